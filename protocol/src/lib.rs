@@ -1,0 +1,1 @@
+//! The types that Pinion's core and its front ends exchange.

@@ -1,0 +1,1 @@
+//! Pinion's core: conversations, tools, permissions and tasks.

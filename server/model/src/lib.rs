@@ -1,0 +1,1 @@
+//! One message model over every provider's wire format.

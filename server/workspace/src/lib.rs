@@ -1,0 +1,1 @@
+//! Files, searches, symbols and processes of a workspace.

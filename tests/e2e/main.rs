@@ -1,0 +1,1 @@
+//! The real binary, driven as users and editors drive it.
