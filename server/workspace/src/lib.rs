@@ -1,1 +1,3 @@
-//! Files, searches, symbols and processes of a workspace.
+//! Files, searches, symbols and processes of a workspace. Nothing here knows of models or front ends.
+
+pub mod entry;

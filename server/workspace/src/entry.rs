@@ -1,0 +1,49 @@
+//! What a path holds, and a change from one such state to another.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// The whole state of one path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Entry {
+    Absent,
+    /// A symbolic link, with its target as written.
+    Link(PathBuf),
+    File {
+        bytes: Arc<[u8]>,
+        /// Unix permission bits. Platforms without them report [`Entry::DEFAULT_MODE`].
+        mode: u32,
+    },
+}
+
+impl Entry {
+    pub const DEFAULT_MODE: u32 = 0o644;
+
+    pub fn bytes(&self) -> Option<&[u8]> {
+        match self {
+            Entry::File { bytes, .. } => Some(bytes),
+            Entry::Absent | Entry::Link(_) => None,
+        }
+    }
+
+    /// A file with these bytes, and with this entry's mode if it has one.
+    pub fn with_bytes(&self, bytes: impl Into<Arc<[u8]>>) -> Entry {
+        let mode = match self {
+            Entry::File { mode, .. } => *mode,
+            Entry::Absent | Entry::Link(_) => Self::DEFAULT_MODE,
+        };
+        Entry::File { bytes: bytes.into(), mode }
+    }
+}
+
+/// One absolute path's state before and after an edit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileChange {
+    pub path: PathBuf,
+    pub before: Entry,
+    pub after: Entry,
+}
+
+/// Proposed states by absolute path: the top layer of a view.
+pub type Overlay = BTreeMap<PathBuf, Entry>;
