@@ -1,0 +1,693 @@
+// Generated from protocol/ by `npm run generate`.
+
+export const VERSION = 1;
+
+/**
+ * What a tool can do at most.
+ */
+export type Access = "read" | "write" | "execute" | "network";
+
+export type ActionKind = "fix" | "fixAll" | "explain" | "refactor" | "test" | "edit";
+
+/**
+ * An action on code. It is also the one argument of the `pinion.fix` family of commands.
+ */
+export type ActionParams = { action: ActionKind, file: string, lines: Lines, diagnostics?: Array<Diagnostic>, instruction?: string,
+/**
+ * Absent for a new conversation.
+ */
+conversation?: string, };
+
+export type AnswerParams = { conversation: string, question: number, choice?: string, text?: string, };
+
+export type AssistantItem = {
+/**
+ * Markdown.
+ */
+text: string, reasoning: string, state: ReplyState, };
+
+export type Attachment = { "kind": "file", file: string, lines: Lines | null, } | { "kind": "text", label: string, text: string, } | { "kind": "image", mediaType: string,
+/**
+ * Base64.
+ */
+data: string, };
+
+export type ChangeKind = "added" | "modified" | "deleted" | "renamed";
+
+/**
+ * The state before a turn that changed files.
+ */
+export type Checkpoint = { id: string,
+/**
+ * RFC 3339.
+ */
+time: string, label: string, files: Array<string>, };
+
+export type CheckpointsResponse = {
+/**
+ * Newest first.
+ */
+checkpoints: Array<Checkpoint>, canRedo: boolean, };
+
+export type Choice = {
+/**
+ * `once`, `keepGoing`, `conversation`, `always`, `alwaysHere`, `no`; `save`, `skip`; `run`, `runEdits`;
+ * `continue`; or the number of one of the agent's own choices.
+ */
+id: string, label: string,
+/**
+ * Such as the rule that the choice saves.
+ */
+detail: string | null,
+/**
+ * False for the choices that refuse.
+ */
+agrees: boolean, };
+
+/**
+ * Sent as `initializationOptions.pinion`. The server answers with `capabilities.experimental.pinion.version`.
+ */
+export type ClientOptions = { version: number,
+/**
+ * The client draws conversations, questions and reviews itself, from `pinion/conversation/event`.
+ */
+panel?: boolean,
+/**
+ * The client answers `pinion/editor/diagnostics`.
+ */
+diagnostics?: boolean,
+/**
+ * The client answers `pinion/editor/save`.
+ */
+save?: boolean,
+/**
+ * The client answers `pinion/editor/locate` and `pinion/editor/rename`.
+ */
+navigation?: boolean,
+/**
+ * The editor's proxy setting.
+ */
+proxy?: string, };
+
+export type CommentParams = { conversation: string, file: string, hunk: string, text: string, };
+
+export type CompleteParams = {
+/**
+ * The input up to the cursor.
+ */
+text: string, };
+
+export type CompleteResponse = {
+/**
+ * The end of the input, which a chosen item replaces.
+ */
+replaces: string, items: Array<Completion>, };
+
+export type Completion = {
+/**
+ * With its `@` or `/`.
+ */
+text: string, detail: string, kind: CompletionKind, };
+
+export type CompletionKind = "file" | "folder" | "symbol" | "special" | "command";
+
+export type ConfigureParams = { conversation: string, mode?: Mode, model?: string, };
+
+export type ConversationParams = { conversation: string, };
+
+export type ConversationSummary = { id: string, title: string,
+/**
+ * RFC 3339.
+ */
+updated: string, };
+
+/**
+ * Decides one hunk, or else one file, or else everything.
+ */
+export type DecideParams = { conversation: string, decision: Decision, file?: string, hunk?: string, };
+
+export type Decision = "accept" | "reject";
+
+export type Diagnostic = { file: string, line: number, severity: Severity, message: string,
+/**
+ * Such as `ts(2322)`.
+ */
+source?: string, };
+
+export type DiagnosticsParams = {
+/**
+ * Empty for all files.
+ */
+files: Array<string>,
+/**
+ * The files have just changed: wait briefly for the language's own server to catch up.
+ */
+settle: boolean, };
+
+export type DiagnosticsResponse = { diagnostics: Array<Diagnostic>, };
+
+/**
+ * Where the user is.
+ */
+export type EditorContext = { file?: string, line?: number, selection?: Selection, };
+
+/**
+ * The parameters or the response of a method that has none.
+ */
+export type Empty = Record<symbol, never>;
+
+export type EventNotification = { conversation: string,
+/**
+ * One more than the event before. After a gap, take a new snapshot.
+ */
+seq: number, } & ({ "type": "itemAdded", item: Item, } | { "type": "itemUpdated", item: Item, } | { "type": "itemsRemoved", from: number, } | { "type": "textDelta", id: number, text: string, } | { "type": "reasoningDelta", id: number, text: string, } | { "type": "outputDelta", id: number, text: string, } | { "type": "questionAsked", question: Question, } | { "type": "questionClosed", id: number, } | { "type": "todosChanged", todos: Array<Todo>, } | { "type": "reviewChanged", review: Review | null, } | { "type": "queueChanged", queued: Array<QueuedMessage>, } | { "type": "statusChanged", status: Status, } | { "type": "reset" });
+
+export type Finding = { path: string, file: string, line: number, severity: Severity, message: string, suggestion: string | null, };
+
+export type Findings = { assessment: string, findings: Array<Finding>,
+/**
+ * What was not reviewed, and why.
+ */
+skipped: Array<string>, };
+
+export type FindingsParams = {
+/**
+ * A git range. Absent for uncommitted work.
+ */
+range?: string, };
+
+/**
+ * Changed lines, with no context around them.
+ */
+export type Hunk = {
+/**
+ * Stays the same while other hunks are decided and while the user types elsewhere.
+ */
+id: string, oldStart: number, oldLines: number, newStart: number, newLines: number, };
+
+export type Item = {
+/**
+ * Rises through the conversation.
+ */
+id: number, } & ({ "kind": "user" } & UserItem | { "kind": "assistant" } & AssistantItem | { "kind": "tool" } & ToolItem | { "kind": "notice" } & Notice | { "kind": "turnEnd" } & TurnResult);
+
+export type ItemParams = { conversation: string, item: number, };
+
+export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
+
+export type Level = "info" | "warning" | "error";
+
+/**
+ * Whole lines, both ends included.
+ */
+export type Lines = { first: number, last: number, };
+
+export type ListParams = {
+/**
+ * Only conversations that hold this text.
+ */
+query?: string, };
+
+export type ListResponse = {
+/**
+ * Newest first.
+ */
+conversations: Array<ConversationSummary>, };
+
+export type LocateResponse = { definitions: Array<Place>, references: Array<Place>, };
+
+export type McpServerStatus = { name: string, state: McpState, tools: number, detail: string, };
+
+export type McpState = "starting" | "ready" | "needsSignIn" | "failed";
+
+/**
+ * How much the agent may do unasked.
+ */
+export type Mode = "plan" | "ask" | "edits" | "all";
+
+export type ModelSummary = {
+/**
+ * `provider/model`, as `--model` and `pinion/conversation/configure` take it.
+ */
+id: string, name: string, provider: string, contextWindow: number,
+/**
+ * Its price, or what it is good for.
+ */
+detail: string, };
+
+export type ModelsResponse = { models: Array<ModelSummary>,
+/**
+ * What a new conversation uses. Absent until a model is set up.
+ */
+default: string | null, };
+
+export type Notice = { level: Level, text: string, remedies: Array<Remedy>, };
+
+export type OpenParams = {
+/**
+ * Absent for a new conversation, which is stored with its first message.
+ */
+conversation?: string, };
+
+export type PageParams = { conversation: string,
+/**
+ * The id of the oldest item that the front end has.
+ */
+before: number, };
+
+export type PageResponse = { items: Array<Item>, hasEarlier: boolean, };
+
+/**
+ * A place in a file. `character` counts UTF-16 code units.
+ */
+export type Place = { file: string, line: number, character: number, };
+
+/**
+ * Starts a turn, or joins the running one at its next step. Text that starts with a known `/command` runs it.
+ */
+export type PromptParams = { conversation: string, text: string, context?: EditorContext, attachments?: Array<Attachment>,
+/**
+ * The id of a user item to send again as this text. The chat is rewound to it; files are not.
+ */
+replaces?: number, };
+
+export type Question = { id: number, kind: QuestionKind,
+/**
+ * What will happen, in one line.
+ */
+title: string,
+/**
+ * The command line, the paths or the plan. Plain text, except for a plan, which is Markdown.
+ */
+subject: string,
+/**
+ * Why Pinion asks.
+ */
+reason: string,
+/**
+ * The tool item that waits for the answer.
+ */
+item: number | null,
+/**
+ * The most likely one first. None may be chosen by a stray key.
+ */
+choices: Array<Choice>, };
+
+export type QuestionKind = "approval" | "approvalWithEdits" | "save" | "plan" | "clarify" | "limit";
+
+export type QueuedMessage = { id: number, text: string, };
+
+export type RelayCancelParams = { request: number, };
+
+export type RelayMessage = { role: RelayRole, parts: Array<RelayPart>, };
+
+export type RelayModel = { id: string, name: string, maxInputTokens: number, };
+
+/**
+ * Replaces the editor's models, which Pinion offers under the provider `editor`.
+ */
+export type RelayModelsParams = { models: Array<RelayModel>, };
+
+export type RelayPart = { "kind": "text", text: string, } | { "kind": "call", id: string, name: string, arguments: JsonValue, } | { "kind": "result", id: string, text: string, };
+
+export type RelayPartParams = { request: number, part: RelayPart, };
+
+/**
+ * One model call. The client streams `pinion/relay/part` and responds when the reply has ended.
+ */
+export type RelayRequestParams = { request: number, model: string, messages: Array<RelayMessage>, tools: Array<RelayTool>, };
+
+export type RelayRole = "user" | "assistant";
+
+export type RelayTool = { name: string, description: string, schema: JsonValue, };
+
+/**
+ * Something that mends the cause of a notice, for a front end to offer as a button.
+ */
+export type Remedy = "retry" | "setUpModel" | "openConfig" | "trust";
+
+export type RenameParams = { conversation: string, title: string, };
+
+export type RenameSymbolParams = { place: Place, newName: string, };
+
+/**
+ * The edits of a rename, not applied.
+ */
+export type RenameSymbolResponse = { edits: Array<Replacement>, };
+
+export type Replacement = { start: Place, endLine: number, endCharacter: number, text: string, };
+
+export type ReplyState = "streaming" | "complete" | "cutShort";
+
+export type RestoreReport = { restored: Array<string>,
+/**
+ * Paths where the user's own text was kept.
+ */
+conflicts: Array<string>,
+/**
+ * What can't be undone, and changes that may not have been the agent's.
+ */
+notes: Array<string>, };
+
+export type Review = { kind: ReviewKind, files: Array<ReviewFile>, };
+
+export type ReviewFile = { path: string, file: string, change: ChangeKind,
+/**
+ * The path that a renamed file had.
+ */
+from: string | null, added: number, removed: number,
+/**
+ * Empty for a binary file, a link or a change of mode, which are decided whole.
+ */
+hunks: Array<Hunk>, };
+
+export type ReviewFileParams = { conversation: string, file: string, };
+
+export type ReviewKind = "pending" | "written";
+
+export type ReviewResponse = {
+/**
+ * What is left to decide.
+ */
+review: Review | null, };
+
+/**
+ * The two sides that a file's hunks refer to. A side with no text is empty.
+ */
+export type ReviewTexts = { before: string, after: string, };
+
+export type RewordParams = { conversation: string, file: string,
+/**
+ * The whole proposed text, as the user edited it.
+ */
+text: string, };
+
+export type RollbackParams = { checkpoint: string,
+/**
+ * Only report what would happen.
+ */
+preview?: boolean,
+/**
+ * Also rewind the chat to before that turn. A redo brings it back too.
+ */
+rewindChat?: boolean, };
+
+export type SandboxStatus = {
+/**
+ * `full`, `reduced`, `none` or `off`.
+ */
+level: string,
+/**
+ * What this level leaves open.
+ */
+detail: string, };
+
+export type SaveParams = { files: Array<string>, };
+
+export type Selection = { lines: Lines, text: string, };
+
+/**
+ * One way to get a model.
+ */
+export type SetupOption = {
+/**
+ * A preset's name, or `local` for the built-in model.
+ */
+provider: string, name: string, needsKey: boolean,
+/**
+ * Its key was found, or its server answers.
+ */
+found: boolean, detail: string, };
+
+export type SetupOptionsResponse = { options: Array<SetupOption>, };
+
+/**
+ * Tests a provider and, if it works, stores its key and makes it the user's default.
+ */
+export type SetupParams = { provider: string, key?: string, baseUrl?: string, model?: string, };
+
+export type Severity = "info" | "warning" | "error";
+
+/**
+ * All that a front end needs to draw a conversation. Events with a higher `seq` follow it.
+ */
+export type Snapshot = { conversation: string, seq: number,
+/**
+ * The newest items, oldest first.
+ */
+items: Array<Item>,
+/**
+ * Whether `pinion/conversation/page` has older items.
+ */
+hasEarlier: boolean, status: Status, questions: Array<Question>, todos: Array<Todo>, review: Review | null,
+/**
+ * Messages that join the turn at its next step.
+ */
+queued: Array<QueuedMessage>, };
+
+export type Status = { title: string,
+/**
+ * A turn is running.
+ */
+busy: boolean,
+/**
+ * What a slow step is doing, such as waiting to retry.
+ */
+activity: string | null, mode: Mode,
+/**
+ * Absent until a model has been chosen.
+ */
+model: string | null,
+/**
+ * The whole conversation's usage.
+ */
+usage: Usage, contextTokens: number, contextLimit: number, };
+
+export type SubmitParams = { tasks: Array<TaskSpec>, };
+
+export type Task = { id: string, prompt: string, state: TaskState,
+/**
+ * Holds the task's messages, its questions and, at the end, its proposal.
+ */
+conversation: string | null, result: TurnResult | null, };
+
+export type TaskParams = { task: string, };
+
+export type TaskSpec = { id: string, prompt: string, type?: TaskType,
+/**
+ * A higher one starts first.
+ */
+priority?: number, dependsOn?: Array<string>,
+/**
+ * Milliseconds.
+ */
+timeout?: number,
+/**
+ * A command that must pass.
+ */
+acceptance?: string, };
+
+export type TaskState = "queued" | "running" | "needs-approval" | "done" | "failed" | "skipped" | "cancelled" | "interrupted";
+
+/**
+ * Picks a turn's prompt, tools and model.
+ */
+export type TaskType = "generate" | "explain" | "fix" | "refactor" | "test" | "review";
+
+export type TasksResponse = { tasks: Array<Task>, };
+
+export type TextResponse = { text: string, };
+
+export type Todo = { text: string, status: TodoStatus, };
+
+export type TodoStatus = "pending" | "active" | "done";
+
+export type ToolItem = { name: string,
+/**
+ * What the call is about: a path, a pattern or a command line.
+ */
+title: string, access: Access, state: ToolState,
+/**
+ * The start and end of the result, as plain text.
+ */
+output: string,
+/**
+ * An edit's unified diff, shortened if it is long.
+ */
+diff: string | null,
+/**
+ * The file to open for this call.
+ */
+file: string | null, durationMs: number, };
+
+export type ToolState = "waiting" | "running" | "done" | "failed" | "refused" | "interrupted";
+
+export type TurnResult = { status: TurnStatus,
+/**
+ * The last reply.
+ */
+text: string,
+/**
+ * Paths that the turn changed.
+ */
+changed: Array<string>,
+/**
+ * Paths whose edits wait for review.
+ */
+pending: Array<string>, usage: Usage,
+/**
+ * Why the turn failed.
+ */
+error: string | null,
+/**
+ * Absent when there was nothing to check, or no check to run.
+ */
+verification: Verification | null,
+/**
+ * What `pinion/history/rollback` takes to undo this turn and the ones after it.
+ */
+checkpoint: string | null,
+/**
+ * Questions that nobody was there to answer.
+ */
+openQuestions: Array<string>, };
+
+export type TurnStatus = "done" | "failed" | "needs-approval" | "interrupted";
+
+export type UnqueueParams = { conversation: string, message: number, };
+
+export type Usage = {
+/**
+ * Includes the cached tokens.
+ */
+inputTokens: number, cachedTokens: number, outputTokens: number,
+/**
+ * Absent when the price is unknown.
+ */
+costUsd: number | null, };
+
+export type UserItem = { text: string,
+/**
+ * A short label for each thing that was sent with the text.
+ */
+attachments: Array<string>, };
+
+export type Verification = { state: VerificationState, detail: string, };
+
+export type VerificationState = "verified" | "failing" | "not-checked";
+
+export type WorkspaceStatus = {
+/**
+ * Config keys that are ignored until the user trusts the workspace.
+ */
+untrustedKeys: Array<string>, sandbox: SandboxStatus,
+/**
+ * The user's config file, which may not exist yet.
+ */
+configFile: string, mcpServers: Array<McpServerStatus>, };
+
+export interface ClientRequests {
+  /** Takes a snapshot of a conversation, or begins one. */
+  'pinion/conversation/open': { params: OpenParams; response: Snapshot };
+  /** Lists or searches this workspace's conversations. */
+  'pinion/conversation/list': { params: ListParams; response: ListResponse };
+  /** Gives the items before those of the snapshot. */
+  'pinion/conversation/page': { params: PageParams; response: PageResponse };
+  /** Sets the mode or the model. */
+  'pinion/conversation/configure': { params: ConfigureParams; response: Empty };
+  /** Sets the title. */
+  'pinion/conversation/rename': { params: RenameParams; response: Empty };
+  /** Deletes a stored conversation. */
+  'pinion/conversation/delete': { params: ConversationParams; response: Empty };
+  /** Gives the conversation as Markdown. */
+  'pinion/conversation/export': { params: ConversationParams; response: TextResponse };
+  /** Rewinds the chat to before a user item. Files stay as they are. */
+  'pinion/conversation/rewind': { params: ItemParams; response: Empty };
+  /** Sends a message, and returns at once. */
+  'pinion/turn/prompt': { params: PromptParams; response: Empty };
+  /** Starts an action on code, and returns at once. */
+  'pinion/turn/action': { params: ActionParams; response: ConversationParams };
+  /** Goes on after a turn that failed or was stopped. */
+  'pinion/turn/retry': { params: ConversationParams; response: Empty };
+  /** Stops the running turn. */
+  'pinion/turn/cancel': { params: ConversationParams; response: Empty };
+  /** Takes back a queued message. */
+  'pinion/turn/unqueue': { params: UnqueueParams; response: Empty };
+  /** Moves the running command to the background, or skips the running check. */
+  'pinion/turn/detach': { params: ConversationParams; response: Empty };
+  /** Answers a question. */
+  'pinion/question/answer': { params: AnswerParams; response: Empty };
+  /** Completes a mention or a slash command. */
+  'pinion/input/complete': { params: CompleteParams; response: CompleteResponse };
+  /** Gives both sides of a file under review. */
+  'pinion/review/read': { params: ReviewFileParams; response: ReviewTexts };
+  /** Gives all that is under review as a unified diff. */
+  'pinion/review/diff': { params: ConversationParams; response: TextResponse };
+  /** Accepts or rejects a hunk, a file or everything. */
+  'pinion/review/decide': { params: DecideParams; response: ReviewResponse };
+  /** Replaces a file's proposed text with the user's. */
+  'pinion/review/reword': { params: RewordParams; response: ReviewResponse };
+  /** Sends the agent a comment on a hunk. */
+  'pinion/review/comment': { params: CommentParams; response: Empty };
+  /** Lists checkpoints. */
+  'pinion/history/list': { params: Empty; response: CheckpointsResponse };
+  /** Undoes the agent's changes since a checkpoint. */
+  'pinion/history/rollback': { params: RollbackParams; response: RestoreReport };
+  /** Takes the last rollback back. */
+  'pinion/history/redo': { params: Empty; response: RestoreReport };
+  /** Lists the models on offer. */
+  'pinion/model/list': { params: Empty; response: ModelsResponse };
+  /** Looks for keys and local servers. */
+  'pinion/setup/detect': { params: Empty; response: SetupOptionsResponse };
+  /** Tests a provider, and makes it the default. */
+  'pinion/setup/save': { params: SetupParams; response: ModelSummary };
+  /** Offers the editor's own models. */
+  'pinion/relay/offer': { params: RelayModelsParams; response: Empty };
+  /** Reports trust, the sandbox and MCP servers. */
+  'pinion/workspace/inspect': { params: Empty; response: WorkspaceStatus };
+  /** Trusts the workspace's config as it is now. */
+  'pinion/workspace/trust': { params: Empty; response: Empty };
+  /** Queues background tasks. */
+  'pinion/task/submit': { params: SubmitParams; response: TasksResponse };
+  /** Lists background tasks. */
+  'pinion/task/list': { params: Empty; response: TasksResponse };
+  /** Cancels a task. */
+  'pinion/task/cancel': { params: TaskParams; response: Empty };
+  /** Runs an ended task again. */
+  'pinion/task/retry': { params: TaskParams; response: Empty };
+  /** Reviews a git range, or uncommitted work. */
+  'pinion/git/review': { params: FindingsParams; response: Findings };
+  /** Writes a commit message for the staged diff. */
+  'pinion/git/message': { params: Empty; response: TextResponse };
+}
+
+export interface ClientNotifications {
+  /** More of a relayed model's reply. */
+  'pinion/relay/part': { params: RelayPartParams; response: Empty };
+}
+
+export interface ServerRequests {
+  /** Asks for the problems that the editor shows. */
+  'pinion/editor/diagnostics': { params: DiagnosticsParams; response: DiagnosticsResponse };
+  /** Saves open documents. */
+  'pinion/editor/save': { params: SaveParams; response: Empty };
+  /** Asks the language's own server for definitions and references. */
+  'pinion/editor/locate': { params: Place; response: LocateResponse };
+  /** Asks the language's own server for the edits of a rename. */
+  'pinion/editor/rename': { params: RenameSymbolParams; response: RenameSymbolResponse };
+  /** Calls one of the editor's models. */
+  'pinion/relay/request': { params: RelayRequestParams; response: Empty };
+}
+
+export interface ServerNotifications {
+  /** A change to an open conversation. */
+  'pinion/conversation/event': { params: EventNotification; response: Empty };
+  /** A code action began this conversation, so the panel should show it. */
+  'pinion/conversation/show': { params: ConversationParams; response: Empty };
+  /** A background task changed. */
+  'pinion/task/changed': { params: Task; response: Empty };
+  /** What `pinion/workspace/inspect` or `pinion/model/list` gives has changed. */
+  'pinion/workspace/changed': { params: Empty; response: Empty };
+  /** Stops a relayed model's reply. */
+  'pinion/relay/cancel': { params: RelayCancelParams; response: Empty };
+}

@@ -1,0 +1,150 @@
+//! Every `pinion/…` method, each defined once.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::generate::Catalogue;
+use crate::*;
+
+/// A request or a notification. A notification's `Response` is [`Empty`], and is never sent.
+pub trait Method {
+    const NAME: &'static str;
+    type Params: Serialize + DeserializeOwned + Send + Sync + 'static;
+    type Response: Serialize + DeserializeOwned + Send + Sync + 'static;
+}
+
+macro_rules! methods {
+    ($($group:ident { $(#[doc = $doc:literal] $marker:ident = $name:literal, $params:ty => $response:ty;)* })*) => {
+        $($(
+            #[doc = $doc]
+            pub enum $marker {}
+
+            impl Method for $marker {
+                const NAME: &'static str = $name;
+                type Params = $params;
+                type Response = $response;
+            }
+        )*)*
+
+        /// Each method's group and name.
+        pub const ALL: &[(Group, &str)] = &[$($((Group::$group, $name),)*)*];
+
+        pub(crate) fn describe(catalogue: &mut Catalogue) {
+            $($(catalogue.add::<$params, $response>(Group::$group, $name, $doc.trim());)*)*
+        }
+    };
+}
+
+/// Who sends a method, and whether it is answered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Group {
+    ClientRequests,
+    ClientNotifications,
+    ServerRequests,
+    ServerNotifications,
+}
+
+methods! {
+    ClientRequests {
+        /// Takes a snapshot of a conversation, or begins one.
+        ConversationOpen = "pinion/conversation/open", OpenParams => Snapshot;
+        /// Lists or searches this workspace's conversations.
+        ConversationList = "pinion/conversation/list", ListParams => ListResponse;
+        /// Gives the items before those of the snapshot.
+        ConversationPage = "pinion/conversation/page", PageParams => PageResponse;
+        /// Sets the mode or the model.
+        ConversationConfigure = "pinion/conversation/configure", ConfigureParams => Empty;
+        /// Sets the title.
+        ConversationRename = "pinion/conversation/rename", RenameParams => Empty;
+        /// Deletes a stored conversation.
+        ConversationDelete = "pinion/conversation/delete", ConversationParams => Empty;
+        /// Gives the conversation as Markdown.
+        ConversationExport = "pinion/conversation/export", ConversationParams => TextResponse;
+        /// Rewinds the chat to before a user item. Files stay as they are.
+        ConversationRewind = "pinion/conversation/rewind", ItemParams => Empty;
+        /// Sends a message, and returns at once.
+        TurnPrompt = "pinion/turn/prompt", PromptParams => Empty;
+        /// Starts an action on code, and returns at once.
+        TurnAction = "pinion/turn/action", ActionParams => ConversationParams;
+        /// Goes on after a turn that failed or was stopped.
+        TurnRetry = "pinion/turn/retry", ConversationParams => Empty;
+        /// Stops the running turn.
+        TurnCancel = "pinion/turn/cancel", ConversationParams => Empty;
+        /// Takes back a queued message.
+        TurnUnqueue = "pinion/turn/unqueue", UnqueueParams => Empty;
+        /// Moves the running command to the background, or skips the running check.
+        TurnDetach = "pinion/turn/detach", ConversationParams => Empty;
+        /// Answers a question.
+        QuestionAnswer = "pinion/question/answer", AnswerParams => Empty;
+        /// Completes a mention or a slash command.
+        InputComplete = "pinion/input/complete", CompleteParams => CompleteResponse;
+        /// Gives both sides of a file under review.
+        ReviewRead = "pinion/review/read", ReviewFileParams => ReviewTexts;
+        /// Gives all that is under review as a unified diff.
+        ReviewDiff = "pinion/review/diff", ConversationParams => TextResponse;
+        /// Accepts or rejects a hunk, a file or everything.
+        ReviewDecide = "pinion/review/decide", DecideParams => ReviewResponse;
+        /// Replaces a file's proposed text with the user's.
+        ReviewReword = "pinion/review/reword", RewordParams => ReviewResponse;
+        /// Sends the agent a comment on a hunk.
+        ReviewComment = "pinion/review/comment", CommentParams => Empty;
+        /// Lists checkpoints.
+        HistoryList = "pinion/history/list", Empty => CheckpointsResponse;
+        /// Undoes the agent's changes since a checkpoint.
+        HistoryRollback = "pinion/history/rollback", RollbackParams => RestoreReport;
+        /// Takes the last rollback back.
+        HistoryRedo = "pinion/history/redo", Empty => RestoreReport;
+        /// Lists the models on offer.
+        ModelList = "pinion/model/list", Empty => ModelsResponse;
+        /// Looks for keys and local servers.
+        SetupDetect = "pinion/setup/detect", Empty => SetupOptionsResponse;
+        /// Tests a provider, and makes it the default.
+        SetupSave = "pinion/setup/save", SetupParams => ModelSummary;
+        /// Offers the editor's own models.
+        RelayOffer = "pinion/relay/offer", RelayModelsParams => Empty;
+        /// Reports trust, the sandbox and MCP servers.
+        WorkspaceInspect = "pinion/workspace/inspect", Empty => WorkspaceStatus;
+        /// Trusts the workspace's config as it is now.
+        WorkspaceTrust = "pinion/workspace/trust", Empty => Empty;
+        /// Queues background tasks.
+        TaskSubmit = "pinion/task/submit", SubmitParams => TasksResponse;
+        /// Lists background tasks.
+        TaskList = "pinion/task/list", Empty => TasksResponse;
+        /// Cancels a task.
+        TaskCancel = "pinion/task/cancel", TaskParams => Empty;
+        /// Runs an ended task again.
+        TaskRetry = "pinion/task/retry", TaskParams => Empty;
+        /// Reviews a git range, or uncommitted work.
+        GitReview = "pinion/git/review", FindingsParams => Findings;
+        /// Writes a commit message for the staged diff.
+        GitMessage = "pinion/git/message", Empty => TextResponse;
+    }
+    ClientNotifications {
+        /// More of a relayed model's reply.
+        RelayPartSent = "pinion/relay/part", RelayPartParams => Empty;
+    }
+    ServerRequests {
+        /// Asks for the problems that the editor shows.
+        EditorDiagnostics = "pinion/editor/diagnostics", DiagnosticsParams => DiagnosticsResponse;
+        /// Saves open documents.
+        EditorSave = "pinion/editor/save", SaveParams => Empty;
+        /// Asks the language's own server for definitions and references.
+        EditorLocate = "pinion/editor/locate", Place => LocateResponse;
+        /// Asks the language's own server for the edits of a rename.
+        EditorRename = "pinion/editor/rename", RenameSymbolParams => RenameSymbolResponse;
+        /// Calls one of the editor's models.
+        RelayRequest = "pinion/relay/request", RelayRequestParams => Empty;
+    }
+    ServerNotifications {
+        /// A change to an open conversation.
+        ConversationEvent = "pinion/conversation/event", EventNotification => Empty;
+        /// A code action began this conversation, so the panel should show it.
+        ConversationShow = "pinion/conversation/show", ConversationParams => Empty;
+        /// A background task changed.
+        TaskChanged = "pinion/task/changed", Task => Empty;
+        /// What `pinion/workspace/inspect` or `pinion/model/list` gives has changed.
+        WorkspaceChanged = "pinion/workspace/changed", Empty => Empty;
+        /// Stops a relayed model's reply.
+        RelayCancel = "pinion/relay/cancel", RelayCancelParams => Empty;
+    }
+}

@@ -1,0 +1,91 @@
+//! Background tasks, and the findings of a code review.
+
+use crate::{Severity, TurnResult};
+
+wire! {
+    /// Picks a turn's prompt, tools and model.
+    #[derive(Copy, Default, Eq)]
+    pub enum TaskType {
+        #[default]
+        #[serde(alias = "code-generation")]
+        Generate,
+        Explain,
+        Fix,
+        Refactor,
+        Test,
+        Review,
+    }
+
+    #[ts(optional_fields)]
+    pub struct TaskSpec {
+        pub id: String,
+        pub prompt: String,
+        #[serde(rename = "type")]
+        pub task_type: Option<TaskType>,
+        /// A higher one starts first.
+        pub priority: Option<i32>,
+        pub depends_on: Option<Vec<String>>,
+        /// Milliseconds.
+        pub timeout: Option<u64>,
+        /// A command that must pass.
+        pub acceptance: Option<String>,
+    }
+
+    pub struct SubmitParams {
+        pub tasks: Vec<TaskSpec>,
+    }
+
+    pub struct Task {
+        pub id: String,
+        pub prompt: String,
+        pub state: TaskState,
+        /// Holds the task's messages, its questions and, at the end, its proposal.
+        pub conversation: Option<String>,
+        pub result: Option<TurnResult>,
+    }
+
+    #[derive(Copy, Eq)]
+    pub enum TaskState {
+        Queued,
+        Running,
+        #[serde(rename = "needs-approval")]
+        NeedsApproval,
+        Done,
+        Failed,
+        Skipped,
+        Cancelled,
+        Interrupted,
+    }
+
+    pub struct TaskParams {
+        pub task: String,
+    }
+
+    pub struct TasksResponse {
+        pub tasks: Vec<Task>,
+    }
+
+    #[derive(Default)]
+    #[ts(optional_fields)]
+    pub struct FindingsParams {
+        /// A git range. Absent for uncommitted work.
+        pub range: Option<String>,
+    }
+
+    #[derive(Default)]
+    pub struct Findings {
+        pub assessment: String,
+        pub findings: Vec<Finding>,
+        /// What was not reviewed, and why.
+        pub skipped: Vec<String>,
+    }
+
+    pub struct Finding {
+        pub path: String,
+        pub file: String,
+        pub line: u32,
+        pub severity: Severity,
+        pub message: String,
+        pub suggestion: Option<String>,
+    }
+}

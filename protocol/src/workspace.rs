@@ -1,0 +1,34 @@
+//! The state of the workspace as a whole.
+
+wire! {
+    pub struct WorkspaceStatus {
+        /// Config keys that are ignored until the user trusts the workspace.
+        pub untrusted_keys: Vec<String>,
+        pub sandbox: SandboxStatus,
+        /// The user's config file, which may not exist yet.
+        pub config_file: String,
+        pub mcp_servers: Vec<McpServerStatus>,
+    }
+
+    pub struct SandboxStatus {
+        /// `full`, `reduced`, `none` or `off`.
+        pub level: String,
+        /// What this level leaves open.
+        pub detail: String,
+    }
+
+    pub struct McpServerStatus {
+        pub name: String,
+        pub state: McpState,
+        pub tools: u32,
+        pub detail: String,
+    }
+
+    #[derive(Copy, Eq)]
+    pub enum McpState {
+        Starting,
+        Ready,
+        NeedsSignIn,
+        Failed,
+    }
+}
