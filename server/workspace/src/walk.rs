@@ -1,0 +1,47 @@
+//! The one way in which folders are walked, so that searches, the index and checkpoints agree on what is ignored.
+
+use std::path::{Path, PathBuf};
+
+use ignore::{DirEntry, WalkBuilder, WalkState};
+use parking_lot::Mutex;
+
+pub const IGNORE_FILE: &str = ".pinionignore";
+const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
+
+/// A walk from `start` that obeys `.gitignore`, `.ignore` and `.pinionignore`, with or without git.
+///
+/// It visits hidden files, skips version control's own folders and follows no links. A later `filter_entry` replaces
+/// the filter set here, so it must call [`is_version_control`] itself.
+pub fn builder(start: &Path) -> WalkBuilder {
+    // Unless git is required, the rules of folders above a repository would reach into it.
+    let is_in_repository = start.ancestors().any(|folder| folder.join(".git").exists());
+    let mut builder = WalkBuilder::new(start);
+    builder.hidden(false).require_git(is_in_repository).add_custom_ignore_filename(IGNORE_FILE).current_dir(start);
+    builder.filter_entry(|entry| !is_version_control(entry));
+    builder
+}
+
+pub fn is_version_control(entry: &DirEntry) -> bool {
+    VERSION_CONTROL.iter().any(|name| entry.file_name() == *name)
+}
+
+/// Calls `visit` from several threads with every file, link and folder under `start`, until it returns false.
+pub fn each(start: &Path, visit: impl Fn(DirEntry) -> bool + Sync) {
+    builder(start)
+        .build_parallel()
+        .run(|| Box::new(|entry| if entry.map_or(true, &visit) { WalkState::Continue } else { WalkState::Quit }));
+}
+
+/// Every regular file under `start`, sorted.
+pub fn files(start: &Path) -> Vec<PathBuf> {
+    let files = Mutex::new(Vec::new());
+    each(start, |entry| {
+        if entry.file_type().is_some_and(|kind| kind.is_file()) {
+            files.lock().push(entry.into_path());
+        }
+        true
+    });
+    let mut files = files.into_inner();
+    files.sort_unstable();
+    files
+}
