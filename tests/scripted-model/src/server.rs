@@ -1,0 +1,185 @@
+//! Serves the script, with a thread for each connection.
+
+use std::collections::{HashMap, VecDeque};
+use std::io::{self, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+use serde_json::{Value, json};
+
+use crate::http::{self, Incoming};
+use crate::streams::Script;
+use crate::turn::{Answer, Ending, Reply};
+use crate::validate::{self, Signed};
+use crate::{Format, MODEL, Request, Turn, say, status};
+
+/// How much of a prompt Ollama keeps unless `num_ctx` is set.
+const OLLAMA_DEFAULT_WINDOW: u64 = 2048;
+
+pub(crate) struct Shared {
+    pub port: u16,
+    pub state: Mutex<State>,
+    pub changed: Condvar,
+}
+
+pub(crate) struct State {
+    pub turns: VecDeque<Turn>,
+    pub otherwise: Turn,
+    pub pages: HashMap<String, Value>,
+    pub requests: Vec<Request>,
+    pub connections: usize,
+    pub hang_ups: usize,
+    pub stopped: bool,
+    signed: Vec<Signed>,
+}
+
+impl Shared {
+    pub fn new(port: u16, turns: VecDeque<Turn>) -> Shared {
+        let described =
+            json!({"capabilities": ["completion", "tools", "vision"], "model_info": {"mock.context_length": 131_072}});
+        let pages = [
+            ("/v1/models", json!({"data": [{"id": MODEL}], "models": [{"name": format!("models/{MODEL}")}]})),
+            ("/api/tags", json!({"models": [{"name": MODEL}]})),
+            ("/api/show", described),
+        ];
+        let state = State {
+            turns,
+            otherwise: say("done"),
+            pages: pages.into_iter().map(|(path, page)| (path.to_owned(), page)).collect(),
+            requests: Vec::new(),
+            connections: 0,
+            hang_ups: 0,
+            stopped: false,
+            signed: Vec::new(),
+        };
+        Shared { port, state: Mutex::new(state), changed: Condvar::new() }
+    }
+
+    pub fn accept(self: Arc<Self>, listener: &TcpListener) {
+        for socket in listener.incoming().flatten() {
+            let mut state = self.state.lock();
+            if state.stopped {
+                return;
+            }
+            state.connections += 1;
+            let shared = Arc::clone(&self);
+            // Errors are clients that were killed or hung up.
+            thread::spawn(move || shared.converse(socket).ok());
+        }
+    }
+
+    fn converse(&self, mut socket: TcpStream) -> io::Result<()> {
+        // Delayed acknowledgements would add 40 ms to every step.
+        socket.set_nodelay(true)?;
+        let mut reader = BufReader::new(socket.try_clone()?);
+        while let Some(incoming) = http::read(&mut reader)? {
+            if self.state.lock().stopped {
+                break;
+            }
+            if let Some(format) = Format::of_path(&incoming.path) {
+                self.answer(&mut socket, format, incoming)?;
+                continue;
+            }
+            let page = self.state.lock().pages.get(&incoming.path).map(Value::to_string);
+            match page {
+                Some(page) => http::send(&mut socket, 200, &[], &page)?,
+                None => http::send(&mut socket, 404, &[], r#"{"error":{"message":"no such path"}}"#)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Records a request, and returns it with its turn and its number.
+    fn record(&self, format: Format, Incoming { path, headers, body }: Incoming) -> (Request, Turn, usize) {
+        let (arrived, size) = (Instant::now(), body.len());
+        let body = Arc::new(serde_json::from_slice(&body).unwrap_or(Value::Null));
+        let mut request = Request { format, path, arrived, error: None, headers, body, size };
+        let mut state = self.state.lock();
+        request.error = validate::check(&request, &state.signed).err();
+        let turn = match &request.error {
+            Some(error) => status(400, json!({"error": {"type": "invalid_request_error", "message": error}})),
+            None => state.turns.pop_front().unwrap_or_else(|| state.otherwise.clone()),
+        };
+        state.requests.push(request.clone());
+        self.changed.notify_all();
+        (request, turn, state.requests.len())
+    }
+
+    fn answer(&self, socket: &mut TcpStream, format: Format, incoming: Incoming) -> io::Result<()> {
+        let (request, mut turn, number) = self.record(format, incoming);
+        loop {
+            if let Some(gate) = &turn.gate {
+                gate.wait();
+            }
+            thread::sleep(turn.delay);
+            return match &turn.answer {
+                Answer::Computed(decide) => {
+                    turn = decide(&request);
+                    continue;
+                }
+                Answer::Status { code, body, headers } => http::send(socket, *code, headers, body),
+                Answer::Raw(chunks) => self.stream(socket, format, chunks, Some(turn.pace), &Ending::Complete),
+                Answer::Reply(reply) => {
+                    let pace = Some(turn.pace).filter(|pace| !pace.is_zero());
+                    self.stream(socket, format, &self.events(&request, reply, number), pace, &reply.ending)
+                }
+            };
+        }
+    }
+
+    fn events(&self, request: &Request, reply: &Reply, number: usize) -> Vec<String> {
+        let mut read = request.size as u64 / 4;
+        if request.format == Format::Ollama {
+            read = read.min(request.body["options"]["num_ctx"].as_u64().unwrap_or(OLLAMA_DEFAULT_WINDOW));
+        }
+        let written = reply.text.len() + reply.calls.iter().map(|(_, arguments)| arguments.len()).sum::<usize>();
+        let (input_tokens, output_tokens) = reply.usage.unwrap_or((read, 1 + written as u64 / 4));
+        let script = Script { reply, tag: format!("{}x{number}", self.port), input_tokens, output_tokens };
+        if !reply.reasoning.is_empty() {
+            self.state.lock().signed.push(Signed {
+                format: request.format,
+                signature: script.signature(),
+                reasoning: reply.reasoning.clone(),
+                call_id: (!reply.calls.is_empty()).then(|| script.call_id(0)),
+            });
+        }
+        script.events(request.format)
+    }
+
+    /// Without a pace the whole body is one write, so that the server costs no time.
+    fn stream(
+        &self,
+        socket: &mut TcpStream,
+        format: Format,
+        chunks: &[impl AsRef<[u8]>],
+        pace: Option<Duration>,
+        ending: &Ending,
+    ) -> io::Result<()> {
+        let content_type = if format == Format::Ollama { "application/x-ndjson" } else { "text/event-stream" };
+        let mut pending = http::stream_head(content_type);
+        for chunk in chunks.iter().map(AsRef::as_ref).filter(|chunk| !chunk.is_empty()) {
+            http::push_chunk(&mut pending, chunk);
+            if let Some(pace) = pace {
+                socket.write_all(&std::mem::take(&mut pending))?;
+                thread::sleep(pace);
+            }
+        }
+        if !matches!(ending, Ending::Dropped | Ending::Hang) {
+            http::push_chunk(&mut pending, b"");
+        }
+        let written = socket.write_all(&pending);
+        match ending {
+            Ending::Dropped => socket.shutdown(std::net::Shutdown::Both),
+            Ending::Hang => {
+                let _ = io::copy(socket, &mut io::sink());
+                self.state.lock().hang_ups += 1;
+                self.changed.notify_all();
+                Ok(())
+            }
+            _ => written,
+        }
+    }
+}
