@@ -1,1 +1,5 @@
 //! Pinion's core: conversations, tools, permissions and tasks.
+
+pub mod config;
+pub mod home;
+mod state_file;

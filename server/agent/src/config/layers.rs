@@ -1,0 +1,104 @@
+//! How one layer of config lies over another, and what an untrusted workspace may contribute.
+
+use serde_json::{Map, Value};
+
+/// Lists that a later layer adds to. Any other list is replaced.
+const ADDITIVE: [&str; 10] = [
+    "deny",
+    "allow",
+    "allowedCommands",
+    "writable",
+    "customTools",
+    "excludePatterns",
+    "PreToolUse",
+    "PostToolUse",
+    "UserPromptSubmit",
+    "Stop",
+];
+
+/// The keys that can widen what the agent does, or run code. Trust is given to their values.
+const GUARDED: [&str; 10] = [
+    "providers",
+    "approve",
+    "tools",
+    "project.testCommand",
+    "project.buildCommand",
+    "hooks",
+    "mcpServers",
+    "customTools",
+    "sandbox",
+    "http",
+];
+
+pub fn merge(base: &mut Value, layer: Value) {
+    match (base, layer) {
+        (Value::Object(base), Value::Object(layer)) => {
+            layer.into_iter().for_each(|(key, value)| merge_key(base, key, value));
+        }
+        (base, layer) => *base = layer,
+    }
+}
+
+pub fn merge_key(base: &mut Map<String, Value>, key: String, value: Value) {
+    match (base.get_mut(&key), value) {
+        (Some(Value::Array(list)), Value::Array(mut more)) if ADDITIVE.contains(&key.as_str()) => {
+            more.retain(|item| !list.contains(item));
+            list.append(&mut more);
+        }
+        // Half of one server and half of another would be neither.
+        (Some(Value::Object(servers)), Value::Object(more)) if key == "mcpServers" => servers.extend(more),
+        (Some(old), value) => merge(old, value),
+        (None, value) => drop(base.insert(key, value)),
+    }
+}
+
+/// The guarded keys that a workspace sets, by dotted name.
+pub fn guarded(workspace: &Value) -> Map<String, Value> {
+    GUARDED.iter().filter_map(|key| Some((key.to_string(), get(workspace, key)?.clone()))).collect()
+}
+
+/// Takes out of an untrusted layer whatever is wider than `base`, a whole config, and returns those keys' names.
+pub fn remove_widening(workspace: &mut Value, base: &Value) -> Vec<String> {
+    const SECTIONS: [&str; 4] = ["tools", "tools.fileSystem", "tools.terminal", "sandbox"];
+    let mut pending: Vec<String> =
+        GUARDED.iter().chain(&["maxCostUsd", "maxTurns"]).map(|key| key.to_string()).collect();
+    let mut ignored = Vec::new();
+    while let Some(key) = pending.pop() {
+        let (Some(value), Some(old)) = (get(workspace, &key), get(base, &key)) else { continue };
+        if let Some(section) = value.as_object().filter(|_| SECTIONS.contains(&key.as_str())) {
+            pending.extend(section.keys().filter(|name| !name.contains('.')).map(|name| format!("{key}.{name}")));
+        } else if !narrows(&key, value, old) {
+            let is_empty = value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Map::is_empty);
+            take(workspace, &key);
+            if !is_empty {
+                ignored.push(key);
+            }
+        }
+    }
+    ignored.reverse();
+    ignored
+}
+
+fn narrows(key: &str, value: &Value, old: &Value) -> bool {
+    let freedom = |mode: &Value| ["plan", "ask", "edits", "all"].iter().position(|name| mode == name);
+    match key {
+        _ if value == old => true,
+        "approve" => freedom(value) <= freedom(old),
+        "tools.fileSystem.deny" => value.is_array(),
+        "tools.terminal.enabled" | "sandbox.network" => value == false,
+        "sandbox.enabled" => value == true,
+        // The other numbers are all limits.
+        _ => value.as_f64().is_some_and(|limit| limit <= old.as_f64().unwrap_or(f64::INFINITY)),
+    }
+}
+
+fn get<'a>(value: &'a Value, dotted: &str) -> Option<&'a Value> {
+    dotted.split('.').try_fold(value, |value, key| value.get(key))
+}
+
+pub fn take(value: &mut Value, dotted: &str) -> Option<Value> {
+    match dotted.split_once('.') {
+        Some((first, rest)) => take(value.get_mut(first)?, rest),
+        None => value.as_object_mut()?.shift_remove(dotted),
+    }
+}

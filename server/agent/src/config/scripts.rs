@@ -1,0 +1,53 @@
+//! The files that hooks and custom tools name. They run outside the sandbox, so they are guarded like the config.
+
+use std::path::{Path, PathBuf};
+
+use super::Config;
+use crate::home::user_dir;
+
+const ROOT_VARIABLES: [&str; 6] =
+    ["${CLAUDE_PROJECT_DIR}", "$CLAUDE_PROJECT_DIR", "${PWD}", "$PWD", "$(pwd)", "$(git rev-parse --show-toplevel)"];
+
+impl Config {
+    /// Every path that a hook or custom tool may run, whether or not a file is there yet.
+    pub fn script_paths(&self, root: &Path) -> Vec<PathBuf> {
+        let commands = self.hooks.all().iter().filter_map(|hook| hook.command.as_ref().ok());
+        let mut paths: Vec<PathBuf> = commands.flat_map(|command| named_by(&command.text, root)).collect();
+        paths.extend(self.custom_tools.iter().map(|module| expand_path(module, root)));
+        paths.retain(|path| !path.is_dir());
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+}
+
+/// A path from the config, where `~` is the user's home and a relative path starts at `base`.
+pub fn expand_path(path: &str, base: &Path) -> PathBuf {
+    let in_home = ["~/", "~\\", "$HOME/", "${HOME}/"].iter().find_map(|prefix| path.strip_prefix(prefix));
+    let joined = in_home.and_then(|rest| Some(user_dir()?.join(rest))).unwrap_or_else(|| base.join(path));
+    joined.components().collect()
+}
+
+/// Errs towards too many: any word may be a script. Only what the command writes to is left out, or a hook that keeps
+/// a log would end its own trust.
+fn named_by(command: &str, root: &Path) -> Vec<PathBuf> {
+    let command = ROOT_VARIABLES.iter().fold(command.to_owned(), |command, name| command.replace(name, "."));
+    let quoted = ['"', '\''].into_iter().flat_map(|quote| command.split(quote).skip(1).step_by(2));
+    let mut paths: Vec<PathBuf> =
+        quoted.filter(|text| text.contains(' ')).map(|text| expand_path(text, root)).collect();
+    let bare = command.replace(['"', '\''], "").replace('>', " > ");
+    let mut dir = root.to_owned();
+    for simple in bare.split([';', '&', '|', '\n', '(', ')', '`']) {
+        let words: Vec<&str> = simple.split([' ', '\t', '<', '=', ',']).filter(|word| !word.is_empty()).collect();
+        match words[..] {
+            ["cd", target] => dir = expand_path(target, &dir),
+            ["tee" | "touch" | "echo" | "printf", ..] => {}
+            _ => {
+                let before = std::iter::once(&"").chain(&words);
+                let read = before.zip(&words).filter(|(before, word)| **before != ">" && !word.starts_with(['>', '-']));
+                paths.extend(read.map(|(_, word)| expand_path(word, &dir)));
+            }
+        }
+    }
+    paths
+}

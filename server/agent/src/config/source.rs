@@ -1,0 +1,190 @@
+//! One config file: its bytes as text, its text as JSON, and the line of each key.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use serde_json::{Map, Value};
+use serde_path_to_error::Segment;
+
+use super::{Config, ConfigError};
+
+const MAX_BYTES: u64 = 1024 * 1024;
+
+/// JSON with comments and trailing commas. Anything looser is more likely a slip than a style.
+pub const SYNTAX: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub struct Source {
+    path: PathBuf,
+    text: String,
+    /// Always an object.
+    pub value: Value,
+}
+
+impl Source {
+    /// A missing file reads as an empty one.
+    pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        Self::parse(path, &read_text(path)?)
+    }
+
+    pub fn parse(path: &Path, text: &str) -> Result<Self, ConfigError> {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let parsed = jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &SYNTAX).map_err(|error| {
+            let message = format!("not valid JSON at line {}: {}", error.line_display(), error.kind());
+            ConfigError { line: Some(error.line_display()), ..ConfigError::in_file(path, message) }
+        })?;
+        let value = match parsed.value {
+            None => Value::Object(Map::new()),
+            Some(object @ ast::Value::Object(_)) => to_json(object),
+            Some(_) => {
+                let error = ConfigError::in_file(path, "expected an object, between `{` and `}`");
+                return Err(ConfigError { line: Some(1), ..error });
+            }
+        };
+        Ok(Self { path: path.to_owned(), text, value })
+    }
+
+    /// Checks the file as a config, and returns a warning for each unknown key.
+    pub fn check(&self) -> Result<Vec<String>, ConfigError> {
+        if self.value.as_object().is_some_and(Map::is_empty) {
+            return Ok(Vec::new());
+        }
+        let config: Config = serde_path_to_error::deserialize(&self.value).map_err(|error| {
+            let keys = error.path().iter().map(|segment| match segment {
+                Segment::Seq { index } => index.to_string(),
+                other => other.to_string(),
+            });
+            self.at(&keys.collect::<Vec<_>>(), in_plain_words(&error.inner().to_string()))
+        })?;
+        // What reading drops is unknown, and what writing puts beside it is known.
+        let known = serde_json::to_value(&config).unwrap_or_default();
+        let mut warnings = Vec::new();
+        self.find_unknown(&self.value, &known, &mut Vec::new(), &mut warnings);
+        Ok(warnings)
+    }
+
+    fn find_unknown(&self, written: &Value, known: &Value, keys: &mut Vec<String>, warnings: &mut Vec<String>) {
+        match (written, known) {
+            (Value::Object(_), Value::Object(known)) if known.contains_key("problem") => {}
+            (Value::Object(written), Value::Object(known)) => {
+                for (key, value) in written.iter().filter(|(key, _)| !key.starts_with(['$', '/'])) {
+                    keys.push(key.clone());
+                    match known.get(key) {
+                        Some(known) => self.find_unknown(value, known, keys, warnings),
+                        None => warnings.push(self.at(keys, unknown_key(key, known)).to_string()),
+                    }
+                    keys.pop();
+                }
+            }
+            (Value::Array(written), Value::Array(known)) => {
+                for (index, (value, known)) in written.iter().zip(known).enumerate() {
+                    keys.push(index.to_string());
+                    self.find_unknown(value, known, keys, warnings);
+                    keys.pop();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn at(&self, keys: &[String], message: String) -> ConfigError {
+        ConfigError { file: self.path.clone(), line: self.line_of(keys), key: Some(keys.join(".")), message }
+    }
+
+    fn line_of(&self, keys: &[String]) -> Option<usize> {
+        use jsonc_parser::common::Ranged;
+        let root = jsonc_parser::parse_to_ast(&self.text, &CollectOptions::default(), &SYNTAX).ok()?.value?;
+        let (mut node, mut start) = (&root, root.start());
+        for key in keys {
+            let child = match node {
+                ast::Value::Object(object) => {
+                    let property = object.properties.iter().rfind(|property| property.name.as_str() == key);
+                    property.map(|property| (&property.value, property.start()))
+                }
+                ast::Value::Array(array) => {
+                    let element = key.parse().ok().and_then(|index: usize| array.elements.get(index));
+                    element.map(|element| (element, element.start()))
+                }
+                _ => None,
+            };
+            let Some(child) = child else { break };
+            (node, start) = child;
+        }
+        Some(self.text.bytes().take(start).filter(|byte| *byte == b'\n').count() + 1)
+    }
+}
+
+/// A key that is written twice is merged like a later layer, so that a second `tools` can't drop the first one's `deny`.
+fn to_json(value: ast::Value<'_>) -> Value {
+    let ast::Value::Object(object) = value else { return value.into() };
+    let mut map = Map::new();
+    for property in object.properties {
+        super::layers::merge_key(&mut map, property.name.into_string(), to_json(property.value));
+    }
+    Value::Object(map)
+}
+
+fn unknown_key(key: &str, known: &Map<String, Value>) -> String {
+    let likeness = |other: &String| strsim::jaro_winkler(&key.to_lowercase(), &other.to_lowercase());
+    match known.keys().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) => format!("unknown key, ignored; the nearest known one is `{nearest}`"),
+        None => "unknown key, ignored".into(),
+    }
+}
+
+fn in_plain_words(message: &str) -> String {
+    const WORDS: [(&str, &str); 9] = [
+        ("expected u32", "expected a whole number"),
+        ("expected u64", "expected a whole number"),
+        ("expected usize", "expected a whole number"),
+        ("expected f64", "expected a number"),
+        ("a sequence", "a list"),
+        ("type: sequence", "type: list"),
+        ("a map", "an object"),
+        ("type: map", "type: object"),
+        ("unknown variant", "unknown value"),
+    ];
+    WORDS.iter().fold(message.to_owned(), |message, (rust, plain)| message.replace(rust, plain))
+}
+
+pub fn read_text(path: &Path) -> Result<String, ConfigError> {
+    let unreadable = |error| ConfigError::in_file(path, format_args!("can't be read: {error}"));
+    let metadata = match path.metadata() {
+        Ok(metadata) => metadata,
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(String::new());
+        }
+        Err(error) => return Err(unreadable(error)),
+    };
+    if !metadata.is_file() {
+        return Err(ConfigError::in_file(path, "is not a regular file"));
+    }
+    if metadata.len() > MAX_BYTES {
+        return Err(ConfigError::in_file(path, "is larger than the 1 MB that a config file may be"));
+    }
+    Ok(decode(&std::fs::read(path).map_err(unreadable)?))
+}
+
+/// JSON starts with an ASCII character, so a zero byte beside it gives away UTF-16 that has no mark.
+fn decode(bytes: &[u8]) -> String {
+    let encoding = Encoding::for_bom(bytes).map(|(encoding, _)| encoding).unwrap_or(match bytes {
+        [_, 0, ..] => UTF_16LE,
+        [0, _, ..] => UTF_16BE,
+        _ if std::str::from_utf8(bytes).is_ok() => UTF_8,
+        _ => WINDOWS_1252,
+    });
+    let (text, _) = encoding.decode_with_bom_removal(bytes);
+    text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']).to_owned()
+}

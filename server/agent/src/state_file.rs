@@ -1,0 +1,91 @@
+//! Small versioned JSON files that several processes share: read freely, changed under a lock, replaced whole.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::SystemTime;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    state: T,
+}
+
+/// A missing file reads as the default state.
+pub fn read<T: DeserializeOwned + Default>(path: &Path) -> io::Result<T> {
+    let problem = |text: String| io::Error::other(format!("{} {text}", path.display()));
+    let bytes = match fs::read(path) {
+        Ok(bytes) => bytes,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(T::default()),
+        Err(error) => return Err(problem(format!("can't be read: {error}"))),
+    };
+    let damaged = |error| problem(format!("is damaged ({error}); mend or delete it"));
+    let Versioned::<serde_json::Value> { version, state } = serde_json::from_slice(&bytes).map_err(damaged)?;
+    if version > VERSION {
+        return Err(problem(format!("was written by a newer Pinion (format {version}); update Pinion to use it")));
+    }
+    serde_json::from_value(state).map_err(damaged)
+}
+
+/// Reads the file again under the lock, so that no other process's change is lost.
+pub fn update<T: Serialize + DeserializeOwned + Default>(path: &Path, change: impl FnOnce(&mut T)) -> io::Result<()> {
+    let _lock = lock(&path.with_extension("lock"))?;
+    let mut state = read(path)?;
+    change(&mut state);
+    replace(path, &serde_json::to_vec_pretty(&Versioned { version: VERSION, state })?)
+}
+
+/// Holds the lock until the file is dropped.
+pub fn lock(path: &Path) -> io::Result<File> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let file = File::options().create(true).append(true).read(true).open(path)?;
+    file.lock()?;
+    Ok(file)
+}
+
+/// A reader sees the old file or the new one. A link and the file's mode stay.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let dir = path.parent().unwrap_or(&path);
+    fs::create_dir_all(dir)?;
+    let mut file = tempfile::NamedTempFile::new_in(dir)?;
+    file.write_all(bytes)?;
+    if let Ok(old) = path.metadata() {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.as_file().sync_data()?;
+    file.persist(&path)?;
+    Ok(())
+}
+
+/// What tells one version of a file from the next without reading it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Stamp {
+    pub len: u64,
+    modified: Option<SystemTime>,
+    identity: (u64, i64, i64),
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let metadata = path.metadata().ok()?;
+        Some(Self { len: metadata.len(), modified: metadata.modified().ok(), identity: identity(&metadata) })
+    }
+}
+
+#[cfg(unix)]
+fn identity(metadata: &Metadata) -> (u64, i64, i64) {
+    use std::os::unix::fs::MetadataExt;
+    (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+}
+
+#[cfg(not(unix))]
+fn identity(_: &Metadata) -> (u64, i64, i64) {
+    (0, 0, 0)
+}
