@@ -5,6 +5,7 @@ pub mod documents;
 pub mod entry;
 pub mod paths;
 pub mod position;
+pub mod syntax;
 pub mod text;
 pub mod view;
 pub mod walk;

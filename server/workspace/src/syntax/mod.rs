@@ -1,0 +1,23 @@
+//! What tree-sitter can tell about one file, as pure functions of its path and text.
+//!
+//! Lines are counted from 1 and ranges of lines are inclusive. A file in no known [`Language`], or past
+//! [`MAX_PARSE_BYTES`], has no symbols and no errors.
+
+mod declaration;
+mod language;
+mod names;
+mod outline;
+mod parse;
+mod pattern;
+#[cfg(test)]
+mod tests;
+
+pub use declaration::{Declaration, declaration_at};
+pub use language::Language;
+pub use names::{lines_naming, names_used};
+pub use outline::{Outline, Symbol, SymbolKind, outline};
+pub use parse::{MAX_PARSE_BYTES, first_error};
+pub use pattern::{Pattern, PatternError};
+
+/// Lines of a file, counted from 1.
+pub type Lines = std::ops::RangeInclusive<usize>;
