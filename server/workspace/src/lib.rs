@@ -1,10 +1,16 @@
 //! Files, searches, symbols and processes of a workspace. Nothing here knows of models or front ends.
 
 pub mod budget;
+pub mod change_set;
+pub mod diff;
 pub mod documents;
 pub mod entry;
+pub mod land;
+pub mod merge;
 pub mod paths;
 pub mod position;
+pub mod proposal;
+pub mod store;
 pub mod syntax;
 pub mod text;
 pub mod view;

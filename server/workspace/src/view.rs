@@ -140,12 +140,12 @@ pub(crate) fn open(path: &Path) -> io::Result<File> {
 }
 
 #[cfg(unix)]
-fn mode(metadata: &Metadata) -> u32 {
+pub(crate) fn mode(metadata: &Metadata) -> u32 {
     std::os::unix::fs::MetadataExt::mode(metadata) & 0o7777
 }
 
 #[cfg(not(unix))]
-fn mode(_: &Metadata) -> u32 {
+pub(crate) fn mode(_: &Metadata) -> u32 {
     Entry::DEFAULT_MODE
 }
 

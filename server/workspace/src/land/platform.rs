@@ -1,0 +1,127 @@
+//! Modes, owners, links and flushing, which differ by operating system.
+
+pub(crate) use imp::*;
+
+#[cfg(unix)]
+mod imp {
+    use std::fs::{self, File, Metadata};
+    use std::io;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::path::Path;
+
+    pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+        fs::set_permissions(path, fs::Permissions::from_mode(mode))
+    }
+
+    pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+        std::os::unix::fs::symlink(target, link)
+    }
+
+    pub fn copy_owner(from: &Metadata, to: &File) -> io::Result<()> {
+        let own = to.metadata()?;
+        if (own.uid(), own.gid()) == (from.uid(), from.gid()) {
+            return Ok(());
+        }
+        // Whatever the reason, writing in place keeps the owner.
+        std::os::unix::fs::fchown(to, Some(from.uid()), Some(from.gid()))
+            .map_err(|error| io::Error::new(io::ErrorKind::PermissionDenied, error))
+    }
+
+    /// True for a file with other names, with attributes of its own, or mounted on its own as containers do.
+    pub fn must_keep_inode(path: &Path) -> bool {
+        fs::symlink_metadata(path).is_ok_and(|metadata| metadata.nlink() > 1) || has_own_properties(path)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn has_own_properties(path: &Path) -> bool {
+        let Ok(path) = std::ffi::CString::new(path.as_os_str().as_encoded_bytes()) else { return false };
+        let mut names = [0u8; 1024];
+        // SAFETY: the path ends in a NUL, and the buffer is as long as stated.
+        let length = unsafe { libc::llistxattr(path.as_ptr(), names.as_mut_ptr().cast(), names.len()) };
+        let names = usize::try_from(length).ok().and_then(|length| names.get(..length)).unwrap_or_default();
+        // A new file gets its security label from the system.
+        names.split(|byte| *byte == 0).any(|name| !name.is_empty() && !name.starts_with(b"security."))
+            || is_mount_point(&path)
+    }
+
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    fn is_mount_point(path: &std::ffi::CStr) -> bool {
+        // SAFETY: all zeros is a valid `statx`, and the path ends in a NUL.
+        unsafe {
+            let mut status: libc::statx = std::mem::zeroed();
+            libc::statx(libc::AT_FDCWD, path.as_ptr(), libc::AT_SYMLINK_NOFOLLOW, 0, &mut status) == 0
+                && status.stx_attributes & libc::STATX_ATTR_MOUNT_ROOT as u64 != 0
+        }
+    }
+
+    #[cfg(all(target_os = "linux", not(target_env = "gnu")))]
+    fn is_mount_point(_: &std::ffi::CStr) -> bool {
+        false
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn has_own_properties(_: &Path) -> bool {
+        false
+    }
+
+    /// Keeps a power cut from leaving an empty file where the old one was. A kill needs no flush at all.
+    pub fn flush_before_rename(file: &File) -> io::Result<()> {
+        // SAFETY: the descriptor is open. `sync_data` would drain the whole drive's cache on macOS.
+        if orders_renames(file) || unsafe { libc::fsync(file.as_raw_fd()) } == 0 {
+            return Ok(());
+        }
+        let error = io::Error::last_os_error();
+        if matches!(error.raw_os_error(), Some(libc::EINVAL | libc::ENOTSUP)) { Ok(()) } else { Err(error) }
+    }
+
+    /// ext4 and Btrfs write a file's data before a rename that replaces another; tmpfs has nothing to write.
+    #[cfg(target_os = "linux")]
+    fn orders_renames(file: &File) -> bool {
+        const EXT4: u32 = 0xEF53;
+        const BTRFS: u32 = 0x9123_683E;
+        const TMPFS: u32 = 0x0102_1994;
+        // SAFETY: all zeros is a valid `statfs`, and the descriptor is open.
+        unsafe {
+            let mut status: libc::statfs = std::mem::zeroed();
+            libc::fstatfs(file.as_raw_fd(), &mut status) == 0 && matches!(status.f_type as u32, EXT4 | BTRFS | TMPFS)
+        }
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn orders_renames(_: &File) -> bool {
+        false
+    }
+}
+
+#[cfg(windows)]
+mod imp {
+    use std::fs::{File, Metadata};
+    use std::io;
+    use std::path::Path;
+
+    pub fn set_mode(_: &Path, _: u32) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+        if link.with_file_name(target).is_dir() {
+            std::os::windows::fs::symlink_dir(target, link)
+        } else {
+            std::os::windows::fs::symlink_file(target, link)
+        }
+    }
+
+    pub fn copy_owner(_: &Metadata, _: &File) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// A rename would drop the file's access list, streams and other names, and fails while a program has it open.
+    pub fn must_keep_inode(_: &Path) -> bool {
+        true
+    }
+
+    pub fn flush_before_rename(file: &File) -> io::Result<()> {
+        file.sync_data()
+    }
+}

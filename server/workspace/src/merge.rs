@@ -1,0 +1,190 @@
+//! Three-way merge of entries, in which the user's side always wins.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Range;
+
+use crate::diff::lines::{self, Edit, Text, Unit};
+use crate::entry::Entry;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Merged {
+    pub entry: Entry,
+    /// The incoming changes that were left out.
+    pub conflicts: Vec<Conflict>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Conflict {
+    /// The user's lines that were kept, counted from 0 in the user's text. `None` means the whole file.
+    pub lines: Option<Range<usize>>,
+    /// The text that would have been put there.
+    pub dropped: String,
+}
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match &self.lines {
+            None => write!(formatter, "the whole file"),
+            Some(lines) if lines.len() > 1 => write!(formatter, "lines {}-{}", lines.start + 1, lines.end),
+            Some(lines) => write!(formatter, "line {}", lines.start + 1),
+        }
+    }
+}
+
+/// Applies the change from `base` to `incoming` on top of `user`, which also came from `base`.
+/// Edits to different lines merge, even when the lines touch.
+pub fn merge(base: &Entry, user: &Entry, incoming: &Entry) -> Merged {
+    let clean = |entry: &Entry| Merged { entry: entry.clone(), conflicts: Vec::new() };
+    let whole_file = || Merged { conflicts: vec![Conflict { lines: None, dropped: String::new() }], ..clean(user) };
+    if let Some(entry) = pick(base, user, incoming) {
+        return clean(entry);
+    }
+    match (base, user, incoming) {
+        (
+            Entry::File { bytes: base, mode: base_mode },
+            Entry::File { bytes: user, mode: user_mode },
+            Entry::File { bytes: incoming, mode },
+        ) => {
+            let mode = *pick(base_mode, user_mode, mode).unwrap_or(user_mode);
+            let merged = match pick(base, user, incoming) {
+                Some(bytes) => Some((bytes.clone(), Vec::new())),
+                None => merge_text(base, user, incoming).map(|(bytes, conflicts)| (bytes.into(), conflicts)),
+            };
+            merged
+                .map_or_else(whole_file, |(bytes, conflicts)| Merged { entry: Entry::File { bytes, mode }, conflicts })
+        }
+        // The user changed only the mode of a file that goes away.
+        (Entry::File { .. }, _, _) if base.bytes() == user.bytes() => clean(incoming),
+        (_, Entry::File { .. }, _) if user.bytes() == incoming.bytes() => clean(user),
+        _ => whole_file(),
+    }
+}
+
+/// The side that changed, unless both did and they disagree.
+fn pick<'a, T: PartialEq + ?Sized>(base: &T, user: &'a T, incoming: &'a T) -> Option<&'a T> {
+    if user == base { Some(incoming) } else { (incoming == base || incoming == user).then_some(user) }
+}
+
+/// `None` where the three are not texts that can be compared line by line.
+fn merge_text(base: &[u8], user: &[u8], incoming: &[u8]) -> Option<(Vec<u8>, Vec<Conflict>)> {
+    let texts = [Text::new(base)?, Text::new(user)?, Text::new(incoming)?];
+    let [base, user, incoming] = &texts;
+    let unit = user.unit;
+    if base.unit != unit || incoming.unit != unit {
+        return None;
+    }
+    // Adding a line after an unended last line is not an edit of that line, so the final break merges apart.
+    let mut first_lines = texts.iter().filter_map(|text| unit.split(text.body).first().copied());
+    let ending = first_lines.find_map(|line| Some(unit.ending(line)).filter(|ending| !ending.is_empty()));
+    let unended = texts.each_ref().map(|text| !text.body.is_empty() && unit.ending(text.body).is_empty());
+    let bodies = [0, 1, 2].map(|side| match texts[side].body {
+        body if unended[side] => Cow::Owned([body, ending.unwrap_or(unit.lf)].concat()),
+        body => Cow::Borrowed(body),
+    });
+    let [base_lines, user_lines, incoming_lines] = bodies.each_ref().map(|body| unit.split(body));
+    let user_edits = lines::edits(&base_lines, &user_lines);
+    let is_recoded = unit == Unit::BYTE
+        && !user.body.is_ascii()
+        && str::from_utf8(user.body).is_ok() != str::from_utf8(incoming.body).is_ok();
+
+    let mut merged = pick(base.mark, user.mark, incoming.mark).unwrap_or(user.mark).to_vec();
+    let mark_len = merged.len();
+    let mut conflicts = Vec::new();
+    let mut copied = 0;
+    for edit in lines::edits(&base_lines, &incoming_lines) {
+        let new_lines = &incoming_lines[edit.new.clone()];
+        let (clashing, place) = locate(&edit.old, &user_edits);
+        if matches!(clashing, [only] if only.old == edit.old && user_lines[only.new.clone()] == *new_lines) {
+            continue;
+        }
+        if !clashing.is_empty() || is_recoded && !new_lines.iter().all(|line| line.is_ascii()) {
+            conflicts.push(Conflict { lines: Some(place), dropped: incoming.decoded_lines(&edit.new) });
+            continue;
+        }
+        merged.extend(user_lines.get(copied..place.start)?.concat());
+        merged.extend(new_lines.concat());
+        copied = place.end;
+    }
+    merged.extend(user_lines.get(copied..)?.concat());
+    if *pick(&unended[0], &unended[1], &unended[2])? {
+        merged.truncate(merged.len() - unit.ending(&merged[mark_len..]).len());
+    }
+    Some((merged, conflicts))
+}
+
+/// The user's edits that clash with a change to these base lines, and where those lines are in the user's text.
+fn locate<'a>(lines: &Range<usize>, user_edits: &'a [Edit]) -> (&'a [Edit], Range<usize>) {
+    // Two insertions at one place have no right order.
+    let is_before = |edit: &Edit| edit.old.end <= lines.start && edit.old != *lines;
+    let (before, rest) = user_edits.split_at(user_edits.partition_point(is_before));
+    let count = rest.partition_point(|edit| edit.old.start < lines.end || edit.old == *lines);
+    let clashing = &rest[..count];
+    let shift =
+        |line: usize, last: Option<&Edit>| last.map_or(line, |edit| edit.new.end + line.saturating_sub(edit.old.end));
+    let start = clashing.first().map_or(lines.start, |edit| edit.old.start.min(lines.start));
+    (clashing, shift(start, before.last())..shift(lines.end, clashing.last().or(before.last())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file(bytes: impl AsRef<[u8]>) -> Entry {
+        Entry::Absent.with_bytes(bytes.as_ref())
+    }
+
+    fn utf16(text: &str) -> Entry {
+        file(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn lines_merge_and_the_user_wins() {
+        // base, user, incoming, result, conflicts
+        let cases = [
+            ("a\nb\nc\n", "A\nb\nc\n", "a\nb\nC\n", "A\nb\nC\n", ""),
+            ("a\nb\n", "A\nb\n", "a\nB\n", "A\nB\n", ""),
+            ("a\nb\n", "a\nB\n", "A\nb\n", "A\nB\n", ""),
+            ("a\nb\n", "a\nu\nb\n", "a\nB\n", "a\nu\nB\n", ""),
+            ("a\nb\n", "a\nu\nb\n", "A\nb\n", "A\nu\nb\n", ""),
+            ("a\nb\n", "a\nB\n", "a\ni\nb\n", "a\ni\nB\n", ""),
+            ("a\nb\nc\n", "a\nU\nc\n", "a\nI\nc\nd\n", "a\nU\nc\nd\n", "line 2"),
+            ("a\nb\n", "a\nu\nv\nb\n", "a\ni\nb\n", "a\nu\nv\nb\n", "lines 2-3"),
+            ("a\nb\nc\n", "X\nb\nc\n", "X\nb\nC\n", "X\nb\nC\n", ""),
+            ("a\r\nb", "a\r\nb\r\nu", "a\r\nB", "a\r\nB\r\nu", ""),
+            ("a\nb\n", "a\nb\nu\n", "a\nB", "a\nB\nu", ""),
+            ("a\rb\r", "A\rb\r", "a\rB\r", "A\rB\r", ""),
+            ("a\nb\nc\n", "a\nc\n", "a\nB\nc\n", "a\nc\n", "line 2"),
+            ("ਊ\nb\n", "u\nਊ\nb\n", "഍\nb\n", "u\n഍\nb\n", ""),
+        ];
+        for (base, user, incoming, result, conflicts) in cases {
+            for encode in [|text: &str| file(text), |text: &str| file(format!("\u{feff}{text}")), utf16] {
+                let merged = merge(&encode(base), &encode(user), &encode(incoming));
+                assert_eq!(merged.entry, encode(result), "{base:?} {user:?} {incoming:?}");
+                assert_eq!(merged.conflicts.iter().map(Conflict::to_string).collect::<String>(), conflicts);
+            }
+        }
+    }
+
+    #[test]
+    fn what_has_no_lines_in_common_stays_the_users() {
+        let cases = [
+            (file("a\n"), file("u\n"), Entry::Absent),
+            (file("a\n"), Entry::Absent, file("i\n")),
+            (Entry::Absent, file("u\n"), file("i\n")),
+            (file(b"\0\0\x01\n\n"), file(b"\0\0\x02\n\n"), file(b"\0\0\x01\n\n\x03")),
+            (file("a\nb\n"), utf16("a\nb\n"), file("a\nB\n")),
+            (file(b"caf\xe9\nb\n"), file("café\nb\n"), file(b"caf\xe9\nd\xe9j\xe0\n")),
+        ];
+        for (base, user, incoming) in cases {
+            let merged = merge(&base, &user, &incoming);
+            assert_eq!((merged.entry, merged.conflicts.len()), (user, 1));
+        }
+    }
+
+    #[test]
+    fn mode_and_content_merge_apart() {
+        let executable = |text: &str| Entry::File { bytes: text.as_bytes().into(), mode: 0o755 };
+        assert_eq!(merge(&file("a"), &executable("a"), &file("b")).entry, executable("b"));
+    }
+}

@@ -1,0 +1,136 @@
+//! One file of a proposal, and its hunks as they change.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::path::{Path, PathBuf};
+
+use crate::diff::{self, Hunk};
+use crate::entry::{Entry, FileChange};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Created,
+    Deleted,
+    Renamed,
+    Modified,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProposedFile {
+    pub path: PathBuf,
+    /// Where a renamed file was. `before` is then the state of that path.
+    pub from: Option<PathBuf>,
+    pub before: Entry,
+    pub after: Entry,
+    /// Empty for binary files, links, and changes of mode or name alone. Those are reviewed as whole files.
+    pub hunks: Vec<Hunk>,
+}
+
+impl ProposedFile {
+    pub(super) fn new(path: PathBuf, from: Option<PathBuf>, before: Entry, after: Entry) -> ProposedFile {
+        ProposedFile { hunks: diff::hunks(&before, &after), path, from, before, after }
+    }
+
+    pub fn kind(&self) -> Kind {
+        match (&self.from, &self.before, &self.after) {
+            (Some(_), _, _) => Kind::Renamed,
+            (None, Entry::Absent, _) => Kind::Created,
+            (None, _, Entry::Absent) => Kind::Deleted,
+            (None, _, _) => Kind::Modified,
+        }
+    }
+
+    pub fn is_binary(&self) -> bool {
+        self.hunks.is_empty() && diff::is_binary(&self.before, &self.after)
+    }
+
+    pub(super) fn is_void(&self) -> bool {
+        self.from.is_none() && self.before == self.after
+    }
+
+    /// The path that holds `before`.
+    pub(super) fn origin(&self) -> &Path {
+        self.from.as_deref().unwrap_or(&self.path)
+    }
+
+    pub(super) fn changes(&self) -> Vec<FileChange> {
+        let change = |path: &Path, before: &Entry, after: &Entry| FileChange {
+            path: path.to_owned(),
+            before: before.clone(),
+            after: after.clone(),
+        };
+        match &self.from {
+            Some(from) => {
+                vec![change(from, &self.before, &Entry::Absent), change(&self.path, &Entry::Absent, &self.after)]
+            }
+            None => vec![change(&self.path, &self.before, &self.after)],
+        }
+    }
+
+    /// Two changes, one after the other, that add up to this one. The first has the hunks for which `first` holds,
+    /// and the new name.
+    pub(super) fn split(&self, first: impl Fn(&Hunk) -> bool) -> (ProposedFile, ProposedFile) {
+        let (old, new) = (self.before.bytes().unwrap_or_default(), self.after.bytes().unwrap_or_default());
+        let split = diff::split(old, new, &self.hunks, first);
+        let middle = match (split.applied.is_empty(), split.remaining.is_empty()) {
+            (true, _) => self.before.clone(),
+            (_, true) => self.after.clone(),
+            _ => self.before.with_bytes(split.middle),
+        };
+        let part = |from: &Path, path: &Path, before: &Entry, after: &Entry, hunks| ProposedFile {
+            from: (from != path).then(|| from.to_owned()),
+            path: path.to_owned(),
+            before: before.clone(),
+            after: after.clone(),
+            hunks,
+        };
+        (
+            part(self.origin(), &self.path, &self.before, &middle, split.applied),
+            part(&self.path, &self.path, &middle, &self.after, split.remaining),
+        )
+    }
+
+    /// Replaces both sides. Hunks whose text is as it was keep their ids.
+    pub(super) fn update(&mut self, before: Entry, after: Entry) {
+        if before == self.before && after == self.after {
+            return;
+        }
+        let mut hunks = diff::hunks(&before, &after);
+        carry_ids(&self.hunks, &mut hunks);
+        (self.before, self.after, self.hunks) = (before, after, hunks);
+    }
+}
+
+fn carry_ids(previous: &[Hunk], hunks: &mut [Hunk]) {
+    let mut twins: HashMap<(&str, &str), (VecDeque<&Hunk>, Vec<usize>)> = HashMap::new();
+    for hunk in previous {
+        twins.entry((&hunk.old_text, &hunk.new_text)).or_default().0.push_back(hunk);
+    }
+    for (index, hunk) in hunks.iter().enumerate() {
+        twins.entry((&hunk.old_text, &hunk.new_text)).or_default().1.push(index);
+    }
+    // Hunks of equal text pair up in order. Where one side has more, those that fit worst by position are left over.
+    let mut carried = vec![None; hunks.len()];
+    for (mut olds, news) in twins.into_values() {
+        let distance = |old: &Hunk, new: usize| old.old_lines.start.abs_diff(hunks[new].old_lines.start);
+        for (position, &new) in news.iter().enumerate() {
+            let news_left = news.len() - position;
+            while olds.len() > news_left && distance(olds[1], new) < distance(olds[0], new) {
+                olds.pop_front();
+            }
+            let Some(&old) = olds.front() else { break };
+            if olds.len() >= news_left || distance(old, new) <= distance(old, news[position + 1]) {
+                carried[new] = olds.pop_front().map(|old| old.id.clone());
+            }
+        }
+    }
+    let mut taken: HashSet<String> = previous.iter().map(|hunk| hunk.id.clone()).collect();
+    for (hunk, id) in hunks.iter_mut().zip(carried) {
+        if let Some(id) = id {
+            hunk.id = id;
+            continue;
+        }
+        while !taken.insert(hunk.id.clone()) {
+            hunk.id = diff::short_hash(&hunk.id);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! What the store's files have in common: version numbers, and replacement in one step.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::at;
+
+pub(crate) fn check_version(path: &Path, found: u32, known: u32) -> io::Result<()> {
+    if found <= known {
+        return Ok(());
+    }
+    let message = format!(
+        "{} has format version {found}, and this Pinion reads up to version {known}. Upgrade Pinion to use it.",
+        path.display()
+    );
+    Err(io::Error::new(io::ErrorKind::Unsupported, message))
+}
+
+/// Options for a new file that only its owner can read.
+pub(crate) fn private() -> fs::OpenOptions {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+/// Writes a file so that no reader, and no kill, finds half of it.
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let temporary = path.with_extension(format!("{:016x}.tmp", fastrand::u64(..)));
+    let create = || private().write(true).create_new(true).open(&temporary);
+    let created = create().or_else(|_| path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| create()));
+    let result = created.and_then(|mut file| file.write_all(bytes)).and_then(|()| fs::rename(&temporary, path));
+    if result.is_err() {
+        let _ = fs::remove_file(&temporary);
+    }
+    result.map_err(at(path))
+}
+
+/// Deletes a file that may be gone already.
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if !is_missing(&error) => Err(at(path)(error)),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn is_missing(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}

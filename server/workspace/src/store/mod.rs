@@ -1,0 +1,168 @@
+//! A workspace's content store: file contents by hash, shared by its processes under one lock.
+
+pub(crate) mod format;
+pub(crate) mod path_serde;
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+const VERSION: u32 = 1;
+/// How long contents that nothing refers to are kept, for reviews of edits that are already written.
+const ORPHAN_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+/// The name of some content: its BLAKE3 hash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct BlobId(pub(crate) [u8; 32]);
+
+impl BlobId {
+    pub fn of(bytes: &[u8]) -> BlobId {
+        BlobId(*blake3::hash(bytes).as_bytes())
+    }
+}
+
+impl From<BlobId> for String {
+    fn from(id: BlobId) -> String {
+        blake3::Hash::from_bytes(id.0).to_hex().to_string()
+    }
+}
+
+impl TryFrom<String> for BlobId {
+    type Error = blake3::HexError;
+
+    fn try_from(hex: String) -> Result<BlobId, Self::Error> {
+        Ok(BlobId(*blake3::Hash::from_hex(hex)?.as_bytes()))
+    }
+}
+
+/// A cheap handle on the store's folder.
+#[derive(Clone, Debug)]
+pub struct Store {
+    dir: Arc<Path>,
+}
+
+/// Excludes other threads and processes until dropped. Taking it twice on one thread never returns.
+pub(crate) struct Lock(File);
+
+impl Lock {
+    pub(crate) fn take(path: &Path) -> io::Result<Lock> {
+        let file = File::options().create(true).append(true).read(true).open(path).map_err(at(path))?;
+        match file.lock() {
+            Err(error) if error.kind() != io::ErrorKind::Unsupported => Err(at(path)(error)),
+            _ => Ok(Lock(file)),
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough: a child between fork and exec shares the descriptor.
+        let _ = self.0.unlock();
+    }
+}
+
+impl Store {
+    /// Opens or creates the store, and takes back a landing that a kill cut short.
+    pub fn open(dir: impl AsRef<Path>) -> io::Result<Store> {
+        let store = Store { dir: dir.as_ref().into() };
+        let version_path = store.dir.join("version");
+        match fs::read_to_string(&version_path) {
+            Ok(text) => format::check_version(&version_path, text.trim().parse().unwrap_or(VERSION), VERSION)?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                store.folder("blobs")?;
+                format::replace(&version_path, format!("{VERSION}\n").as_bytes())?;
+            }
+            Err(error) => return Err(at(&version_path)(error)),
+        }
+        crate::land::recover(&store)?;
+        Ok(store)
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// A folder of the store, made on demand. Only its owner may enter, since it holds copies of secrets.
+    pub(crate) fn folder(&self, name: &str) -> io::Result<PathBuf> {
+        let path = self.dir.join(name);
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&path).map_err(at(&path))?;
+        Ok(path)
+    }
+
+    pub(crate) fn lock(&self) -> io::Result<Lock> {
+        Lock::take(&self.dir.join("lock")).or_else(|_| {
+            self.folder("blobs")?;
+            Lock::take(&self.dir.join("lock"))
+        })
+    }
+
+    fn blob_path(&self, id: BlobId) -> PathBuf {
+        self.dir.join("blobs").join(String::from(id))
+    }
+
+    /// Hold the lock until something refers to the content, or pruning may take it first.
+    pub(crate) fn put(&self, bytes: &[u8], _: &Lock) -> io::Result<BlobId> {
+        let id = BlobId::of(bytes);
+        let path = self.blob_path(id);
+        if !fs::metadata(&path).is_ok_and(|stored| stored.len() == bytes.len() as u64) {
+            format::replace(&path, bytes)?;
+        }
+        Ok(id)
+    }
+
+    pub(crate) fn get(&self, id: BlobId) -> io::Result<Arc<[u8]>> {
+        let path = self.blob_path(id);
+        let bytes = fs::read(&path).map_err(at(&path))?;
+        if BlobId::of(&bytes) != id {
+            return Err(at(&path)(io::Error::new(io::ErrorKind::InvalidData, "the stored copy is damaged")));
+        }
+        Ok(bytes.into())
+    }
+
+    /// Keeps these contents through pruning, in place of whatever `owner` pinned before.
+    pub(crate) fn pin(&self, owner: &str, ids: &[BlobId], _: &Lock) -> io::Result<()> {
+        let path = self.folder("pins")?.join(String::from(BlobId::of(owner.as_bytes())));
+        if ids.is_empty() {
+            return format::remove(&path);
+        }
+        let lines: Vec<String> = ids.iter().copied().map(String::from).collect();
+        format::replace(&path, lines.join("\n").as_bytes())
+    }
+
+    /// Deletes the `released` contents and old orphans, unless they are `live` or pinned.
+    pub(crate) fn prune(&self, mut live: HashSet<BlobId>, released: &HashSet<BlobId>, _: &Lock) -> io::Result<()> {
+        for pin in fs::read_dir(self.folder("pins")?)? {
+            let text = fs::read_to_string(pin?.path())?;
+            live.extend(text.lines().filter_map(|line| BlobId::try_from(line.to_owned()).ok()));
+        }
+        for blob in fs::read_dir(self.folder("blobs")?)? {
+            let blob = blob?;
+            let is_old = || {
+                let modified = blob.metadata().and_then(|metadata| metadata.modified());
+                modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > ORPHAN_LIFETIME))
+            };
+            let unwanted = match BlobId::try_from(blob.file_name().to_string_lossy().into_owned()) {
+                Ok(id) => !live.contains(&id) && (released.contains(&id) || is_old()),
+                Err(_) => true,
+            };
+            if unwanted {
+                format::remove(&blob.path())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Adds the path to an error's message.
+pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> io::Error + '_ {
+    move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
