@@ -1,7 +1,7 @@
 //! Telling text from binary data, and which encoding the text has.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{EUC_JP, EUC_KR, Encoding, GBK, ISO_2022_JP, WINDOWS_1252};
+use encoding_rs::{EUC_JP, EUC_KR, Encoding, GBK, ISO_2022_JP, SHIFT_JIS, WINDOWS_1252};
 
 use super::Charset;
 
@@ -68,14 +68,22 @@ pub(crate) fn has_shifts(bytes: &[u8]) -> bool {
 }
 
 fn ascii_based(bytes: &[u8]) -> Charset {
-    if Encoding::utf8_valid_up_to(bytes) == bytes.len() {
+    let is_utf8 = Encoding::utf8_valid_up_to(bytes) == bytes.len();
+    if let Some(encoding) = declared(bytes)
+        && (!is_utf8 || bytes.is_ascii())
+        && reads_cleanly(encoding, bytes)
+    {
+        return Charset::Legacy(encoding);
+    }
+    if is_utf8 {
         let is_shifted = has_shifts(bytes) && reads_cleanly(ISO_2022_JP, bytes);
         return if is_shifted { Charset::Legacy(ISO_2022_JP) } else { Charset::Utf8 };
     }
     let evidence = evidence(bytes);
     if is_common_chinese(&evidence) {
         // Korean and Japanese use the same byte pairs. The detector knows Korean, and Japanese would have had kana.
-        let is_korean = guess(&evidence) == EUC_KR && !has_hanja(&evidence);
+        let is_long = evidence.iter().filter(|byte| !byte.is_ascii()).count() > 4;
+        let is_korean = is_long && guess(&evidence) == EUC_KR && !has_hanja(&evidence);
         let is_japanese = evidence.len() > 64 && guess(&evidence) == EUC_JP;
         return Charset::Legacy(if is_korean {
             EUC_KR
@@ -94,9 +102,24 @@ fn ascii_based(bytes: &[u8]) -> Charset {
         Charset::Utf8
     } else if has_few_accents(&evidence) {
         Charset::Legacy(WINDOWS_1252)
+    } else if is_common_japanese(&evidence) {
+        Charset::Legacy(SHIFT_JIS)
     } else {
         Charset::Legacy(guess(&evidence))
     }
+}
+
+/// The legacy encoding that an XML declaration or a comment like Python's names in the first two lines.
+fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
+    let first_lines = bytes[..bytes.len().min(256)].split(|byte| *byte == b'\n').take(2);
+    first_lines.filter(|line| line.starts_with(b"#") || line.starts_with(b"<?xml")).find_map(|line| {
+        let line = String::from_utf8_lossy(line);
+        let value = line.split_once("coding")?.1.strip_prefix([':', '='])?.trim_start_matches([' ', '"', '\'']);
+        let label =
+            value.split([' ', '"', '\'', ';', '\r']).next()?.replace("latin-", "latin").replace("cp932", "sjis");
+        let is_legacy = |it: &&'static Encoding| it.is_ascii_compatible() && *it != encoding_rs::UTF_8;
+        Encoding::for_label(label.as_bytes()).filter(is_legacy).filter(|_| !label.contains("ascii"))
+    })
 }
 
 /// The first lines that are not plain ASCII.
@@ -138,6 +161,16 @@ fn is_common_chinese(evidence: &[u8]) -> bool {
     let is_common = |pair: &[u8]| matches!(pair, [0xa1 | 0xa3 | 0xb0..=0xd7, 0xa1..=0xfe]);
     non_ascii_runs(evidence).any(|run| run.len() >= 4)
         && non_ascii_runs(evidence).all(|run| run.chunks(2).all(is_common))
+}
+
+/// Whether all that is not ASCII is Shift_JIS kana and everyday kanji, standing mostly in words.
+fn is_common_japanese(evidence: &[u8]) -> bool {
+    let (mut rest, mut pairs, mut joined) = (evidence, 0, 0);
+    while let Some(at) = rest.iter().position(|byte| !byte.is_ascii()) {
+        let [0x81..=0x83 | 0x88..=0x98, _, after @ ..] = &rest[at..] else { return false };
+        (rest, pairs, joined) = (after, pairs + 1, joined + usize::from(at == 0 && pairs > 0));
+    }
+    joined * 2 >= pairs && reads_cleanly(SHIFT_JIS, evidence)
 }
 
 /// Whether, read as Korean, the text would have characters past the rows of Hangul.

@@ -2,11 +2,21 @@
 
 mod charset;
 pub(crate) mod detect;
+mod edit;
+mod elision;
+mod indent;
+mod ladder;
 pub mod lines;
+pub mod patch;
+mod splice;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 
 pub use charset::Charset;
+pub use edit::{EditError, Edited, MAX_EDIT_LINES, overwrite, replace, replace_lines, rewrite};
+pub use ladder::Rung;
 
 /// A file's bytes together with their text.
 #[derive(Clone, Debug)]

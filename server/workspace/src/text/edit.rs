@@ -1,0 +1,214 @@
+//! The ways to edit a file: by old and new text, by lines, or whole. Each takes bytes and gives bytes.
+
+use std::ops::Range;
+use std::path::Path;
+
+use super::indent::{self, Style, Translation};
+use super::ladder::{self, Rung};
+use super::splice::Splice;
+use super::{Decoded, decode, elision, lines, without_mark};
+use crate::view::MAX_FILE_BYTES;
+
+pub const MAX_EDIT_LINES: usize = 1_000_000;
+/// How many places of an ambiguous match are listed.
+pub(super) const LISTED_PLACES: usize = 20;
+const MAX_PLACES: usize = 100_000;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EditError {
+    #[error("It is a binary file, and only text can be edited.")]
+    Binary,
+    #[error(
+        "The edit is too large: the limits are {MAX_EDIT_LINES} lines, {MAX_PLACES} places and 32 MB. Use a command."
+    )]
+    TooLarge,
+    #[error("The old text is empty. Quote the lines to replace, or a line next to the place for the new ones.")]
+    EmptyOld,
+    #[error("The old text was not found. {}", match .nearest {
+        Some(lines) => format!("Copy it exactly. The nearest lines are:{lines}"),
+        None => "Read the file and copy it exactly.".into(),
+    })]
+    NoMatch { nearest: Option<String> },
+    #[error("The old text occurs more than once, at lines {}. Quote more of the lines around the one you mean.", list(.lines))]
+    Several { lines: Vec<usize> },
+    #[error(
+        "The file is in {charset}, which can't hold {character:?} (U+{:04X}). Use an escape or another character, or \
+         ask the user whether to convert the file.", u32::from(*.character)
+    )]
+    Unencodable { character: char, charset: &'static str },
+    #[error(
+        "The file is not UTF-8, and too short to be sure that it is {charset}, so {character:?} might be written \
+         wrongly. Use an escape or ASCII, or ask the user for the file's encoding."
+    )]
+    UnsureEncoding { character: char, charset: &'static str },
+    #[error(
+        "The file has bytes that are not valid {0}, shown as U+FFFD, and this edit would change or copy them. Edit \
+         the text beside them, or replace them with the characters that were meant."
+    )]
+    Undecodable(&'static str),
+    #[error(
+        "The new text drops {dropped} lines behind the placeholder `{comment}`, which would be written as it is. Give \
+         the whole text, or edit only the lines that change."
+    )]
+    Elided { comment: String, dropped: usize },
+}
+
+fn list(lines: &[usize]) -> String {
+    let numbers: Vec<_> = lines.iter().take(LISTED_PLACES).map(usize::to_string).collect();
+    numbers.join(", ") + if lines.len() > LISTED_PLACES { " and more" } else { "" }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Edited {
+    pub bytes: Vec<u8>,
+    /// The line, counted from one, at which each replaced place started.
+    pub lines: Vec<usize>,
+    /// Whether the new text got other indentation than it was given with.
+    pub reindented: bool,
+}
+
+/// Replaces `old`, which must occur once unless `all` is set. The `path` only tells the file's language.
+pub fn replace(path: &Path, bytes: &[u8], old: &str, new: &str, all: bool) -> Result<Edited, EditError> {
+    let file = editable(bytes)?;
+    let text = file.text();
+    let (old, new) = if text.contains('\u{feff}') { (old, new) } else { (without_mark(old), without_mark(new)) };
+    if old.is_empty() {
+        return Err(EditError::EmptyOld);
+    }
+    let Some((rung, mut places)) = ladder::find(text, old, if all { MAX_PLACES } else { LISTED_PLACES } + 1) else {
+        return Err(EditError::NoMatch { nearest: ladder::nearest(text, old) });
+    };
+    if places.len() > 1 && !all {
+        return Err(EditError::Several { lines: line_numbers(text, &places) });
+    } else if places.len() > MAX_PLACES || places.len().saturating_mul(new.len()) as u64 > MAX_FILE_BYTES {
+        return Err(EditError::TooLarge);
+    }
+    places.dedup_by(|next, kept| next.start < kept.end);
+    elision::check(old, new)?;
+
+    let style = Style::of_text(text);
+    let mut reindented = false;
+    let mut splices = Vec::new();
+    for range in &places {
+        let (text, changed) = fit_place(path, text, style, rung, range, old, new);
+        splices.push(Splice { range: range.clone(), text });
+        reindented |= changed;
+    }
+    Ok(Edited { bytes: file.splice(&splices)?, lines: line_numbers(text, &places), reindented })
+}
+
+/// The text to put at one place, and whether it was re-indented.
+fn fit_place(
+    path: &Path,
+    text: &str,
+    style: Style,
+    rung: Rung,
+    place: &Range<usize>,
+    old: &str,
+    new: &str,
+) -> (String, bool) {
+    let [old_lf, actual_lf, new_lf] = [old, &text[place.clone()], new].map(lines::with_lf);
+    let [old_lines, actual_lines, new_lines] =
+        [&old_lf, &actual_lf, &new_lf].map(|it| it.split('\n').collect::<Vec<_>>());
+    let before = &text[..place.start];
+    let unindented = before.trim_end_matches([' ', '\t']);
+    let missing =
+        if unindented.is_empty() || unindented.ends_with(['\n', '\r']) { &before[unindented.len()..] } else { "" };
+
+    let mut fitted = ladder::fit(rung, style, &old_lines, &actual_lines, &new_lines);
+    let mut reindented = rung >= Rung::Indentation;
+    // One line that is quoted without its indentation matches exactly, yet the lines after it still need indenting.
+    if old_lines[1..].iter().all(|line| line.is_empty()) && indent::is_relative(missing, &new_lines) {
+        let whole_line = [missing, actual_lines[0]].concat();
+        let translation = Translation::new(style, &old_lines[..1], &[&whole_line], &new_lines);
+        fitted.iter_mut().skip(1).for_each(|line| *line = translation.apply(line, 0));
+        reindented = true;
+    }
+    let mut fitted = fitted.join("\n");
+    // The old text's last line end matched the end of a file that has none.
+    if actual_lines.len() < old_lines.len() && fitted.ends_with('\n') {
+        fitted.pop();
+    }
+    // The mark keeps white space in the middle of a line from being taken for indentation.
+    let mark = if before.is_empty() || before.ends_with(['\n', '\r']) { "" } else { "|" };
+    match indent::restyle(path, style, &[mark, &actual_lf].concat(), &[mark, &fitted].concat()) {
+        Some(restyled) if !reindented && !differs_only_in_indentation(&old_lf, &new_lf) => {
+            (restyled[mark.len()..].into(), true)
+        }
+        _ if fitted == new_lf => (new.into(), false),
+        _ => (fitted, reindented),
+    }
+}
+
+/// Replaces whole lines, counted from zero. The new ones take the indentation of the first line that they replace.
+pub fn replace_lines(path: &Path, bytes: &[u8], range: Range<usize>, new: &str) -> Result<Vec<u8>, EditError> {
+    let file = editable(bytes)?;
+    let text = file.text();
+    let old: Vec<_> = lines::split(text).skip(range.start).take(range.len()).collect();
+    let (Some(first), Some(last)) = (old.first(), old.last()) else { return Err(EditError::EmptyOld) };
+    let range = first.start..last.body_end();
+    elision::check(&text[range.clone()], new)?;
+
+    let mut new: Vec<_> =
+        lines::split(new.trim_end()).map(|line| line.body).skip_while(|it| it.trim().is_empty()).collect();
+    let style = Style::of_text(text);
+    let is_placed = |line: &str| indent::of(line) == indent::of(first.body);
+    // A model that starts at the declaration's first word often leaves the other lines where they were.
+    let lacks_only_first =
+        new.len() > 1 && new[1..].iter().all(|it| it.is_empty() || it.starts_with(indent::of(first.body)));
+    let closes_in_place =
+        new.last().is_some_and(|line| is_placed(line) && line.trim_start().starts_with(['}', ')', ']']));
+    let placed_first = [indent::of(first.body), new.first().map_or("", |line| line.trim_start())].concat();
+    if lacks_only_first && closes_in_place {
+        new[0] = &placed_first;
+    }
+    let fitted = match new.first() {
+        Some(line) if !is_placed(line) => {
+            let translation = Translation::new(style, &[line], &[first.body], &new);
+            new.iter().map(|line| translation.apply(line, 0)).collect::<Vec<_>>().join("\n")
+        }
+        _ => indent::restyle(path, style, &text[range.clone()], &new.join("\n")).unwrap_or_else(|| new.join("\n")),
+    };
+    file.splice(&[Splice { range, text: fitted }])
+}
+
+/// Gives a file this whole text. Unchanged lines keep their bytes, and new ones take the file's line ends.
+pub fn rewrite(bytes: &[u8], new: &str) -> Result<Vec<u8>, EditError> {
+    let file = editable(bytes)?;
+    let new = if file.text().starts_with('\u{feff}') || bytes.is_empty() { new } else { without_mark(new) };
+    file.splice(&[Splice { range: 0..file.text().len(), text: new.into() }])
+}
+
+/// [`rewrite`] for text that a model wrote: it also takes the file's tabs or spaces, and may not drop code silently.
+pub fn overwrite(path: &Path, bytes: &[u8], new: &str) -> Result<Edited, EditError> {
+    let file = editable(bytes)?;
+    elision::check(file.text(), new)?;
+    let restyled = indent::restyle(path, Style::of_text(file.text()), file.text(), new);
+    let restyled = restyled.filter(|_| !differs_only_in_indentation(file.text(), new));
+    let bytes = rewrite(bytes, restyled.as_deref().unwrap_or(new))?;
+    Ok(Edited { bytes, lines: vec![1], reindented: restyled.is_some() })
+}
+
+/// An edit that changes nothing else must mean to change the indentation.
+pub(super) fn differs_only_in_indentation(old: &str, new: &str) -> bool {
+    let bare = |text| lines::split(text).map(|line| line.body.trim_start());
+    bare(old).eq(bare(new))
+}
+
+pub(super) fn editable(bytes: &[u8]) -> Result<Decoded<'_>, EditError> {
+    let file = decode(bytes).ok_or(EditError::Binary)?;
+    let is_too_long = bytes.len() > MAX_EDIT_LINES && lines::split(file.text()).nth(MAX_EDIT_LINES).is_some();
+    if is_too_long { Err(EditError::TooLarge) } else { Ok(file) }
+}
+
+fn line_numbers(text: &str, places: &[Range<usize>]) -> Vec<usize> {
+    let mut ended = lines::split(text).filter(|line| !line.end.is_empty()).peekable();
+    let mut number = 1;
+    let number_of = |place: &Range<usize>| {
+        while ended.next_if(|line| line.next_start() <= place.start).is_some() {
+            number += 1;
+        }
+        number
+    };
+    places.iter().map(number_of).collect()
+}

@@ -1,0 +1,155 @@
+//! Finding old text in a file, first exactly and then ever less strictly about white space. Never by similarity.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use super::indent::{self, Style, Translation};
+use super::lines::{self, Line};
+use crate::budget;
+
+const NEAREST_LINES: usize = 12;
+const NEAREST_LINE_BYTES: usize = 200;
+
+/// What had to be ignored for old text to match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rung {
+    Exact,
+    LineEnds,
+    TrailingSpace,
+    Indentation,
+    /// Typographic dashes, quotes and spaces. Only patches go this far.
+    Typography,
+}
+
+impl Rung {
+    pub(super) fn is_same(self, line: &str, wanted: &str) -> bool {
+        match self {
+            Rung::Exact | Rung::LineEnds => line == wanted,
+            Rung::TrailingSpace => line.trim_end() == wanted.trim_end(),
+            Rung::Indentation => line.trim() == wanted.trim(),
+            Rung::Typography => line.trim().chars().map(plain).eq(wanted.trim().chars().map(plain)),
+        }
+    }
+}
+
+fn plain(character: char) -> char {
+    match character {
+        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
+        '\u{2018}'..='\u{201b}' => '\'',
+        '\u{201c}'..='\u{201f}' => '"',
+        _ if character.is_whitespace() => ' ',
+        _ => character,
+    }
+}
+
+/// The first rung on which `old` occurs, and up to `limit` places, which may overlap.
+pub(super) fn find(text: &str, old: &str, limit: usize) -> Option<(Rung, Vec<Range<usize>>)> {
+    let exact: Vec<_> = find_exact(text, old).take(limit).collect();
+    if !exact.is_empty() {
+        return Some((Rung::Exact, exact));
+    }
+    let old = lines::with_lf(old);
+    let wanted: Vec<_> = old.split('\n').collect();
+    let mut lines: Vec<_> = lines::split(text).collect();
+    lines.push(Line { start: text.len(), body: "", end: "" });
+    let rungs = [Rung::LineEnds, Rung::TrailingSpace, Rung::Indentation];
+    // White space alone would match almost anywhere on the later rungs.
+    rungs.into_iter().take(if old.trim().is_empty() { 1 } else { rungs.len() }).find_map(|rung| {
+        let places: Vec<_> =
+            lines.windows(wanted.len()).filter_map(|it| place(rung, it, &wanted)).take(limit).collect();
+        (!places.is_empty()).then_some((rung, places))
+    })
+}
+
+fn find_exact(text: &str, old: &str) -> impl Iterator<Item = Range<usize>> {
+    let finder = memchr::memmem::Finder::new(old);
+    let splits_crlf = |at: usize| usize::from(text[..at].ends_with('\r') && text[at..].starts_with('\n'));
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let start = from + finder.find(text.as_bytes().get(from..)?)?;
+        from = start + 1;
+        Some(start - splits_crlf(start)..start + old.len() + splits_crlf(start + old.len()))
+    })
+}
+
+/// Where `wanted` lies in as many lines of the file. It may start inside the first and end inside the last.
+fn place(rung: Rung, lines: &[Line], wanted: &[&str]) -> Option<Range<usize>> {
+    let last = wanted.len() - 1;
+    let (first_line, last_line) = (lines[0], lines[last]);
+    let start = match rung {
+        Rung::Exact | Rung::LineEnds => first_line.body.strip_suffix(wanted[0])?.len(),
+        _ if wanted[0].trim().is_empty() => first_line.body.len(),
+        Rung::TrailingSpace => first_line.body.trim_end().strip_suffix(wanted[0].trim_end())?.len(),
+        _ => rung.is_same(first_line.body, wanted[0]).then_some(0)?,
+    };
+    if !(1..last).all(|index| rung.is_same(lines[index].body, wanted[index])) {
+        return None;
+    }
+    let end = if last > 0 && rung < Rung::Indentation && last_line.body.starts_with(wanted[last]) {
+        wanted[last].len()
+    } else if last == 0 || (rung.is_same(last_line.body, wanted[last]) && !wanted[last].is_empty()) {
+        last_line.body.len()
+    } else if rung < Rung::Indentation {
+        return None;
+    } else if wanted[last].trim().is_empty() {
+        0
+    } else {
+        last_line.body.len() - last_line.body.trim_start().strip_prefix(wanted[last].trim_start())?.len()
+    };
+    Some(first_line.start + start..last_line.start + end)
+}
+
+/// The `new` lines as they should stand where the file has the `actual` lines for the `old` ones.
+///
+/// Lines that the model did not change come from the file. The others are re-indented if the rung calls for it.
+pub(super) fn fit(rung: Rung, style: Style, old: &[&str], actual: &[&str], new: &[&str]) -> Vec<String> {
+    let translation = (rung >= Rung::Indentation).then(|| Translation::new(style, old, actual, new));
+    let kept = |lines: Range<usize>| lines.map(|index| actual.get(index).copied().unwrap_or_default().to_string());
+    let (mut fitted, mut done) = (Vec::new(), 0);
+    for (removed, added) in lines::changes(old, new) {
+        fitted.extend(kept(done..removed.start));
+        for (nth, line) in new[added].iter().enumerate() {
+            let near = (removed.start + nth).min(removed.end.saturating_sub(1));
+            fitted.push(translation.as_ref().map_or_else(|| line.to_string(), |it| it.apply(line, near)));
+        }
+        done = removed.end;
+    }
+    fitted.extend(kept(done..old.len()));
+    fitted
+}
+
+/// The numbered lines that look most like `old`, for the model to try again with.
+pub(super) fn nearest(text: &str, old: &str) -> Option<String> {
+    let wanted: Vec<_> = lines::split(old.trim()).take(NEAREST_LINES).map(|line| Sketch::of(line.body)).collect();
+    let sketches: Vec<_> = lines::split(text).map(|line| Sketch::of(line.body)).collect();
+    let score = |start: usize| wanted.iter().zip(&sketches[start..]).map(|(a, b)| a.likeness(b)).sum::<u32>();
+    let best = (0..sketches.len()).rev().max_by_key(|start| score(*start)).filter(|start| score(*start) > 0)?;
+    let clue = budget::head(old.trim(), 12);
+    let mut shown = String::new();
+    for (index, line) in lines::split(text).enumerate().take(best + wanted.len() + 1).skip(best.saturating_sub(1)) {
+        let at = line.body.find(clue).unwrap_or(indent::of(line.body).len());
+        write!(shown, "\n{}|{}", index + 1, budget::around(line.body, at, NEAREST_LINE_BYTES)).ok();
+    }
+    Some(shown)
+}
+
+/// The pairs of adjacent bytes in a line, hashed into 256 bits.
+struct Sketch([u64; 4]);
+
+impl Sketch {
+    fn of(line: &str) -> Sketch {
+        let mut bits = [0; 4];
+        for pair in budget::head(line.trim(), NEAREST_LINE_BYTES).as_bytes().windows(2) {
+            let hash = usize::from(pair[0].wrapping_mul(37).wrapping_add(pair[1]));
+            bits[hash / 64] |= 1 << (hash % 64);
+        }
+        Sketch(bits)
+    }
+
+    /// From 0 to 1,000.
+    fn likeness(&self, other: &Sketch) -> u32 {
+        let count =
+            |join: fn(u64, u64) -> u64| self.0.iter().zip(other.0).map(|(a, b)| join(*a, b).count_ones()).sum::<u32>();
+        count(|a, b| a & b) * 1000 / count(|a, b| a | b).max(1)
+    }
+}
