@@ -10,6 +10,8 @@ pub mod merge;
 pub mod paths;
 pub mod position;
 pub mod proposal;
+pub mod read;
+pub mod search;
 pub mod store;
 pub mod syntax;
 pub mod text;

@@ -1,5 +1,6 @@
 //! The one way in which folders are walked, so that searches, the index and checkpoints agree on what is ignored.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
@@ -22,7 +23,11 @@ pub fn builder(start: &Path) -> WalkBuilder {
 }
 
 pub fn is_version_control(entry: &DirEntry) -> bool {
-    VERSION_CONTROL.iter().any(|name| entry.file_name() == *name)
+    is_version_control_name(entry.file_name())
+}
+
+pub(crate) fn is_version_control_name(name: &OsStr) -> bool {
+    VERSION_CONTROL.iter().any(|known| name == *known)
 }
 
 /// Calls `visit` from several threads with every file, link and folder under `start`, until it returns false.

@@ -36,7 +36,8 @@ pub(crate) fn sniff(bytes: &[u8]) -> Option<Option<(Charset, usize)>> {
     if has_nul && let Some(big_endian) = [false, true].into_iter().find(|order| is_utf16(head, *order)) {
         return Some(Some((Charset::Utf16 { big_endian }, 0)));
     }
-    let is_utf8 = std::str::from_utf8(head).map_or_else(|error| error.error_len().is_none(), |_| true);
+    // The sample may end inside a character.
+    let is_utf8 = Encoding::utf8_valid_up_to(head) + if head.len() == SNIFF_BYTES { 3 } else { 0 } >= head.len();
     let controls = || head.iter().filter(|byte| is_control(**byte)).count();
     let is_binary = match (has_nul, is_utf8) {
         (false, true) => false,
@@ -67,7 +68,7 @@ pub(crate) fn has_shifts(bytes: &[u8]) -> bool {
     memchr::memchr_iter(ESCAPE, bytes).any(|at| matches!(bytes[at..], [_, b'$', b'B' | b'@', ..]))
 }
 
-fn ascii_based(bytes: &[u8]) -> Charset {
+pub(crate) fn ascii_based(bytes: &[u8]) -> Charset {
     let is_utf8 = Encoding::utf8_valid_up_to(bytes) == bytes.len();
     if let Some(encoding) = declared(bytes)
         && (!is_utf8 || bytes.is_ascii())

@@ -1,7 +1,7 @@
 //! Text files in any encoding. Edits are found in decoded text and spliced into the original bytes.
 
 mod charset;
-pub(crate) mod detect;
+mod detect;
 mod edit;
 mod elision;
 mod indent;
@@ -9,6 +9,7 @@ mod ladder;
 pub mod lines;
 pub mod patch;
 mod splice;
+pub(crate) mod stream;
 #[cfg(test)]
 mod tests;
 

@@ -1,0 +1,131 @@
+//! Finding lines by a regular expression, in files of any encoding.
+
+use std::borrow::Cow;
+use std::io::Read;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use grep_matcher::{LineTerminator, Matcher};
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{Searcher, SearcherBuilder, sinks};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::{First, Glob, Scope, SearchError, Source, brief, check_length, join_within_budget};
+use crate::text::lines;
+use crate::text::stream::{Piece, Pieces};
+use crate::{budget, view};
+
+const MAX_LINES: usize = 200;
+const MAX_FILES: usize = 100;
+/// When there are too many lines to show, each file that is shown still gets this many.
+const MIN_LINES_PER_FILE: usize = 3;
+const MAX_SHOWN_LINE_BYTES: usize = 240;
+const MAX_REGEX_BYTES: usize = 10 << 20;
+/// Small enough to stay in the processor's cache between reading, checking and searching.
+const PIECE_BYTES: usize = 64 << 10;
+
+/// The first matching lines of one file, and how many there are in all.
+#[derive(Default)]
+struct Hits {
+    lines: Vec<(u64, String)>,
+    total: usize,
+}
+
+/// The matching lines as `path:line:text`. Binary files and links are passed over.
+pub fn grep(scope: Scope, pattern: &str, filter: Option<&Glob>) -> Result<String, SearchError> {
+    check_length(pattern)?;
+    let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).size_limit(MAX_REGEX_BYTES).build(pattern);
+    let matcher = matcher.map_err(|error| SearchError::Regex(brief(error)))?;
+    let found = &Mutex::new((First::new(MAX_FILES), 0));
+    scope.each_file(filter, || {
+        let mut worker = Worker::new(&matcher, scope.cancel);
+        move |path: &Path, source: Source| {
+            let hits = match source {
+                Source::Disk => view::open(path).map(|file| worker.search(file)).unwrap_or_default(),
+                Source::Memory(bytes) => worker.search(bytes),
+                Source::Link => return,
+            };
+            if hits.total > 0 && (scope.may_show)(path) {
+                let (files, total) = &mut *found.lock();
+                *total += hits.total;
+                files.insert(path.to_path_buf(), hits);
+            }
+        }
+    });
+    let (files, total) = &*found.lock();
+    Ok(render(scope, files, *total))
+}
+
+fn render(scope: Scope, files: &First<PathBuf, Hits>, total: usize) -> String {
+    if total == 0 {
+        return "No matches.".into();
+    }
+    // One noisy file must not crowd out the others.
+    let shown_with = |each: usize| files.kept.values().map(|hits| hits.lines.len().min(each)).sum::<usize>();
+    let each =
+        (MIN_LINES_PER_FILE..=MAX_LINES).rfind(|each| shown_with(*each) <= MAX_LINES).unwrap_or(MIN_LINES_PER_FILE);
+    let lines = files.kept.iter().flat_map(|(path, hits)| {
+        let name = scope.view.roots().display(path);
+        hits.lines.iter().take(each).map(move |(number, text)| format!("{name}:{number}:{text}"))
+    });
+    match join_within_budget(lines.take(MAX_LINES)) {
+        (text, shown) if shown == total => text,
+        (text, shown) => {
+            format!(
+                "{text}\n[{shown} of {total} matching lines in {} files. Narrow the pattern, path or glob.]",
+                files.total
+            )
+        }
+    }
+}
+
+/// What one thread needs, reused from file to file.
+struct Worker<'a> {
+    matcher: RegexMatcher,
+    searcher: Searcher,
+    pieces: Pieces,
+    cancel: &'a CancellationToken,
+}
+
+impl<'a> Worker<'a> {
+    fn new(matcher: &RegexMatcher, cancel: &'a CancellationToken) -> Worker<'a> {
+        let searcher = SearcherBuilder::new().line_terminator(LineTerminator::crlf()).bom_sniffing(false).build();
+        Worker { matcher: matcher.clone(), searcher, pieces: Pieces::new(PIECE_BYTES), cancel }
+    }
+
+    fn search(&mut self, source: impl Read) -> Hits {
+        let (mut hits, mut lines_before, mut last_hit) = (Hits::default(), 0, 0);
+        let visit = |piece: Piece| {
+            let text = without_bare_cr(piece.text);
+            let sink = sinks::UTF8(|number, line| {
+                // An enormous line comes in several pieces, and counts once.
+                if std::mem::replace(&mut last_hit, lines_before + number) != last_hit {
+                    hits.total += 1;
+                    if hits.lines.len() < MAX_LINES {
+                        let at = self.matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
+                        let shown = budget::around(line.trim_end_matches(['\r', '\n']), at, MAX_SHOWN_LINE_BYTES);
+                        hits.lines.push((last_hit, shown.into()));
+                    }
+                }
+                Ok(true)
+            });
+            let failed = self.searcher.search_slice(&self.matcher, text.as_bytes(), sink).is_err();
+            if failed || piece.is_last || self.cancel.is_cancelled() {
+                return ControlFlow::Break(());
+            }
+            lines_before += memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
+            ControlFlow::Continue(())
+        };
+        // A file that is binary or can't be read simply has no hits.
+        self.pieces.each(source, visit).ok();
+        hits
+    }
+}
+
+/// The searcher knows LF and CRLF, so only text with a bare CR needs a copy.
+fn without_bare_cr(text: &str) -> Cow<'_, str> {
+    let bytes = text.as_bytes();
+    let has_bare = memchr::memchr_iter(b'\r', bytes).any(|at| bytes.get(at + 1) != Some(&b'\n'));
+    if has_bare { lines::with_lf(text) } else { text.into() }
+}

@@ -1,0 +1,54 @@
+//! What one folder holds.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use super::{First, Scope, join_within_budget};
+use crate::entry::Entry;
+use crate::view::FileError;
+use crate::walk;
+
+const MAX_ENTRIES: usize = 500;
+
+/// The names in a folder, one a line, folders first and ending in `/`. Ignored ones are only counted.
+pub fn list_dir(scope: Scope, folder: &Path) -> Result<String, FileError> {
+    let upper = scope.view.upper_entries();
+    let mut rules = walk::builder(folder).build_matchers();
+    let (mut names, mut ignored) = (First::new(MAX_ENTRIES), 0);
+    let mut add = |name: &OsStr, is_folder: bool| {
+        if rules.iter_mut().any(|rules| rules.matched(name, is_folder).is_ignore()) {
+            ignored += 1;
+        } else if !walk::is_version_control_name(name) && (scope.may_show)(&folder.join(name)) {
+            names.insert((!is_folder, name.to_string_lossy().into_owned()), ());
+        }
+    };
+    let mut is_proposed = false;
+    for (path, _) in upper.iter().filter(|(_, entry)| **entry != Entry::Absent) {
+        let mut parts = path.strip_prefix(folder).into_iter().flatten();
+        if let Some(name) = parts.next() {
+            add(name, parts.next().is_some());
+            is_proposed = true;
+        }
+    }
+    match folder.read_dir() {
+        Ok(entries) => {
+            for entry in entries.flatten().take_while(|_| !scope.cancel.is_cancelled()) {
+                let path = entry.path();
+                if !upper.contains_key(&path) {
+                    let is_folder = entry.file_type().is_ok_and(|it| it.is_dir() || (it.is_symlink() && path.is_dir()));
+                    add(&entry.file_name(), is_folder);
+                }
+            }
+        }
+        Err(_) if is_proposed => {}
+        Err(error) => return Err(error.into()),
+    }
+    let lines = names.kept.into_keys().map(|(is_file, name)| if is_file { name } else { name + "/" });
+    let (text, shown) = join_within_budget(lines);
+    let notes = [
+        (shown < names.total).then(|| format!("[{shown} of {} entries. Use glob to find others.]", names.total)),
+        (ignored > 0).then(|| format!("[{ignored} more, hidden by ignore files]")),
+        (shown + ignored == 0).then(|| "The folder is empty.".into()),
+    ];
+    Ok((shown > 0).then_some(text).into_iter().chain(notes.into_iter().flatten()).collect::<Vec<_>>().join("\n"))
+}
