@@ -1,0 +1,69 @@
+// Finds and runs other programs the same way on every platform, and ends them when this one ends.
+
+import { spawn } from 'node:child_process';
+import { accessSync, constants, statSync } from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const root = fileURLToPath(new URL('../..', import.meta.url));
+export const isWindows = process.platform === 'win32';
+
+const running = new Set();
+process.on('exit', () => running.forEach((child) => child.kill()));
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+  process.on(signal, () => process.exit(128 + os.constants.signals[signal]));
+}
+
+export function heading(text) {
+  const seconds = Math.round(process.uptime());
+  console.log(`\n[${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}] ${text}`);
+}
+
+/** The full path of a program on PATH or in `otherFolders`. */
+export function which(name, otherFolders = []) {
+  const folders = [...(process.env.PATH ?? '').split(path.delimiter).filter(Boolean), ...otherFolders];
+  const endings = isWindows ? ['.exe', '.cmd', '.bat'] : [''];
+  return folders.flatMap((folder) => endings.map((ending) => path.resolve(folder, name + ending))).find(isProgram);
+}
+
+function isProgram(file) {
+  try {
+    accessSync(file, constants.X_OK);
+    return statSync(file).isFile();
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Resolves to `{ ok, stdout, stderr }` and never rejects. Output is shown unless `capture` is set.
+ * The program gets no stdin, so nothing can wait for an answer. `signal` ends it.
+ */
+export function attempt(program, args, { capture = false, ...options } = {}) {
+  const output = capture ? 'pipe' : 'inherit';
+  const settings = { cwd: root, stdio: ['ignore', output, output], ...options };
+  // Windows runs a batch file, which npm and code are, only through the shell.
+  const child = /\.(cmd|bat)$/i.test(program)
+    ? spawn([program, ...args].map((word) => `"${word}"`).join(' '), { ...settings, shell: true })
+    : spawn(program, args, settings);
+  running.add(child);
+  const result = { stdout: '', stderr: '' };
+  child.stdout?.setEncoding('utf8').on('data', (text) => (result.stdout += text));
+  child.stderr?.setEncoding('utf8').on('data', (text) => (result.stderr += text));
+  return new Promise((resolve) => {
+    child.on('error', (error) => resolve({ ...result, ok: false, stderr: error.message }));
+    child.on('close', (code) => resolve({ ...result, ok: code === 0 }));
+  }).finally(() => running.delete(child));
+}
+
+/** Like `attempt`, but a failure is an error. */
+export async function run(program, args, options) {
+  const result = await attempt(program, args, options);
+  if (!result.ok) {
+    throw new Error(`\`${[path.basename(program), ...args].join(' ')}\` failed.\n${result.stderr}`.trimEnd());
+  }
+  return result;
+}
+
+export const npm = which('npm', [path.dirname(process.execPath)]) ?? 'npm';
