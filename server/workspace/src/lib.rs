@@ -2,6 +2,7 @@
 
 pub mod budget;
 pub mod change_set;
+pub mod checkpoint;
 pub mod diff;
 pub mod documents;
 pub mod entry;
@@ -12,6 +13,7 @@ pub mod position;
 pub mod proposal;
 pub mod read;
 pub mod search;
+mod snapshot;
 pub mod store;
 pub mod syntax;
 pub mod text;

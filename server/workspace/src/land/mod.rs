@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use self::journal::Journal;
 use self::step::Step;
+pub(crate) use self::step::is_temporary;
 use crate::entry::{Entry, FileChange};
 use crate::store::{Lock, Store, at};
 use crate::view::{FileError, read_disk};
@@ -121,7 +122,7 @@ fn plan(changes: &[FileChange]) -> Result<Journal, LandError> {
 }
 
 /// Whether the folder holds no file once these are deleted.
-fn empties(folder: &Path, deleted: &HashSet<&Path>) -> bool {
+pub(crate) fn empties(folder: &Path, deleted: &HashSet<&Path>) -> bool {
     let mut walk = ignore::WalkBuilder::new(folder).standard_filters(false).build();
     walk.all(|entry| {
         entry.is_ok_and(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()) || deleted.contains(entry.path()))

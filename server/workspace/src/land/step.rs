@@ -1,5 +1,6 @@
 //! One path's part in a landing.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -7,6 +8,12 @@ use std::path::{Path, PathBuf};
 use super::{platform, read_entry};
 use crate::entry::Entry;
 use crate::store::{at, format};
+
+const TEMPORARY_PREFIX: &str = ".pinion-write-";
+
+pub(crate) fn is_temporary(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(TEMPORARY_PREFIX.as_bytes())
+}
 
 pub(super) struct Step {
     pub path: PathBuf,
@@ -24,7 +31,7 @@ impl Step {
             (Some(old), Some(new)) => old == new || platform::must_keep_inode(path),
             _ => false,
         };
-        let temporary = staging.join(format!(".pinion-{:016x}.tmp", fastrand::u64(..)));
+        let temporary = staging.join(format!("{TEMPORARY_PREFIX}{:016x}.tmp", fastrand::u64(..)));
         Step { path: path.to_owned(), before, after, temporary, in_place }
     }
 

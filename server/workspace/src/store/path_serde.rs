@@ -1,12 +1,19 @@
 //! Stores a path whose name need not be Unicode, which serde's own form refuses.
 
+use std::borrow::Borrow;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// For paths inside other containers.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct StoredPath(#[serde(with = "self")] pub PathBuf);
+
+impl Borrow<Path> for StoredPath {
+    fn borrow(&self) -> &Path {
+        &self.0
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(untagged)]
@@ -33,11 +40,11 @@ pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<
 }
 
 #[cfg(unix)]
-pub(crate) fn from_bytes(bytes: &[u8]) -> PathBuf {
+fn from_bytes(bytes: &[u8]) -> PathBuf {
     <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into()
 }
 
 #[cfg(not(unix))]
-pub(crate) fn from_bytes(bytes: &[u8]) -> PathBuf {
+fn from_bytes(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
 }

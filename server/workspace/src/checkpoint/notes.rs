@@ -1,0 +1,73 @@
+//! The words for what can't be undone.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use crate::budget;
+use crate::paths::Roots;
+use crate::snapshot::{Gap, MAX_ENTRIES, MAX_FILE_BYTES};
+
+const MAX_NAMES: usize = 20;
+
+pub(super) fn names<'a>(roots: &Roots, paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    let paths: BTreeSet<_> = paths.into_iter().collect();
+    let shown: Vec<_> = paths.iter().take(MAX_NAMES).map(|path| roots.display(path)).collect();
+    match paths.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+pub(super) fn gaps(roots: &Roots, gaps: &[(Gap, PathBuf)]) -> Vec<String> {
+    let mut by_kind: BTreeMap<Gap, Vec<&PathBuf>> = BTreeMap::new();
+    for (gap, path) in gaps {
+        by_kind.entry(*gap).or_default().push(path);
+    }
+    let note = |(gap, paths): (Gap, Vec<&PathBuf>)| match (gap, names(roots, paths)) {
+        (Gap::Git, names) => {
+            let place = if names == "." { String::new() } else { format!(" in {names}") };
+            format!(
+                "A command changed git's state{place}. A rollback restores files only: any commit, checkout or stash stays."
+            )
+        }
+        (Gap::Uncovered, names) => format!(
+            "Too large for a checkpoint (over {} or past history.maxSizeMb) or unreadable, so a rollback skips: {names}",
+            budget::size(MAX_FILE_BYTES)
+        ),
+        (Gap::IgnoredFolder, names) => {
+            format!("A rollback skips ignored folders, which a command made or removed: {names}")
+        }
+        (Gap::MovedIn, names) => {
+            format!("Moved in from a place that checkpoints don't cover, so a rollback leaves: {names}")
+        }
+    };
+    by_kind.into_iter().map(note).collect()
+}
+
+pub(super) fn saved_meanwhile(roots: &Roots, paths: &[PathBuf]) -> String {
+    format!("Saved in the editor while a command ran, so a rollback leaves that change: {}", names(roots, paths))
+}
+
+pub(super) fn changed_after_kill(roots: &Roots, paths: &[PathBuf]) -> String {
+    format!("Changed after Pinion was killed, so a rollback leaves that change: {}", names(roots, paths))
+}
+
+pub(super) fn changed_by_commands(roots: &Roots, paths: &[&PathBuf]) -> String {
+    let names = names(roots, paths.iter().copied());
+    format!("Changed while a command ran, and so taken for the agent's work (a redo brings it back): {names}")
+}
+
+pub(super) fn kept_aside(roots: &Roots, path: &Path, copy: &Path) -> String {
+    format!("{} as it was before the rollback is kept at {}", roots.display(path), copy.display())
+}
+
+pub(super) fn too_many_files() -> String {
+    format!(
+        "The workspace has over {MAX_ENTRIES} files and folders, so what commands change can't be undone. \
+         List the large folders in .pinionignore."
+    )
+}
+
+pub(super) fn not_recorded(cause: &dyn std::fmt::Display) -> String {
+    format!("What a command changed could not be recorded, and can't be undone: {cause}")
+}

@@ -1,0 +1,269 @@
+//! Records one turn's changes as they happen, so that even a killed turn can be rolled back.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::log::{self, Header, Log, Step};
+use super::running::{self, Running};
+use super::{History, Limits, Turn, notes, prune};
+use crate::change_set::StoredChange;
+use crate::entry::{Entry, FileChange};
+use crate::merge::merge;
+use crate::paths::is_untitled;
+use crate::snapshot::{FolderChange, Gap, Snapshot, Snapshots};
+use crate::store::Lock;
+use crate::store::path_serde::StoredPath;
+
+const NEW_FOLDER_MODE: u32 = 0o755;
+
+/// Dropping it ends the turn, and prunes old checkpoints.
+pub struct TurnRecorder {
+    history: History,
+    header: Header,
+    limits: Limits,
+    id: Option<u64>,
+    /// The steps made through this recorder.
+    steps: Vec<Step>,
+    /// Whether the last call to `record_edit` added a step.
+    can_retract: bool,
+    command: Option<Command>,
+}
+
+enum Command {
+    Watched(Snapshot, Running),
+    /// With the reason, as a note.
+    Unwatched(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CommandChanges {
+    pub paths: Vec<PathBuf>,
+    /// What can't be undone. Each note is given once in a turn.
+    pub notes: Vec<String>,
+}
+
+/// Which changes since a snapshot are not the command's, and how to say so.
+pub(super) struct Others<'a> {
+    pub made: &'a dyn Fn(&Path) -> bool,
+    pub note: fn(&crate::paths::Roots, &[PathBuf]) -> String,
+}
+
+impl TurnRecorder {
+    pub(super) fn new(history: History, turn: Turn, limits: Limits) -> TurnRecorder {
+        let header = Header { version: log::VERSION, time: SystemTime::now(), turn };
+        TurnRecorder::resume(history, header, limits, None)
+    }
+
+    /// Goes on with a turn that a killed process began.
+    pub(super) fn resume(history: History, header: Header, limits: Limits, id: Option<u64>) -> TurnRecorder {
+        TurnRecorder { history, header, limits, id, steps: Vec::new(), can_retract: false, command: None }
+    }
+
+    /// The id to roll back to, once the turn has changed a file.
+    pub fn checkpoint(&self) -> Option<String> {
+        self.id.filter(|_| self.steps.iter().any(Step::has_files)).map(|id| id.to_string())
+    }
+
+    /// Call this before the changes land, so that no kill can leave them unrecorded.
+    pub fn record_edit(&mut self, changes: &[FileChange]) -> io::Result<()> {
+        self.can_retract = false;
+        let changes: Vec<_> = changes.iter().filter(|change| change.before != change.after).collect();
+        if changes.is_empty() {
+            return Ok(());
+        }
+        if self.id.is_none() {
+            running::recover(&self.history)?;
+        }
+        let store = self.history.store.clone();
+        let lock = store.lock()?;
+        let mut step = Step::new(false);
+        let mut new_folders = BTreeSet::new();
+        for FileChange { path, before, after } in changes {
+            step.files.push(StoredChange::save(path, before, after, &store, &lock)?);
+            if *before == Entry::Absent && !is_untitled(path) {
+                new_folders.extend(path.ancestors().skip(1).take_while(|parent| !parent.is_dir()));
+            }
+        }
+        let created = |path: &Path| FolderChange { path: path.to_owned(), before: None, after: Some(NEW_FOLDER_MODE) };
+        step.folders = new_folders.into_iter().map(created).collect();
+        self.append(step, &lock)?;
+        self.can_retract = true;
+        Ok(())
+    }
+
+    /// Forgets the edit that was recorded last, because it did not land.
+    pub fn edit_failed(&mut self) -> io::Result<()> {
+        let (Some(id), true) = (self.id, std::mem::take(&mut self.can_retract)) else { return Ok(()) };
+        let store = &self.history.store;
+        let lock = store.lock()?;
+        let (Some(failed), Some(mut log)) = (self.steps.pop(), Log::read(store, id)?) else { return Ok(()) };
+        log.steps.retain(|step| step.time != failed.time);
+        if log.steps.is_empty() {
+            self.id = None;
+            return log::remove(store, id, &lock);
+        }
+        log.write(store, &lock)
+    }
+
+    /// Call this before a command that may write. If no snapshot can be had, `after_command` says so in a note.
+    pub fn before_command(&mut self) {
+        self.command = None;
+        let watch = || {
+            running::recover(&self.history)?;
+            let snapshot = self.history.snapshots.lock().take(self.history.roots.all(), self.limits.max_bytes / 2)?;
+            let Some(snapshot) = snapshot else { return Ok(Command::Unwatched(notes::too_many_files())) };
+            let keep = |path: &Path| Snapshots::keep(&snapshot, path);
+            let running = Running::begin(&self.history.store, &self.header, self.limits, self.id, keep)?;
+            io::Result::Ok(Command::Watched(snapshot, running))
+        };
+        self.command = Some(watch().unwrap_or_else(|error| Command::Unwatched(notes::not_recorded(&error))));
+    }
+
+    /// Records what changed since [`Self::before_command`], but for the files that the user `saved` meanwhile.
+    pub fn after_command(&mut self, saved: &[PathBuf]) -> io::Result<CommandChanges> {
+        match self.command.take() {
+            None => Ok(CommandChanges::default()),
+            Some(Command::Unwatched(note)) => self.record_note(note),
+            Some(Command::Watched(before, _running)) => {
+                let made = |path: &Path| saved.iter().any(|saved| saved == path);
+                self.record_since(&before, SystemTime::now(), Others { made: &made, note: notes::saved_meanwhile })
+            }
+        }
+    }
+
+    pub(super) fn record_since(
+        &mut self,
+        before: &Snapshot,
+        time: SystemTime,
+        others: Others,
+    ) -> io::Result<CommandChanges> {
+        let History { store, roots, snapshots } = self.history.clone();
+        let difference = snapshots.lock().since(before, self.limits.max_bytes / 2);
+        let difference = match difference {
+            Ok(Some(difference)) => difference,
+            Ok(None) => return self.record_note(notes::too_many_files()),
+            Err(error) => return self.record_note(notes::not_recorded(&error)),
+        };
+        let lock = store.lock()?;
+        let mut step = Step { time, ..Step::new(true) };
+        let (mut gaps, mut left) = (difference.gaps.clone(), Vec::new());
+        for (path, load) in difference.files() {
+            if (others.made)(path) {
+                left.push(path.to_owned());
+                continue;
+            }
+            match load() {
+                Ok(change) => step.files.push(StoredChange::save(path, &change.before, &change.after, &store, &lock)?),
+                Err(_) => gaps.push((Gap::Uncovered, path.to_owned())),
+            }
+        }
+        step.folders = difference.folders;
+        let skipped = gaps.iter().filter(|(gap, _)| matches!(gap, Gap::Uncovered | Gap::MovedIn));
+        step.skipped = skipped.map(|(_, path)| StoredPath(path.clone())).collect();
+        step.notes = notes::gaps(&roots, &gaps);
+        step.notes.extend((!left.is_empty()).then(|| (others.note)(&roots, &left)));
+        self.record_command(step, &lock)
+    }
+
+    pub(super) fn record_note(&mut self, note: String) -> io::Result<CommandChanges> {
+        let lock = self.history.store.lock()?;
+        self.record_command(Step { notes: vec![note], ..Step::new(true) }, &lock)
+    }
+
+    fn record_command(&mut self, mut step: Step, lock: &Lock) -> io::Result<CommandChanges> {
+        self.can_retract = false;
+        step.notes.retain(|note| !self.steps.iter().any(|earlier| earlier.notes.contains(note)));
+        let changes = CommandChanges { paths: step.paths().cloned().collect(), notes: step.notes.clone() };
+        if step.has_files() || !step.notes.is_empty() {
+            self.append(step, lock)?;
+        }
+        Ok(changes)
+    }
+
+    /// Every path whose state differs from what it was at the start of the turn, by the turn's doing.
+    pub fn changed_paths(&self) -> Vec<PathBuf> {
+        let is_changed =
+            |steps: &[&StoredChange]| steps.first().map(|first| &first.before) != steps.last().map(|last| &last.after);
+        let changed = self.by_path().into_iter().filter(|(_, steps)| is_changed(steps)).map(|(path, _)| path);
+        let skipped = self.steps.iter().flat_map(|step| &step.skipped).map(|path| path.0.as_path());
+        changed.chain(skipped).collect::<BTreeSet<_>>().into_iter().map(Path::to_owned).collect()
+    }
+
+    /// The turn's steps as one change for each path. What the user did between them is on both sides.
+    pub fn net_change(&self) -> io::Result<Vec<FileChange>> {
+        let store = &self.history.store;
+        let mut changes = Vec::new();
+        for steps in self.by_path().into_values() {
+            let mut runs = join_runs(&steps).into_iter();
+            let Some(mut net) = runs.next().map(|first| first.load(store)).transpose()? else { continue };
+            for run in runs {
+                let next = run.load(store)?;
+                (net.before, net.after) = (merge(&net.after, &next.before, &net.before).entry, next.after);
+            }
+            changes.extend(Some(net).filter(|net| net.before != net.after));
+        }
+        Ok(changes)
+    }
+
+    fn by_path(&self) -> BTreeMap<&Path, Vec<&StoredChange>> {
+        by_path(self.steps.iter())
+    }
+
+    fn append(&mut self, step: Step, lock: &Lock) -> io::Result<()> {
+        let store = &self.history.store;
+        let newest = log::ids(store, lock)?.last().copied();
+        if self.id.is_none() || self.id != newest {
+            self.id = self.continued(newest, lock)?;
+        }
+        if !self.id.map_or(Ok(false), |id| Log::append(store, id, &step, lock))? {
+            let log = Log { id: log::next_id(store, lock)?, header: self.header.clone(), steps: vec![step.clone()] };
+            log.write(store, lock)?;
+            self.id = Some(log.id);
+        }
+        self.steps.push(step);
+        Ok(())
+    }
+
+    /// The checkpoint that this turn's next step belongs to, unless it needs a new one.
+    fn continued(&self, newest: Option<u64>, lock: &Lock) -> io::Result<Option<u64>> {
+        let store = &self.history.store;
+        if self.id.is_some() {
+            // Another process has been at work, and may have rolled this turn back.
+            let catalogue = log::Catalogue::read(store, lock)?;
+            return Ok(self.id.filter(|id| catalogue.active().any(|log| log.id == *id)));
+        }
+        let Turn { conversation, turn, .. } = &self.header.turn;
+        let newest = newest.map(|id| Log::read(store, id)).transpose()?.flatten();
+        Ok(newest
+            .filter(|it| it.header.turn.conversation == *conversation && it.header.turn.turn == *turn)
+            .map(|it| it.id))
+    }
+}
+
+impl Drop for TurnRecorder {
+    fn drop(&mut self) {
+        let ended = self.after_command(&[]).map(drop);
+        let pruned = if self.steps.is_empty() { Ok(()) } else { prune::prune(&self.history.store, self.limits) };
+        if let Err(error) = ended.and(pruned) {
+            tracing::warn!("could not finish a checkpoint: {error}");
+        }
+    }
+}
+
+/// Each path's changes, in the order of the steps.
+pub(super) fn by_path<'a>(steps: impl Iterator<Item = &'a Step>) -> BTreeMap<&'a Path, Vec<&'a StoredChange>> {
+    let mut paths: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
+    for change in steps.flat_map(|step| &step.files) {
+        paths.entry(&change.path).or_default().push(change);
+    }
+    paths
+}
+
+/// Joins one path's changes wherever nobody else touched the file between two.
+pub(super) fn join_runs(changes: &[&StoredChange]) -> Vec<StoredChange> {
+    let join =
+        |run: &[&StoredChange]| Some(StoredChange { after: run.last()?.after.clone(), ..(*run.first()?).clone() });
+    changes.chunk_by(|earlier, later| earlier.after == later.before).filter_map(join).collect()
+}

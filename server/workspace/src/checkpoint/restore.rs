@@ -1,0 +1,240 @@
+//! Rollback and redo. Each is planned, prepared, landed by the caller, and then committed.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::log::{self, Rollback, Step};
+use super::recorder::{by_path, join_runs};
+use super::{History, Turn, notes};
+use crate::change_set::StoredChange;
+use crate::entry::{Entry, FileChange};
+use crate::land::{empties, platform};
+use crate::merge::{Conflict, merge};
+use crate::proposal::FileConflict;
+use crate::snapshot::FolderChange;
+use crate::store::{Store, format};
+use crate::view;
+
+/// A path as the user has it, unsaved typing included.
+type Current<'a> = &'a dyn Fn(&Path) -> io::Result<Entry>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RestoreError {
+    #[error("There is no checkpoint {0:?}. `pinion history list` shows those that are kept.")]
+    UnknownCheckpoint(String),
+    #[error("There is no rollback to redo.")]
+    NothingToRedo,
+    #[error("Could not read the history: {0}")]
+    Io(#[from] io::Error),
+}
+
+/// Where a conversation ended before a rollback rewound it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChatPosition {
+    pub conversation: String,
+    pub record: u32,
+}
+
+/// A planned rollback or redo. Dropping it without [`Restore::commit`] leaves the history as it was.
+pub struct Restore {
+    pub changes: Vec<FileChange>,
+    /// Where the user's own text stays.
+    pub conflicts: Vec<FileConflict>,
+    /// What can't be undone comes first.
+    pub notes: Vec<String>,
+    /// The turns that are undone or come back, oldest first.
+    pub turns: Vec<Turn>,
+    /// For a rollback, set this before [`Restore::prepare`]. A redo gives it back.
+    pub chats: Vec<ChatPosition>,
+    history: History,
+    folders: Vec<FolderChange>,
+    direction: Direction,
+}
+
+enum Direction {
+    Rollback { undone: Vec<u64>, prepared: Option<Rollback> },
+    Redo(Rollback),
+}
+
+impl History {
+    /// Undoes the checkpoint's turn and every later one.
+    pub fn plan_rollback(&self, id: &str, current: Current) -> Result<Restore, RestoreError> {
+        let catalogue = self.catalogue()?;
+        let first = id.trim().parse().ok().filter(|id| catalogue.logs.iter().any(|log| log.id == *id));
+        let first: u64 = first.ok_or_else(|| RestoreError::UnknownCheckpoint(id.to_owned()))?;
+        let logs: Vec<_> = catalogue.active().filter(|log| log.id >= first).collect();
+        let mut steps: Vec<&Step> = logs.iter().flat_map(|log| &log.steps).collect();
+        // The clock may have been set back, so it is trusted only where turns can have overlapped.
+        if logs.windows(2).any(|pair| pair[0].header.turn.conversation != pair[1].header.turn.conversation) {
+            steps.sort_by_key(|step| step.time);
+        }
+
+        let direction = Direction::Rollback { undone: logs.iter().map(|log| log.id).collect(), prepared: None };
+        let mut restore = self.undo(&steps, current, direction);
+        restore.turns = logs.iter().map(|log| log.header.turn.clone()).collect();
+        let mut seen = HashSet::new();
+        restore.notes = steps.iter().flat_map(|step| &step.notes).filter(|note| seen.insert(*note)).cloned().collect();
+        let by_commands = by_path(steps.iter().copied().filter(|step| step.by_command));
+        let paths = restore.changes.iter().map(|change| &change.path);
+        let paths: Vec<_> = paths.filter(|path| by_commands.contains_key(path.as_path())).collect();
+        restore.notes.extend((!paths.is_empty()).then(|| notes::changed_by_commands(&self.roots, &paths)));
+        restore.notes.extend(logs.is_empty().then(|| format!("Checkpoint {first} is rolled back already.")));
+        Ok(restore)
+    }
+
+    /// Takes the last rollback back.
+    pub fn plan_redo(&self, current: Current) -> Result<Restore, RestoreError> {
+        let mut catalogue = self.catalogue()?;
+        let rollback = catalogue.rollbacks.pop().ok_or(RestoreError::NothingToRedo)?;
+        let step = Step { files: rollback.files.clone(), folders: rollback.folders.clone(), ..Step::new(false) };
+        let undone = catalogue.logs.iter().filter(|log| rollback.undone.contains(&log.id));
+        let (turns, chats) = (undone.map(|log| log.header.turn.clone()).collect(), rollback.chats.clone());
+        let mut restore = self.undo(&[&step], current, Direction::Redo(rollback));
+        (restore.turns, restore.chats) = (turns, chats);
+        Ok(restore)
+    }
+
+    fn undo(&self, steps: &[&Step], current: Current, direction: Direction) -> Restore {
+        let mut planned: BTreeMap<&Path, FileChange> = BTreeMap::new();
+        let mut conflicts = Vec::new();
+        let mut conflict =
+            |path: &Path, found| conflicts.push(FileConflict { path: path.to_owned(), conflicts: found });
+        let whole_file = || vec![Conflict { lines: None, dropped: String::new() }];
+        for (path, changes) in by_path(steps.iter().copied()) {
+            // Where a file or a link has taken a folder's place, nothing is below it.
+            let obstacle = obstacle(path);
+            let is_folder = obstacle.is_none() && path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
+            let now = if obstacle.is_some() || is_folder { Ok(Entry::Absent) } else { current(path) };
+            let is_blocked = obstacle.is_some_and(|it| planned.get(it).is_none_or(|it| it.after != Entry::Absent));
+            match now.and_then(|now| undo_path(&self.store, path, now, &changes)) {
+                Ok((change, _)) if is_blocked && change.before != change.after => conflict(path, whole_file()),
+                Ok((change, found)) => {
+                    if !found.is_empty() {
+                        conflict(path, found);
+                    }
+                    planned.extend((change.before != change.after).then_some((path, change)));
+                }
+                Err(error) => {
+                    tracing::warn!("can't restore {}: {error}", path.display());
+                    conflict(path, whole_file());
+                }
+            }
+        }
+        let deleted =
+            planned.iter().filter(|(_, change)| change.after == Entry::Absent).map(|(path, _)| *path).collect();
+        let is_occupied = |change: &FileChange| {
+            let is_folder = change.path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
+            is_folder && obstacle(&change.path).is_none() && !empties(&change.path, &deleted)
+        };
+        let (occupied, changes): (Vec<_>, Vec<_>) = planned.into_values().partition(is_occupied);
+        occupied.iter().for_each(|change| conflict(&change.path, whole_file()));
+
+        let mut folders: BTreeMap<&Path, FolderChange> = BTreeMap::new();
+        for FolderChange { path, before, after } in steps.iter().flat_map(|step| &step.folders) {
+            folders.entry(path).or_insert(FolderChange { path: path.clone(), before: None, after: *before }).before =
+                *after;
+        }
+        let folders = folders.into_values().filter(|folder| folder.before != folder.after).collect();
+        let (notes, turns, chats) = (Vec::new(), Vec::new(), Vec::new());
+        Restore { changes, conflicts, notes, turns, chats, history: self.clone(), folders, direction }
+    }
+}
+
+/// The file or link that stands where one of the path's folders should be.
+fn obstacle(path: &Path) -> Option<&Path> {
+    path.ancestors().skip(1).filter(|above| above.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir())).last()
+}
+
+fn undo_path(
+    store: &Store,
+    path: &Path,
+    now: Entry,
+    changes: &[&StoredChange],
+) -> io::Result<(FileChange, Vec<Conflict>)> {
+    let (mut entry, mut conflicts) = (now.clone(), Vec::new());
+    for run in join_runs(changes).iter().rev() {
+        let run = run.load(store)?;
+        let merged = merge(&run.after, &entry, &run.before);
+        entry = merged.entry;
+        conflicts.extend(merged.conflicts);
+    }
+    conflicts.dedup_by(|a, b| a.lines == b.lines);
+    Ok((FileChange { path: path.to_owned(), before: now, after: entry }, conflicts))
+}
+
+impl Restore {
+    /// Stores all that landing the changes will replace.
+    pub fn prepare(&mut self) -> io::Result<()> {
+        let History { store, roots, .. } = &self.history;
+        let lock = store.lock()?;
+        match &mut self.direction {
+            Direction::Rollback { undone, .. } if undone.is_empty() => {}
+            Direction::Rollback { prepared, .. } => {
+                let save =
+                    |change: &FileChange| StoredChange::save(&change.path, &change.before, &change.after, store, &lock);
+                let rollback = Rollback {
+                    version: log::VERSION,
+                    id: log::next_id(store, &lock)?,
+                    undone: Vec::new(),
+                    files: self.changes.iter().map(save).collect::<io::Result<_>>()?,
+                    folders: self.folders.clone(),
+                    chats: self.chats.clone(),
+                };
+                rollback.write(store, &lock)?;
+                *prepared = Some(rollback);
+            }
+            // What a redo can't merge back may be the only copy of something that the user wrote.
+            Direction::Redo(rollback) => {
+                for file in rollback.files.iter().filter(|file| self.conflicts.iter().any(|it| it.path == file.path)) {
+                    let Ok(Entry::File { bytes, .. }) = file.before.load(store) else { continue };
+                    let folder = store.folder("kept")?.join(format!("{:08x}", fastrand::u32(..)));
+                    let copy = folder.join(file.path.file_name().unwrap_or_default());
+                    format::replace(&copy, &bytes)?;
+                    self.notes.push(notes::kept_aside(roots, &file.path, &copy));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Call this once the changes have landed. It restores folders, and moves the history.
+    pub fn commit(&mut self) -> io::Result<()> {
+        restore_folders(&self.folders);
+        let store = &self.history.store;
+        let lock = store.lock()?;
+        match &mut self.direction {
+            Direction::Rollback { undone, prepared } => match prepared.take() {
+                Some(rollback) => Rollback { undone: undone.clone(), ..rollback }.write(store, &lock),
+                None => Ok(()),
+            },
+            Direction::Redo(rollback) => log::remove(store, rollback.id, &lock),
+        }
+    }
+}
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        if let Direction::Rollback { prepared: Some(rollback), .. } = &self.direction {
+            let store = &self.history.store;
+            let _ = store.lock().and_then(|lock| log::remove(store, rollback.id, &lock));
+        }
+    }
+}
+
+/// Children come first. A folder that still holds something stays, and so does a mode that the user has set since.
+fn restore_folders(folders: &[FolderChange]) {
+    for FolderChange { path, before, after } in folders.iter().rev().filter(|folder| obstacle(&folder.path).is_none()) {
+        let now = path.symlink_metadata().ok();
+        let _ = match (before, after) {
+            _ if now.as_ref().is_some_and(|now| !now.is_dir()) => continue,
+            (_, None) => fs::remove_dir(path),
+            (None, Some(mode)) => fs::create_dir_all(path).and_then(|()| platform::set_mode(path, *mode)),
+            (_, Some(mode)) if now.as_ref().map(view::mode) == *before => platform::set_mode(path, *mode),
+            _ => continue,
+        };
+    }
+}

@@ -1,0 +1,105 @@
+//! Marks a command as running, so that its changes can still be recorded if Pinion is killed meanwhile.
+//!
+//! The mark is a locked file, beside a copy of the snapshot. Its time is moved on while the process lives, which tells
+//! the command's changes from those that the user made afterwards.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::log::{self, Header};
+use super::recorder::Others;
+use super::{History, Limits, TurnRecorder, notes};
+use crate::snapshot::{Snapshot, changed_at};
+use crate::store::{Store, at, format};
+
+const HEARTBEAT: Duration = Duration::from_millis(100);
+const MARK: &str = "json";
+const SNAPSHOT: &str = "snapshot";
+
+#[derive(Serialize, Deserialize)]
+struct Mark {
+    #[serde(flatten)]
+    header: Header,
+    limits: Limits,
+    checkpoint: Option<u64>,
+}
+
+pub(super) struct Running {
+    path: PathBuf,
+    _locked: File,
+    _heartbeat: mpsc::Sender<()>,
+}
+
+impl Running {
+    pub fn begin(
+        store: &Store,
+        header: &Header,
+        limits: Limits,
+        checkpoint: Option<u64>,
+        keep_snapshot: impl Fn(&Path) -> io::Result<()>,
+    ) -> io::Result<Running> {
+        let path = store.folder("running")?.join(format!("{:016x}.{MARK}", fastrand::u64(..)));
+        // Until the mark is locked it would pass for a dead process's.
+        let lock = store.lock()?;
+        let mut file = format::private().write(true).create_new(true).open(&path).map_err(at(&path))?;
+        let (heartbeat, stopped) = mpsc::channel();
+        let running = Running { path, _locked: file.try_clone()?, _heartbeat: heartbeat };
+        file.lock()?;
+        drop(lock);
+        keep_snapshot(&running.path.with_extension(SNAPSHOT))?;
+        file.write_all(&serde_json::to_vec(&Mark { header: header.clone(), limits, checkpoint })?)?;
+        std::thread::Builder::new().name("heartbeat".into()).spawn(move || {
+            while stopped.recv_timeout(HEARTBEAT) == Err(mpsc::RecvTimeoutError::Timeout) {
+                let _ = file.set_modified(SystemTime::now());
+            }
+        })?;
+        Ok(running)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        remove(&self.path);
+    }
+}
+
+fn remove(mark: &Path) {
+    for path in [&mark.with_extension(SNAPSHOT), mark] {
+        let _ = fs::remove_file(path);
+    }
+}
+
+/// Records the changes of every command whose process died.
+pub(super) fn recover(history: &History) -> io::Result<()> {
+    let Ok(entries) = fs::read_dir(history.store.dir().join("running")) else { return Ok(()) };
+    for path in entries.flatten().map(|entry| entry.path()).filter(|path| path.extension() == Some(MARK.as_ref())) {
+        let lock = history.store.lock()?;
+        let Ok(mut file) = File::open(&path) else { continue };
+        if file.try_lock().is_err() || !path.exists() {
+            continue;
+        }
+        drop(lock);
+        let mut json = Vec::new();
+        file.read_to_end(&mut json)?;
+        if let Some(mark) = log::parse_versioned(&path, &json)? {
+            record(history, mark, &path, file.metadata()?.modified()?)?;
+        }
+        remove(&path);
+    }
+    Ok(())
+}
+
+fn record(history: &History, mark: Mark, path: &Path, last_beat: SystemTime) -> io::Result<()> {
+    let mut recorder = TurnRecorder::resume(history.clone(), mark.header, mark.limits, mark.checkpoint);
+    let Some(before) = Snapshot::load(&history.store, &path.with_extension(SNAPSHOT))? else {
+        return recorder.record_note(notes::not_recorded(&"Pinion was killed while it ran")).map(drop);
+    };
+    let is_later = |changed: SystemTime| changed.duration_since(last_beat).is_ok_and(|gap| gap > 2 * HEARTBEAT);
+    let made = |path: &Path| path.symlink_metadata().is_ok_and(|metadata| changed_at(&metadata).is_some_and(is_later));
+    recorder.record_since(&before, last_beat, Others { made: &made, note: notes::changed_after_kill }).map(drop)
+}
