@@ -10,12 +10,16 @@ pub mod land;
 pub mod merge;
 pub mod paths;
 pub mod position;
+pub mod process;
 pub mod proposal;
 pub mod read;
+pub mod sandbox;
 pub mod search;
 mod snapshot;
 pub mod store;
 pub mod syntax;
+#[cfg(unix)]
+mod sys;
 pub mod text;
 pub mod view;
 pub mod walk;

@@ -1,0 +1,283 @@
+//! A started command, and the task that collects its output until its last process has ended.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::clean::Cleaner;
+use super::launch::{Reader, Spawned, Writer};
+use super::log::{Audience, Log};
+use super::{End, Error, MAX_OUTPUT_BYTES, Outcome, os};
+
+const READ_BYTES: usize = 64 * 1024;
+/// How long output may trail the shell, as that of `> >(tee log)` does.
+const TRAILING_OUTPUT: Duration = Duration::from_millis(50);
+/// More than the pipes can have held when the shell exited.
+const TRAILING_BYTES: usize = 2 * 1024 * 1024;
+const INPUT_TIMEOUT: Duration = Duration::from_secs(5);
+const LIVE_BYTES: usize = 8 * 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// A stretch of one stream.
+#[derive(Clone, Debug)]
+pub struct Page {
+    pub text: String,
+    pub range: Range<u64>,
+    pub total: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Status {
+    /// How the shell ended.
+    end: Option<End>,
+    /// No process is left.
+    is_over: bool,
+}
+
+#[derive(Clone)]
+pub struct Job(Arc<Shared>);
+
+struct Shared {
+    logs: [Mutex<Log>; 2],
+    last_output: Mutex<Option<Instant>>,
+    stdin: tokio::sync::Mutex<Option<Writer>>,
+    status: watch::Sender<Status>,
+    stop: CancellationToken,
+    is_terminal: bool,
+    has_network: bool,
+}
+
+impl Job {
+    /// The future must be spawned. Cancelling `stop` ends the process tree.
+    pub(super) fn new(
+        spawned: Spawned,
+        stop: CancellationToken,
+        is_terminal: bool,
+        has_network: bool,
+    ) -> (Self, impl Future<Output = ()>) {
+        let Spawned { tree, stdin, stdout, stderr } = spawned;
+        let job = Self(Arc::new(Shared {
+            logs: Default::default(),
+            last_output: Mutex::new(None),
+            stdin: Some(stdin).into(),
+            status: watch::Sender::default(),
+            stop,
+            is_terminal,
+            has_network,
+        }));
+        (job.clone(), job.follow(tree, [Source::new(stdout), Source::new(stderr)]))
+    }
+
+    /// Whether any of its processes is left.
+    pub fn is_running(&self) -> bool {
+        !self.0.status.borrow().is_over
+    }
+
+    /// Whether it is on the machine's network rather than the sandbox's own loopback.
+    pub fn has_network(&self) -> bool {
+        self.0.has_network
+    }
+
+    /// Sends `input` as if typed. Without a terminal, a closing Ctrl-D ends the input.
+    pub async fn write(&self, input: &[u8]) -> Result<(), Error> {
+        let write = async {
+            if self.0.is_terminal {
+                // Programs that read single keys know Enter only as a carriage return.
+                let keys: Vec<u8> = input.iter().map(|&key| if key == b'\n' { b'\r' } else { key }).collect();
+                return self.send(&keys, false).await;
+            }
+            let before_end = input.strip_suffix(b"\x04");
+            self.send(before_end.unwrap_or(input), before_end.is_some()).await
+        };
+        timeout(INPUT_TIMEOUT, write).await.unwrap_or(Err(Error::NotReading))
+    }
+
+    pub(super) async fn send(&self, input: &[u8], then_close: bool) -> Result<(), Error> {
+        let mut stdin = self.0.stdin.lock().await;
+        let writer = stdin.as_mut().ok_or(Error::NotReading)?;
+        let written = writer.write_all(input).await.and(writer.flush().await);
+        if then_close {
+            *stdin = None;
+        }
+        written.map_err(|_| Error::NotReading)
+    }
+
+    /// Ends all its processes, and waits until they are gone.
+    pub async fn stop(&self) {
+        self.0.stop.cancel();
+        self.until(|status| status.is_over).await;
+    }
+
+    /// Waits until new output has come and paused, the job is over, or `patience` has run out.
+    pub async fn settle(&self, patience: Duration) {
+        const PAUSE: Duration = Duration::from_millis(250);
+        let paused = async {
+            while self.unread() == [0, 0] || self.quiet_for().is_none_or(|quiet| quiet < PAUSE) {
+                tokio::time::sleep(PAUSE / 5).await;
+            }
+        };
+        tokio::select! {
+            // Even with older output waiting, input that was just sent gets time to be answered.
+            _ = timeout(patience, async { tokio::time::sleep(PAUSE).await; paused.await }) => {}
+            () = self.until(|status| status.is_over) => {}
+        }
+    }
+
+    /// Its state, and the output since the last call in at most `budget` bytes.
+    pub fn read(&self, budget: usize) -> Outcome {
+        let Status { end, is_over } = *self.0.status.borrow();
+        let budget = budget.min(MAX_OUTPUT_BYTES) as u64;
+        let [unread_stdout, unread_stderr] = self.unread();
+        let for_stderr = unread_stderr.min(budget.saturating_sub(unread_stdout).max(budget / 2));
+        Outcome {
+            end: end.unwrap_or(End::Background),
+            stdout: self.0.logs[0].lock().take(Audience::Model, (budget - for_stderr) as usize),
+            stderr: self.0.logs[1].lock().take(Audience::Model, for_stderr as usize),
+            id: None,
+            has_survivors: end.is_some() && !is_over,
+            blocked: Vec::new(),
+        }
+    }
+
+    pub fn page(&self, stream: Stream, offset: u64, budget: usize) -> Page {
+        self.0.logs[stream as usize].lock().page(offset, budget.min(MAX_OUTPUT_BYTES))
+    }
+
+    /// Passes on what the user has not seen yet.
+    pub(super) fn show(&self, on_output: &mut (dyn FnMut(&str) + Send)) {
+        for log in &self.0.logs {
+            let text = log.lock().take(Audience::User, LIVE_BYTES).to_string();
+            if !text.is_empty() {
+                on_output(&text);
+            }
+        }
+    }
+
+    /// The time since its last output; none if it has printed nothing.
+    pub(super) fn quiet_for(&self) -> Option<Duration> {
+        self.0.last_output.lock().map(|time| time.elapsed())
+    }
+
+    pub(super) fn shows_prompt(&self) -> bool {
+        self.0.logs[0].lock().ends_mid_line()
+    }
+
+    pub(super) async fn shell_ended(&self) {
+        self.until(|status| status.end.is_some()).await;
+    }
+
+    pub(super) async fn over(&self) {
+        self.until(|status| status.is_over).await;
+    }
+
+    async fn until(&self, condition: impl FnMut(&Status) -> bool) {
+        // The sender lives as long as `self`, so this cannot fail.
+        let _ = self.0.status.subscribe().wait_for(condition).await;
+    }
+
+    fn unread(&self) -> [u64; 2] {
+        self.0.logs.each_ref().map(|log| log.lock().unread(Audience::Model))
+    }
+
+    async fn follow(self, mut tree: os::Tree, mut sources: [Source; 2]) {
+        let (mut end, mut is_stopping) = (None, false);
+        loop {
+            tokio::select! {
+                _ = self.collect(&mut sources), if is_open(&sources) => {}
+                () = self.0.stop.cancelled(), if !is_stopping => {
+                    is_stopping = true;
+                    end.get_or_insert(End::Cancelled);
+                    tree.end().await;
+                }
+                report = tree.next() => {
+                    let Some(report) = report else { break };
+                    if end.is_none() || matches!(report.end, End::LimitHit(_)) {
+                        end = Some(report.end);
+                    }
+                    if is_stopping {
+                        continue;
+                    }
+                    if !report.has_survivors {
+                        break;
+                    }
+                    self.drain(&mut sources).await;
+                    // Survivors that only trailed the shell have gone by now.
+                    match timeout(TRAILING_OUTPUT / 5, tree.next()).await {
+                        Ok(None) => break,
+                        Ok(Some(limit)) => end = Some(limit.end),
+                        Err(_) => self.0.status.send_modify(|status| status.end = end),
+                    }
+                }
+            }
+        }
+        self.drain(&mut sources).await;
+        // With no report, something killed the supervisor, and the shell with it.
+        self.0.status.send_replace(Status { end: end.or(Some(End::Signalled(9))), is_over: true });
+        if let Ok(mut stdin) = self.0.stdin.try_lock() {
+            *stdin = None;
+        }
+    }
+
+    /// Reads what is already in the pipes, without waiting for those who still hold them open.
+    async fn drain(&self, sources: &mut [Source; 2]) {
+        let deadline = Instant::now() + TRAILING_OUTPUT;
+        let mut drained = 0;
+        while is_open(sources) && drained < TRAILING_BYTES {
+            tokio::select! {
+                biased;
+                length = self.collect(sources) => drained += length,
+                () = sleep_until(deadline) => break,
+            }
+        }
+    }
+
+    /// Moves one read from either stream into its log.
+    async fn collect(&self, [stdout, stderr]: &mut [Source; 2]) -> usize {
+        let length = tokio::select! {
+            length = stdout.read_into(&self.0.logs[0]), if stdout.is_open => length,
+            length = stderr.read_into(&self.0.logs[1]), if stderr.is_open => length,
+            else => 0,
+        };
+        if length > 0 {
+            *self.0.last_output.lock() = Some(Instant::now());
+        }
+        length
+    }
+}
+
+struct Source {
+    reader: Reader,
+    is_open: bool,
+    buffer: Vec<u8>,
+    cleaner: Cleaner,
+}
+
+impl Source {
+    fn new(reader: Reader) -> Self {
+        Self { reader, is_open: true, buffer: Vec::with_capacity(READ_BYTES), cleaner: Cleaner::default() }
+    }
+
+    async fn read_into(&mut self, log: &Mutex<Log>) -> usize {
+        self.buffer.clear();
+        // A terminal reports its end as an error.
+        let length = self.reader.read_buf(&mut self.buffer).await.unwrap_or(0);
+        self.is_open = length > 0;
+        self.cleaner.feed(&self.buffer, &mut log.lock());
+        length
+    }
+}
+
+fn is_open(sources: &[Source; 2]) -> bool {
+    sources.iter().any(|source| source.is_open)
+}

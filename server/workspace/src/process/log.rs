@@ -1,0 +1,225 @@
+//! One stream's text in bounded space: its two ends in memory, and its start in a file that has no name.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+
+use super::clean::printable;
+use super::{Excerpt, Page};
+
+const KEPT_BYTES: usize = 128 * 1024;
+const SPILL_BYTES: u64 = 32 * 1024 * 1024;
+
+/// Each reads the log at its own pace.
+#[derive(Clone, Copy)]
+pub(super) enum Audience {
+    User,
+    Model,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Cursor {
+    offset: u64,
+    /// The unfinished line that this reader last saw has been replaced.
+    is_redrawn: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Log {
+    /// The first bytes to leave `recent`, so that the head survives a full disk.
+    first: Vec<u8>,
+    spill: Option<File>,
+    spilled: u64,
+    /// The offset of `recent`.
+    evicted: u64,
+    recent: Vec<u8>,
+    cursors: [Cursor; 2],
+}
+
+impl Log {
+    pub fn len(&self) -> u64 {
+        self.evicted + self.recent.len() as u64
+    }
+
+    pub fn unread(&self, audience: Audience) -> u64 {
+        self.len() - self.cursors[audience as usize].offset
+    }
+
+    pub fn ends_mid_line(&self) -> bool {
+        self.recent.last().is_some_and(|&byte| byte != b'\n')
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) {
+        self.recent.extend_from_slice(bytes);
+        if self.recent.len() > 4 * KEPT_BYTES {
+            let leaving = self.recent.len() - KEPT_BYTES;
+            if self.evicted == 0 {
+                self.first = self.recent[..KEPT_BYTES].to_vec();
+            }
+            if self.spilled == self.evicted && self.spilled < SPILL_BYTES && self.write_spill(leaving).is_ok() {
+                self.spilled += leaving as u64;
+            }
+            self.recent.drain(..leaving);
+            self.evicted += leaving as u64;
+        }
+    }
+
+    fn write_spill(&mut self, length: usize) -> io::Result<()> {
+        let file = match &mut self.spill {
+            Some(file) => file,
+            none => none.insert(tempfile::tempfile()?),
+        };
+        file.seek(SeekFrom::Start(self.spilled))?;
+        file.write_all(&self.recent[..length])
+    }
+
+    pub fn erase_line(&mut self) {
+        self.truncate(memchr::memrchr(b'\n', &self.recent).map_or(0, |at| at + 1), true);
+    }
+
+    pub fn erase_character(&mut self) {
+        if self.ends_mid_line() {
+            let length = self.recent.iter().rev().take(3).take_while(|&&byte| is_continuation(byte)).count() + 1;
+            self.truncate(self.recent.len().saturating_sub(length), false);
+        }
+    }
+
+    fn truncate(&mut self, length: usize, is_redrawn: bool) {
+        self.recent.truncate(length);
+        let offset = self.len();
+        for cursor in self.cursors.iter_mut().filter(|cursor| cursor.offset > offset) {
+            *cursor = Cursor { offset, is_redrawn };
+        }
+    }
+
+    /// What `audience` has not seen yet, or its two ends if that is over `budget` bytes.
+    pub fn take(&mut self, audience: Audience, budget: usize) -> Excerpt {
+        let Cursor { offset: start, is_redrawn } = self.cursors[audience as usize];
+        let end = self.len() - unfinished_character(&self.recent) as u64;
+        if end <= start {
+            return Excerpt::default();
+        }
+        self.cursors[audience as usize] = Cursor { offset: end, is_redrawn: false };
+
+        let is_whole = end - start <= budget as u64 && (start >= self.evicted || self.evicted == self.spilled);
+        let mut excerpt = if is_whole {
+            Excerpt { head: printable(&self.bytes(start, (end - start) as usize)), ..Excerpt::default() }
+        } else {
+            self.ends(start, end, budget)
+        };
+        if is_redrawn && matches!(audience, Audience::User) {
+            excerpt.head.insert(0, '\n');
+        }
+        excerpt
+    }
+
+    /// The tail gets the larger share, because that is where programs report what went wrong.
+    fn ends(&self, start: u64, end: u64, budget: usize) -> Excerpt {
+        let head = self.bytes(start, (budget / 3).min((end - start) as usize));
+        let head = up_to_boundary(&head);
+        let head_end = start + head.len() as u64;
+        let tail_start = end.saturating_sub((budget - budget / 3) as u64).max(head_end).max(self.evicted).min(end);
+        let tail = self.bytes(tail_start, (end - tail_start) as usize);
+        let tail = from_boundary(&tail);
+        Excerpt { head: printable(head), omitted: head_end..end - tail.len() as u64, tail: printable(tail) }
+    }
+
+    /// Up to `budget` bytes from `offset`, or from the next offset that was kept.
+    pub fn page(&self, offset: u64, budget: usize) -> Page {
+        let is_lost = (self.spilled.max(self.first.len() as u64)..self.evicted).contains(&offset);
+        let start = if is_lost { self.evicted } else { offset.min(self.len()) };
+        let bytes = self.bytes(start, budget);
+        let bytes = if bytes.len() == budget { up_to_boundary(&bytes) } else { &bytes };
+        Page { text: printable(bytes), range: start..start + bytes.len() as u64, total: self.len() }
+    }
+
+    /// Stops early where the kept bytes do.
+    fn bytes(&self, start: u64, most: usize) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        if let Some(mut file) = self.spill.as_ref().filter(|_| start < self.spilled) {
+            let length = (self.spilled - start).min(most as u64);
+            // After a failed read there are fewer bytes, which every caller allows for.
+            let _ = file.seek(SeekFrom::Start(start)).and_then(|_| file.take(length).read_to_end(&mut bytes));
+        } else if start < self.first.len() as u64 {
+            bytes.extend(self.first[start as usize..].iter().take(most));
+        }
+        if let Some(skip) = (start + bytes.len() as u64).checked_sub(self.evicted) {
+            let rest = self.recent.get(skip as usize..).unwrap_or_default();
+            bytes.extend_from_slice(&rest[..rest.len().min(most - bytes.len())]);
+        }
+        bytes
+    }
+}
+
+fn is_continuation(byte: u8) -> bool {
+    byte & 0xc0 == 0x80
+}
+
+/// How many bytes at the end are only the start of a character.
+fn unfinished_character(bytes: &[u8]) -> usize {
+    let trailing = bytes.iter().rev().take(3).take_while(|&&byte| is_continuation(byte)).count();
+    match bytes.iter().rev().nth(trailing).map(|lead| lead.leading_ones() as usize) {
+        Some(length @ 2..=4) if length > trailing + 1 => trailing + 1,
+        _ => 0,
+    }
+}
+
+/// Cuts at a line's end if one is near, or else between characters.
+fn up_to_boundary(bytes: &[u8]) -> &[u8] {
+    match memchr::memrchr(b'\n', bytes) {
+        Some(at) if at >= bytes.len() / 2 => &bytes[..=at],
+        _ => &bytes[..bytes.len() - unfinished_character(bytes)],
+    }
+}
+
+fn from_boundary(bytes: &[u8]) -> &[u8] {
+    match memchr::memchr(b'\n', bytes) {
+        Some(at) if at < bytes.len() / 2 => &bytes[at + 1..],
+        _ => &bytes[bytes.iter().take(3).take_while(|&&byte| is_continuation(byte)).count()..],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pages_between_head_and_tail_complete_the_text() {
+        for text in [(0..150_000).map(|n| format!("línea {n}\n")).collect(), "語".repeat(300_000)] {
+            let mut log = Log::default();
+            text.as_bytes().chunks(60_001).for_each(|chunk| log.append(chunk));
+            let excerpt = log.take(Audience::Model, 1000);
+            assert!(excerpt.head.len() + excerpt.tail.len() <= 1000);
+            assert!(text.ends_with(&excerpt.tail) && excerpt.tail.len() > 500);
+
+            let (mut whole, mut offset) = (excerpt.head, excerpt.omitted.start);
+            while offset < log.len() {
+                let page = log.page(offset, 50_000);
+                whole += &page.text;
+                offset = page.range.end;
+            }
+            assert!(whole == text);
+        }
+    }
+
+    #[test]
+    fn space_is_bounded_and_a_page_skips_what_was_not_kept() {
+        let mut log = Log::default();
+        (0..640).for_each(|_| log.append(&[b'x'; 65_536]));
+        assert!(log.recent.len() <= 4 * KEPT_BYTES && log.spilled < SPILL_BYTES + 1_000_000);
+        assert_eq!(log.page(log.spilled, 100).range, log.evicted..log.evicted + 100);
+        assert_eq!(log.page(u64::MAX, 100).text, "");
+    }
+
+    #[test]
+    fn a_reader_gets_whole_characters_and_a_redrawn_line_again() {
+        let mut log = Log::default();
+        log.append(b"10% \xc3");
+        assert_eq!(log.take(Audience::User, 100).head, "10% ");
+        log.append(b"\xa9");
+        assert_eq!(log.take(Audience::User, 100).head, "é");
+        log.erase_line();
+        log.append(b"20%");
+        assert_eq!(log.take(Audience::User, 100).head, "\n20%");
+        assert_eq!(log.take(Audience::Model, 100).head, "20%");
+    }
+}

@@ -1,0 +1,79 @@
+//! Runs commands so that none hangs, floods memory or outlives Pinion.
+//!
+//! A [`Runner`] takes a [`Spec`] and gives an [`Outcome`]. A command that goes on in the background, or whose output
+//! was cut, stays on as a [`Job`]. A [`Child`] is a program that speaks on its standard streams, such as an MCP server.
+//!
+//! On Unix each process tree has a supervisor, forked from a second run of this executable, so `main` must begin with
+//! [`helper_main`]. On Windows a job object does the same work.
+
+mod child;
+mod clean;
+mod job;
+mod launch;
+mod log;
+#[cfg(unix)]
+#[path = "unix/mod.rs"]
+mod os;
+#[cfg(windows)]
+#[path = "windows.rs"]
+mod os;
+mod outcome;
+mod runner;
+mod shell;
+mod spec;
+#[cfg(all(test, unix))]
+mod tests;
+
+pub use child::Child;
+pub use job::{Job, Page, Stream};
+pub use launch::{Reader, Writer};
+#[cfg(unix)]
+pub(crate) use os::try_sandbox;
+pub use outcome::{End, Excerpt, Limit, Outcome};
+pub use runner::Runner;
+pub use shell::Shell;
+pub use spec::{DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT, MAX_OUTPUT_BYTES, Spec};
+
+/// Why a command did not start, or could not be written to.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the folder {} is gone or never existed; run the command in a folder that exists", .0.display())]
+    NoFolder(std::path::PathBuf),
+    #[error("{} is a file, not a folder; run the command in a folder", .0.display())]
+    NotAFolder(std::path::PathBuf),
+    #[error("the command could not start: {0}")]
+    Start(String),
+    #[error("{0} commands are already running in the background; stop one first")]
+    TooMany(usize),
+    #[error("the process is not reading its input")]
+    NotReading,
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Start(error.to_string())
+    }
+}
+
+/// Becomes the launcher of commands, and never returns, if this process was started as one.
+/// Call it first in `main`, before any thread exists.
+pub fn helper_main() {
+    #[cfg(unix)]
+    os::helper_main();
+}
+
+/// Lets a test binary, which has no `main` of its own, run commands. Use it once in the crate's tests.
+#[macro_export]
+macro_rules! helper_for_tests {
+    () => {
+        #[used]
+        #[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array"))]
+        #[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
+        static RUN_HELPER_BEFORE_MAIN: extern "C" fn() = {
+            extern "C" fn run() {
+                $crate::process::helper_main();
+            }
+            run
+        };
+    };
+}

@@ -1,0 +1,96 @@
+//! What to run, where, and within which bounds.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::Shell;
+use crate::sandbox::Policy;
+
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+pub const DEFAULT_OUTPUT_BYTES: usize = 30_000;
+pub const MAX_OUTPUT_BYTES: usize = 190_000;
+
+/// Makes programs fail or go on, where they would wait for a person.
+const UNATTENDED: [(&str, &str); 13] = [
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GH_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    // Unlike `false`, this lets a merge or rebase go on with the message that git prepared.
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", ""),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("GCM_INTERACTIVE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+];
+
+/// Never passed on, unless `env` sets them.
+const OWN_SECRETS: [&str; 2] = ["PINION_API_KEY", "PINION_SERVE_TOKEN"];
+
+/// Build one with [`Spec::shell`] or [`Spec::program`], then set the fields that differ.
+#[derive(Clone, Debug)]
+pub struct Spec {
+    pub program: PathBuf,
+    pub args: Vec<OsString>,
+    pub cwd: PathBuf,
+    /// Does not apply once the command is in the background.
+    pub timeout: Duration,
+    /// Added to Pinion's own environment, last of all.
+    pub env: Vec<(String, String)>,
+    pub env_remove: Vec<String>,
+    /// Written to the command's input, which is then closed unless `background` or `pty` is set.
+    pub stdin: Vec<u8>,
+    pub sandbox: Option<Policy>,
+    /// Run on a terminal, and go to the background when the command seems to wait for input.
+    pub pty: bool,
+    /// Go to the background as soon as the command has started up.
+    pub background: bool,
+    /// How much of stdout and stderr together the outcome holds; at most [`MAX_OUTPUT_BYTES`].
+    pub output_bytes: usize,
+}
+
+impl Spec {
+    pub fn shell(shell: &Shell, command: &str, cwd: impl Into<PathBuf>) -> Self {
+        Self::program(shell.path(), shell.args(command), cwd)
+    }
+
+    pub fn program(
+        program: impl Into<PathBuf>,
+        args: impl IntoIterator<Item = impl Into<OsString>>,
+        cwd: impl Into<PathBuf>,
+    ) -> Self {
+        Self {
+            program: program.into(),
+            args: args.into_iter().map(Into::into).collect(),
+            cwd: cwd.into(),
+            timeout: DEFAULT_TIMEOUT,
+            env: Vec::new(),
+            env_remove: Vec::new(),
+            stdin: Vec::new(),
+            sandbox: None,
+            pty: false,
+            background: false,
+            output_bytes: DEFAULT_OUTPUT_BYTES,
+        }
+    }
+
+    /// The whole environment. Of two entries with one name, the later counts.
+    pub(super) fn environment(&self) -> Vec<(OsString, OsString)> {
+        let removed = || OWN_SECRETS.into_iter().chain(self.env_remove.iter().map(String::as_str));
+        let mut env: Vec<_> = std::env::vars_os().filter(|(name, _)| removed().all(|gone| name != gone)).collect();
+        env.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
+        env.push(("TERM".into(), if self.pty { "xterm-256color" } else { "dumb" }.into()));
+        // Python holds back what it prints to a pipe, so a server would seem silent.
+        env.push(("PYTHONUNBUFFERED".into(), "1".into()));
+        if cfg!(unix) {
+            env.push(("PWD".into(), self.cwd.clone().into()));
+        }
+        env.extend(self.env.iter().map(|(name, value)| (name.into(), value.into())));
+        env
+    }
+}

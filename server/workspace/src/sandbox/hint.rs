@@ -1,0 +1,106 @@
+//! Recognises a failure that the sandbox may have caused, and says what the model can ask for.
+
+use super::{Level, Policy};
+use crate::process::{End, Outcome};
+
+const NO_ROUTE: &[&str] = &[
+    "network is unreachable",
+    "enetunreach",
+    "could not resolve",
+    "couldn't resolve",
+    "unable to resolve",
+    "name resolution",
+    "name or service not known",
+    "nodename nor servname",
+    "failed to lookup address",
+    "eai_again",
+    "enotfound",
+    "unknownhostexception",
+    "dial tcp",
+    "no route to host",
+];
+const NO_LISTENER: &[&str] = &[
+    "connection refused",
+    "econnrefused",
+    "failed to connect",
+    "couldn't connect",
+    "could not connect",
+    "fetch failed",
+];
+const NO_WRITING: &[&str] =
+    &["read-only file system", "erofs", "resource busy", "ebusy", "could not write config file"];
+const NO_ACCESS: &[&str] = &["permission denied", "operation not permitted", "eacces", "eperm", "no new privileges"];
+const NO_CREDENTIALS: &[&str] = &[
+    "host key verification failed",
+    "could not read username",
+    "unable to locate credentials",
+    "gh auth login",
+    "eneedauth",
+    "e401",
+    "gpg failed to sign",
+    "docker daemon",
+];
+const SOCKET_WORDS: &[&str] = &["socket", "connect", "listen", "urlopen"];
+
+impl Policy {
+    pub fn hint(&self, outcome: &Outcome) -> Option<&'static str> {
+        // A command that went well may be showing a log or a source file on stdout.
+        let output = if outcome.succeeded() { outcome.stderr.to_string() } else { outcome.output() };
+        // These are curl's codes for no address and no connection, and with `-s` it prints nothing.
+        let is_silent_curl = output.is_empty() && matches!(outcome.end, End::Exited(6 | 7));
+        self.hint_at(Level::current(), if is_silent_curl { "connection refused" } else { &output })
+    }
+
+    fn hint_at(&self, level: Level, output: &str) -> Option<&'static str> {
+        let output = output.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| has_phrase(&output, phrase));
+        let is_socket_denied = level == Level::Reduced && says(NO_ACCESS) && says(SOCKET_WORDS);
+        Some(match () {
+            () if level == Level::None => return None,
+            () if !self.network && (says(NO_ROUTE) || says(NO_LISTENER) || is_socket_denied) => {
+                "The sandbox gave this command no network, which also hides this machine's own ports and servers \
+                 started with network. If it needs them, run it again with network: true."
+            }
+            () if self.network && says(NO_LISTENER) => {
+                "In the sandbox, a server started without network: true is reached only by commands without it."
+            }
+            () if self.read_only && (says(NO_WRITING) || says(NO_ACCESS)) => {
+                "The sandbox gave this command a read-only workspace, with denied files and credentials hidden."
+            }
+            () if says(NO_WRITING) || says(NO_ACCESS) || says(NO_CREDENTIALS) => {
+                "The sandbox may be the cause: it allows writes only to the workspace (not git's hooks and config or \
+                 Pinion's), $TMPDIR and build caches, and hides credentials and this machine's Unix sockets. If the \
+                 command needs more, run it again with unsandboxed: true, which asks the user."
+            }
+            () => return None,
+        })
+    }
+}
+
+/// Whole words only, or Python's `FileNotFoundError` would be Node's `ENOTFOUND`.
+fn has_phrase(text: &str, phrase: &str) -> bool {
+    text.match_indices(phrase).any(|(at, _)| !text[..at].ends_with(char::is_alphanumeric))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_what_to_ask_for() {
+        let cases = [
+            (Level::Full, "curl: (6) Could not resolve host: example.invalid", Some("network: true")),
+            (Level::Full, "npm error code ENOTFOUND", Some("network: true")),
+            (Level::Reduced, "Error: listen EACCES: permission denied 127.0.0.1", Some("network: true")),
+            (Level::Full, "touch: cannot touch '/x': Read-only file system", Some("unsandboxed: true")),
+            (Level::Reduced, "touch: cannot touch '/x': Permission denied", Some("unsandboxed: true")),
+            (Level::Full, "FileNotFoundError: no such file", None),
+            (Level::None, "touch: cannot touch '/x': Permission denied", None),
+        ];
+        for (level, output, expected) in cases {
+            let hint = Policy::default().hint_at(level, output);
+            assert_eq!(hint.is_some(), expected.is_some(), "{output}");
+            assert!(hint.unwrap_or_default().contains(expected.unwrap_or_default()), "{output}");
+        }
+    }
+}
