@@ -26,14 +26,18 @@ pub fn names_used(path: &Path, text: &str, lines: &Lines) -> Vec<String> {
     names
 }
 
+/// The offsets at which `name` is not part of a longer word.
+pub fn whole_words<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = usize> + 'a {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    memchr::memmem::find_iter(text.as_bytes(), name).filter(move |start| {
+        !text.get(..*start).is_some_and(|before| before.ends_with(is_word))
+            && !text.get(start + name.len()..).is_some_and(|after| after.starts_with(is_word))
+    })
+}
+
 /// The lines on which `name` is an identifier. In a file that can't be parsed, any whole word counts.
 pub fn lines_naming(path: &Path, text: &str, name: &str) -> Vec<usize> {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    let stands_alone = |start: usize| {
-        !text.get(..start).is_some_and(|before| before.ends_with(is_word))
-            && !text.get(start + name.len()..).is_some_and(|after| after.starts_with(is_word))
-    };
-    let starts: Vec<usize> = text.match_indices(name).map(|(start, _)| start).filter(|at| stands_alone(*at)).collect();
+    let starts: Vec<usize> = whole_words(text, name).collect();
     if starts.is_empty() {
         return Vec::new();
     }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
 use tree_sitter::{Node, QueryCursor, QueryCursorOptions, QueryCursorState, StreamingIterator};
 
 use super::parse::{MAX_PARSE_TIME, first_line, last_line, parse, until};
@@ -14,7 +15,7 @@ const MAX_SIGNATURE_CHARS: usize = 200;
 /// Keeps the query engine's memory, and its 16-bit depth counter, in bounds on absurd nesting.
 const MAX_DEPTH: u32 = 200;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outline {
     /// In source order.
     pub symbols: Vec<Symbol>,
@@ -22,7 +23,7 @@ pub struct Outline {
     pub imports: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Symbol {
     pub name: String,
     pub kind: SymbolKind,
@@ -35,7 +36,7 @@ pub struct Symbol {
     pub signature: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SymbolKind {
     Function,
     /// A class, struct, interface, trait, enum or alias.

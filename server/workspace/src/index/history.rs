@@ -1,0 +1,75 @@
+//! What a repository's commits say about each file: the words of their subjects, and how lively the file is.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::words::{Bag, Term, names, terms};
+
+const MAX_COMMITS: &str = "--max-count=2000";
+/// A commit that touches more files is a sweep, and its subject describes none of them.
+const MAX_FILES_IN_COMMIT: usize = 30;
+/// After this many commits, a change counts half towards a file's churn.
+const CHURN_HALF_LIFE: f32 = 300.0;
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    head: String,
+    /// By path from the root.
+    files: FxHashMap<Box<Path>, Past>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Past {
+    pub subjects: Bag,
+    pub churn: f32,
+}
+
+impl History {
+    /// The history of `root` if it has moved on from `known`. Without git, or commits, there is none.
+    pub(super) fn newer(root: &Path, known: Option<&History>) -> Option<History> {
+        root.ancestors().find(|folder| folder.join(".git").exists())?;
+        let head = git(root, &["rev-parse", "--verify", "HEAD"])?;
+        if known.is_some_and(|known| known.head == head) {
+            return None;
+        }
+        let options = ["--no-merges", "--no-renames", "--no-show-signature", "--relative", "--name-only"];
+        let log = git(root, &[&["log", MAX_COMMITS, "--format=%x00%s%x00"][..], &options].concat());
+        Some(History { head, files: digest(&log.unwrap_or_default()) })
+    }
+
+    pub fn of(&self, relative: &Path) -> Option<&Past> {
+        self.files.get(relative)
+    }
+}
+
+fn digest(log: &str) -> FxHashMap<Box<Path>, Past> {
+    let mut files = FxHashMap::<&str, (Vec<(Term, f32)>, f32)>::default();
+    let fields: Vec<&str> = log.split('\0').skip(1).collect();
+    for (age, [subject, paths]) in fields.as_chunks().0.iter().enumerate() {
+        let paths: Vec<&str> = paths.lines().filter(|path| !path.is_empty()).collect();
+        if paths.len() > MAX_FILES_IN_COMMIT {
+            continue;
+        }
+        // The fewer files a commit touches, the more it says about each.
+        let share = (paths.len() as f32).powf(-0.75);
+        for path in paths {
+            let (words, churn) = files.entry(path).or_default();
+            words.extend(names(subject).take(50).flat_map(terms).map(|(_, term)| (term, share)));
+            *churn += share * (-(age as f32) / CHURN_HALF_LIFE).exp2();
+        }
+    }
+    let past = |(words, churn): (Vec<_>, f32)| Past { subjects: words.into_iter().collect(), churn };
+    files.into_iter().map(|(path, found)| (Path::new(path).into(), past(found))).collect()
+}
+
+/// Runs git so that a repository's own settings can make it neither run a program nor fetch.
+fn git(root: &Path, arguments: &[&str]) -> Option<String> {
+    let mut command = Command::new("git");
+    command.args(["-c", "core.quotePath=false", "-c", "core.fsmonitor=false", "-c", "log.follow=false"]);
+    command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "").env("GIT_OPTIONAL_LOCKS", "0");
+    let output = command.arg("-C").arg(root).args(arguments).stdin(Stdio::null()).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+}

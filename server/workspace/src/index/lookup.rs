@@ -1,0 +1,132 @@
+//! Searching by name or structure through all three file layers, in full whether or not the index is built.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use tokio_util::sync::CancellationToken;
+
+use super::scope::{is_generated, stamp_of};
+use super::{Index, MayShow, Snapshot, threads};
+use crate::syntax::{self, Language, Outline, Pattern, Symbol};
+use crate::view::View;
+
+/// Files parsed between two looks at whether there are enough hits.
+const STEP: usize = 32;
+
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    pub view: &'a View,
+    /// A file or folder, searched even where the index leaves it out. With none, every root.
+    pub under: Option<&'a Path>,
+    pub may_show: MayShow<'a>,
+    pub cancel: &'a CancellationToken,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Definition {
+    pub path: PathBuf,
+    pub symbol: Symbol,
+}
+
+/// The text of the lines from `line` on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hit {
+    pub path: PathBuf,
+    pub line: usize,
+    pub text: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Found {
+    pub hits: Vec<Hit>,
+    /// Whether the search stopped at its limit.
+    pub has_more: bool,
+}
+
+impl Index {
+    /// Every definition of a name, and the files in which the name occurs at all.
+    pub fn definitions(&self, search: Search, name: &str) -> (Vec<Definition>, Vec<PathBuf>) {
+        let snapshot = self.of_disk();
+        let look = |path: &PathBuf| {
+            let text = search.text(path).filter(|text| syntax::whole_words(text, name).next().is_some())?;
+            let stored = snapshot.as_ref().and_then(|snapshot| current_outline(snapshot, search.view, path));
+            let symbols = stored.unwrap_or_else(|| syntax::outline(path, &text)).symbols.into_iter();
+            let named = symbols.filter(|symbol| symbol.name == name && symbol.is_definition());
+            Some((named.map(|symbol| Definition { path: path.clone(), symbol }).collect::<Vec<_>>(), path.clone()))
+        };
+        let (definitions, files): (Vec<_>, _) = threads::map(&self.files(search), look).into_iter().flatten().unzip();
+        (definitions.into_iter().flatten().collect(), files)
+    }
+
+    /// Code that matches a pattern, in files of its language. `typescript` and `tsx` take in each other's files.
+    pub fn matches(&self, search: Search, patterns: &[(&Language, Pattern)], limit: usize) -> Found {
+        let pattern_for = |path: &Path| {
+            let language = Language::of(path)?;
+            patterns.iter().find(|(known, _)| known.name == language.name).map(|(_, pattern)| pattern)
+        };
+        let files: Vec<PathBuf> = self.files(search).into_iter().filter(|path| pattern_for(path).is_some()).collect();
+        search.collect(&files, limit, |path, text| pattern_for(path).and_then(|it| it.find(text)).unwrap_or_default())
+    }
+
+    /// The files that the index covers, as the disk and the view have them now. Sorted.
+    pub fn files(&self, search: Search) -> Vec<PathBuf> {
+        let scope = self.shared.scope();
+        let starts = search.under.map_or_else(|| scope.roots.outermost(), |under| vec![under.to_owned()]);
+        let mut files: BTreeSet<PathBuf> = scope.scan(&starts).files.into_iter().map(|(path, _)| path).collect();
+        files.extend(search.under.filter(|under| under.is_file()).map(Path::to_owned));
+        for (path, entry) in search.view.upper_entries() {
+            let is_covered = || starts.iter().any(|start| path.starts_with(start)) && scope.admits(&path);
+            if entry.bytes().is_none() {
+                files.remove(&path);
+            } else if search.under == Some(&path) || is_covered() && !scope.ignores(&path) {
+                files.insert(path);
+            }
+        }
+        files.into_iter().filter(|path| (search.may_show)(path)).collect()
+    }
+}
+
+impl Search<'_> {
+    /// The lines of these files on which code names `name`, but for those that define it.
+    pub fn references(self, files: &[PathBuf], name: &str, definitions: &[Definition], limit: usize) -> Found {
+        let code: Vec<PathBuf> = files.iter().filter(|path| Language::of(path).is_some()).cloned().collect();
+        self.collect(if code.is_empty() { files } else { &code }, limit, |path, text| {
+            let defines = |line: &usize| definitions.iter().any(|it| it.symbol.line == *line && it.path == path);
+            let lines = syntax::lines_naming(path, text, name).into_iter();
+            lines.filter(|line| !defines(line)).map(|line| line..=line).collect()
+        })
+    }
+
+    fn collect(
+        self,
+        files: &[PathBuf],
+        limit: usize,
+        find: impl Fn(&Path, &str) -> Vec<syntax::Lines> + Sync,
+    ) -> Found {
+        let hits_in = |path: &PathBuf| {
+            let text = self.text(path)?;
+            let rows: Vec<&str> = text.lines().collect();
+            let hit = |lines: syntax::Lines| {
+                let text = rows.get(lines.start() - 1..rows.len().min(*lines.end()))?.join("\n");
+                Some(Hit { path: path.clone(), line: *lines.start(), text })
+            };
+            Some(find(path, &text).into_iter().take(limit + 1).filter_map(hit).collect::<Vec<_>>())
+        };
+        let hits = files.chunks(STEP).flat_map(|step| threads::map(step, hits_in)).flatten().flatten();
+        let mut hits: Vec<Hit> = hits.take(limit + 1).collect();
+        let has_more = hits.len() > limit;
+        hits.truncate(limit);
+        Found { hits, has_more }
+    }
+
+    fn text(self, path: &Path) -> Option<String> {
+        let text = (!self.cancel.is_cancelled()).then(|| self.view.text(path).ok())??;
+        (self.under == Some(path) || !is_generated(path, &text)).then_some(text)
+    }
+}
+
+/// The stored outline, if the file is as it was then.
+fn current_outline(snapshot: &Snapshot, view: &View, path: &Path) -> Option<Outline> {
+    let record = snapshot.record(path).filter(|record| stamp_of(path).is_some_and(|stamp| record.is_current(stamp)))?;
+    view.upper_entry(path).is_none().then(|| record.outline())?
+}

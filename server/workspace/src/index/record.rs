@@ -1,0 +1,116 @@
+//! What the index keeps for one file.
+
+use std::fs::Metadata;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use serde::{Deserialize, Serialize};
+
+use super::scope;
+use super::words::{Bag, Term, terms};
+use crate::syntax::{self, Language, Outline};
+use crate::text;
+use crate::view::read_disk;
+
+/// Larger files are data or build output, whatever they are called.
+pub const MAX_FILE_BYTES: u64 = 1 << 20;
+/// Larger files are known by their words only, because their syntax trees would set the peak of memory.
+const MAX_OUTLINE_BYTES: u64 = 256 << 10;
+
+/// Enough of a file's metadata to tell that it has not changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    /// Since the Unix epoch.
+    pub modified: Duration,
+    size: u64,
+    /// Catches a rewrite that keeps the size and puts the old time back.
+    status_changed: i64,
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Stamp {
+        #[cfg(unix)]
+        let status_changed = {
+            use std::os::unix::fs::MetadataExt;
+            metadata.ctime().wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec())
+        };
+        #[cfg(not(unix))]
+        let status_changed = 0;
+        let modified = metadata.modified().map(since_epoch).unwrap_or_default();
+        Stamp { modified, size: metadata.len(), status_changed }
+    }
+
+    /// Whether the file system's clock has ticked since the change, so that another would show.
+    fn is_settled(&self) -> bool {
+        let tick = Duration::from_millis(if self.modified.subsec_nanos() == 0 { 2000 } else { 20 });
+        since_epoch(SystemTime::now()).abs_diff(self.modified) > tick
+    }
+}
+
+pub fn since_epoch(time: SystemTime) -> Duration {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub stamp: Stamp,
+    is_settled: bool,
+    /// False for a binary, generated or minified file, which is recorded only so that it is not read again.
+    pub is_wanted: bool,
+    pub words: Bag,
+    /// The words of the names that it defines.
+    pub defined: Bag,
+    /// An encoded [`Outline`], a fifth of the size of a decoded one. `None` until the file has been parsed.
+    outline: Option<Box<[u8]>>,
+}
+
+impl Record {
+    /// Reads a file's words, which takes a small part of the time of parsing it.
+    pub(super) fn read(path: &Path, stamp: Stamp) -> Record {
+        let is_settled = stamp.is_settled();
+        let words = with_text(path, |text| (!scope::is_generated(path, text)).then(|| Bag::of(text))).flatten();
+        Record { stamp, is_settled, is_wanted: words.is_some(), words: words.unwrap_or_default(), ..Record::default() }
+    }
+
+    /// The record of a text that is not on disk.
+    pub(super) fn of_text(path: &Path, text: &str) -> Record {
+        let stamp = Stamp { modified: since_epoch(SystemTime::now()), size: text.len() as u64, status_changed: 0 };
+        if stamp.size > MAX_FILE_BYTES || scope::is_generated(path, text) {
+            return Record::default();
+        }
+        let record = Record { stamp, is_wanted: true, words: Bag::of(text), ..Record::default() };
+        if record.awaits_outline(path) { record.with_outline(&syntax::outline(path, text)) } else { record }
+    }
+
+    pub(super) fn is_current(&self, stamp: Stamp) -> bool {
+        self.is_settled && self.stamp == stamp
+    }
+
+    pub(super) fn awaits_outline(&self, path: &Path) -> bool {
+        self.is_wanted && self.outline.is_none() && self.stamp.size <= MAX_OUTLINE_BYTES && Language::of(path).is_some()
+    }
+
+    pub(super) fn parsed(&self, path: &Path) -> Record {
+        self.clone().with_outline(&with_text(path, |text| syntax::outline(path, text)).unwrap_or_default())
+    }
+
+    fn with_outline(self, outline: &Outline) -> Record {
+        let names = outline.symbols.iter().filter(|symbol| symbol.is_definition()).map(|symbol| &symbol.name);
+        let defined = names.flat_map(|name| terms(name)).map(|(_, term)| (term, 1.0)).collect();
+        Record { defined, outline: postcard::to_stdvec(outline).ok().map(Vec::into_boxed_slice), ..self }
+    }
+
+    pub fn outline(&self) -> Option<Outline> {
+        postcard::from_bytes(self.outline.as_ref()?).ok()
+    }
+
+    pub fn defines(&self, name: &str) -> bool {
+        let is_it = |symbol: &syntax::Symbol| symbol.name == name && symbol.is_definition();
+        self.defined.count(Term::of(name)).is_some() && self.outline().is_some_and(|it| it.symbols.iter().any(is_it))
+    }
+}
+
+fn with_text<T>(path: &Path, read: impl FnOnce(&str) -> T) -> Option<T> {
+    let entry = read_disk(path).ok()?;
+    Some(read(text::decode(entry.bytes()?)?.text()))
+}

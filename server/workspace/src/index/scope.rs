@@ -1,0 +1,156 @@
+//! Which files are worth knowing: not dependencies, build output, logs or generated code, with or without ignore files.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use globset::{GlobBuilder, GlobSet};
+use ignore::WalkState;
+use parking_lot::Mutex;
+
+use super::record::{MAX_FILE_BYTES, Stamp};
+use crate::paths::Roots;
+use crate::{budget, walk};
+
+/// A walk stops here, so that starting in a home folder does not index a whole disk.
+pub const MAX_FILES: usize = 100_000;
+
+const NEVER_SOURCE: &str = "node_modules bower_components dist __pycache__ site-packages .venv venv .tox .mypy_cache \
+    .pytest_cache .ruff_cache .next .nuxt .svelte-kit .turbo .cache .gradle .idea .terraform .yarn .git .hg .jj .svn";
+/// Output, unless the folder is a module of the code: see [`is_skipped_folder`].
+const SELDOM_SOURCE: &str = "build out target obj coverage vendor log logs";
+const SOURCE_FOLDERS: &str = "src lib internal pkg cmd";
+const SKIPPED_ENDINGS: &str = ".log .map .lock .snap .svg .min.js .min.mjs .min.css .bundle.js -lock.json -lock.yaml \
+    go.sum .pb.go _pb2.py .g.cs .designer.cs .png .jpg .jpeg .gif .webp .ico .pdf .zip .gz .wasm .woff .woff2 .ttf";
+/// In minified code, even the average line is longer than this.
+const MAX_MEAN_LINE_BYTES: usize = 300;
+
+/// Globs relative to a root. One that matches a folder matches all that is in it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Patterns {
+    /// When not empty, only files that match are indexed.
+    pub include: Vec<String>,
+    pub exclude: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Scope {
+    pub roots: Roots,
+    include: Arc<GlobSet>,
+    exclude: Arc<GlobSet>,
+}
+
+#[derive(Default)]
+pub(super) struct Scan {
+    pub files: Vec<(PathBuf, Stamp)>,
+    pub folders: Vec<PathBuf>,
+}
+
+impl Scope {
+    pub fn new(roots: Roots, patterns: &Patterns) -> Scope {
+        Scope { roots, include: compile(&patterns.include), exclude: compile(&patterns.exclude) }
+    }
+
+    /// Whether a file under a root passes every rule but those of ignore files.
+    pub fn admits(&self, path: &Path) -> bool {
+        let Some(root) = self.roots.root_of(path) else { return false };
+        let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != root);
+        self.admits_file(&root, path) && folders.all(|folder| self.admits_folder(&root, folder))
+    }
+
+    /// Whether an ignore file hides the path.
+    pub fn ignores(&self, path: &Path) -> bool {
+        let Some(root) = self.roots.root_of(path) else { return true };
+        let relative = path.strip_prefix(&root).unwrap_or(path);
+        walk::builder(&root).build_matchers().iter_mut().any(|rules| rules.matched(relative, path.is_dir()).is_ignore())
+    }
+
+    pub fn admits_folder(&self, root: &Path, folder: &Path) -> bool {
+        let relative = folder.strip_prefix(root).unwrap_or(folder);
+        !is_skipped_folder(folder, relative) && !self.exclude.is_match(relative)
+    }
+
+    fn admits_file(&self, root: &Path, path: &Path) -> bool {
+        let relative = path.strip_prefix(root).unwrap_or(path);
+        // A rotated log ends in a number.
+        let name = relative.to_str().map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
+        name.is_some_and(|name| !SKIPPED_ENDINGS.split(' ').any(|ending| name.ends_with(ending)))
+            && !self.exclude.is_match(relative)
+            && (self.include.is_empty() || relative.ancestors().any(|path| self.include.is_match(path)))
+    }
+
+    /// The files to index under these folders, in no order.
+    pub fn scan(&self, starts: &[PathBuf]) -> Scan {
+        let scan = Mutex::new(Scan::default());
+        for start in starts {
+            let (scope, root) = (self.clone(), self.roots.root_of(start).unwrap_or_else(|| start.clone()));
+            let mut builder = walk::builder(start);
+            builder.filter_entry(move |entry| match entry.file_type() {
+                Some(kind) if kind.is_dir() => scope.admits_folder(&root, entry.path()),
+                Some(kind) => {
+                    kind.is_file() && !walk::is_version_control(entry) && scope.admits_file(&root, entry.path())
+                }
+                None => false,
+            });
+            builder.build_parallel().run(|| Box::new(|entry| entry.map_or(WalkState::Continue, |it| note(it, &scan))));
+        }
+        scan.into_inner()
+    }
+}
+
+fn note(entry: ignore::DirEntry, scan: &Mutex<Scan>) -> WalkState {
+    if entry.file_type().is_some_and(|kind| kind.is_dir()) {
+        scan.lock().folders.push(entry.into_path());
+    } else if let Some(stamp) = stamp_of(entry.path()) {
+        let mut scan = scan.lock();
+        if scan.files.len() >= MAX_FILES {
+            return WalkState::Quit;
+        }
+        scan.files.push((entry.into_path(), stamp));
+    }
+    WalkState::Continue
+}
+
+/// The stamp of a regular file of a size that is indexed.
+pub(super) fn stamp_of(path: &Path) -> Option<Stamp> {
+    let metadata = path.symlink_metadata().ok()?;
+    (metadata.is_file() && metadata.len() <= MAX_FILE_BYTES).then(|| Stamp::of(&metadata))
+}
+
+/// As in ignore files, a pattern with no `/` inside it matches at any depth.
+fn compile(patterns: &[String]) -> Arc<GlobSet> {
+    let globs = patterns.iter().filter_map(|pattern| {
+        let pattern = pattern.trim_end_matches('/');
+        let anywhere = if pattern.contains('/') { "" } else { "**/" };
+        let glob = format!("{anywhere}{}", pattern.trim_start_matches("./").trim_start_matches('/'));
+        GlobBuilder::new(&glob).literal_separator(true).build().ok()
+    });
+    Arc::new(GlobSet::new(globs).unwrap_or_default())
+}
+
+fn is_skipped_folder(folder: &Path, relative: &Path) -> bool {
+    let is_among = |list: &str, name: &std::ffi::OsStr| list.split(' ').any(|known| name == known);
+    let is_module = || {
+        relative.iter().any(|part| is_among(SOURCE_FOLDERS, part))
+            || ["__init__.py", "mod.rs", "Cargo.toml"].iter().any(|mark| folder.join(mark).exists())
+    };
+    relative
+        .file_name()
+        .is_some_and(|name| is_among(NEVER_SOURCE, name) || is_among(SELDOM_SOURCE, name) && !is_module())
+}
+
+/// Whether a tool wrote this text: it says so in a comment at its top, or it is minified or compiled.
+pub(super) fn is_generated(path: &Path, text: &str) -> bool {
+    let says_so = |line: &str| {
+        let line = line.trim_start().to_ascii_lowercase();
+        let is_comment = ["//", "/*", "*", "#", "<!--", "--"].iter().any(|start| line.starts_with(start));
+        let is_warning =
+            line.contains("generated") && ["do not edit", "do not modify"].iter().any(|it| line.contains(it));
+        is_comment && (is_warning || line.contains("@generated") || line.contains("<auto-generated"))
+    };
+    let is_prose = path.extension().is_some_and(|ending| ["md", "txt", "rst"].iter().any(|prose| ending == *prose));
+    let lines = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).count() + 1;
+    let last_line = budget::tail(text.trim_end(), 500).lines().next_back().unwrap_or_default();
+    budget::head(text, 1000).lines().take(10).any(says_so)
+        || !is_prose && text.len() > 1000 && text.len() / lines > MAX_MEAN_LINE_BYTES
+        || last_line.starts_with("//# sourceMappingURL=")
+}
