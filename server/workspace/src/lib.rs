@@ -3,6 +3,7 @@
 pub mod budget;
 pub mod change_set;
 pub mod checkpoint;
+pub mod copy;
 pub mod diff;
 pub mod documents;
 pub mod entry;

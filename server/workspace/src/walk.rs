@@ -7,7 +7,7 @@ use ignore::{DirEntry, WalkBuilder, WalkState};
 use parking_lot::Mutex;
 
 pub const IGNORE_FILE: &str = ".pinionignore";
-pub(crate) const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
+const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 
 /// A walk from `start` that obeys `.gitignore`, `.ignore` and `.pinionignore`, with or without git.
 ///

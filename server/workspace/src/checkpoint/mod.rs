@@ -5,7 +5,7 @@
 //! whatever the user did between the steps and since stays.
 
 mod log;
-mod notes;
+pub(crate) mod notes;
 mod prune;
 mod recorder;
 mod restore;

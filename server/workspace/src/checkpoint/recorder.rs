@@ -12,7 +12,7 @@ use crate::change_set::StoredChange;
 use crate::entry::{Entry, FileChange};
 use crate::merge::merge;
 use crate::paths::is_untitled;
-use crate::snapshot::{FolderChange, Gap, Snapshot, Snapshots};
+use crate::snapshot::{Difference, FolderChange, Gap, Snapshot};
 use crate::store::Lock;
 use crate::store::path_serde::StoredPath;
 
@@ -114,8 +114,7 @@ impl TurnRecorder {
             running::recover(&self.history)?;
             let snapshot = self.history.snapshots.lock().take(self.history.roots.all(), self.limits.max_bytes / 2)?;
             let Some(snapshot) = snapshot else { return Ok(Command::Unwatched(notes::too_many_files())) };
-            let keep = |path: &Path| Snapshots::keep(&snapshot, path);
-            let running = Running::begin(&self.history.store, &self.header, self.limits, self.id, keep)?;
+            let running = Running::begin(&self.history.store, &self.header, self.limits, self.id, &snapshot)?;
             io::Result::Ok(Command::Watched(snapshot, running))
         };
         self.command = Some(watch().unwrap_or_else(|error| Command::Unwatched(notes::not_recorded(&error))));
@@ -140,9 +139,9 @@ impl TurnRecorder {
         others: Others,
     ) -> io::Result<CommandChanges> {
         let History { store, roots, snapshots } = self.history.clone();
-        let difference = snapshots.lock().since(before, self.limits.max_bytes / 2);
-        let difference = match difference {
-            Ok(Some(difference)) => difference,
+        let now = snapshots.lock().follow(before, self.limits.max_bytes / 2);
+        let difference = match now {
+            Ok(Some(now)) => Difference::between(before, &now),
             Ok(None) => return self.record_note(notes::too_many_files()),
             Err(error) => return self.record_note(notes::not_recorded(&error)),
         };

@@ -41,7 +41,7 @@ impl Running {
         header: &Header,
         limits: Limits,
         checkpoint: Option<u64>,
-        keep_snapshot: impl Fn(&Path) -> io::Result<()>,
+        snapshot: &Snapshot,
     ) -> io::Result<Running> {
         let path = store.folder("running")?.join(format!("{:016x}.{MARK}", fastrand::u64(..)));
         // Until the mark is locked it would pass for a dead process's.
@@ -51,7 +51,7 @@ impl Running {
         let running = Running { path, _locked: file.try_clone()?, _heartbeat: heartbeat };
         file.lock()?;
         drop(lock);
-        keep_snapshot(&running.path.with_extension(SNAPSHOT))?;
+        snapshot.save_as(&running.path.with_extension(SNAPSHOT))?;
         file.write_all(&serde_json::to_vec(&Mark { header: header.clone(), limits, checkpoint })?)?;
         std::thread::Builder::new().name("heartbeat".into()).spawn(move || {
             while stopped.recv_timeout(HEARTBEAT) == Err(mpsc::RecvTimeoutError::Timeout) {

@@ -101,7 +101,7 @@ impl ProposedFile {
 }
 
 fn carry_ids(previous: &[Hunk], hunks: &mut [Hunk]) {
-    let mut twins: HashMap<(&str, &str), (VecDeque<&Hunk>, Vec<usize>)> = HashMap::new();
+    let mut twins: HashMap<_, (VecDeque<&Hunk>, Vec<usize>)> = HashMap::new();
     for hunk in previous {
         twins.entry((&hunk.old_text, &hunk.new_text)).or_default().0.push_back(hunk);
     }

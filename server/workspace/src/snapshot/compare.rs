@@ -43,7 +43,7 @@ pub(crate) enum Gap {
 }
 
 impl Difference {
-    pub(super) fn between(before: &Snapshot, after: &Snapshot) -> Difference {
+    pub fn between(before: &Snapshot, after: &Snapshot) -> Difference {
         let mut difference =
             Difference { files: Vec::new(), pack: after.pack.clone(), folders: Vec::new(), gaps: Vec::new() };
         let mut touched_inodes = HashSet::new();

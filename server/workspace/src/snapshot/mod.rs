@@ -10,15 +10,16 @@ mod scan;
 mod tree;
 
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use self::compare::{Difference, FolderChange, Gap};
 use self::pack::Pack;
 use self::scan::{Judge, Scan};
-use self::tree::Tree;
 pub(crate) use self::tree::changed_at;
+use self::tree::{Node, Tree};
+use crate::store::path_serde::StoredPath;
 use crate::store::{Lock, Store, at, format};
 
 const VERSION: u32 = 1;
@@ -35,8 +36,16 @@ pub(crate) struct Snapshot {
     pack: Arc<Pack>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Item {
+    Folder,
+    IgnoredFolder,
+    File,
+    Link,
+}
+
 impl Snapshot {
-    /// Reads what [`Snapshots::keep`] wrote. `None` if it or its pack is gone or damaged.
+    /// Reads what [`Self::save_as`] wrote. `None` if it or its pack is gone or damaged.
     pub fn load(store: &Store, index: &Path) -> io::Result<Option<Snapshot>> {
         let Ok(bytes) = fs::read(index) else { return Ok(None) };
         let Ok((version, body)) = postcard::take_from_bytes(&bytes) else { return Ok(None) };
@@ -44,6 +53,36 @@ impl Snapshot {
         let Ok((name, length, tree)) = postcard::from_bytes::<(u64, u64, Tree)>(body) else { return Ok(None) };
         let pack = Pack::open(&store.folder("snapshot")?, name).ok().filter(|pack| pack.len() >= length);
         Ok(pack.map(|pack| Snapshot { tree: Arc::new(tree), pack: Arc::new(pack) }))
+    }
+
+    /// Writes the snapshot where another process can find it after a kill.
+    pub fn save_as(&self, index: &Path) -> io::Result<()> {
+        let mut file = format::private().write(true).create_new(true).open(index).map_err(at(index))?;
+        file.write_all(&self.encode()?).map_err(at(index))
+    }
+
+    /// Every covered folder and all that is directly in one. A folder comes before its contents.
+    pub fn items(&self) -> impl Iterator<Item = (PathBuf, Item)> {
+        self.tree.folders.iter().flat_map(|(path, folder)| {
+            let children = folder.entries.iter().filter_map(|(name, node)| {
+                let item = match node {
+                    Node::File(_) => Item::File,
+                    Node::Link(_) => Item::Link,
+                    Node::IgnoredFolder => Item::IgnoredFolder,
+                    Node::Folder | Node::Other => return None,
+                };
+                Some((path.0.join(&name.0), item))
+            });
+            std::iter::once((path.0.clone(), Item::Folder)).chain(children)
+        })
+    }
+
+    /// The starting point for snapshots of a copy, which then share this one's contents and ignore decisions.
+    pub fn moved(&self, place: impl Fn(&Path) -> PathBuf) -> Snapshot {
+        let place = |path: &StoredPath| StoredPath(place(&path.0));
+        let folders = self.tree.folders.iter().map(|(path, folder)| (place(path), folder.clone())).collect();
+        let tree = Tree { roots: self.tree.roots.iter().map(place).collect(), time: self.tree.time, folders };
+        Snapshot { tree: Arc::new(tree), pack: self.pack.clone() }
     }
 
     fn encode(&self) -> io::Result<Vec<u8>> {
@@ -110,8 +149,8 @@ impl Snapshots {
         Ok(Some(now))
     }
 
-    /// What has changed since `before`, by the ignore rules of that time. `None` if the workspace is now too large.
-    pub fn since(&mut self, before: &Snapshot, budget: u64) -> io::Result<Option<Difference>> {
+    /// The same roots now, by the ignore rules of `before`. `None` if they have grown too large.
+    pub fn follow(&mut self, before: &Snapshot, budget: u64) -> io::Result<Option<Snapshot>> {
         let folder = self.store.folder("snapshot")?;
         let _lock = Lock::take(&folder.join("lock"))?;
         let roots: Vec<_> = before.tree.roots.iter().map(|root| root.0.clone()).collect();
@@ -124,12 +163,6 @@ impl Snapshots {
                 let _ = now.encode().and_then(|bytes| format::replace(&folder.join("index"), &bytes));
             }
         }
-        Ok(Some(Difference::between(before, &now)))
-    }
-
-    /// Writes a snapshot where another process can find it after a kill.
-    pub fn keep(snapshot: &Snapshot, path: &Path) -> io::Result<()> {
-        io::Write::write_all(&mut format::private().write(true).create_new(true).open(path)?, &snapshot.encode()?)
-            .map_err(at(path))
+        Ok(Some(now))
     }
 }

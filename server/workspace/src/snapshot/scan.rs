@@ -184,7 +184,7 @@ impl Scan<'_> {
         let name = name.as_os_str();
         if crate::land::is_temporary(name) {
             return None;
-        } else if walk::VERSION_CONTROL.iter().any(|own| name == *own) {
+        } else if walk::is_version_control_name(name) {
             return Some(Node::Other);
         }
         let node = entry.file_type().and_then(|kind| {
@@ -235,7 +235,7 @@ fn threads() -> usize {
 }
 
 /// Installed packages and build caches count as ignored even where no ignore file says so.
-pub(crate) fn is_dependency_folder(path: &Path) -> bool {
+fn is_dependency_folder(path: &Path) -> bool {
     ["node_modules", "__pycache__"].iter().any(|name| path.ends_with(name))
         || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|marker| path.join(marker).exists())
 }
