@@ -2,4 +2,5 @@
 
 pub mod config;
 pub mod home;
+pub mod permission;
 mod state_file;

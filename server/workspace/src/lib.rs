@@ -18,6 +18,7 @@ pub mod rank;
 pub mod read;
 pub mod sandbox;
 pub mod search;
+pub mod shell;
 mod snapshot;
 pub mod store;
 pub mod syntax;

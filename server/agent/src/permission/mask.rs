@@ -1,0 +1,162 @@
+//! Takes secrets out of text on its way to the model.
+//!
+//! The user's own programs may read denied files, so what they print is checked against those files' contents.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use pinion_workspace::shell::is_secret_name;
+use regex::Regex;
+
+use super::{Grant, Policy, secrets};
+
+const MASK: &str = "[masked]";
+
+/// Folders are searched nearest first. Any text is checked against the `.env` files in this many.
+const NEAR_FOLDERS: usize = 64;
+/// What a program printed is checked against the denied files in this many.
+const FAR_FOLDERS: usize = 1_000;
+const MAX_FILES: usize = 500;
+const MAX_FILE_BYTES: u64 = 256 * 1024;
+const SKIPPED_FOLDERS: [&str; 9] =
+    [".git", "node_modules", "target", "vendor", "dist", ".venv", "venv", "__pycache__", ".next"];
+/// A shorter value or line is too likely to be in other text by chance.
+const MIN_SECRET: usize = 4;
+const MIN_VALUE: usize = 8;
+const COMMON_VALUES: [&str; 21] = [
+    "true",
+    "false",
+    "null",
+    "none",
+    "test",
+    "testing",
+    "local",
+    "development",
+    "production",
+    "staging",
+    "localhost",
+    "password",
+    "secret",
+    "postgres",
+    "postgresql",
+    "disabled",
+    "enabled",
+    "required",
+    "root",
+    "admin",
+    "default",
+];
+
+impl Policy {
+    /// Masks the values in `.env` files, and private keys.
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.mask_output(text, &Grant::default())
+    }
+
+    /// Also masks the lines of the other denied files that a call with this grant may have read.
+    pub fn mask_output<'a>(&self, text: &'a str, grant: &Grant) -> Cow<'a, str> {
+        if text.len() < MIN_SECRET {
+            return text.into();
+        }
+        let mut found: Vec<String> = grant.hidden.iter().flat_map(|path| secrets_in(path, true)).collect();
+        let nearby = self.secret_files(grant.may_read_secrets);
+        found.extend(nearby.iter().flat_map(|path| secrets_in(path, !secrets::is_env_file(path))));
+        let matcher =
+            (!found.is_empty()).then(|| AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&found));
+        let text = match matcher {
+            Some(Ok(matcher)) if matcher.is_match(text) => matcher.replace_all(text, &vec![MASK; found.len()]).into(),
+            Some(Err(_)) => MASK.into(),
+            _ => Cow::Borrowed(text),
+        };
+        if text.contains("PRIVATE KEY-----") { mask_private_keys(&text).into() } else { text }
+    }
+
+    /// Ignore rules don't apply: a secret is just what they list.
+    fn secret_files(&self, of_any_kind: bool) -> Vec<PathBuf> {
+        let mut pending: VecDeque<PathBuf> = self.files.roots.all().into();
+        let mut files = Vec::new();
+        for _ in 0..if of_any_kind { FAR_FOLDERS } else { NEAR_FOLDERS } {
+            let Some(dir) = pending.pop_front() else { break };
+            for entry in dir.read_dir().into_iter().flatten().flatten() {
+                let (name, path) = (entry.file_name(), entry.path());
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    pending.extend((!SKIPPED_FOLDERS.iter().any(|skipped| name == *skipped)).then_some(path));
+                } else if (of_any_kind || secrets::is_env_file(&path)) && self.files.secrecy(&path).is_some() {
+                    files.push(path);
+                }
+            }
+        }
+        files.truncate(MAX_FILES);
+        files
+    }
+}
+
+fn secrets_in(path: &Path, whole_lines: bool) -> Vec<String> {
+    let is_small = path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES);
+    let bytes = is_small.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
+    let Some(decoded) = pinion_workspace::text::decode(&bytes) else { return Vec::new() };
+    let mut found = Vec::new();
+    for line in decoded.text().lines().map(str::trim) {
+        if whole_lines && line.len() >= MIN_VALUE {
+            found.push(line.to_owned());
+        }
+        // A line with no name may be the middle of a value that spans several.
+        let Some((name, value)) = line.split_once(['=', ':']).filter(|(_, value)| !value.trim_matches('=').is_empty())
+        else {
+            found.extend(
+                (!line.starts_with('#') && line.len() >= 2 * MIN_VALUE)
+                    .then(|| line.trim_end_matches(['"', '\'']).to_owned()),
+            );
+            continue;
+        };
+        let value = unquoted(value.trim());
+        if is_worth_masking(name, value) {
+            found.push(value.to_owned());
+            found.extend(value.split("\\n").filter(|piece| piece.len() >= 2 * MIN_VALUE).map(str::to_owned));
+            let password = url::Url::parse(value).ok().and_then(|url| url.password().map(str::to_owned));
+            found.extend(password.filter(|password| is_worth_masking("PASSWORD", password)));
+        }
+    }
+    found
+}
+
+fn unquoted(value: &str) -> &str {
+    match value.chars().next() {
+        Some(quote @ ('"' | '\'' | '`')) => value[1..].rsplit_once(quote).map_or(&value[1..], |(inside, _)| inside),
+        _ => value.split(" #").next().unwrap_or(value).trim_end(),
+    }
+}
+
+/// Masking `true`, `3000` or `http://localhost:3000` would hide nothing and garble much.
+fn is_worth_masking(name: &str, value: &str) -> bool {
+    let is_local = |url: url::Url| {
+        url.password().is_none() && url.query().is_none() && matches!(url.host_str(), Some("localhost" | "127.0.0.1"))
+    };
+    if COMMON_VALUES.contains(&value.to_lowercase().as_str())
+        || value == "127.0.0.1"
+        || url::Url::parse(value).is_ok_and(is_local)
+    {
+        return false;
+    }
+    let is_number = value.chars().all(|c| c.is_ascii_digit());
+    let is_word = value.chars().all(|c| c.is_ascii_lowercase());
+    match is_secret_name(name) {
+        true if is_number => value.len() >= 6,
+        true => value.len() >= MIN_SECRET,
+        false if is_number || is_word => value.len() >= 12,
+        false => value.len() >= MIN_VALUE || (value.len() >= 6 && value.contains(|c: char| c.is_ascii_digit())),
+    }
+}
+
+/// A key is known by its armour, whatever its file is called.
+fn mask_private_keys(text: &str) -> String {
+    static BLOCK: LazyLock<Option<[Regex; 2]>> = LazyLock::new(|| {
+        let block = Regex::new(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END|\z)").ok()?;
+        Some([block, Regex::new(r"[A-Za-z0-9+/]{40,}=*").ok()?])
+    });
+    let Some([block, base64]) = &*BLOCK else { return MASK.into() };
+    block.replace_all(text, |key: &regex::Captures<'_>| base64.replace_all(&key[0], MASK).into_owned()).into_owned()
+}

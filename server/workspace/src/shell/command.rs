@@ -1,0 +1,298 @@
+//! One simple command: its assignments, its wrappers, and the shell's own commands.
+
+use std::path::{Component, Path, PathBuf};
+
+use tree_sitter::Node;
+
+use super::options::Options;
+use super::script::{Flow, Judge, State, children, text};
+use super::word::{Arg, Quoting};
+use super::{Nature, Part, Tree, Use, programs};
+
+/// A program with its arguments, and what is found out about it.
+pub struct Call<'a> {
+    pub name: &'a str,
+    pub args: &'a [Arg],
+    pub state: &'a State,
+    pub nature: Nature,
+    /// The files whose names are all that it prints.
+    pub names: Option<Vec<Tree>>,
+}
+
+impl Call<'_> {
+    pub fn is_unsafe(&mut self, word: &str, why: &'static str) {
+        if self.nature == Nature::ReadOnly {
+            self.nature = Nature::Unsafe { word: word.to_owned(), why };
+        }
+    }
+
+    /// The path that an argument names. A command with an argument that can't be known is not read-only.
+    pub fn path(&mut self, arg: &Arg) -> Option<PathBuf> {
+        if arg.known().is_some_and(|text| text == "-" || super::redirect::is_stream(text)) {
+            return None;
+        }
+        let path = arg.known().and_then(|text| self.state.path(text));
+        if path.is_none() {
+            self.is_unsafe(arg.text(), super::readers::UNKNOWN);
+        }
+        path
+    }
+}
+
+impl Judge {
+    pub fn simple_command(&mut self, nodes: &[Node<'_>], redirects: &[Node<'_>], source: &str, state: &State) -> Flow {
+        let (mut all_redirects, mut words): (Vec<Node<'_>>, Vec<Node<'_>>) =
+            nodes.iter().filter(|node| node.kind() != "comment").partition(|node| node.kind().ends_with("_redirect"));
+        all_redirects.extend(redirects);
+        let mut in_order = [&words[..], &all_redirects[..]].concat();
+        in_order.sort_by_key(Node::start_byte);
+        self.check_spacing(&in_order, source);
+        words.extend(self.redirects(&all_redirects, source, state));
+        words.sort_by_key(Node::start_byte);
+
+        let (assignments, words) =
+            words.split_at(words.iter().take_while(|word| word.kind() == "variable_assignment").count());
+        let mut after = state.clone();
+        let assigned: Vec<String> = assignments.iter().map(|node| self.assign(*node, source, &mut after)).collect();
+        if words.is_empty() {
+            let is_plain = |word: &String| programs::is_plain_variable(word.split('=').next().unwrap_or_default());
+            if !assigned.iter().all(is_plain) {
+                self.unknown_program(assigned, state);
+            }
+            return Flow::leaving(&after);
+        }
+        let args: Vec<Arg> = words.iter().flat_map(|word| self.expand(*word, source, state)).collect();
+        // With stdin or stderr redirected, a pipe no longer carries names alone.
+        let is_quiet = all_redirects.iter().all(|node| text(*node, source).replace(' ', "") == "2>/dev/null");
+        let piped_names = state.piped_names.clone().filter(|_| is_quiet);
+        let state = &State { is_piped: state.is_piped && is_quiet, piped_names, ..state.clone() };
+        let flow = self.with_environment(assigned, &args, state);
+        // A redirection that fails keeps the command from running.
+        if is_quiet { flow } else { Flow { failed: flow.failed.join(state), names: None, ..flow } }
+    }
+
+    /// The grammar skips some text that a shell does not, such as an escaped space.
+    pub fn check_spacing(&mut self, nodes: &[Node<'_>], source: &str) {
+        for pair in nodes.windows(2) {
+            let gap = source.get(pair[0].end_byte()..pair[1].start_byte()).unwrap_or("?").replace("\\\n", "");
+            let may_touch = pair[1].kind().ends_with("_redirect");
+            if !gap.chars().all(|c| c == ' ' || c == '\t') || (gap.is_empty() && !may_touch) {
+                self.unparsed("it is unclear where its words end");
+            }
+        }
+    }
+
+    /// Records the value, and returns the assignment as a word.
+    fn assign(&mut self, node: Node<'_>, source: &str, state: &mut State) -> String {
+        let written = text(node, source);
+        let name = node.child_by_field_name("name").map_or("", |name| text(name, source));
+        let value = match node.child_by_field_name("value") {
+            Some(value) => self.substitute(value, Quoting::Bare, source, state).value(),
+            None => Some(String::new()),
+        };
+        if name.contains('[') || !written[name.len().min(written.len())..].starts_with('=') {
+            self.unparsed("it uses a shell array, or appends to a variable");
+        }
+        let value = value.filter(|value| !value.contains('~'));
+        let word = value.as_ref().map_or_else(|| written.to_owned(), |value| format!("{name}={value}"));
+        state.variables.insert(name.to_owned(), value);
+        word
+    }
+
+    pub fn declaration(&mut self, node: Node<'_>, source: &str, state: &State) -> Flow {
+        let (mut after, mut words) = (state.clone(), Vec::new());
+        for child in children(node) {
+            if child.kind() == "variable_assignment" {
+                words.push(self.assign(child, source, &mut after));
+            } else {
+                words.extend(self.expand(child, source, state).iter().map(|arg| arg.text().to_owned()));
+                after.variables.insert(text(child, source).to_owned(), None);
+            }
+        }
+        let is_harmless =
+            |rest: &[String]| !rest.is_empty() && rest.iter().all(|word| programs::is_harmless_setting(word));
+        if !matches!(&words[..], [export, rest @ ..] if export == "export" && is_harmless(rest)) {
+            self.unknown_program(words, state);
+        }
+        Flow::leaving(&after)
+    }
+
+    /// `[ … ]` and `[[ … ]]`, which the grammar parses as expressions.
+    pub fn test(&mut self, node: Node<'_>, source: &str, state: &State) -> Flow {
+        let (mut pending, mut args) = (vec![node], vec![Arg::Known("test".into())]);
+        while let Some(node) = pending.pop() {
+            match node.kind() {
+                kind if kind == "test_command" || kind.ends_with("_expression") => {
+                    pending.extend(children(node).into_iter().rev())
+                }
+                "[" | "]" | "[[" | "]]" | "(" | ")" => {}
+                // Between single brackets these redirect, or start another command.
+                "<" | ">" | ">>" | "<<" | ">=" | "<=" | "|" | "&" | "&&" | "||" => {
+                    self.unparsed("its test is not a simple one")
+                }
+                _ => args.extend(self.expand(node, source, state)),
+            }
+        }
+        let is_arithmetic = args.iter().any(|arg| ["-eq", "-ne", "-lt", "-le", "-gt", "-ge"].contains(&arg.text()));
+        if is_arithmetic && text(node, source).starts_with("[[") {
+            self.unparsed("it uses shell arithmetic");
+        }
+        self.run(&args, state)
+    }
+
+    fn with_environment(&mut self, mut assigned: Vec<String>, args: &[Arg], state: &State) -> Flow {
+        assigned.retain(|word| !programs::is_harmless_setting(word));
+        if assigned.is_empty() {
+            return self.run(args, state);
+        }
+        // A variable can make any program run other code, so a rule must name it. The paths still count.
+        let first = self.found.parts.len();
+        let flow = self.run(args, state);
+        let inner = self.found.parts.split_off(first);
+        let needs_network = inner.iter().any(|part| matches!(part.nature, Nature::Program { needs_network: true, .. }));
+        self.found.parts.extend(inner.into_iter().filter(|part| matches!(part.nature, Nature::Unparsed(_))));
+        assigned.extend(args.iter().map(|arg| arg.text().to_owned()));
+        self.part(Part {
+            words: assigned,
+            dir: state.dir.clone(),
+            nature: Nature::Program { prefix: None, needs_network },
+        });
+        Flow {
+            passed: State { dir: state.dir.clone().filter(|_| flow.passed.dir == state.dir), ..state.clone() },
+            ..flow
+        }
+    }
+
+    fn unknown_program(&mut self, words: Vec<String>, state: &State) {
+        self.part(Part {
+            words,
+            dir: state.dir.clone(),
+            nature: Nature::Program { prefix: None, needs_network: false },
+        });
+    }
+
+    pub fn run(&mut self, words: &[Arg], state: &State) -> Flow {
+        self.nested(state, |judge| {
+            let Some((Arg::Known(program), args)) = words.split_first() else {
+                judge.unparsed("the program that it runs can't be known beforehand");
+                return Flow::leaving(state);
+            };
+            let name = ["/usr/bin/", "/bin/"].iter().find_map(|dir| program.strip_prefix(dir)).unwrap_or(program);
+            if let Some(flow) = judge.wrapper(name, args, state) {
+                return Flow { names: flow.names, ..Flow::leaving(state) };
+            }
+            let mut call = Call { name, args, state, nature: Nature::ReadOnly, names: None };
+            let mut flow = Flow::leaving(state);
+            if program == "cd" {
+                flow = judge.change_dir(&mut call);
+            } else if !(judge.git(&mut call)
+                || judge.search(&mut call)
+                || judge.filter(&mut call)
+                || judge.reader(&mut call))
+            {
+                judge.program(&mut call);
+                if programs::changes_shell(name) {
+                    let variables = state.variables.keys().map(|name| (name.clone(), None)).collect();
+                    let dir = state.dir.clone().filter(|_| matches!(name, "source" | "." | "read"));
+                    flow = Flow::leaving(&State { dir, variables, ..State::default() });
+                }
+            }
+            let words = words.iter().map(|word| word.text().to_owned()).collect();
+            judge.part(Part { words, dir: state.dir.clone(), nature: call.nature });
+            Flow { names: call.names, ..flow }
+        })
+    }
+
+    /// Judges the command inside a wrapper in place of the wrapper. `None` for anything else.
+    fn wrapper(&mut self, name: &str, args: &[Arg], state: &State) -> Option<Flow> {
+        let known = |index: usize| args.get(index).and_then(Arg::known);
+        let skip = match (name, known(0)) {
+            ("sh" | "bash" | "dash", Some("-c" | "-lc" | "-ec")) if args.len() == 2 => {
+                let script = known(1).filter(|script| !script.starts_with(['-', '+']))?;
+                // The inner shell sees only the variables that were exported.
+                let variables = state.variables.keys().map(|name| (name.clone(), None)).collect();
+                return Some(self.script(script, &State { variables, ..state.clone() }));
+            }
+            ("env", Some(first)) if !first.starts_with('-') => {
+                let assigned: Vec<String> = args
+                    .iter()
+                    .map_while(Arg::known)
+                    .take_while(|word| word.contains('='))
+                    .map(str::to_owned)
+                    .collect();
+                let rest = args.get(assigned.len()..).filter(|rest| !rest.is_empty())?;
+                return Some(self.with_environment(assigned, rest, state));
+            }
+            ("xargs", _) => return self.xargs(args, state),
+            ("nice", Some("-n")) => known(1).map(|_| 2)?,
+            ("timeout", Some(time)) if time.starts_with(|c: char| c.is_ascii_digit()) => 1,
+            ("time", Some("-p")) => 1,
+            ("time" | "nice" | "nohup" | "command", _) => 0,
+            _ => return None,
+        };
+        // `time cd` and `command cd` move the shell itself.
+        known(skip).filter(|inner| !inner.starts_with('-') && *inner != "cd")?;
+        Some(self.run(&args[skip..], state))
+    }
+
+    fn xargs(&mut self, args: &[Arg], state: &State) -> Option<Flow> {
+        let options = Options::parse_leading(args, "-I -n -P -L");
+        let is_understood =
+            |flag: &str| ["-0", "-r", "-t", "-I", "-n", "-P", "-L", "--null", "--no-run-if-empty"].contains(&flag);
+        options
+            .flags
+            .iter()
+            .all(|flag| is_understood(&flag.name) && flag.value.as_ref().is_none_or(|value| value.known().is_some()))
+            .then_some(())?;
+        let mut inner: Vec<Arg> = options.operands.clone();
+        if inner.is_empty() {
+            inner.push(Arg::Known("echo".into()));
+        }
+        let placeholder = options.values("-I").last().map(|arg| arg.text().to_owned());
+        if placeholder.is_none() {
+            inner.push(Arg::Known("{}".into()));
+        }
+        Some(self.run_on_names(&inner, placeholder.as_deref().unwrap_or("{}"), state.piped_names.clone(), state))
+    }
+
+    /// Runs a command in which `placeholder` stands for file names that arrive later.
+    pub fn run_on_names(&mut self, words: &[Arg], placeholder: &str, names: Option<Vec<Tree>>, state: &State) -> Flow {
+        let fill = |word: &Arg| match &names {
+            Some(trees) if word.known() == Some(placeholder) => Arg::Names(placeholder.into(), trees.clone()),
+            _ if word.text().contains(placeholder) => Arg::Unknown(word.text().into()),
+            _ => word.clone(),
+        };
+        self.run(
+            &words.iter().map(fill).collect::<Vec<_>>(),
+            &State { is_piped: false, piped_names: None, ..state.clone() },
+        )
+    }
+
+    fn change_dir(&mut self, call: &mut Call<'_>) -> Flow {
+        let target = match call.args {
+            [] => std::env::home_dir(),
+            [Arg::Known(target)] if !target.starts_with('-') => call.state.path(target),
+            _ => None,
+        };
+        // The shell takes `..` off the path as written, and the kernel off the real one.
+        let target = target.map(|target| without_dots(&target));
+        match &target {
+            Some(target) => self.touch(Use::List(target.clone())),
+            None => call.is_unsafe("cd", "goes to a folder that can't be known beforehand"),
+        }
+        let is_certain = target.as_ref().is_some_and(|target| target.read_dir().is_ok());
+        let passed = State { dir: target, ..call.state.clone() };
+        Flow { failed: if is_certain { passed.clone() } else { call.state.clone() }, passed, names: None }
+    }
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(clean.pop()),
+            component => clean.push(component),
+        }
+    }
+    clean
+}

@@ -1,0 +1,121 @@
+//! Brace, tilde and file-name expansion. Where shells differ, it matches more files and never fewer.
+
+use std::path::Path;
+
+const MAX_ALTERNATIVES: usize = 64;
+const MAX_MATCHES: usize = 10_000;
+const MAX_PATTERN_CHARS: usize = 4096;
+
+/// Each character of a word, and whether it is outside quotes and so may be special.
+pub type Pattern = Vec<(char, bool)>;
+
+pub fn literal(pattern: &[(char, bool)]) -> String {
+    pattern.iter().map(|(c, _)| c).collect()
+}
+
+fn has_wildcard(pattern: &[(char, bool)]) -> bool {
+    pattern.iter().any(|c| matches!(c, ('*' | '?', true)))
+        || pattern.contains(&('[', true)) && pattern.contains(&(']', true))
+}
+
+/// `None` when the words can't be known.
+pub fn expand(pattern: &Pattern, dir: Option<&Path>) -> Option<Vec<String>> {
+    let mut words = Vec::new();
+    for mut pattern in alternatives(pattern)? {
+        if let [('~', true), rest @ ..] = &pattern[..] {
+            rest.first().is_none_or(|(c, _)| *c == '/').then_some(())?;
+            let home = std::env::home_dir()?;
+            pattern = home.to_str()?.chars().map(|c| (c, false)).chain(rest.iter().copied()).collect();
+        }
+        let matches = if has_wildcard(&pattern) { matching_paths(&pattern, dir?)? } else { Vec::new() };
+        words.extend(if matches.is_empty() { vec![literal(&pattern)] } else { matches });
+    }
+    Some(words)
+}
+
+fn alternatives(pattern: &Pattern) -> Option<Vec<Pattern>> {
+    let (mut done, mut pending) = (Vec::new(), vec![pattern.clone()]);
+    while let Some(pattern) = pending.pop() {
+        let (mut open, mut group) = (None, None);
+        for (at, c) in pattern.iter().enumerate() {
+            match (c, open) {
+                (('{', true), Some(_)) => return None,
+                (('{', true), None) => open = Some(at),
+                (('}', true), Some(start)) if pattern[start..at].contains(&(',', true)) => {
+                    group = Some((start, at));
+                    break;
+                }
+                (('}', true), Some(start)) if literal(&pattern[start..at]).contains("..") => return None,
+                (('}', true), _) => open = None,
+                _ => {}
+            }
+        }
+        match group {
+            Some((start, end)) => {
+                let choices = pattern[start + 1..end].split(|c| *c == (',', true));
+                let choices = choices.rev().take(MAX_ALTERNATIVES + 1);
+                pending.extend(choices.map(|choice| [&pattern[..start], choice, &pattern[end + 1..]].concat()));
+            }
+            // Bash reads `{a},b}` as a group too.
+            None if pattern.contains(&('{', true)) && pattern.contains(&(',', true)) => return None,
+            None => done.push(pattern),
+        }
+        if done.len() + pending.len() > MAX_ALTERNATIVES {
+            return None;
+        }
+    }
+    Some(done)
+}
+
+fn matching_paths(pattern: &Pattern, dir: &Path) -> Option<Vec<String>> {
+    (pattern.len() <= MAX_PATTERN_CHARS).then_some(())?;
+    let mut paths = vec![String::new()];
+    for (index, component) in pattern.split(|(c, _)| *c == '/').enumerate() {
+        if index > 0 {
+            paths.iter_mut().for_each(|path| path.push('/'));
+        }
+        if !has_wildcard(component) {
+            paths.iter_mut().for_each(|path| path.push_str(&literal(component)));
+            continue;
+        }
+        let glob = globset::Glob::new(&widened(component)).ok()?.compile_matcher();
+        let shows_hidden = component.first().is_some_and(|(c, _)| *c == '.');
+        let mut next = Vec::new();
+        for path in &paths {
+            let Ok(entries) = dir.join(path).read_dir() else { continue };
+            // Older shells let `.*` match the parent.
+            for name in entries.flatten().map(|entry| entry.file_name()).chain(["..".into()]) {
+                if glob.is_match(&name) && (shows_hidden || !name.as_encoded_bytes().starts_with(b".")) {
+                    next.push(format!("{path}{}", name.to_str()?));
+                }
+            }
+            (next.len() <= MAX_MATCHES).then_some(())?;
+        }
+        paths = next;
+    }
+    paths.retain(|path| dir.join(path).symlink_metadata().is_ok());
+    paths.sort();
+    Some(paths)
+}
+
+/// The component in globset's syntax. What `?` and `[…]` match depends on the locale, so both become `*`.
+fn widened(component: &[(char, bool)]) -> String {
+    let class_end = component.iter().rposition(|c| *c == (']', true));
+    let (mut glob, mut skip_to) = (String::new(), 0);
+    for (at, c) in component.iter().enumerate() {
+        let class_end = class_end.filter(|end| *c == ('[', true) && *end > at);
+        if at < skip_to {
+            continue;
+        } else if class_end.is_some() || matches!(c, ('*' | '?', true)) {
+            skip_to = class_end.map_or(0, |end| end + 1);
+            if !glob.ends_with('*') {
+                glob.push('*');
+            }
+        } else if c.0 == '\\' {
+            glob.push_str("[\\]");
+        } else {
+            glob.push_str(&globset::escape(c.0.encode_utf8(&mut [0; 4])));
+        }
+    }
+    glob
+}
