@@ -2,5 +2,6 @@
 
 pub mod config;
 pub mod home;
+pub mod models;
 pub mod permission;
 mod state_file;

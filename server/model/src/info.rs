@@ -37,6 +37,16 @@ pub struct Prices {
     pub cache_read: Option<f64>,
     /// The price of input, if not given.
     pub cache_write: Option<f64>,
+    pub long_prompt: Option<LongPrompt>,
+}
+
+/// How prices rise for a request whose prompt has more than `above` tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LongPrompt {
+    pub above: u64,
+    pub input_factor: f64,
+    pub output_factor: f64,
 }
 
 impl ModelInfo {
@@ -65,10 +75,23 @@ impl ModelInfo {
     pub fn cost(&self, usage: &Usage) -> Option<f64> {
         let prices = self.prices?;
         let fresh = usage.input_tokens.saturating_sub(usage.cache_read_tokens).saturating_sub(usage.cache_write_tokens);
-        let per_million = fresh as f64 * prices.input
+        let input = fresh as f64 * prices.input
             + usage.cache_read_tokens as f64 * prices.cache_read.unwrap_or(prices.input)
-            + usage.cache_write_tokens as f64 * prices.cache_write.unwrap_or(prices.input)
-            + usage.output_tokens as f64 * prices.output;
-        Some(per_million / 1e6)
+            + usage.cache_write_tokens as f64 * prices.cache_write.unwrap_or(prices.input);
+        let output = usage.output_tokens as f64 * prices.output;
+        Some(match prices.long_prompt.filter(|long| usage.input_tokens > long.above) {
+            Some(long) => (input * long.input_factor + output * long.output_factor) / 1e6,
+            None => (input + output) / 1e6,
+        })
+    }
+
+    /// The price in words, for lists and for the first run.
+    pub fn price_text(&self) -> String {
+        let dollars = |price: f64| format!("${}", (price * 1e4).round() / 1e4);
+        match self.prices {
+            None => "price unknown".to_owned(),
+            Some(prices) if prices.input == 0.0 && prices.output == 0.0 => "free".to_owned(),
+            Some(prices) => format!("{} in, {} out per million tokens", dollars(prices.input), dollars(prices.output)),
+        }
     }
 }

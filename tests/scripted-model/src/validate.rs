@@ -54,7 +54,9 @@ fn known_fields(format: Format, body: &Value) -> Verdict {
         Format::OpenAiResponses => {
             "model stream store instructions input tools temperature max_output_tokens prompt_cache_key reasoning include"
         }
-        Format::Anthropic => "model stream max_tokens system messages tools temperature thinking output_config",
+        Format::Anthropic => {
+            "model stream max_tokens system messages tools temperature thinking output_config cache_control"
+        }
         Format::Gemini => "systemInstruction contents tools generationConfig",
         Format::Ollama => "model stream messages tools think truncate shift keep_alive options",
     };

@@ -267,4 +267,11 @@ pub struct HttpConfig {
     pub no_proxy: Vec<String>,
     /// A PEM file of certificate authorities to trust besides the system's.
     pub ca_file: Option<PathBuf>,
+    /// How often a model request that failed for a passing reason is sent again. By default 5.
+    pub max_retries: Option<u32>,
+    /// The wait before the first retry, which doubles each time. By default 500.
+    pub retry_delay: Option<u64>,
+    /// How long a model may be silent before its reply counts as stalled. By default it depends on the provider.
+    #[serde(deserialize_with = "checked::positive_if_set")]
+    pub idle_timeout: Option<u64>,
 }

@@ -119,7 +119,11 @@ impl Files {
 impl Overrides {
     fn apply(&self, config: &mut Config) {
         let from_environment = std::env::var("PINION_MODEL").ok().filter(|model| !model.is_empty());
-        config.model = self.model.clone().or(from_environment).or(config.model.take());
+        // A provider named in the environment lies over a file's choice of another provider's model.
+        let provider = std::env::var("PINION_PROVIDER").unwrap_or_default();
+        let fits =
+            |model: &String| provider.is_empty() || model.split_once('/').is_none_or(|(name, _)| name == provider);
+        config.model = self.model.clone().or(from_environment).or(config.model.take().filter(fits));
         config.approve = self.approve.unwrap_or(config.approve);
         config.max_cost_usd = self.max_cost_usd.or(config.max_cost_usd);
         config.max_turns = self.max_turns.unwrap_or(config.max_turns);

@@ -1,0 +1,132 @@
+//! The built-in model: `pinion-local`, started when it is first asked. It ends when its standard input closes.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use pinion_model::{
+    Api, Backend, Endpoint, ErrorKind, Format, Model, ModelError, ModelInfo, OnProgress, Prices, Progress, Provider,
+    Reply, Request, Settings,
+};
+use serde::Deserialize;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, Command};
+use tokio::sync::Mutex;
+
+use super::misconfigured;
+use crate::home::Home;
+
+pub(super) const ID: &str = "smollm3-3b";
+pub(super) const PURPOSE: &str = "Small and slow: for \"Fix this\", rewriting a selection and short questions. \
+                                  It needs no key, and is downloaded once. `pinion init` adds a stronger model";
+const WINDOW: u64 = 8_192;
+
+pub(super) struct BuiltIn {
+    weights: PathBuf,
+    running: Mutex<Option<(Child, Arc<Provider>)>>,
+}
+
+/// A line that `pinion-local serve` prints.
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+enum Report {
+    Progress { message: String },
+    Ready { url: String, token: String },
+    Error { message: String },
+}
+
+struct Caller {
+    server: Arc<BuiltIn>,
+    settings: Settings,
+    key_variables: Vec<String>,
+}
+
+pub(super) fn info(provider: &str) -> ModelInfo {
+    ModelInfo {
+        name: "SmolLM3 3B (built in)".to_owned(),
+        context_window: WINDOW,
+        tools: false,
+        vision: false,
+        prices: Some(Prices::default()),
+        ..ModelInfo::unknown(provider, ID)
+    }
+}
+
+pub(super) fn program() -> Result<PathBuf, ModelError> {
+    let own = std::env::current_exe().and_then(|path| path.canonicalize()).unwrap_or_default();
+    let program = own.with_file_name(format!("pinion-local{}", std::env::consts::EXE_SUFFIX));
+    if program.is_file() {
+        return Ok(program);
+    }
+    Err(misconfigured(format!(
+        "The built-in model is not installed: there is no {}. Install the `pinion-local` package beside `pinion`, or \
+         run `pinion init` to choose another model.",
+        program.display()
+    )))
+}
+
+impl BuiltIn {
+    pub fn new(home: &Home) -> BuiltIn {
+        BuiltIn { weights: home.cache_dir().join("models"), running: Mutex::default() }
+    }
+
+    pub fn model(
+        self: &Arc<Self>,
+        provider: &str,
+        settings: Settings,
+        key_variables: Vec<String>,
+    ) -> Result<Model, ModelError> {
+        program()?;
+        Ok(Model::new(info(provider), Arc::new(Caller { server: Arc::clone(self), settings, key_variables })))
+    }
+
+    async fn provider(&self, key_variables: &[String], on: OnProgress<'_>) -> Result<Arc<Provider>, ModelError> {
+        let mut running = self.running.lock().await;
+        if let Some((child, provider)) = &mut *running
+            && matches!(child.try_wait(), Ok(None))
+        {
+            return Ok(Arc::clone(provider));
+        }
+        Ok(Arc::clone(&running.insert(self.start(key_variables, on).await?).1))
+    }
+
+    /// Dropping this future ends the process. A download goes on from where it was the next time.
+    async fn start(&self, key_variables: &[String], on: OnProgress<'_>) -> Result<(Child, Arc<Provider>), ModelError> {
+        let failed =
+            |why: &str| ModelError::new(ErrorKind::Unreachable, format!("The built-in model did not start: {why}"));
+        let mut command = Command::new(program()?);
+        command.arg("serve").arg("--dir").arg(&self.weights).kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        for name in key_variables.iter().filter(|name| *name != "HF_TOKEN") {
+            command.env_remove(name);
+        }
+        // Ctrl-C is for the turn, and must not unload the model.
+        #[cfg(unix)]
+        command.process_group(0);
+        let mut child = command.spawn().map_err(|error| failed(&error.to_string()))?;
+        let stdout = child.stdout.as_mut().ok_or_else(|| failed("it has no output"))?;
+        let mut lines = BufReader::new(stdout).lines();
+        while let Ok(Some(line)) = lines.next_line().await {
+            match serde_json::from_str(&line) {
+                Ok(Report::Progress { message }) => on(Progress::Status(message)),
+                Ok(Report::Error { message }) => return Err(failed(&message)),
+                Ok(Report::Ready { url, token }) => {
+                    let endpoint =
+                        Endpoint { key: Some(token), ..Endpoint::new("The built-in model", Format::OpenaiChat, &url) };
+                    return Ok((child, Arc::new(Provider::new(endpoint)?)));
+                }
+                Err(_) => {}
+            }
+        }
+        Err(failed("it ended without saying why, perhaps for lack of memory. Run `pinion-local prepare` to see more."))
+    }
+}
+
+#[async_trait]
+impl Backend for Caller {
+    async fn reply(&self, info: &ModelInfo, request: &Request<'_>, on: OnProgress<'_>) -> Result<Reply, ModelError> {
+        let provider = self.server.provider(&self.key_variables, on).await?;
+        Api::new(provider, self.settings).reply(info, request, on).await
+    }
+}

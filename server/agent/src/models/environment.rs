@@ -1,0 +1,42 @@
+//! The environment variables that choose a model or hold its key.
+
+use std::collections::HashMap;
+
+use pinion_model::catalog;
+
+use crate::config::Config;
+
+/// Keys of vendors' own tools, which Pinion does not read and a command has no need of either.
+const OTHER_KEY_VARIABLES: [&str; 3] = ["PINION_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_ADMIN_KEY"];
+
+/// A copy of the environment, in which a blank variable is not set.
+pub(super) struct Environment(HashMap<String, String>);
+
+impl Environment {
+    pub fn of_process() -> Environment {
+        std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect()
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(&folded(name)).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+}
+
+impl FromIterator<(String, String)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (String, String)>>(variables: I) -> Environment {
+        Environment(variables.into_iter().map(|(name, value)| (folded(&name), value)).collect())
+    }
+}
+
+fn folded(name: &str) -> String {
+    if cfg!(windows) { name.to_uppercase() } else { name.to_owned() }
+}
+
+/// The name of every variable that may hold a model's key. No child process gets them.
+pub fn key_variables(config: &Config) -> Vec<String> {
+    let of_presets = catalog::presets().iter().flat_map(|preset| preset.key_variables.iter().cloned());
+    let of_config = config.providers.values().filter_map(|provider| provider.api_key_env.clone());
+    OTHER_KEY_VARIABLES.map(str::to_owned).into_iter().chain(of_presets).chain(of_config).collect()
+}

@@ -1,0 +1,263 @@
+//! Reads what went wrong with one attempt, and whether another could go better.
+
+use std::time::{Duration, SystemTime};
+
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use crate::provider::Provider;
+use crate::{ErrorKind, ModelError, http};
+
+const LONGEST_MESSAGE_CHARS: usize = 600;
+
+const OVERFLOW: &[&str] = &[
+    "context_length_exceeded",
+    "context_window_exceeded",
+    "exceed_context_size",
+    "request_too_large",
+    "exceeds the context window",
+    "input tokens exceed the configured limit",
+    "maximum context length",
+    "prompt is too long",
+    "input is too long",
+    "exceed context limit",
+    "exceeds the maximum number of tokens allowed",
+    "exceeded model token limit",
+    "range of input length should be",
+    "exceeds the available context size",
+    "greater than the context length",
+    "longer than the context length",
+    "exceeds the context length",
+];
+const MONEY: &[&str] = &[
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "_spend_limit_",
+    "billing_error",
+    "billing_hard_limit",
+    "usage_limit_reached",
+    "exceeded_current_quota",
+    "credit balance is too low",
+    "insufficient balance",
+    "insufficient credits",
+    "perday",
+];
+const AUTH: &[&str] =
+    &["invalid_api_key", "api_key_invalid", "authentication_error", "permission_error", "unauthenticated"];
+const NO_TOOLS: &[&str] = &[
+    "does not support tools",
+    "does not support tool",
+    "does not support function",
+    "tools are not supported",
+    "tools is not supported",
+    "tool use is not supported",
+    "tool calling is not supported",
+    "function calling is not",
+    "that support tool use",
+    "--enable-auto-tool-choice",
+    "--jinja",
+];
+const RATE: &[&str] = &["rate_limit", "rate limit", "slow_down", "resource_exhausted", "too many requests"];
+const PERMANENT: &[&str] = &["invalid_request", "invalid_argument", "invalid_prompt", "policy", "content_filter"];
+
+/// How one attempt failed.
+#[derive(Clone, Debug)]
+pub(crate) struct Fault {
+    pub cause: Cause,
+    /// In the server's or the system's words. It may hold the key.
+    pub detail: String,
+    pub status: Option<u16>,
+    pub retry_after: Option<Duration>,
+    /// The server's own verdict on retrying.
+    pub should_retry: Option<bool>,
+    pub request_id: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    Auth,
+    Quota,
+    Overflow,
+    NoTools,
+    RateLimit,
+    Server,
+    NotFound,
+    /// The server will not take this request as it is.
+    Rejected,
+    /// Something answered that is not this API.
+    NotAnApi,
+    Connect,
+    Certificate,
+    /// The reply broke off, or arrived damaged.
+    Broken,
+    Stalled,
+}
+
+impl Fault {
+    pub fn new(cause: Cause, detail: impl Into<String>) -> Fault {
+        Fault { cause, detail: detail.into(), status: None, retry_after: None, should_retry: None, request_id: None }
+    }
+
+    pub fn of_transport(error: &reqwest::Error) -> Fault {
+        let detail = http::root_cause(error);
+        let cause = match error.is_connect() {
+            true if detail.contains("certificate") => Cause::Certificate,
+            true => Cause::Connect,
+            false if error.is_timeout() => Cause::Connect,
+            false => Cause::Broken,
+        };
+        Fault::new(cause, detail)
+    }
+
+    pub fn of_response(status: u16, headers: &HeaderMap, body: &str) -> Fault {
+        let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
+        let parsed = serde_json::from_str(body).unwrap_or_else(|_| Value::from(page_title(body).unwrap_or(body)));
+        let mut fault = Fault::read(Some(status), &parsed);
+        if let (300..400, Some(location)) = (status, header("location")) {
+            fault.detail = format!("it redirects to {}", location.split('?').next().unwrap_or_default());
+        }
+        let in_milliseconds = header("retry-after-ms").and_then(|value| seconds(value.parse::<f64>().ok()? / 1000.0));
+        fault.retry_after = in_milliseconds.or(header("retry-after").and_then(retry_after)).or(fault.retry_after);
+        fault.should_retry = header("x-should-retry").and_then(|value| value.parse().ok());
+        fault.request_id = header("x-request-id").or(header("request-id")).map(str::to_owned).or(fault.request_id);
+        fault
+    }
+
+    /// An error that arrived inside a 200 stream.
+    pub fn of_event(event: &Value) -> Fault {
+        Fault::read(None, event)
+    }
+
+    fn read(status: Option<u16>, body: &Value) -> Fault {
+        let body = body.get(0).unwrap_or(body);
+        let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
+        let places = [&error["message"], error, &body["message"], &body["detail"]];
+        let whole = error.to_string();
+        let mut detail = places.into_iter().find_map(Value::as_str).unwrap_or(&whole).to_owned();
+        // OpenRouter keeps the upstream provider's words apart.
+        if let Some(upstream) = error["metadata"]["raw"].as_str() {
+            detail = format!("{detail}: {upstream}");
+        }
+        let words = format!("{whole} {detail}").to_lowercase();
+        let says = |fragments: &[&str]| fragments.iter().any(|fragment| words.contains(fragment));
+        let code = error["code"].as_u64().or_else(|| error["code"].as_str()?.parse().ok());
+        let cause = match status.map(u64::from).or(code.filter(|code| (400..600).contains(code))) {
+            Some(402) => Cause::Quota,
+            _ if says(MONEY) || code == Some(1113) => Cause::Quota,
+            Some(429) => Cause::RateLimit,
+            Some(413) => Cause::Overflow,
+            _ if says(OVERFLOW) => Cause::Overflow,
+            _ if says(NO_TOOLS) => Cause::NoTools,
+            Some(401 | 403) => Cause::Auth,
+            _ if says(AUTH) => Cause::Auth,
+            Some(404) => Cause::NotFound,
+            Some(300..=399 | 405) => Cause::NotAnApi,
+            Some(408 | 409 | 500..) => Cause::Server,
+            Some(_) => Cause::Rejected,
+            None if says(RATE) => Cause::RateLimit,
+            None if says(PERMANENT) => Cause::Rejected,
+            None => Cause::Server,
+        };
+        let details = error["details"].as_array().into_iter().flatten();
+        let delay = details.filter_map(|detail| detail["retryDelay"].as_str()).find_map(spoken_delay);
+        let retry_after = delay.or_else(|| spoken_delay(words.split_once("try again in ")?.1));
+        let request_id = body["request_id"].as_str().map(str::to_owned);
+        Fault { status, retry_after, request_id, ..Fault::new(cause, detail) }
+    }
+
+    /// What happened, in a clause that is safe to show.
+    pub fn summary(&self, provider: &Provider) -> String {
+        let (name, address) = (&provider.endpoint().name, provider.address());
+        let what = match self.cause {
+            Cause::Auth if provider.endpoint().key.is_none() => format!("{name} needs a key"),
+            Cause::Auth => format!("{name} refused the key"),
+            Cause::Quota => format!("{name} has no quota or credit left"),
+            Cause::Overflow => "The conversation does not fit the model's context window".to_owned(),
+            Cause::NoTools => "The model can't call tools".to_owned(),
+            Cause::RateLimit => format!("{name} is limiting the rate of requests"),
+            Cause::Server => format!("{name} failed"),
+            Cause::NotFound => format!("{address} has no such model or route"),
+            Cause::Rejected => format!("{name} refused the request"),
+            Cause::NotAnApi => format!("{address} does not answer as the {} API", provider.endpoint().format.name()),
+            Cause::Connect => format!("Could not connect to {address}"),
+            Cause::Certificate => format!("The certificate of {address} is not trusted"),
+            Cause::Broken => format!("The reply from {name} broke off"),
+            Cause::Stalled => format!("The reply from {name} stalled"),
+        };
+        let status = self.status.map(|status| format!("HTTP {status}"));
+        let request = self.request_id.as_ref().map(|id| format!("request {}", tidy(&provider.redact(id))));
+        let facts = status.into_iter().chain(request).collect::<Vec<_>>().join(", ");
+        let facts = if facts.is_empty() { facts } else { format!(" ({facts})") };
+        match tidy(&provider.redact(&self.detail)).trim_end_matches('.') {
+            "" => format!("{what}{facts}"),
+            detail => format!("{what}{facts}: {detail}"),
+        }
+    }
+
+    pub fn into_error(self, provider: &Provider) -> ModelError {
+        let (kind, advice) = match self.cause {
+            Cause::Auth => (ErrorKind::Auth, provider.endpoint().key_advice.as_str()),
+            Cause::Quota => (ErrorKind::Quota, "Add credit with the provider, or choose another model."),
+            Cause::Overflow => (ErrorKind::Overflow, "Start a new conversation, or set the model's `contextWindow`."),
+            Cause::NoTools => (ErrorKind::ToolsUnsupported, "Choose one that can, or set `\"tools\": false` for it."),
+            Cause::RateLimit => (ErrorKind::RateLimited, "Try again later, or set a `fallbackModel`."),
+            Cause::Server => (ErrorKind::Server, "Try again later, or set a `fallbackModel`."),
+            Cause::NotFound => (ErrorKind::Other, "Check the base URL, and the model's id with `pinion models`."),
+            Cause::Rejected => (ErrorKind::Other, "Check the model's settings, or choose another model."),
+            Cause::NotAnApi => (ErrorKind::Other, "Check the base URL and the provider's `type`."),
+            Cause::Connect if provider.is_on_this_machine() => {
+                (ErrorKind::Unreachable, "Check that the server is running, and the base URL.")
+            }
+            Cause::Connect => (ErrorKind::Unreachable, "Check the network, any proxy, and the base URL."),
+            Cause::Certificate => (
+                ErrorKind::Unreachable,
+                "If a proxy or your company signs it, name that authority's PEM file in PINION_CA_FILE or `http.caFile`.",
+            ),
+            Cause::Broken => (ErrorKind::Unreachable, "Nothing of it was used. Try again."),
+            Cause::Stalled => (ErrorKind::Unreachable, "Try again, or raise `http.idleTimeout` for a slow model."),
+        };
+        let wait = self.retry_after.filter(|_| matches!(self.cause, Cause::RateLimit | Cause::Server));
+        let wait = wait.map(|wait| format!(" It asks for a wait of {} s.", wait.as_secs())).unwrap_or_default();
+        ModelError::new(kind, format!("{}.{wait} {advice}", self.summary(provider)))
+    }
+}
+
+/// One line of bounded length, with nothing that a terminal would obey.
+pub(crate) fn tidy(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let mut characters = words.flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
+    let mut line: String = characters.by_ref().take(LONGEST_MESSAGE_CHARS).collect();
+    line.extend(characters.next().map(|_| '…'));
+    line
+}
+
+pub(crate) fn page_title(page: &str) -> Option<&str> {
+    Some(page.split_once("<title>")?.1.split_once("</title>")?.0)
+}
+
+fn seconds(seconds: f64) -> Option<Duration> {
+    Duration::try_from_secs_f64(seconds).ok()
+}
+
+fn retry_after(value: &str) -> Option<Duration> {
+    match value.parse() {
+        Ok(number) => seconds(number),
+        Err(_) => Some(httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).unwrap_or_default()),
+    }
+}
+
+/// Reads the `1.5s`, `20ms`, `7 seconds` or `1m30s` that starts `text`.
+fn spoken_delay(text: &str) -> Option<Duration> {
+    let number = |text: &'_ str| {
+        let end = text.find(|c: char| !c.is_ascii_digit() && c != '.')?;
+        Some((text[..end].parse::<f64>().ok()?, text[end..].trim_start().to_owned()))
+    };
+    let (amount, unit) = number(text)?;
+    match unit.as_bytes() {
+        [b'm', b's', ..] | [b'm', b'i', b'l', ..] => seconds(amount / 1000.0),
+        [b's', ..] => seconds(amount),
+        [b'm', ..] => seconds(amount * 60.0 + number(&unit[1..]).map_or(0.0, |(rest, _)| rest)),
+        [b'h', ..] => seconds(amount * 3600.0),
+        _ => None,
+    }
+}

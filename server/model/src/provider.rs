@@ -1,0 +1,235 @@
+//! A model server: where it is, what it speaks, and the connection to it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::OnceLock;
+
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, Method, RequestBuilder};
+use serde::Deserialize;
+use url::Url;
+
+use crate::http::{self, Network};
+use crate::{ErrorKind, ModelError};
+
+/// The version that gateways know too. A provider's `headers` can name another.
+const ANTHROPIC_VERSION: &str = "2023-06-01";
+/// Shorter values are placeholders such as `x` or `ollama`, and masking them would garble messages.
+const SHORTEST_SECRET: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    OpenaiChat,
+    OpenaiResponses,
+    Anthropic,
+    Gemini,
+    Ollama,
+}
+
+impl Format {
+    pub const ALL: [Format; 5] =
+        [Format::OpenaiChat, Format::OpenaiResponses, Format::Anthropic, Format::Gemini, Format::Ollama];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Format::OpenaiChat => "openai-chat",
+            Format::OpenaiResponses => "openai-responses",
+            Format::Anthropic => "anthropic",
+            Format::Gemini => "gemini",
+            Format::Ollama => "ollama",
+        }
+    }
+}
+
+/// Whose variant of a format a server speaks. Extras go only to those known to take them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Dialect {
+    #[default]
+    Plain,
+    OpenAi,
+    Azure,
+    Anthropic,
+    Gemini,
+    DeepSeek,
+    Zai,
+    Kimi,
+    Qwen,
+    OpenRouter,
+    LlamaCpp,
+    LmStudio,
+    Vllm,
+}
+
+/// All that is needed to reach a server.
+#[derive(Clone, PartialEq)]
+pub struct Endpoint {
+    pub name: String,
+    pub format: Format,
+    pub dialect: Dialect,
+    pub base_url: String,
+    pub key: Option<String>,
+    /// A sentence on where the key comes from, for when it is refused.
+    pub key_advice: String,
+    pub headers: BTreeMap<String, String>,
+    pub network: Network,
+}
+
+impl Endpoint {
+    pub fn new(name: &str, format: Format, base_url: &str) -> Endpoint {
+        Endpoint {
+            name: name.to_owned(),
+            format,
+            dialect: Dialect::Plain,
+            base_url: base_url.to_owned(),
+            key: None,
+            key_advice: "Check the key.".to_owned(),
+            headers: BTreeMap::new(),
+            network: Network::default(),
+        }
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Endpoint").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// A checked [`Endpoint`] with its pool of connections, which all of its models share.
+#[derive(Debug)]
+pub struct Provider {
+    endpoint: Endpoint,
+    base: Url,
+    headers: HeaderMap,
+    client: OnceLock<Client>,
+}
+
+impl Provider {
+    pub fn new(mut endpoint: Endpoint) -> Result<Provider, ModelError> {
+        endpoint.key = endpoint.key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        Ok(Provider { base: base_url(&endpoint)?, headers: headers(&endpoint)?, client: OnceLock::new(), endpoint })
+    }
+
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    /// The base URL without the parts that can hold a secret.
+    pub fn address(&self) -> String {
+        format!("{}{}", self.base.origin().ascii_serialization(), self.base.path().trim_end_matches('/'))
+    }
+
+    pub fn is_on_this_machine(&self) -> bool {
+        http::is_loopback(&self.base)
+    }
+
+    /// The URL of `path` under the base. A path that starts with `/` is from the server's root.
+    pub(crate) fn url(&self, path: &str) -> Url {
+        let mut url = self.base.clone();
+        if path.starts_with('/') {
+            url.set_path(path);
+        } else {
+            url.set_path(&format!("{}/{path}", self.base.path().trim_end_matches('/')));
+        }
+        url
+    }
+
+    pub(crate) fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, ModelError> {
+        let client = match self.client.get() {
+            Some(client) => client,
+            None => {
+                let client = http::client_builder(&self.base, &self.endpoint.network)?.build().map_err(|error| {
+                    let cause = http::root_cause(&error);
+                    let advice = "Install the system's CA certificates, or name a PEM file in PINION_CA_FILE.";
+                    ModelError::new(ErrorKind::Config, format!("TLS could not be set up: {cause}. {advice}"))
+                })?;
+                self.client.get_or_init(|| client)
+            }
+        };
+        Ok(client.request(method, url).headers(self.headers.clone()))
+    }
+
+    /// Servers quote the key in their errors.
+    pub(crate) fn redact(&self, text: &str) -> String {
+        let in_query =
+            self.base.query_pairs().filter(|(name, _)| name.contains("key")).map(|(_, value)| value.into_owned());
+        let in_headers = self.endpoint.headers.values().filter_map(|value| value.split(' ').next_back());
+        let secrets = self.endpoint.key.as_deref().into_iter().chain(self.base.password()).chain(in_headers);
+        let secrets = secrets.map(str::to_owned).chain(in_query).filter(|secret| secret.len() >= SHORTEST_SECRET);
+        secrets.fold(text.to_owned(), |text, secret| text.replace(&secret, "[key]"))
+    }
+}
+
+fn base_url(endpoint: &Endpoint) -> Result<Url, ModelError> {
+    let parsed = Url::parse(endpoint.base_url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let mut url = parsed.ok_or_else(|| {
+        let message =
+            format!("The base URL of `{}` is not an address that starts with http:// or https://.", endpoint.name);
+        ModelError::new(ErrorKind::Config, message)
+    })?;
+    // People paste the whole route as often as its base.
+    let routes: &[&str] = match endpoint.format {
+        Format::OpenaiChat => &["/chat/completions"],
+        Format::OpenaiResponses => &["/responses"],
+        Format::Anthropic => &["/messages", "/v1"],
+        Format::Gemini => &["/models"],
+        Format::Ollama => &["/chat", "/api", "/v1"],
+    };
+    let path = url.path().trim_end_matches('/');
+    let path = routes.iter().fold(path, |path, route| path.strip_suffix(route).unwrap_or(path));
+    let path = match (endpoint.format, endpoint.dialect) {
+        (Format::Anthropic, _) => format!("{path}/v1"),
+        (Format::Gemini, _) if path.is_empty() => "/v1beta".to_owned(),
+        (_, Dialect::Azure) if path.is_empty() => "/openai/v1".to_owned(),
+        (_, Dialect::LlamaCpp | Dialect::LmStudio | Dialect::Vllm | Dialect::OpenAi) if path.is_empty() => {
+            "/v1".to_owned()
+        }
+        _ => path.to_owned(),
+    };
+    url.set_path(&path);
+    Ok(url)
+}
+
+fn headers(endpoint: &Endpoint) -> Result<HeaderMap, ModelError> {
+    let mut headers = HeaderMap::new();
+    headers.insert("content-type", HeaderValue::from_static("application/json"));
+    if endpoint.format == Format::Anthropic {
+        headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
+    }
+    if let Some(key) = &endpoint.key {
+        let names_version = endpoint.headers.keys().any(|name| name.eq_ignore_ascii_case("anthropic-version"));
+        let names: &[&'static str] = match (endpoint.format, endpoint.dialect) {
+            (Format::Anthropic, Dialect::Anthropic) if !names_version => &["x-api-key"],
+            // Gateways, and Anthropic's own versions, differ on which one they read.
+            (Format::Anthropic, _) => &["x-api-key", "authorization"],
+            (Format::Gemini, _) => &["x-goog-api-key"],
+            (_, Dialect::Azure) => &["api-key"],
+            _ => &["authorization"],
+        };
+        for &name in names {
+            let scheme = if name == "authorization" { "Bearer " } else { "" };
+            let value = secret_header(&format!("{scheme}{key}")).ok_or_else(|| {
+                let problem = format!("The key for `{}` has a character that no key has.", endpoint.name);
+                ModelError::new(ErrorKind::Config, format!("{problem} {}", endpoint.key_advice))
+            })?;
+            headers.insert(name, value);
+        }
+    }
+    for (name, value) in &endpoint.headers {
+        let (name, value) = HeaderName::try_from(name).ok().zip(secret_header(value)).ok_or_else(|| {
+            let message =
+                format!("`providers.{}.headers` has {name:?}, which is not a valid HTTP header.", endpoint.name);
+            ModelError::new(ErrorKind::Config, message)
+        })?;
+        headers.insert(name, value);
+    }
+    Ok(headers)
+}
+
+fn secret_header(value: &str) -> Option<HeaderValue> {
+    let mut header = HeaderValue::from_str(value).ok().filter(|_| value.is_ascii())?;
+    header.set_sensitive(true);
+    Some(header)
+}

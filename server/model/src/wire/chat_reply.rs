@@ -1,0 +1,170 @@
+//! Replies in the Chat Completions format, as the many servers that imitate it really send them.
+
+use std::collections::HashMap;
+
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::Decoder;
+use super::json::Lenient;
+use super::think_tags::ThinkTags;
+use crate::draft::{Draft, Stage};
+use crate::fault::{Cause, Fault, tidy};
+use crate::{Stop, Usage};
+
+#[derive(Default)]
+pub(super) struct Chat {
+    think_tags: ThinkTags,
+    reasoning: Option<usize>,
+    /// OpenRouter's `reasoning_details`.
+    details: Vec<Value>,
+    /// Parts of the draft, by what the server calls them.
+    by_index: HashMap<u64, usize>,
+    by_id: HashMap<String, usize>,
+    latest_call: Option<usize>,
+}
+
+impl Decoder for Chat {
+    fn event(&mut self, event: &Value, draft: &mut Draft<'_>) -> Result<(), Fault> {
+        let choice = &event["choices"][0];
+        if choice["error"].is_object() {
+            return Err(Fault::of_event(choice));
+        }
+        draft.usage = usage(&event["usage"]).or(usage(&choice["usage"])).or(draft.usage);
+        // A server that can't stream sends the whole message.
+        let is_streamed = choice["delta"].is_object();
+        let has_content = self.delta(&choice[if is_streamed { "delta" } else { "message" }], draft);
+        let reason = choice["finish_reason"].text();
+        match reason.to_ascii_lowercase().as_str() {
+            "" | "null" => {
+                if has_content {
+                    draft.stage = if is_streamed { Stage::Open } else { Stage::MayBeWhole };
+                }
+                return Ok(());
+            }
+            "stop" | "tool_calls" | "function_call" | "end_turn" | "tool_use" | "stop_sequence" | "eos"
+            | "eos_token" => {}
+            "length" | "max_tokens" => draft.stop = Stop::TokenLimit,
+            "content_filter" | "sensitive" => draft.stop = Stop::Refused("the provider's content filter".to_owned()),
+            "model_context_window_exceeded" => return Err(Fault::new(Cause::Overflow, reason)),
+            "insufficient_system_resource" | "error" | "network_error" | "abort" => {
+                return Err(Fault::new(Cause::Server, format!("the reply ended with {reason}")));
+            }
+            _ => draft.stop = Stop::Other(tidy(reason)),
+        }
+        draft.stage = if has_content { Stage::MayBeWhole } else { Stage::Whole };
+        Ok(())
+    }
+
+    fn done(&mut self, draft: &mut Draft<'_>) {
+        let is_half_written = |index: &usize| {
+            draft.call(*index).is_some_and(|call| !call.arguments.is_empty() && !is_json(&call.arguments))
+        };
+        // Gateways add `[DONE]` even when the stream behind them broke.
+        if draft.stage != Stage::Open || !self.latest_call.iter().any(is_half_written) {
+            draft.stage = Stage::Ended;
+        }
+    }
+
+    fn finish(&mut self, draft: &mut Draft<'_>) {
+        self.think_tags.finish(draft);
+        if !self.details.is_empty() {
+            let index = *self.reasoning.get_or_insert_with(|| draft.open_reasoning());
+            draft.keep(index, "details", std::mem::take(&mut self.details).into());
+        }
+    }
+}
+
+impl Chat {
+    /// Returns whether the delta added anything to the reply.
+    fn delta(&mut self, delta: &Value, draft: &mut Draft<'_>) -> bool {
+        let reasoning = ["reasoning_content", "reasoning"].into_iter().find(|field| !delta[field].text().is_empty());
+        if let Some(field) = reasoning {
+            let index = *self.reasoning.get_or_insert_with(|| draft.open_reasoning());
+            draft.keep(index, "field", field.into());
+            draft.append(index, delta[field].text());
+        }
+        delta["reasoning_details"].items().iter().for_each(|detail| self.detail(detail));
+        let in_parts = delta["content"].items().iter().map(|part| part["text"].text());
+        let texts: Vec<_> = in_parts.chain([delta["content"].text()]).filter(|text| !text.is_empty()).collect();
+        texts.iter().for_each(|text| self.think_tags.push(text, draft));
+        if !delta["refusal"].text().is_empty() {
+            draft.text(delta["refusal"].text());
+            draft.stop = Stop::Refused("the model declined".to_owned());
+        }
+        let calls = delta["tool_calls"].items();
+        calls.iter().for_each(|call| self.call(call, draft));
+        // Gemini can send a call's signature in a delta of its own.
+        if let Some(index) = self.latest_call {
+            draft.keep(index, "extra_content", delta["extra_content"].clone());
+        }
+        reasoning.is_some() || !texts.is_empty() || !calls.is_empty()
+    }
+
+    fn call(&mut self, delta: &Value, draft: &mut Draft<'_>) {
+        let index = delta["index"].as_u64().or_else(|| delta["index"].text().parse().ok());
+        let (id, name) = (delta["id"].text().trim(), delta["function"]["name"].text().trim());
+        let arguments = &delta["function"]["arguments"];
+        let known = match index {
+            Some(index) => {
+                let same_id = self.by_id.get(id).filter(|_| name.is_empty());
+                let at_index = self.by_index.get(&index);
+                // Where several calls share an index, their ids tell them apart.
+                at_index
+                    .filter(|&&part| same_id.is_none() || draft.call(part).is_some_and(|call| call.id == id))
+                    .or(same_id)
+                    .copied()
+            }
+            None if id.is_empty() => self.latest_call,
+            None => self.by_id.get(id).copied().or(self.latest_call.filter(|_| name.is_empty() && arguments != "")),
+        };
+        let continues = |part: &usize| {
+            let Some(call) = draft.call(*part).filter(|call| !name.is_empty() && !call.name.is_empty()) else {
+                return true;
+            };
+            let has_new_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
+            // A name may be repeated on every delta, so only finished arguments show that another call begins.
+            let begins_again = arguments.is_object() || arguments.text().trim_start().starts_with('{');
+            !(has_new_id || call.name != name || (begins_again && id.is_empty() && is_json(&call.arguments)))
+        };
+        let part = known.filter(continues).unwrap_or_else(|| draft.open_call(id, name));
+        draft.identify(part, id, name);
+        draft.append_arguments(part, arguments);
+        draft.keep(part, "extra_content", delta["extra_content"].clone());
+        self.by_index.extend(index.map(|index| (index, part)));
+        self.by_id.extend((!id.is_empty()).then(|| (id.to_owned(), part)));
+        self.latest_call = Some(part);
+    }
+
+    /// Text details arrive in pieces, and are signed as a whole.
+    fn detail(&mut self, detail: &Value) {
+        let field = ["text", "summary"].into_iter().find(|field| detail["type"].text().ends_with(field));
+        let is_same = |last: &&mut Value| last["type"] == detail["type"] && last["index"] == detail["index"];
+        let Some((field, last)) = field.zip(self.details.last_mut().filter(is_same)) else {
+            return self.details.push(detail.clone());
+        };
+        match &mut last[field] {
+            Value::String(text) => text.push_str(detail[field].text()),
+            other => *other = detail[field].clone(),
+        }
+        if !detail["signature"].text().is_empty() {
+            last["signature"] = detail["signature"].clone();
+        }
+    }
+}
+
+fn is_json(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+fn usage(usage: &Value) -> Option<Usage> {
+    let details = &usage["prompt_tokens_details"];
+    let cached = [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
+    Some(Usage {
+        input_tokens: usage["prompt_tokens"].as_u64().filter(|&tokens| tokens > 0)?,
+        cache_read_tokens: cached.into_iter().map(Lenient::count).max().unwrap_or(0),
+        cache_write_tokens: details["cache_write_tokens"].count(),
+        output_tokens: usage["completion_tokens"].count(),
+        reasoning_tokens: usage["completion_tokens_details"]["reasoning_tokens"].count(),
+    })
+}

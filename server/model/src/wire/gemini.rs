@@ -1,0 +1,149 @@
+//! Gemini's native format.
+
+use serde_json::Value;
+use url::Url;
+
+use super::json::{Json, Lenient, object};
+use super::{Decoder, GEMINI_PLACEHOLDER_SIGNATURE, Prompt, TOOL_IMAGES};
+use crate::draft::{Draft, Stage};
+use crate::fault::{Cause, Fault, tidy};
+use crate::history::{Piece, Said, Saying, Turn};
+use crate::provider::Provider;
+use crate::{Effort, Stop, Usage, schema};
+
+pub(super) fn url(provider: &Provider, model: &str) -> Url {
+    let mut url = provider.url("models");
+    if let Ok(mut segments) = url.path_segments_mut() {
+        segments.push(&format!("{}:streamGenerateContent", model.trim_start_matches("models/")));
+    }
+    url.query_pairs_mut().append_pair("alt", "sse");
+    url
+}
+
+pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
+    let declarations = prompt.request.tools.iter().map(|tool| {
+        let schema = schema::portable(&tool.parameters);
+        object! {"name": &tool.name, "description": &tool.description, "parametersJsonSchema": schema}
+    });
+    let declarations: Json = declarations.collect();
+    // Thinking can't be turned off, only down.
+    let level = prompt.settings.effort.map(|effort| match effort {
+        Effort::Off | Effort::Low => "LOW",
+        Effort::Medium => "MEDIUM",
+        Effort::High => "HIGH",
+    });
+    let thinks = prompt.settings.reasons || level.is_some();
+    object! {
+        "generationConfig": object! {
+            "maxOutputTokens": prompt.max_output_tokens(),
+            "temperature": prompt.settings.temperature,
+            "thinkingConfig": thinks.then(|| object! {"includeThoughts": true, "thinkingLevel": level}),
+        },
+        "systemInstruction": prompt.system().map(|text| object! {"parts": vec![object! {"text": text}]}),
+        "tools": (!declarations.is_absent()).then(|| vec![object! {"functionDeclarations": declarations}]),
+        "contents": contents(prompt),
+    }
+}
+
+fn contents<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
+    let mut contents = Vec::new();
+    for turn in &prompt.turns {
+        match turn {
+            Turn::User(pieces) => contents.push(("user", pieces.0.iter().copied().map(piece).collect())),
+            Turn::Assistant(said) => {
+                contents.push(("model", reply_parts(said)));
+                let responses = said.exchanges().map(|exchange| {
+                    let key = if exchange.is_error { "error" } else { "output" };
+                    let response = object! {key: exchange.result.text()};
+                    let answer = object! {"id": &exchange.opaque["id"], "name": &*exchange.name, "response": response};
+                    object! {"functionResponse": answer}
+                });
+                contents.push(("user", responses.collect()));
+                let images: Vec<_> = said.exchanges().flat_map(|call| call.result.images()).map(Piece::Image).collect();
+                let caption = (!images.is_empty()).then_some(Piece::Text(TOOL_IMAGES));
+                contents.push(("user", caption.into_iter().chain(images).map(piece).collect()));
+            }
+        }
+    }
+    let contents = contents.into_iter().filter(|(_, parts): &(_, Json)| !parts.is_absent());
+    contents.map(|(role, parts)| object! {"role": role, "parts": parts}).collect()
+}
+
+fn piece(piece: Piece<'_>) -> Json<'_> {
+    match piece {
+        Piece::Text(text) => object! {"text": text},
+        Piece::Image(image) => object! {"inlineData": object! {"mimeType": image.media_type, "data": image.data}},
+    }
+}
+
+fn reply_parts<'a>(said: &'a Said<'a>) -> Json<'a> {
+    let mut is_first_call = true;
+    let parts = said.0.iter().filter_map(|saying| match *saying {
+        Saying::Text(text, opaque) => Some(object! {"text": text, "thoughtSignature": &opaque["signature"]}),
+        Saying::Reasoning(text, opaque) => {
+            opaque.get("signature").map(|signature| object! {"text": text, "thought": true, "thoughtSignature": signature})
+        }
+        Saying::Call(ref exchange) => {
+            let placeholder = std::mem::take(&mut is_first_call).then_some(GEMINI_PLACEHOLDER_SIGNATURE);
+            let call = object! {"id": &exchange.opaque["id"], "name": &*exchange.name, "args": exchange.arguments};
+            Some(object! {"functionCall": call, "thoughtSignature": exchange.opaque["signature"].as_str().or(placeholder)})
+        }
+    });
+    parts.collect()
+}
+
+pub(super) struct Gemini;
+
+impl Decoder for Gemini {
+    fn event(&mut self, event: &Value, draft: &mut Draft<'_>) -> Result<(), Fault> {
+        let candidate = &event["candidates"][0];
+        let parts = candidate["content"]["parts"].items();
+        for part in parts {
+            let index = if let Some(call) = part.get("functionCall").filter(|call| call.is_object()) {
+                let index = draft.open_call(call["id"].text(), call["name"].text());
+                draft.append_arguments(index, &call["args"]);
+                // Only an id that the server gave goes back to it.
+                draft.keep(index, "id", call["id"].clone());
+                index
+            } else if part["thought"] == true {
+                draft.reasoning(part["text"].text())
+            } else {
+                draft.text(part["text"].text())
+            };
+            draft.keep(index, "signature", part["thoughtSignature"].clone());
+        }
+        draft.usage = usage(&event["usageMetadata"]).or(draft.usage);
+        if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
+            (draft.stop, draft.stage) =
+                (Stop::Refused(format!("the prompt was blocked: {}", tidy(reason))), Stage::Whole);
+            return Ok(());
+        }
+        let reason = candidate["finishReason"].text();
+        draft.stop = match reason {
+            "" | "FINISH_REASON_UNSPECIFIED" => return Ok(()),
+            "STOP" => Stop::Complete,
+            "MAX_TOKENS" | "CONTINUATION" => Stop::TokenLimit,
+            "SAFETY" | "RECITATION" | "PROHIBITED_CONTENT" | "BLOCKLIST" | "SPII" | "IMAGE_SAFETY" => {
+                Stop::Refused(format!("the provider's content filter: {reason}"))
+            }
+            "MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL" | "MALFORMED_RESPONSE" => {
+                return Err(Fault::new(Cause::Server, format!("the reply ended with {reason}")));
+            }
+            "MISSING_THOUGHT_SIGNATURE" => return Err(Fault::new(Cause::Rejected, "a thought signature is missing")),
+            _ => Stop::Other(tidy(reason)),
+        };
+        draft.stage = if parts.is_empty() { Stage::Whole } else { Stage::MayBeWhole };
+        Ok(())
+    }
+}
+
+fn usage(usage: &Value) -> Option<Usage> {
+    let reasoning_tokens = usage["thoughtsTokenCount"].count();
+    Some(Usage {
+        input_tokens: usage["promptTokenCount"].as_u64()?,
+        cache_read_tokens: usage["cachedContentTokenCount"].count(),
+        cache_write_tokens: 0,
+        output_tokens: usage["candidatesTokenCount"].count().saturating_add(reasoning_tokens),
+        reasoning_tokens,
+    })
+}

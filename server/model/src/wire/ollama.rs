@@ -1,0 +1,102 @@
+//! Ollama's native format, the only one of its routes that can set the context length.
+
+use serde_json::Value;
+
+use super::json::{Json, Lenient, object};
+use super::think_tags::ThinkTags;
+use super::{Decoder, Prompt};
+use crate::draft::{Draft, Stage};
+use crate::fault::{Fault, tidy};
+use crate::history::{Pieces, Turn, join};
+use crate::{Stop, Usage};
+
+pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
+    // Only gpt-oss takes a level; other models refuse one.
+    let level = prompt.effort().filter(|_| prompt.info.id.contains("gpt-oss"));
+    object! {
+        "model": &prompt.info.id,
+        "stream": true,
+        "think": level.map_or(prompt.thinking_switch().into(), Json::from),
+        // Without these two, a prompt that is too long is cut in silence.
+        "truncate": false,
+        "shift": false,
+        "keep_alive": "30m",
+        "options": object! {
+            "num_ctx": prompt.info.context_window,
+            "num_predict": prompt.max_output_tokens(),
+            "temperature": prompt.settings.temperature,
+        },
+        "tools": prompt.function_tools(),
+        "messages": messages(prompt),
+    }
+}
+
+fn messages<'a>(prompt: &'a Prompt<'a>) -> Vec<Json<'a>> {
+    let images = |pieces: &Pieces<'a>| pieces.images().map(|image| image.data.into()).collect::<Json>();
+    let mut messages = Vec::new();
+    messages.extend(prompt.system().map(|system| object! {"role": "system", "content": system}));
+    for turn in &prompt.turns {
+        match turn {
+            Turn::User(pieces) => {
+                messages.push(object! {"role": "user", "content": pieces.text(), "images": images(pieces)})
+            }
+            Turn::Assistant(said) => {
+                let calls = said.exchanges().zip(0u64..).map(|(call, index)| {
+                    let function = object! {"index": index, "name": &*call.name, "arguments": call.arguments};
+                    object! {"id": &*call.id, "function": function}
+                });
+                messages.push(object! {
+                    "role": "assistant",
+                    "content": said.text(),
+                    "thinking": Some(join(said.reasoning().map(|(text, _)| text), "")).filter(|text| !text.is_empty()),
+                    "tool_calls": calls.collect::<Json>(),
+                });
+                messages.extend(said.exchanges().map(|call| {
+                    object! {
+                        "role": "tool",
+                        "content": call.result.text(),
+                        "images": images(&call.result),
+                        "tool_name": &*call.name,
+                        "tool_call_id": &*call.id,
+                    }
+                }));
+            }
+        }
+    }
+    messages
+}
+
+#[derive(Default)]
+pub(super) struct Ollama {
+    think_tags: ThinkTags,
+}
+
+impl Decoder for Ollama {
+    fn event(&mut self, event: &Value, draft: &mut Draft<'_>) -> Result<(), Fault> {
+        let message = &event["message"];
+        if !message["thinking"].text().is_empty() {
+            draft.reasoning(message["thinking"].text());
+        }
+        self.think_tags.push(message["content"].text(), draft);
+        for call in message["tool_calls"].items() {
+            let index = draft.open_call(call["id"].text(), call["function"]["name"].text());
+            draft.append_arguments(index, &call["function"]["arguments"]);
+        }
+        if event["done"] == true {
+            draft.stop = match event["done_reason"].text() {
+                "" | "stop" | "tool_calls" => Stop::Complete,
+                "length" => Stop::TokenLimit,
+                reason => Stop::Other(tidy(reason)),
+            };
+            let output_tokens = event["eval_count"].count();
+            let input_tokens = event["prompt_eval_count"].as_u64();
+            draft.usage = input_tokens.map(|input_tokens| Usage { input_tokens, output_tokens, ..Usage::default() });
+            draft.stage = Stage::Ended;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, draft: &mut Draft<'_>) {
+        self.think_tags.finish(draft);
+    }
+}

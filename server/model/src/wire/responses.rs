@@ -1,0 +1,255 @@
+//! OpenAI's Responses format, with nothing stored on the server.
+
+use std::collections::HashMap;
+
+use serde_json::{Value, json};
+
+use super::json::{Json, Lenient, object};
+use super::{Decoder, Prompt};
+use crate::draft::{Draft, Stage};
+use crate::fault::{Fault, tidy};
+use crate::history::{Exchange, Piece, Pieces, Saying, Turn};
+use crate::provider::Dialect;
+use crate::{Part, Stop, Usage, schema};
+
+/// GPT models are trained to write this tool's one argument as plain text, with no JSON around it.
+const PATCH_TOOL: &str = "apply_patch";
+const PATCH_ARGUMENT: &str = "patch";
+
+pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
+    let is_openai = matches!(prompt.dialect, Dialect::OpenAi | Dialect::Azure);
+    let tools = prompt.request.tools.iter().map(|tool| {
+        let (name, description) = (&tool.name, &tool.description);
+        if is_openai && prompt.settings.reasons && name == PATCH_TOOL {
+            return object! {"type": "custom", "name": name, "description": description};
+        }
+        let parameters = schema::portable(&tool.parameters);
+        object! {"type": "function", "name": name, "description": description, "parameters": parameters, "strict": false}
+    });
+    let reasoning = match prompt.thinking_switch() {
+        Some(false) => Some(object! {"effort": "none"}),
+        _ => prompt.shows_reasoning().then(|| object! {"effort": prompt.effort(), "summary": "auto"}),
+    };
+    object! {
+        "model": &prompt.info.id,
+        "stream": true,
+        "store": false,
+        "include": vec![Json::from("reasoning.encrypted_content")],
+        "max_output_tokens": prompt.max_output_tokens(),
+        "temperature": prompt.settings.temperature,
+        "reasoning": reasoning,
+        "prompt_cache_key": prompt.request.cache_key,
+        "instructions": prompt.system(),
+        "tools": tools.collect::<Json>(),
+        "input": input(prompt),
+    }
+}
+
+fn input<'a>(prompt: &'a Prompt<'a>) -> Vec<Json<'a>> {
+    let mut input = Vec::new();
+    for turn in &prompt.turns {
+        let said = match turn {
+            Turn::User(pieces) => {
+                input.push(object! {"role": "user", "content": parts(pieces)});
+                continue;
+            }
+            Turn::Assistant(said) => said,
+        };
+        input.extend(said.0.iter().filter_map(|saying| match *saying {
+            Saying::Text(text, opaque) => {
+                let content = vec![object! {"type": "output_text", "text": text}];
+                Some(object! {"type": "message", "role": "assistant", "phase": &opaque["phase"], "content": content})
+            }
+            Saying::Reasoning(_, opaque) => opaque.get("item").map(Json::from),
+            Saying::Call(ref exchange) => Some(call(exchange)),
+        }));
+        input.extend(said.exchanges().map(|exchange| {
+            let kind =
+                if exchange.opaque["custom"] == true { "custom_tool_call_output" } else { "function_call_output" };
+            let result = &exchange.result;
+            let output = if result.has_images() { parts(result) } else { result.text().into() };
+            object! {"type": kind, "call_id": &*exchange.id, "output": output}
+        }));
+    }
+    input
+}
+
+fn call<'a>(exchange: &'a Exchange<'a>) -> Json<'a> {
+    let (id, name, arguments) = (&*exchange.id, &*exchange.name, exchange.arguments.get());
+    if exchange.opaque["custom"] != true {
+        return object! {"type": "function_call", "call_id": id, "name": name, "arguments": arguments};
+    }
+    let input = Value::from(serde_json::from_str::<Value>(arguments).unwrap_or_default()[PATCH_ARGUMENT].text());
+    object! {"type": "custom_tool_call", "call_id": id, "name": name, "input": input}
+}
+
+fn parts<'a>(pieces: &Pieces<'a>) -> Json<'a> {
+    let parts = pieces.0.iter().map(|piece| match *piece {
+        Piece::Text(text) => object! {"type": "input_text", "text": text},
+        Piece::Image(image) => object! {"type": "input_image", "image_url": Json::DataUrl(image), "detail": "auto"},
+    });
+    parts.collect()
+}
+
+#[derive(Default)]
+pub(super) struct Responses {
+    /// Parts of the draft, by what the server calls them.
+    by_id: HashMap<String, usize>,
+    by_index: HashMap<u64, usize>,
+}
+
+impl Decoder for Responses {
+    fn event(&mut self, event: &Value, draft: &mut Draft<'_>) -> Result<(), Fault> {
+        let index = event["output_index"].as_u64();
+        match event["type"].text().strip_prefix("response.").unwrap_or_default() {
+            "output_item.added" => {
+                let item = &event["item"];
+                // A server that gives every item the same index still announces each one.
+                self.by_id.remove(item["id"].text());
+                index.map(|index| self.by_index.remove(&index));
+                self.part(item["type"].text(), &item["id"], index, item, draft);
+            }
+            "output_item.done" => self.whole_item(&event["item"], index, draft),
+            "output_text.delta" => self.delta("message", event, draft),
+            "refusal.delta" => {
+                draft.stop = Stop::Refused("the model declined".to_owned());
+                self.delta("message", event, draft);
+            }
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => self.delta("reasoning", event, draft),
+            "reasoning_summary_part.added" if event["summary_index"].count() > 0 => {
+                self.delta(
+                    "reasoning",
+                    &json!({"item_id": event["item_id"], "output_index": index, "delta": "\n\n"}),
+                    draft,
+                );
+            }
+            "function_call_arguments.delta" => self.delta("function_call", event, draft),
+            "custom_tool_call_input.delta" => self.delta("custom_tool_call", event, draft),
+            "completed" | "incomplete" | "failed" | "done" => {
+                return self.end(event["type"].text(), &event["response"], draft);
+            }
+            // A server that can't stream sends the whole response.
+            _ if event["object"] == "response" => return self.end("", event, draft),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, draft: &mut Draft<'_>) {
+        for part in &mut draft.parts {
+            if let Part::Call { call, opaque: Some(opaque) } = part
+                && opaque["custom"] == true
+            {
+                call.arguments = json!({PATCH_ARGUMENT: call.arguments}).to_string();
+            }
+        }
+    }
+}
+
+impl Responses {
+    /// Finds an item's part, or opens one.
+    fn part(
+        &mut self,
+        kind: &str,
+        id: &Value,
+        index: Option<u64>,
+        item: &Value,
+        draft: &mut Draft<'_>,
+    ) -> Option<usize> {
+        let (call_id, name) = (item["call_id"].text(), item["name"].text());
+        let fits = |part: &usize| match (kind, draft.parts.get(*part)) {
+            ("message", Some(Part::Text { .. })) | ("reasoning", Some(Part::Reasoning { .. })) => true,
+            ("function_call" | "custom_tool_call", Some(Part::Call { call, .. })) => {
+                call_id.is_empty() || call.id.is_empty() || call.id == call_id
+            }
+            _ => false,
+        };
+        let is_unnamed = id.text().is_empty() && index.is_none();
+        let candidates = [
+            self.by_id.get(call_id).copied(),
+            self.by_id.get(id.text()).copied(),
+            index.and_then(|index| self.by_index.get(&index).copied()),
+            draft.parts.len().checked_sub(1).filter(|_| is_unnamed),
+        ];
+        let part = match (candidates.into_iter().flatten().find(fits), kind) {
+            (Some(part), _) => part,
+            (None, "message") => draft.open_text(),
+            (None, "reasoning") => draft.open_reasoning(),
+            (None, "function_call" | "custom_tool_call") => draft.open_call(call_id, name),
+            (None, _) => return None,
+        };
+        draft.identify(part, call_id, name);
+        if kind == "custom_tool_call" {
+            draft.keep(part, "custom", true.into());
+        }
+        self.by_id.extend([id.text(), call_id].into_iter().filter(|id| !id.is_empty()).map(|id| (id.to_owned(), part)));
+        self.by_index.extend(index.map(|index| (index, part)));
+        Some(part)
+    }
+
+    fn delta(&mut self, kind: &str, event: &Value, draft: &mut Draft<'_>) {
+        if let Some(part) = self.part(kind, &event["item_id"], event["output_index"].as_u64(), &Value::Null, draft) {
+            draft.append(part, event["delta"].text());
+        }
+    }
+
+    /// A finished item has the last word over its deltas.
+    fn whole_item(&mut self, item: &Value, index: Option<u64>, draft: &mut Draft<'_>) {
+        let kind = item["type"].text();
+        let Some(part) = self.part(kind, &item["id"], index, item, draft) else { return };
+        let texts = |list: &Value| -> String { list.items().iter().map(|part| part["text"].text()).collect() };
+        let whole = match (kind, &item["arguments"]) {
+            ("message", _) => texts(&item["content"]),
+            ("reasoning", _) => texts(&item["summary"]) + &texts(&item["content"]),
+            ("custom_tool_call", _) => item["input"].text().to_owned(),
+            (_, Value::Object(_)) => item["arguments"].to_string(),
+            (_, arguments) => arguments.text().to_owned(),
+        };
+        match draft.body(part) {
+            Some(body) if body.is_empty() => draft.append(part, &whole),
+            Some(body) if kind != "reasoning" && !whole.is_empty() => *body = whole,
+            _ => {}
+        }
+        draft.keep(part, "phase", item["phase"].clone());
+        // Without its encrypted content, the server would look the item up by id and not find it.
+        if kind == "reasoning" && !item["encrypted_content"].text().is_empty() {
+            let mut item = item.clone();
+            item.as_object_mut().map(|fields| fields.shift_remove("status"));
+            draft.keep(part, "item", item);
+        }
+        if item["status"] == "incomplete" && draft.stop == Stop::Complete {
+            draft.stop = Stop::TokenLimit;
+        }
+    }
+
+    fn end(&mut self, kind: &str, response: &Value, draft: &mut Draft<'_>) -> Result<(), Fault> {
+        if kind == "response.failed" || response["status"] == "failed" {
+            return Err(Fault::of_event(&json!({"error": response["error"], "message": "the response failed"})));
+        }
+        let had_parts = !draft.parts.is_empty();
+        for (index, item) in (0..).zip(response["output"].items()) {
+            // Some servers name an item differently here, so only a call's id can show that it is new.
+            let is_new_call = item["call_id"].as_str().is_some_and(|id| !self.by_id.contains_key(id));
+            if !had_parts || is_new_call || self.by_id.contains_key(item["id"].text()) {
+                self.whole_item(item, Some(index), draft);
+            }
+        }
+        if kind == "response.incomplete" || response["status"] == "incomplete" {
+            draft.stop = match response["incomplete_details"]["reason"].text() {
+                "max_output_tokens" | "max_tokens" | "" => Stop::TokenLimit,
+                "content_filter" => Stop::Refused("the provider's content filter".to_owned()),
+                reason => Stop::Other(tidy(reason)),
+            };
+        }
+        let usage = &response["usage"];
+        draft.usage = usage["input_tokens"].as_u64().map(|input_tokens| Usage {
+            input_tokens,
+            cache_read_tokens: usage["input_tokens_details"]["cached_tokens"].count(),
+            cache_write_tokens: usage["input_tokens_details"]["cache_write_tokens"].count(),
+            output_tokens: usage["output_tokens"].count(),
+            reasoning_tokens: usage["output_tokens_details"]["reasoning_tokens"].count(),
+        });
+        draft.stage = Stage::Ended;
+        Ok(())
+    }
+}

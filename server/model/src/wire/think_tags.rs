@@ -1,0 +1,64 @@
+//! Separates the `<think>…</think>` that some local servers leave at the start of a reply's text.
+
+use std::mem::take;
+
+use crate::draft::Draft;
+
+const OPEN: &str = "<think>";
+const CLOSE: &str = "</think>";
+
+#[derive(Default)]
+pub(super) struct ThinkTags {
+    place: Place,
+    /// Text that may be the start of a tag.
+    held: String,
+}
+
+#[derive(Default, PartialEq)]
+enum Place {
+    #[default]
+    Before,
+    Inside,
+    JustAfter,
+    After,
+}
+
+impl ThinkTags {
+    pub fn push(&mut self, more: &str, draft: &mut Draft<'_>) {
+        self.held.push_str(more);
+        if self.place == Place::Before {
+            let start = self.held.trim_start();
+            if let Some(inside) = start.strip_prefix(OPEN) {
+                (self.held, self.place) = (inside.to_owned(), Place::Inside);
+            } else if OPEN.starts_with(start) {
+                return;
+            } else {
+                self.place = Place::After;
+            }
+        }
+        if self.place == Place::Inside {
+            let Some((inside, after)) = self.held.split_once(CLOSE) else {
+                let unsure = (1..CLOSE.len()).rev().find(|&length| self.held.ends_with(&CLOSE[..length])).unwrap_or(0);
+                let rest = self.held.split_off(self.held.len() - unsure);
+                draft.reasoning(&std::mem::replace(&mut self.held, rest));
+                return;
+            };
+            draft.reasoning(inside);
+            (self.held, self.place) = (after.to_owned(), Place::JustAfter);
+        }
+        if self.place == Place::JustAfter {
+            self.held = self.held.trim_start().to_owned();
+        }
+        if !self.held.is_empty() {
+            self.place = Place::After;
+            draft.text(&take(&mut self.held));
+        }
+    }
+
+    pub fn finish(&mut self, draft: &mut Draft<'_>) {
+        match self.place {
+            Place::Inside => draft.reasoning(&self.held),
+            _ => draft.text(&self.held),
+        };
+    }
+}
