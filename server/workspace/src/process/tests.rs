@@ -54,6 +54,7 @@ async fn reports_how_a_command_ended_and_what_it_printed() {
         ("echo $GIT_PAGER $GIT_TERMINAL_PROMPT", End::Exited(0), "cat 0"),
         ("yes | head -1; echo ${PIPESTATUS[0]}", End::Exited(0), "y\n141"),
         ("echo a >/dev/stderr", End::Exited(0), "[stderr]\na"),
+        ("mkdir -p d; touch a; ln -f a d/a && echo linked", End::Exited(0), "linked"),
         ("-x 2>/dev/null", End::Exited(127), ""),
     ];
     for (command, end, output) in cases {

@@ -36,7 +36,7 @@ pub struct Policy {
     pub read_only: bool,
     /// More to write to. A Unix socket here can be reached.
     pub writable: Vec<PathBuf>,
-    /// Read-only even inside a root. Git's hooks and config always are.
+    /// Read-only even inside a root. So are git's hooks and config, unless `writable` names them.
     pub protected: Vec<PathBuf>,
     /// Unreadable. The usual credentials in the home folder always are.
     pub hidden: Vec<PathBuf>,

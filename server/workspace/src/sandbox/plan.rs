@@ -85,7 +85,7 @@ impl Plan {
         } else {
             for project in roots.iter().map(|root| Project::around(root, mentions(args, "cargo"))) {
                 rules.grant(&project.writable);
-                protected.extend(project.protected);
+                protected.extend(project.protected.into_iter().filter(|path| !is_lifted(path, &policy.writable)));
             }
             rules.grant(&policy.writable);
         }
@@ -191,6 +191,11 @@ impl Rules {
         let renamable = names.filter(|&path| !self.0.contains_key(path) && self.access(path).is_writable());
         renamable.collect::<BTreeSet<_>>().into_iter().map(Into::into).collect()
     }
+}
+
+/// Git's hooks and config become writable only by name, not by being somewhere in a writable folder.
+fn is_lifted(git_control: &Path, writable: &[PathBuf]) -> bool {
+    writable.iter().any(|path| path.starts_with(git_control) || path.ends_with(".git") && git_control.starts_with(path))
 }
 
 /// The entries of temporary folders that hold a workspace or home folder. They are not scratch space.

@@ -45,13 +45,16 @@ pub(super) fn guards_sockets() -> bool {
     version() >= SOCKETS_VERSION
 }
 
-/// Stops signals to processes outside, and connections to their sockets that have no path.
+/// For the reduced level: stops signals to processes outside, and connections to their sockets that have no path.
 pub(super) fn keep_from_other_processes() -> io::Result<()> {
     if version() < SCOPES_VERSION {
         return Ok(());
     }
     let scoped = Ruleset::default().scope(Scope::Signal | Scope::AbstractUnixSocket);
-    enforce(scoped.and_then(Ruleset::create).map_err(io::Error::other)?)
+    // A layer that says nothing of moves between folders forbids them all, once a later layer has file rules.
+    let mut rules = scoped.and_then(|rules| rules.handle_access(AccessFs::Refer)?.create()).map_err(io::Error::other)?;
+    allow(&mut rules, Path::new("/"), AccessFs::Refer.into())?;
+    enforce(rules)
 }
 
 pub(super) fn restrict_files(plan: &Plan) -> io::Result<()> {
@@ -64,7 +67,11 @@ pub(super) fn restrict_files(plan: &Plan) -> io::Result<()> {
         return Ok(());
     }
 
-    let handled = Ruleset::default().handle_access(write | AccessFs::ResolveUnix);
+    let mut handled = Ruleset::default().handle_access(write | AccessFs::ResolveUnix);
+    if plan.level == Level::Full && plan.network {
+        // Sockets that have no path come with the machine's network.
+        handled = handled.and_then(|rules| rules.scope(Scope::AbstractUnixSocket));
+    }
     let mut rules = handled.and_then(Ruleset::create).map_err(io::Error::other)?;
     for device in WRITABLE_DEVICES {
         allow(&mut rules, Path::new(device), AccessFs::WriteFile | AccessFs::Truncate)?;

@@ -35,7 +35,9 @@ impl Enclosure {
         let private_network = (level == Level::Full).then(namespaces::enter).transpose();
         let private_network = private_network.map_err(context("user namespaces are not usable"))?;
         sys::prctl(libc::PR_SET_NO_NEW_PRIVS, 1)?;
-        landlock::keep_from_other_processes().map_err(context("Landlock"))?;
+        if level == Level::Reduced {
+            landlock::keep_from_other_processes().map_err(context("Landlock"))?;
+        }
         seccomp::close_side_doors().map_err(context("seccomp"))?;
         Ok(Self { private_network })
     }
