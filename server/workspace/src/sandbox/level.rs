@@ -43,9 +43,9 @@ impl Level {
         match self {
             Self::None => "Commands can read and write all that you can, and use the network.",
             Self::Reduced => {
-                "Commands write only to the workspace, temporary folders and build caches, and have no network or \
-                 local ports unless granted. Left open: git's hooks and config and .pinion in the workspace, the \
-                 modes of your other files, and reading anything but credentials."
+                "Commands write only to the workspace, temporary folders and build caches, and have no network unless \
+                 granted. Left open: git's hooks and config and .pinion in the workspace, the modes of your other \
+                 files, and reading anything but credentials."
             }
             Self::Full if cfg!(target_os = "macos") => {
                 "Commands write only to the workspace, temporary folders and build caches, and have no network unless \

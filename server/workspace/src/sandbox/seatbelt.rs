@@ -2,6 +2,8 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
+#[cfg(target_os = "macos")]
+use std::os::unix::net::UnixStream;
 
 use super::Plan;
 use super::plan::Access;
@@ -57,7 +59,7 @@ impl Enclosure {
     }
 
     /// The command that runs `program` under `plan`. With no program, only checks that one could.
-    pub fn confine(&self, plan: &Plan, program: &OsStr) -> std::io::Result<std::process::Command> {
+    pub fn confine(&self, plan: &Plan, program: &OsStr, _: &UnixStream) -> std::io::Result<std::process::Command> {
         if plan.level == super::Level::None {
             return Ok(std::process::Command::new(program));
         }
@@ -69,6 +71,11 @@ impl Enclosure {
             return Err(std::io::Error::other("sandbox-exec failed; Pinion may already be in a sandbox"));
         }
         Ok(command)
+    }
+
+    /// A command needs nothing from its supervisor here.
+    pub fn attend(&self, _: &UnixStream) -> std::io::Result<()> {
+        Ok(())
     }
 }
 

@@ -141,21 +141,28 @@ fn send<T: Serialize>(mut control: &UnixStream, message: &T) {
 /// Returns the process id once the program is running.
 fn start(launch: &Launch, streams: [OwnedFd; 3], enclosure: &Enclosure) -> io::Result<i32> {
     let (mut problems, mut problem_writer) = io::pipe()?;
+    let (to_command, to_supervisor) = UnixStream::pair()?;
     // SAFETY: this process has one thread.
     let pid = check(unsafe { libc::fork() })?;
     if pid == 0 {
-        if let Err(problem) = become_command(launch, streams, enclosure) {
+        if let Err(problem) = become_command(launch, streams, enclosure, &to_supervisor) {
             let _ = problem_writer.write_all(problem.to_string().as_bytes());
         }
         sys::exit(0);
     }
-    drop((streams, problem_writer));
+    drop((streams, problem_writer, to_supervisor));
+    enclosure.attend(&to_command)?;
     let mut problem = String::new();
     problems.read_to_string(&mut problem)?;
     if problem.is_empty() { Ok(pid) } else { Err(io::Error::other(problem)) }
 }
 
-fn become_command(launch: &Launch, streams: [OwnedFd; 3], enclosure: &Enclosure) -> io::Result<()> {
+fn become_command(
+    launch: &Launch,
+    streams: [OwnedFd; 3],
+    enclosure: &Enclosure,
+    supervisor: &UnixStream,
+) -> io::Result<()> {
     // With no controlling terminal, a prompt on /dev/tty fails instead of waiting.
     sys::new_session()?;
     descendants::die_with_parent();
@@ -167,7 +174,9 @@ fn become_command(launch: &Launch, streams: [OwnedFd; 3], enclosure: &Enclosure)
         check(unsafe { libc::ioctl(libc::STDIN_FILENO, libc::TIOCSCTTY as _, 0) })?;
     }
     let mut command = match &launch.sandbox {
-        Some(plan) => enclosure.confine(plan, &launch.program).map_err(sys::context("setting up the sandbox"))?,
+        Some(plan) => {
+            enclosure.confine(plan, &launch.program, supervisor).map_err(sys::context("setting up the sandbox"))?
+        }
         None => Command::new(&launch.program),
     };
     if launch.program.is_empty() {

@@ -6,13 +6,14 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use landlock::{
-    ABI, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetStatus,
-    Scope,
+    ABI, AccessFs, AccessNet, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
+    RulesetStatus, Scope,
 };
 
 use crate::sandbox::plan::Access;
 use crate::sandbox::{Level, Plan};
 
+const PORTS_VERSION: i64 = 4;
 const SCOPES_VERSION: i64 = 6;
 const SOCKETS_VERSION: i64 = 9;
 
@@ -41,6 +42,10 @@ pub(super) fn version() -> i64 {
     unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, std::ptr::null::<u8>(), 0_usize, 1) as i64 }
 }
 
+pub(super) fn guards_ports() -> bool {
+    version() >= PORTS_VERSION
+}
+
 pub(super) fn guards_sockets() -> bool {
     version() >= SOCKETS_VERSION
 }
@@ -52,12 +57,13 @@ pub(super) fn keep_from_other_processes() -> io::Result<()> {
     }
     let scoped = Ruleset::default().scope(Scope::Signal | Scope::AbstractUnixSocket);
     // A layer that says nothing of moves between folders forbids them all, once a later layer has file rules.
-    let mut rules = scoped.and_then(|rules| rules.handle_access(AccessFs::Refer)?.create()).map_err(io::Error::other)?;
+    let mut rules =
+        scoped.and_then(|rules| rules.handle_access(AccessFs::Refer)?.create()).map_err(io::Error::other)?;
     allow(&mut rules, Path::new("/"), AccessFs::Refer.into())?;
     enforce(rules)
 }
 
-pub(super) fn restrict_files(plan: &Plan) -> io::Result<()> {
+pub(super) fn restrict(plan: &Plan) -> io::Result<()> {
     let is_closed = |access| access == Access::Sealed || access == Access::Hidden && plan.level == Level::Reduced;
     let closed: Vec<_> = plan.rules().filter(|&(_, access)| is_closed(access)).map(|(path, _)| path).collect();
     let read = if closed.is_empty() { BitFlags::EMPTY } else { AccessFs::ReadFile.into() };
@@ -71,6 +77,8 @@ pub(super) fn restrict_files(plan: &Plan) -> io::Result<()> {
     if plan.level == Level::Full && plan.network {
         // Sockets that have no path come with the machine's network.
         handled = handled.and_then(|rules| rules.scope(Scope::AbstractUnixSocket));
+    } else if plan.level == Level::Reduced && !plan.network {
+        handled = handled.and_then(|rules| rules.handle_access(AccessNet::ConnectTcp));
     }
     let mut rules = handled.and_then(Ruleset::create).map_err(io::Error::other)?;
     for device in WRITABLE_DEVICES {

@@ -1,15 +1,19 @@
 //! The sandbox on Linux: Landlock and seccomp, and at the full level namespaces and mounts too.
 
 mod landlock;
+mod loopback;
 mod mounts;
 mod namespaces;
 mod seccomp;
 
 use std::ffi::OsStr;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::process::Command;
 
+use self::loopback::Listeners;
+use self::seccomp::Internet;
 use super::{Level, Plan};
 use crate::sys::{self, check, context};
 
@@ -19,15 +23,17 @@ const ROOT_CAPABILITIES: u32 = 1 << 0 | 1 << 1 | 1 << 3 | 1 << 4 | 1 << 5 | 1 <<
 
 /// The part of the sandbox that all commands share. Inside it they can signal and connect to each other, so a server
 /// that one leaves behind can be used and killed by the next.
+#[derive(Default)]
 pub(crate) struct Enclosure {
     private_network: Option<OwnedFd>,
+    listeners: Option<&'static Listeners>,
 }
 
 impl Enclosure {
     /// The process must have one thread. At the full level this returns in a new process, for which the old one waits.
     pub fn enter(level: Level) -> io::Result<Self> {
         if level == Level::None {
-            return Ok(Self { private_network: None });
+            return Ok(Self::default());
         }
         if landlock::version() < 1 {
             return Err(io::Error::other("this kernel has no Landlock; it needs Linux 5.13, with Landlock turned on"));
@@ -39,11 +45,13 @@ impl Enclosure {
             landlock::keep_from_other_processes().map_err(context("Landlock"))?;
         }
         seccomp::close_side_doors().map_err(context("seccomp"))?;
-        Ok(Self { private_network })
+        let listeners = (level == Level::Reduced && landlock::guards_ports()).then(Listeners::shared).flatten();
+        Ok(Self { private_network, listeners })
     }
 
     /// Confines this process, and returns the command to replace it with.
-    pub fn confine(&self, plan: &Plan, program: &OsStr) -> io::Result<Command> {
+    /// The supervisor passes the other end of its socket to [`attend`](Self::attend).
+    pub fn confine(&self, plan: &Plan, program: &OsStr, supervisor: &UnixStream) -> io::Result<Command> {
         if plan.level == Level::None {
             return Ok(Command::new(program));
         }
@@ -54,11 +62,27 @@ impl Enclosure {
                 namespaces::join_network(private_network)?;
             }
         } else {
-            seccomp::limit_sockets(plan.network, landlock::guards_sockets()).map_err(context("seccomp"))?;
+            let internet = if plan.network {
+                Internet::Any
+            } else if let Some(Ok(calls)) = self.listeners.map(|_| seccomp::pass_on_port_calls()) {
+                sys::send_descriptors(supervisor, [calls.as_fd()])?;
+                Internet::Tcp
+            } else {
+                Internet::None
+            };
+            seccomp::limit_sockets(internet, landlock::guards_sockets()).map_err(context("seccomp"))?;
         }
-        landlock::restrict_files(plan).map_err(context("Landlock"))?;
+        landlock::restrict(plan).map_err(context("Landlock"))?;
         drop_capabilities()?;
         Ok(Command::new(program))
+    }
+
+    /// Does, in the supervisor, what a started command cannot do for itself.
+    pub fn attend(&self, command: &UnixStream) -> io::Result<()> {
+        match self.listeners.map(|listeners| (listeners, sys::receive_descriptors(command))) {
+            Some((listeners, Ok([calls]))) => listeners.serve(calls),
+            _ => Ok(()),
+        }
     }
 }
 
