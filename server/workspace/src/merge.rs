@@ -83,7 +83,10 @@ fn merge_text(base: &[u8], user: &[u8], incoming: &[u8]) -> Option<(Vec<u8>, Vec
         body => Cow::Borrowed(body),
     });
     let [base_lines, user_lines, incoming_lines] = bodies.each_ref().map(|body| unit.split(body));
-    let user_edits = lines::edits(&base_lines, &user_lines);
+    // An editor or a formatter that evens out line ends has not edited every line.
+    let evened = sole_ending(unit, &user_lines).filter(|ending| sole_ending(unit, &base_lines) != Some(ending));
+    let comparable = |lines| if evened.is_some() { without_endings(unit, lines) } else { <[_]>::to_vec(lines) };
+    let user_edits = lines::edits(&comparable(&base_lines), &comparable(&user_lines));
     let is_recoded = unit == Unit::BYTE
         && !user.body.is_ascii()
         && str::from_utf8(user.body).is_ok() != str::from_utf8(incoming.body).is_ok();
@@ -93,17 +96,18 @@ fn merge_text(base: &[u8], user: &[u8], incoming: &[u8]) -> Option<(Vec<u8>, Vec
     let mut conflicts = Vec::new();
     let mut copied = 0;
     for edit in lines::edits(&base_lines, &incoming_lines) {
-        let new_lines = &incoming_lines[edit.new.clone()];
+        let ended = |line: &&[u8]| [*line, evened.unwrap_or_default()].concat();
+        let new: Vec<u8> = comparable(&incoming_lines[edit.new.clone()]).iter().flat_map(ended).collect();
         let (clashing, place) = locate(&edit.old, &user_edits);
-        if matches!(clashing, [only] if only.old == edit.old && user_lines[only.new.clone()] == *new_lines) {
+        if matches!(clashing, [only] if only.old == edit.old && user_lines[only.new.clone()].concat() == new) {
             continue;
         }
-        if !clashing.is_empty() || is_recoded && !new_lines.iter().all(|line| line.is_ascii()) {
+        if !clashing.is_empty() || is_recoded && !new.is_ascii() {
             conflicts.push(Conflict { lines: Some(place), dropped: incoming.decoded_lines(&edit.new) });
             continue;
         }
         merged.extend(user_lines.get(copied..place.start)?.concat());
-        merged.extend(new_lines.concat());
+        merged.extend(new);
         copied = place.end;
     }
     merged.extend(user_lines.get(copied..)?.concat());
@@ -111,6 +115,15 @@ fn merge_text(base: &[u8], user: &[u8], incoming: &[u8]) -> Option<(Vec<u8>, Vec
         merged.truncate(merged.len() - unit.ending(&merged[mark_len..]).len());
     }
     Some((merged, conflicts))
+}
+
+fn sole_ending<'a>(unit: Unit, lines: &[&'a [u8]]) -> Option<&'a [u8]> {
+    let first = unit.ending(lines.first()?);
+    lines.iter().all(|line| unit.ending(line) == first).then_some(first)
+}
+
+fn without_endings<'a>(unit: Unit, lines: &[&'a [u8]]) -> Vec<&'a [u8]> {
+    lines.iter().map(|line| &line[..line.len() - unit.ending(line).len()]).collect()
 }
 
 /// The user's edits that clash with a change to these base lines, and where those lines are in the user's text.
@@ -153,6 +166,8 @@ mod tests {
             ("a\nb\nc\n", "X\nb\nc\n", "X\nb\nC\n", "X\nb\nC\n", ""),
             ("a\r\nb", "a\r\nb\r\nu", "a\r\nB", "a\r\nB\r\nu", ""),
             ("a\nb\n", "a\nb\nu\n", "a\nB", "a\nB\nu", ""),
+            ("a\nb\nc\n", "A\r\nb\r\nc\r\n", "a\nB\ni\nc\n", "A\r\nB\r\ni\r\nc\r\n", ""),
+            ("a\nb\r\n", "u\na\nb\n", "a\nB\r\n", "u\na\nB\n", ""),
             ("a\rb\r", "A\rb\r", "a\rB\r", "A\rB\r", ""),
             ("a\nb\nc\n", "a\nc\n", "a\nB\nc\n", "a\nc\n", "line 2"),
             ("ਊ\nb\n", "u\nਊ\nb\n", "഍\nb\n", "u\n഍\nb\n", ""),

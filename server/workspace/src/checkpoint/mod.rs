@@ -16,7 +16,7 @@ mod tests;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,9 @@ pub use self::restore::{ChatPosition, Restore, RestoreError};
 use crate::paths::{Roots, real_path};
 use crate::snapshot::Snapshots;
 use crate::store::Store;
+
+/// Leaves the processor to the turn's first request, and spares a turn that is over at once.
+const WARM_DELAY: Duration = Duration::from_millis(250);
 
 /// A workspace's checkpoints. Clones share one snapshot. Every method but [`History::warm`] may block on the disk.
 #[derive(Clone)]
@@ -79,6 +82,10 @@ impl History {
     pub fn warm(&self, limits: Limits) {
         let history = self.clone();
         let warm = move || {
+            std::thread::sleep(WARM_DELAY);
+            if history.snapshots.lock().has_taken_one() {
+                return;
+            }
             let taken = running::recover(&history)
                 .and_then(|()| history.snapshots.lock().take(history.roots.all(), limits.max_bytes / 2));
             if let Err(error) = taken {

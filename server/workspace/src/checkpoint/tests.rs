@@ -213,6 +213,26 @@ fn a_snapshot_can_be_deleted_while_a_command_runs() {
     assert_eq!([workspace.read("f"), workspace.read("g")], ["a\n", ""]);
 }
 
+#[test]
+fn a_version_1_store_opens_and_a_newer_one_is_refused() {
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/formats/store-v1");
+    let workspace = Workspace::new(&format!("echo two > a; cp -R '{fixture}/.' ../store"));
+    let store = &workspace.history.store;
+    for name in ["history/1.jsonl", "history/2.jsonl", "history/3.json"] {
+        let text = fs::read_to_string(store.dir().join(name)).unwrap();
+        fs::write(store.dir().join(name), text.replace("/tmp/fixture/root", workspace.root.to_str().unwrap())).unwrap();
+    }
+    let snapshot = crate::snapshot::Snapshot::load(store, &store.dir().join("snapshot/index")).unwrap().unwrap();
+    assert!(snapshot.items().any(|(path, _)| path.ends_with("root/a")));
+    workspace.redo();
+    assert_eq!((workspace.ids(), workspace.read("d/link")), (vec!["2".into(), "1".into()], "three\n".into()));
+    assert!(workspace.roll_back("1").notes[0].contains("killed while it ran"));
+    assert_eq!(workspace.read("a"), "one\n");
+
+    fs::write(store.dir().join("history/9.jsonl"), r#"{"version":2}"#).unwrap();
+    assert!(workspace.history.list().unwrap_err().to_string().contains("Upgrade Pinion"));
+}
+
 /// Every line is unique, and the agent never removes one of the user's: so only a rollback could lose it.
 #[test]
 fn every_line_that_the_user_wrote_stays_or_comes_back() {

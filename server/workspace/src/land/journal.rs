@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,17 @@ impl Journal {
         let new_folders: Vec<_> = self.new_folders.iter().cloned().map(StoredPath).collect();
         let bytes = postcard::to_stdvec(&(VERSION, steps, new_folders)).map_err(io::Error::other)?;
         format::replace(&path(store), &bytes)
+    }
+
+    /// `None` for one that a power cut has damaged.
+    pub fn decode(path: &Path, bytes: &[u8]) -> io::Result<Option<Journal>> {
+        let Ok((version, body)) = postcard::take_from_bytes::<u32>(bytes) else { return Ok(None) };
+        format::check_version(path, version, VERSION)?;
+        let stored = postcard::from_bytes::<(Vec<StoredStep>, Vec<StoredPath>)>(body).ok();
+        Ok(stored.map(|(steps, folders)| Journal {
+            steps: steps.into_iter().map(Step::from).collect(),
+            new_folders: folders.into_iter().map(|folder| folder.0).collect(),
+        }))
     }
 
     /// Takes back whatever part of the landing was made. Safe to repeat.
@@ -69,15 +80,7 @@ pub(super) fn recover(store: &Store, lock: &Lock) -> io::Result<()> {
         Err(error) if format::is_missing(&error) => return Ok(()),
         other => other.map_err(at(&path))?,
     };
-    let Ok((version, body)) = postcard::take_from_bytes::<u32>(&bytes) else { return clear(store, lock) };
-    format::check_version(&path, version, VERSION)?;
-    let Ok((steps, folders)) = postcard::from_bytes::<(Vec<StoredStep>, Vec<StoredPath>)>(body) else {
-        return clear(store, lock);
-    };
-    let journal = Journal {
-        steps: steps.into_iter().map(Step::from).collect(),
-        new_folders: folders.into_iter().map(|folder| folder.0).collect(),
-    };
+    let Some(journal) = Journal::decode(&path, &bytes)? else { return clear(store, lock) };
     match journal.undo() {
         Ok(()) => clear(store, lock),
         Err(error) if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => Err(error),

@@ -132,3 +132,12 @@ fn a_newer_format_is_refused_and_kept() {
         assert_eq!(fs::read(fixture.store.dir().join(name)).unwrap(), bytes);
     }
 }
+
+#[test]
+fn a_version_1_journal_opens() {
+    let bytes = include_bytes!("../../../../tests/fixtures/formats/journal-v1.bin");
+    let journal = Journal::decode(Path::new("journal"), bytes).unwrap().unwrap();
+    let states: Vec<_> = journal.steps.into_iter().map(|step| (step.before, step.after)).collect();
+    assert_eq!(states, [(file("two\n"), file("three\n")), (Entry::Absent, Entry::Link("../a".into()))]);
+    assert!(journal.new_folders[0].ends_with("root/new"));
+}

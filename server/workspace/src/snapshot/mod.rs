@@ -111,6 +111,10 @@ impl Snapshots {
         Snapshots { store, excluded, latest: None, judged: None, too_large: None }
     }
 
+    pub fn has_taken_one(&self) -> bool {
+        self.latest.is_some()
+    }
+
     /// The workspace now, by today's ignore rules, with at most `budget` bytes of contents. `None` if it is too large.
     pub fn take(&mut self, roots: Vec<PathBuf>, budget: u64) -> io::Result<Option<Snapshot>> {
         if self.too_large.as_ref() == Some(&roots) {
