@@ -9,9 +9,12 @@ mod layers;
 mod load;
 mod mcp;
 mod providers;
+mod schema;
 mod scripts;
 mod source;
 mod store;
+#[cfg(test)]
+mod tests;
 mod workspace;
 
 pub use error::ConfigError;
@@ -23,6 +26,7 @@ pub use keys::{
 pub use load::{Overrides, Trust};
 pub use mcp::{McpEntry, McpServer};
 pub use providers::{ModelConfig, Prices, ProviderConfig, ProviderKind, ReasoningEffort};
+pub use schema::schema;
 pub use scripts::expand_path;
 pub use store::{ConfigStore, Layer};
 pub use workspace::config_files;

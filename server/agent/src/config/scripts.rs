@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use pinion_workspace::shell::split_words;
+
 use super::Config;
 use crate::home::user_dir;
 
@@ -32,20 +34,21 @@ pub fn expand_path(path: &str, base: &Path) -> PathBuf {
 /// a log would end its own trust.
 fn named_by(command: &str, root: &Path) -> Vec<PathBuf> {
     let command = ROOT_VARIABLES.iter().fold(command.to_owned(), |command, name| command.replace(name, "."));
-    let quoted = ['"', '\''].into_iter().flat_map(|quote| command.split(quote).skip(1).step_by(2));
-    let mut paths: Vec<PathBuf> =
-        quoted.filter(|text| text.contains(' ')).map(|text| expand_path(text, root)).collect();
-    let bare = command.replace(['"', '\''], "").replace('>', " > ");
-    let mut dir = root.to_owned();
-    for simple in bare.split([';', '&', '|', '\n', '(', ')', '`']) {
-        let words: Vec<&str> = simple.split([' ', '\t', '<', '=', ',']).filter(|word| !word.is_empty()).collect();
-        match words[..] {
-            ["cd", target] => dir = expand_path(target, &dir),
-            ["tee" | "touch" | "echo" | "printf", ..] => {}
-            _ => {
-                let before = std::iter::once(&"").chain(&words);
-                let read = before.zip(&words).filter(|(before, word)| **before != ">" && !word.starts_with(['>', '-']));
-                paths.extend(read.map(|(_, word)| expand_path(word, &dir)));
+    let command = command.replace('>', " > ").replace(['<', '=', ','], " ");
+    let mut paths = Vec::new();
+    // Quotes may hold one path with spaces, or a whole command for `sh -c`.
+    for command in [command.replace(['"', '\''], ""), command] {
+        let mut dir = root.to_owned();
+        for simple in command.split([';', '&', '|', '\n', '(', ')', '`']) {
+            let words = split_words(simple);
+            match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+                ["cd", target] => dir = expand_path(target, &dir),
+                ["tee" | "touch" | "echo" | "printf", ..] => {}
+                words => {
+                    let pairs = std::iter::once(&"").chain(words).zip(words);
+                    let read = pairs.filter(|(before, word)| **before != ">" && !word.starts_with(['>', '-']));
+                    paths.extend(read.map(|(_, word)| expand_path(word, &dir)));
+                }
             }
         }
     }

@@ -11,6 +11,7 @@ use serde_path_to_error::Segment;
 use super::{Config, ConfigError};
 
 const MAX_BYTES: u64 = 1024 * 1024;
+const MAX_WARNINGS: usize = 20;
 
 /// JSON with comments and trailing commas. Anything looser is more likely a slip than a style.
 pub const SYNTAX: ParseOptions = ParseOptions {
@@ -71,32 +72,40 @@ impl Source {
         // What reading drops is unknown, and what writing puts beside it is known.
         let known = serde_json::to_value(&config).unwrap_or_default();
         let mut warnings = Vec::new();
-        self.find_unknown(&self.value, &known, &mut Vec::new(), &mut warnings);
+        self.find_unknown(&self.value, &known, &mut Vec::new(), &mut warnings)?;
         Ok(warnings)
     }
 
-    fn find_unknown(&self, written: &Value, known: &Value, keys: &mut Vec<String>, warnings: &mut Vec<String>) {
-        match (written, known) {
-            (Value::Object(_), Value::Object(known)) if known.contains_key("problem") => {}
-            (Value::Object(written), Value::Object(known)) => {
-                for (key, value) in written.iter().filter(|(key, _)| !key.starts_with(['$', '/'])) {
-                    keys.push(key.clone());
-                    match known.get(key) {
-                        Some(known) => self.find_unknown(value, known, keys, warnings),
-                        None => warnings.push(self.at(keys, unknown_key(key, known)).to_string()),
-                    }
-                    keys.pop();
-                }
+    fn find_unknown(
+        &self,
+        written: &Value,
+        known: &Value,
+        keys: &mut Vec<String>,
+        warnings: &mut Vec<String>,
+    ) -> Result<(), ConfigError> {
+        let children: Vec<(String, &Value, Option<&Value>)> = match (written, known) {
+            // An invalid MCP server has a warning of its own.
+            (_, Value::Object(known)) if known.contains_key("problem") => return Ok(()),
+            // Serde would fill a struct from a list, field by field.
+            (Value::Array(_), Value::Object(_)) => return Err(self.at(keys, "expected an object, not a list".into())),
+            (Value::Object(map), _) => map.iter().map(|(key, value)| (key.clone(), value, known.get(key))).collect(),
+            (Value::Array(list), _) => {
+                list.iter().enumerate().map(|(at, value)| (at.to_string(), value, known.get(at))).collect()
             }
-            (Value::Array(written), Value::Array(known)) => {
-                for (index, (value, known)) in written.iter().zip(known).enumerate() {
-                    keys.push(index.to_string());
-                    self.find_unknown(value, known, keys, warnings);
-                    keys.pop();
+            _ => return Ok(()),
+        };
+        for (key, value, known_value) in children.into_iter().filter(|(key, ..)| !key.starts_with(['$', '/'])) {
+            keys.push(key.clone());
+            match known_value {
+                Some(known) => self.find_unknown(value, known, keys, warnings)?,
+                None if warnings.len() < MAX_WARNINGS => {
+                    warnings.push(self.at(keys, unknown_key(&key, known)).to_string())
                 }
+                None => {}
             }
-            _ => {}
+            keys.pop();
         }
+        Ok(())
     }
 
     fn at(&self, keys: &[String], message: String) -> ConfigError {
@@ -136,9 +145,9 @@ fn to_json(value: ast::Value<'_>) -> Value {
     Value::Object(map)
 }
 
-fn unknown_key(key: &str, known: &Map<String, Value>) -> String {
+fn unknown_key(key: &str, known: &Value) -> String {
     let likeness = |other: &String| strsim::jaro_winkler(&key.to_lowercase(), &other.to_lowercase());
-    match known.keys().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+    match known.as_object().into_iter().flat_map(Map::keys).max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(nearest) => format!("unknown key, ignored; the nearest known one is `{nearest}`"),
         None => "unknown key, ignored".into(),
     }

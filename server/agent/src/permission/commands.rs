@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pinion_protocol::Mode;
 use pinion_workspace::paths::real_path;
+use pinion_workspace::process::Shell;
 use pinion_workspace::shell::{self, GitRead, Judgement, Nature, Part, Tree, Use};
 
 use super::verdict::{Verdict, refused_in_plan};
@@ -39,8 +40,7 @@ impl Policy {
     }
 
     fn has_posix_shell(&self) -> bool {
-        let name = self.config.tools.terminal.shell.as_ref().and_then(|shell| Path::new(shell).file_stem()?.to_str());
-        name.map_or(cfg!(unix), |name| ["sh", "bash", "dash", "ash", "zsh", "ksh"].contains(&name))
+        Shell::choose(self.config.tools.terminal.shell.as_deref()).is_posix()
     }
 }
 
@@ -57,7 +57,7 @@ impl Case<'_, '_> {
 
         self.list(&real_path(self.command.cwd));
         judgement.uses.iter().for_each(|used| self.path_use(used));
-        self.keep_out_hidden(judgement);
+        self.keep_out_searched(judgement);
         self.parts(&judgement.parts);
         if self.command.unsandboxed {
             let reason = "It runs outside the sandbox, with all of your account's rights.".to_owned();
@@ -185,22 +185,25 @@ impl Case<'_, '_> {
                 .deny("The command would search too many files to check. Name a smaller folder.".into());
         };
         for path in found {
-            if files.denial(&path).is_some() { self.verdict.grant.hidden.push(path) } else { self.list(&path) }
+            if files.denial(&path).is_some() { self.verdict.grant.masked.push(path) } else { self.list(&path) }
         }
     }
 
-    /// Without a sandbox that hides them, denied files are kept out by masking their lines, which must then be whole.
-    fn keep_out_hidden(&mut self, judgement: &Judgement) {
-        let hidden = &mut self.verdict.grant.hidden;
-        hidden.sort();
-        hidden.dedup();
-        let is_masked = !judgement.reshapes_lines && self.verdict.grant.read_only;
-        let hidden = &self.verdict.grant.hidden;
-        let is_covered = hidden.len() <= MAX_HIDDEN && (self.confinement == Confinement::Full || is_masked);
-        if let Some(first) = hidden.first().filter(|_| !is_covered) {
+    /// A search is kept from denied files by hiding them, or else by masking their lines, which must then stay whole.
+    fn keep_out_searched(&mut self, judgement: &Judgement) {
+        let grant = &mut self.verdict.grant;
+        grant.masked.sort();
+        grant.masked.dedup();
+        // To another program a hidden file would look changed, and `git add` would record that.
+        let can_hide = self.confinement == Confinement::Full && !grant.may_read_secrets;
+        let can_mask = !judgement.reshapes_lines && !judgement.uses.iter().any(|used| matches!(used, Use::Redirect(_)));
+        if grant.masked.len() <= MAX_HIDDEN && can_hide {
+            grant.hidden = grant.masked.clone();
+        } else if let Some(first) = grant.masked.first().filter(|_| grant.masked.len() > MAX_HIDDEN || !can_mask) {
+            let name = self.policy.files.roots.display(first);
             self.verdict.deny(format!(
-                "The command would search denied files, such as {}. Use the `grep` tool, which leaves them out, or name a narrower folder.",
-                self.name(first)
+                "The command would search denied files, such as {name}. Use the `grep` tool, which leaves them out, \
+                 or name a narrower folder."
             ));
         }
     }

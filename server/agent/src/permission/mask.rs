@@ -61,7 +61,7 @@ impl Policy {
         if text.len() < MIN_SECRET {
             return text.into();
         }
-        let mut found: Vec<String> = grant.hidden.iter().flat_map(|path| secrets_in(path, true)).collect();
+        let mut found: Vec<String> = grant.masked.iter().flat_map(|path| secrets_in(path, true)).collect();
         let nearby = self.secret_files(grant.may_read_secrets);
         found.extend(nearby.iter().flat_map(|path| secrets_in(path, !secrets::is_env_file(path))));
         let matcher =

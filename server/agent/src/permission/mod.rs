@@ -11,6 +11,8 @@ mod mask;
 mod places;
 mod rules;
 mod secrets;
+#[cfg(all(test, unix))]
+mod tests;
 mod verdict;
 
 use std::path::{Path, PathBuf};
@@ -69,7 +71,9 @@ pub struct Grant {
     pub unsandboxed: bool,
     /// It runs programs that may read denied files, as the project's own do.
     pub may_read_secrets: bool,
-    /// Denied files that a search would reach. The sandbox hides them where it can.
+    /// Denied files that a search would reach. Their lines are masked in its output.
+    pub masked: Vec<PathBuf>,
+    /// Those of them that the sandbox is to hide.
     pub hidden: Vec<PathBuf>,
     /// Paths that are otherwise protected or outside the workspace, which the user lets this call write.
     pub writable: Vec<PathBuf>,
@@ -150,6 +154,11 @@ impl Policy {
         self.files.denial(path).is_none()
             && real.as_ref().is_none_or(|real| self.files.denial(real).is_none())
             && (self.files.is_open(real_or_same) || self.readable.iter().any(|dir| real_or_same.starts_with(dir)))
+    }
+
+    /// Whether a rule keeps the file from the model even when the user points at it.
+    pub fn is_denied(&self, path: &ResolvedPath) -> bool {
+        self.files.denial(path.real()).or_else(|| self.files.denial(path.named())).is_some()
     }
 
     /// What the sandbox keeps a command from writing: config, hooks and their scripts, and git's hooks and config.

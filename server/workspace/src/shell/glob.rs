@@ -70,6 +70,7 @@ fn alternatives(pattern: &Pattern) -> Option<Vec<Pattern>> {
 fn matching_paths(pattern: &Pattern, dir: &Path) -> Option<Vec<String>> {
     (pattern.len() <= MAX_PATTERN_CHARS).then_some(())?;
     let mut paths = vec![String::new()];
+    let count = pattern.split(|(c, _)| *c == '/').count();
     for (index, component) in pattern.split(|(c, _)| *c == '/').enumerate() {
         if index > 0 {
             paths.iter_mut().for_each(|path| path.push('/'));
@@ -78,6 +79,8 @@ fn matching_paths(pattern: &Pattern, dir: &Path) -> Option<Vec<String>> {
             paths.iter_mut().for_each(|path| path.push_str(&literal(component)));
             continue;
         }
+        // To zsh this reaches any depth.
+        (index + 1 == count || !literal(component).starts_with("**")).then_some(())?;
         let glob = globset::Glob::new(&widened(component)).ok()?.compile_matcher();
         let shows_hidden = component.first().is_some_and(|(c, _)| *c == '.');
         let mut next = Vec::new();

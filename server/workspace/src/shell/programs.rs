@@ -35,7 +35,7 @@ impl Judge {
     pub fn program(&mut self, call: &mut Call<'_>) {
         let words: Vec<&str> = std::iter::once(call.name).chain(call.args.iter().map(Arg::text)).collect();
         call.nature = Nature::Program { prefix: prefix_length(&words), needs_network: installs(&words) };
-        self.found.reshapes_lines = true;
+        self.found.reshapes_lines |= call.state.is_piped || call.args.iter().any(|arg| arg.known().is_none());
         let path = |arg: &Arg| {
             arg.known().filter(|text| !super::redirect::is_stream(text)).and_then(|text| call.state.path(text))
         };

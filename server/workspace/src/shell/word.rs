@@ -170,6 +170,8 @@ impl Judge {
                 word.push_literal("$");
                 return Some(after);
             }
+            // To zsh this is a subscript, which it evaluates.
+            _ if after[name_length(after)..].starts_with('[') => return None,
             _ => (&after[..name_length(after)], "", &after[name_length(after)..]),
         };
         if programs::is_secret_name(name) && !at.state.variables.contains_key(name) {
