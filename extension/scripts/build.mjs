@@ -1,0 +1,43 @@
+// Bundles the extension into extension/dist. With --watch, keeps doing so.
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import * as esbuild from 'esbuild';
+
+const extension = fileURLToPath(new URL('..', import.meta.url));
+
+function bundles(isForRelease) {
+  const shared = { absWorkingDir: extension, bundle: true, minify: isForRelease, sourcemap: !isForRelease };
+  const host = {
+    ...shared,
+    entryPoints: { extension: 'src/extension.ts', client: 'src/server/client.ts' },
+    outdir: 'dist',
+    platform: 'node',
+    target: 'node20',
+    external: ['vscode', './client.js'],
+    // `import()` becomes `require`, which is the only way that the editor hands out its `vscode` module.
+    supported: { 'dynamic-import': false },
+  };
+  const panel = {
+    ...shared,
+    entryPoints: { panel: 'webview/main.tsx' },
+    outdir: 'dist/webview',
+    target: 'es2022',
+    charset: 'utf8',
+    loader: { '.ttf': 'file', '.svg': 'dataurl' },
+    assetNames: '[name]',
+  };
+  return [host, panel];
+}
+
+/** Builds for release, and gives the files that went into the bundles. */
+export async function build() {
+  const results = await Promise.all(bundles(true).map((options) => esbuild.build({ ...options, metafile: true })));
+  return results.flatMap(({ metafile }) => Object.keys(metafile.inputs)).map((file) => path.join(extension, file));
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  for (const options of bundles(false)) {
+    if (process.argv.includes('--watch')) await (await esbuild.context({ ...options, logLevel: 'info' })).watch();
+    else await esbuild.build(options);
+  }
+}

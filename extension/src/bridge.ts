@@ -1,0 +1,114 @@
+// The messages between the extension host and the panel.
+
+import type {
+  Attachment,
+  ClientRequests,
+  EventNotification,
+  Lines,
+  ModelsResponse,
+  PromptParams,
+  Snapshot,
+  WorkspaceStatus,
+} from './protocol';
+
+/** The server's methods that the panel may call as they are. */
+export const FORWARDED = [
+  'pinion/conversation/list',
+  'pinion/conversation/page',
+  'pinion/conversation/configure',
+  'pinion/turn/retry',
+  'pinion/turn/cancel',
+  'pinion/turn/unqueue',
+  'pinion/turn/detach',
+  'pinion/question/answer',
+  'pinion/input/complete',
+  'pinion/setup/detect',
+] as const satisfies (keyof ClientRequests)[];
+
+/** The extension's commands that the panel may run. */
+export const PANEL_COMMANDS = [
+  'pinion.restart',
+  'pinion.showLog',
+  'pinion.openSettings',
+  'pinion.openConfig',
+  'pinion.trust',
+  'pinion.conversations',
+  'pinion.redo',
+  'pinion.review.open',
+  'pinion.review.acceptAll',
+  'pinion.review.rejectAll',
+] as const;
+
+export type PanelCommand = (typeof PANEL_COMMANDS)[number];
+
+interface Call<Params, Response = void> {
+  params: Params;
+  response: Response;
+}
+
+export interface HostCalls {
+  ready: Call<null>;
+  command: Call<PanelCommand>;
+  prompt: Call<PromptParams & { withEditor: boolean }>;
+  submitTask: Call<string>;
+  setUp: ClientRequests['pinion/setup/save'];
+  showConversation: Call<string>;
+  /** `place` is a `file`, or a path as a model wrote it. */
+  openFile: Call<{ place: string; line?: number }>;
+  openText: Call<string>;
+  copy: Call<string>;
+  insert: Call<string>;
+  attachUris: Call<string[]>;
+  reviewFile: Call<{ file: string; action: 'open' | 'accept' | 'reject' }>;
+  restore: Call<string>;
+}
+
+export type Calls = HostCalls & Pick<ClientRequests, (typeof FORWARDED)[number]>;
+
+export interface CallMessage {
+  id: number;
+  method: keyof Calls;
+  params: unknown;
+}
+
+export type ServerState = { kind: 'starting' | 'running' } | { kind: 'missing' | 'stopped'; message: string };
+
+/** Something that will go with the next message. */
+export interface Chip {
+  label: string;
+  attachment: Attachment;
+}
+
+export interface ActiveFile {
+  name: string;
+  selection: Lines | null;
+}
+
+/** What the panel shows besides the conversation. */
+export interface Surroundings {
+  server: ServerState;
+  models: ModelsResponse | null;
+  workspace: WorkspaceStatus | null;
+  canRedo: boolean;
+  hasFolder: boolean;
+}
+
+export type HostMessage =
+  | { type: 'reply'; id: number; response?: unknown; error?: string }
+  | { type: 'snapshot'; snapshot: Snapshot }
+  | { type: 'events'; events: EventNotification[] }
+  | { type: 'surroundings'; surroundings: Surroundings }
+  | { type: 'activeFile'; activeFile: ActiveFile | null }
+  | { type: 'attach'; chips: Chip[] }
+  | { type: 'focus' }
+  | { type: 'setUp' };
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Such as `main.rs:3-7`. */
+export function labelLines(name: string, lines: Lines | null): string {
+  if (!lines) return name;
+  return lines.first === lines.last ? `${name}:${lines.first + 1}` : `${name}:${lines.first + 1}-${lines.last + 1}`;
+}

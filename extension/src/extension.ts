@@ -1,0 +1,66 @@
+// Puts the parts together. Activation only registers things; the server starts after it has returned.
+
+import * as vscode from 'vscode';
+import { conversationCommands } from './conversations';
+import { editorCommands } from './editor/actions';
+import { serveEditor } from './editor/services';
+import { GitFeatures } from './git';
+import { historyCommands } from './history';
+import { McpServers } from './mcp';
+import { registerCommands, showError } from './notify';
+import { Overview } from './overview';
+import { setContext } from './owner';
+import { answerPanel } from './panel/calls';
+import { Panel } from './panel/panel';
+import type { Parts } from './parts';
+import { Relay } from './relay';
+import { ReviewActions } from './review/actions';
+import { Server } from './server/server';
+import { Session } from './session';
+import { settingsCommands } from './settings';
+import { StatusDisplay } from './status';
+import { taskCommands, Tasks } from './tasks';
+
+let runningServer: Server | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const server = new Server(context);
+  const session = new Session(server, context.workspaceState);
+  const overview = new Overview(server);
+  const panel = new Panel(context.extensionUri, session, overview, (...call) => answerPanel(parts, ...call));
+  const review = new ReviewActions(server, session);
+  const tasks = new Tasks(server);
+  const parts: Parts = { server, session, overview, panel, review, tasks };
+  const git = new GitFeatures(parts);
+
+  serveEditor(server);
+  server.listen('pinion/conversation/show', ({ conversation }) => {
+    panel.showConversation(conversation).catch(showError);
+  });
+  context.subscriptions.push(
+    ...[server, session, overview, panel, review, tasks, git],
+    new Relay(server),
+    new McpServers(overview),
+    new StatusDisplay(parts),
+    overview.onChange(({ models }) => setContext('hasModel', Boolean(models?.default))),
+    vscode.workspace.onDidChangeConfiguration((event) => {
+      if (['pinion.server', 'http.proxy'].some((key) => event.affectsConfiguration(key))) void server.restart();
+    }),
+    ...registerCommands({
+      'pinion.showConversation': (conversation: string) => panel.showConversation(conversation),
+      ...conversationCommands(parts),
+      ...editorCommands(server, panel),
+      ...historyCommands(parts),
+      ...settingsCommands(parts),
+      ...taskCommands(parts),
+      ...review.commands(),
+      ...git.commands(),
+    }),
+  );
+  runningServer = server;
+  void server.restart();
+}
+
+export function deactivate(): Promise<void> | undefined {
+  return runningServer?.stop();
+}

@@ -1,0 +1,49 @@
+// Everything that the panel may ask of the host.
+
+import * as vscode from 'vscode';
+import { type CallMessage, FORWARDED, type HostCalls, PANEL_COMMANDS } from '../bridge';
+import { droppedChips, editorContext } from '../editor/context';
+import { openPlace, openText, requireEditor } from '../editor/files';
+import { restore } from '../history';
+import type { Parts } from '../parts';
+
+type Handlers = {
+  [M in Exclude<keyof HostCalls, 'ready'>]: (
+    params: HostCalls[M]['params'],
+    parts: Parts,
+  ) => PromiseLike<HostCalls[M]['response']>;
+};
+
+const HANDLERS: Handlers = {
+  async command(id) {
+    if (PANEL_COMMANDS.includes(id)) await vscode.commands.executeCommand(id);
+  },
+  async prompt({ withEditor, ...prompt }, { server }) {
+    await server.request('pinion/turn/prompt', { ...prompt, context: withEditor ? editorContext() : undefined });
+  },
+  async setUp(params, { server, overview }) {
+    const model = await server.request('pinion/setup/save', params);
+    await overview.refresh();
+    return model;
+  },
+  async insert(text) {
+    const editor = requireEditor();
+    await editor.edit((edit) => edit.replace(editor.selection, text));
+  },
+  submitTask: (prompt, { tasks }) => tasks.submit(prompt),
+  showConversation: (conversation, { session }) => session.open(conversation),
+  openFile: ({ place, line }) => openPlace(place, line),
+  openText: (text) => openText(text),
+  copy: (text) => vscode.env.clipboard.writeText(text),
+  attachUris: (uris, { panel }) => panel.attach(droppedChips(uris)),
+  reviewFile: ({ file, action }, { review }) =>
+    action === 'open' ? review.openFile(file) : review.decide(action, file),
+  restore: (checkpoint, parts) => restore(parts, checkpoint),
+};
+
+export async function answerPanel(parts: Parts, method: CallMessage['method'], params: unknown): Promise<unknown> {
+  const forwarded = FORWARDED.find((name) => name === method);
+  if (forwarded) return parts.server.request(forwarded, params as never);
+  if (!Object.hasOwn(HANDLERS, method)) throw new Error(`The panel may not call ${method}.`);
+  return HANDLERS[method as keyof Handlers](params as never, parts);
+}

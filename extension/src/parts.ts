@@ -1,0 +1,16 @@
+import type { Overview } from './overview';
+import type { Panel } from './panel/panel';
+import type { ReviewActions } from './review/actions';
+import type { Server } from './server/server';
+import type { Session } from './session';
+import type { Tasks } from './tasks';
+
+/** The long-lived parts of the extension, for the commands that span them. */
+export interface Parts {
+  server: Server;
+  session: Session;
+  overview: Overview;
+  panel: Panel;
+  review: ReviewActions;
+  tasks: Tasks;
+}

@@ -1,0 +1,202 @@
+// What the user can do with a review: open it, move through it, decide and comment.
+
+import * as vscode from 'vscode';
+import { nameOf, openDocument, uriOf } from '../editor/files';
+import type { Commands } from '../notify';
+import { Owner, setContext } from '../owner';
+import type { Decision, Hunk, Review, ReviewFile } from '../protocol';
+import type { Server } from '../server/server';
+import type { Session } from '../session';
+import { addressOf, ReviewDocuments, SCHEME, type Side, sideUri } from './documents';
+import { nearestHunk, rangeOf, type Shown, shownIn } from './places';
+import { HunkThreads } from './threads';
+
+export class ReviewActions extends Owner {
+  private readonly threads: HunkThreads;
+
+  constructor(
+    private readonly server: Server,
+    private readonly session: Session,
+  ) {
+    super();
+    this.own(new ReviewDocuments(server, session));
+    this.threads = this.own(new HunkThreads(server, session));
+    this.own(vscode.window.onDidChangeActiveTextEditor(() => this.setContexts()));
+    this.own(
+      session.onChange((event) => {
+        if (event && event.type !== 'reviewChanged') return;
+        this.setContexts();
+        this.closeFinished();
+      }),
+    );
+  }
+
+  commands(): Commands {
+    const hunk = (decision: Decision) => (thread?: unknown) => this.decideHunk(decision, thread);
+    const file = (decision: Decision) => (uri?: unknown) => this.decide(decision, this.shownAt(uri).file.file);
+    return {
+      'pinion.review.open': () => this.openAll(),
+      'pinion.review.openDiff': (from?: unknown) => this.openFile(this.shownAt(from).file.file),
+      'pinion.review.next': () => this.step(1),
+      'pinion.review.previous': () => this.step(-1),
+      'pinion.review.acceptHunk': hunk('accept'),
+      'pinion.review.rejectHunk': hunk('reject'),
+      'pinion.review.keepHunk': hunk('accept'),
+      'pinion.review.undoHunk': hunk('reject'),
+      'pinion.review.acceptFile': file('accept'),
+      'pinion.review.rejectFile': file('reject'),
+      'pinion.review.acceptAll': () => this.decide('accept'),
+      'pinion.review.rejectAll': () => this.decide('reject'),
+      'pinion.review.comment': (thread?: unknown) => this.comment(thread),
+    };
+  }
+
+  async openAll(): Promise<void> {
+    const { files } = this.review();
+    if (files.length === 1 && files[0]) return this.openFile(files[0].file);
+    const rows = files.map(({ file }) => [uriOf(file), this.side(file, 'before'), this.side(file, 'after')]);
+    await vscode.commands.executeCommand('vscode.changes', allTitle(), rows);
+  }
+
+  async openFile(path: string, at?: Hunk): Promise<void> {
+    const file = this.review().files.find((candidate) => candidate.file === path);
+    const hunk = at ?? file?.hunks[0];
+    const start = hunk && rangeOf(hunk, 'after').start;
+    const name = nameOf(uriOf(path));
+    const title = vscode.l10n.t("{0} (Pinion's changes)", file?.from ? `${file.from} → ${name}` : name);
+    const options = { selection: start && new vscode.Range(start, start) };
+    await vscode.commands.executeCommand(
+      'vscode.diff',
+      this.side(path, 'before'),
+      this.side(path, 'after'),
+      title,
+      options,
+    );
+  }
+
+  /** Decides one file, or everything. */
+  async decide(decision: Decision, file?: string): Promise<void> {
+    for (const under of this.review().files) {
+      if (file === undefined || under.file === file) await this.saveRewording(under.file);
+    }
+    await this.server.request('pinion/review/decide', { conversation: this.session.conversation, decision, file });
+  }
+
+  private async decideHunk(decision: Decision, thread: unknown): Promise<void> {
+    const clicked = this.threads.hunkOf(thread);
+    const file = clicked?.file ?? this.shownAt(thread).file.file;
+    const known = clicked && this.review().files.find((under) => under.file === file);
+    const before = known?.hunks.find(({ id }) => id === clicked?.hunk);
+    const reworded = await this.saveRewording(file);
+    // A reworded hunk has a new id, but replaces the same lines.
+    const hunk = !clicked ? this.hunkAtCursor() : reworded && before ? this.hunkReplacing(file, before) : clicked.hunk;
+    await this.server.request('pinion/review/decide', {
+      conversation: this.session.conversation,
+      decision,
+      file,
+      hunk,
+    });
+  }
+
+  private hunkAtCursor(): string | undefined {
+    return nearestHunk(this.shownAt(), vscode.window.activeTextEditor?.selection.active.line ?? 0)?.id;
+  }
+
+  private hunkReplacing(path: string, old: Hunk): string {
+    const hunks = this.review().files.find(({ file }) => file === path)?.hunks ?? [];
+    const overlaps = (hunk: Hunk) =>
+      hunk.oldStart <= old.oldStart + old.oldLines && old.oldStart <= hunk.oldStart + hunk.oldLines;
+    return (hunks.find(overlaps) ?? old).id;
+  }
+
+  /** Sends what the user typed into the proposed side, so that a decision is about what they see. */
+  private async saveRewording(file: string): Promise<boolean> {
+    const document = openDocument(this.side(file, 'after'));
+    if (!document?.isDirty) return false;
+    if (!(await document.save())) throw new Error(vscode.l10n.t('{0} could not be saved.', nameOf(document.uri)));
+    // The event that reports the new hunks may come after the response.
+    await this.session.open(this.session.conversation);
+    return true;
+  }
+
+  private async comment(thread: unknown): Promise<void> {
+    const { conversation } = this.session;
+    const { file, hunk } = this.threads.hunkOf(thread) ?? { file: this.shownAt().file.file, hunk: this.hunkAtCursor() };
+    if (hunk === undefined) return;
+    const text = await vscode.window.showInputBox({
+      title: vscode.l10n.t('Comment on This Change'),
+      placeHolder: vscode.l10n.t('Tell Pinion what to do differently'),
+    });
+    if (text?.trim()) await this.server.request('pinion/review/comment', { conversation, file, hunk, text });
+  }
+
+  /** Goes to the next or previous hunk, on into other files and round the end. */
+  private async step(direction: 1 | -1): Promise<void> {
+    const { files } = this.review();
+    const editor = vscode.window.activeTextEditor;
+    const shown = editor && shownIn(this.session.snapshot, editor.document.uri);
+    const ordered = (file: ReviewFile) => (direction > 0 ? file.hunks : file.hunks.toReversed());
+    if (shown) {
+      const { line } = editor.selection.active;
+      const next = ordered(shown.file).find((hunk) => (rangeOf(hunk, shown.side).start.line - line) * direction > 0);
+      if (next) {
+        const range = rangeOf(next, shown.side);
+        editor.selection = new vscode.Selection(range.start, range.start);
+        editor.revealRange(range, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+        return;
+      }
+    }
+    const file = files.at(shown ? (files.indexOf(shown.file) + direction) % files.length : Math.min(direction, 0));
+    if (file) await this.openFile(file.file, ordered(file)[0]);
+  }
+
+  private review(): Review {
+    const review = this.session.snapshot?.review;
+    if (!review) throw new Error(vscode.l10n.t('There are no changes to review.'));
+    return review;
+  }
+
+  /** The file that a menu's argument names, or else the active editor's. */
+  private shownAt(from?: unknown): Shown {
+    const named = from instanceof vscode.Uri ? from : (from as { uri?: vscode.Uri } | undefined)?.uri;
+    const uri = named ?? vscode.window.activeTextEditor?.document.uri;
+    const shown = uri && shownIn(this.session.snapshot, uri);
+    if (!shown) throw new Error(vscode.l10n.t('This file has no changes to review.'));
+    return shown;
+  }
+
+  private side(file: string, side: Side): vscode.Uri {
+    return sideUri({ conversation: this.session.conversation, file, side });
+  }
+
+  private setContexts(): void {
+    const uri = vscode.window.activeTextEditor?.document.uri;
+    setContext('hasReview', Boolean(this.session.snapshot?.review));
+    const files = this.session.snapshot?.review?.files ?? [];
+    // `resourcePath` is the path in the window's form on the desktop, and the URI's path elsewhere.
+    setContext(
+      'reviewPaths',
+      files.map(({ file }) => uriOf(file)).flatMap(({ path, fsPath }) => [path, fsPath]),
+    );
+    setContext('inReview', Boolean(uri && shownIn(this.session.snapshot, uri)));
+  }
+
+  /** Closes the diffs of what has been decided, unless the user has typed in them. */
+  private closeFinished(): void {
+    const { snapshot } = this.session;
+    const finished = vscode.window.tabGroups.all
+      .flatMap((group) => group.tabs)
+      .filter(({ input, label, isDirty }) => {
+        if (isDirty) return false;
+        // The stable API has no type for the tab of a multi-file diff.
+        if (!(input instanceof vscode.TabInputTextDiff)) return !snapshot?.review && label.startsWith(allTitle());
+        const isOurs = input.modified.scheme === SCHEME && addressOf(input.modified) !== undefined;
+        return isOurs && !shownIn(snapshot, input.modified);
+      });
+    if (finished.length > 0) void vscode.window.tabGroups.close(finished, true);
+  }
+}
+
+function allTitle(): string {
+  return vscode.l10n.t("Pinion's changes");
+}

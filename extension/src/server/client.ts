@@ -1,0 +1,27 @@
+// The language client. It is a bundle of its own, loaded after activation, because it is most of the host's code.
+
+import type { ChildProcess } from 'node:child_process';
+import type * as vscode from 'vscode';
+import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from 'vscode-languageclient/node';
+import type { ClientOptions } from '../protocol';
+
+export class Client extends LanguageClient {
+  constructor(child: ChildProcess, options: ClientOptions, log: vscode.LogOutputChannel) {
+    super('pinion', 'Pinion', () => Promise.resolve(child), {
+      documentSelector: [{ scheme: 'file' }, { scheme: 'untitled' }],
+      initializationOptions: { pinion: options },
+      outputChannel: log,
+      revealOutputChannelOn: RevealOutputChannelOn.Never,
+      initializationFailedHandler: () => false,
+      errorHandler: {
+        error: () => ({ action: ErrorAction.Continue, handled: true }),
+        closed: () => ({ action: CloseAction.DoNotRestart, handled: true }),
+      },
+    });
+  }
+
+  /** Logs only: `Server` tells the user of a failure once, in its own words. */
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
+  }
+}

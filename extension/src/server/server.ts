@@ -1,0 +1,171 @@
+// The one owner of the server process. Listeners and handlers outlive a restart.
+
+import { type ChildProcess, spawn } from 'node:child_process';
+import { mkdir } from 'node:fs/promises';
+import * as vscode from 'vscode';
+import { messageOf, type ServerState } from '../bridge';
+import { Owner } from '../owner';
+import {
+  type ClientNotifications,
+  type ClientOptions,
+  type ClientRequests,
+  type ServerNotifications,
+  type ServerRequests,
+  VERSION,
+} from '../protocol';
+import type { Client } from './client.js';
+import { locateServer } from './locate';
+
+const EXIT_GRACE_MS = 2000;
+
+interface Running {
+  client: Client;
+  child: ChildProcess;
+}
+
+export class Server extends Owner {
+  state: ServerState = { kind: 'starting' };
+  readonly log = this.own(vscode.window.createOutputChannel('Pinion', { log: true }));
+  private readonly stateChanged = this.own(new vscode.EventEmitter<ServerState>());
+  readonly onState = this.stateChanged.event;
+  private readonly listeners = new Map<string, ((params: never) => void)[]>();
+  private readonly handlers = new Map<string, (params: never) => unknown>();
+  private running: Running | undefined;
+  private started = Promise.resolve();
+
+  constructor(private readonly context: vscode.ExtensionContext) {
+    super();
+  }
+
+  async request<M extends keyof ClientRequests>(
+    method: M,
+    params: ClientRequests[M]['params'],
+  ): Promise<ClientRequests[M]['response']> {
+    await this.started;
+    if (!this.running)
+      throw new Error(vscode.l10n.t('The Pinion server is not running. Run "Pinion: Restart Server".'));
+    return this.running.client.sendRequest(method, params);
+  }
+
+  async notify<M extends keyof ClientNotifications>(method: M, params: ClientNotifications[M]['params']) {
+    await this.running?.client.sendNotification(method, params);
+  }
+
+  /** Call before `restart`. */
+  listen<M extends keyof ServerNotifications>(method: M, listener: (params: ServerNotifications[M]['params']) => void) {
+    this.listeners.set(method, [...(this.listeners.get(method) ?? []), listener]);
+  }
+
+  /** Call before `restart`. */
+  handle<M extends keyof ServerRequests>(
+    method: M,
+    handler: (params: ServerRequests[M]['params']) => Promise<ServerRequests[M]['response']>,
+  ) {
+    this.handlers.set(method, handler);
+  }
+
+  /** Runs `work` after each start. A failure is logged. */
+  whenRunning(work: () => Promise<unknown>): void {
+    this.own(this.onState(({ kind }) => kind === 'running' && this.inBackground(work())));
+  }
+
+  inBackground(work: Promise<unknown>): void {
+    work.catch((error: unknown) => this.log.warn(messageOf(error)));
+  }
+
+  restart(): Promise<void> {
+    this.started = this.started.then(async () => {
+      this.setState({ kind: 'starting' });
+      await this.stop();
+      this.setState(await this.start());
+    });
+    return this.started;
+  }
+
+  async stop(): Promise<void> {
+    const { running } = this;
+    this.running = undefined;
+    if (!running) return;
+    await running.client.stop(EXIT_GRACE_MS).catch(() => undefined);
+    running.child.stdin?.end();
+    setTimeout(() => running.child.kill('SIGKILL'), EXIT_GRACE_MS).unref();
+  }
+
+  private setState(state: ServerState): void {
+    this.state = state;
+    this.stateChanged.fire(state);
+  }
+
+  private async start(): Promise<ServerState> {
+    let program: string;
+    try {
+      program = await locateServer(this.context.extensionPath);
+    } catch (error) {
+      return { kind: 'missing', message: messageOf(error) };
+    }
+    try {
+      await this.connect(program);
+      return { kind: 'running' };
+    } catch (error) {
+      await this.stop();
+      return { kind: 'stopped', message: vscode.l10n.t('{0} did not start: {1}', program, messageOf(error)) };
+    }
+  }
+
+  private async connect(program: string): Promise<void> {
+    const [{ Client }, cwd] = await Promise.all([import('./client.js'), this.workingFolder()]);
+    const settings = vscode.workspace.getConfiguration();
+    const env = { ...process.env, ...settings.get<Record<string, string>>('pinion.server.env') };
+    const options: ClientOptions = {
+      version: VERSION,
+      panel: true,
+      diagnostics: true,
+      save: true,
+      navigation: true,
+      proxy: settings.get<string>('http.proxy') || undefined,
+    };
+    const child = spawn(program, ['lsp', '--stdio'], { cwd, env, windowsHide: true });
+    const ended = endOf(child);
+    const client = new Client(child, options, this.log);
+    for (const [method, handler] of this.handlers) client.onRequest(method, handler);
+    for (const [method, listeners] of this.listeners) {
+      client.onNotification(method, (params) => listeners.forEach((listener) => listener(params as never)));
+    }
+    this.running = { client, child };
+    void ended.then((reason) => {
+      if (this.running?.child !== child || this.state.kind !== 'running') return;
+      this.running = undefined;
+      this.setState({ kind: 'stopped', message: vscode.l10n.t('The Pinion server stopped: {0}', reason) });
+    });
+    // When the process ends at once, its last words say more than the client's "connection closed".
+    const starting = client.start().catch(async (error: unknown) => {
+      const timeout = new Promise<string>((resolve) => setTimeout(resolve, EXIT_GRACE_MS, messageOf(error)));
+      return Promise.race([ended, timeout]);
+    });
+    const failure = await Promise.race([starting, ended]);
+    if (failure) throw new Error(failure);
+    const experimental = client.initializeResult?.capabilities.experimental as { pinion?: unknown } | undefined;
+    if (!experimental?.pinion) throw new Error(vscode.l10n.t('It is not a Pinion server.'));
+  }
+
+  /** With no folder open, an empty one of our own keeps the agent out of wherever the editor was started. */
+  private async workingFolder(): Promise<string> {
+    const folder = vscode.workspace.workspaceFolders?.find(({ uri }) => uri.scheme === 'file');
+    if (folder) return folder.uri.fsPath;
+    const scratch = vscode.Uri.joinPath(this.context.globalStorageUri, 'scratch').fsPath;
+    await mkdir(scratch, { recursive: true });
+    return scratch;
+  }
+}
+
+/** Why a process ended, with the last line that it logged if it ended by itself. */
+function endOf(child: ChildProcess): Promise<string> {
+  let lastWords = '';
+  child.stderr?.on('data', (data: Buffer) => (lastWords = data.toString().trim().split('\n').at(-1) ?? ''));
+  return new Promise((resolve) => {
+    child.on('error', (error) => resolve(error.message));
+    child.on('exit', (code, signal) =>
+      resolve(signal ?? `${vscode.l10n.t('exit code {0}', String(code))}. ${lastWords.slice(0, 300)}`.trim()),
+    );
+  });
+}

@@ -1,0 +1,75 @@
+// The conversation that this window shows, kept in step with the server.
+
+import * as vscode from 'vscode';
+import { Owner } from './owner';
+import type { EventNotification, Snapshot } from './protocol';
+import type { Server } from './server/server';
+import { applyEvent, trimmed } from './snapshot';
+
+const STORAGE_KEY = 'conversation';
+
+export class Session extends Owner {
+  snapshot: Snapshot | undefined;
+  private readonly changed = this.own(new vscode.EventEmitter<EventNotification | undefined>());
+  /** Fires with the event that was applied, or with nothing when the whole snapshot is new. */
+  readonly onChange = this.changed.event;
+  /** Events that arrived while a snapshot was on its way. */
+  private early: EventNotification[] | undefined;
+  private opening: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly server: Server,
+    private readonly storage: vscode.Memento,
+  ) {
+    super();
+    server.listen('pinion/conversation/event', (event) => this.receive(event));
+    // A conversation with no message was never stored, so there may be nothing to come back to.
+    server.whenRunning(() => this.open(storage.get<string>(STORAGE_KEY)).catch(() => this.open()));
+  }
+
+  get conversation(): string {
+    if (!this.snapshot) throw new Error(vscode.l10n.t('No conversation is open.'));
+    return this.snapshot.conversation;
+  }
+
+  /** Shows a conversation, or a new one. */
+  open(conversation?: string): Promise<void> {
+    const opened = this.opening.then(() => this.load(conversation));
+    this.opening = opened.catch(() => undefined);
+    return opened;
+  }
+
+  private async load(conversation: string | undefined): Promise<void> {
+    const early: EventNotification[] = [];
+    this.early = early;
+    try {
+      this.snapshot = await this.server.request('pinion/conversation/open', { conversation });
+      void this.storage.update(STORAGE_KEY, this.snapshot.conversation);
+      this.changed.fire(undefined);
+    } finally {
+      this.early = undefined;
+      for (const event of early) this.receive(event);
+    }
+  }
+
+  private receive(event: EventNotification): void {
+    const { snapshot } = this;
+    if (this.early) {
+      this.early.push(event);
+    } else if (event.conversation === snapshot?.conversation && event.seq > snapshot.seq) {
+      if (event.type === 'reset' || event.seq > snapshot.seq + 1) {
+        this.resynchronise(snapshot);
+      } else {
+        this.snapshot = trimmed(applyEvent(snapshot, event));
+        this.changed.fire(event);
+      }
+    }
+  }
+
+  private resynchronise(stale: Snapshot): void {
+    // By its turn, another snapshot may have come, of this conversation or of one that the user chose.
+    this.opening = this.opening
+      .then(() => (this.snapshot === stale ? this.load(stale.conversation) : undefined))
+      .catch((error: unknown) => this.server.log.warn(String(error)));
+  }
+}

@@ -1,0 +1,42 @@
+// Commands for the server, its configuration and trust.
+
+import * as vscode from 'vscode';
+import { exists } from './editor/files';
+import { type Commands, inert } from './notify';
+import type { Parts } from './parts';
+
+export function settingsCommands({ server, overview, panel }: Parts): Commands {
+  async function openConfig() {
+    const uri = vscode.Uri.file((await server.request('pinion/workspace/inspect', {})).configFile);
+    if (!(await exists(uri))) await vscode.workspace.fs.writeFile(uri, Buffer.from('{\n}\n'));
+    await vscode.window.showTextDocument(uri);
+  }
+
+  async function trust() {
+    if (!vscode.workspace.isTrusted) {
+      await vscode.commands.executeCommand('workbench.trust.manage');
+      return;
+    }
+    const { untrustedKeys } = await server.request('pinion/workspace/inspect', {});
+    const agreed = await vscode.window.showWarningMessage(
+      vscode.l10n.t("Trust this workspace's Pinion configuration?"),
+      {
+        modal: true,
+        detail: inert(vscode.l10n.t('It can run programs and widen what Pinion may do: {0}', untrustedKeys.join(', '))),
+      },
+      vscode.l10n.t('Trust'),
+    );
+    if (!agreed) return;
+    await server.request('pinion/workspace/trust', {});
+    await overview.refresh();
+  }
+
+  return {
+    'pinion.setUp': () => panel.focus({ type: 'setUp' }),
+    'pinion.restart': () => server.restart(),
+    'pinion.showLog': () => server.log.show(),
+    'pinion.openSettings': () => vscode.commands.executeCommand('workbench.action.openSettings', '@ext:pinion.pinion'),
+    'pinion.openConfig': openConfig,
+    'pinion.trust': trust,
+  };
+}

@@ -1,0 +1,93 @@
+// The view of background tasks.
+
+import * as vscode from 'vscode';
+import type { Commands } from './notify';
+import { Owner, setContext } from './owner';
+import type { Parts } from './parts';
+import type { Task, TaskState } from './protocol';
+import type { Server } from './server/server';
+
+function appearance(state: TaskState): [label: string, icon: string, colour?: string] {
+  const { t } = vscode.l10n;
+  const appearances: Record<TaskState, [string, string, string?]> = {
+    queued: [t('Queued'), 'clock'],
+    running: [t('Running'), 'loading~spin'],
+    'needs-approval': [t('Needs your answer'), 'bell-dot', 'list.warningForeground'],
+    done: [t('Done'), 'pass', 'testing.iconPassed'],
+    failed: [t('Failed'), 'error', 'list.errorForeground'],
+    skipped: [t('Skipped'), 'debug-step-over'],
+    cancelled: [t('Cancelled'), 'circle-slash'],
+    interrupted: [t('Stopped'), 'debug-pause'],
+  };
+  return appearances[state];
+}
+
+export class Tasks extends Owner implements vscode.TreeDataProvider<Task> {
+  private tasks = new Map<string, Task>();
+  private readonly changed = this.own(new vscode.EventEmitter<void>());
+  readonly onDidChangeTreeData = this.changed.event;
+
+  constructor(private readonly server: Server) {
+    super();
+    this.own(vscode.window.registerTreeDataProvider('pinion.tasks', this));
+    server.listen('pinion/task/changed', (task) => this.take([task]));
+    server.whenRunning(async () => {
+      const { tasks } = await server.request('pinion/task/list', {});
+      this.tasks = new Map();
+      this.take(tasks);
+    });
+  }
+
+  async submit(prompt: string): Promise<void> {
+    const id = `task-${Date.now().toString(36)}`;
+    const { tasks } = await this.server.request('pinion/task/submit', { tasks: [{ id, prompt }] });
+    // A notification may have overtaken the response.
+    this.take(tasks.filter((task) => !this.tasks.has(task.id)));
+  }
+
+  getChildren(): Task[] {
+    return [...this.tasks.values()].reverse();
+  }
+
+  getTreeItem(task: Task): vscode.TreeItem {
+    const [state, icon, colour] = appearance(task.state);
+    const isLive = ['queued', 'running', 'needs-approval'].includes(task.state);
+    const pending = task.result?.pending.length ?? 0;
+    return {
+      id: task.id,
+      label: task.prompt.trim().split('\n', 1)[0],
+      description: state,
+      tooltip: [task.prompt, task.result?.error ?? task.result?.text].filter(Boolean).join('\n\n').slice(0, 1000),
+      iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
+      contextValue: [isLive ? 'live' : 'ended', pending > 0 ? 'reviewable' : ''].join(' '),
+      command: task.conversation
+        ? { title: vscode.l10n.t('Show'), command: 'pinion.showConversation', arguments: [task.conversation] }
+        : undefined,
+    };
+  }
+
+  private take(tasks: Task[]): void {
+    for (const task of tasks) this.tasks.set(task.id, task);
+    setContext('hasTasks', this.tasks.size > 0);
+    this.changed.fire();
+  }
+}
+
+export function taskCommands({ server, tasks, panel, review }: Parts): Commands {
+  return {
+    'pinion.task.new': async () => {
+      const prompt = await vscode.window.showInputBox({
+        title: vscode.l10n.t('New Background Task'),
+        prompt: vscode.l10n.t('It runs in a private copy of the workspace. You review the result.'),
+      });
+      if (prompt?.trim()) await tasks.submit(prompt);
+    },
+    'pinion.task.cancel': ({ id }: Task) => server.request('pinion/task/cancel', { task: id }),
+    'pinion.task.retry': ({ id }: Task) => server.request('pinion/task/retry', { task: id }),
+    'pinion.task.review': async ({ conversation }: Task) => {
+      if (!conversation) return;
+      await panel.showConversation(conversation);
+      await review.openAll();
+    },
+  };
+}

@@ -1,0 +1,102 @@
+// The panel's screens, and which one shows.
+
+import type { ServerState, Surroundings } from '../src/bridge';
+import type { Snapshot } from '../src/protocol';
+import { Announcer } from './chat/announcer';
+import { QuestionCard } from './chat/question';
+import { Transcript } from './chat/transcript';
+import { Composer } from './composer/composer';
+import { dropHandlers } from './composer/files';
+import { QueueTray, ReviewTray, TodoTray } from './composer/trays';
+import { Button, Callout, Icon, Logo } from './controls';
+import { t } from './l10n';
+import { SetUp } from './set-up';
+import { runner, type State, update, useStore } from './store';
+import { Welcome } from './welcome';
+
+export function App() {
+  const state = useStore();
+  const { snapshot, surroundings } = state;
+  if (!surroundings) return null;
+  const { server, models } = surroundings;
+  if (!snapshot) return <NoServer server={server} />;
+  const lacksModel = models !== null && !models.default && !snapshot.status.model;
+  if (server.kind === 'running' && (state.isSettingUp || (lacksModel && snapshot.items.length === 0))) {
+    return <SetUp conversation={snapshot.conversation} canClose={!lacksModel || snapshot.items.length > 0} />;
+  }
+  // What a stopped server was doing or asking is over.
+  const shown =
+    server.kind === 'running' ? snapshot : { ...snapshot, questions: [], status: { ...snapshot.status, busy: false } };
+  return <Chat state={state} snapshot={shown} surroundings={surroundings} />;
+}
+
+function Chat({ state, snapshot, surroundings }: { state: State; snapshot: Snapshot; surroundings: Surroundings }) {
+  const { conversation } = snapshot;
+  const { server } = surroundings;
+  return (
+    <main class="chat" aria-label={t('Pinion chat')} {...dropHandlers}>
+      {snapshot.items.length > 0 || snapshot.status.busy ? (
+        <Transcript key={conversation} snapshot={snapshot} canRedo={surroundings.canRedo} sent={state.sent} />
+      ) : (
+        <Welcome key={conversation} surroundings={surroundings} />
+      )}
+      <div class="dock">
+        <div class="dock-cards">
+          {'message' in server && (
+            <div role="alert">
+              <ServerTrouble server={server} />
+            </div>
+          )}
+          {state.failure && (
+            <div role="alert">
+              <Callout level="error" text={state.failure}>
+                <Button label={t('Dismiss')} onClick={() => update({ failure: undefined })} />
+              </Callout>
+            </div>
+          )}
+          {snapshot.questions.map((question) => (
+            <QuestionCard key={`${conversation}/${question.id}`} conversation={conversation} question={question} />
+          ))}
+        </div>
+        <div class="trays">
+          <TodoTray todos={snapshot.todos} isBusy={snapshot.status.busy} />
+          {snapshot.review && <ReviewTray review={snapshot.review} />}
+          <QueueTray conversation={conversation} queued={snapshot.queued} />
+        </div>
+        <Composer state={state} snapshot={snapshot} surroundings={surroundings} />
+      </div>
+      <Announcer key={conversation} snapshot={snapshot} />
+    </main>
+  );
+}
+
+function NoServer({ server }: { server: ServerState }) {
+  return (
+    <main class="screen">
+      <header class="hero">
+        <Logo />
+        <h1>Pinion</h1>
+      </header>
+      {'message' in server ? (
+        <ServerTrouble server={server} />
+      ) : (
+        <p class="starting" role="status">
+          <Icon name="loading" /> {t('Starting')}
+        </p>
+      )}
+    </main>
+  );
+}
+
+function ServerTrouble({ server }: { server: Extract<ServerState, { message: string }> }) {
+  return (
+    <Callout level="error" text={server.message}>
+      <Button look="primary" label={t('Restart')} onClick={runner('pinion.restart')} />
+      {server.kind === 'missing' ? (
+        <Button label={t('Open Settings')} onClick={runner('pinion.openSettings')} />
+      ) : (
+        <Button label={t('Show Log')} onClick={runner('pinion.showLog')} />
+      )}
+    </Callout>
+  );
+}

@@ -1,0 +1,79 @@
+// An approval, a plan or the agent's own question. It never takes the keyboard, so a stray key can't answer it.
+
+import { useState } from 'preact/hooks';
+import type { Question, QuestionKind } from '../../src/protocol';
+import { Button, Icon, IconButton, TextBox } from '../controls';
+import { t } from '../l10n';
+import { Markdown } from '../markdown/markdown';
+import { act, focusComposer } from '../store';
+
+const ICONS: Record<QuestionKind, string> = {
+  approval: 'shield',
+  approvalWithEdits: 'shield',
+  save: 'save-all',
+  plan: 'checklist',
+  clarify: 'question',
+  limit: 'dashboard',
+};
+
+export function QuestionCard({ conversation, question }: { conversation: string; question: Question }) {
+  const { id, kind, title, subject, reason, choices } = question;
+  const [reply, setReply] = useState('');
+  const [plan, setPlan] = useState<string>();
+  const isApproval = kind === 'approval' || kind === 'approvalWithEdits';
+  const refusal = choices.find((choice) => !choice.agrees)?.id;
+
+  function answer(choice: string | undefined, text: string | undefined) {
+    act('pinion/question/answer', { conversation, question: id, choice, text });
+    focusComposer();
+  }
+  const sendReply = () => reply.trim() && answer(isApproval ? refusal : undefined, reply);
+  const replyLabel = isApproval ? t('Or say what to do instead') : t('Or type your own answer');
+
+  return (
+    <section class={`question ${kind}`} aria-labelledby={`question-${id}`}>
+      <header>
+        <Icon name={ICONS[kind]} />
+        <h2 id={`question-${id}`} class="grow">
+          {kind === 'clarify' ? title : t(title)}
+        </h2>
+        {kind === 'plan' && plan === undefined && (
+          <IconButton icon="edit" label={t('Edit the plan')} onClick={() => setPlan(subject)} />
+        )}
+      </header>
+      {kind !== 'plan' ? (
+        subject && (
+          <pre class="question-subject" tabIndex={0}>
+            {subject}
+          </pre>
+        )
+      ) : plan === undefined ? (
+        <div class="plan-text" tabIndex={0}>
+          <Markdown text={subject} />
+        </div>
+      ) : (
+        <TextBox label={t('Edit the plan')} value={plan} onChange={setPlan} takesFocus />
+      )}
+      {reason && <p class="muted">{reason}</p>}
+      <div class="choices">
+        {choices.map((choice, index) => (
+          <button
+            key={choice.id}
+            type="button"
+            class={`button ${index === 0 && kind !== 'clarify' ? 'primary' : 'secondary'}`}
+            onClick={() => answer(choice.id, !choice.agrees ? reply : plan === subject ? undefined : plan)}
+          >
+            <span>{kind === 'clarify' ? choice.label : t(choice.label)}</span>
+            {choice.detail && <span class="detail">{choice.detail}</span>}
+          </button>
+        ))}
+      </div>
+      {(isApproval || kind === 'clarify') && (
+        <div class="question-reply">
+          <TextBox label={replyLabel} placeholder={replyLabel} value={reply} onChange={setReply} onSubmit={sendReply} />
+          {reply.trim() && <Button label={t('Send')} onClick={sendReply} />}
+        </div>
+      )}
+    </section>
+  );
+}

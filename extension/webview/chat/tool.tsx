@@ -1,0 +1,152 @@
+// A tool call: one line, which opens to its output or its diff.
+
+import { useRef, useState } from 'preact/hooks';
+import type { Access, ToolItem, ToolState } from '../../src/protocol';
+import { Chevron, Counts, Icon, IconButton, Toggle } from '../controls';
+import { t } from '../l10n';
+import { linkPaths } from '../markdown/paths';
+import { act } from '../store';
+import { useFollow } from './follow';
+
+/** A diff up to this long shows unasked. */
+const SMALL_DIFF_LINES = 14;
+const MOST_DIFF_LINES = 400;
+
+const TOOLS = new Map<string, [verb: string, icon: string]>([
+  ['read_file', [t('Read'), 'file']],
+  ['list_dir', [t('List'), 'folder']],
+  ['glob', [t('Find'), 'search']],
+  ['grep', [t('Search'), 'search']],
+  ['ast_grep', [t('Search'), 'search']],
+  ['symbols', [t('Look up'), 'symbol-method']],
+  ['edit_file', [t('Edit'), 'edit']],
+  ['apply_patch', [t('Edit'), 'edit']],
+  ['write_file', [t('Write'), 'new-file']],
+  ['move_file', [t('Move'), 'arrow-right']],
+  ['delete_file', [t('Delete'), 'trash']],
+  ['run_command', [t('Run'), 'terminal']],
+  ['diagnostics', [t('Check problems'), 'warning']],
+  ['todo_write', [t('Update tasks'), 'checklist']],
+  ['ask_user', [t('Ask'), 'question']],
+  ['web_fetch', [t('Fetch'), 'globe']],
+  ['remember', [t('Remember'), 'bookmark']],
+  ['delegate', [t('Delegate'), 'type-hierarchy-sub']],
+]);
+const ACCESS_ICONS: Record<Access, string> = { read: 'tools', write: 'edit', execute: 'terminal', network: 'plug' };
+const STATES: Partial<Record<ToolState, [label: string, icon: string, tone?: string]>> = {
+  waiting: [t('Needs your answer'), 'bell-dot', 'warning'],
+  running: [t('Running'), 'loading'],
+  failed: [t('Failed'), 'error', 'error'],
+  refused: [t('Refused'), 'circle-slash', 'warning'],
+  interrupted: [t('Stopped'), 'debug-stop'],
+};
+
+export function ToolCard({ tool, conversation }: { tool: ToolItem; conversation: string }) {
+  const [chosen, choose] = useState<boolean>();
+  const [verb, icon] = TOOLS.get(tool.name) ?? [
+    tool.name.replace(/^mcp__/, '').replace('__', ' · '),
+    ACCESS_ICONS[tool.access],
+  ];
+  const [label, stateIcon = icon, tone] = STATES[tool.state] ?? [];
+  const lines = tool.diff && tool.state !== 'failed' ? diffLines(tool.diff) : [];
+  const isCommand = tool.name === 'run_command';
+  const hasBody = lines.length > 0 || tool.output !== '';
+  const showsUnasked = lines.length > 0 ? lines.length <= SMALL_DIFF_LINES : isCommand || tool.state === 'failed';
+  const isOpen = hasBody && (chosen ?? showsUnasked);
+  const { file } = tool;
+  const count = (kind: string) => lines.filter((line) => line.kind === kind).length;
+  return (
+    <article class={`item tool ${isOpen ? 'open' : ''}`} data-state={tool.state}>
+      <div class="tool-bar">
+        <Toggle isOpen={isOpen} onToggle={choose}>
+          <Icon name={stateIcon} label={label} tone={tone} />
+          <span class="verb">{verb}</span>
+          <span class={`clipped subject ${isCommand ? 'mono' : ''}`} title={tool.title}>
+            {tool.title}
+          </span>
+          {lines.length > 0 && <Counts added={count('added')} removed={count('removed')} />}
+          {tool.durationMs >= 1000 && <span class="duration">{t('{0} s', (tool.durationMs / 1000).toFixed(1))}</span>}
+          {hasBody && <Chevron isOpen={isOpen} />}
+        </Toggle>
+        {isCommand && tool.state === 'running' && (
+          <IconButton
+            icon="run-below"
+            label={t('Continue in the background')}
+            onClick={() => act('pinion/turn/detach', { conversation })}
+          />
+        )}
+        {file && (
+          <div class="on-hover">
+            <IconButton icon="go-to-file" label={t('Open File')} onClick={() => act('openFile', { place: file })} />
+          </div>
+        )}
+      </div>
+      {isOpen &&
+        (lines.length > 0 ? (
+          <Diff lines={lines} />
+        ) : isCommand ? (
+          <LiveOutput text={tool.output} />
+        ) : (
+          <Output text={tool.output} />
+        ))}
+    </article>
+  );
+}
+
+function Output({ text }: { text: string }) {
+  return (
+    <pre class="output" tabIndex={0}>
+      {linkPaths(text.trimEnd())}
+    </pre>
+  );
+}
+
+function LiveOutput({ text }: { text: string }) {
+  const box = useRef<HTMLPreElement>(null);
+  useFollow(box);
+  return (
+    <pre class="output" tabIndex={0} ref={box}>
+      {text.trimEnd()}
+    </pre>
+  );
+}
+
+interface DiffLine {
+  kind: 'added' | 'removed' | 'context' | 'gap';
+  text: string;
+}
+
+/** The lines of a unified diff, with its headers turned into gaps. */
+function diffLines(diff: string): DiffLine[] {
+  const source = diff.trimEnd().split(/\r?\n/);
+  const lines: DiffLine[] = [];
+  let inHeader = true;
+  source.forEach((text, index) => {
+    const startsFile =
+      text.startsWith('--- ') && source[index + 1]?.startsWith('+++ ') && source[index + 2]?.startsWith('@@');
+    if (text.startsWith('@@')) {
+      if (lines.length > 0) lines.push({ kind: 'gap', text: '⋯' });
+      inHeader = false;
+    } else if (startsFile || text.startsWith('diff ')) {
+      inHeader = true;
+    } else if (!inHeader && !text.startsWith('\\')) {
+      lines.push({ kind: text.startsWith('+') ? 'added' : text.startsWith('-') ? 'removed' : 'context', text });
+    }
+  });
+  return lines;
+}
+
+function Diff({ lines }: { lines: DiffLine[] }) {
+  return (
+    <pre class="output diff" tabIndex={0}>
+      <span class="diff-lines">
+        {lines.slice(0, MOST_DIFF_LINES).map(({ kind, text }, index) => (
+          <span key={index} class={`diff-${kind}`}>
+            {text || ' '}
+          </span>
+        ))}
+        {lines.length > MOST_DIFF_LINES && <span class="diff-gap">⋯</span>}
+      </span>
+    </pre>
+  );
+}
