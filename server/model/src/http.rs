@@ -29,8 +29,7 @@ pub struct Network {
 /// A client for requests to `url`'s scheme and host. It follows no redirects, and never proxies loopback.
 pub fn client_builder(url: &Url, network: &Network) -> Result<ClientBuilder, ModelError> {
     // This fails only when a provider is installed already.
-    #[allow(deprecated, reason = "the post-quantum provider is a large C library, which slows every install")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = cryptography().install_default();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("pinion/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
@@ -60,6 +59,11 @@ pub fn client_builder(url: &Url, network: &Network) -> Result<ClientBuilder, Mod
         builder = builder.tls_certs_merge(read_authorities(&file)?);
     }
     Ok(builder)
+}
+
+#[allow(deprecated, reason = "the post-quantum provider is a large C library, which slows every install")]
+pub(crate) fn cryptography() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }
 
 pub fn is_loopback(url: &Url) -> bool {

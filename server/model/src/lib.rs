@@ -24,6 +24,8 @@ mod reply;
 mod request;
 mod retry;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod text_calls;
 mod wire;
 

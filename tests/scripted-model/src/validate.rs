@@ -110,7 +110,10 @@ fn chat_message(message: &Value) -> Verdict {
     }
     match string(&message["role"]) {
         "assistant" => require(!calls.is_empty() || !string(&message["content"]).is_empty(), "empty assistant message"),
-        "tool" => require(message["content"].is_string(), "a tool message holds text only"),
+        "tool" => {
+            let is_text = list(&message["content"]).iter().all(|part| part["type"] == "text");
+            require(is_text && !message["content"].is_null(), "a tool message holds text only")
+        }
         "system" | "user" => require(!message["content"].is_null(), "content is required"),
         role => Err(format!("unknown role: {role:?}")),
     }

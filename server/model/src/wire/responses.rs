@@ -96,6 +96,8 @@ pub(super) struct Responses {
     /// Parts of the draft, by what the server calls them.
     by_id: HashMap<String, usize>,
     by_index: HashMap<u64, usize>,
+    /// The server has given two items the same id.
+    shares_ids: bool,
 }
 
 impl Decoder for Responses {
@@ -105,7 +107,8 @@ impl Decoder for Responses {
             "output_item.added" => {
                 let item = &event["item"];
                 // A server that gives every item the same index still announces each one.
-                self.by_id.remove(item["id"].text());
+                self.shares_ids |= self.by_id.remove(item["id"].text()).is_some();
+                self.by_id.remove(item["call_id"].text());
                 index.map(|index| self.by_index.remove(&index));
                 self.part(item["type"].text(), &item["id"], index, item, draft);
             }
@@ -165,10 +168,13 @@ impl Responses {
             _ => false,
         };
         let is_unnamed = id.text().is_empty() && index.is_none();
+        let at_index = index.and_then(|index| self.by_index.get(&index).copied());
+        let with_id = self.by_id.get(id.text()).copied();
+        // Ids and indexes can each be missing or repeated.
         let candidates = [
-            self.by_id.get(call_id).copied(),
-            self.by_id.get(id.text()).copied(),
-            index.and_then(|index| self.by_index.get(&index).copied()),
+            at_index.filter(|_| with_id.is_none_or(|part| Some(part) == at_index || self.shares_ids)),
+            with_id,
+            self.by_id.get(call_id).copied().filter(|_| index.is_none() || at_index.is_some()),
             draft.parts.len().checked_sub(1).filter(|_| is_unnamed),
         ];
         let part = match (candidates.into_iter().flatten().find(fits), kind) {
@@ -229,7 +235,7 @@ impl Responses {
         let had_parts = !draft.parts.is_empty();
         for (index, item) in (0..).zip(response["output"].items()) {
             // Some servers name an item differently here, so only a call's id can show that it is new.
-            let is_new_call = item["call_id"].as_str().is_some_and(|id| !self.by_id.contains_key(id));
+            let is_new_call = item["call_id"].as_str().is_some_and(|id| !id.is_empty() && !self.by_id.contains_key(id));
             if !had_parts || is_new_call || self.by_id.contains_key(item["id"].text()) {
                 self.whole_item(item, Some(index), draft);
             }
