@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use reqwest::Method;
 
 use crate::adapt::Lessons;
+use crate::draft::{Draft, Stage};
 use crate::fault::{Cause, Fault};
 use crate::provider::{Format, Provider};
 use crate::receive::{Reader, Silence, receive};
@@ -16,6 +17,9 @@ use crate::wire::{self, Prompt};
 use crate::{
     Assistant, Backend, ModelError, ModelInfo, OnProgress, Origin, Patience, Progress, Reply, Request, history,
 };
+
+/// After this many pauses a reply counts as cut short.
+const MOST_CONTINUATIONS: u32 = 16;
 
 /// How hard a model thinks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,13 +69,21 @@ impl Api {
     }
 
     /// Some servers make room for a long prompt by dropping part of it, and say so only in their counts.
-    fn check_nothing_was_dropped(&self, info: &ModelInfo, request: &Request<'_>, reply: &Reply, on: OnProgress<'_>) {
-        let Some(read) = reply.usage.map(|usage| usage.input_tokens).filter(|&read| read > 0) else { return };
-        let fills_a_window = read >= 2_000 && read.checked_next_power_of_two().is_some_and(|window| window - read < 16);
-        if self.provider.endpoint().format != Format::Ollama && !fills_a_window {
-            return;
+    fn check_prompt_was_read(
+        &self,
+        info: &ModelInfo,
+        request: &Request<'_>,
+        reply: Reply,
+        on: OnProgress<'_>,
+    ) -> Result<Reply, ModelError> {
+        let Some(read) = reply.usage.map(|usage| usage.input_tokens).filter(|&read| read > 0) else { return Ok(reply) };
+        // Z.ai answers an overflow with an empty reply.
+        if reply.message.parts.is_empty() && read >= info.context_window {
+            return Err(Fault::new(Cause::Overflow, "").into_error(&self.provider));
         }
-        let sent = request.estimated_tokens();
+        let fills_a_window = read >= 2_000 && read.checked_next_power_of_two().is_some_and(|window| window - read < 16);
+        let may_be_cut = self.provider.endpoint().format == Format::Ollama || fills_a_window;
+        let sent = if may_be_cut { request.estimated_tokens() } else { 0 };
         if sent > 2_000 && read < sent / 2 {
             on(Progress::Warning(format!(
                 "{} read only {read} of about {sent} tokens, so the prompt was probably truncated. Raise the server's \
@@ -79,6 +91,7 @@ impl Api {
                 info.qualified_id()
             )));
         }
+        Ok(reply)
     }
 }
 
@@ -94,56 +107,53 @@ impl Backend for Api {
             Origin { provider: info.provider.clone(), model: info.id.clone(), format: endpoint.format.name().into() };
         let mut lessons = self.lessons.lock().clone();
         let (mut retries, mut stalls) = (0, 0);
+        let (mut draft, mut continuations) = (Draft::new(on), 0);
         loop {
+            let continuation = draft.continuation.take();
             let encoded = {
                 let may_replay =
                     |reply: &Assistant| reply.origin.as_ref() == Some(&origin) && !lessons.is_spoiled(reply);
                 let turns = history::turns(request.messages, info.vision && !lessons.is_blind, &may_replay);
+                let (settings, dialect, continuation) = (&self.settings, endpoint.dialect, continuation.as_deref());
                 wire::encode(
                     provider,
-                    &Prompt {
-                        request,
-                        info,
-                        turns,
-                        settings: &self.settings,
-                        lessons: &lessons,
-                        dialect: endpoint.dialect,
-                    },
+                    &Prompt { request, info, turns, settings, lessons: &lessons, dialect, continuation },
                 )?
             };
             tracing::debug!(model = info.id, bytes = encoded.body.len(), retries, "asking the model");
             let http = provider.request(Method::POST, encoded.url)?.body(encoded.body);
-            let reader = Reader::new(wire::decoder(endpoint.format), on);
+            let earlier = draft.usage.take().map_or(0, |usage| usage.output_tokens);
+            let reader = Reader::new(wire::decoder(endpoint.format), draft);
             let fault = match receive(http, reader, self.silence(stalls)).await {
-                Ok(draft) => {
-                    let reply = draft.finish(request, origin.clone());
-                    // Z.ai answers an overflow with an empty reply.
-                    if reply.message.parts.is_empty()
-                        && reply.usage.is_some_and(|usage| usage.input_tokens >= info.context_window)
-                    {
-                        return Err(Fault::new(Cause::Overflow, "").into_error(provider));
+                Ok(mut whole) => {
+                    if let Some(usage) = &mut whole.usage {
+                        usage.output_tokens = usage.output_tokens.saturating_add(earlier);
                     }
-                    self.check_nothing_was_dropped(info, request, &reply, on);
+                    if whole.continuation.is_some() && continuations < MOST_CONTINUATIONS {
+                        (draft, continuations) = (Draft { stage: Stage::Open, ..whole }, continuations + 1);
+                        continue;
+                    }
+                    let reply = whole.finish(request, origin);
                     // Only a lesson that worked is kept.
                     *self.lessons.lock() = lessons;
-                    return Ok(reply);
+                    return self.check_prompt_was_read(info, request, reply, on);
                 }
                 Err(fault) => fault,
             };
             let summary = fault.summary(provider);
             tracing::debug!(summary, "the attempt failed");
-            if let Some(change) = lessons.learn(&fault, &encoded.fields, request.messages) {
-                let reason = format!("{summary}. Asking again {change}");
-                on(Progress::Retrying { attempt: retries + 1, delay: Duration::ZERO, reason });
-                continue;
-            }
-            let Some(delay) = self.settings.patience.delay(&fault, retries) else {
-                return Err(fault.into_error(provider));
+            let (delay, reason) = match lessons.learn(&fault, &encoded.fields, request.messages) {
+                Some(change) => (Duration::ZERO, format!("{summary}. Asking again {change}")),
+                None => match self.settings.patience.delay(&fault, retries) {
+                    Some(delay) => (delay, summary),
+                    None => return Err(fault.into_error(provider)),
+                },
             };
             retries += 1;
             stalls += u32::from(fault.cause == Cause::Stalled);
-            on(Progress::Retrying { attempt: retries, delay, reason: summary });
+            on(Progress::Retrying { attempt: retries, delay, reason });
             tokio::time::sleep(delay).await;
+            draft = Draft::new(on);
         }
     }
 }

@@ -25,12 +25,14 @@ pub(crate) struct Draft<'a> {
     pub stop: Stop,
     pub usage: Option<Usage>,
     pub stage: Stage,
+    /// Gemini's token for the rest of a reply that it has paused.
+    pub continuation: Option<String>,
     pub on: OnProgress<'a>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(on: OnProgress<'a>) -> Draft<'a> {
-        Draft { parts: Vec::new(), stop: Stop::Complete, usage: None, stage: Stage::Open, on }
+        Draft { parts: Vec::new(), stop: Stop::Complete, usage: None, stage: Stage::Open, continuation: None, on }
     }
 
     /// Adds an empty part of text, and returns its index.

@@ -40,8 +40,8 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(decoder: Box<dyn Decoder>, on: OnProgress<'a>) -> Reader<'a> {
-        Reader { frames: Frames::default(), decoder, draft: Draft::new(on), events: 0 }
+    pub fn new(decoder: Box<dyn Decoder>, draft: Draft<'a>) -> Reader<'a> {
+        Reader { frames: Frames::default(), decoder, draft, events: 0 }
     }
 
     pub fn push(&mut self, chunk: &[u8]) -> Result<(), Fault> {

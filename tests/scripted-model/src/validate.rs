@@ -57,7 +57,7 @@ fn known_fields(format: Format, body: &Value) -> Verdict {
         Format::Anthropic => {
             "model stream max_tokens system messages tools temperature thinking output_config cache_control"
         }
-        Format::Gemini => "systemInstruction contents tools generationConfig",
+        Format::Gemini => "systemInstruction contents tools generationConfig continuationToken",
         Format::Ollama => "model stream messages tools think truncate shift keep_alive options",
     };
     let mut fields = body.as_object().into_iter().flat_map(|fields| fields.keys());

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pinion_model::{
-    Api, Backend, Endpoint, ErrorKind, Format, Model, ModelError, ModelInfo, OnProgress, Prices, Progress, Provider,
-    Reply, Request, Settings,
+    Api, Backend, Endpoint, ErrorKind, Format, Message, Model, ModelError, ModelInfo, OnProgress, Prices, Progress,
+    Provider, Reply, Request, Settings,
 };
 use serde::Deserialize;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -21,6 +21,7 @@ pub(super) const ID: &str = "smollm3-3b";
 pub(super) const PURPOSE: &str = "Small and slow: for \"Fix this\", rewriting a selection and short questions. \
                                   It needs no key, and is downloaded once. `pinion init` adds a stronger model";
 const WINDOW: u64 = 8_192;
+const SECOND_TRY_TEMPERATURE: f64 = 0.7;
 
 pub(super) struct BuiltIn {
     weights: PathBuf,
@@ -127,6 +128,9 @@ impl BuiltIn {
 impl Backend for Caller {
     async fn reply(&self, info: &ModelInfo, request: &Request<'_>, on: OnProgress<'_>) -> Result<Reply, ModelError> {
         let provider = self.server.provider(&self.key_variables, on).await?;
-        Api::new(provider, self.settings).reply(info, request, on).await
+        // Its first answer is its likeliest. Told that it is wrong, it only repeats itself unless it samples.
+        let has_answered = request.messages.iter().any(|message| matches!(message, Message::Assistant(_)));
+        let temperature = self.settings.temperature.or(has_answered.then_some(SECOND_TRY_TEMPERATURE));
+        Api::new(provider, Settings { temperature, ..self.settings }).reply(info, request, on).await
     }
 }

@@ -140,6 +140,15 @@ async fn an_id_that_a_server_uses_in_every_reply_is_replaced() {
     assert!(matches!(&talk.messages[4], Message::Tool(result) if result.call_id != "call_0"));
 }
 
+#[tokio::test]
+async fn a_reply_that_gemini_pauses_is_fetched_to_its_end() {
+    let paused = json!({"content": {"parts": [{"text": "Nearly "}]}, "finishReason": "CONTINUATION", "continuationToken": "dG9r"});
+    let mut talk = Talk::new(Format::Gemini, [stream([json!({"candidates": [paused]})])]);
+    let reply = talk.ask().await.unwrap();
+    assert_eq!((reply.message.text().as_str(), reply.stop), ("Nearly done", crate::Stop::Complete));
+    assert_eq!(talk.server.last().body()["continuationToken"], "dG9r");
+}
+
 #[test]
 fn base_urls_work_however_they_are_written() {
     for (format, bases, expected) in [

@@ -14,6 +14,7 @@ use std::time::Duration;
 use pinion_scripted_model::{KEY, MODEL, ScriptedModel, Turn, json};
 use tokio_util::sync::CancellationToken;
 
+use crate::draft::Draft;
 use crate::receive::Reader;
 use crate::{
     Api, Endpoint, Format, Message, Model, ModelError, ModelInfo, Origin, Patience, Progress, Provider, Reply, Request,
@@ -98,7 +99,7 @@ fn decode(format: Format, body: &[u8]) -> Result<Reply, crate::fault::Cause> {
         let (mut random, mut streamed) = (fastrand::Rng::with_seed(seed), String::new());
         let mut on =
             |progress| streamed.push_str(&if let Progress::Text(text) = progress { text } else { String::new() });
-        let mut reader = Reader::new(wire::decoder(format), &mut on);
+        let mut reader = Reader::new(wire::decoder(format), Draft::new(&mut on));
         let (mut rest, longest) = (body, [body.len().max(1), 1, 7, 90][seed as usize % 4]);
         while !rest.is_empty() {
             let (chunk, later) =

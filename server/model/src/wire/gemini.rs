@@ -41,6 +41,7 @@ pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
         },
         "systemInstruction": prompt.system().map(|text| object! {"parts": vec![object! {"text": text}]}),
         "tools": (!declarations.is_absent()).then(|| vec![object! {"functionDeclarations": declarations}]),
+        "continuationToken": prompt.continuation,
         "contents": contents(prompt),
     }
 }
@@ -122,7 +123,11 @@ impl Decoder for Gemini {
         draft.stop = match reason {
             "" | "FINISH_REASON_UNSPECIFIED" => return Ok(()),
             "STOP" => Stop::Complete,
-            "MAX_TOKENS" | "CONTINUATION" => Stop::TokenLimit,
+            "MAX_TOKENS" => Stop::TokenLimit,
+            "CONTINUATION" => {
+                draft.continuation = candidate["continuationToken"].as_str().map(str::to_owned);
+                Stop::TokenLimit
+            }
             "SAFETY" | "RECITATION" | "PROHIBITED_CONTENT" | "BLOCKLIST" | "SPII" | "IMAGE_SAFETY" => {
                 Stop::Refused(format!("the provider's content filter: {reason}"))
             }

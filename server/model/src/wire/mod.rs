@@ -32,6 +32,7 @@ pub(crate) struct Prompt<'a> {
     pub settings: &'a Settings,
     pub lessons: &'a Lessons,
     pub dialect: Dialect,
+    pub continuation: Option<&'a str>,
 }
 
 pub(crate) struct Encoded {
