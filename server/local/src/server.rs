@@ -49,8 +49,10 @@ struct Shared {
 impl Server {
     pub async fn load(spec: &Spec, path: &Path) -> Result<Self> {
         let read = || {
-            let mut weights = Weights::open(path)?;
-            anyhow::Ok((Vocabulary::parse(weights.tokenizer()?)?, Transformer::load(&mut weights, spec.shape)?))
+            let weights = Weights::open(path)?;
+            let (vocabulary, model) =
+                rayon::join(|| Vocabulary::parse(weights.tokenizer()?), || Transformer::load(&weights, spec.shape));
+            anyhow::Ok((vocabulary?, model?))
         };
         let (vocabulary, model) =
             read().with_context(|| format!("cannot load {} (delete it to have it made again)", path.display()))?;

@@ -4,6 +4,7 @@ use candle_core::quantized::QMatMul;
 use candle_core::{DType, Device, Module, Result, Tensor};
 use candle_nn::ops::{rms_norm, softmax_last_dim};
 use candle_nn::rotary_emb::rope;
+use rayon::prelude::*;
 
 use crate::spec::Shape;
 use crate::weights::Weights;
@@ -18,14 +19,17 @@ pub struct Transformer {
 }
 
 impl Transformer {
-    pub fn load(weights: &mut Weights, shape: Shape) -> anyhow::Result<Self> {
-        Ok(Self {
-            shape,
-            embedding: QMatMul::from_qtensor(weights.matrix("embed_tokens")?)?,
-            layers: (0..shape.layers).map(|index| Layer::load(weights, index, shape)).collect::<anyhow::Result<_>>()?,
-            norm: weights.vector("norm")?,
-            seen: Vec::new(),
-        })
+    pub fn load(weights: &Weights, shape: Shape) -> anyhow::Result<Self> {
+        let (embedding, layers) = rayon::join(
+            || load_matrix(weights, "embed_tokens"),
+            || {
+                (0..shape.layers)
+                    .into_par_iter()
+                    .map(|index| Layer::load(weights, index, shape))
+                    .collect::<anyhow::Result<_>>()
+            },
+        );
+        Ok(Self { shape, embedding: embedding?, layers: layers?, norm: weights.vector("norm")?, seen: Vec::new() })
     }
 
     pub fn seen(&self) -> &[u32] {
@@ -53,6 +57,15 @@ impl Transformer {
     pub fn logits(&self, state: &Tensor) -> Result<Vec<Vec<f32>>> {
         self.embedding.forward(&rms_norm(state, &self.norm, self.shape.norm_epsilon)?)?.to_vec2()
     }
+}
+
+/// candle rearranges a matrix on its first use, on one thread. Using it here spreads that over all of them.
+fn load_matrix(weights: &Weights, name: &str) -> anyhow::Result<QMatMul> {
+    let tensor = weights.matrix(name)?;
+    let (_, columns) = tensor.shape().dims2()?;
+    let matrix = QMatMul::from_qtensor(tensor)?;
+    matrix.forward(&Tensor::ones((1, columns), DType::F32, &Device::Cpu)?)?;
+    Ok(matrix)
 }
 
 /// Where a batch of tokens sits in the text, in the forms that attention needs.
@@ -98,10 +111,10 @@ struct Layer {
 }
 
 impl Layer {
-    fn load(weights: &mut Weights, index: usize, shape: Shape) -> anyhow::Result<Self> {
+    fn load(weights: &Weights, index: usize, shape: Shape) -> anyhow::Result<Self> {
         let attention_norm = weights.vector(&format!("layers.{index}.input_layernorm"))?;
         let feed_forward_norm = weights.vector(&format!("layers.{index}.post_attention_layernorm"))?;
-        let mut matrix = |name| anyhow::Ok(QMatMul::from_qtensor(weights.matrix(&format!("layers.{index}.{name}"))?)?);
+        let matrix = |name| load_matrix(weights, &format!("layers.{index}.{name}"));
         let cache = || Tensor::zeros((shape.key_value_heads, shape.window, shape.head_size), DType::F32, &Device::Cpu);
         Ok(Self {
             shape,

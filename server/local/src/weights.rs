@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufReader, BufWriter};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use candle_core::quantized::QTensor;
@@ -23,13 +23,13 @@ pub fn write(path: &Path, tokenizer: String, tensors: &[(String, QTensor)]) -> R
 
 pub struct Weights {
     content: Content,
-    reader: BufReader<File>,
+    path: PathBuf,
 }
 
 impl Weights {
     pub fn open(path: &Path) -> Result<Self> {
         let mut reader = BufReader::new(File::open(path)?);
-        let weights = Self { content: Content::read(&mut reader)?, reader };
+        let weights = Self { content: Content::read(&mut reader)?, path: path.to_owned() };
         let version = weights.value(VERSION_KEY)?.to_u32()?;
         ensure!(version <= VERSION, "a newer Pinion wrote it (format {version}), so this one needs updating");
         Ok(weights)
@@ -39,11 +39,12 @@ impl Weights {
         Ok(self.value(TOKENIZER_KEY)?.to_string()?)
     }
 
-    pub fn matrix(&mut self, name: &str) -> Result<QTensor> {
-        Ok(self.content.tensor(&mut self.reader, &format!("model.{name}.weight"), &Device::Cpu)?)
+    /// Opens the file anew, so that several threads can load at once.
+    pub fn matrix(&self, name: &str) -> Result<QTensor> {
+        Ok(self.content.tensor(&mut File::open(&self.path)?, &format!("model.{name}.weight"), &Device::Cpu)?)
     }
 
-    pub fn vector(&mut self, name: &str) -> Result<Tensor> {
+    pub fn vector(&self, name: &str) -> Result<Tensor> {
         Ok(self.matrix(name)?.dequantize(&Device::Cpu)?)
     }
 

@@ -12,8 +12,8 @@ use crate::vocabulary::Vocabulary;
 use crate::weights::Weights;
 
 fn load() -> (Transformer, Vocabulary) {
-    let mut weights = Weights::open(&fixture()).unwrap();
-    (Transformer::load(&mut weights, SHAPE).unwrap(), Vocabulary::parse(weights.tokenizer().unwrap()).unwrap())
+    let weights = Weights::open(&fixture()).unwrap();
+    (Transformer::load(&weights, SHAPE).unwrap(), Vocabulary::parse(weights.tokenizer().unwrap()).unwrap())
 }
 
 fn decode(vocabulary: &Vocabulary, tokens: &[u32]) -> String {

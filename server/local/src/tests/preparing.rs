@@ -8,7 +8,7 @@ use crate::weights::Weights;
 
 fn assert_is_the_tiny_model(path: &Path) {
     let published = candle_core::safetensors::load_buffer(&shard(), &Device::Cpu).unwrap();
-    let mut weights = Weights::open(path).unwrap();
+    let weights = Weights::open(path).unwrap();
     assert_eq!(weights.tokenizer().unwrap().as_bytes(), tokenizer());
     for (name, tensor) in published {
         let stored = weights.vector(&name["model.".len()..name.len() - ".weight".len()]).unwrap();
