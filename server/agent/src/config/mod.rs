@@ -9,6 +9,7 @@ mod layers;
 mod load;
 mod mcp;
 mod providers;
+mod redact;
 mod schema;
 mod scripts;
 mod source;
@@ -26,6 +27,7 @@ pub use keys::{
 pub use load::{Overrides, Trust};
 pub use mcp::{McpEntry, McpServer};
 pub use providers::{ModelConfig, Prices, ProviderConfig, ProviderKind, ReasoningEffort};
+pub use redact::redact;
 pub use schema::schema;
 pub use scripts::expand_path;
 pub use store::{ConfigStore, Layer};

@@ -166,7 +166,9 @@ impl Case<'_, '_> {
 
     fn read(&mut self, path: &Path) {
         let real = real_path(path);
-        match self.policy.files.denial(&real) {
+        // A word that names no file, such as `HEAD`, is not held against the `read` list.
+        let files = &self.policy.files;
+        match if real.exists() { files.denial(&real) } else { files.secrecy(&real) } {
             Some(why) => self.verdict.deny(format!(
                 "The command would read {}, which is denied: {why}. Leave that file out, or ask the user for what you need.",
                 self.name(&real)
@@ -185,7 +187,13 @@ impl Case<'_, '_> {
                 .deny("The command would search too many files to check. Name a smaller folder.".into());
         };
         for path in found {
-            if files.denial(&path).is_some() { self.verdict.grant.masked.push(path) } else { self.list(&path) }
+            if files.denial(&path).is_some() && path.is_dir() {
+                self.read(&path)
+            } else if files.denial(&path).is_some() {
+                self.verdict.grant.masked.push(path)
+            } else {
+                self.list(&path)
+            }
         }
     }
 

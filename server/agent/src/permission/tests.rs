@@ -311,6 +311,7 @@ fn file_lists_narrow_and_allow_lifts_only_a_default() {
         ("deny", "read .env.local"),
         ("deny", "read README.md"),
         ("deny", "cat README.md"),
+        ("run", "git diff HEAD~1"),
         ("deny", "read src/deep/a.LOG"),
         ("deny", "read secrets/plan.txt"),
         ("act", "write src/new.rs"),

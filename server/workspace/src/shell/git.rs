@@ -16,7 +16,6 @@ const ALWAYS_READ: &str = "status log show diff blame annotate grep shortlog des
 const FORBIDDEN: &str = "--output --ext-diff --textconv --filters --open-files-in-pager --show-signature --contents \
     --exclude-from --exclude-per-directory --ignore-revs-file --stdin --batch --batch-command --help --remerge-diff \
     --no-exclude-standard --resolve-git-dir";
-const VALUED: &str = "-n -e -S -G -L --grep --author --since --until --sort --contains --no-contains --points-at";
 const LISTING: &str = "-a -r -v -l -i -n --all --remotes --verbose --list --show-current --contains --no-contains --merged \
     --no-merged --points-at --sort --format --color --no-color --column --no-column --abbrev";
 const PATCH: &str = "-p -u -U -c -L -W --patch --unified --cc --dd --patch-with-stat --patch-with-raw --word-diff \
@@ -45,10 +44,7 @@ impl Judge {
         };
         self.touch(Use::List(dir.clone()));
         let mut inner = Call { name: subcommand.text(), args, state: &state, nature: call.nature.clone(), names: None };
-        let options = Options::parse(
-            args,
-            if is_listed(inner.name, "branch tag config") { "--sort --format --points-at" } else { VALUED },
-        );
+        let options = Options::parse(args, valued_flags(inner.name));
         if only_reads(inner.name, &options) {
             self.git_read(&dir, &options, &mut inner);
         } else {
@@ -84,7 +80,7 @@ impl Judge {
         if let Some(flag) = flags.find(|flag| is_forbidden(&flag.name)) {
             call.is_unsafe(&flag.word, WRITES_OR_RUNS);
         }
-        // Which flags take a value differs by subcommand, so no word is trusted to be one.
+        // Even a word that looks like a flag's value is checked, in case git reads it otherwise.
         for arg in call.args {
             match arg.known() {
                 None => call.is_unsafe(arg.text(), UNKNOWN),
@@ -131,7 +127,9 @@ impl Judge {
             self.found.reshapes_lines = true;
         }
         if name == "ls-files" && options.has_only("-z") {
-            call.names = Some(vec![Tree { follows_links: true, ..Tree::all_of(dir.to_owned()) }]);
+            // A tracked file may also be ignored, but the links in ignored folders, such as `.venv`, are not listed.
+            let all = Tree::all_of(dir.to_owned());
+            call.names = Some(vec![Tree { follows_links: true, obeys_ignore_files: true, ..all.clone() }, all]);
         }
         let args = call.args.iter().map(|arg| arg.text().to_owned()).collect();
         let is_safe_to_try = call.nature == Nature::ReadOnly;
@@ -159,6 +157,18 @@ impl Judge {
             let paths = options.operands.iter().filter_map(|arg| call.state.path(arg.known()?));
             self.found.uses.extend(paths.map(Use::Change));
         }
+    }
+}
+
+/// A flag that is wrongly listed here would swallow the flag or path after it.
+fn valued_flags(subcommand: &str) -> &'static str {
+    match subcommand {
+        "log" | "show" | "whatchanged" | "rev-list" => "-n -S -G -L --grep --author --since --until",
+        "diff" => "-S -G",
+        "grep" => "-e -A -B -C -m",
+        "blame" | "annotate" => "-L",
+        "branch" | "tag" => "--sort --format --points-at",
+        _ => "",
     }
 }
 

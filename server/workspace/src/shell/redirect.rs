@@ -8,7 +8,7 @@ use super::word::{Arg, Quoting};
 
 /// Paths that are no files: using them reads and writes nothing that lasts.
 pub fn is_stream(path: &str) -> bool {
-    matches!(path, "/dev/null" | "/dev/stdin" | "/dev/stdout" | "/dev/stderr")
+    matches!(path, "/dev/null" | "/dev/zero" | "/dev/urandom" | "/dev/stdin" | "/dev/stdout" | "/dev/stderr")
 }
 
 impl Judge {

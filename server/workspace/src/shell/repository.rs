@@ -97,15 +97,18 @@ impl GitRead {
         let mut words: Vec<&str> = std::iter::once(self.subcommand.as_str()).chain(kept).collect();
         let at = if matches!(words[..], ["stash" | "reflog", "show" | "list", ..]) { 2 } else { 1 };
         words.splice(at..at, NAMES_ONLY);
-        // A command that git refuses prints nothing, but git may have refused only our flags.
-        self.git(&words)
+        // A command that git refuses prints nothing, but git may have refused or overridden only our flags.
+        self.git(&words).filter(|names| !names.contains("\n@@"))
     }
 
     /// What the index holds, and what the revisions that the command names hold.
     fn tracked_names(&self) -> String {
         let (before, paths) =
             self.args.split_at(self.args.iter().position(|arg| arg == "--").unwrap_or(self.args.len()));
-        let operands = before.iter().filter(|arg| !arg.starts_with('-')).skip(usize::from(self.subcommand == "grep"));
+        let operands = before
+            .iter()
+            .filter(|arg| !arg.starts_with('-') && arg.parse::<u32>().is_err())
+            .skip(usize::from(self.subcommand == "grep"));
         let (bare_paths, revisions): (Vec<&String>, Vec<&String>) =
             operands.partition(|arg| self.dir.join(arg).exists());
         // A flag's value can look like a path, so only what follows `--` or ends the line narrows the list.

@@ -1,10 +1,11 @@
 //! The files that a recursive command can reach.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use globset::{Glob, GlobSet};
-use ignore::{WalkBuilder, WalkState};
+use ignore::{DirEntry, WalkBuilder, WalkParallel, WalkState};
 use parking_lot::Mutex;
 
 use crate::paths::real_path;
@@ -33,44 +34,50 @@ impl Tree {
     /// `None` when there are too many to look at.
     pub fn find(&self, wanted: impl Fn(&Path) -> bool + Sync) -> Option<Vec<PathBuf>> {
         let (include, exclude, exclude_dirs) = (set(&self.include), set(&self.exclude), set(&self.exclude_dirs));
-        let mut builder = WalkBuilder::new(real_path(&self.root));
-        builder.standard_filters(self.obeys_ignore_files).hidden(self.skips_hidden).follow_links(self.follows_links);
+        let matches = |set: &Option<GlobSet>, entry: &DirEntry| Some(set.as_ref()?.is_match(entry.file_name()));
+        let (found, seen) = (Mutex::new(BTreeSet::new()), AtomicUsize::new(0));
+        // A linked folder is walked from its real path, so that every path met is real.
+        let (pending, mut walked) = (Mutex::new(vec![real_path(&self.root)]), BTreeSet::new());
+        let visit = |entry: DirEntry| {
+            let is_link = entry.path_is_symlink();
+            let path = if is_link { real_path(entry.path()) } else { entry.path().to_owned() };
+            let is_dir = if is_link { path.is_dir() } else { entry.file_type().is_some_and(|kind| kind.is_dir()) };
+            let is_left_out = match is_dir {
+                true => matches(&exclude_dirs, &entry) == Some(true),
+                false => matches(&exclude, &entry) == Some(true) || matches(&include, &entry) == Some(false),
+            };
+            if (is_left_out && entry.depth() > 0) || (is_link && !self.follows_links) {
+                return WalkState::Skip;
+            } else if (!is_dir || is_link) && wanted(&path) {
+                found.lock().insert(path.clone());
+            }
+            if is_link && is_dir {
+                pending.lock().push(path);
+            }
+            if seen.fetch_add(1, Ordering::Relaxed) < MAX_ENTRIES { WalkState::Continue } else { WalkState::Quit }
+        };
+        while let Some(start) = { pending.lock().pop() } {
+            if !start.ancestors().any(|dir| walked.contains(dir)) || self.filters_folders() && !walked.contains(&start)
+            {
+                self.walker(&start).run(|| Box::new(|entry| entry.map_or(WalkState::Continue, visit)));
+                walked.insert(start);
+            }
+        }
+        (seen.into_inner() <= MAX_ENTRIES).then(|| found.into_inner().into_iter().collect())
+    }
+
+    /// Whether a walk may have passed over a folder that a link then leads into.
+    fn filters_folders(&self) -> bool {
+        self.obeys_ignore_files || self.skips_hidden || !self.exclude_dirs.is_empty()
+    }
+
+    fn walker(&self, start: &Path) -> WalkParallel {
+        let mut builder = WalkBuilder::new(start);
+        builder.standard_filters(self.obeys_ignore_files).hidden(self.skips_hidden);
         if self.obeys_ignore_files {
             builder.add_custom_ignore_filename(".rgignore");
         }
-        let excludes = |set: &Option<GlobSet>, name: &Path| set.as_ref().is_some_and(|set| set.is_match(name));
-        let (found, seen) = (Mutex::new(Vec::new()), AtomicUsize::new(0));
-        builder.build_parallel().run(|| {
-            Box::new(|entry| {
-                let Ok(entry) = entry else { return WalkState::Continue };
-                if seen.fetch_add(1, Ordering::Relaxed) > MAX_ENTRIES {
-                    return WalkState::Quit;
-                }
-                let (name, is_dir) =
-                    (Path::new(entry.file_name()), entry.file_type().is_some_and(|kind| kind.is_dir()));
-                let is_link = entry.path_is_symlink();
-                let is_skipped = match is_dir {
-                    _ if entry.depth() == 0 => false,
-                    true => excludes(&exclude_dirs, name),
-                    false => excludes(&exclude, name) || include.as_ref().is_some_and(|set| !set.is_match(name)),
-                };
-                if is_skipped || (is_link && !self.follows_links) {
-                    return WalkState::Skip;
-                }
-                // Under a linked folder, the walker's path is not the real one either.
-                let real = (self.follows_links).then(|| real_path(entry.path()));
-                let path = real.as_deref().unwrap_or(entry.path());
-                if (!is_dir || is_link) && wanted(path) {
-                    found.lock().push(path.to_owned());
-                    return WalkState::Skip;
-                }
-                WalkState::Continue
-            })
-        });
-        let mut found = found.into_inner();
-        found.sort();
-        found.dedup();
-        (seen.into_inner() <= MAX_ENTRIES).then_some(found)
+        builder.build_parallel()
     }
 }
 
