@@ -1,1 +1,28 @@
-fn main() {}
+//! The `pinion` binary: one folder for each front end, all over the same core.
+
+mod cli;
+mod lsp;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+/// The work is waiting on models and processes; searches and indexing have threads of their own.
+const ASYNC_THREADS: usize = 2;
+
+fn main() {
+    pinion_workspace::process::helper_main();
+    let arguments = cli::Arguments::parse();
+    if let Ok(filter) = EnvFilter::try_from_env("PINION_LOG") {
+        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
+    }
+    let exit = match tokio::runtime::Builder::new_multi_thread().worker_threads(ASYNC_THREADS).enable_all().build() {
+        Ok(runtime) => {
+            let exit = runtime.block_on(cli::run(arguments));
+            // Background work such as indexing must never hold up the exit.
+            runtime.shutdown_background();
+            exit
+        }
+        Err(error) => cli::fail(&pinion_agent::Error::Failed(format!("Can't start threads: {error}."))),
+    };
+    std::process::exit(exit as i32);
+}

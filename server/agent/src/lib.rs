@@ -1,7 +1,33 @@
-//! Pinion's core: conversations, tools, permissions and tasks.
+//! Pinion's core: conversations, tools, permissions and tasks. It can't tell which front end is calling.
+//!
+//! An [`Engine`] serves one workspace. A front end opens a [`Conversation`], starts turns in it, and draws its
+//! snapshot and events. [`Engine::call`] takes the same commands by their `pinion/…` names.
+//!
+//! A turn (`turn`) asks the model, sends each tool call down one route, and repeats. Edits collect in the
+//! conversation's proposal (`review`), and reach the files through [`Workspace`].
 
 pub mod config;
+mod context;
+mod conversation;
+mod dispatch;
+mod editor;
+mod engine;
+mod error;
+pub mod fence;
 pub mod home;
 pub mod models;
 pub mod permission;
+mod notifier;
+mod review;
+mod slash;
 mod state_file;
+mod tools;
+mod turn;
+mod workspace;
+
+pub use conversation::Conversation;
+pub use editor::{BufferEdit, Editor};
+pub use engine::{Engine, Notification};
+pub use error::{Error, Result};
+pub use turn::{Input, Spend, TurnEnd, TurnOptions};
+pub use workspace::Workspace;

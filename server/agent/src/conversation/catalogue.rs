@@ -1,0 +1,142 @@
+//! A workspace's conversations: beginning, opening, listing, renaming and deleting them.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+use pinion_protocol::{ConversationSummary, ItemBody};
+
+use super::log::{Log, read_header};
+use super::{Conversation, Transcript, title_of};
+use crate::engine::Notification;
+use crate::notifier::Notifier;
+use crate::{Error, Result};
+
+const MAX_LISTED: usize = 200;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Storage {
+    Listed,
+    /// Stored, but only found by its id.
+    Unlisted,
+    /// Kept in memory by whoever began it, and unknown to front ends.
+    None,
+}
+
+pub(crate) struct Catalogue {
+    folder: PathBuf,
+    open: Mutex<HashMap<String, Arc<Conversation>>>,
+    notifier: Arc<Notifier<Notification>>,
+}
+
+impl Catalogue {
+    pub fn new(folder: PathBuf, notifier: Arc<Notifier<Notification>>) -> Catalogue {
+        Catalogue { folder, open: Mutex::default(), notifier }
+    }
+
+    pub fn begin(&self, storage: Storage) -> Arc<Conversation> {
+        let id = format!("{}-{:08x}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), fastrand::u32(..));
+        let path = (storage != Storage::None).then(|| self.path(&id));
+        let conversation =
+            Arc::new(Conversation::new(id.clone(), path, storage == Storage::Unlisted, self.notifier.clone()));
+        if storage != Storage::None {
+            self.open.lock().insert(id, conversation.clone());
+        }
+        conversation
+    }
+
+    pub fn get(&self, id: &str) -> Result<Arc<Conversation>> {
+        let mut open = self.open.lock();
+        let conversation = match open.get(id) {
+            Some(conversation) => conversation.clone(),
+            None if is_id(id) && self.path(id).is_file() => {
+                Arc::new(Conversation::new(id.into(), Some(self.path(id)), false, self.notifier.clone()))
+            }
+            None => return Err(Error::Usage(format!("This workspace has no conversation {id:?}. Begin a new one."))),
+        };
+        conversation.catch_up()?;
+        open.insert(id.into(), conversation.clone());
+        Ok(conversation)
+    }
+
+    pub fn all_open(&self) -> Vec<Arc<Conversation>> {
+        self.open.lock().values().cloned().collect()
+    }
+
+    /// Frees a conversation's memory. It can be opened again.
+    pub fn close(&self, id: &str) {
+        self.open.lock().remove(id);
+    }
+
+    /// The newest conversations, or those whose title or chat holds `query`.
+    pub fn list(&self, query: &str, limit: Option<usize>) -> Vec<ConversationSummary> {
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let mut files: Vec<(SystemTime, PathBuf)> = entries
+            .filter(|entry| entry.path().extension().is_some_and(|extension| extension == "jsonl"))
+            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
+            .collect();
+        files.sort_unstable_by(|a, b| b.cmp(a));
+        let query = query.trim().to_lowercase();
+        let summarise = |(modified, path): (SystemTime, PathBuf)| {
+            let title = title(&path, read_header(&path).filter(|header| !header.unlisted)?.title);
+            (title.to_lowercase().contains(&query) || chat_holds(&path, &query)).then_some(())?;
+            let updated = format!("{:.0}", jiff::Timestamp::try_from(modified).ok()?);
+            Some(ConversationSummary { id: path.file_stem()?.to_str()?.into(), title, updated })
+        };
+        files.into_iter().filter_map(summarise).take(limit.unwrap_or(MAX_LISTED)).collect()
+    }
+
+    pub fn rename(&self, id: &str, new_title: &str) -> Result<()> {
+        let (conversation, new_title) = (self.get(id)?, title_of(new_title));
+        if new_title.is_empty() {
+            return Err(Error::Usage("A title can't be empty.".into()));
+        }
+        if self.path(id).exists() {
+            fs::write(self.path(id).with_extension("title"), &new_title)
+                .map_err(|error| Error::Failed(format!("Can't store the title: {error}.")))?;
+        }
+        conversation.update_status(|status| status.title = new_title);
+        Ok(())
+    }
+
+    pub fn delete(&self, id: &str) -> Result<()> {
+        let conversation = self.get(id)?;
+        if conversation.status().busy {
+            return Err(Error::Usage("Stop the running turn before deleting its conversation.".into()));
+        }
+        drop(conversation.hold()?);
+        let path = self.path(id);
+        fs::remove_file(&path).map_err(|error| Error::Failed(format!("Can't delete {}: {error}.", path.display())))?;
+        for extension in ["title", "lock"] {
+            fs::remove_file(path.with_extension(extension)).ok();
+        }
+        self.close(id);
+        Ok(())
+    }
+
+    fn path(&self, id: &str) -> PathBuf {
+        self.folder.join(format!("{id}.jsonl"))
+    }
+}
+
+/// An id becomes a file name, so it can't be allowed to name another folder.
+fn is_id(id: &str) -> bool {
+    !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+}
+
+/// A new title is kept beside the log, so that a list need only read each log's first line.
+pub(super) fn title(log: &Path, first_title: String) -> String {
+    fs::read_to_string(log.with_extension("title")).unwrap_or(first_title)
+}
+
+fn chat_holds(path: &Path, lowercase_query: &str) -> bool {
+    let Ok((_, records)) = Log::new(path.to_owned()).read() else { return false };
+    Transcript::from_records(records).items.iter().any(|item| match &item.body {
+        ItemBody::User(user) => user.text.to_lowercase().contains(lowercase_query),
+        ItemBody::Assistant(reply) => reply.text.to_lowercase().contains(lowercase_query),
+        _ => false,
+    })
+}

@@ -1,0 +1,90 @@
+//! Items while they are live: shown and streamed, but not yet stored.
+
+use pinion_protocol::{Event, Item, ItemBody, Level, Notice, Remedy};
+use pinion_workspace::budget;
+
+use super::{Body, Conversation, State};
+
+/// How much of a running command's output a snapshot holds.
+const LIVE_OUTPUT_BYTES: usize = 16 * 1024;
+
+impl Conversation {
+    pub(crate) fn new_item_id(&self) -> u32 {
+        let transcript = &mut self.state.lock().transcript;
+        transcript.last_item = transcript.last_item.saturating_add(1);
+        transcript.last_item
+    }
+
+    /// Adds or replaces an item without storing it.
+    pub(crate) fn show(&self, item: Item) {
+        self.state.lock().show(item);
+    }
+
+    pub(crate) fn item(&self, id: u32) -> Option<Item> {
+        self.read(|transcript| transcript.items.get(transcript.position(id).ok()?).cloned())
+    }
+
+    /// Drops an item that was never stored.
+    pub(crate) fn discard(&self, id: u32) {
+        let mut state = self.state.lock();
+        let Ok(index) = state.transcript.position(id) else { return };
+        state.transcript.items.remove(index);
+        let was_last = index == state.transcript.items.len();
+        state.emit(if was_last { Event::ItemsRemoved { from: id } } else { Event::Reset });
+    }
+
+    /// Applies a text, reasoning or output delta to its item, and passes it on.
+    pub(crate) fn stream(&self, delta: Event) {
+        let (Event::TextDelta { id, text } | Event::ReasoningDelta { id, text } | Event::OutputDelta { id, text }) =
+            &delta
+        else {
+            return;
+        };
+        let mut state = self.state.lock();
+        let Ok(index) = state.transcript.position(*id) else { return };
+        match (&mut state.transcript.items[index].body, &delta) {
+            (ItemBody::Assistant(reply), Event::TextDelta { .. }) => reply.text.push_str(text),
+            (ItemBody::Assistant(reply), Event::ReasoningDelta { .. }) => reply.reasoning.push_str(text),
+            (ItemBody::Tool(tool), Event::OutputDelta { .. }) => {
+                tool.output.push_str(text);
+                if tool.output.len() > 2 * LIVE_OUTPUT_BYTES {
+                    tool.output = budget::tail(&tool.output, LIVE_OUTPUT_BYTES).to_owned();
+                }
+            }
+            _ => return,
+        }
+        state.emit(delta);
+    }
+
+    /// Stores an item, or at least shows it: it may be the news that nothing can be stored.
+    pub(crate) fn post(&self, item: Item) {
+        self.state.lock().post(item);
+    }
+
+    pub(crate) fn notice(&self, level: Level, text: impl Into<String>, remedies: &[Remedy]) {
+        let notice = Notice { level, text: text.into(), remedies: remedies.to_vec() };
+        self.post(Item { id: self.new_item_id(), body: ItemBody::Notice(notice) });
+    }
+}
+
+impl State {
+    fn show(&mut self, item: Item) {
+        let (id, was_shown) = (item.id, self.transcript.position(item.id).is_ok());
+        self.transcript.put(item);
+        self.announce_item(id, was_shown);
+    }
+
+    pub(super) fn post(&mut self, item: Item) {
+        let is_unused = self.log.as_ref().is_some_and(|log| log.is_empty());
+        if is_unused || self.record(Body::Item(item.clone())).is_err() {
+            self.show(item);
+        }
+    }
+
+    pub(super) fn announce_item(&mut self, id: u32, was_shown: bool) {
+        if let Ok(index) = self.transcript.position(id) {
+            let item = self.transcript.items[index].clone();
+            self.emit(if was_shown { Event::ItemUpdated { item } } else { Event::ItemAdded { item } });
+        }
+    }
+}

@@ -1,0 +1,322 @@
+//! A conversation: its stored records, its live state, and the numbered events that report changes to either.
+
+mod catalogue;
+mod export;
+mod items;
+mod log;
+mod question;
+mod queue;
+mod record;
+mod transcript;
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+use pinion_protocol::{Event, EventNotification, Mode, PageResponse, Review, Snapshot, Status};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+pub(crate) use self::catalogue::{Catalogue, Storage};
+use self::log::Log;
+pub(crate) use self::question::{Answer, choice};
+use self::record::{Header, Record};
+pub(crate) use self::record::{Body, Settings, Setup, StoredReview};
+pub(crate) use self::transcript::Transcript;
+use crate::engine::Notification;
+use crate::notifier::Notifier;
+use crate::permission::Rules;
+use crate::review::Reviews;
+use crate::turn::{Controls, Rewrite};
+use crate::{Error, Result};
+
+/// Items in a snapshot, and in a page.
+const PAGE_ITEMS: usize = 100;
+const TITLE_CHARS: usize = 80;
+
+pub struct Conversation {
+    id: String,
+    state: Mutex<State>,
+    /// Held across landing, so that a review and a running turn never work on the same edits at once.
+    pub(crate) reviews: tokio::sync::Mutex<Reviews>,
+    /// What the user allowed "for this conversation".
+    pub(crate) rules: OnceLock<Rules>,
+    /// The code that the last action was about, while a reply may still replace it.
+    pub(crate) rewrite: Mutex<Option<Rewrite>>,
+}
+
+struct State {
+    id: String,
+    /// Absent for a conversation that is never stored.
+    log: Option<Log>,
+    unlisted: bool,
+    holds: usize,
+    /// Rises when the records were read anew, so that what was derived from them is known to be stale.
+    generation: u32,
+    transcript: Transcript,
+    seq: u32,
+    status: Status,
+    review: Option<Review>,
+    questions: Vec<question::Open>,
+    queue: Vec<queue::Queued>,
+    /// For questions and queued messages.
+    last_ticket: u32,
+    turn: Option<Controls>,
+    watchers: Notifier<EventNotification>,
+    engine: Arc<Notifier<Notification>>,
+}
+
+/// While this lives, no other process writes the conversation.
+pub(crate) struct Hold(Option<Arc<Conversation>>);
+
+impl Conversation {
+    fn new(id: String, path: Option<PathBuf>, unlisted: bool, engine: Arc<Notifier<Notification>>) -> Conversation {
+        let state = State {
+            id: id.clone(),
+            log: path.map(Log::new),
+            unlisted,
+            holds: 0,
+            generation: 0,
+            transcript: Transcript::default(),
+            seq: 0,
+            status: Status::default(),
+            review: None,
+            questions: Vec::new(),
+            queue: Vec::new(),
+            last_ticket: 0,
+            turn: None,
+            watchers: Notifier::default(),
+            engine,
+        };
+        Conversation { id, state: Mutex::new(state), reviews: Default::default(), rules: OnceLock::new(), rewrite: Mutex::default() }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        self.state.lock().snapshot()
+    }
+
+    /// A snapshot, and every event after it.
+    pub fn watch(&self) -> (Snapshot, UnboundedReceiver<EventNotification>) {
+        let state = self.state.lock();
+        (state.snapshot(), state.watchers.subscribe())
+    }
+
+    pub fn status(&self) -> Status {
+        self.state.lock().status.clone()
+    }
+
+    pub fn review(&self) -> Option<Review> {
+        self.state.lock().review.clone()
+    }
+
+    pub fn page(&self, before: u32) -> PageResponse {
+        self.state.lock().page(before)
+    }
+
+    /// Sets the mode or the model, from the next step on.
+    pub fn configure(&self, mode: Option<Mode>, model: Option<String>) -> Result<()> {
+        let mut state = self.state.lock();
+        let old = state.transcript.settings.clone();
+        let settings = Settings { mode: mode.or(old.mode), model: model.or(old.model.clone()) };
+        if state.log.as_ref().is_some_and(Log::is_empty) {
+            // Stored with the first message, so that an unused conversation leaves nothing behind.
+            state.transcript.settings = settings;
+            state.refresh_status();
+        } else if settings != old {
+            state.record(Body::Settings(settings))?;
+        }
+        Ok(())
+    }
+
+    /// Goes back to just before a user item. Gives the point from which [`Self::rewind_to`] undoes that.
+    pub(crate) fn rewind_before(&self, item: u32) -> Result<u32> {
+        let point = self.read(|transcript| transcript.rewind_points.get(&item).copied());
+        self.rewind_to(point.ok_or_else(|| Error::Usage(format!("Item {item} is not one of your messages.")))?)
+    }
+
+    /// Makes `point` the conversation's last record, and gives the one that was.
+    pub(crate) fn rewind_to(&self, point: u32) -> Result<u32> {
+        let mut state = self.state.lock();
+        if state.turn.is_some() {
+            return Err(Error::Usage("Stop the running turn before rewinding the conversation.".into()));
+        }
+        state.acquire()?;
+        let head = std::mem::replace(&mut state.transcript.head, point);
+        let rewound = state.append(Body::Rewind).and(state.reload());
+        state.release();
+        rewound.map(|()| head)
+    }
+
+    pub(crate) fn hold(self: &Arc<Self>) -> Result<Hold> {
+        self.state.lock().acquire()?;
+        Ok(Hold(Some(self.clone())))
+    }
+
+    /// Stores a record, applies it, and reports what it changed.
+    pub(crate) fn record(&self, body: Body) -> Result<()> {
+        self.state.lock().record(body)
+    }
+
+    pub(crate) fn read<T>(&self, look: impl FnOnce(&Transcript) -> T) -> T {
+        look(&self.state.lock().transcript)
+    }
+
+    pub(crate) fn generation(&self) -> u32 {
+        self.state.lock().generation
+    }
+
+    pub(crate) fn update_status(&self, change: impl FnOnce(&mut Status)) {
+        self.state.lock().update_status(change);
+    }
+
+    pub(crate) fn show_review(&self, review: Option<Review>) {
+        let mut state = self.state.lock();
+        if review.is_some() || state.review.is_some() {
+            state.review.clone_from(&review);
+            state.emit(Event::ReviewChanged { review });
+        }
+    }
+
+    /// Takes in what another process has added.
+    fn catch_up(&self) -> Result<()> {
+        let mut state = self.state.lock();
+        if state.holds == 0 && state.log.as_ref().is_some_and(Log::is_behind) { state.reload() } else { Ok(()) }
+    }
+}
+
+impl Hold {
+    fn end(mut self, state: &mut State) {
+        self.0 = None;
+        state.release();
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        if let Some(conversation) = &self.0 {
+            conversation.state.lock().release();
+        }
+    }
+}
+
+impl State {
+    fn snapshot(&self) -> Snapshot {
+        let PageResponse { items, has_earlier } = self.page(u32::MAX);
+        Snapshot {
+            conversation: self.id.clone(),
+            seq: self.seq,
+            items,
+            has_earlier,
+            status: self.status.clone(),
+            questions: self.questions.iter().map(|open| open.question.clone()).collect(),
+            todos: self.transcript.todos.clone(),
+            review: self.review.clone(),
+            queued: self.queued_messages(),
+        }
+    }
+
+    fn page(&self, before: u32) -> PageResponse {
+        let end = self.transcript.position(before).unwrap_or_else(|index| index);
+        let start = end.saturating_sub(PAGE_ITEMS);
+        PageResponse { items: self.transcript.items[start..end].to_vec(), has_earlier: start > 0 }
+    }
+
+    fn emit(&mut self, event: Event) {
+        self.seq += 1;
+        let notification = EventNotification { conversation: self.id.clone(), seq: self.seq, event };
+        self.watchers.send(&notification);
+        if self.log.is_some() {
+            self.engine.send(&Notification::Event(Box::new(notification)));
+        }
+    }
+
+    fn update_status(&mut self, change: impl FnOnce(&mut Status)) {
+        let mut status = self.status.clone();
+        change(&mut status);
+        if status != self.status {
+            self.status = status.clone();
+            self.emit(Event::StatusChanged { status });
+        }
+    }
+
+    fn refresh_status(&mut self) {
+        let (usage, Settings { mode, model }) = (self.transcript.usage, self.transcript.settings.clone());
+        self.update_status(|status| {
+            status.usage = usage;
+            status.mode = mode.unwrap_or(status.mode);
+            status.model = model.or(status.model.take());
+        });
+    }
+
+    fn acquire(&mut self) -> Result<()> {
+        self.holds += 1;
+        let Some(log) = self.log.as_mut().filter(|_| self.holds == 1) else { return Ok(()) };
+        let mut taken = log.lock();
+        if taken.is_ok() && log.is_behind() {
+            taken = self.reload().and_then(|()| self.log.as_ref().map_or(Ok(()), Log::trim));
+        }
+        taken.inspect_err(|_| self.release())
+    }
+
+    fn release(&mut self) {
+        self.holds -= 1;
+        if let Some(log) = self.log.as_mut().filter(|_| self.holds == 0) {
+            log.unlock();
+        }
+    }
+
+    fn reload(&mut self) -> Result<()> {
+        let Some(log) = &mut self.log else { return Ok(()) };
+        let (header, records) = log.read()?;
+        self.status.title = catalogue::title(log.path(), header.map(|header| header.title).unwrap_or_default());
+        self.transcript = Transcript::from_records(records);
+        self.generation += 1;
+        self.refresh_status();
+        self.emit(Event::Reset);
+        Ok(())
+    }
+
+    fn record(&mut self, body: Body) -> Result<()> {
+        self.acquire()?;
+        let appended = self.begin_log().and_then(|()| self.append(body));
+        self.release();
+        appended
+    }
+
+    fn begin_log(&mut self) -> Result<()> {
+        let Some(log) = self.log.as_mut().filter(|log| log.is_empty()) else { return Ok(()) };
+        log.append(&Header { version: record::VERSION, title: self.status.title.clone(), unlisted: self.unlisted })?;
+        let settings = self.transcript.settings.clone();
+        if settings == Settings::default() { Ok(()) } else { self.append(Body::Settings(settings)) }
+    }
+
+    fn append(&mut self, body: Body) -> Result<()> {
+        let record = Record { id: self.transcript.last_record.saturating_add(1), parent: self.transcript.head, body };
+        if let Some(log) = &mut self.log {
+            log.append(&record)?;
+        }
+        let item = transcript::item_id(&record.body).map(|id| (id, self.transcript.position(id).is_ok()));
+        let changes_todos = matches!(record.body, Body::Todos(_));
+        self.transcript.apply(record);
+        if let Some((id, was_shown)) = item {
+            self.announce_item(id, was_shown);
+        }
+        if changes_todos {
+            self.emit(Event::TodosChanged { todos: self.transcript.todos.clone() });
+        }
+        self.refresh_status();
+        Ok(())
+    }
+}
+
+/// The first line of a text, short enough for a list.
+pub(crate) fn title_of(text: &str) -> String {
+    let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
+    match line.char_indices().nth(TITLE_CHARS) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.to_owned(),
+    }
+}

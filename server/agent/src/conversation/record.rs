@@ -1,0 +1,82 @@
+//! The stored form of a conversation: a header line, then one record a line.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pinion_model::{Message, ToolSpec};
+use pinion_protocol::{Item, Mode, ReplyState, Todo, Usage};
+use pinion_workspace::change_set::ChangeSet;
+use serde::{Deserialize, Serialize};
+
+pub(super) const VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Header {
+    pub version: u32,
+    #[serde(default)]
+    pub title: String,
+    /// A background task's conversation is opened by its id, and is left out of lists.
+    #[serde(default)]
+    pub unlisted: bool,
+}
+
+/// Records form a tree. The conversation is the branch that ends in the last one, so rewinding only appends.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Record {
+    pub id: u32,
+    /// 0 for none.
+    pub parent: u32,
+    pub body: Body,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(crate) enum Body {
+    Setup(Arc<Setup>),
+    /// What the user sent.
+    Request { message: Message, item: Item },
+    /// What Pinion tells the model. It holds all notes so far, and `topics` says which texts it has given.
+    Briefing { text: String, topics: BTreeMap<String, String> },
+    Reply { message: Message, item: u32, state: ReplyState, usage: Usage },
+    ToolResult { message: Message, item: Item },
+    /// Shown to the user only. It replaces an item of the same id.
+    Item(Item),
+    /// Waits for the next briefing.
+    Note(String),
+    Todos(Vec<Todo>),
+    /// The hashes of files as the model has seen them.
+    Seen(BTreeMap<PathBuf, String>),
+    /// A check's outcome: a digest of its output if it failed.
+    Check { command: String, failure: Option<String> },
+    /// Replaces the messages that the model is sent.
+    Compaction { messages: Vec<Message>, summary: String, usage: Usage },
+    /// Only moves the end of the conversation to its parent.
+    Rewind,
+    /// These two hold whatever the branch, since rewinding the chat changes neither files nor settings.
+    Settings(Settings),
+    Review(StoredReview),
+}
+
+/// The start of every request, stored so that it stays the same byte for byte after a restart.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Setup {
+    /// The model and the kind of work that this was made for. When they change, it is made anew.
+    pub purpose: String,
+    pub system: String,
+    pub tools: Vec<ToolSpec>,
+}
+
+/// What the user chose for this conversation, over the config.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    pub mode: Option<Mode>,
+    pub model: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct StoredReview {
+    pub pending: Option<ChangeSet>,
+    pub written: Option<ChangeSet>,
+}

@@ -1,0 +1,172 @@
+//! What a conversation's records add up to: the messages for the model, and the items for the user.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pinion_model::{Message, ToolCall};
+use pinion_protocol::{AssistantItem, Item, ItemBody, Todo, Usage};
+
+use super::record::{Body, Record, Settings, Setup, StoredReview};
+
+#[derive(Default)]
+pub(crate) struct Transcript {
+    /// The record that the next one follows.
+    pub head: u32,
+    pub(super) last_record: u32,
+    pub(super) last_item: u32,
+    pub setup: Option<Arc<Setup>>,
+    /// Shared with the request in flight, so that a step never copies the history.
+    pub messages: Arc<Vec<Message>>,
+    /// The estimated size of `messages`.
+    pub tokens: u64,
+    /// By rising id.
+    pub items: Vec<Item>,
+    /// For each user item, the record to rewind to.
+    pub(super) rewind_points: BTreeMap<u32, u32>,
+    pub notes: Vec<String>,
+    /// A digest of the text that the model has on each topic.
+    pub topics: BTreeMap<String, String>,
+    pub todos: Vec<Todo>,
+    pub seen: BTreeMap<PathBuf, String>,
+    /// Checks that failed when they last ran, with a digest of their output.
+    pub failing_checks: BTreeMap<String, String>,
+    /// What the last compaction made of the messages that it dropped.
+    pub summary: String,
+    pub usage: Usage,
+    pub settings: Settings,
+    pub review: StoredReview,
+}
+
+impl Transcript {
+    pub(super) fn from_records(records: Vec<Record>) -> Transcript {
+        let mut wanted = records.last().map_or(0, |record| record.id);
+        let mut on_branch = vec![false; records.len()];
+        for (record, is_on) in records.iter().zip(&mut on_branch).rev() {
+            if record.id == wanted {
+                (*is_on, wanted) = (true, record.parent);
+            }
+        }
+        let mut transcript = Transcript::default();
+        for (record, is_on) in records.into_iter().zip(on_branch) {
+            if is_on {
+                transcript.apply(record);
+            } else {
+                transcript.apply_to_every_branch(&record);
+            }
+        }
+        transcript
+    }
+
+    fn apply_to_every_branch(&mut self, record: &Record) {
+        self.last_record = self.last_record.max(record.id);
+        self.last_item = self.last_item.max(item_id(&record.body).unwrap_or(0));
+        match &record.body {
+            Body::Reply { usage, .. } | Body::Compaction { usage, .. } => self.usage += *usage,
+            Body::Settings(settings) => self.settings = settings.clone(),
+            Body::Review(review) => self.review = review.clone(),
+            _ => {}
+        }
+    }
+
+    pub(super) fn apply(&mut self, record: Record) {
+        self.apply_to_every_branch(&record);
+        self.head = record.id;
+        match record.body {
+            Body::Setup(setup) => self.setup = Some(setup),
+            Body::Request { message, item } => {
+                self.rewind_points.insert(item.id, record.parent);
+                self.push(message);
+                self.put(item);
+            }
+            Body::Briefing { text, topics } => {
+                self.notes.clear();
+                self.topics.extend(topics);
+                self.push(Message::user(text));
+            }
+            Body::Reply { message, item, state, .. } => {
+                if let Message::Assistant(assistant) = &message {
+                    let shown = AssistantItem { text: assistant.text(), reasoning: assistant.reasoning(), state };
+                    if !(shown.text.is_empty() && shown.reasoning.is_empty()) || self.position(item).is_ok() {
+                        self.put(Item { id: item, body: ItemBody::Assistant(shown) });
+                    }
+                }
+                self.push(message);
+            }
+            Body::ToolResult { message, item } => {
+                self.push(message);
+                self.put(item);
+            }
+            Body::Item(item) => self.put(item),
+            Body::Note(note) => self.notes.push(note),
+            Body::Todos(todos) => self.todos = todos,
+            Body::Seen(seen) => self.seen.extend(seen),
+            Body::Check { command, failure: Some(digest) } => drop(self.failing_checks.insert(command, digest)),
+            Body::Check { command, failure: None } => drop(self.failing_checks.remove(&command)),
+            Body::Compaction { messages, summary, .. } => {
+                self.tokens = messages.iter().map(Message::estimated_tokens).sum();
+                self.messages = Arc::new(messages);
+                self.summary = summary;
+                // Whatever the briefings said is gone, so the next one says it again, word for word.
+                self.topics.clear();
+                self.setup = None;
+            }
+            Body::Rewind | Body::Settings(_) | Body::Review(_) => {}
+        }
+    }
+
+    fn push(&mut self, message: Message) {
+        self.tokens += message.estimated_tokens();
+        Arc::make_mut(&mut self.messages).push(message);
+    }
+
+    pub(super) fn position(&self, item: u32) -> Result<usize, usize> {
+        self.items.binary_search_by_key(&item, |known| known.id)
+    }
+
+    pub(super) fn put(&mut self, item: Item) {
+        match self.position(item.id) {
+            Ok(index) => self.items[index] = item,
+            Err(index) => self.items.insert(index, item),
+        }
+    }
+
+    /// The calls of the last reply that have no result, as after a kill.
+    pub fn unanswered_calls(&self) -> Vec<ToolCall> {
+        let mut answered = HashSet::new();
+        for message in self.messages.iter().rev() {
+            match message {
+                Message::Tool(result) => drop(answered.insert(&result.call_id)),
+                Message::Assistant(reply) => {
+                    return reply.calls().filter(|call| !answered.contains(&call.id)).cloned().collect();
+                }
+                Message::User { .. } => break,
+            }
+        }
+        Vec::new()
+    }
+
+    /// The id and text of the user's last message.
+    pub fn last_request(&self) -> Option<(u32, String)> {
+        self.items.iter().rev().find_map(|item| match &item.body {
+            ItemBody::User(user) => Some((item.id, user.text.clone())),
+            _ => None,
+        })
+    }
+
+    /// What the user typed, oldest first.
+    pub fn requests(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.items.iter().filter_map(|item| match &item.body {
+            ItemBody::User(user) => Some(user.text.as_str()),
+            _ => None,
+        })
+    }
+}
+
+pub(super) fn item_id(body: &Body) -> Option<u32> {
+    match body {
+        Body::Request { item, .. } | Body::ToolResult { item, .. } | Body::Item(item) => Some(item.id),
+        Body::Reply { item, .. } => Some(*item),
+        _ => None,
+    }
+}

@@ -1,0 +1,48 @@
+//! What a running tool can do beside reading the workspace.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pinion_protocol::Event;
+use pinion_workspace::entry::FileChange;
+use tokio_util::sync::CancellationToken;
+
+use super::ToolError;
+use crate::permission::Grant;
+use crate::turn::{Scope, Staged};
+
+/// An authorised call.
+pub(crate) struct Call {
+    pub scope: Scope,
+    pub grant: Grant,
+    /// Fires when the turn is stopped, or this call alone is.
+    pub cancel: CancellationToken,
+    pub item: u32,
+    /// Where the route finds the diff for the call's card.
+    pub diff: Arc<Mutex<Option<String>>>,
+}
+
+impl Deref for Call {
+    type Target = Scope;
+
+    fn deref(&self) -> &Scope {
+        &self.scope
+    }
+}
+
+impl Call {
+    /// Shows the user more of a running call's output.
+    pub fn stream(&self, text: &str) {
+        self.turn.conversation.stream(Event::OutputDelta { id: self.item, text: text.into() });
+    }
+
+    /// Adds changes to the proposal, or writes them, as the mode says. All are taken or none.
+    /// Each `before` is what the call's view gave; what the user typed since then is merged in.
+    pub async fn edit(&self, changes: Vec<FileChange>) -> Result<Staged, ToolError> {
+        let diff = pinion_workspace::diff::unified(&changes, &|path| self.display(path));
+        let staged = self.turn.stage(changes).await?;
+        *self.diff.lock() = Some(diff);
+        Ok(staged)
+    }
+}

@@ -1,0 +1,169 @@
+//! The tools that the model can call: one file each, with its arguments, description and code together.
+//!
+//! A tool works in two steps. [`Tool::prepare`] names a call's effects without causing any and without reading a file.
+//! Only after the route has authorised those does [`Prepared`]'s work run.
+
+mod ask_user;
+mod call;
+mod diagnostics;
+mod schema;
+mod todo_write;
+
+use std::future::Future;
+use std::marker::PhantomData;
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use pinion_model::{Content, ToolSpec};
+use pinion_protocol::{Access, ToolState};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub(crate) use self::call::Call;
+use crate::permission::Effect;
+use crate::turn::Scope;
+
+/// In the order in which the model is offered them.
+pub(crate) static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| {
+    vec![
+        built_in::<diagnostics::Diagnostics>(),
+        built_in::<todo_write::TodoWrite>(),
+        built_in::<ask_user::AskUser>(),
+    ]
+});
+
+pub(crate) trait Tool: Send + Sync {
+    fn name(&self) -> &str;
+    fn spec(&self) -> ToolSpec;
+    fn access(&self) -> Access;
+    /// A tool that is not offered still answers a call.
+    fn is_offered(&self, scope: &Scope) -> bool;
+    fn prepare(&self, arguments: Value, scope: &Scope) -> Result<Prepared, ToolError>;
+}
+
+/// A tool whose arguments are this type. The schema and the validation both come from it, and the doc comments of
+/// its fields are what the model reads.
+pub(crate) trait BuiltIn: DeserializeOwned + JsonSchema + 'static {
+    const NAME: &'static str;
+    const DESCRIPTION: &'static str;
+    const ACCESS: Access;
+
+    fn is_offered(_scope: &Scope) -> bool {
+        true
+    }
+
+    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError>;
+}
+
+struct Typed<T>(PhantomData<fn() -> T>);
+
+fn built_in<T: BuiltIn>() -> Arc<dyn Tool> {
+    Arc::new(Typed::<T>(PhantomData))
+}
+
+impl<T: BuiltIn> Tool for Typed<T> {
+    fn name(&self) -> &str {
+        T::NAME
+    }
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec { name: T::NAME.into(), description: T::DESCRIPTION.into(), parameters: schema::of::<T>() }
+    }
+
+    fn access(&self) -> Access {
+        T::ACCESS
+    }
+
+    fn is_offered(&self, scope: &Scope) -> bool {
+        T::is_offered(scope)
+    }
+
+    fn prepare(&self, arguments: Value, scope: &Scope) -> Result<Prepared, ToolError> {
+        schema::parse::<T>(T::NAME, arguments)?.prepare(scope)
+    }
+}
+
+pub(crate) type ToolResult = Result<Output, ToolError>;
+
+/// A call that is ready to be authorised and run.
+pub(crate) struct Prepared {
+    /// What the user sees: a path, a pattern or a command line.
+    pub title: String,
+    pub effects: Vec<Effect>,
+    pub work: Box<dyn FnOnce(Call) -> BoxFuture<'static, ToolResult> + Send>,
+}
+
+impl Prepared {
+    pub fn new<F>(title: impl Into<String>, effects: Vec<Effect>, work: impl FnOnce(Call) -> F + Send + 'static) -> Self
+    where
+        F: Future<Output = ToolResult> + Send + 'static,
+    {
+        Prepared { title: title.into(), effects, work: Box::new(|call| work(call).boxed()) }
+    }
+
+    /// For work that reads or parses files, and so must stay off the async threads.
+    pub fn blocking(
+        title: impl Into<String>,
+        effects: Vec<Effect>,
+        work: impl FnOnce(Call) -> ToolResult + Send + 'static,
+    ) -> Self {
+        Self::new(title, effects, |call| async { crate::error::blocking(|| work(call)).await? })
+    }
+
+    /// The first file that the call reads or writes.
+    pub fn file(&self) -> Option<PathBuf> {
+        self.effects.iter().find_map(|effect| match effect {
+            Effect::Read(path) | Effect::Write(path) => Some(path.real().to_owned()),
+            _ => None,
+        })
+    }
+}
+
+/// The route masks secrets in the text, and cuts it at [`Scope::output_limit`].
+#[derive(Debug, Default)]
+pub(crate) struct Output {
+    pub text: String,
+    pub images: Vec<Content>,
+}
+
+impl<T: Into<String>> From<T> for Output {
+    fn from(text: T) -> Output {
+        Output { text: text.into(), images: Vec::new() }
+    }
+}
+
+/// The message is for the model, and says what to try next.
+#[derive(Debug)]
+pub(crate) struct ToolError {
+    pub message: String,
+    pub state: ToolState,
+}
+
+impl ToolError {
+    pub fn refused(message: impl Into<String>) -> ToolError {
+        ToolError { message: message.into(), state: ToolState::Refused }
+    }
+
+    /// The work was ended before it had an outcome, by a timeout or by the user.
+    pub fn interrupted(message: impl Into<String>) -> ToolError {
+        ToolError { message: message.into(), state: ToolState::Interrupted }
+    }
+}
+
+/// So `?` turns any error, and `.into()` any text, into a failure.
+impl<T: std::fmt::Display> From<T> for ToolError {
+    fn from(cause: T) -> ToolError {
+        ToolError { message: cause.to_string(), state: ToolState::Failed }
+    }
+}
+
+/// The nearest of `known` to a misspelt name, if any is near.
+pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    const NEAR: f64 = 0.75;
+    let name = pinion_workspace::budget::head(name, 100).to_lowercase();
+    let scored = known.map(|candidate| (strsim::jaro_winkler(&name, &candidate.to_lowercase()), candidate));
+    scored.filter(|(score, _)| *score >= NEAR).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+}

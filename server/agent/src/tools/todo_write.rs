@@ -1,0 +1,44 @@
+//! `todo_write`: the model's task list.
+
+use pinion_protocol::{Access, Todo, TodoStatus};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{BuiltIn, Prepared, ToolError};
+use crate::conversation::Body;
+use crate::turn::Scope;
+
+const MAX_TODOS: usize = 50;
+const MAX_TODO_BYTES: usize = 500;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct TodoWrite {
+    todos: Vec<Entry>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Entry {
+    #[serde(alias = "content", alias = "title", alias = "task")]
+    text: String,
+    status: TodoStatus,
+}
+
+impl BuiltIn for TodoWrite {
+    const NAME: &'static str = "todo_write";
+    const DESCRIPTION: &'static str = "Replace the task list that the user sees. Use it for work of three or more steps, \
+        and update it as you finish each. Not for a simple question or a single edit.";
+    const ACCESS: Access = Access::Read;
+
+    fn prepare(self, _: &Scope) -> Result<Prepared, ToolError> {
+        if self.todos.len() > MAX_TODOS || self.todos.iter().any(|entry| entry.text.len() > MAX_TODO_BYTES) {
+            return Err(format!("Keep the list to {MAX_TODOS} tasks of {MAX_TODO_BYTES} bytes each.").into());
+        }
+        let todos: Vec<Todo> = self.todos.into_iter().map(|Entry { text, status }| Todo { text, status }).collect();
+        let done = todos.iter().filter(|todo| todo.status == TodoStatus::Done).count();
+        let title = format!("{done} of {} done", todos.len());
+        Ok(Prepared::new(title.clone(), Vec::new(), |call| async move {
+            call.turn.conversation.record(Body::Todos(todos))?;
+            Ok(format!("Task list saved: {title}.").into())
+        }))
+    }
+}

@@ -1,0 +1,61 @@
+//! Notices a model that makes the same calls and gets the same results.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+const NUDGE_AT: u32 = 4;
+const STOP_AT: u32 = 12;
+const MAX_BARREN_COMPACTIONS: u32 = 3;
+
+/// Output without its durations and clock times, which differ between runs that are otherwise the same.
+pub(super) fn digest_without_times(output: &str) -> String {
+    static TIMES: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?-u)[0-9][0-9.]* ?(ms|s|sec|seconds)\b|[0-9]+:[0-9]{2}:[0-9.]+|duration_ms:? [0-9.]+|(process|id) [0-9]+").ok()
+    });
+    match TIMES.as_ref() {
+        Some(times) => crate::context::digest(times.replace_all(output, "").as_bytes()),
+        None => crate::context::digest(output),
+    }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    GoOn,
+    Nudge,
+    Stop,
+}
+
+/// A step is progress if any of its calls, or any of its results, is new. So polling that sees a change goes on, as
+/// does running the same test after each of many edits.
+#[derive(Default)]
+pub(super) struct Circles {
+    known: HashSet<String>,
+    repeats: u32,
+    barren_compactions: u32,
+}
+
+impl Circles {
+    /// Takes a digest of each call with its result.
+    pub fn step(&mut self, exchanges: Vec<String>) -> Verdict {
+        let known_before = self.known.len();
+        self.known.extend(exchanges);
+        if self.known.len() > known_before {
+            (self.repeats, self.barren_compactions) = (0, 0);
+            return Verdict::GoOn;
+        }
+        self.repeats += 1;
+        match self.repeats {
+            NUDGE_AT => Verdict::Nudge,
+            STOP_AT.. => Verdict::Stop,
+            _ => Verdict::GoOn,
+        }
+    }
+
+    /// Whether another compaction is worth making.
+    pub fn may_compact(&mut self) -> bool {
+        self.barren_compactions += 1;
+        self.barren_compactions <= MAX_BARREN_COMPACTIONS
+    }
+}

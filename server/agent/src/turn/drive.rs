@@ -1,0 +1,135 @@
+//! The agent loop: ask the model, run its calls, take in what the user typed meanwhile, and repeat.
+
+use std::sync::Arc;
+
+use pinion_model::{Message, ModelInfo, Stop};
+use pinion_protocol::{Level, Remedy};
+
+use super::circles::Verdict;
+use super::limits::Limits;
+use super::reply::Asker;
+use super::verify::Verifier;
+use super::{Input, Scope, Turn, action, plan, route};
+use crate::context::request::Draft;
+use crate::context::{briefing, seen};
+use crate::{Error, Result};
+
+pub(super) async fn drive(turn: &Arc<Turn>, input: Input) -> Result<()> {
+    let only_compacts = matches!(input, Input::Compact);
+    let mut files = seen::Watch::default();
+    let (mut scope, mut asker) = begin(turn, input, &mut files).await?;
+    if only_compacts {
+        return asker.compact(&scope, true).await;
+    }
+    let mut limits = Limits::default();
+    let mut verifier = Verifier::begin(&scope).await;
+    loop {
+        turn.check_cancelled()?;
+        limits.check(&scope).await?;
+        scope.refresh().await?;
+        files.report_changes(&scope)?;
+        take_in_queue(&scope)?;
+
+        let reply = asker.ask(&mut scope).await?;
+        let calls: Vec<_> = reply.message.calls().cloned().collect();
+        if !calls.is_empty() {
+            let exchanges = route::run_all(&mut scope, calls, reply.calls_cut_off()).await?;
+            match asker.circles.step(exchanges) {
+                Verdict::GoOn => {}
+                Verdict::Nudge => turn.note(NUDGE)?,
+                Verdict::Stop => return Err(Error::Failed(IN_CIRCLES.into())),
+            }
+            continue;
+        }
+
+        expect_whole(&scope, &reply.stop)?;
+        action::apply_reply(&scope, &reply.message.text()).await?;
+        let goes_on = turn.conversation.has_queued()
+            || plan::ask_to_run(&scope, &reply.message.text()).await?
+            || verifier.needs_repair(&mut scope).await?
+            || turn.conversation.has_queued();
+        if !goes_on {
+            return Ok(());
+        }
+    }
+}
+
+const NUDGE: &str = "You are repeating calls that give the same results. Try another way, or stop and say what blocks you.";
+const IN_CIRCLES: &str = "The model was going in circles, making the same calls with the same results, so the turn was \
+    stopped. Say how to go on, or try another model.";
+
+/// Chooses the model and records the input. The input is kept even if there is no model, so that Retry has it.
+async fn begin(turn: &Arc<Turn>, input: Input, files: &mut seen::Watch) -> Result<(Scope, Asker)> {
+    turn.entitle(&match &input {
+        Input::Prompt(prompt) => prompt.text.clone(),
+        Input::Action(params) => action::title(params, &turn.workspace),
+        Input::Resume | Input::Compact => String::new(),
+    });
+    route::answer_interrupted_calls(turn)?;
+    let mut desk = turn.desk().await?;
+    // Going on with the conversation keeps what the last turn wrote; its checkpoint can still undo that.
+    desk.offer_written(Vec::new())?;
+    desk.take_recorder();
+    drop(desk);
+
+    let asker = Asker::choose(turn).await;
+    let mut model = asker.as_ref().map_or_else(|_| ModelInfo::unknown("", ""), |asker| asker.model.info().clone());
+    model.tools &= !action::suits_a_rewrite_only(&input, &model, turn);
+    let scope = Scope::new(turn, model).await?;
+    let draft = match input {
+        Input::Prompt(prompt) => {
+            turn.conversation.rewrite.lock().take();
+            Some(Draft::from_prompt(&scope, prompt))
+        }
+        Input::Action(params) => Some(action::draft(&scope, params).await?),
+        Input::Resume if !turn.conversation.has_queued() => return resume(scope, asker?),
+        Input::Resume | Input::Compact => None,
+    };
+    take_in_queue(&scope)?;
+    if let Some(draft) = draft {
+        files.report_changes(&scope)?;
+        briefing::send(&scope)?;
+        draft.record(&scope)?;
+    }
+    let asker = asker?;
+    asker.introduce(&scope);
+    if !turn.only_reads() && scope.model.tools {
+        turn.workspace.history()?.warm(scope.config.history.limits());
+    }
+    Ok((scope, asker))
+}
+
+fn resume(scope: Scope, asker: Asker) -> Result<(Scope, Asker)> {
+    match scope.turn.conversation.read(|transcript| transcript.messages.last().cloned()) {
+        None => return Err(Error::Usage("There is nothing to try again. Send a message first.".into())),
+        Some(Message::Assistant(_)) => scope.turn.note("Go on from where you stopped.")?,
+        Some(_) => {}
+    }
+    Ok((scope, asker))
+}
+
+fn take_in_queue(scope: &Scope) -> Result<()> {
+    for prompt in scope.turn.conversation.take_queued() {
+        let draft = Draft::from_prompt(scope, prompt);
+        briefing::send(scope)?;
+        draft.record(scope)?;
+    }
+    Ok(())
+}
+
+/// A last reply that was cut short fails the turn, so that nobody takes it for the whole answer.
+fn expect_whole(scope: &Scope, stop: &Stop) -> Result<()> {
+    let cause = match stop {
+        Stop::Complete => {
+            if scope.turn.tally.lock().last_reply.trim().is_empty() {
+                scope.turn.conversation.notice(Level::Warning, "The model's reply was empty.", &[Remedy::Retry]);
+            }
+            return Ok(());
+        }
+        Stop::TokenLimit => "it reached the limit on output tokens. Ask it to go on, or raise maxOutputTokens".into(),
+        Stop::Refused(reason) => format!("the model refused ({reason}). Word the request another way"),
+        Stop::Other(reason) => format!("the provider ended it with {reason:?}. Try again"),
+    };
+    scope.turn.tally.lock().remedies = vec![Remedy::Retry];
+    Err(Error::Failed(format!("The reply was cut short and is incomplete: {cause}.")))
+}

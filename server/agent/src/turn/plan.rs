@@ -1,0 +1,43 @@
+//! The end of planning: the user edits or approves the plan, and the same turn carries it out.
+
+use pinion_protocol::{Mode, Question, QuestionKind};
+
+use super::Scope;
+use crate::Result;
+use crate::conversation::choice;
+
+/// Gives whether the turn goes on.
+pub(super) async fn ask_to_run(scope: &Scope, plan: &str) -> Result<bool> {
+    let turn = &scope.turn;
+    if turn.mode() != Mode::Plan || turn.only_reads() || plan.trim().is_empty() {
+        return Ok(false);
+    }
+    let question = Question {
+        id: 0,
+        kind: QuestionKind::Plan,
+        title: "Carry out this plan?".into(),
+        subject: plan.into(),
+        reason: "Nothing has been changed yet. You can edit the plan first.".into(),
+        item: None,
+        choices: vec![
+            choice("run", "Run, and review the edits", true),
+            choice("runEdits", "Run, and write the edits", true),
+            choice("no", "Keep planning", false),
+        ],
+    };
+    let Some(answer) = turn.ask(question).await? else { return Ok(false) };
+    let edited = answer.text.as_deref().filter(|text| text.trim() != plan.trim());
+    let Some(chosen) = answer.agreed() else {
+        let Some(text) = edited else { return Ok(false) };
+        turn.note(format!("The user did not approve the plan, and wrote:\n{text}"))?;
+        return Ok(true);
+    };
+    // A user whose config lets everything run has not asked for less by planning first.
+    let writing = if scope.config.approve == Mode::All { Mode::All } else { Mode::Edits };
+    turn.conversation.configure(Some(if chosen == "runEdits" { writing } else { Mode::Ask }), None)?;
+    turn.note(match edited {
+        Some(text) => format!("The user edited the plan and approved it. Carry out this version now:\n{text}"),
+        None => "The user approved the plan. Carry it out now.".into(),
+    })?;
+    Ok(true)
+}

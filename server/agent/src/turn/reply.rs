@@ -1,0 +1,247 @@
+//! Getting one reply: fitting the request, streaming it to the user, and recovering by compaction or fallback.
+
+use std::sync::Arc;
+
+use pinion_model::{ErrorKind, Message, Model, ModelError, Progress, Reply, Request, Stop};
+use pinion_protocol::{AssistantItem, Event, Item, ItemBody, Level, Remedy, ReplyState, Usage};
+
+use super::circles::Circles;
+use super::{Scope, Turn};
+use crate::context::pool::{self, Gauge};
+use crate::context::{briefing, compaction, digest, system};
+use crate::conversation::Body;
+use crate::{Conversation, Error, Result};
+
+/// Each overflow that a provider reports shrinks the request by more than half.
+const MAX_OVERFLOWS: u32 = 3;
+
+/// A turn's line to its model.
+pub(super) struct Asker {
+    pub model: Model,
+    pub circles: Circles,
+    gauge: Gauge,
+    has_fallen_back: bool,
+}
+
+impl Asker {
+    pub async fn choose(turn: &Turn) -> Result<Asker> {
+        let chosen = turn.conversation.read(|transcript| transcript.settings.model.clone());
+        let task_type = serde_json::to_value(turn.options.task_type).unwrap_or_default();
+        let config = turn.engine.config.current();
+        let choosing = turn.engine.models.choose(&config, turn.options.model.as_deref().or(chosen.as_deref()), task_type.as_str());
+        let model = turn.cancel.run_until_cancelled(choosing).await.ok_or_else(super::stopped)?;
+        let model = model.map_err(|error| turn.fail_with(error))?;
+        Ok(Asker { model, circles: Circles::default(), gauge: Gauge::default(), has_fallen_back: false })
+    }
+
+    /// Names a model and its price the first time that it is used.
+    pub fn introduce(&self, scope: &Scope) {
+        let (info, conversation) = (self.model.info(), &scope.turn.conversation);
+        if info.prices.is_none() && scope.config.max_cost_usd.is_some() {
+            let text = format!("The price of {} is unknown, so the cost limit can't be kept. Add its prices to the config.", info.name);
+            conversation.notice(Level::Warning, text, &[Remedy::OpenConfig]);
+        }
+        let folder = scope.turn.engine.home.cache_dir().join("introduced");
+        let marker = folder.join(digest(info.qualified_id()));
+        if !marker.exists() {
+            let text = format!("Using {}: {}", info.qualified_id(), crate::models::summary(info).detail);
+            conversation.notice(Level::Info, text, &[]);
+            std::fs::create_dir_all(folder).and_then(|()| std::fs::write(marker, "")).ok();
+        }
+    }
+
+    /// Gets and records the next reply.
+    pub async fn ask(&mut self, scope: &mut Scope) -> Result<Reply> {
+        let mut overflows = 0;
+        loop {
+            let estimate = self.fit(scope).await?;
+            let error = match self.stream(scope, estimate).await? {
+                Ok(reply) => return Ok(reply),
+                Err(error) => error,
+            };
+            let turn = scope.turn.clone();
+            match error.kind {
+                ErrorKind::Overflow if overflows < MAX_OVERFLOWS => {
+                    overflows += 1;
+                    self.gauge.overflowed(estimate, pool::limit(&scope.config, &scope.model));
+                    self.compact(scope, overflows > 1).await?;
+                }
+                ErrorKind::ToolsUnsupported if scope.model.tools => {
+                    Arc::make_mut(&mut scope.model).tools = false;
+                    let text = format!("{} can't call tools, so it can only chat and rewrite code.", scope.model.name);
+                    turn.conversation.notice(Level::Warning, text, &[]);
+                }
+                _ => {
+                    let may_fall_back = error.deserves_fallback() && !std::mem::replace(&mut self.has_fallen_back, true);
+                    let fallback =
+                        if may_fall_back { turn.engine.models.fallback(&scope.config, &self.model).await } else { None };
+                    let Some(fallback) = fallback else { return Err(turn.fail_with(error)) };
+                    let text = format!("{error} Going on with {}.", fallback.info().qualified_id());
+                    turn.conversation.notice(Level::Warning, text, &[]);
+                    scope.model = Arc::new(fallback.info().clone());
+                    self.model = fallback;
+                }
+            }
+        }
+    }
+
+    pub async fn compact(&mut self, scope: &Scope, always_summarise: bool) -> Result<()> {
+        let limit = self.gauge.estimate_within(pool::limit(&scope.config, &scope.model));
+        let room = limit.saturating_sub(system::setup(scope)?.estimated_tokens());
+        compaction::compact(scope, &self.model, room, always_summarise).await
+    }
+
+    /// Brings the conversation within the limit, and gives the request's estimated size.
+    async fn fit(&mut self, scope: &Scope) -> Result<u64> {
+        let measure = || -> Result<u64> {
+            briefing::send(scope)?;
+            Ok(system::setup(scope)?.estimated_tokens() + scope.turn.conversation.read(|transcript| transcript.tokens))
+        };
+        let limit = pool::limit(&scope.config, &scope.model);
+        let mut estimate = measure()?;
+        let can_shrink = scope.turn.conversation.read(|transcript| transcript.messages.len() > 2);
+        if can_shrink && self.gauge.tokens(estimate) > limit {
+            if !self.circles.may_compact() {
+                return Err(Error::Failed(
+                    "The conversation was compacted again and again with no progress: what the model keeps reading \
+                     doesn't fit its context. Ask for a smaller step, or use a model with a larger window."
+                        .into(),
+                ));
+            }
+            self.compact(scope, false).await?;
+            estimate = measure()?;
+        }
+        let window = scope.model.context_window;
+        if estimate > window {
+            return Err(Error::Failed(format!(
+                "The request takes about {estimate} tokens, but the window of {} is {window}. Send less, or use a \
+                 model with a larger window.",
+                scope.model.name
+            )));
+        }
+        scope.turn.conversation.update_status(|status| {
+            status.model = Some(scope.model.qualified_id());
+            status.context_tokens = u32::try_from(self.gauge.tokens(estimate)).unwrap_or(u32::MAX);
+            status.context_limit = u32::try_from(limit).unwrap_or(u32::MAX);
+        });
+        Ok(estimate)
+    }
+
+    async fn stream(&mut self, scope: &Scope, estimate: u64) -> Result<Result<Reply, ModelError>> {
+        let (turn, setup) = (&scope.turn, system::setup(scope)?);
+        let conversation = &turn.conversation;
+        let messages = conversation.read(|transcript| transcript.messages.clone());
+        let request = Request {
+            system: &setup.system,
+            tools: &setup.tools,
+            messages: &messages,
+            max_output_tokens: turn.options.max_output_tokens,
+            cache_key: Some(conversation.id()),
+        };
+        let mut live = LiveReply { conversation, item: None };
+        let outcome = self.model.stream(&request, &mut |progress| live.show(progress), &turn.cancel).await;
+        conversation.update_status(|status| status.activity = None);
+        let reply = match outcome {
+            Ok(reply) => reply,
+            Err(error) => return live.abandon(error.kind == ErrorKind::Cancelled).map(|()| Err(error)),
+        };
+        let usage = turn.charge(&self.model, &request, &reply);
+        drop(messages);
+        if let Some(reported) = reply.usage {
+            self.gauge.correct(estimate, reported.input_tokens);
+        }
+        {
+            let mut tally = turn.tally.lock();
+            tally.steps += 1;
+            tally.last_reply = reply.message.text();
+        }
+        let state = if reply.stop == Stop::Complete { ReplyState::Complete } else { ReplyState::CutShort };
+        let item = live.item.unwrap_or_else(|| conversation.new_item_id());
+        conversation.record(Body::Reply { message: Message::Assistant(reply.message.clone()), item, state, usage })?;
+        Ok(Ok(reply))
+    }
+}
+
+impl Turn {
+    /// Counts one model call against the turn. Where the provider reports no usage, it is estimated.
+    pub fn charge(&self, model: &Model, request: &Request, reply: &Reply) -> Usage {
+        let counts = reply.usage.unwrap_or_else(|| pinion_model::Usage {
+            input_tokens: request.estimated_tokens(),
+            output_tokens: Message::Assistant(reply.message.clone()).estimated_tokens(),
+            ..Default::default()
+        });
+        let usage = Usage {
+            input_tokens: counts.input_tokens,
+            cached_tokens: counts.cache_read_tokens,
+            output_tokens: counts.output_tokens,
+            cost_usd: model.cost(&counts),
+        };
+        self.tally.lock().usage += usage;
+        self.options.spend.add(usage.cost_usd.unwrap_or(0.0));
+        usage
+    }
+
+    fn fail_with(&self, error: ModelError) -> Error {
+        let needs_set_up = matches!(error.kind, ErrorKind::Auth | ErrorKind::Config | ErrorKind::Quota);
+        self.tally.lock().remedies = needs_set_up.then_some(Remedy::SetUpModel).into_iter().chain([Remedy::Retry]).collect();
+        error.into()
+    }
+}
+
+/// The item that shows a reply while it arrives.
+struct LiveReply<'a> {
+    conversation: &'a Conversation,
+    item: Option<u32>,
+}
+
+impl LiveReply<'_> {
+    fn show(&mut self, progress: Progress) {
+        let activity = match progress {
+            Progress::Text(text) => {
+                let id = self.item();
+                return self.conversation.stream(Event::TextDelta { id, text });
+            }
+            Progress::Reasoning(text) => {
+                let id = self.item();
+                return self.conversation.stream(Event::ReasoningDelta { id, text });
+            }
+            Progress::Warning(text) => return self.conversation.notice(Level::Warning, text, &[]),
+            Progress::CallStarted { .. } => None,
+            Progress::Status(text) => Some(text),
+            Progress::Retrying { attempt, delay, reason } => {
+                self.discard();
+                Some(format!("Retry {attempt} in {:.1} s: {reason}", delay.as_secs_f64()))
+            }
+        };
+        self.conversation.update_status(|status| status.activity = activity);
+    }
+
+    fn item(&mut self) -> u32 {
+        *self.item.get_or_insert_with(|| {
+            let id = self.conversation.new_item_id();
+            self.conversation.update_status(|status| status.activity = None);
+            self.conversation.show(Item { id, body: ItemBody::Assistant(AssistantItem::default()) });
+            id
+        })
+    }
+
+    fn discard(&mut self) {
+        if let Some(id) = self.item.take() {
+            self.conversation.discard(id);
+        }
+    }
+
+    /// What the user saw before they stopped the reply stays in the conversation. A failed reply does not.
+    fn abandon(mut self, was_stopped: bool) -> Result<()> {
+        match self.item.and_then(|id| self.conversation.item(id)) {
+            Some(Item { id, body: ItemBody::Assistant(shown) }) if was_stopped && !shown.text.trim().is_empty() => {
+                let (message, state) = (Message::assistant(shown.text), ReplyState::CutShort);
+                self.conversation.record(Body::Reply { message, item: id, state, usage: Usage::default() })
+            }
+            _ => {
+                self.discard();
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! The one route of every tool call: parse, prepare, authorise, record, execute, bound.
+//!
+//! The reply that holds a call is recorded before it runs, and every call gets exactly one result.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::StreamExt;
+use parking_lot::Mutex;
+use pinion_model::{Content, Message, ToolCall};
+use pinion_protocol::{Access, Item, ItemBody, ToolItem, ToolState};
+use pinion_workspace::budget;
+use pinion_workspace::entry::FileChange;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::circles::digest_without_times;
+use super::{Scope, Turn, approval, effects};
+use crate::permission::{Effect, Grant};
+use crate::{Error, Result};
+use crate::conversation::Body;
+use crate::tools::{Call, Output, Prepared, Tool, ToolError, ToolResult, nearest};
+
+const READS_AT_ONCE: usize = 8;
+/// How long a cancelled tool gets to say what it had done.
+const CANCEL_GRACE: Duration = Duration::from_secs(2);
+const CARD_TITLE_BYTES: usize = 2_000;
+const CARD_OUTPUT_BYTES: usize = 4_000;
+const CARD_DIFF_BYTES: usize = 16_000;
+
+const CUT_OFF: &str = "Your reply was cut off by the token limit, so this call did not run. Make it again, smaller: \
+    write a long file in several edits.";
+const NOT_STARTED: &str = "Interrupted: the user stopped the turn before this call ran.";
+const STOPPED: &str = "Interrupted: the user stopped this call. It may have run in part.";
+const KILLED: &str = "Interrupted: Pinion ended before this call returned. It may have run in full, in part or not at \
+    all, so check before you repeat it.";
+
+/// Who makes a call. The user has already allowed the project's checks, by configuring them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Caller {
+    Model,
+    Check,
+}
+
+/// Runs a reply's calls and records their results. Gives a digest of each call with its result.
+pub(super) async fn run_all(scope: &mut Scope, calls: Vec<ToolCall>, cut_off: bool) -> Result<Vec<String>> {
+    let tools = scope.tools();
+    let reads = |call: &ToolCall| tools.iter().any(|tool| tool.name() == call.name && tool.access() == Access::Read);
+    let batches: Vec<Vec<ToolCall>> = calls.chunk_by(|a, b| reads(a) && reads(b)).map(<[_]>::to_vec).collect();
+    scope.turn.tally.lock().called_tools = true;
+    let mut exchanges = Vec::new();
+    for batch in batches {
+        scope.refresh().await?;
+        let running = batch.into_iter().map(|call| {
+            let scope = scope.clone();
+            async move {
+                let mut card = Card::new(&scope, &call.name);
+                let result = if cut_off { Err(CUT_OFF.into()) } else { run(&mut card, &call, Caller::Model).await };
+                (call, card.close(result))
+            }
+        });
+        let mut results = futures_util::stream::iter(running).buffered(READS_AT_ONCE);
+        while let Some((call, Closed { item, output, state })) = results.next().await {
+            exchanges.push(digest_without_times(&format!("{}\n{}\n{}", call.name, call.arguments, output.text)));
+            let content = [Content::text(output.text)].into_iter().chain(output.images).collect();
+            let result = pinion_model::ToolResult { call_id: call.id, content, is_error: state != ToolState::Done };
+            scope.turn.conversation.record(Body::ToolResult { message: Message::Tool(result), item })?;
+        }
+    }
+    Ok(exchanges)
+}
+
+/// Runs one of the project's checks as a command that the user sees, outside the model's history.
+pub(super) async fn run_check(scope: &Scope, arguments: Value) -> (ToolState, String) {
+    let call = ToolCall { id: String::new(), name: "run_command".into(), arguments: arguments.to_string() };
+    let mut card = Card::new(scope, &call.name);
+    let result = run(&mut card, &call, Caller::Check).await;
+    let Closed { item, output, state } = card.close(result);
+    scope.turn.conversation.post(item);
+    (state, output.text)
+}
+
+/// Makes the edit that a reply's code block stands for, under the same rules as any other.
+pub(super) async fn run_rewrite(scope: &Scope, change: FileChange) -> Result<()> {
+    let path = scope.roots().resolve_path(&change.path).map_err(Error::usage)?;
+    let prepared = Prepared::new(scope.display(&change.path), vec![Effect::Write(path)], |call| async move {
+        call.edit(vec![change.clone()]).await?;
+        call.saw(&change.path, &change.after)?;
+        Ok(Output::default())
+    });
+    let mut card = Card::new(scope, "edit_file");
+    card.tool.access = Access::Write;
+    let result = run_prepared(&mut card, prepared, Caller::Model).await;
+    let failure = result.as_ref().err().map(|error| Error::Failed(format!("The fix was not applied. {}", error.message)));
+    scope.turn.conversation.post(card.close(result).item);
+    failure.filter(|_| !scope.turn.tally.lock().lacked_approval).map_or(Ok(()), Err)
+}
+
+/// Providers reject a history in which a call has no result, as one that a kill left.
+pub(super) fn answer_interrupted_calls(turn: &Turn) -> Result<()> {
+    for call in turn.conversation.read(|transcript| transcript.unanswered_calls()) {
+        let mut tool = tool_item(&call.name);
+        (tool.title, tool.state) = (budget::shorten(&call.arguments, 200).into(), ToolState::Interrupted);
+        let item = Item { id: turn.conversation.new_item_id(), body: ItemBody::Tool(tool) };
+        turn.conversation.record(Body::ToolResult { message: Message::tool(call.id, KILLED, true), item })?;
+    }
+    Ok(())
+}
+
+async fn run(card: &mut Card, call: &ToolCall, caller: Caller) -> ToolResult {
+    let scope = card.scope.clone();
+    if scope.turn.cancel.is_cancelled() {
+        return Err(ToolError::interrupted(NOT_STARTED));
+    }
+    let tool = find(&scope, &call.name)?;
+    card.tool.access = tool.access();
+    let prepared = tool.prepare(parse(call)?, &scope)?;
+    run_prepared(card, prepared, caller).await
+}
+
+async fn run_prepared(card: &mut Card, prepared: Prepared, caller: Caller) -> ToolResult {
+    let scope = card.scope.clone();
+    card.tool.title = budget::shorten(&prepared.title, CARD_TITLE_BYTES).into();
+    card.tool.file = prepared.file().map(|path| scope.turn.workspace.file(&path));
+
+    let grant = approval::obtain(card, &prepared.effects, caller).await?;
+    card.show(ToolState::Running);
+    card.started = Instant::now();
+    let watch = effects::Watch::begin(&scope, &prepared.effects, &grant).await?;
+    let cancel = scope.turn.cancel.child_token();
+    card.grant = grant.clone();
+    let during = Scope { policy: Arc::new(scope.policy.during(&grant)), ..scope.clone() };
+    let context = Call { scope: during, grant, cancel: cancel.clone(), item: card.id, diff: card.diff.clone() };
+    let result = execute(prepared, context, &cancel, caller).await;
+    watch.end(&scope, result).await
+}
+
+fn find(scope: &Scope, name: &str) -> Result<Arc<dyn Tool>, ToolError> {
+    let tools = scope.tools();
+    if let Some(tool) = tools.iter().find(|tool| tool.name() == name) {
+        return Ok(tool.clone());
+    }
+    let offered = || tools.iter().filter(|tool| tool.is_offered(scope)).map(|tool| tool.name());
+    let guess = nearest(name, offered()).map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
+    let names = offered().collect::<Vec<_>>().join(", ");
+    Err(format!("Unknown tool {:?}.{guess} The tools are: {names}.", budget::shorten(name, 100)).into())
+}
+
+fn parse(call: &ToolCall) -> Result<Value, ToolError> {
+    match serde_json::from_str(&call.arguments) {
+        Ok(arguments @ Value::Object(_)) => Ok(arguments),
+        Ok(_) => Err(format!("The arguments of {} must be one JSON object. Make the call again.", call.name).into()),
+        Err(error) => {
+            Err(format!("The arguments of {} are not valid JSON ({error}). Make the call again.", call.name).into())
+        }
+    }
+}
+
+/// The work has its own task, so that a panic stays one failed call and a cancel never leaves an edit half landed.
+async fn execute(prepared: Prepared, call: Call, cancel: &CancellationToken, caller: Caller) -> ToolResult {
+    let turn = call.turn.clone();
+    let is_command = prepared.effects.iter().any(|effect| matches!(effect, Effect::Command { .. }));
+    let mut work = tokio::spawn((prepared.work)(call));
+    let joined = loop {
+        tokio::select! {
+            joined = &mut work => break Some(joined),
+            () = cancel.cancelled() => break tokio::time::timeout(CANCEL_GRACE, &mut work).await.ok(),
+            () = turn.detach.notified(), if is_command => match caller {
+                Caller::Check => cancel.cancel(),
+                Caller::Model => drop(turn.workspace.runner.move_to_background()),
+            },
+        }
+    };
+    match joined {
+        Some(Ok(Err(error))) if cancel.is_cancelled() => Err(ToolError::interrupted(format!("{STOPPED}\n{}", error.message))),
+        Some(Ok(result)) => result,
+        Some(Err(panic)) => Err(crate::error::internal(panic).into()),
+        None => Err(ToolError::interrupted(STOPPED)),
+    }
+}
+
+/// A call as the user sees it.
+pub(super) struct Card {
+    pub scope: Scope,
+    pub id: u32,
+    pub tool: ToolItem,
+    diff: Arc<Mutex<Option<String>>>,
+    grant: Grant,
+    started: Instant,
+}
+
+struct Closed {
+    item: Item,
+    output: Output,
+    state: ToolState,
+}
+
+impl Card {
+    fn new(scope: &Scope, name: &str) -> Card {
+        let id = scope.turn.conversation.new_item_id();
+        Card { scope: scope.clone(), id, tool: tool_item(name), diff: Arc::default(), grant: Grant::default(), started: Instant::now() }
+    }
+
+    pub fn show(&mut self, state: ToolState) {
+        self.tool.state = state;
+        self.scope.turn.conversation.show(Item { id: self.id, body: ItemBody::Tool(self.tool.clone()) });
+    }
+
+    /// Masks and bounds the result.
+    fn close(mut self, result: ToolResult) -> Closed {
+        let (mut output, state) = match result {
+            Ok(output) => (output, ToolState::Done),
+            Err(ToolError { message, state }) => (message.into(), state),
+        };
+        // Tools cut their own output at the limit, with notes after it that should survive.
+        let limit = self.scope.output_limit();
+        let text = budget::head_and_tail(&self.scope.hide_keys(self.scope.policy.mask_output(&output.text, &self.grant).into()), limit + limit / 8).into_owned();
+        self.tool.state = state;
+        self.tool.output = budget::head_and_tail(&text, CARD_OUTPUT_BYTES).into();
+        self.tool.diff = self.diff.lock().as_ref().map(|diff| budget::shorten(diff, CARD_DIFF_BYTES).into());
+        self.tool.duration_ms = u32::try_from(self.started.elapsed().as_millis()).unwrap_or(u32::MAX);
+        tracing::info!(tool = self.tool.name, outcome = ?state, duration_ms = self.tool.duration_ms, "call ended");
+        // Not every wire format has a flag for errors.
+        output.text = if state == ToolState::Done { text } else { format!("Error: {text}") };
+        Closed { item: Item { id: self.id, body: ItemBody::Tool(self.tool) }, output, state }
+    }
+}
+
+fn tool_item(name: &str) -> ToolItem {
+    ToolItem {
+        name: budget::shorten(name, 100).into(),
+        title: String::new(),
+        access: Access::Read,
+        state: ToolState::Running,
+        output: String::new(),
+        diff: None,
+        file: None,
+        duration_ms: 0,
+    }
+}

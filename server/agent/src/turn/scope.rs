@@ -1,0 +1,107 @@
+//! What one step of a turn works with. It is made afresh for each step, so changes of config and files reach the next.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pinion_model::ModelInfo;
+use pinion_workspace::paths::Roots;
+use pinion_workspace::view::View;
+
+use super::Turn;
+use crate::config::Config;
+use crate::context::pool;
+use crate::permission::Policy;
+use crate::tools::{BUILT_IN, Tool};
+use crate::{Error, Result};
+
+const MIN_OUTPUT_BYTES: usize = 2_000;
+const MAX_OUTPUT_BYTES: usize = 60_000;
+const NAMED_PATHS: usize = 10;
+
+#[derive(Clone)]
+pub(crate) struct Scope {
+    pub turn: Arc<Turn>,
+    pub config: Arc<Config>,
+    pub policy: Arc<Policy>,
+    pub model: Arc<ModelInfo>,
+    /// The proposal, over unsaved buffers, over the disk.
+    pub view: View,
+}
+
+impl Scope {
+    pub async fn new(turn: &Arc<Turn>, model: ModelInfo) -> Result<Scope> {
+        let config = turn.engine.config.current();
+        let (policy, view) = (turn.policy(&config), turn.desk().await?.view());
+        Ok(Scope { turn: turn.clone(), config, policy, model: Arc::new(model), view })
+    }
+
+    /// Catches up with the config and the proposal.
+    pub async fn refresh(&mut self) -> Result<()> {
+        let config = self.turn.engine.config.current();
+        if !Arc::ptr_eq(&config, &self.config) {
+            (self.policy, self.config) = (self.turn.policy(&config), config);
+        }
+        self.turn.engine.pass_on_warnings(&self.turn.conversation);
+        self.view = self.turn.desk().await?.view();
+        Ok(())
+    }
+
+    pub fn roots(&self) -> &Roots {
+        self.view.roots()
+    }
+
+    pub fn display(&self, path: &Path) -> String {
+        self.roots().display(path)
+    }
+
+    /// Every tool that answers a call.
+    pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        BUILT_IN.clone()
+    }
+
+    /// The most bytes that one tool result or attachment may hold: about a quarter of a small context.
+    pub fn output_limit(&self) -> usize {
+        let tokens = usize::try_from(pool::limit(&self.config, &self.model)).unwrap_or(usize::MAX);
+        tokens.clamp(MIN_OUTPUT_BYTES, MAX_OUTPUT_BYTES)
+    }
+
+    /// Text as the model and the conversation's log may have it: without keys or the values of `.env` files.
+    pub fn mask(&self, text: &str) -> String {
+        self.hide_keys(self.policy.mask(text).into())
+    }
+
+    pub(super) fn hide_keys(&self, masked: String) -> String {
+        let keys = self.turn.engine.models.secrets(&self.config);
+        keys.iter().fold(masked, |text, key| if text.contains(key) { text.replace(key, "[hidden key]") } else { text })
+    }
+
+    /// The path of a file that the user points at, if the rules let the model see it.
+    pub fn readable(&self, file: &str) -> Result<PathBuf> {
+        let path = self.turn.workspace.resolve(file)?;
+        if self.policy.is_denied(&path) {
+            return Err(Error::Usage(format!(
+                "{} is kept from the model by a deny rule. To lift that, name it in tools.fileSystem.allow.",
+                self.display(path.real())
+            )));
+        }
+        Ok(path.real().to_owned())
+    }
+
+    /// A short list of paths for a sentence, or nothing if there are none.
+    pub fn name_paths(&self, paths: impl Iterator<Item = impl AsRef<Path>>) -> Option<String> {
+        let mut names: Vec<String> = paths.map(|path| self.display(path.as_ref())).collect();
+        if names.len() > NAMED_PATHS {
+            let more = format!("and {} more", names.len() - NAMED_PATHS);
+            names.splice(NAMED_PATHS.., [more]);
+        }
+        (!names.is_empty()).then(|| names.join(", "))
+    }
+}
+
+impl Turn {
+    fn policy(&self, config: &Arc<Config>) -> Arc<Policy> {
+        let rules = self.conversation.rules.get_or_init(|| self.engine.rules.for_conversation()).clone();
+        let (roots, confinement) = (self.workspace.roots.clone(), crate::engine::confinement(config));
+        Arc::new(Policy::new(config.clone(), roots, rules, &self.engine.home, confinement))
+    }
+}

@@ -1,0 +1,156 @@
+//! After a turn's changes: run the project's checks, read the editor's new errors, and feed failures back.
+
+use std::sync::LazyLock;
+
+use pinion_protocol::{Diagnostic, Remedy, Severity, TaskType, ToolState, Verification, VerificationState};
+use pinion_workspace::budget;
+use regex::Regex;
+
+use super::circles::digest_without_times;
+use super::{Scope, action, route};
+use crate::conversation::Body;
+use crate::{Error, Result, fence};
+
+/// A model with no tools reads slowly, and only the first failures tell it much.
+const BRIEF_FAILURE_BYTES: usize = 1_200;
+
+/// The build, the tests and the acceptance command, in the order in which they run.
+pub(super) fn checks(scope: &Scope) -> Vec<String> {
+    let project = &scope.config.project;
+    let mut checks: Vec<String> = Vec::new();
+    for command in [&project.build_command, &project.test_command, &scope.turn.options.verify].into_iter().flatten() {
+        if !command.trim().is_empty() && !checks.iter().any(|known| known == command.trim()) {
+            checks.push(command.trim().into());
+        }
+    }
+    checks
+}
+
+enum Finding {
+    Passed(String),
+    NotChecked(String),
+    /// It failed in just this way before the turn.
+    OldFailure(String),
+    Failure { summary: String, output: String },
+}
+
+pub(super) struct Verifier {
+    repairs: u32,
+    /// The editor's problems before the turn.
+    old_problems: Option<Vec<Diagnostic>>,
+}
+
+impl Verifier {
+    pub async fn begin(scope: &Scope) -> Verifier {
+        let old_problems = if scope.turn.only_reads() { None } else { scope.problems(&[], false).await };
+        Verifier { repairs: 0, old_problems }
+    }
+
+    /// Checks the work so far. Gives true once the model has been told of a failure that it should mend.
+    pub async fn needs_repair(&mut self, scope: &mut Scope) -> Result<bool> {
+        let turn = scope.turn.clone();
+        scope.refresh().await?;
+        let Some(finding) = self.check(scope).await? else { return Ok(false) };
+        let (state, detail) = match &finding {
+            Finding::Passed(detail) => (VerificationState::Verified, detail),
+            Finding::NotChecked(detail) => (VerificationState::NotChecked, detail),
+            Finding::OldFailure(summary) | Finding::Failure { summary, .. } => (VerificationState::Failing, summary),
+        };
+        turn.tally.lock().verification = Some(Verification { state, detail: detail.clone() });
+        let Finding::Failure { summary, output } = finding else { return Ok(false) };
+        if self.repairs >= scope.config.project.max_retries {
+            turn.tally.lock().remedies = vec![Remedy::Retry];
+            let tries = self.repairs;
+            return Err(Error::Failed(format!("Verification is still failing after {tries} repairs: {summary}")));
+        }
+        self.repairs += 1;
+        let limit = if scope.model.tools { scope.output_limit() } else { BRIEF_FAILURE_BYTES };
+        let output = fence::wrap(&budget::head_and_tail(&output, limit), "");
+        turn.note(format!("{summary}\n{output}\n{}", action::repair_instruction(scope)))?;
+        Ok(true)
+    }
+
+    /// Nothing if there was nothing to check.
+    async fn check(&self, scope: &Scope) -> Result<Option<Finding>> {
+        let turn = &scope.turn;
+        let (changed, has_pending) = {
+            let mut desk = turn.desk().await?;
+            (desk.recorder()?.changed_paths(), !desk.pending().is_empty())
+        };
+        let has_changes = !changed.is_empty() || (has_pending && turn.tally.lock().edited);
+        let acceptance = turn.options.verify.as_deref().map(str::trim);
+        let mut commands = checks(scope);
+        commands.retain(|command| has_changes || self.repairs > 0 || Some(command.as_str()) == acceptance);
+        if turn.mode() == pinion_protocol::Mode::Plan || !(has_changes || !commands.is_empty()) {
+            return Ok(None);
+        }
+        let mut old_failure = None;
+        for command in &commands {
+            match run(scope, command, Some(command.as_str()) == acceptance).await? {
+                Finding::Passed(_) => {}
+                Finding::OldFailure(summary) => old_failure = Some(summary),
+                finding => return Ok(Some(finding)),
+            }
+        }
+        let changed = turn.desk().await?.recorder()?.changed_paths();
+        if let Some(new) = self.new_errors(scope, &changed).await.filter(|new| !new.is_empty()) {
+            let summary = "The editor shows new errors in the changed files.".into();
+            return Ok(Some(Finding::Failure { summary, output: scope.describe_problems(&new) }));
+        }
+        Ok(Some(match old_failure {
+            Some(summary) => Finding::OldFailure(summary),
+            None if commands.is_empty() => Finding::NotChecked("No build or test command is set.".into()),
+            None => Finding::Passed(format!("Passed: {}", commands.join(", "))),
+        }))
+    }
+
+    async fn new_errors(&self, scope: &Scope, changed: &[std::path::PathBuf]) -> Option<Vec<Diagnostic>> {
+        let mut old = self.old_problems.clone().filter(|_| !changed.is_empty())?;
+        let mut now = scope.problems(changed, true).await?;
+        // Lines move, so an old problem is known by its file and its message.
+        now.retain(|problem| {
+            let known = old.iter().position(|old| (&old.file, &old.message) == (&problem.file, &problem.message));
+            known.map(|index| old.swap_remove(index)).is_none() && problem.severity == Severity::Error
+        });
+        Some(now)
+    }
+}
+
+async fn run(scope: &Scope, command: &str, is_acceptance: bool) -> Result<Finding> {
+    let turn = &scope.turn;
+    let (writes, has_pending) = turn.desk().await.map(|desk| (desk.reviews.writes, !desk.pending().is_empty()))?;
+    if !has_pending && turn.tally.lock().passed_at.get(command) == Some(&writes) {
+        return Ok(Finding::Passed(String::new()));
+    }
+    let before = turn.conversation.read(|transcript| transcript.failing_checks.get(command).cloned());
+    let is_first_run = turn.tally.lock().verification.is_none();
+    turn.conversation.update_status(|status| status.activity = Some(format!("Checking: {command}")));
+    let (state, output) = route::run_check(scope, serde_json::json!({ "command": command })).await;
+    turn.conversation.update_status(|status| status.activity = None);
+    turn.check_cancelled()?;
+    if !matches!(state, ToolState::Done | ToolState::Failed) {
+        let cause = if state == ToolState::Refused { "was not allowed to run" } else { "was skipped or timed out" };
+        return Ok(Finding::NotChecked(format!("`{command}` {cause}.")));
+    }
+    let failure = (state == ToolState::Failed).then(|| digest_without_times(&output));
+    if failure != before {
+        turn.conversation.record(Body::Check { command: command.into(), failure: failure.clone() })?;
+    }
+    Ok(match failure {
+        None => Finding::Passed(String::new()),
+        Some(_) if failure == before && is_first_run && !is_acceptance && !is_the_task(scope) => {
+            Finding::OldFailure(format!("`{command}` failed in the same way before this turn."))
+        }
+        Some(_) => Finding::Failure { summary: format!("`{command}` failed."), output },
+    })
+}
+
+/// Whether the user asked for failing checks to be mended.
+fn is_the_task(scope: &Scope) -> bool {
+    static ASKS_FOR_REPAIR: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?is)\b(fix|mend|repair|make|get)\b.*\b(tests?|build|checks?|fail\w*|pass\w*|compil\w+)\b").ok()
+    });
+    let request = scope.turn.conversation.read(|transcript| transcript.last_request()).unwrap_or_default().1;
+    matches!(scope.turn.options.task_type, TaskType::Fix | TaskType::Test)
+        || ASKS_FOR_REPAIR.as_ref().is_some_and(|pattern| pattern.is_match(&request))
+}
