@@ -1,1 +1,4 @@
-//! The real binary, driven as users and editors drive it.
+//! The real binary, driven as users and editors drive it. One module for each feature.
+
+mod run;
+mod support;

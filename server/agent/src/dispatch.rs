@@ -67,7 +67,8 @@ impl Engine {
 
 fn decode<T: serde::de::DeserializeOwned>(name: &str, params: Value) -> Result<T> {
     let params = if params.is_null() { Value::Object(Default::default()) } else { params };
-    serde_path_to_error::deserialize(params).map_err(|error| Error::Usage(format!("Bad parameters for {name}: {error}.")))
+    serde_path_to_error::deserialize(params)
+        .map_err(|error| Error::Usage(format!("Bad parameters for {name}: {error}.")))
 }
 
 /// The response of a method that has nothing to say.

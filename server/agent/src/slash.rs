@@ -35,12 +35,14 @@ impl Engine {
             }
             "mode" => {
                 let mode = serde_json::from_value(argument.into());
-                conversation.configure(Some(mode.map_err(|_| Error::usage("Give a mode: plan, ask, edits or all."))?), None)?;
+                conversation
+                    .configure(Some(mode.map_err(|_| Error::usage("Give a mode: plan, ask, edits or all."))?), None)?;
                 format!("The mode is now {argument}.")
             }
             "model" => {
                 let wanted = Some(argument.to_owned()).filter(|id| !id.is_empty());
-                let current = wanted.clone().or_else(|| conversation.read(|transcript| transcript.settings.model.clone()));
+                let current =
+                    wanted.clone().or_else(|| conversation.read(|transcript| transcript.settings.model.clone()));
                 let model = self.models.choose(&self.config.current(), current.as_deref(), None).await?;
                 conversation.configure(None, wanted)?;
                 format!("The model is {}.", model.info().qualified_id())
@@ -51,7 +53,8 @@ impl Engine {
             }
             "cost" => describe_usage(conversation.status().usage),
             "help" => {
-                let lines: Vec<_> = self.slash_commands().map(|item| format!("{}  {}", item.text, item.detail)).collect();
+                let lines: Vec<_> =
+                    self.slash_commands().map(|item| format!("{}  {}", item.text, item.detail)).collect();
                 lines.join("\n")
             }
             // Such as a path.

@@ -146,7 +146,8 @@ async fn summarise(
     let prompt = format!("Earlier summary:\n{earlier_summary}\n\nConversation:\n{steps}\nSummarise it now.");
     let most = (room / 8).min(MAX_SUMMARY_TOKENS);
     let messages = [Message::user(prompt)];
-    let request = Request { system: SUMMARISER, messages: &messages, max_output_tokens: Some(most), ..Request::default() };
+    let request =
+        Request { system: SUMMARISER, messages: &messages, max_output_tokens: Some(most), ..Request::default() };
     let reply = model.stream(&request, &mut |_| {}, &scope.turn.cancel).await;
     let reply = reply.inspect_err(|error| tracing::warn!(%error, "the summary call failed")).ok()?;
     *usage = scope.turn.charge(model, &request, &reply);

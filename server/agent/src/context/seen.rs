@@ -60,6 +60,8 @@ impl Watch {
                 && scope.view.entry(path).is_ok_and(|entry| scope.seen(path, &entry) == Seen::Stale)
         });
         let Some(names) = scope.name_paths(changed) else { return Ok(()) };
-        scope.turn.note(format!("Changed by the user or by a command since you last saw them; read again before editing: {names}."))
+        scope.turn.note(format!(
+            "Changed by the user or by a command since you last saw them; read again before editing: {names}."
+        ))
     }
 }

@@ -28,9 +28,10 @@ pub(crate) fn setup(scope: &Scope) -> Result<Arc<Setup>> {
         return Ok(setup);
     }
     let setup = Arc::new(if scope.model.tools {
-        let tools = scope.tools().into_iter().filter(|tool| {
-            tool.is_offered(scope) && !(scope.turn.only_reads() && tool.access() == Access::Write)
-        });
+        let tools = scope
+            .tools()
+            .into_iter()
+            .filter(|tool| tool.is_offered(scope) && !(scope.turn.only_reads() && tool.access() == Access::Write));
         let system = format!("{AGENT}\n{}", environment(scope));
         Setup { purpose, system, tools: tools.map(|tool| tool.spec()).collect() }
     } else {

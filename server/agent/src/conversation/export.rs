@@ -19,7 +19,8 @@ impl Conversation {
                 ItemBody::User(user) => sections.extend(["## You".into(), user.text]),
                 ItemBody::Assistant(reply) => sections.push(reply.text),
                 ItemBody::Tool(tool) => {
-                    let state = if tool.state == ToolState::Done { String::new() } else { format!(" ({:?})", tool.state) };
+                    let state =
+                        if tool.state == ToolState::Done { String::new() } else { format!(" ({:?})", tool.state) };
                     sections.push(fence::wrap(&format!("{} {}{state}", tool.name, tool.title), "text"));
                     sections.extend(tool.diff.map(|diff| fence::wrap(&diff, "diff")));
                 }

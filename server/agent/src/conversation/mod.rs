@@ -19,8 +19,8 @@ use tokio::sync::mpsc::UnboundedReceiver;
 pub(crate) use self::catalogue::{Catalogue, Storage};
 use self::log::Log;
 pub(crate) use self::question::{Answer, choice};
-use self::record::{Header, Record};
 pub(crate) use self::record::{Body, Settings, Setup, StoredReview};
+use self::record::{Header, Record};
 pub(crate) use self::transcript::Transcript;
 use crate::engine::Notification;
 use crate::notifier::Notifier;
@@ -87,7 +87,13 @@ impl Conversation {
             watchers: Notifier::default(),
             engine,
         };
-        Conversation { id, state: Mutex::new(state), reviews: Default::default(), rules: OnceLock::new(), rewrite: Mutex::default() }
+        Conversation {
+            id,
+            state: Mutex::new(state),
+            reviews: Default::default(),
+            rules: OnceLock::new(),
+            rewrite: Mutex::default(),
+        }
     }
 
     pub fn id(&self) -> &str {

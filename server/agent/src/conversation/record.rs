@@ -36,11 +36,25 @@ pub(super) struct Record {
 pub(crate) enum Body {
     Setup(Arc<Setup>),
     /// What the user sent.
-    Request { message: Message, item: Item },
+    Request {
+        message: Message,
+        item: Item,
+    },
     /// What Pinion tells the model. It holds all notes so far, and `topics` says which texts it has given.
-    Briefing { text: String, topics: BTreeMap<String, String> },
-    Reply { message: Message, item: u32, state: ReplyState, usage: Usage },
-    ToolResult { message: Message, item: Item },
+    Briefing {
+        text: String,
+        topics: BTreeMap<String, String>,
+    },
+    Reply {
+        message: Message,
+        item: u32,
+        state: ReplyState,
+        usage: Usage,
+    },
+    ToolResult {
+        message: Message,
+        item: Item,
+    },
     /// Shown to the user only. It replaces an item of the same id.
     Item(Item),
     /// Waits for the next briefing.
@@ -49,9 +63,16 @@ pub(crate) enum Body {
     /// The hashes of files as the model has seen them.
     Seen(BTreeMap<PathBuf, String>),
     /// A check's outcome: a digest of its output if it failed.
-    Check { command: String, failure: Option<String> },
+    Check {
+        command: String,
+        failure: Option<String>,
+    },
     /// Replaces the messages that the model is sent.
-    Compaction { messages: Vec<Message>, summary: String, usage: Usage },
+    Compaction {
+        messages: Vec<Message>,
+        summary: String,
+        usage: Usage,
+    },
     /// Only moves the end of the conversation to its parent.
     Rewind,
     /// These two hold whatever the branch, since rewinding the chat changes neither files nor settings.

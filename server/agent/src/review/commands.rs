@@ -51,7 +51,8 @@ impl Engine {
         let desk = self.desk(&conversation).await?;
         let file = desk.shown().file(self.workspace.resolve(&params.file)?.named());
         let file = file.ok_or_else(|| Error::usage(UnknownSelection))?;
-        let text = |entry: &Entry| entry.bytes().and_then(text::decode).map(text::Decoded::into_text).unwrap_or_default();
+        let text =
+            |entry: &Entry| entry.bytes().and_then(text::decode).map(text::Decoded::into_text).unwrap_or_default();
         Ok(ReviewTexts { before: text(&file.before), after: text(&file.after) })
     }
 
@@ -74,7 +75,8 @@ impl Engine {
         let desk = self.desk(&conversation).await?;
         let hunk = describe::quote_hunk(desk.shown(), path.named(), &params.hunk, &self.workspace.roots);
         drop(desk);
-        let text = format!("{}\n\nOn your edit to {}", params.text, hunk.ok_or_else(|| Error::usage(UnknownSelection))?);
+        let text =
+            format!("{}\n\nOn your edit to {}", params.text, hunk.ok_or_else(|| Error::usage(UnknownSelection))?);
         self.prompt(PromptParams { conversation: params.conversation, text, ..PromptParams::default() }).await
     }
 

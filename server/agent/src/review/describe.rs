@@ -47,7 +47,12 @@ fn review_file(file: &ProposedFile, workspace: &Workspace) -> ReviewFile {
 }
 
 /// Nothing for Keep, which changes nothing that the model knows.
-pub(super) fn decision(proposal: &Proposal, decision: Decision, selection: &Selection, roots: &Roots) -> Option<String> {
+pub(super) fn decision(
+    proposal: &Proposal,
+    decision: Decision,
+    selection: &Selection,
+    roots: &Roots,
+) -> Option<String> {
     let verb = match (decision, proposal.is_written()) {
         (Decision::Accept, true) => return None,
         (Decision::Accept, false) => "accepted",
@@ -58,7 +63,10 @@ pub(super) fn decision(proposal: &Proposal, decision: Decision, selection: &Sele
         Selection::All => proposal.files().map(|file| roots.display(&file.path)).collect::<Vec<_>>().join(", "),
         Selection::File(path) => roots.display(path),
         Selection::Hunk { path, id } => {
-            return Some(format!("The user {verb} this part of your edit to {}", quote_hunk(proposal, path, id, roots)?));
+            return Some(format!(
+                "The user {verb} this part of your edit to {}",
+                quote_hunk(proposal, path, id, roots)?
+            ));
         }
     };
     (!names.is_empty()).then(|| format!("The user {verb} your edits to {}.", budget::shorten(&names, QUOTED_BYTES)))
@@ -85,7 +93,9 @@ pub(super) fn conflict(conflict: &FileConflict, roots: &Roots) -> (String, Strin
     let dropped: String = conflict.conflicts.iter().map(|part| part.dropped.as_str()).collect();
     let dropped = budget::head_and_tail(&dropped, QUOTED_BYTES);
     (
-        format!("Conflict in {name}: you changed lines that Pinion had edited, so your text stays. Dropped:\n{dropped}"),
+        format!(
+            "Conflict in {name}: you changed lines that Pinion had edited, so your text stays. Dropped:\n{dropped}"
+        ),
         format!(
             "The user changed the same lines of {name} as you, so this part of your edit was dropped:\n{}",
             fence::wrap(&dropped, "")

@@ -104,10 +104,11 @@ impl<'a> Desk<'a> {
         };
         self.land(&changes).await?;
         let proposal = if is_written { &mut self.reviews.written } else { &mut self.reviews.pending };
-        match decision {
-            Decision::Accept => proposal.mark_accepted(selection).map_err(Error::usage)?,
-            Decision::Reject => proposal.reject(selection).map_err(Error::usage)?,
-        }
+        let decided = match decision {
+            Decision::Accept => proposal.mark_accepted(selection),
+            Decision::Reject => proposal.reject(selection),
+        };
+        decided.map_err(Error::usage)?;
         block_in_place(|| self.commit())?;
         note.map_or(Ok(()), |note| self.conversation.record(Body::Note(note)))?;
         // Saving may have formatted the file.
@@ -119,7 +120,8 @@ impl<'a> Desk<'a> {
         let name = self.workspace.roots.display(path);
         let proposed = self.pending().file(path).map(|file| file.after.clone());
         let proposed = proposed.ok_or_else(|| Error::Usage(format!("{name} has no pending edit to reword.")))?;
-        let bytes = pinion_workspace::text::rewrite(proposed.bytes().unwrap_or_default(), text).map_err(Error::usage)?;
+        let bytes =
+            pinion_workspace::text::rewrite(proposed.bytes().unwrap_or_default(), text).map_err(Error::usage)?;
         let change = FileChange { path: path.into(), after: proposed.with_bytes(bytes), before: proposed };
         let note = describe::rewording(&change, &self.workspace.roots);
         self.propose(vec![change])?;
@@ -133,7 +135,9 @@ impl<'a> Desk<'a> {
             None => {
                 let (item, text) = self.conversation.read(|transcript| transcript.last_request()).unwrap_or_default();
                 let (conversation, turn) = (self.conversation.id().into(), item.to_string());
-                self.workspace.history()?.begin(checkpoint::Turn { label: title_of(&text), conversation, turn }, self.limits)
+                self.workspace
+                    .history()?
+                    .begin(checkpoint::Turn { label: title_of(&text), conversation, turn }, self.limits)
             }
         };
         Ok(self.reviews.recorder.insert(recorder))
@@ -202,7 +206,7 @@ impl<'a> Desk<'a> {
         let current = |path: &Path| Ok(view.entry(path).unwrap_or(Entry::Absent));
         let is_written = self.reviews.pending.is_empty();
         let proposal = if is_written { &mut self.reviews.written } else { &mut self.reviews.pending };
-        let conflicts = proposal.rebase(&current).map_err(storage_error)?;
+        let conflicts = proposal.rebase(&current);
         if is_written || conflicts.is_empty() {
             // The stored form rebases to the same thing, so typing costs no writes.
             if *self.shown() != before {

@@ -40,9 +40,13 @@ impl BuiltIn for Diagnostics {
                     let found = syntax::first_error(file, &source).map_or("no syntax error was found".into(), |line| {
                         format!("there is a syntax error at line {line}")
                     });
-                    return Ok(format!("No editor reports problems here; {found} in {name}. Build to learn more.").into());
+                    return Ok(
+                        format!("No editor reports problems here; {found} in {name}. Build to learn more.").into()
+                    );
                 }
-                (None, None) => return Err("No editor reports problems here. Run the build or the tests instead.".into()),
+                (None, None) => {
+                    return Err("No editor reports problems here. Run the build or the tests instead.".into());
+                }
             };
             if let Some(names) = call.name_paths(call.view.overlay().keys()) {
                 text += &format!("\nThe editor has not seen your pending edits to: {names}.");

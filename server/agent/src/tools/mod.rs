@@ -28,11 +28,7 @@ use crate::turn::Scope;
 
 /// In the order in which the model is offered them.
 pub(crate) static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| {
-    vec![
-        built_in::<diagnostics::Diagnostics>(),
-        built_in::<todo_write::TodoWrite>(),
-        built_in::<ask_user::AskUser>(),
-    ]
+    vec![built_in::<diagnostics::Diagnostics>(), built_in::<todo_write::TodoWrite>(), built_in::<ask_user::AskUser>()]
 });
 
 pub(crate) trait Tool: Send + Sync {

@@ -66,12 +66,16 @@ pub(super) async fn draft(scope: &Scope, action: ActionParams) -> Result<Draft> 
 
     let mut draft = Draft { shown: title(&action, &scope.turn.workspace), ..Draft::default() };
     for (place, definition) in definitions_used(scope, &path, lines) {
-        draft.sections.push(format!("For reference, {place}:\n{}", fence::wrap(&scope.mask(&definition), language(&path))));
+        draft
+            .sections
+            .push(format!("For reference, {place}:\n{}", fence::wrap(&scope.mask(&definition), language(&path))));
     }
     draft.quote(scope, label(&name, lines), &code, language(&path));
     let problems = match action.diagnostics.clone().filter(|given| !given.is_empty()) {
         Some(given) => given,
-        None if action.action == ActionKind::FixAll => scope.problems(std::slice::from_ref(&path), false).await.unwrap_or_default(),
+        None if action.action == ActionKind::FixAll => {
+            scope.problems(std::slice::from_ref(&path), false).await.unwrap_or_default()
+        }
         None => Vec::new(),
     };
     if !problems.is_empty() {
@@ -103,7 +107,10 @@ fn target(action: &ActionParams, path: &Path, source: &str) -> Result<Lines, u32
         return Err(count);
     }
     let end = count.saturating_sub(1);
-    let given = Lines { first: action.lines.first.min(end), last: action.lines.last.clamp(action.lines.first, u32::MAX).min(end) };
+    let given = Lines {
+        first: action.lines.first.min(end),
+        last: action.lines.last.clamp(action.lines.first, u32::MAX).min(end),
+    };
     Ok(match action.action {
         ActionKind::FixAll => Lines { first: 0, last: end },
         ActionKind::Edit | ActionKind::Explain if given.last > given.first => given,
@@ -175,7 +182,8 @@ pub(super) async fn apply_reply(scope: &Scope, reply: &str) -> Result<()> {
         turn.conversation.notice(Level::Info, "The model left the code as it was.", &[]);
         return Ok(());
     }
-    route::run_rewrite(scope, FileChange { path: rewrite.path.clone(), before: rewrite.base, after: after.clone() }).await?;
+    route::run_rewrite(scope, FileChange { path: rewrite.path.clone(), before: rewrite.base, after: after.clone() })
+        .await?;
     let new_lines = after.bytes().and_then(text::decode).map_or(0, |new| text::lines::split(new.text()).count());
     rewrite.lines = range.start..(range.end + new_lines).saturating_sub(old_lines);
     rewrite.base = after;
@@ -199,7 +207,8 @@ impl Engine {
             let first = u32::try_from(rewrite.lines.start).ok()?;
             let lines = declaration(&rewrite.path, &source, first).unwrap_or(rewrite.action.lines);
             left.retain(|problem| {
-                (lines.first..=lines.last).contains(&problem.line) && fixed.iter().any(|old| old.message == problem.message)
+                (lines.first..=lines.last).contains(&problem.line)
+                    && fixed.iter().any(|old| old.message == problem.message)
             });
             let Some(line) = left.first().map(|problem| problem.line) else {
                 conversation.notice(Level::Info, "The problem is gone.", &[]);
@@ -210,7 +219,11 @@ impl Engine {
                 return None;
             }
             conversation.notice(Level::Warning, "The problem is still there, so Pinion tries again.", &[]);
-            let action = ActionParams { lines: Lines { first: line, last: line }, diagnostics: Some(left), ..rewrite.action.clone() };
+            let action = ActionParams {
+                lines: Lines { first: line, last: line },
+                diagnostics: Some(left),
+                ..rewrite.action.clone()
+            };
             rewrite.follow_ups += 1;
             *conversation.rewrite.lock() = Some(rewrite);
             let options = TurnOptions::for_action(action.action);

@@ -21,7 +21,8 @@ pub(super) async fn obtain(card: &mut Card, effects: &[Effect], caller: Caller) 
     let scope = card.scope.clone();
     let turn = &scope.turn;
     let repeatable = repeatable(effects);
-    let is_settled = caller == Caller::Check || repeatable.as_ref().is_some_and(|it| turn.tally.lock().keep_going.contains(it));
+    let is_settled =
+        caller == Caller::Check || repeatable.as_ref().is_some_and(|it| turn.tally.lock().keep_going.contains(it));
     let mode = if caller == Caller::Check { Mode::All } else { turn.mode() };
     let decision = tokio::task::block_in_place(|| scope.policy.authorise(effects, mode));
     let verdict = match &decision {
@@ -65,8 +66,12 @@ fn question(card: &Card, effects: &[Effect], reason: Option<String>, rules: &[Ru
     let scope = &card.scope;
     let (title, subject) = match effects.first() {
         // The whole command line, never the card's shortened one.
-        Some(Effect::Command { text, cwd, .. }) if *cwd == scope.roots().primary() => ("run this command".into(), text.clone()),
-        Some(Effect::Command { text, cwd, .. }) => (format!("run this command in {}", scope.display(cwd)), text.clone()),
+        Some(Effect::Command { text, cwd, .. }) if *cwd == scope.roots().primary() => {
+            ("run this command".into(), text.clone())
+        }
+        Some(Effect::Command { text, cwd, .. }) => {
+            (format!("run this command in {}", scope.display(cwd)), text.clone())
+        }
         _ => (format!("allow {}", card.tool.name), card.tool.title.clone()),
     };
     let with_rules = |id: &str, label: &str, rules: &[Rule]| Choice {
@@ -75,7 +80,8 @@ fn question(card: &Card, effects: &[Effect], reason: Option<String>, rules: &[Ru
     };
     let mut choices = Vec::new();
     if with_edits {
-        let detail = "For the rest of this turn, edits are written and this command runs unasked. You review them at the end.";
+        let detail =
+            "For the rest of this turn, edits are written and this command runs unasked. You review them at the end.";
         choices.push(Choice { detail: Some(detail.into()), ..choice("keepGoing", "Apply and keep going", true) });
     }
     choices.push(choice("once", if with_edits { "Apply and run once" } else { "Allow once" }, true));
@@ -87,11 +93,16 @@ fn question(card: &Card, effects: &[Effect], reason: Option<String>, rules: &[Ru
         }
     }
     choices.push(choice("no", "No", false));
-    let edits_reason = with_edits.then(|| "It must run on the real files, so the pending edits are applied first.".to_owned());
+    let edits_reason =
+        with_edits.then(|| "It must run on the real files, so the pending edits are applied first.".to_owned());
     Question {
         id: 0,
         kind: if with_edits { QuestionKind::ApprovalWithEdits } else { QuestionKind::Approval },
-        title: if with_edits { format!("Apply the edits and {title}?") } else { format!("{}{}?", title[..1].to_uppercase(), &title[1..]) },
+        title: if with_edits {
+            format!("Apply the edits and {title}?")
+        } else {
+            format!("{}{}?", title[..1].to_uppercase(), &title[1..])
+        },
         subject,
         reason: reason.into_iter().chain(edits_reason).collect::<Vec<_>>().join(" "),
         item: Some(card.id),
@@ -109,7 +120,8 @@ async fn wait(card: &mut Card, question: Question) -> Result<Answer, ToolError> 
     let turn = card.scope.turn.clone();
     let reason = question.reason.clone();
     card.show(ToolState::Waiting);
-    let answer = turn.ask(question).await.map_err(|_| ToolError::interrupted("Interrupted: the user stopped the turn."))?;
+    let answer =
+        turn.ask(question).await.map_err(|_| ToolError::interrupted("Interrupted: the user stopped the turn."))?;
     answer.ok_or_else(|| {
         turn.tally.lock().lacked_approval = true;
         ToolError::refused(format!("{NOBODY_TO_ASK} {reason}"))

@@ -54,7 +54,8 @@ pub(super) async fn drive(turn: &Arc<Turn>, input: Input) -> Result<()> {
     }
 }
 
-const NUDGE: &str = "You are repeating calls that give the same results. Try another way, or stop and say what blocks you.";
+const NUDGE: &str =
+    "You are repeating calls that give the same results. Try another way, or stop and say what blocks you.";
 const IN_CIRCLES: &str = "The model was going in circles, making the same calls with the same results, so the turn was \
     stopped. Say how to go on, or try another model.";
 

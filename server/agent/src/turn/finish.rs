@@ -34,7 +34,9 @@ impl Turn {
         let status = match &error {
             _ if was_stopped => TurnStatus::Interrupted,
             Some(_) => TurnStatus::Failed,
-            None if self.options.unattended && (tally.lacked_approval || !pending.is_empty()) => TurnStatus::NeedsApproval,
+            None if self.options.unattended && (tally.lacked_approval || !pending.is_empty()) => {
+                TurnStatus::NeedsApproval
+            }
             None => TurnStatus::Done,
         };
         if let Some(error) = &error {

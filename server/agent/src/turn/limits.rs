@@ -19,7 +19,9 @@ impl Limits {
         let (steps, usd) = (turn.tally.lock().steps, turn.options.spend.usd());
         let max_turns = scope.config.max_turns;
         let (title, remedy) = match scope.config.max_cost_usd.filter(|most| usd - self.usd >= *most) {
-            Some(most) => (format!("The turn has cost ${usd:.2}, and the cost limit is ${most}."), "--max-cost or maxCostUsd"),
+            Some(most) => {
+                (format!("The turn has cost ${usd:.2}, and the cost limit is ${most}."), "--max-cost or maxCostUsd")
+            }
             None if steps - self.steps >= max_turns => {
                 (format!("The turn reached its limit of {max_turns} model calls."), "--max-turns or maxTurns")
             }

@@ -18,7 +18,8 @@ impl Scope {
         problems.retain(|problem| {
             problem.severity > Severity::Info
                 && self.turn.workspace.resolve(&problem.file).is_ok_and(|path| {
-                    self.policy.may_show(path.real()) && (paths.is_empty() || paths.iter().any(|asked| asked == path.real()))
+                    self.policy.may_show(path.real())
+                        && (paths.is_empty() || paths.iter().any(|asked| asked == path.real()))
                 })
         });
         problems.sort_by_key(|problem| std::cmp::Reverse(problem.severity));

@@ -28,7 +28,8 @@ impl Asker {
         let chosen = turn.conversation.read(|transcript| transcript.settings.model.clone());
         let task_type = serde_json::to_value(turn.options.task_type).unwrap_or_default();
         let config = turn.engine.config.current();
-        let choosing = turn.engine.models.choose(&config, turn.options.model.as_deref().or(chosen.as_deref()), task_type.as_str());
+        let choosing =
+            turn.engine.models.choose(&config, turn.options.model.as_deref().or(chosen.as_deref()), task_type.as_str());
         let model = turn.cancel.run_until_cancelled(choosing).await.ok_or_else(super::stopped)?;
         let model = model.map_err(|error| turn.fail_with(error))?;
         Ok(Asker { model, circles: Circles::default(), gauge: Gauge::default(), has_fallen_back: false })
@@ -38,7 +39,10 @@ impl Asker {
     pub fn introduce(&self, scope: &Scope) {
         let (info, conversation) = (self.model.info(), &scope.turn.conversation);
         if info.prices.is_none() && scope.config.max_cost_usd.is_some() {
-            let text = format!("The price of {} is unknown, so the cost limit can't be kept. Add its prices to the config.", info.name);
+            let text = format!(
+                "The price of {} is unknown, so the cost limit can't be kept. Add its prices to the config.",
+                info.name
+            );
             conversation.notice(Level::Warning, text, &[Remedy::OpenConfig]);
         }
         let folder = scope.turn.engine.home.cache_dir().join("introduced");
@@ -72,9 +76,13 @@ impl Asker {
                     turn.conversation.notice(Level::Warning, text, &[]);
                 }
                 _ => {
-                    let may_fall_back = error.deserves_fallback() && !std::mem::replace(&mut self.has_fallen_back, true);
-                    let fallback =
-                        if may_fall_back { turn.engine.models.fallback(&scope.config, &self.model).await } else { None };
+                    let may_fall_back =
+                        error.deserves_fallback() && !std::mem::replace(&mut self.has_fallen_back, true);
+                    let fallback = if may_fall_back {
+                        turn.engine.models.fallback(&scope.config, &self.model).await
+                    } else {
+                        None
+                    };
                     let Some(fallback) = fallback else { return Err(turn.fail_with(error)) };
                     let text = format!("{error} Going on with {}.", fallback.info().qualified_id());
                     turn.conversation.notice(Level::Warning, text, &[]);
@@ -183,7 +191,8 @@ impl Turn {
 
     fn fail_with(&self, error: ModelError) -> Error {
         let needs_set_up = matches!(error.kind, ErrorKind::Auth | ErrorKind::Config | ErrorKind::Quota);
-        self.tally.lock().remedies = needs_set_up.then_some(Remedy::SetUpModel).into_iter().chain([Remedy::Retry]).collect();
+        self.tally.lock().remedies =
+            needs_set_up.then_some(Remedy::SetUpModel).into_iter().chain([Remedy::Retry]).collect();
         error.into()
     }
 }

@@ -16,10 +16,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::circles::digest_without_times;
 use super::{Scope, Turn, approval, effects};
-use crate::permission::{Effect, Grant};
-use crate::{Error, Result};
 use crate::conversation::Body;
+use crate::permission::{Effect, Grant};
 use crate::tools::{Call, Output, Prepared, Tool, ToolError, ToolResult, nearest};
+use crate::{Error, Result};
 
 const READS_AT_ONCE: usize = 8;
 /// How long a cancelled tool gets to say what it had done.
@@ -91,7 +91,8 @@ pub(super) async fn run_rewrite(scope: &Scope, change: FileChange) -> Result<()>
     let mut card = Card::new(scope, "edit_file");
     card.tool.access = Access::Write;
     let result = run_prepared(&mut card, prepared, Caller::Model).await;
-    let failure = result.as_ref().err().map(|error| Error::Failed(format!("The fix was not applied. {}", error.message)));
+    let failure =
+        result.as_ref().err().map(|error| Error::Failed(format!("The fix was not applied. {}", error.message)));
     scope.turn.conversation.post(card.close(result).item);
     failure.filter(|_| !scope.turn.tally.lock().lacked_approval).map_or(Ok(()), Err)
 }
@@ -172,7 +173,9 @@ async fn execute(prepared: Prepared, call: Call, cancel: &CancellationToken, cal
         }
     };
     match joined {
-        Some(Ok(Err(error))) if cancel.is_cancelled() => Err(ToolError::interrupted(format!("{STOPPED}\n{}", error.message))),
+        Some(Ok(Err(error))) if cancel.is_cancelled() => {
+            Err(ToolError::interrupted(format!("{STOPPED}\n{}", error.message)))
+        }
         Some(Ok(result)) => result,
         Some(Err(panic)) => Err(crate::error::internal(panic).into()),
         None => Err(ToolError::interrupted(STOPPED)),
@@ -198,7 +201,14 @@ struct Closed {
 impl Card {
     fn new(scope: &Scope, name: &str) -> Card {
         let id = scope.turn.conversation.new_item_id();
-        Card { scope: scope.clone(), id, tool: tool_item(name), diff: Arc::default(), grant: Grant::default(), started: Instant::now() }
+        Card {
+            scope: scope.clone(),
+            id,
+            tool: tool_item(name),
+            diff: Arc::default(),
+            grant: Grant::default(),
+            started: Instant::now(),
+        }
     }
 
     pub fn show(&mut self, state: ToolState) {
@@ -214,7 +224,11 @@ impl Card {
         };
         // Tools cut their own output at the limit, with notes after it that should survive.
         let limit = self.scope.output_limit();
-        let text = budget::head_and_tail(&self.scope.hide_keys(self.scope.policy.mask_output(&output.text, &self.grant).into()), limit + limit / 8).into_owned();
+        let text = budget::head_and_tail(
+            &self.scope.hide_keys(self.scope.policy.mask_output(&output.text, &self.grant).into()),
+            limit + limit / 8,
+        )
+        .into_owned();
         self.tool.state = state;
         self.tool.output = budget::head_and_tail(&text, CARD_OUTPUT_BYTES).into();
         self.tool.diff = self.diff.lock().as_ref().map(|diff| budget::shorten(diff, CARD_DIFF_BYTES).into());

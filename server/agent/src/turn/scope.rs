@@ -10,7 +10,7 @@ use pinion_workspace::view::View;
 use super::Turn;
 use crate::config::Config;
 use crate::context::pool;
-use crate::permission::Policy;
+use crate::permission::{Decision, Effect, Policy};
 use crate::tools::{BUILT_IN, Tool};
 use crate::{Error, Result};
 
@@ -78,13 +78,12 @@ impl Scope {
     /// The path of a file that the user points at, if the rules let the model see it.
     pub fn readable(&self, file: &str) -> Result<PathBuf> {
         let path = self.turn.workspace.resolve(file)?;
-        if self.policy.is_denied(&path) {
-            return Err(Error::Usage(format!(
-                "{} is kept from the model by a deny rule. To lift that, name it in tools.fileSystem.allow.",
-                self.display(path.real())
-            )));
+        let real = path.real().to_owned();
+        // Pointing at a file outside the workspace is the user's own leave to read it.
+        match self.policy.authorise(&[Effect::Read(path)], self.turn.mode()) {
+            Decision::Deny(reason) => Err(Error::Usage(reason)),
+            Decision::Allow(_) | Decision::Ask { .. } => Ok(real),
         }
-        Ok(path.real().to_owned())
     }
 
     /// A short list of paths for a sentence, or nothing if there are none.

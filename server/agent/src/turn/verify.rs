@@ -31,7 +31,10 @@ enum Finding {
     NotChecked(String),
     /// It failed in just this way before the turn.
     OldFailure(String),
-    Failure { summary: String, output: String },
+    Failure {
+        summary: String,
+        output: String,
+    },
 }
 
 pub(super) struct Verifier {

@@ -34,7 +34,8 @@ impl Workspace {
         block_in_place(|| land(store, &on_disk)).map_err(Error::failed)?;
         let Some(editor) = self.editor().filter(|_| !in_buffers.is_empty()) else { return Ok(()) };
         if let Err(reason) = self.apply(editor.as_ref(), &in_buffers).await {
-            let undo = |change: FileChange| FileChange { path: change.path, before: change.after, after: change.before };
+            let undo =
+                |change: FileChange| FileChange { path: change.path, before: change.after, after: change.before };
             let undone: Vec<_> = on_disk.into_iter().rev().map(undo).collect();
             block_in_place(|| land(store, &undone)).map_err(Error::failed)?;
             return Err(Error::Failed(format!("The editor did not apply the edit: {reason}. Try again.")));
@@ -49,7 +50,8 @@ impl Workspace {
     pub(crate) async fn save(&self, paths: &[PathBuf]) {
         let Some(editor) = self.editor().filter(|editor| editor.can_save() && !paths.is_empty()) else { return };
         editor.save(paths).await;
-        let is_saved = |documents: &Documents| paths.iter().all(|path| documents.get(path).is_none_or(|open| !open.dirty));
+        let is_saved =
+            |documents: &Documents| paths.iter().all(|path| documents.get(path).is_none_or(|open| !open.dirty));
         tokio::time::timeout(EDITOR_PATIENCE, self.documents.wait_until(is_saved)).await.ok();
     }
 
@@ -94,7 +96,9 @@ impl Workspace {
             return Ok(None);
         }
         let Some(after) = after else {
-            return Err(Error::Failed(format!("{name} has unsaved typing, which this change would lose. Save it first.")));
+            return Err(Error::Failed(format!(
+                "{name} has unsaved typing, which this change would lose. Save it first."
+            )));
         };
         if self.view().entry(&change.path).ok().as_ref() != Some(&change.before) {
             return Err(Error::Failed(format!("{name} changed just now, so nothing was written. Try again.")));
@@ -119,7 +123,8 @@ impl Workspace {
         let has_edit = |edit: &BufferEdit| {
             let entry = |text: &str| pinion_workspace::entry::Entry::Absent.with_bytes(lines::with_lf(text).as_bytes());
             self.documents.get(&edit.path).is_some_and(|open| {
-                let merged = pinion_workspace::merge::merge(&entry(&edit.before), &entry(&open.text), &entry(&edit.after));
+                let merged =
+                    pinion_workspace::merge::merge(&entry(&edit.before), &entry(&open.text), &entry(&edit.after));
                 merged.entry == entry(&open.text)
             })
         };

@@ -1,0 +1,81 @@
+//! The command line: one file for each subcommand.
+
+mod fix;
+pub mod flags;
+pub mod interrupts;
+pub mod output;
+mod report;
+mod run;
+mod stdin;
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+use pinion_agent::{Error, Result};
+
+/// A coding agent that lives in a language server.
+#[derive(Parser)]
+#[command(name = "pinion", version)]
+pub struct Arguments {
+    /// Work in this folder instead of the current one
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    directory: Option<PathBuf>,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run one turn to its end, with no interface
+    Run(run::Run),
+    /// Fix the declaration at a line, as the editor's "Fix this" does
+    Fix(fix::Fix),
+    /// Serve an editor over the Language Server Protocol on stdio
+    Lsp {
+        /// Accepted because editors pass it; stdio is the only transport
+        #[arg(long)]
+        stdio: bool,
+    },
+}
+
+/// The exit codes that scripts may rely on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    NeedsApproval = 3,
+    Interrupted = 130,
+}
+
+impl From<&Error> for Exit {
+    fn from(error: &Error) -> Exit {
+        match error {
+            Error::Usage(_) => Exit::Usage,
+            Error::Failed(_) => Exit::Failed,
+        }
+    }
+}
+
+pub async fn run(arguments: Arguments) -> Exit {
+    dispatch(arguments).await.unwrap_or_else(|error| fail(&error))
+}
+
+pub fn fail(error: &Error) -> Exit {
+    output::progress(&format!("error: {error}"));
+    error.into()
+}
+
+async fn dispatch(arguments: Arguments) -> Result<Exit> {
+    if let Some(directory) = &arguments.directory {
+        std::env::set_current_dir(directory).map_err(|error| {
+            Error::Usage(format!("-C {}: {error}. Name a folder that exists.", directory.display()))
+        })?;
+    }
+    match arguments.command {
+        Command::Run(command) => command.execute().await,
+        Command::Fix(command) => command.execute().await,
+        Command::Lsp { stdio: _ } => Ok(crate::lsp::serve().await),
+    }
+}

@@ -1,0 +1,132 @@
+//! What a headless turn prints: the answer on stdout and progress on stderr, or JSON lines.
+
+use pinion_agent::Error;
+use pinion_protocol::{
+    Event, EventNotification, Item, ItemBody, Level, Notice, ToolItem, ToolState, TurnResult, TurnStatus, Usage,
+    VerificationState,
+};
+use pinion_workspace::budget;
+use serde_json::json;
+
+use super::output;
+
+const FAILURE_BYTES: usize = 600;
+
+pub struct Report {
+    json: bool,
+    /// A reply is progress if calls follow it, and the answer if none do.
+    reply: String,
+    activity: Option<String>,
+}
+
+impl Report {
+    pub fn new(json: bool) -> Report {
+        Report { json, reply: String::new(), activity: None }
+    }
+
+    pub fn event(&mut self, notification: &EventNotification) {
+        if self.json {
+            output::json(notification);
+        }
+        match &notification.event {
+            Event::ItemAdded { item } | Event::ItemUpdated { item } => self.item(item),
+            Event::StatusChanged { status } if status.activity != self.activity => {
+                self.activity.clone_from(&status.activity);
+                status.activity.as_deref().inspect(|activity| output::progress(activity));
+            }
+            Event::OutputDelta { text, .. } if !self.json => output::progress(text),
+            _ => {}
+        }
+    }
+
+    fn item(&mut self, item: &Item) {
+        match &item.body {
+            ItemBody::Notice(Notice { level, text, .. }) => output::progress(&match level {
+                Level::Info => text.clone(),
+                Level::Warning => format!("warning: {text}"),
+                Level::Error => format!("error: {text}"),
+            }),
+            ItemBody::Assistant(reply) => self.reply.clone_from(&reply.text),
+            ItemBody::Tool(tool) if !self.json => self.tool(tool),
+            _ => {}
+        }
+    }
+
+    fn tool(&mut self, tool: &ToolItem) {
+        let said = std::mem::take(&mut self.reply);
+        if !said.trim().is_empty() {
+            output::progress(said.trim());
+        }
+        match tool.state {
+            ToolState::Waiting => {}
+            ToolState::Running => output::progress(&format!("> {} {}", tool.name, tool.title)),
+            ToolState::Done => drop(tool.diff.as_deref().inspect(|diff| output::progress(diff))),
+            ToolState::Failed | ToolState::Refused | ToolState::Interrupted => {
+                let first_line = tool.output.lines().next().unwrap_or_default();
+                output::progress(&format!(
+                    "! {} {}: {}",
+                    tool.name,
+                    tool.title,
+                    budget::shorten(first_line, FAILURE_BYTES)
+                ));
+            }
+        }
+    }
+
+    pub fn result(&self, result: &TurnResult, conversation: &str, pending_diff: &str) {
+        if self.json {
+            let mut line = json!({ "type": "result", "conversation": conversation });
+            if let (Some(line), Ok(serde_json::Value::Object(fields))) =
+                (line.as_object_mut(), serde_json::to_value(result))
+            {
+                line.extend(fields);
+                line.extend((!pending_diff.is_empty()).then(|| ("diff".to_owned(), pending_diff.into())));
+            }
+            return output::json(&line);
+        }
+        if !result.text.trim().is_empty() {
+            output::answer(&result.text);
+        }
+        if !pending_diff.is_empty() {
+            output::exact(pending_diff);
+        }
+        for line in closing_lines(result, conversation) {
+            output::progress(&line);
+        }
+    }
+
+    /// With `--json` the last line is a result, even when no turn began.
+    pub fn failure_to_start(&self, error: &Error) {
+        if self.json {
+            output::json(&json!({
+                "type": "result", "status": "failed", "text": "", "conversation": null, "changed": [],
+                "usage": Usage::default(), "error": error.to_string(),
+            }));
+        }
+    }
+}
+
+fn closing_lines(result: &TurnResult, conversation: &str) -> Vec<String> {
+    let mut lines: Vec<String> =
+        result.open_questions.iter().map(|question| format!("Open question: {question}")).collect();
+    if !result.changed.is_empty() {
+        lines.push(format!("Changed: {}", result.changed.join(", ")));
+    }
+    lines.extend(result.verification.as_ref().map(|verification| match verification.state {
+        VerificationState::Verified => format!("Verified. {}", verification.detail),
+        VerificationState::Failing => format!("Failing: {}", verification.detail),
+        VerificationState::NotChecked => format!("Not checked: {}", verification.detail),
+    }));
+    lines.extend(result.usage.cost_usd.filter(|cost| *cost > 0.0).map(|cost| format!("Cost: ${cost:.4}")));
+    match (result.status, &result.checkpoint) {
+        (TurnStatus::NeedsApproval, _) => lines.push(format!(
+            "Something needs approval, and there was nobody to ask. To allow it, run again with --resume {conversation} \
+             and --approve edits or --approve all."
+        )),
+        (TurnStatus::Failed | TurnStatus::Interrupted, Some(checkpoint)) => {
+            lines.push(format!("To undo this turn's changes: pinion history rollback --id {checkpoint}"));
+        }
+        _ => {}
+    }
+    lines
+}

@@ -1,0 +1,59 @@
+//! `pinion run`: one turn to its end.
+
+use std::sync::Arc;
+
+use pinion_agent::{Engine, Error, Input, Result, TurnEnd, TurnOptions};
+use pinion_protocol::{TaskType, TurnStatus};
+
+use super::flags::TurnFlags;
+use super::interrupts::Interrupts;
+use super::report::Report;
+use super::{Exit, stdin};
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// What to do. Piped input is appended to it, or is the prompt
+    prompt: Option<String>,
+    #[command(flatten)]
+    flags: TurnFlags,
+}
+
+impl Run {
+    pub async fn execute(self) -> Result<Exit> {
+        let turn = async {
+            let engine = self.flags.open_engine()?;
+            let input = Input::text(stdin::prompt(self.prompt).await?);
+            run_turn(&engine, &self.flags, input, TaskType::Generate).await
+        };
+        turn.await.inspect_err(|error| Report::new(self.flags.json).failure_to_start(error))
+    }
+}
+
+pub async fn run_turn(engine: &Arc<Engine>, flags: &TurnFlags, input: Input, task_type: TaskType) -> Result<Exit> {
+    let conversation = flags.conversation(engine).await?;
+    let mut interrupts = Interrupts::listen()?;
+    let (_, mut events) = conversation.watch();
+    let options = TurnOptions { unattended: true, ..flags.turn_options(task_type) };
+    let mut turn = engine.start_turn(&conversation, input, options)?;
+    let mut report = Report::new(flags.json);
+    let TurnEnd { result, error } = loop {
+        tokio::select! {
+            biased;
+            () = interrupts.next() => conversation.cancel(),
+            Some(event) = events.recv() => report.event(&event),
+            end = &mut turn => break end.map_err(Error::failed)?,
+        }
+    };
+    while let Ok(event) = events.try_recv() {
+        report.event(&event);
+    }
+    let diff = if result.pending.is_empty() { String::new() } else { engine.review_diff(&conversation).await? };
+    report.result(&result, conversation.id(), &diff);
+    engine.shutdown().await;
+    Ok(match (result.status, &error) {
+        (_, Some(error)) => error.into(),
+        (TurnStatus::Interrupted, _) => Exit::Interrupted,
+        (TurnStatus::NeedsApproval, _) => Exit::NeedsApproval,
+        _ => Exit::Done,
+    })
+}

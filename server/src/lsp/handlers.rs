@@ -1,0 +1,135 @@
+//! The standard LSP messages. Each document change is applied before any `await`, because handlers reorder there.
+
+use std::sync::{Arc, OnceLock};
+
+use lsp_types::{
+    CodeActionKind, CodeActionOptions, CodeActionParams, CodeActionResponse, DidChangeTextDocumentParams,
+    DidChangeWorkspaceFoldersParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams, DidSaveTextDocumentParams,
+    ExecuteCommandOptions, ExecuteCommandParams, InitializeParams, InitializeResult, InitializedParams, MessageType,
+    OneOf, ServerCapabilities, ServerInfo, TextDocumentSyncKind, TextDocumentSyncOptions, Url,
+    WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
+};
+use pinion_workspace::documents::Change;
+use pinion_workspace::position::{Position, Range};
+use serde_json::{Value, json};
+use tower_lsp::jsonrpc::{self, Result};
+use tower_lsp::{Client, LanguageServer};
+
+use super::session::Session;
+use super::{code_actions, panel};
+
+pub struct Handlers {
+    pub client: Client,
+    pub session: Arc<OnceLock<Arc<Session>>>,
+}
+
+impl Handlers {
+    pub fn session(&self) -> Result<Arc<Session>> {
+        self.session.get().cloned().ok_or_else(jsonrpc::Error::invalid_request)
+    }
+
+    fn document(&self, uri: &Url) -> Option<(&Session, std::path::PathBuf)> {
+        let session = self.session.get()?;
+        Some((session, session.path(uri)?))
+    }
+}
+
+#[async_trait::async_trait]
+impl LanguageServer for Handlers {
+    async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
+        let session = self.session.get_or_init(|| Arc::new(Session::new(self.client.clone(), params)));
+        let version = pinion_protocol::VERSION.min(session.options.version.max(1));
+        let sync = TextDocumentSyncOptions {
+            open_close: Some(true),
+            change: Some(TextDocumentSyncKind::INCREMENTAL),
+            save: Some(true.into()),
+            ..TextDocumentSyncOptions::default()
+        };
+        let code_action_kinds = Some(vec![CodeActionKind::QUICKFIX, CodeActionKind::REFACTOR_REWRITE]);
+        let folders =
+            WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
+        let capabilities = ServerCapabilities {
+            position_encoding: Some(session.encoding_kind()),
+            text_document_sync: Some(sync.into()),
+            code_action_provider: Some(CodeActionOptions { code_action_kinds, ..CodeActionOptions::default() }.into()),
+            execute_command_provider: Some(ExecuteCommandOptions {
+                commands: code_actions::commands(),
+                ..Default::default()
+            }),
+            workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
+            experimental: Some(json!({ "pinion": { "version": version } })),
+            ..ServerCapabilities::default()
+        };
+        let server_info = Some(ServerInfo { name: "pinion".into(), version: Some(env!("CARGO_PKG_VERSION").into()) });
+        Ok(InitializeResult { capabilities, server_info })
+    }
+
+    async fn initialized(&self, _: InitializedParams) {
+        let Ok(session) = self.session() else { return };
+        if let Err(error) = session.engine() {
+            self.client.show_message(MessageType::ERROR, format!("Pinion: {error}")).await;
+        }
+    }
+
+    async fn shutdown(&self) -> Result<()> {
+        if let Some(engine) = self.session()?.engine_if_open() {
+            engine.shutdown().await;
+        }
+        Ok(())
+    }
+
+    async fn did_open(&self, params: DidOpenTextDocumentParams) {
+        let document = params.text_document;
+        let Some((session, path)) = self.document(&document.uri) else { return };
+        session.uris.insert(path.clone(), document.uri);
+        session.documents.open(&path, &document.text, document.version);
+    }
+
+    async fn did_change(&self, params: DidChangeTextDocumentParams) {
+        let Some((session, path)) = self.document(&params.text_document.uri) else { return };
+        let at = |place: lsp_types::Position| Position { line: place.line, character: place.character };
+        let changes = params.content_changes.into_iter().map(|change| Change {
+            range: change.range.map(|range| Range { start: at(range.start), end: at(range.end) }),
+            text: change.text,
+        });
+        session.documents.change(&path, params.text_document.version, changes, session.encoding);
+    }
+
+    async fn did_save(&self, params: DidSaveTextDocumentParams) {
+        if let Some((session, path)) = self.document(&params.text_document.uri) {
+            session.documents.saved(&path);
+        }
+    }
+
+    async fn did_close(&self, params: DidCloseTextDocumentParams) {
+        if let Some((session, path)) = self.document(&params.text_document.uri) {
+            session.uris.remove(&path);
+            session.documents.close(&path);
+        }
+    }
+
+    async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
+        let Ok(session) = self.session() else { return };
+        params
+            .event
+            .added
+            .iter()
+            .filter_map(|folder| session.path(&folder.uri))
+            .for_each(|path| session.roots.add(path));
+        params
+            .event
+            .removed
+            .iter()
+            .filter_map(|folder| session.path(&folder.uri))
+            .for_each(|path| session.roots.remove(path));
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        Ok(Some(code_actions::list(&*self.session()?, &params)))
+    }
+
+    async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
+        code_actions::execute(&self.session()?, params).await.map_err(panel::to_rpc)?;
+        Ok(None)
+    }
+}

@@ -1,0 +1,59 @@
+//! The language server. Only this folder knows tower-lsp, and URIs and editor positions stop here.
+
+mod code_actions;
+mod editor;
+mod handlers;
+mod input;
+mod outgoing;
+mod panel;
+mod session;
+
+use std::sync::{Arc, OnceLock};
+
+use futures_util::FutureExt;
+use pinion_protocol::methods::{self, Group};
+use serde_json::Value;
+use tower_lsp::{LspService, Server};
+
+use self::handlers::Handlers;
+use crate::cli::Exit;
+use crate::cli::interrupts::Interrupts;
+
+/// tower-lsp's default of four lets a few slow requests hold up typing.
+const HANDLER_SLOTS: usize = 1024;
+
+/// Serves until the client sends `exit` or closes stdin, and then ends every child process.
+pub async fn serve() -> Exit {
+    let session = Arc::new(OnceLock::new());
+    let mut service = LspService::build(|client| Handlers { client, session: session.clone() });
+    for &(group, name) in methods::ALL {
+        if group == Group::ClientRequests {
+            let handler =
+                move |handlers: &Handlers, params: Value| panel::request(handlers.session(), name, params).boxed();
+            service = service.custom_method(name, handler);
+        }
+    }
+    let (service, socket) = service.finish();
+    let (messages, input_ended) = input::guarded(std::io::stdin());
+    let serving = Server::new(messages, tokio::io::stdout(), socket).concurrency_level(HANDLER_SLOTS).serve(service);
+    let interrupted = async {
+        match Interrupts::listen() {
+            Ok(mut interrupts) => interrupts.next().await,
+            Err(_) => std::future::pending().await,
+        }
+    };
+    // tower-lsp goes on after `exit`, and waits for ever on requests that the client will never answer.
+    let mut serving = std::pin::pin!(serving);
+    let exit = tokio::select! {
+        () = &mut serving => Exit::Done,
+        () = interrupted => Exit::Interrupted,
+        ending = input_ended => {
+            tokio::time::timeout(input::LAST_ANSWERS, serving).await.ok();
+            if ending == Ok(input::Ending::ExitWithoutShutdown) { Exit::Failed } else { Exit::Done }
+        }
+    };
+    if let Some(engine) = session.get().and_then(|session| session.engine_if_open()) {
+        engine.shutdown().await;
+    }
+    exit
+}

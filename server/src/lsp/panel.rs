@@ -1,0 +1,46 @@
+//! The `pinion/…` methods, for a client that draws conversations itself.
+
+use std::sync::Arc;
+
+use pinion_agent::{Error, Notification};
+use pinion_protocol::Empty;
+use pinion_protocol::methods::{ConversationEvent, TaskChanged, WorkspaceChanged};
+use serde_json::Value;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tower_lsp::Client;
+use tower_lsp::jsonrpc::{self, ErrorCode};
+
+use super::outgoing::Wire;
+use super::session::Session;
+
+/// LSP's code for a valid request that could not be carried out.
+const REQUEST_FAILED: i64 = -32803;
+
+/// The work has its own task: a client that cancels the request must not stop an edit halfway.
+pub async fn request(
+    session: jsonrpc::Result<Arc<Session>>,
+    name: &'static str,
+    params: Value,
+) -> jsonrpc::Result<Value> {
+    let engine = session?.engine().map_err(to_rpc)?;
+    let answering = tokio::spawn(async move { engine.call(name, params).await });
+    answering.await.map_err(|panic| to_rpc(Error::failed(panic)))?.map_err(to_rpc)
+}
+
+pub fn to_rpc(error: Error) -> jsonrpc::Error {
+    let code = match error {
+        Error::Usage(_) => ErrorCode::InvalidParams,
+        Error::Failed(_) => ErrorCode::ServerError(REQUEST_FAILED),
+    };
+    jsonrpc::Error { code, message: error.to_string().into(), data: None }
+}
+
+pub async fn forward(client: Client, mut notifications: UnboundedReceiver<Notification>) {
+    while let Some(notification) = notifications.recv().await {
+        match notification {
+            Notification::Event(event) => client.send_notification::<Wire<ConversationEvent>>(*event).await,
+            Notification::Task(task) => client.send_notification::<Wire<TaskChanged>>(*task).await,
+            Notification::WorkspaceChanged => client.send_notification::<Wire<WorkspaceChanged>>(Empty {}).await,
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! One editor's connection: what it can do, its open documents, and the engine that serves it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use dashmap::DashMap;
+use lsp_types::{ClientCapabilities, InitializeParams, PositionEncodingKind, Url};
+use parking_lot::Mutex;
+use pinion_agent::config::Overrides;
+use pinion_agent::home::Home;
+use pinion_agent::{Engine, Result};
+use pinion_protocol::ClientOptions;
+use pinion_workspace::documents::Documents;
+use pinion_workspace::paths::{Roots, real_path};
+use pinion_workspace::position::Encoding;
+use tower_lsp::Client;
+
+use super::editor::LspEditor;
+use super::panel;
+
+pub struct Session {
+    pub client: Client,
+    pub capabilities: ClientCapabilities,
+    /// All off for a client that knows nothing of Pinion.
+    pub options: ClientOptions,
+    pub encoding: Encoding,
+    pub roots: Roots,
+    pub documents: Documents,
+    /// Each open document's URI as the editor spells it, which may lead through a link.
+    pub uris: DashMap<PathBuf, Url>,
+    engine: Mutex<Option<Arc<Engine>>>,
+}
+
+impl Session {
+    pub fn new(client: Client, params: InitializeParams) -> Session {
+        let options = params.initialization_options.as_ref().and_then(|options| options.get("pinion"));
+        let options: ClientOptions =
+            options.and_then(|ours| serde_json::from_value(ours.clone()).ok()).unwrap_or_default();
+        let folders = params.workspace_folders.iter().flatten().map(|folder| &folder.uri).chain(&params.root_uri);
+        let mut folders: Vec<PathBuf> = folders.filter_map(|uri| uri.to_file_path().ok()).collect();
+        if folders.is_empty() && options.panel == Some(true) {
+            // A window with no folder was started from anywhere, which is no place to search or write.
+            let scratch = Home::locate().ok().map(|home| home.cache_dir().with_file_name("pinion-scratch"));
+            folders.extend(scratch.filter(|scratch| std::fs::create_dir_all(scratch).is_ok()));
+        }
+        let offered = params.capabilities.general.as_ref().and_then(|general| general.position_encodings.as_ref());
+        let encoding = offered.into_iter().flatten().find_map(|kind| match kind.as_str() {
+            "utf-8" => Some(Encoding::Utf8),
+            "utf-16" => Some(Encoding::Utf16),
+            "utf-32" => Some(Encoding::Utf32),
+            _ => None,
+        });
+        Session {
+            client,
+            capabilities: params.capabilities,
+            options,
+            encoding: encoding.unwrap_or_default(),
+            roots: Roots::new(folders),
+            documents: Documents::new(),
+            uris: DashMap::new(),
+            engine: Mutex::default(),
+        }
+    }
+
+    pub fn has_panel(&self) -> bool {
+        self.options.panel == Some(true)
+    }
+
+    pub fn encoding_kind(&self) -> PositionEncodingKind {
+        match self.encoding {
+            Encoding::Utf8 => PositionEncodingKind::UTF8,
+            Encoding::Utf16 => PositionEncodingKind::UTF16,
+            Encoding::Utf32 => PositionEncodingKind::UTF32,
+        }
+    }
+
+    /// Opens the engine on first use. While the config is broken each call says so, and mending it needs no restart.
+    pub fn engine(self: &Arc<Self>) -> Result<Arc<Engine>> {
+        let mut slot = self.engine.lock();
+        if let Some(engine) = &*slot {
+            return Ok(engine.clone());
+        }
+        let mut overrides = Overrides::default();
+        overrides.http.proxy = self.options.proxy.clone().filter(|proxy| !proxy.is_empty());
+        let engine = Engine::open(self.roots.clone(), self.documents.clone(), overrides)?;
+        engine.workspace.attach(Arc::new(LspEditor(self.clone())));
+        if self.has_panel() {
+            tokio::spawn(panel::forward(self.client.clone(), engine.subscribe()));
+        }
+        Ok(slot.insert(engine).clone())
+    }
+
+    pub fn engine_if_open(&self) -> Option<Arc<Engine>> {
+        self.engine.lock().clone()
+    }
+
+    /// Nothing for a document that is neither a file nor untitled, such as one side of a diff.
+    pub fn path(&self, uri: &Url) -> Option<PathBuf> {
+        match uri.scheme() {
+            "file" => Some(real_path(&uri.to_file_path().ok()?)),
+            "untitled" => Some(self.roots.untitled(uri.path())),
+            _ => None,
+        }
+    }
+
+    pub fn uri(&self, path: &Path) -> Option<Url> {
+        self.uris.get(path).map(|uri| uri.clone()).or_else(|| Url::from_file_path(path).ok())
+    }
+
+    /// The protocol's `file` for a document.
+    pub fn file(&self, uri: &Url) -> String {
+        uri.to_file_path()
+            .ok()
+            .filter(|_| uri.scheme() == "file")
+            .map_or(uri.to_string(), |path| path.to_string_lossy().into())
+    }
+}

@@ -1,0 +1,225 @@
+//! A throwaway workspace and home, a scripted model, and ways to run the binary in them.
+
+#![allow(dead_code, reason = "which helpers are used depends on the platform")]
+
+pub mod lsp;
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+pub use pinion_scripted_model::*;
+pub use serde_json::Value;
+
+/// Only ever reached by a test that is failing, so it is generous enough for an overloaded machine.
+pub const PATIENCE: Duration = Duration::from_secs(90);
+
+pub struct Project {
+    folder: tempfile::TempDir,
+    pub root: PathBuf,
+    /// `PINION_HOME`.
+    pub home: PathBuf,
+    pub model: ScriptedModel,
+    env: Vec<(String, Option<String>)>,
+}
+
+impl Project {
+    pub fn new(files: &[(&str, &str)]) -> Project {
+        let folder = tempfile::tempdir().unwrap();
+        let base = pinion_workspace::paths::real_path(folder.path());
+        // A space and a letter outside ASCII, as in many users' paths.
+        let project = Project {
+            root: base.join("my projé"),
+            home: base.join("pinion"),
+            folder,
+            model: ScriptedModel::start([]),
+            env: Vec::new(),
+        };
+        for path in [&project.root, &project.home, &project.beside("user"), &project.beside("tmp")] {
+            fs::create_dir_all(path).unwrap();
+        }
+        for (path, text) in files {
+            project.write(path, text);
+        }
+        project
+    }
+
+    /// A path outside the workspace, next to it. `user` is `HOME`.
+    pub fn beside(&self, name: &str) -> PathBuf {
+        self.root.with_file_name(name)
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.root.join(path)
+    }
+
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.path(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+    }
+
+    pub fn exists(&self, path: &str) -> bool {
+        self.path(path).symlink_metadata().is_ok()
+    }
+
+    /// Writes the user's config.
+    pub fn configure(&self, config: Value) {
+        fs::write(self.home.join("config.json"), config.to_string()).unwrap();
+    }
+
+    pub fn set_env(&mut self, name: &str, value: impl ToString) {
+        self.env.push((name.into(), Some(value.to_string())));
+    }
+
+    pub fn unset_env(&mut self, name: &str) {
+        self.env.push((name.into(), None));
+    }
+
+    /// Any program, in the workspace, with an environment that holds nothing of the developer's but their tools.
+    pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().current_dir(&self.root).stdin(Stdio::null());
+        for name in ["PATH", "SYSTEMROOT", "PATHEXT", "COMSPEC", "PINION_LOG"] {
+            command.envs(std::env::var_os(name).map(|value| (name, value)));
+        }
+        command.envs(["HOME", "USERPROFILE"].map(|name| (name, self.beside("user"))));
+        command.envs(["TMPDIR", "TEMP"].map(|name| (name, self.beside("tmp"))));
+        command.env("PINION_HOME", &self.home).env("LANG", "C.UTF-8").envs(self.model.env());
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_pinion"));
+        command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn spawn(&self, arguments: &[&str]) -> Child {
+        self.command(arguments).spawn().unwrap()
+    }
+
+    /// Runs `pinion` to its end.
+    pub fn pinion(&self, arguments: &[&str]) -> Run {
+        Run::of(self.spawn(arguments))
+    }
+
+    pub fn pinion_with_input(&self, arguments: &[&str], input: &[u8]) -> Run {
+        let mut child = self.command(arguments).stdin(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input).unwrap();
+        Run::of(child)
+    }
+
+    /// `pinion run --json FLAGS`, with a model that plays `turns` and then says "done".
+    #[track_caller]
+    pub fn run(&self, flags: &[&str], turns: impl IntoIterator<Item = Turn>) -> Run {
+        self.model.extend(turns);
+        let run = self.pinion(&[&["run", "--json"], flags, &["Do the job."]].concat());
+        assert_eq!(self.model.refusals(), Vec::<String>::new(), "the model was sent an invalid request");
+        run
+    }
+
+    /// The tool results in the model's last request.
+    pub fn results(&self) -> Vec<String> {
+        self.model.last().results()
+    }
+
+    #[track_caller]
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let identity =
+            ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "init.defaultBranch=main"];
+        let output = self.program("git").args(identity).args(arguments).output().unwrap();
+        assert!(output.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).into()
+    }
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    pub fn of(child: Child) -> Run {
+        let (sender, receiver) = std::sync::mpsc::channel();
+        std::thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
+        let Output { status, stdout, stderr } = receiver.recv_timeout(PATIENCE).expect("the process did not end");
+        let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
+        Run { code: status.code(), stdout: text(stdout), stderr: text(stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Run {
+        assert_eq!(self.code, Some(code), "stderr: {}\nlast line: {:?}", self.stderr, self.stdout.lines().last());
+        self
+    }
+
+    /// The lines of `--json`.
+    pub fn events(&self) -> Vec<Value> {
+        self.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}")))
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn result(&self) -> Value {
+        let result = self.events().pop().expect("no output");
+        assert_eq!(result["type"], "result");
+        result
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "{part:?} is in:\n{text}");
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub fn fixture(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(path)
+}
+
+pub fn read(path: &str) -> Turn {
+    call("read_file", json!({ "path": path }))
+}
+
+pub fn edit(path: &str, old: &str, new: &str) -> Turn {
+    call("edit_file", json!({ "path": path, "old_text": old, "new_text": new }))
+}
+
+pub fn write(path: &str, content: &str) -> Turn {
+    call("write_file", json!({ "path": path, "content": content }))
+}
+
+pub fn shell(command: &str) -> Turn {
+    call("run_command", json!({ "command": command }))
+}
