@@ -6,7 +6,7 @@ import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { attempt, heading, npm, root, run, which } from './processes.mjs';
+import { attempt, heading, isWindows, npm, root, run, which } from './processes.mjs';
 
 const SETTINGS = {
   'workbench.startupEditor': 'none',
@@ -60,7 +60,8 @@ async function serveInBrowser(program, flags, sample, options) {
   const quiet = ['--disable-telemetry', '--disable-update-check', '--disable-getting-started-override'];
   const args = [...flags, ...quiet, '--bind-addr', `127.0.0.1:${port}`, '--auth', 'password'];
   let ended = false;
-  const server = run(program, args, { ...options, env: { ...options.env, PASSWORD } }).finally(() => (ended = true));
+  const settings = { ...options, env: { ...options.env, PASSWORD }, detached: !isWindows };
+  const server = run(program, args, settings).finally(() => (ended = true));
   const announce = async () => {
     while (!ended && !(await isListening(port))) await delay(250);
     if (ended) return;

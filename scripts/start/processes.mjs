@@ -9,8 +9,9 @@ import { fileURLToPath } from 'node:url';
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 export const isWindows = process.platform === 'win32';
 
+/** How to end each child that is still running. */
 const running = new Set();
-process.on('exit', () => running.forEach((child) => child.kill()));
+process.on('exit', () => running.forEach((end) => end()));
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
   process.on(signal, () => process.exit(128 + os.constants.signals[signal]));
 }
@@ -39,6 +40,7 @@ function isProgram(file) {
 /**
  * Resolves to `{ ok, stdout, stderr }` and never rejects. Output is shown unless `capture` is set.
  * The program gets no stdin, so nothing can wait for an answer. `signal` ends it.
+ * With `detached`, its own children are ended with it.
  */
 export function attempt(program, args, { capture = false, ...options } = {}) {
   const output = capture ? 'pipe' : 'inherit';
@@ -47,14 +49,15 @@ export function attempt(program, args, { capture = false, ...options } = {}) {
   const child = /\.(cmd|bat)$/i.test(program)
     ? spawn([program, ...args].map((word) => `"${word}"`).join(' '), { ...settings, shell: true })
     : spawn(program, args, settings);
-  running.add(child);
+  const end = () => (options.detached && child.pid ? process.kill(-child.pid) : child.kill());
+  running.add(end);
   const result = { stdout: '', stderr: '' };
   child.stdout?.setEncoding('utf8').on('data', (text) => (result.stdout += text));
   child.stderr?.setEncoding('utf8').on('data', (text) => (result.stderr += text));
   return new Promise((resolve) => {
     child.on('error', (error) => resolve({ ...result, ok: false, stderr: error.message }));
     child.on('close', (code) => resolve({ ...result, ok: code === 0 }));
-  }).finally(() => running.delete(child));
+  }).finally(() => running.delete(end));
 }
 
 /** Like `attempt`, but a failure is an error. */
