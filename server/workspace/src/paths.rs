@@ -142,6 +142,11 @@ impl Roots {
         Ok(ResolvedPath { named: named.unwrap_or_else(|| real.clone()), inside: self.contains(&real), real })
     }
 
+    /// The same path with its last link not followed, so that it is judged by where the link itself lies.
+    pub fn link_itself(&self, path: &ResolvedPath) -> ResolvedPath {
+        ResolvedPath { real: path.named.clone(), named: path.named.clone(), inside: self.contains(&path.named) }
+    }
+
     /// The name of a real path for models and users. [`Self::resolve`] takes it back, and so does a shell at the root.
     ///
     /// It is relative under the primary root, starts with `../` under a root beside it, and is otherwise absolute.

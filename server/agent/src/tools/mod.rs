@@ -3,11 +3,21 @@
 //! A tool works in two steps. [`Tool::prepare`] names a call's effects without causing any and without reading a file.
 //! Only after the route has authorised those does [`Prepared`]'s work run.
 
+mod apply_patch;
 mod ask_user;
 mod call;
+mod delete_file;
 mod diagnostics;
+mod edit_file;
+mod files;
+mod glob;
+mod grep;
+mod list_dir;
+mod move_file;
+mod read_file;
 mod schema;
 mod todo_write;
+mod write_file;
 
 use std::future::Future;
 use std::marker::PhantomData;
@@ -28,7 +38,20 @@ use crate::turn::Scope;
 
 /// In the order in which the model is offered them.
 pub(crate) static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| {
-    vec![built_in::<diagnostics::Diagnostics>(), built_in::<todo_write::TodoWrite>(), built_in::<ask_user::AskUser>()]
+    vec![
+        built_in::<read_file::ReadFile>(),
+        built_in::<list_dir::ListDir>(),
+        built_in::<glob::FindFiles>(),
+        built_in::<grep::Grep>(),
+        built_in::<edit_file::EditFile>(),
+        built_in::<write_file::WriteFile>(),
+        built_in::<move_file::MoveFile>(),
+        built_in::<delete_file::DeleteFile>(),
+        built_in::<apply_patch::ApplyPatch>(),
+        built_in::<diagnostics::Diagnostics>(),
+        built_in::<todo_write::TodoWrite>(),
+        built_in::<ask_user::AskUser>(),
+    ]
 });
 
 pub(crate) trait Tool: Send + Sync {

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::io::{self, Read};
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, DerefMut};
+
+use memmap2::MmapMut;
 
 use super::{Charset, detect};
 use crate::view::FileError;
@@ -12,7 +14,7 @@ const MAX_LINE_BYTES: usize = 4 << 20;
 
 /// A buffer that serves for one file after another.
 pub(crate) struct Pieces {
-    buffer: Vec<u8>,
+    buffer: Box<dyn DerefMut<Target = [u8]> + Send>,
     piece_bytes: usize,
 }
 
@@ -25,7 +27,7 @@ pub(crate) struct Piece<'a> {
 impl Pieces {
     /// A file shorter than `piece_bytes` is one piece, decoded exactly as for an edit.
     pub fn new(piece_bytes: usize) -> Pieces {
-        Pieces { buffer: vec![0; piece_bytes], piece_bytes }
+        Pieces { buffer: Box::new(vec![0; piece_bytes]), piece_bytes }
     }
 
     pub fn each(
@@ -55,7 +57,10 @@ impl Pieces {
     fn fill(&mut self, source: &mut impl Read, mut filled: usize) -> io::Result<(usize, bool)> {
         let wanted = self.piece_bytes.max(filled + filled / 2);
         if wanted > self.buffer.len() {
-            self.buffer.resize(wanted, 0);
+            // A mapping costs only the pages that get filled, and unlike the heap it gives them back when dropped.
+            let mut larger = MmapMut::map_anon(wanted.max(2 * MAX_LINE_BYTES))?;
+            larger[..filled].copy_from_slice(&self.buffer[..filled]);
+            self.buffer = Box::new(larger);
         }
         while filled < wanted {
             match source.read(&mut self.buffer[filled..wanted]) {

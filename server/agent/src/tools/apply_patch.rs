@@ -1,0 +1,94 @@
+//! `apply_patch`: edits to many files at once, in the format that GPT models know.
+
+use pinion_protocol::Access;
+use pinion_workspace::paths::ResolvedPath;
+use pinion_workspace::text::patch::{self, Action, Chunk, Section};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{BuiltIn, Prepared, ToolError, files};
+use crate::permission::Effect;
+use crate::turn::Scope;
+
+const MAX_FILES: usize = 500;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ApplyPatch {
+    #[serde(alias = "input")]
+    patch: String,
+}
+
+/// A section of the patch with its paths resolved.
+enum Step {
+    Add(String),
+    Delete,
+    Update { chunks: Vec<Chunk>, rename: Option<(ResolvedPath, ResolvedPath)> },
+}
+
+impl BuiltIn for ApplyPatch {
+    const NAME: &'static str = "apply_patch";
+    const DESCRIPTION: &'static str = "Create, edit, move and delete files, all or nothing. Never edit by shell. Give \
+        about three lines of context, without line numbers:\n\
+        *** Begin Patch\n*** Add File: a\n+line\n*** Update File: b\n*** Move to: c\n@@ optional line to find first\n \
+        kept\n-old\n+new\n*** Delete File: d\n*** End Patch";
+    const ACCESS: Access = Access::Write;
+
+    fn is_offered(scope: &Scope) -> bool {
+        scope.model.prefers_apply_patch
+    }
+
+    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
+        let sections = patch::parse(&self.patch)?;
+        if sections.len() > MAX_FILES {
+            return Err(format!("A patch may name {MAX_FILES} files at most. Split it.").into());
+        }
+        let mut effects = Vec::new();
+        let steps = sections.into_iter().map(|section| resolve(scope, section, &mut effects));
+        let steps = steps.collect::<Result<Vec<_>, _>>()?;
+        let title = match &steps[..] {
+            [(path, _)] => scope.display(path.real()),
+            _ => format!("{} files", steps.len()),
+        };
+        Ok(files::editing(title, effects, move |draft| {
+            let reports = steps.iter().map(|(path, step)| apply(draft, path, step)).collect::<Result<Vec<_>, _>>();
+            Ok(reports.map_err(|error| format!("No part of the patch was applied. {}", error.message))?.join("\n"))
+        }))
+    }
+}
+
+fn resolve(scope: &Scope, section: Section, effects: &mut Vec<Effect>) -> Result<(ResolvedPath, Step), ToolError> {
+    let (path, step) = match section.action {
+        Action::Add(text) => (files::resolve_new(scope, &section.path)?, Step::Add(text)),
+        Action::Delete => (files::resolve_itself(scope, &section.path)?, Step::Delete),
+        Action::Update { move_to, chunks } => {
+            let path = files::resolve(scope, &section.path)?;
+            let from = scope.roots().link_itself(&path);
+            let to = move_to.map(|to| files::resolve_new(scope, &to)).transpose()?;
+            let rename = to.map(|to| (from, scope.roots().link_itself(&to))).filter(|(from, to)| from != to);
+            (path, Step::Update { chunks, rename })
+        }
+    };
+    effects.push(Effect::Write(path.clone()));
+    if let Step::Update { rename, .. } = &step {
+        effects.push(Effect::Read(path.clone()));
+        effects.extend(rename.iter().flat_map(|(from, to)| [from, to]).cloned().map(Effect::Write));
+    }
+    Ok((path, step))
+}
+
+fn apply(draft: &mut files::Draft, path: &ResolvedPath, step: &Step) -> Result<String, ToolError> {
+    let path = path.real();
+    match step {
+        Step::Add(text) => draft.write(path, text),
+        Step::Delete => draft.delete(path),
+        Step::Update { chunks, rename } => {
+            if !chunks.is_empty() {
+                draft.update(path, |bytes| patch::apply(path, bytes, chunks).map(|bytes| (bytes, ())))?;
+            }
+            match rename {
+                Some((from, to)) => draft.rename(from.real(), to.real()),
+                None => Ok(format!("Edited {}.", draft.name(path))),
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! `edit_file`: replacing a piece of a file.
+
+use pinion_protocol::Access;
+use pinion_workspace::text::{self, EditError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{BuiltIn, Prepared, ToolError, files};
+use crate::turn::Scope;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct EditFile {
+    #[serde(alias = "file_path")]
+    path: String,
+    #[serde(alias = "old_string")]
+    old_text: String,
+    #[serde(alias = "new_string")]
+    new_text: String,
+    replace_all: Option<bool>,
+}
+
+impl BuiltIn for EditFile {
+    const NAME: &'static str = "edit_file";
+    const DESCRIPTION: &'static str = "Replace old_text with new_text in a file. Copy old_text exactly, without line \
+        numbers, and just enough of it to be unique unless replace_all. Encoding and line ends are kept for you. Not \
+        for new files.";
+    const ACCESS: Access = Access::Write;
+
+    fn is_offered(scope: &Scope) -> bool {
+        !scope.model.prefers_apply_patch
+    }
+
+    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
+        let path = files::resolve(scope, &self.path)?;
+        Ok(files::editing(scope.display(path.real()), files::edit_effects(&path), move |draft| {
+            let (path, all) = (path.real(), self.replace_all.unwrap_or(false));
+            let (lines, reindented) = draft.update(path, |bytes| {
+                let replace = |old: &str, new: &str| text::replace(path, bytes, old, new, all);
+                let edited = match replace(&self.old_text, &self.new_text) {
+                    Err(error @ EditError::NoMatch { .. }) => {
+                        replace(&without_numbers(&self.old_text), &without_numbers(&self.new_text)).or(Err(error))
+                    }
+                    edited => edited,
+                };
+                edited.map(|edited| (edited.bytes, (edited.lines, edited.reindented)))
+            })?;
+            let place = match lines[..] {
+                [line] => format!("at line {line}"),
+                _ => format!("in {} places", lines.len()),
+            };
+            Ok(format!("Edited {} {place}{}.", draft.name(path), files::reindent_note(reindented)))
+        }))
+    }
+}
+
+/// Drops the line numbers that a model copied from `read_file`.
+fn without_numbers(text: &str) -> String {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let bare = |line| str::split_once(line, '|').filter(|(number, _)| is_number(number)).map_or(line, |(_, rest)| rest);
+    text.split_inclusive('\n').map(bare).collect()
+}

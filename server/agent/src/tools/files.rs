@@ -1,0 +1,230 @@
+//! What the file tools share: resolving paths, explaining failures, and gathering edits into one change set.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use pinion_workspace::entry::{Entry, FileChange};
+use pinion_workspace::paths::ResolvedPath;
+use pinion_workspace::view::{FileError, MAX_FILE_BYTES};
+use pinion_workspace::{budget, search, syntax, text};
+
+use super::{Call, Prepared, ToolError};
+use crate::context::seen::Seen;
+use crate::permission::Effect;
+use crate::turn::{Scope, Staged};
+
+/// Resolves a path as it will be once the proposal has landed, which may have removed a link.
+pub(super) fn resolve(scope: &Scope, written: &str) -> Result<ResolvedPath, ToolError> {
+    let path = scope.roots().resolve(written)?;
+    Ok(if scope.view.overlay().contains_key(path.named()) { scope.roots().link_itself(&path) } else { path })
+}
+
+/// Resolves the path of something to move or delete. If it is a link, that is the link and not its target.
+pub(super) fn resolve_itself(scope: &Scope, written: &str) -> Result<ResolvedPath, ToolError> {
+    Ok(scope.roots().link_itself(&scope.roots().resolve(written)?))
+}
+
+/// Resolves the path of a file to make.
+pub(super) fn resolve_new(scope: &Scope, written: &str) -> Result<ResolvedPath, ToolError> {
+    if written.ends_with(['/', '\\']) {
+        return Err("That path names a folder. Give the whole path of the file; its folders are made for you.".into());
+    }
+    resolve(scope, written)
+}
+
+/// An edit shows the model parts of the file, so it needs leave to read as well.
+pub(super) fn edit_effects(path: &ResolvedPath) -> Vec<Effect> {
+    vec![Effect::Write(path.clone()), Effect::Read(path.clone())]
+}
+
+pub(super) fn with_search<T>(call: &Call, starts: &[PathBuf], search: impl FnOnce(search::Scope) -> T) -> T {
+    let may_show = |path: &Path| call.policy.may_show(path);
+    search(search::Scope { view: &call.view, starts, may_show: &may_show, cancel: &call.cancel })
+}
+
+/// Whether a path is on disk, or the proposal or a buffer puts something at or under it.
+pub(super) fn exists(call: &Call, path: &Path) -> bool {
+    path.exists() || call.view.upper_entries().iter().any(|(at, entry)| at.starts_with(path) && *entry != Entry::Absent)
+}
+
+pub(super) fn explain(call: &Call, path: &Path, error: FileError) -> ToolError {
+    let advice = match error {
+        FileError::NotFound => {
+            let similar = with_search(call, &call.roots().outermost(), |scope| search::similar_names(scope, path));
+            match similar.iter().map(|path| call.display(path)).collect::<Vec<_>>() {
+                names if names.is_empty() => "Find it with glob or list_dir.".into(),
+                names => format!("Did you mean {}?", names.join(" or ")),
+            }
+        }
+        FileError::Folder => "Use list_dir to see it, and run_command to move or delete it.".into(),
+        FileError::Special | FileError::TooLarge(_) | FileError::Binary => "Use run_command for it.".into(),
+        FileError::Io(_) => "Check the path and its permissions.".to_string(),
+    };
+    format!("{} {error}. {advice}", call.display(path)).into()
+}
+
+/// The edits of one call. Each sees those before it, and nothing is staged unless all succeed.
+pub(super) struct Draft<'a> {
+    call: &'a Call,
+    changes: BTreeMap<PathBuf, FileChange>,
+}
+
+/// A call that edits files. `work` fills the draft and says what it did.
+pub(super) fn editing(
+    title: String,
+    effects: Vec<Effect>,
+    work: impl FnOnce(&mut Draft) -> Result<String, ToolError> + Send + 'static,
+) -> Prepared {
+    Prepared::new(title, effects, |call| async move {
+        let (call, mut report, changes, known) = crate::error::blocking(move || {
+            let mut draft = Draft { call: &call, changes: BTreeMap::new() };
+            let mut report = work(&mut draft)?;
+            let changes: Vec<_> = draft.changes.into_values().filter(|change| change.before != change.after).collect();
+            let mut known = Vec::new();
+            for change in &changes {
+                report.extend(broken_syntax(&call, change));
+                // An edit beside a change that the model has not seen does not show it that change.
+                match unseen_change(&call, &change.path, &change.before) {
+                    Some(what) => report += &format!("\n{} has {what}; they were kept.", call.display(&change.path)),
+                    None => known.push((change.path.clone(), change.after.clone())),
+                }
+            }
+            Ok::<_, ToolError>((call, report, changes, known))
+        })
+        .await??;
+        if changes.is_empty() {
+            return Ok("Nothing changed: the file already has that text. Line ends and encoding always stay.".into());
+        }
+        if let Staged::Proposed = call.edit(changes).await? {
+            report += "\nPending the user's review; your reads and searches already see it.";
+        }
+        known.iter().try_for_each(|(path, entry)| call.saw(path, entry))?;
+        Ok(report.into())
+    })
+}
+
+impl Draft<'_> {
+    pub fn name(&self, path: &Path) -> String {
+        self.call.display(path)
+    }
+
+    fn entry(&self, path: &Path) -> Result<Entry, ToolError> {
+        match self.changes.get(path) {
+            Some(change) => Ok(change.after.clone()),
+            None => self.call.view.entry(path).map_err(|error| explain(self.call, path, error)),
+        }
+    }
+
+    fn existing(&self, path: &Path) -> Result<Entry, ToolError> {
+        Some(self.entry(path)?)
+            .filter(|it| *it != Entry::Absent)
+            .ok_or_else(|| explain(self.call, path, FileError::NotFound))
+    }
+
+    fn set(&mut self, path: &Path, before: Entry, after: Entry) -> Result<(), ToolError> {
+        if after.bytes().is_some_and(|bytes| bytes.len() as u64 > MAX_FILE_BYTES) {
+            let limit = budget::size(MAX_FILE_BYTES);
+            return Err(format!("{} would be over {limit}. Use run_command for it.", self.name(path)).into());
+        }
+        let is_file = |folder: &&Path| match self.changes.get(*folder).map(|change| &change.after) {
+            Some(entry) => *entry != Entry::Absent,
+            None => self.call.view.overlay().get(*folder).map_or_else(|| folder.is_file(), |it| *it != Entry::Absent),
+        };
+        if before == Entry::Absent {
+            if let Some(file) = path.ancestors().skip(1).find(is_file) {
+                return Err(format!(
+                    "{} is a file, so nothing can be put in it. Choose another path.",
+                    self.name(file)
+                )
+                .into());
+            }
+            let drafted = self.changes.iter().map(|(path, change)| (path, &change.after));
+            let mut proposed = drafted.chain(self.call.view.overlay());
+            if proposed.any(|(other, entry)| other != path && other.starts_with(path) && *entry != Entry::Absent) {
+                return Err(explain(self.call, path, FileError::Folder));
+            }
+        }
+        let unchanged = || FileChange { path: path.into(), before, after: Entry::Absent };
+        self.changes.entry(path.into()).or_insert_with(unchanged).after = after;
+        Ok(())
+    }
+
+    /// Changes the bytes of a file that exists.
+    pub fn update<T, E: std::fmt::Display>(
+        &mut self,
+        path: &Path,
+        edit: impl FnOnce(&[u8]) -> Result<(Vec<u8>, T), E>,
+    ) -> Result<T, ToolError> {
+        let before = self.existing(path)?;
+        let bytes = before.bytes().ok_or_else(|| format!("{} is a link. Edit its target.", self.name(path)))?;
+        let (bytes, outcome) = edit(bytes).map_err(|error| format!("{} was not changed. {error}", self.name(path)))?;
+        let after = before.with_bytes(bytes);
+        self.set(path, before, after)?;
+        Ok(outcome)
+    }
+
+    /// Makes a file, or gives one a whole new text.
+    pub fn write(&mut self, path: &Path, content: &str) -> Result<String, ToolError> {
+        let before = self.entry(path)?;
+        if before == Entry::Absent {
+            self.set(path, Entry::Absent, before.with_bytes(content.as_bytes()))?;
+            return Ok(format!("Created {}.", self.name(path)));
+        }
+        self.require_seen(path)?;
+        let reindented =
+            self.update(path, |bytes| text::overwrite(path, bytes, content).map(|it| (it.bytes, it.reindented)))?;
+        Ok(format!("Replaced the text of {}{}.", self.name(path), reindent_note(reindented)))
+    }
+
+    pub fn delete(&mut self, path: &Path) -> Result<String, ToolError> {
+        let before = self.existing(path)?;
+        self.require_seen(path)?;
+        self.set(path, before, Entry::Absent)?;
+        Ok(format!("Deleted {}.", self.name(path)))
+    }
+
+    pub fn rename(&mut self, from: &Path, to: &Path) -> Result<String, ToolError> {
+        let moved = self.existing(from)?;
+        if to.is_dir() || self.entry(to)? != Entry::Absent {
+            return Err(format!(
+                "{} exists already. Give the file's whole new path, or delete that first.",
+                self.name(to)
+            )
+            .into());
+        }
+        self.set(from, moved.clone(), Entry::Absent)?;
+        self.set(to, Entry::Absent, moved)?;
+        Ok(format!("Moved {} to {}.", self.name(from), self.name(to)))
+    }
+
+    fn require_seen(&self, path: &Path) -> Result<(), ToolError> {
+        let before = self.changes.get(path).map_or_else(|| self.entry(path), |change| Ok(change.before.clone()))?;
+        match unseen_change(self.call, path, &before) {
+            Some(what) => {
+                Err(format!("{} has {what}, so it was left as it is. Read it first.", self.name(path)).into())
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+pub(super) fn reindent_note(reindented: bool) -> &'static str {
+    if reindented { ", indented to match the file" } else { "" }
+}
+
+fn unseen_change(call: &Call, path: &Path, now: &Entry) -> Option<&'static str> {
+    now.bytes()?;
+    let is_dirty = || call.view.documents().get(path).is_some_and(|document| document.dirty);
+    match call.seen(path, now) {
+        Seen::Stale => Some("changes made since you last read it"),
+        Seen::Never if is_dirty() => Some("unsaved changes by the user that you have not read"),
+        Seen::Never | Seen::Current => None,
+    }
+}
+
+fn broken_syntax(call: &Call, change: &FileChange) -> Option<String> {
+    syntax::Language::of(&change.path)?;
+    let first_error = |entry: &Entry| syntax::first_error(&change.path, text::decode(entry.bytes()?)?.text());
+    let line = first_error(&change.after).filter(|_| first_error(&change.before).is_none())?;
+    Some(format!("\nWarning: {} now has a syntax error at line {line} and does not parse.", call.display(&change.path)))
+}

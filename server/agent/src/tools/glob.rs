@@ -1,0 +1,46 @@
+//! `glob`: finding files by name.
+
+use pinion_protocol::Access;
+use pinion_workspace::paths::ResolvedPath;
+use pinion_workspace::search::{self, Glob};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{BuiltIn, Prepared, ToolError, files};
+use crate::permission::Effect;
+use crate::turn::Scope;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct FindFiles {
+    pattern: String,
+}
+
+impl BuiltIn for FindFiles {
+    const NAME: &'static str = "glob";
+    const DESCRIPTION: &'static str = "Find files by name, such as *.rs (at any depth) or src/**/*.{ts,tsx}, in place of \
+        find. Skips ignored files. For contents, use grep.";
+    const ACCESS: Access = Access::Read;
+
+    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
+        let (folders, pattern) = split(scope, &self.pattern)?;
+        let glob = Glob::new(&pattern)?;
+        let starts: Vec<_> = folders.iter().map(|folder| folder.real().to_owned()).collect();
+        Ok(Prepared::blocking(self.pattern, folders.into_iter().map(Effect::Read).collect(), move |call| {
+            Ok(files::with_search(&call, &starts, |scope| search::glob(scope, &glob)).into())
+        }))
+    }
+}
+
+/// The folders that a pattern starts from, which may be one in each root, and the pattern for what is below them.
+pub(super) fn split(scope: &Scope, pattern: &str) -> Result<(Vec<ResolvedPath>, String), ToolError> {
+    let (folder, below) = search::split_glob(pattern);
+    let roots = scope.roots();
+    let mut folders = Vec::from_iter(folder.map(|folder| roots.resolve(folder)).transpose()?);
+    if !folder.is_some_and(|folder| folder.starts_with("..")) {
+        let others = if folder.is_some() { roots.all().split_off(1) } else { roots.outermost() };
+        for other in others.iter().map(|root| roots.resolve_path(&root.join(folder.unwrap_or_default()))) {
+            folders.extend(other.ok().filter(|other| other.is_inside() && !folders.contains(other)));
+        }
+    }
+    Ok((folders, below))
+}
