@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::clean::Cleaner;
 use super::launch::{Reader, Spawned, Writer};
 use super::log::{Audience, Log};
-use super::{End, Error, MAX_OUTPUT_BYTES, Outcome, os};
+use super::{End, Error, MAX_OUTPUT_BYTES, Outcome, Spec, os};
 
 const READ_BYTES: usize = 64 * 1024;
 /// How long output may trail the shell, as that of `> >(tee log)` does.
@@ -32,6 +32,7 @@ pub enum Stream {
 /// A stretch of one stream.
 #[derive(Clone, Debug)]
 pub struct Page {
+    pub stream: Stream,
     pub text: String,
     pub range: Range<u64>,
     pub total: u64,
@@ -54,18 +55,12 @@ struct Shared {
     stdin: tokio::sync::Mutex<Option<Writer>>,
     status: watch::Sender<Status>,
     stop: CancellationToken,
-    is_terminal: bool,
-    has_network: bool,
+    spec: Spec,
 }
 
 impl Job {
     /// The future must be spawned. Cancelling `stop` ends the process tree.
-    pub(super) fn new(
-        spawned: Spawned,
-        stop: CancellationToken,
-        is_terminal: bool,
-        has_network: bool,
-    ) -> (Self, impl Future<Output = ()>) {
+    pub(super) fn new(spawned: Spawned, spec: Spec, stop: CancellationToken) -> (Self, impl Future<Output = ()>) {
         let Spawned { tree, stdin, stdout, stderr } = spawned;
         let job = Self(Arc::new(Shared {
             logs: Default::default(),
@@ -73,8 +68,7 @@ impl Job {
             stdin: Some(stdin).into(),
             status: watch::Sender::default(),
             stop,
-            is_terminal,
-            has_network,
+            spec,
         }));
         (job.clone(), job.follow(tree, [Source::new(stdout), Source::new(stderr)]))
     }
@@ -84,15 +78,14 @@ impl Job {
         !self.0.status.borrow().is_over
     }
 
-    /// Whether it is on the machine's network rather than the sandbox's own loopback.
-    pub fn has_network(&self) -> bool {
-        self.0.has_network
+    pub fn spec(&self) -> &Spec {
+        &self.0.spec
     }
 
     /// Sends `input` as if typed. Without a terminal, a closing Ctrl-D ends the input.
     pub async fn write(&self, input: &[u8]) -> Result<(), Error> {
         let write = async {
-            if self.0.is_terminal {
+            if self.0.spec.pty {
                 // Programs that read single keys know Enter only as a carriage return.
                 let keys: Vec<u8> = input.iter().map(|&key| if key == b'\n' { b'\r' } else { key }).collect();
                 return self.send(&keys, false).await;
@@ -151,7 +144,20 @@ impl Job {
     }
 
     pub fn page(&self, stream: Stream, offset: u64, budget: usize) -> Page {
-        self.0.logs[stream as usize].lock().page(offset, budget.min(MAX_OUTPUT_BYTES))
+        let mut log = self.0.logs[stream as usize].lock();
+        let (text, range) = log.page(offset, budget.min(MAX_OUTPUT_BYTES));
+        Page { stream, text, range, total: log.len() }
+    }
+
+    /// The next page of what [`read`](Self::read) left out, once the job is over and there is nothing newer.
+    pub fn next_omitted(&self, budget: usize) -> Option<Page> {
+        if self.is_running() || self.unread() != [0, 0] {
+            return None;
+        }
+        [Stream::Stdout, Stream::Stderr].into_iter().find_map(|stream| {
+            let omitted = self.0.logs[stream as usize].lock().omitted();
+            (!omitted.is_empty()).then(|| self.page(stream, omitted.start, budget))
+        })
     }
 
     /// Passes on what the user has not seen yet.

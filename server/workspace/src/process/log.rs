@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 
 use super::clean::printable;
-use super::{Excerpt, Page};
+use super::Excerpt;
 
 const KEPT_BYTES: usize = 128 * 1024;
 const SPILL_BYTES: u64 = 32 * 1024 * 1024;
@@ -33,6 +34,8 @@ pub(super) struct Log {
     evicted: u64,
     recent: Vec<u8>,
     cursors: [Cursor; 2],
+    /// What the model's last excerpt left out, and it has not paged through since.
+    omitted: Range<u64>,
 }
 
 impl Log {
@@ -42,6 +45,10 @@ impl Log {
 
     pub fn unread(&self, audience: Audience) -> u64 {
         self.len() - self.cursors[audience as usize].offset
+    }
+
+    pub fn omitted(&self) -> Range<u64> {
+        self.omitted.clone()
     }
 
     pub fn ends_mid_line(&self) -> bool {
@@ -106,8 +113,10 @@ impl Log {
         } else {
             self.ends(start, end, budget)
         };
-        if is_redrawn && matches!(audience, Audience::User) {
-            excerpt.head.insert(0, '\n');
+        match audience {
+            Audience::User if is_redrawn => excerpt.head.insert(0, '\n'),
+            Audience::User => {}
+            Audience::Model => self.omitted = excerpt.omitted.clone(),
         }
         excerpt
     }
@@ -124,12 +133,13 @@ impl Log {
     }
 
     /// Up to `budget` bytes from `offset`, or from the next offset that was kept.
-    pub fn page(&self, offset: u64, budget: usize) -> Page {
+    pub fn page(&mut self, offset: u64, budget: usize) -> (String, Range<u64>) {
         let is_lost = (self.spilled.max(self.first.len() as u64)..self.evicted).contains(&offset);
         let start = if is_lost { self.evicted } else { offset.min(self.len()) };
         let bytes = self.bytes(start, budget);
         let bytes = if bytes.len() == budget { up_to_boundary(&bytes) } else { &bytes };
-        Page { text: printable(bytes), range: start..start + bytes.len() as u64, total: self.len() }
+        self.omitted.start = start + bytes.len() as u64;
+        (printable(bytes), start..self.omitted.start)
     }
 
     /// Stops early where the kept bytes do.
@@ -193,9 +203,9 @@ mod tests {
 
             let (mut whole, mut offset) = (excerpt.head, excerpt.omitted.start);
             while offset < log.len() {
-                let page = log.page(offset, 50_000);
-                whole += &page.text;
-                offset = page.range.end;
+                let (page, range) = log.page(offset, 50_000);
+                whole += &page;
+                offset = range.end;
             }
             assert!(whole == text);
         }
@@ -206,8 +216,8 @@ mod tests {
         let mut log = Log::default();
         (0..640).for_each(|_| log.append(&[b'x'; 65_536]));
         assert!(log.recent.len() <= 4 * KEPT_BYTES && log.spilled < SPILL_BYTES + 1_000_000);
-        assert_eq!(log.page(log.spilled, 100).range, log.evicted..log.evicted + 100);
-        assert_eq!(log.page(u64::MAX, 100).text, "");
+        assert_eq!(log.page(log.spilled, 100).1, log.evicted..log.evicted + 100);
+        assert_eq!(log.page(u64::MAX, 100).0, "");
     }
 
     #[test]

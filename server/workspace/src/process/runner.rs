@@ -12,7 +12,7 @@ use tokio_util::task::TaskTracker;
 
 use super::launch::{Input, Launch};
 use super::{Child, End, Error, Job, Outcome, Spec, os};
-use crate::sandbox::{Level, Vacancies};
+use crate::sandbox::Vacancies;
 
 const LIVE_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_RUNNING_JOBS: usize = 64;
@@ -75,11 +75,10 @@ impl Runner {
         };
         let launch = Launch::new(&spec, input)?;
         let vacancies = launch.sandbox.as_ref().map(Vacancies::of).unwrap_or_default();
-        let has_network = spec.sandbox.as_ref().is_none_or(|policy| policy.network || Level::current() == Level::None);
 
         let stop = self.0.closing.child_token();
         let stop_on_drop = stop.clone().drop_guard();
-        let (job, follow) = Job::new(os::spawn(launch).await?, stop, spec.pty, has_network);
+        let (job, follow) = Job::new(os::spawn(launch).await?, spec.clone(), stop);
         self.0.tasks.spawn(follow);
         if !spec.stdin.is_empty() {
             let (job, stdin) = (job.clone(), spec.stdin.clone());
