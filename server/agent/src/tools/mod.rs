@@ -14,7 +14,9 @@ mod glob;
 mod grep;
 mod list_dir;
 mod move_file;
+mod process;
 mod read_file;
+mod run_command;
 mod schema;
 mod todo_write;
 mod write_file;
@@ -48,6 +50,8 @@ pub(crate) static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| {
         built_in::<move_file::MoveFile>(),
         built_in::<delete_file::DeleteFile>(),
         built_in::<apply_patch::ApplyPatch>(),
+        built_in::<run_command::RunCommand>(),
+        built_in::<process::Process>(),
         built_in::<diagnostics::Diagnostics>(),
         built_in::<todo_write::TodoWrite>(),
         built_in::<ask_user::AskUser>(),

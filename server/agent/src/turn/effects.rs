@@ -66,11 +66,13 @@ impl Watch {
 
         let mut unseen: Vec<PathBuf> = desk.view().upper_entries().into_keys().collect();
         unseen.retain(|path| !is_untitled(path) && scope.policy.may_show(path));
-        if result.is_ok() && unseen.is_empty() {
+        // A check that went to the background has neither passed nor failed.
+        let has_ended = !turn.workspace.runner.running().iter().any(|(_, job)| job.command_line().trim() == command);
+        if has_ended && result.is_ok() && unseen.is_empty() {
             turn.tally.lock().passed_at.insert(command.clone(), desk.reviews.writes);
         }
         // How a check stood before the turn changed anything tells an old failure from a new one.
-        if was_untouched && super::verify::checks(scope).contains(&command) {
+        if has_ended && was_untouched && super::verify::checks(scope).contains(&command) {
             let failure = result.as_ref().err().filter(|error| error.state == ToolState::Failed);
             let failure = failure.map(|error| digest_without_times(&format!("Error: {}", scope.mask(&error.message))));
             turn.conversation.record(Body::Check { command, failure })?;

@@ -78,6 +78,11 @@ impl Job {
         !self.0.status.borrow().is_over
     }
 
+    /// What a job made from [`Spec::shell`] runs.
+    pub fn command_line(&self) -> String {
+        self.0.spec.args.last().map(|line| line.to_string_lossy().into_owned()).unwrap_or_default()
+    }
+
     pub fn spec(&self) -> &Spec {
         &self.0.spec
     }

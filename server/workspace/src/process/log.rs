@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
-use super::clean::printable;
 use super::Excerpt;
+use super::clean::printable;
 
 const KEPT_BYTES: usize = 128 * 1024;
 const SPILL_BYTES: u64 = 32 * 1024 * 1024;

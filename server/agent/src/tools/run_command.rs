@@ -1,0 +1,175 @@
+//! `run_command`: a shell command, in the sandbox unless the user says otherwise.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use pinion_protocol::Access;
+use pinion_workspace::process::{DEFAULT_OUTPUT_BYTES, End, Outcome, Shell, Spec};
+use pinion_workspace::sandbox::{self, Limits};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{BuiltIn, Call, Prepared, ToolError, ToolResult};
+use crate::config::expand_path;
+use crate::permission::Effect;
+use crate::turn::Scope;
+
+/// The most that the model can ask for, unless the user's default is longer still.
+const MAX_TIMEOUT: Duration = Duration::from_secs(600);
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct RunCommand {
+    #[serde(alias = "cmd")]
+    command: String,
+    /// Default: the workspace root.
+    cwd: Option<String>,
+    /// Default 120, at most 600.
+    timeout_s: Option<f64>,
+    /// For servers and watchers: returns an id for `process`.
+    background: Option<bool>,
+    /// Run on a terminal, for interactive programs.
+    pty: Option<bool>,
+    /// Use the internet or this machine's ports. Also for a server that the user will open.
+    network: Option<bool>,
+    /// Leave the sandbox. Always asks the user.
+    unsandboxed: Option<bool>,
+}
+
+impl BuiltIn for RunCommand {
+    const NAME: &'static str = "run_command";
+    const DESCRIPTION: &'static str = "Run a shell command: builds, tests, git. Each call is a new shell with no input. \
+        Gives the exit code and the start and end of the output, so there is no need to pipe into head or tail. \
+        The sandbox allows writes to the workspace, $TMPDIR and build caches only, and no network unless asked for. \
+        Read, search and edit files with the file tools instead.";
+    const ACCESS: Access = Access::Execute;
+
+    fn is_offered(scope: &Scope) -> bool {
+        scope.config.tools.terminal.enabled
+    }
+
+    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
+        if self.command.trim().is_empty() {
+            return Err("The command is empty. Give the command line in `command`.".into());
+        }
+        let cwd = match self.cwd.as_deref().filter(|cwd| !cwd.is_empty()) {
+            Some(cwd) => scope.roots().resolve(cwd)?.real().to_owned(),
+            None => scope.roots().primary(),
+        };
+        let effect = Effect::Command {
+            text: self.command.clone(),
+            cwd: cwd.clone(),
+            network: self.network == Some(true),
+            unsandboxed: self.unsandboxed == Some(true),
+        };
+        Ok(Prepared::new(self.command.clone(), vec![effect], |call| self.run(cwd, call)))
+    }
+}
+
+impl RunCommand {
+    async fn run(self, cwd: PathBuf, call: Call) -> ToolResult {
+        let terminal = &call.config.tools.terminal;
+        let sandbox = sandbox_policy(&call);
+        let spec = Spec {
+            timeout: timeout(self.timeout_s, Duration::from_millis(terminal.timeout)),
+            env: terminal.env.clone().into_iter().collect(),
+            env_remove: if sandbox.is_some() { key_variables(&call) } else { Vec::new() },
+            sandbox: sandbox.clone(),
+            pty: self.pty == Some(true),
+            background: self.background == Some(true),
+            output_bytes: output_bytes(&call),
+            ..Spec::shell(&Shell::choose(terminal.shell.as_deref()), &self.command, cwd)
+        };
+        let outcome = call.turn.workspace.runner.run(spec, &mut |text| call.stream(text), &call.cancel).await?;
+        let report = report(&outcome, sandbox.as_ref(), &call);
+        match outcome.end {
+            End::Exited(0) | End::Background if outcome.blocked.is_empty() => Ok(report.into()),
+            End::TimedOut(_) | End::Cancelled => Err(ToolError::interrupted(report)),
+            _ => Err(report.into()),
+        }
+    }
+}
+
+fn timeout(seconds: Option<f64>, default: Duration) -> Duration {
+    let Some(seconds) = seconds.filter(|&seconds| seconds > 0.0) else { return default };
+    Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX).min(default.max(MAX_TIMEOUT))
+}
+
+pub(super) fn output_bytes(scope: &Scope) -> usize {
+    scope.output_limit().min(DEFAULT_OUTPUT_BYTES)
+}
+
+fn sandbox_policy(call: &Call) -> Option<sandbox::Policy> {
+    let (config, grant, home) = (&call.config.sandbox, &call.grant, &call.turn.engine.home);
+    if !config.enabled || grant.unsandboxed {
+        return None;
+    }
+    let configured = config.writable.iter().map(|path| expand_path(path, &call.roots().primary()));
+    let own_folders = [home.config_dir(), home.data_dir(), home.cache_dir()].map(PathBuf::from);
+    Some(sandbox::Policy {
+        roots: call.roots().all().to_vec(),
+        read_only: grant.read_only,
+        writable: configured.chain(grant.writable.iter().cloned()).collect(),
+        protected: call.policy.protected_paths(grant),
+        hidden: own_folders.into_iter().chain(grant.hidden.iter().cloned()).collect(),
+        network: grant.network,
+        limits: Limits { memory_mb: Some(config.max_memory_mb), processes: Some(config.max_processes.into()) },
+    })
+}
+
+/// The variables that hold the keys of Pinion's own models.
+fn key_variables(call: &Call) -> Vec<String> {
+    let keys = call.turn.engine.models.secrets(&call.config);
+    let holding_keys = std::env::vars_os().filter(|(_, value)| keys.iter().any(|key| value == key.as_str()));
+    holding_keys.filter_map(|(name, _)| name.into_string().ok()).collect()
+}
+
+/// How it ended, what it printed, and what the model can do next.
+pub(super) fn report(outcome: &Outcome, sandbox: Option<&sandbox::Policy>, scope: &Scope) -> String {
+    let mut lines = vec![match (outcome.id, outcome.end) {
+        (Some(id), End::Background) => format!("The command is running in the background, with process id {id}."),
+        (_, end) => format!("The command {end}."),
+    }];
+    lines.extend(Some(outcome.output()).filter(|output| !output.is_empty()));
+    if let Some(id) = outcome.id {
+        for (excerpt, stream) in [(&outcome.stdout, ""), (&outcome.stderr, ", \"stderr\": true")] {
+            if !excerpt.omitted.is_empty() {
+                let offset = excerpt.omitted.start;
+                lines.push(format!(
+                    "To read what was omitted, call process with {{\"id\": {id}, \"offset\": {offset}{stream}}}."
+                ));
+            }
+        }
+        if outcome.has_survivors {
+            lines.push(format!("Processes that it started are still running, with process id {id}."));
+        }
+    }
+    if matches!(outcome.end, End::TimedOut(_)) {
+        lines.push("For slow work raise timeout_s; for a server or watcher use background: true.".into());
+    }
+    if let Some(names) = scope.name_paths(outcome.blocked.iter()) {
+        lines.push(format!(
+            "It created {names}, which only the user may allow, so that was renamed to end in .blocked. Use write_file, which asks."
+        ));
+    }
+    lines.extend(sandbox.and_then(|policy| policy.hint(outcome)).map(str::to_owned));
+    lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_user_can_raise_the_longest_timeout() {
+        let cases = [
+            (None, 120, 120.0),
+            (Some(0.5), 120, 0.5),
+            (Some(-1.0), 120, 120.0),
+            (Some(1e300), 120, 600.0),
+            (Some(3000.0), 1800, 1800.0),
+        ];
+        for (asked, default, expected) in cases {
+            assert_eq!(timeout(asked, Duration::from_secs(default)).as_secs_f64(), expected, "{asked:?}");
+        }
+    }
+}
