@@ -59,6 +59,10 @@ impl Engine {
             ReviewReword(params) => self.reword(params).await?,
             ReviewComment(params) => done(self.comment(params).await?),
 
+            HistoryList(_) => self.checkpoints()?,
+            HistoryRollback(params) => self.roll_back(params).await?,
+            HistoryRedo(_) => self.redo().await?,
+
             WorkspaceInspect(_) => self.inspect(),
             WorkspaceTrust(_) => done(self.trust()?),
         })

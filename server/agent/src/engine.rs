@@ -64,6 +64,7 @@ impl Engine {
             turns: TaskTracker::new(),
             home,
         });
+        engine.workspace.recover();
         engine.follow_typing();
         Ok(engine)
     }

@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use pinion_protocol::{CompleteResponse, Completion, CompletionKind, Level, Mode, PromptParams, Usage};
 
+use crate::history::describe_restore;
 use crate::{Conversation, Engine, Error, Input, Result, TurnOptions};
 
-const COMMANDS: [(&str, &str); 6] = [
+const COMMANDS: [(&str, &str); 8] = [
     ("plan", "Plan before changing anything; takes the request"),
     ("mode", "Set how much runs unasked: plan, ask, edits or all"),
     ("model", "Show the model, or change it"),
+    ("undo", "Roll back the files of the last turn that changed any"),
+    ("redo", "Take the last rollback back"),
     ("compact", "Summarise the conversation to make room"),
     ("cost", "Show this conversation's tokens and cost"),
     ("help", "List the commands"),
@@ -51,6 +54,8 @@ impl Engine {
                 self.start_turn(conversation, Input::Compact, TurnOptions::default())?;
                 return Ok(None);
             }
+            "undo" => describe_restore(&self.undo().await?, "Restored"),
+            "redo" => describe_restore(&self.redo().await?, "Restored"),
             "cost" => describe_usage(conversation.status().usage),
             "help" => {
                 let lines: Vec<_> =

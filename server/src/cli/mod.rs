@@ -2,6 +2,7 @@
 
 mod fix;
 pub mod flags;
+mod history;
 pub mod interrupts;
 pub mod output;
 mod report;
@@ -31,6 +32,8 @@ enum Command {
     Run(run::Run),
     /// Fix the declaration at a line, as the editor's "Fix this" does
     Fix(fix::Fix),
+    /// List checkpoints, undo the agent's changes, or redo them
+    History(history::History),
     /// Serve an editor over the Language Server Protocol on stdio
     Lsp {
         /// Accepted because editors pass it; stdio is the only transport
@@ -76,6 +79,7 @@ async fn dispatch(arguments: Arguments) -> Result<Exit> {
     match arguments.command {
         Command::Run(command) => command.execute().await,
         Command::Fix(command) => command.execute().await,
+        Command::History(command) => command.execute().await,
         Command::Lsp { stdio: _ } => Ok(crate::lsp::serve().await),
     }
 }

@@ -83,12 +83,24 @@ impl Workspace {
         Ok(&self.storage()?.1)
     }
 
+    /// Takes back a write that a kill cut short, before anyone reads the half of it that landed.
+    pub(crate) fn recover(&self) {
+        if Store::has_unfinished_write(&self.store_dir())
+            && let Err(error) = self.storage()
+        {
+            tracing::warn!("{error}");
+        }
+    }
+
+    fn store_dir(&self) -> PathBuf {
+        self.home.workspace_dir(&self.roots.primary()).join("store")
+    }
+
     fn storage(&self) -> Result<&(Store, History)> {
         if let Some(storage) = self.storage.get() {
             return Ok(storage);
         }
-        let folder = self.home.workspace_dir(&self.roots.primary()).join("store");
-        let store = Store::open(&folder).map_err(|error| {
+        let store = Store::open(self.store_dir()).map_err(|error| {
             Error::Failed(format!(
                 "Can't open the checkpoint store: {error}. Free some space, or set PINION_HOME to a folder that you can write."
             ))

@@ -11,6 +11,7 @@ use crate::entry::Entry;
 use crate::store::path_serde::StoredPath;
 use crate::store::{Lock, Store, at, format};
 
+pub(crate) const FILE: &str = "journal";
 const VERSION: u32 = 1;
 
 pub(super) struct Journal {
@@ -62,11 +63,7 @@ impl Journal {
 }
 
 fn path(store: &Store) -> PathBuf {
-    store.dir().join("journal")
-}
-
-pub(super) fn exists(store: &Store) -> bool {
-    path(store).exists()
+    store.dir().join(FILE)
 }
 
 pub(super) fn clear(store: &Store, _: &Lock) -> io::Result<()> {
@@ -74,7 +71,7 @@ pub(super) fn clear(store: &Store, _: &Lock) -> io::Result<()> {
 }
 
 /// A journal that is there when the lock is free belongs to a landing that did not finish.
-pub(super) fn recover(store: &Store, lock: &Lock) -> io::Result<()> {
+pub(crate) fn recover(store: &Store, lock: &Lock) -> io::Result<()> {
     let path = path(store);
     let bytes = match fs::read(&path) {
         Err(error) if format::is_missing(&error) => return Ok(()),

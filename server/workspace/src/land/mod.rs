@@ -4,7 +4,7 @@
 //! renames them into place. So a full disk shows before anything has changed. After a failure or a kill, the journal
 //! says how to take back the steps that were made.
 
-mod journal;
+pub(crate) mod journal;
 pub(crate) mod platform;
 mod step;
 #[cfg(test)]
@@ -61,10 +61,6 @@ pub fn read_entry(path: &Path) -> io::Result<Entry> {
         };
         io::Error::new(kind, format!("{}: it {error}", path.display()))
     })
-}
-
-pub(crate) fn recover(store: &Store) -> io::Result<()> {
-    if journal::exists(store) { journal::recover(store, &store.lock()?) } else { Ok(()) }
 }
 
 fn run(journal: &mut Journal, store: &Store, lock: &Lock) -> io::Result<()> {

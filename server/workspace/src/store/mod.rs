@@ -12,6 +12,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::land::journal;
+
 const VERSION: u32 = 1;
 /// How long contents that nothing refers to are kept, for reviews of edits that are already written.
 const ORPHAN_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -80,8 +82,15 @@ impl Store {
             }
             Err(error) => return Err(at(&version_path)(error)),
         }
-        crate::land::recover(&store)?;
+        if Store::has_unfinished_write(&store.dir) {
+            journal::recover(&store, &store.lock()?)?;
+        }
         Ok(store)
+    }
+
+    /// Whether a landing is under way or was cut short. Costs one `stat`.
+    pub fn has_unfinished_write(dir: &Path) -> bool {
+        dir.join(journal::FILE).exists()
     }
 
     pub fn dir(&self) -> &Path {

@@ -1,0 +1,76 @@
+//! `pinion history`: listing checkpoints, rolling back and redoing.
+
+use pinion_agent::{Result, describe_restore};
+use pinion_protocol::{Checkpoint, RollbackParams};
+
+use super::flags::TurnFlags;
+use super::{Exit, output};
+
+/// A checkpoint's line names this many of its files.
+const NAMED_FILES: usize = 5;
+
+#[derive(clap::Args)]
+pub struct History {
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List checkpoints, newest first; each is the state before a turn that changed files
+    List,
+    /// Undo the agent's changes since a checkpoint; your own edits stay
+    Rollback {
+        /// The checkpoint, as `pinion history list` shows it
+        #[arg(long)]
+        id: String,
+        /// Also rewind the conversation to before that turn
+        #[arg(long)]
+        chat: bool,
+        /// Say what would happen, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Take the last rollback back
+    Redo,
+}
+
+impl History {
+    pub async fn execute(self) -> Result<Exit> {
+        let engine = TurnFlags::default().open_engine()?;
+        let (report, verb) = match self.action.unwrap_or(Action::List) {
+            Action::List => {
+                list(&engine.checkpoints()?.checkpoints, self.json);
+                return Ok(Exit::Done);
+            }
+            Action::Rollback { id, chat, dry_run } => {
+                let params = RollbackParams { checkpoint: id, preview: Some(dry_run), rewind_chat: Some(chat) };
+                (engine.roll_back(params).await?, if dry_run { "Would restore" } else { "Restored" })
+            }
+            Action::Redo => (engine.redo().await?, "Brought back"),
+        };
+        if self.json {
+            output::json(&report);
+        } else {
+            output::answer(&describe_restore(&report, verb));
+        }
+        Ok(Exit::Done)
+    }
+}
+
+fn list(checkpoints: &[Checkpoint], as_json: bool) {
+    if as_json {
+        return output::json(&checkpoints);
+    }
+    if checkpoints.is_empty() {
+        output::answer("No checkpoints. One is made before each turn that changes files.");
+    }
+    for Checkpoint { id, time, label, files } in checkpoints {
+        let (named, rest) = files.split_at(files.len().min(NAMED_FILES));
+        let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+        output::answer(&format!("{id:<4} {time}  {label}\n     {}{more}", named.join(", ")));
+    }
+}
