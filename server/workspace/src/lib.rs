@@ -7,6 +7,7 @@ pub mod copy;
 pub mod diff;
 pub mod documents;
 pub mod entry;
+pub mod git;
 pub mod index;
 pub mod land;
 pub mod merge;

@@ -1,12 +1,12 @@
 //! What a repository's commits say about each file: the words of their subjects, and how lively the file is.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::words::{Bag, Term, names, terms};
+use crate::git;
 
 const MAX_COMMITS: &str = "--max-count=2000";
 /// A commit that touches more files is a sweep, and its subject describes none of them.
@@ -31,12 +31,12 @@ impl History {
     /// The history of `root` if it has moved on from `known`. Without git, or commits, there is none.
     pub(super) fn newer(root: &Path, known: Option<&History>) -> Option<History> {
         root.ancestors().find(|folder| folder.join(".git").exists())?;
-        let head = git(root, &["rev-parse", "--verify", "HEAD"])?;
+        let head = git::read(root, &["rev-parse", "--verify", "HEAD"])?;
         if known.is_some_and(|known| known.head == head) {
             return None;
         }
-        let options = ["--no-merges", "--no-renames", "--no-show-signature", "--relative", "--name-only"];
-        let log = git(root, &[&["log", MAX_COMMITS, "--format=%x00%s%x00"][..], &options].concat());
+        let options = ["--no-merges", "--no-renames", "--relative", "--name-only"];
+        let log = git::read(root, &[&["log", MAX_COMMITS, "--format=%x00%s%x00"][..], &options].concat());
         Some(History { head, files: digest(&log.unwrap_or_default()) })
     }
 
@@ -63,13 +63,4 @@ fn digest(log: &str) -> FxHashMap<Box<Path>, Past> {
     }
     let past = |(words, churn): (Vec<_>, f32)| Past { subjects: words.into_iter().collect(), churn };
     files.into_iter().map(|(path, found)| (Path::new(path).into(), past(found))).collect()
-}
-
-/// Runs git so that a repository's own settings can make it neither run a program nor fetch.
-fn git(root: &Path, arguments: &[&str]) -> Option<String> {
-    let mut command = Command::new("git");
-    command.args(["-c", "core.quotePath=false", "-c", "core.fsmonitor=false", "-c", "log.follow=false"]);
-    command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "").env("GIT_OPTIONAL_LOCKS", "0");
-    let output = command.arg("-C").arg(root).args(arguments).stdin(Stdio::null()).output().ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
 }

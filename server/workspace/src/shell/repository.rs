@@ -1,15 +1,10 @@
 //! Asks git which files a reading command would print. The sandbox can't hide a file that is in git's objects.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::Duration;
 
+use crate::git;
 use crate::paths::real_path;
 
-const TIME_LIMIT: Duration = Duration::from_secs(5);
-const MAX_OUTPUT_BYTES: u64 = 16 * 1024 * 1024;
 
 /// A git command that changes nothing.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -146,37 +141,8 @@ impl GitRead {
         names
     }
 
-    /// `None` when git fails. Past a limit, what it had printed by then.
     fn git(&self, args: &[&str]) -> Option<String> {
-        let mut command = Command::new("git");
-        for setting in [
-            "core.fsmonitor=false",
-            "log.showSignature=false",
-            "safe.bareRepository=explicit",
-            "diff.autoRefreshIndex=false",
-        ] {
-            command.args(["-c", setting]);
-        }
-        command.args(args).current_dir(&self.dir).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_ALLOW_PROTOCOL", "none");
-        let mut child = command.stdin(Stdio::null()).stderr(Stdio::null()).stdout(Stdio::piped()).spawn().ok()?;
-        let stdout = child.stdout.take()?;
-        let (done, is_done) = mpsc::channel();
-        let reader = std::thread::spawn(move || {
-            let mut bytes = Vec::new();
-            let is_whole = stdout
-                .take(MAX_OUTPUT_BYTES)
-                .read_to_end(&mut bytes)
-                .is_ok_and(|length| (length as u64) < MAX_OUTPUT_BYTES);
-            done.send(is_whole).ok();
-            bytes
-        });
-        let is_cut = is_done.recv_timeout(TIME_LIMIT) != Ok(true);
-        if is_cut {
-            child.kill().ok();
-        }
-        let status = child.wait().ok()?;
-        let bytes = reader.join().ok()?;
-        (is_cut || status.success()).then(|| String::from_utf8_lossy(&bytes).into_owned())
+        git::read(&self.dir, args)
     }
 }
 

@@ -1,0 +1,95 @@
+//! Reading from git outside the sandbox, in such a way that a repository's own settings run no program and fetch nothing.
+
+use std::io::Read;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use crate::diff;
+use crate::entry::{Entry, FileChange};
+use crate::index::MayShow;
+use crate::view::View;
+
+const TIME_LIMIT: Duration = Duration::from_secs(5);
+const MAX_OUTPUT_BYTES: u64 = 16 * 1024 * 1024;
+const MAX_DIFF_FILES: usize = 200;
+const SETTINGS: [(&str, &str); 5] = [
+    ("core.fsmonitor", "false"),
+    ("core.quotePath", "false"),
+    ("log.showSignature", "false"),
+    ("safe.bareRepository", "explicit"),
+    ("diff.autoRefreshIndex", "false"),
+];
+
+/// `None` when git fails. Past a limit, what it had printed by then.
+pub(crate) fn read(dir: &Path, args: &[&str]) -> Option<String> {
+    read_with(dir, &[], args)
+}
+
+fn read_with(dir: &Path, settings: &[(&str, &str)], args: &[&str]) -> Option<String> {
+    let mut command = Command::new("git");
+    for (key, value) in SETTINGS.iter().chain(settings) {
+        command.arg("-c").arg(format!("{key}={value}"));
+    }
+    command.args(args).current_dir(dir).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_ALLOW_PROTOCOL", "none");
+        let mut child = command.stdin(Stdio::null()).stderr(Stdio::null()).stdout(Stdio::piped()).spawn().ok()?;
+        let stdout = child.stdout.take()?;
+        let (done, is_done) = mpsc::channel();
+        let reader = std::thread::spawn(move || {
+            let mut bytes = Vec::new();
+            let is_whole = stdout
+                .take(MAX_OUTPUT_BYTES)
+                .read_to_end(&mut bytes)
+                .is_ok_and(|length| (length as u64) < MAX_OUTPUT_BYTES);
+            done.send(is_whole).ok();
+            bytes
+        });
+        let is_cut = is_done.recv_timeout(TIME_LIMIT) != Ok(true);
+        if is_cut {
+            child.kill().ok();
+        }
+        let status = child.wait().ok()?;
+        let bytes = reader.join().ok()?;
+        (is_cut || status.success()).then(|| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// What differs under `root` from the last commit, new files included, as a unified diff. `None` without a repository.
+pub fn uncommitted(view: &View, root: &Path, may_show: MayShow) -> Option<String> {
+    let untracked = read(root, &["ls-files", "-z", "--others", "--exclude-standard"])?;
+    // Comparing the work tree would run the repository's filters, so each is switched off.
+    let filters = read(root, &["config", "-z", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
+    if filters.contains('=') {
+        return None;
+    }
+    let no_filters: Vec<(&str, &str)> = names(&filters).map(|key| (key, "")).collect();
+    let compare = |options: &[&str]| {
+        let diff = ["--literal-pathspecs", "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames"];
+        read_with(root, &no_filters, &[&diff[..], &["--ignore-submodules", "--relative", "HEAD"], options].concat())
+    };
+    let changed = compare(&["--name-only", "-z"]);
+    // Before the first commit, what is staged is new too.
+    let staged = changed.is_none().then(|| read(root, &["ls-files", "-z"])).flatten().unwrap_or_default();
+    let is_shown = |name: &&str| may_show(&root.join(name));
+    let changed: Vec<&str> = names(changed.as_deref().unwrap_or_default()).filter(is_shown).collect();
+    let new: Vec<&str> = names(&untracked).chain(names(&staged)).filter(is_shown).collect();
+
+    let mut text = String::new();
+    if !changed.is_empty() {
+        text = compare(&[&["--"], &changed[..changed.len().min(MAX_DIFF_FILES)]].concat())?;
+    }
+    for path in new.iter().take(MAX_DIFF_FILES).map(|name| root.join(name)) {
+        if let Some(after) = view.entry(&path).ok().filter(|_| (text.len() as u64) < MAX_OUTPUT_BYTES) {
+            let change = FileChange { path, before: Entry::Absent, after };
+            text += &diff::unified(&[change], &|path| view.roots().display(path));
+        }
+    }
+    match changed.len().saturating_sub(MAX_DIFF_FILES) + new.len().saturating_sub(MAX_DIFF_FILES) {
+        0 => Some(text),
+        more => Some(format!("{text}… and {more} more files\n")),
+    }
+}
+
+fn names(list: &str) -> impl Iterator<Item = &str> {
+    list.split('\0').filter(|name| !name.is_empty())
+}
