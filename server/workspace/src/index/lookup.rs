@@ -7,11 +7,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::scope::{is_generated, stamp_of};
 use super::{Index, MayShow, Snapshot, threads};
+use crate::budget;
 use crate::syntax::{self, Language, Outline, Pattern, Symbol};
 use crate::view::View;
 
 /// Files parsed between two looks at whether there are enough hits.
 const STEP: usize = 32;
+const MIN_SURVEY_LINE: usize = 60;
+const MAX_SURVEY_LINE: usize = 400;
 
 #[derive(Clone, Copy)]
 pub struct Search<'a> {
@@ -44,21 +47,54 @@ pub struct Found {
 }
 
 impl Index {
-    /// Every definition of a name, and the files in which the name occurs at all.
-    pub fn definitions(&self, search: Search, name: &str) -> (Vec<Definition>, Vec<PathBuf>) {
+    /// Every definition of a name, and the files in which the name occurs at all. `Type.member` keeps to the
+    /// members of that type, if it has any of that name.
+    pub fn definitions(&self, search: Search, qualified: &str) -> (Vec<Definition>, Vec<PathBuf>) {
+        let name = syntax::last_name(qualified);
+        let owner = qualified.rsplit_once(name).map(|(before, _)| syntax::last_name(before)).filter(|it| !it.is_empty());
         let snapshot = self.of_disk();
         let look = |path: &PathBuf| {
             let text = search.text(path).filter(|text| syntax::whole_words(text, name).next().is_some())?;
-            let stored = snapshot.as_ref().and_then(|snapshot| current_outline(snapshot, search.view, path));
-            let symbols = stored.unwrap_or_else(|| syntax::outline(path, &text)).symbols.into_iter();
-            let named = symbols.filter(|symbol| symbol.name == name && symbol.is_definition());
-            Some((named.map(|symbol| Definition { path: path.clone(), symbol }).collect::<Vec<_>>(), path.clone()))
+            let symbols = search.outline(snapshot.as_deref(), path, &text).symbols;
+            let is_owned = |symbol: &Symbol| {
+                owner.is_some_and(|owner| {
+                    syntax::whole_words(&symbol.signature, owner).next().is_some()
+                        || symbols.iter().any(|outer| outer.name == owner && outer.lines.contains(&symbol.line))
+                })
+            };
+            let named = symbols.iter().filter(|symbol| symbol.name == name && symbol.is_definition());
+            let named = named.map(|symbol| (is_owned(symbol), Definition { path: path.clone(), symbol: symbol.clone() }));
+            Some((named.collect::<Vec<_>>(), path.clone()))
         };
-        let (definitions, files): (Vec<_>, _) = threads::map(&self.files(search), look).into_iter().flatten().unzip();
-        (definitions.into_iter().flatten().collect(), files)
+        let (found, files): (Vec<_>, _) = threads::map(&self.files(search), look).into_iter().flatten().unzip();
+        let any_owned = found.iter().flatten().any(|(is_owned, _)| *is_owned);
+        (found.into_iter().flatten().filter(|(is_owned, _)| *is_owned == any_owned).map(|(_, it)| it).collect(), files)
     }
 
-    /// Code that matches a pattern, in files of its language. `typescript` and `tsx` take in each other's files.
+    /// A line for each file, with the names of its top-level definitions, in about `limit` bytes.
+    pub fn survey(&self, search: Search, limit: usize) -> String {
+        let (snapshot, mut files) = (self.of_disk(), self.files(search));
+        files.sort_by_key(|path| path.components().count());
+        let share = (limit / files.len().max(1)).clamp(MIN_SURVEY_LINE, MAX_SURVEY_LINE);
+        let describe = |path: &PathBuf| {
+            let outline = search.text(path).map(|text| search.outline(snapshot.as_deref(), path, &text));
+            let symbols = outline.unwrap_or_default().symbols.into_iter();
+            let names: Vec<_> = symbols.filter(|it| it.depth == 0 && it.is_definition()).map(|it| it.name).collect();
+            let (name, gap) = (search.view.roots().display(path), if names.is_empty() { "" } else { ": " });
+            let names = names.join(", ");
+            format!("{name}{gap}{}\n", budget::shorten(&names, share.saturating_sub(name.len()).max(MIN_SURVEY_LINE / 2)))
+        };
+        let mut text = String::new();
+        for (done, line) in files.chunks(STEP).flat_map(|step| threads::map(step, describe)).enumerate() {
+            if text.len() + line.len() > limit {
+                return format!("{text}… and {} more files\n", files.len() - done);
+            }
+            text += &line;
+        }
+        text
+    }
+
+    /// Code that matches a pattern, in files of its language.
     pub fn matches(&self, search: Search, patterns: &[(&Language, Pattern)], limit: usize) -> Found {
         let pattern_for = |path: &Path| {
             let language = Language::of(path)?;
@@ -119,14 +155,16 @@ impl Search<'_> {
         Found { hits, has_more }
     }
 
+    /// The stored outline if the file is as it was then, and otherwise a fresh one.
+    fn outline(self, snapshot: Option<&Snapshot>, path: &Path, text: &str) -> Outline {
+        let record = snapshot.and_then(|snapshot| snapshot.record(path)).filter(|record| {
+            stamp_of(path).is_some_and(|stamp| record.is_current(stamp)) && self.view.upper_entry(path).is_none()
+        });
+        record.and_then(|record| record.outline()).unwrap_or_else(|| syntax::outline(path, text))
+    }
+
     fn text(self, path: &Path) -> Option<String> {
         let text = (!self.cancel.is_cancelled()).then(|| self.view.text(path).ok())??;
         (self.under == Some(path) || !is_generated(path, &text)).then_some(text)
     }
-}
-
-/// The stored outline, if the file is as it was then.
-fn current_outline(snapshot: &Snapshot, view: &View, path: &Path) -> Option<Outline> {
-    let record = snapshot.record(path).filter(|record| stamp_of(path).is_some_and(|stamp| record.is_current(stamp)))?;
-    view.upper_entry(path).is_none().then(|| record.outline())?
 }

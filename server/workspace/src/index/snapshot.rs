@@ -30,6 +30,10 @@ impl Snapshot {
         self.histories.iter().find_map(|(root, history)| history.of(path.strip_prefix(root).ok()?))
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files().map(|(path, _)| path)
+    }
+
     pub fn file_count(&self) -> usize {
         self.files().count()
     }

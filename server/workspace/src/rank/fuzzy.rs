@@ -16,7 +16,7 @@ fn scorer(typed: &str, config: Config) -> impl FnMut(&str) -> Option<u16> {
 }
 
 /// The paths that hold the typed letters in order, best first. A match within the last part counts double.
-pub fn fuzzy_paths(typed: &str, paths: impl IntoIterator<Item = String>, limit: usize) -> Vec<String> {
+pub fn fuzzy_paths(typed: &str, paths: impl IntoIterator<Item = String>) -> Vec<String> {
     let mut score = scorer(typed, Config::DEFAULT.match_paths());
     let scored = paths.into_iter().filter_map(|path| {
         let name = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
@@ -24,7 +24,7 @@ pub fn fuzzy_paths(typed: &str, paths: impl IntoIterator<Item = String>, limit: 
     });
     let mut scored: Vec<_> = scored.collect();
     scored.sort_unstable();
-    scored.into_iter().take(limit).map(|(.., path)| path).collect()
+    scored.into_iter().map(|(.., path)| path).collect()
 }
 
 /// One definition of each name that holds the typed letters in order, best first.

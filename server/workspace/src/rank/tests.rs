@@ -66,7 +66,7 @@ fn the_map_keeps_within_its_budget() {
 #[test]
 fn typed_letters_complete_to_paths_and_symbols() {
     let paths = FILES.iter().map(|(path, _)| (*path).to_owned());
-    assert_eq!(fuzzy_paths("date", paths, 2), ["src/date.ts", "tests/date.test.ts"]);
+    assert_eq!(fuzzy_paths("date", paths)[..2], ["src/date.ts", "tests/date.test.ts"]);
     let symbols = fuzzy_symbols("pdat", &Project::new(FILES).built(), &|_| true, 5);
     assert_eq!(symbols.iter().map(|found| &*found.symbol.name).collect::<Vec<_>>(), ["parseDate"]);
 }

@@ -26,6 +26,11 @@ pub fn names_used(path: &Path, text: &str, lines: &Lines) -> Vec<String> {
     names
 }
 
+/// The member's own name in `Type.member` or `Type::member`.
+pub fn last_name(qualified: &str) -> &str {
+    qualified.trim_end_matches("()").rsplit(['.', ':']).find(|part| !part.is_empty()).unwrap_or(qualified)
+}
+
 /// The offsets at which `name` is not part of a longer word.
 pub fn whole_words<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = usize> + 'a {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';

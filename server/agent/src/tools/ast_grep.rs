@@ -1,0 +1,68 @@
+//! `ast_grep`: finding code by its structure.
+
+use std::fmt::Write;
+
+use pinion_protocol::Access;
+use pinion_workspace::budget;
+use pinion_workspace::syntax::{Language, Pattern};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::symbols::place_to_look;
+use super::{BuiltIn, Prepared, ToolError};
+use crate::turn::Scope;
+
+const MAX_MATCHES: usize = 100;
+const MAX_LINES_OF_MATCH: usize = 4;
+const MAX_LINE_BYTES: usize = 200;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct AstGrep {
+    pattern: String,
+    /// rust, typescript, tsx, javascript, python, go, java, c, cpp or csharp.
+    language: String,
+    /// A file or folder; default: everywhere.
+    path: Option<String>,
+}
+
+impl BuiltIn for AstGrep {
+    const NAME: &'static str = "ast_grep";
+    const DESCRIPTION: &'static str = "Find code by its syntax, whatever its spacing or line breaks, and never in \
+        comments or strings. The pattern is one expression, statement or declaration, in which $NAME stands for any \
+        one node and $$$ for any number: `fetch($URL, $$$)`, `$X.unwrap()`. For plain text use grep.";
+    const ACCESS: Access = Access::Read;
+
+    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
+        let language = Language::named(&self.language).ok_or_else(|| {
+            let known: Vec<&str> = Language::all().iter().map(|language| language.name).collect();
+            let name = budget::shorten(&self.language, 40);
+            format!("The language {name:?} is not one of: {}. Use grep for others.", known.join(", "))
+        })?;
+        let (under, effects) = place_to_look(scope, self.path.as_deref())?;
+        Ok(Prepared::blocking(self.pattern.clone(), effects, move |call| {
+            let mut patterns = vec![(language, Pattern::new(language, &self.pattern)?)];
+            // Models say `typescript` for TSX files too, and C's headers are read as C++.
+            let sibling = [("typescript", "tsx"), ("c", "cpp")].into_iter().find(|(name, _)| *name == language.name);
+            if let Some(sibling) = sibling.and_then(|(_, sibling)| Language::named(sibling)) {
+                patterns.extend(Pattern::new(sibling, &self.pattern).map(|pattern| (sibling, pattern)));
+            }
+            let index = call.turn.workspace.index(&call.config);
+            let found = call.search(under.as_deref(), |search| index.matches(search, &patterns, MAX_MATCHES))?;
+            if found.hits.is_empty() {
+                return Ok(format!("No matches in {} files. A pattern must match a whole node; try $$$ for \
+                    arguments or a body.", language.name).into());
+            }
+            let mut text = String::new();
+            for hit in &found.hits {
+                let mut rows = hit.text.lines().map(|row| budget::shorten(row.trim_end(), MAX_LINE_BYTES));
+                let _ = writeln!(text, "{}:{}: {}", call.display(&hit.path), hit.line, rows.next().unwrap_or_default().trim());
+                text.extend(rows.by_ref().take(MAX_LINES_OF_MATCH - 1).map(|row| format!("  {row}\n")));
+                text.extend(rows.next().map(|_| "  …\n"));
+            }
+            if found.has_more {
+                text += "… and more. Narrow the search with `path` or a fuller pattern.\n";
+            }
+            Ok(text.into())
+        }))
+    }
+}

@@ -1,0 +1,109 @@
+//! `rename_symbol`: a rename by the language's own server, which comes back as an ordinary edit.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use pinion_protocol::{Access, Replacement};
+use pinion_workspace::entry::FileChange;
+use pinion_workspace::position::{self, Encoding, Position, Range};
+use pinion_workspace::text;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::task::block_in_place;
+
+use super::{BuiltIn, Call, Prepared, ToolError, ToolResult};
+use crate::permission::{Decision, Effect};
+use crate::turn::{Scope, Staged};
+
+const BY_HAND: &str = "Rename by hand, with symbols and edit_file.";
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct RenameSymbol {
+    path: String,
+    /// A line of that file with the name on it.
+    line: usize,
+    name: String,
+    new_name: String,
+}
+
+impl BuiltIn for RenameSymbol {
+    const NAME: &'static str = "rename_symbol";
+    const DESCRIPTION: &'static str = "Rename a symbol and all its uses, exactly, through the editor's language server. \
+        Do it before your other edits.";
+    const ACCESS: Access = Access::Write;
+
+    fn is_offered(scope: &Scope) -> bool {
+        scope.turn.workspace.editor().is_some_and(|editor| editor.knows_symbols())
+    }
+
+    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
+        let path = scope.roots().resolve(&self.path)?;
+        let (file, title) = (path.real().to_owned(), format!("{} → {}", self.name, self.new_name));
+        Ok(Prepared::new(title, vec![Effect::Read(path.clone()), Effect::Write(path)], |call| self.run(call, file)))
+    }
+}
+
+impl RenameSymbol {
+    async fn run(self, call: Call, path: PathBuf) -> ToolResult {
+        let editor = call.turn.workspace.editor().ok_or_else(|| format!("There is no editor here. {BY_HAND}"))?;
+        // The language's server knows nothing of the proposal, and would miss the uses in it.
+        let mut pending = call.view.overlay().keys().filter(|pending| {
+            call.view.text(pending).is_ok_and(|text| text.contains(&self.name)) || **pending == path
+        });
+        if let Some(pending) = pending.next() {
+            return Err(has_pending_edits(&call, pending));
+        }
+        let place = call.place_of(&path, self.line, &self.name).ok_or_else(|| {
+            format!("Line {} of {} does not hold that name. Find its line with symbols.", self.line, call.display(&path))
+        })?;
+        let edits = editor.rename(place, self.new_name).await.map_err(|cause| format!("{cause} {BY_HAND}"))?;
+
+        let mut by_file = BTreeMap::<PathBuf, Vec<&Replacement>>::new();
+        let mut effects = Vec::new();
+        for edit in &edits {
+            let file = call.turn.workspace.resolve(&edit.start.file)?;
+            let known = by_file.entry(file.real().to_owned()).or_default();
+            effects.extend(known.is_empty().then_some(Effect::Write(file)));
+            known.push(edit);
+        }
+        // Only now are the files known, so they are authorised here and not by the route.
+        if let Decision::Deny(reason) | Decision::Ask { reason, .. } = call.policy.authorise(&effects, call.turn.mode()) {
+            return Err(ToolError::refused(format!("Nothing was renamed. {reason}")));
+        }
+        let names = call.name_paths(by_file.keys()).ok_or_else(|| format!("The editor found nothing to rename. {BY_HAND}"))?;
+        let changes = block_in_place(|| by_file.iter().map(|(file, edits)| change(&call, file, edits)).collect());
+        let changes: Result<Vec<FileChange>, ToolError> = changes;
+        let outcome = if call.edit(changes?).await? == Staged::Proposed { "Proposed renaming" } else { "Renamed" };
+        Ok(format!("{outcome} {} places in: {names}.", edits.len()).into())
+    }
+}
+
+fn has_pending_edits(call: &Call, path: &Path) -> ToolError {
+    format!("The editor has not seen your pending edits to {}. {BY_HAND}", call.display(path)).into()
+}
+
+fn change(call: &Call, path: &Path, edits: &[&Replacement]) -> Result<FileChange, ToolError> {
+    if call.view.overlay().contains_key(path) {
+        return Err(has_pending_edits(call, path));
+    }
+    let name = call.display(path);
+    let before = call.view.entry(path).map_err(|error| format!("{name} {error}."))?;
+    let bytes = before.bytes().unwrap_or_default();
+    let old = text::decode(bytes).filter(|_| !bytes.is_empty()).ok_or_else(|| format!("{name} holds no text. {BY_HAND}"))?;
+    let span = |edit: &Replacement| {
+        let start = Position { line: edit.start.line, character: edit.start.character };
+        let end = Position { line: edit.end_line, character: edit.end_character };
+        position::offsets(old.text(), Range { start, end }, Encoding::Utf16)
+    };
+    let mut spans: Vec<_> = edits.iter().map(|edit| (span(edit), &edit.text)).collect();
+    spans.sort_by_key(|(span, _)| span.start);
+    let (mut new, mut done) = (String::new(), 0);
+    for (span, replacement) in spans {
+        new += old.text().get(done..span.start).ok_or_else(|| format!("The editor's edits to {name} overlap. {BY_HAND}"))?;
+        new += replacement;
+        done = span.end;
+    }
+    new += &old.text()[done..];
+    let after = before.with_bytes(text::rewrite(bytes, &new)?);
+    Ok(FileChange { path: path.to_owned(), before: before.clone(), after })
+}
