@@ -33,6 +33,11 @@ pub trait Editor: Send + Sync {
         None
     }
 
+    /// Whether `locate` and `rename` can work.
+    fn knows_symbols(&self) -> bool {
+        false
+    }
+
     /// Definitions and references from the language's own server.
     async fn locate(&self, _place: Place) -> Option<LocateResponse> {
         None

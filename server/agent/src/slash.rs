@@ -75,7 +75,7 @@ impl Engine {
             let items = self.slash_commands().filter(|command| command.text.starts_with(text)).collect();
             return CompleteResponse { replaces: text.into(), items };
         }
-        CompleteResponse::default()
+        tokio::task::block_in_place(|| self.complete_mention(text))
     }
 
     pub fn slash_commands(&self) -> impl Iterator<Item = Completion> {

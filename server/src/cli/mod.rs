@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand.
 
+mod context;
 mod fix;
 pub mod flags;
 mod history;
@@ -34,6 +35,8 @@ enum Command {
     Fix(fix::Fix),
     /// List checkpoints, undo the agent's changes, or redo them
     History(history::History),
+    /// Show the files that the model would be given for a task, and why
+    Context(context::Context),
     /// Serve an editor over the Language Server Protocol on stdio
     Lsp {
         /// Accepted because editors pass it; stdio is the only transport
@@ -80,6 +83,7 @@ async fn dispatch(arguments: Arguments) -> Result<Exit> {
         Command::Run(command) => command.execute().await,
         Command::Fix(command) => command.execute().await,
         Command::History(command) => command.execute().await,
+        Command::Context(command) => command.execute().await,
         Command::Lsp { stdio: _ } => Ok(crate::lsp::serve().await),
     }
 }

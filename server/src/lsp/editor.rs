@@ -86,6 +86,10 @@ impl Editor for LspEditor {
         Some(self.ask::<EditorDiagnostics>(self.0.options.diagnostics, params).await.ok()?.diagnostics)
     }
 
+    fn knows_symbols(&self) -> bool {
+        self.0.options.navigation == Some(true)
+    }
+
     async fn locate(&self, place: Place) -> Option<LocateResponse> {
         self.ask::<EditorLocate>(self.0.options.navigation, place).await.ok()
     }

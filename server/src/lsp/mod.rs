@@ -3,6 +3,7 @@
 mod code_actions;
 mod editor;
 mod handlers;
+mod indexing;
 mod input;
 mod outgoing;
 mod panel;

@@ -84,6 +84,7 @@ impl Session {
         overrides.http.proxy = self.options.proxy.clone().filter(|proxy| !proxy.is_empty());
         let engine = Engine::open(self.roots.clone(), self.documents.clone(), overrides)?;
         engine.workspace.attach(Arc::new(LspEditor(self.clone())));
+        tokio::spawn(super::indexing::run(self.clone(), engine.clone()));
         if self.has_panel() {
             tokio::spawn(panel::forward(self.client.clone(), engine.subscribe()));
         }

@@ -33,25 +33,25 @@ fn read_with(dir: &Path, settings: &[(&str, &str)], args: &[&str]) -> Option<Str
         command.arg("-c").arg(format!("{key}={value}"));
     }
     command.args(args).current_dir(dir).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_ALLOW_PROTOCOL", "none");
-        let mut child = command.stdin(Stdio::null()).stderr(Stdio::null()).stdout(Stdio::piped()).spawn().ok()?;
-        let stdout = child.stdout.take()?;
-        let (done, is_done) = mpsc::channel();
-        let reader = std::thread::spawn(move || {
-            let mut bytes = Vec::new();
-            let is_whole = stdout
-                .take(MAX_OUTPUT_BYTES)
-                .read_to_end(&mut bytes)
-                .is_ok_and(|length| (length as u64) < MAX_OUTPUT_BYTES);
-            done.send(is_whole).ok();
-            bytes
-        });
-        let is_cut = is_done.recv_timeout(TIME_LIMIT) != Ok(true);
-        if is_cut {
-            child.kill().ok();
-        }
-        let status = child.wait().ok()?;
-        let bytes = reader.join().ok()?;
-        (is_cut || status.success()).then(|| String::from_utf8_lossy(&bytes).into_owned())
+    let mut child = command.stdin(Stdio::null()).stderr(Stdio::null()).stdout(Stdio::piped()).spawn().ok()?;
+    let stdout = child.stdout.take()?;
+    let (done, is_done) = mpsc::channel();
+    let reader = std::thread::spawn(move || {
+        let mut bytes = Vec::new();
+        let is_whole = stdout
+            .take(MAX_OUTPUT_BYTES)
+            .read_to_end(&mut bytes)
+            .is_ok_and(|length| (length as u64) < MAX_OUTPUT_BYTES);
+        done.send(is_whole).ok();
+        bytes
+    });
+    let is_cut = is_done.recv_timeout(TIME_LIMIT) != Ok(true);
+    if is_cut {
+        child.kill().ok();
+    }
+    let status = child.wait().ok()?;
+    let bytes = reader.join().ok()?;
+    (is_cut || status.success()).then(|| String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// What differs under `root` from the last commit, new files included, as a unified diff. `None` without a repository.

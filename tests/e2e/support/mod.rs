@@ -93,6 +93,8 @@ impl Project {
         command.envs(["HOME", "USERPROFILE"].map(|name| (name, self.beside("user"))));
         command.envs(["TMPDIR", "TEMP"].map(|name| (name, self.beside("tmp"))));
         command.env("PINION_HOME", &self.home).env("LANG", "C.UTF-8").envs(self.model.env());
+        // The map arrives whenever the index happens to be ready, so only its own tests ask for it.
+        command.env("PINION_MAP_TOKENS", "0");
         for (name, value) in &self.env {
             match value {
                 Some(value) => command.env(name, value),

@@ -109,6 +109,8 @@ pub struct ContextConfig {
     pub recent_turns: usize,
     /// The most lines shown from a file that Pinion picked as context.
     pub file_context_lines: usize,
+    /// The most tokens in the map of the repository. 0 sends no map.
+    pub map_tokens: usize,
     /// When not empty, only files that match are picked as context.
     #[serde(deserialize_with = "checked::globs")]
     pub include_patterns: Vec<String>,
@@ -125,6 +127,7 @@ impl Default for ContextConfig {
             max_context_tokens: None,
             recent_turns: 10,
             file_context_lines: 200,
+            map_tokens: 750,
             include_patterns: Vec::new(),
             exclude_patterns: Vec::new(),
             related_files: BTreeMap::new(),

@@ -124,6 +124,8 @@ impl Overrides {
         let fits =
             |model: &String| provider.is_empty() || model.split_once('/').is_none_or(|(name, _)| name == provider);
         config.model = self.model.clone().or(from_environment).or(config.model.take().filter(fits));
+        let map_tokens = std::env::var("PINION_MAP_TOKENS").ok().and_then(|tokens| tokens.trim().parse().ok());
+        config.context.map_tokens = map_tokens.unwrap_or(config.context.map_tokens);
         config.approve = self.approve.unwrap_or(config.approve);
         config.max_cost_usd = self.max_cost_usd.or(config.max_cost_usd);
         config.max_turns = self.max_turns.unwrap_or(config.max_turns);

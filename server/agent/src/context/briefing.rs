@@ -7,6 +7,7 @@ use pinion_protocol::{Mode, TaskType, Todo, TodoStatus};
 use super::digest;
 use crate::Result;
 use crate::conversation::Body;
+use crate::knowledge::{map, rules};
 use crate::turn::Scope;
 
 /// Steps after which an open task list is repeated.
@@ -58,7 +59,8 @@ pub(crate) fn send(scope: &Scope) -> Result<()> {
 fn topics(scope: &Scope) -> Vec<Topic> {
     let others: Vec<String> = scope.roots().all().iter().skip(1).map(|root| scope.display(root)).collect();
     let roots = if others.is_empty() { String::new() } else { format!("Also in the workspace: {}", others.join(", ")) };
-    vec![Topic::new("mode", mode(scope)), Topic::new("roots", roots)]
+    let setting = [Topic::new("mode", mode(scope)), Topic::new("roots", roots)];
+    setting.into_iter().chain(rules::topics(scope)).chain(map::topic(scope)).collect()
 }
 
 fn mode(scope: &Scope) -> String {

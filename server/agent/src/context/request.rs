@@ -8,6 +8,7 @@ use pinion_workspace::budget;
 use pinion_workspace::text::lines;
 
 use crate::conversation::Body;
+use crate::knowledge::{self, map, mentions};
 use crate::turn::Scope;
 use crate::{Error, Result, fence};
 
@@ -29,6 +30,7 @@ pub(crate) struct Draft {
 impl Draft {
     pub fn from_prompt(scope: &Scope, prompt: PromptParams) -> Draft {
         let mut draft = Draft { shown: prompt.text.clone(), ..Draft::default() };
+        let mut focus = knowledge::focus_of(scope, &prompt);
         if let Some(context) = prompt.context {
             draft.add_editor_context(scope, context);
         }
@@ -37,6 +39,8 @@ impl Draft {
                 scope.turn.conversation.notice(Level::Warning, format!("Not sent: {error}"), &[]);
             }
         }
+        mentions::attach(scope, &prompt.text, &mut draft, &mut focus);
+        map::prepare(scope, &prompt.text, focus);
         draft.sections.push(prompt.text);
         draft
     }

@@ -36,7 +36,8 @@ impl Engine {
             Completion { text, detail, kind }
         };
         let special = SPECIAL.iter().filter(|(name, _)| name.starts_with(typed));
-        let mut items: Vec<_> = special.map(|(name, detail)| completion(name, (*detail).into(), CompletionKind::Special)).collect();
+        let mut items: Vec<_> =
+            special.map(|(name, detail)| completion(name, (*detail).into(), CompletionKind::Special)).collect();
 
         let mut names = BTreeSet::new();
         for name in files.iter().map(|file| view.roots().display(file)) {
@@ -44,7 +45,12 @@ impl Engine {
             names.insert(name);
         }
         // With nothing typed, what is open is the best guess.
-        let open = view.documents().all().into_iter().filter(|_| typed.is_empty()).map(|(path, _)| view.roots().display(&path));
+        let open = view
+            .documents()
+            .all()
+            .into_iter()
+            .filter(|_| typed.is_empty())
+            .map(|(path, _)| view.roots().display(&path));
         let open: Vec<String> = open.filter(|name| names.remove(name)).collect();
         let is_shown = |name: &String| view.roots().resolve(name).is_ok_and(|path| may_show(path.real()));
         for name in open.into_iter().chain(fuzzy_paths(typed, names)).filter(is_shown).take(MAX_PATHS) {
@@ -67,7 +73,9 @@ impl Engine {
 
 /// The unfinished mention that ends the text, from its `@`.
 fn last_mention(text: &str) -> Option<&str> {
-    let is_start = |(at, _): &(usize, &str)| text[..*at].chars().next_back().is_none_or(|c| c.is_whitespace() || "([,".contains(c));
+    let is_start = |(at, _): &(usize, &str)| {
+        text[..*at].chars().next_back().is_none_or(|c| c.is_whitespace() || "([,".contains(c))
+    };
     let mention = &text[text.rmatch_indices('@').find(is_start)?.0..];
     let is_open = match mention.strip_prefix("@\"") {
         Some(quoted) => !quoted.contains(['"', '\n']),

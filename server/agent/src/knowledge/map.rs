@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use pinion_model::Message;
 use pinion_protocol::Severity;
 use pinion_workspace::index::Snapshot;
 use pinion_workspace::rank::{self, Attention, Focus, Ranked};
@@ -23,10 +24,12 @@ const FILES_IN_REPORT: usize = 50;
 const SHARE_OF_OUTPUT: usize = 8;
 
 /// What the latest request is about.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Subject {
-    pub task: String,
+    task: String,
     pub focus: Focus,
+    /// No file matches, so the next step need not try again.
+    has_no_map: bool,
 }
 
 /// What the model would be shown for a task, and why.
@@ -57,7 +60,7 @@ impl Engine {
         index.build();
         let snapshot = index.snapshot(&view).unwrap_or_default();
         let mentioned = mentions::paths(view.roots(), task).map(|path| (path, Attention::Mentioned)).collect();
-        let subject = Subject { task: task.into(), focus: mentioned };
+        let subject = Subject { task: task.into(), focus: mentioned, has_no_map: false };
         let ranked = subject.rank(&snapshot, &view, &config, &policy, FILES_IN_REPORT);
         let describe = |file: &Ranked| ContextFile {
             path: view.roots().display(&file.path),
@@ -79,16 +82,20 @@ pub(crate) fn prepare(scope: &Scope, task: &str, focus: Focus) {
     // A private copy is gone before its index would pay.
     if scope.model.tools && scope.turn.options.workspace.is_none() && map_bytes(&scope.config) > 0 {
         scope.turn.workspace.index(&scope.config).refresh();
-        scope.turn.tally.lock().subject = Some(Subject { task: task.into(), focus });
     }
+    scope.turn.tally.lock().subject = Some(Subject { task: task.into(), focus, has_no_map: false });
 }
 
 /// The map, once in a conversation and again after a compaction, at the first step at which the index is ready.
 pub(crate) fn topic(scope: &Scope) -> Option<Topic> {
-    if scope.turn.conversation.read(|transcript| transcript.topics.contains_key(TOPIC)) {
+    let is_due = scope.turn.conversation.read(|transcript| {
+        // Nothing comes between the user's words and the reply to them.
+        !transcript.topics.contains_key(TOPIC) && !matches!(transcript.messages.last(), Some(Message::User { .. }))
+    });
+    if !is_due || map_bytes(&scope.config) == 0 {
         return None;
     }
-    let mut subject = scope.turn.tally.lock().subject.clone()?;
+    let mut subject = scope.turn.tally.lock().subject.clone().filter(|subject| !subject.has_no_map)?;
     let snapshot = scope.turn.workspace.index(&scope.config).snapshot(&scope.view)?;
     subject.focus.extend(failing(scope).into_iter().map(|path| (path, Attention::Failing)));
     let limit = map_bytes(&scope.config).min(scope.output_limit() / SHARE_OF_OUTPUT);
@@ -97,8 +104,7 @@ pub(crate) fn topic(scope: &Scope) -> Option<Topic> {
         rank::repository_map(&snapshot, scope.roots(), &subject.task, &ranked, limit)
     });
     if map.is_empty() {
-        // Nothing matches these words, and nothing will at the next step.
-        scope.turn.tally.lock().subject = None;
+        scope.turn.tally.lock().subject.as_mut()?.has_no_map = true;
         return None;
     }
     let heading = "Files that may bear on the request, likeliest first, with some of their definitions by line:";

@@ -43,7 +43,8 @@ fn parse(text: &str) -> Vec<Mention<'_>> {
                 Mention { target: quoted.as_str(), lines: found.get(2).and_then(|it| range(&it.as_str()[1..])) }
             }
             (None, Some(bare)) => {
-                let bare = bare.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '(', ']', '\'', '。', '，']);
+                let bare =
+                    bare.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '(', ']', '\'', '。', '，']);
                 let bare = bare.strip_suffix("'s").unwrap_or(bare);
                 match bare.rsplit_once([':', '#']).and_then(|(path, lines)| Some((path, range(lines)?))) {
                     Some((target, lines)) => Mention { target, lines: Some(lines) },
@@ -118,13 +119,20 @@ impl Resolver<'_> {
         let search = Search { view: &scope.view, under: None, may_show: &may_show, cancel: &scope.turn.cancel };
         let index = scope.turn.workspace.index(&scope.config);
         let is_path = mention.target.contains(['/', '.']);
-        if is_path && let [file] = &index.files(search).into_iter().filter(|it| it.ends_with(mention.target)).collect::<Vec<_>>()[..] {
+        if is_path
+            && let [file] =
+                &index.files(search).into_iter().filter(|it| it.ends_with(mention.target)).collect::<Vec<_>>()[..]
+        {
             return self.file(file, mention.lines);
         }
-        let definitions = if mention.target.contains('/') { Vec::new() } else { index.definitions(search, mention.target).0 };
+        let definitions =
+            if mention.target.contains('/') { Vec::new() } else { index.definitions(search, mention.target).0 };
         for definition in definitions.iter().take(MAX_DEFINITIONS) {
             let line = |line: &usize| u32::try_from(*line).unwrap_or(u32::MAX);
-            self.file(&definition.path, Some((line(definition.symbol.lines.start()), line(definition.symbol.lines.end()))))?;
+            self.file(
+                &definition.path,
+                Some((line(definition.symbol.lines.start()), line(definition.symbol.lines.end()))),
+            )?;
         }
         if let Some(others) = scope.name_paths(definitions.iter().skip(MAX_DEFINITIONS).map(|it| &it.path)) {
             self.draft.sections.push(format!("{} is also defined in: {others}.", mention.target));
@@ -154,7 +162,8 @@ impl Resolver<'_> {
         let search = Search { view: &scope.view, under: Some(path), may_show: &may_show, cancel: &scope.turn.cancel };
         let listing = scope.turn.workspace.index(&scope.config).survey(search, scope.output_limit() / 4);
         let listing = if listing.is_empty() {
-            let within = search::Scope { view: &scope.view, starts: &[], may_show: &may_show, cancel: &scope.turn.cancel };
+            let within =
+                search::Scope { view: &scope.view, starts: &[], may_show: &may_show, cancel: &scope.turn.cancel };
             search::list_dir(within, path).map_err(|error| Error::Usage(format!("it {error}.")))?
         } else {
             listing
@@ -165,7 +174,8 @@ impl Resolver<'_> {
 
     fn problems(&mut self) -> Result<()> {
         let problems = super::wait_for(self.scope.problems(&[], false));
-        let problems = problems.ok_or_else(|| Error::usage("no editor reports problems here. Paste the errors instead."))?;
+        let problems =
+            problems.ok_or_else(|| Error::usage("no editor reports problems here. Paste the errors instead."))?;
         let text = if problems.is_empty() { "None.".into() } else { self.scope.describe_problems(&problems) };
         self.draft.quote(self.scope, "Problems".into(), &text, "");
         Ok(())
@@ -183,7 +193,8 @@ impl Resolver<'_> {
     /// Quotes the start of each file that `relatedFiles` ties to one in view.
     fn attach_related(&mut self) {
         let scope = self.scope;
-        let mut related: Vec<PathBuf> = self.focus.iter().flat_map(|(path, _)| related_to(path, &scope.view, &scope.config)).collect();
+        let mut related: Vec<PathBuf> =
+            self.focus.iter().flat_map(|(path, _)| related_to(path, &scope.view, &scope.config)).collect();
         related.sort();
         related.dedup();
         related.retain(|path| scope.policy.may_show(path) && self.focus.iter().all(|(in_view, _)| in_view != path));
@@ -191,7 +202,9 @@ impl Resolver<'_> {
         for path in related.iter().take(MAX_RELATED) {
             let (name, entry) = (scope.display(path), scope.view.entry(path).ok());
             let is_known = entry.as_ref().is_some_and(|entry| scope.seen(path, entry) == Seen::Current);
-            let Some(text) = scope.view.text(path).ok().filter(|_| self.has_room() && limit > 0 && !is_known) else { continue };
+            let Some(text) = scope.view.text(path).ok().filter(|_| self.has_room() && limit > 0 && !is_known) else {
+                continue;
+            };
             let start = Lines { first: 0, last: u32::try_from(limit - 1).unwrap_or(u32::MAX) };
             let name = if text.lines().count() > limit { label(&name, start) } else { name };
             self.draft.quote(scope, name, &excerpt(&text, start), language(path));

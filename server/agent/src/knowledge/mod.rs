@@ -7,11 +7,15 @@ pub(crate) mod rules;
 
 use std::sync::Arc;
 
-use pinion_workspace::index::{Index, Patterns};
+use pinion_protocol::{Attachment, PromptParams};
+use pinion_workspace::index::{Index, Patterns, Progress};
+use pinion_workspace::rank::{Attention, Focus};
+use tokio::sync::watch;
 
 pub use self::map::{ContextFile, ContextReport};
 use crate::config::Config;
 use crate::permission::{Confinement, Policy};
+use crate::turn::Scope;
 use crate::{Engine, Workspace};
 
 impl Workspace {
@@ -29,11 +33,31 @@ impl Engine {
         self.workspace.index(&self.config.current()).watch();
     }
 
+    /// Holds `None` but during a long build.
+    pub fn index_progress(&self) -> watch::Receiver<Option<Progress>> {
+        self.workspace.index.progress()
+    }
+
     /// A policy for asking which files may be shown, outside any turn. It judges no command, so it needs no sandbox.
     fn file_policy(&self, config: &Arc<Config>) -> Policy {
         let roots = self.workspace.roots.clone();
         Policy::new(config.clone(), roots, self.rules.clone(), &self.home, Confinement::Unavailable)
     }
+}
+
+/// The file that the user is in, and those that they attached.
+pub(crate) fn focus_of(scope: &Scope, prompt: &PromptParams) -> Focus {
+    let active = prompt.context.iter().filter_map(|context| {
+        Some((
+            context.file.as_ref()?,
+            if context.selection.is_some() { Attention::Selected } else { Attention::Active },
+        ))
+    });
+    let attached = prompt.attachments.iter().flatten().filter_map(|attachment| match attachment {
+        Attachment::File { file, .. } => Some((file, Attention::Mentioned)),
+        _ => None,
+    });
+    active.chain(attached).filter_map(|(file, attention)| Some((scope.readable(file).ok()?, attention))).collect()
 }
 
 /// Waits for the editor from code that puts a message together, which is not async.

@@ -35,7 +35,9 @@ pub(crate) fn topics(scope: &Scope) -> Vec<Topic> {
                 files.push((name, text));
             }
         }
-        topics.extend(files.iter().map(|(name, text)| reader.topic(name, &format!("The project's rules, from {name}"), text)));
+        topics.extend(
+            files.iter().map(|(name, text)| reader.topic(name, &format!("The project's rules, from {name}"), text)),
+        );
         if let Some((name, text)) = reader.shown(&root.join(MEMORY_FILE)) {
             topics.push(reader.topic(&name, &format!("Notes kept from earlier work, in {name}"), &text));
         }
@@ -48,7 +50,8 @@ pub(crate) fn topics(scope: &Scope) -> Vec<Topic> {
     }
     let gone: Vec<Topic> = scope.turn.conversation.read(|transcript| {
         let told = transcript.topics.keys().filter(|told| topics.iter().all(|topic| topic.name != **told));
-        let retract = |told: &String| Some(Topic::new(told, format!("{} no longer applies.", told.strip_prefix(TOPIC)?)));
+        let retract =
+            |told: &String| Some(Topic::new(told, format!("{} no longer applies.", told.strip_prefix(TOPIC)?)));
         told.filter_map(retract).collect()
     });
     topics.extend(gone);
@@ -71,7 +74,8 @@ impl Reader<'_> {
             return None;
         }
         let file = self.scope.roots().resolve_path(path).ok()?;
-        let is_allowed = file.is_inside() && self.scope.policy.may_show(path) && self.scope.policy.may_show(file.real());
+        let is_allowed =
+            file.is_inside() && self.scope.policy.may_show(path) && self.scope.policy.may_show(file.real());
         Some((self.scope.display(path), self.text(is_allowed.then_some(file.real())?)?))
     }
 
@@ -82,27 +86,42 @@ impl Reader<'_> {
     fn topic(&self, name: &str, heading: &str, text: &str) -> Topic {
         let shown = budget::head(text, MAX_FILE_BYTES.min(self.scope.output_limit()));
         let cut = if shown.len() < text.len() { "\n[The rest is cut for length.]" } else { "" };
-        Topic::new(format!("{TOPIC}{name}"), format!("{heading} (replacing any earlier version):\n{}{cut}", shown.trim_end()))
+        Topic::new(
+            format!("{TOPIC}{name}"),
+            format!("{heading} (replacing any earlier version):\n{}{cut}", shown.trim_end()),
+        )
     }
 }
 
 fn files_at(path: PathBuf) -> Vec<PathBuf> {
     let Ok(entries) = path.read_dir() else { return vec![path] };
-    let files = entries.flatten().map(|entry| entry.path()).filter(|file| file.extension().is_some_and(|it| it == "md"));
+    let files =
+        entries.flatten().map(|entry| entry.path()).filter(|file| file.extension().is_some_and(|it| it == "md"));
     files.collect::<BTreeSet<_>>().into_iter().take(MAX_FILES_IN_FOLDER).collect()
 }
 
-/// The folders below a root that hold a file which the model has read or written. Outer ones come first.
+/// The folders below a root that hold a file which the model has read or written, or that the user points at. Outer ones come first.
 fn folders_at_work(scope: &Scope) -> BTreeSet<PathBuf> {
     let mut folders = BTreeSet::new();
+    let focus = scope.turn.tally.lock().subject.as_ref().map(|subject| subject.focus.clone()).unwrap_or_default();
     scope.turn.conversation.read(|transcript| {
-        for (file, root) in transcript.seen.keys().filter_map(|file| Some((file, scope.roots().root_of(file)?))) {
+        for (file, root) in transcript
+            .seen
+            .keys()
+            .chain(focus.iter().map(|(file, _)| file))
+            .filter_map(|file| Some((file, scope.roots().root_of(file)?)))
+        {
             let above = file.ancestors().skip(1).take_while(|folder| *folder != root && folder.starts_with(&root));
             // A dependency's rules are for its own authors.
             if !file.iter().any(|part| part == "node_modules" || part == "site-packages") {
                 folders.extend(above.map(Path::to_owned));
             }
         }
+        // Rules that the model has stay in force, and their changes keep reaching it.
+        let told = transcript.topics.keys().filter_map(|topic| topic.strip_prefix(TOPIC)?.rsplit_once('/'));
+        let told =
+            told.filter(|(_, name)| NAMES.contains(name)).filter_map(|(folder, _)| scope.roots().resolve(folder).ok());
+        folders.extend(told.map(|folder| folder.real().to_owned()).filter(|it| !scope.roots().all().contains(it)));
     });
     folders
 }

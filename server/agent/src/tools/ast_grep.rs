@@ -49,13 +49,23 @@ impl BuiltIn for AstGrep {
             let index = call.turn.workspace.index(&call.config);
             let found = call.search(under.as_deref(), |search| index.matches(search, &patterns, MAX_MATCHES))?;
             if found.hits.is_empty() {
-                return Ok(format!("No matches in {} files. A pattern must match a whole node; try $$$ for \
-                    arguments or a body.", language.name).into());
+                return Ok(format!(
+                    "No matches in {} files. A pattern must match a whole node; try $$$ for \
+                    arguments or a body.",
+                    language.name
+                )
+                .into());
             }
             let mut text = String::new();
             for hit in &found.hits {
                 let mut rows = hit.text.lines().map(|row| budget::shorten(row.trim_end(), MAX_LINE_BYTES));
-                let _ = writeln!(text, "{}:{}: {}", call.display(&hit.path), hit.line, rows.next().unwrap_or_default().trim());
+                let _ = writeln!(
+                    text,
+                    "{}:{}: {}",
+                    call.display(&hit.path),
+                    hit.line,
+                    rows.next().unwrap_or_default().trim()
+                );
                 text.extend(rows.by_ref().take(MAX_LINES_OF_MATCH - 1).map(|row| format!("  {row}\n")));
                 text.extend(rows.next().map(|_| "  …\n"));
             }

@@ -5,6 +5,7 @@
 
 mod apply_patch;
 mod ask_user;
+mod ast_grep;
 mod call;
 mod delete_file;
 mod diagnostics;
@@ -16,8 +17,11 @@ mod list_dir;
 mod move_file;
 mod process;
 mod read_file;
+mod remember;
+mod rename_symbol;
 mod run_command;
 mod schema;
+mod symbols;
 mod todo_write;
 mod write_file;
 
@@ -52,7 +56,11 @@ pub(crate) static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| {
         built_in::<apply_patch::ApplyPatch>(),
         built_in::<run_command::RunCommand>(),
         built_in::<process::Process>(),
+        built_in::<symbols::Symbols>(),
+        built_in::<ast_grep::AstGrep>(),
+        built_in::<rename_symbol::RenameSymbol>(),
         built_in::<diagnostics::Diagnostics>(),
+        built_in::<remember::Remember>(),
         built_in::<todo_write::TodoWrite>(),
         built_in::<ask_user::AskUser>(),
     ]

@@ -35,7 +35,8 @@ impl BuiltIn for Remember {
         Ok(Prepared::new(note, vec![Effect::Write(file)], |call| async move {
             let before = call.view.entry(&path).map_err(|error| format!("{MEMORY_FILE} {error}."))?;
             let bytes = before.bytes().unwrap_or_default();
-            let old = text::decode(bytes).ok_or_else(|| format!("{MEMORY_FILE} is not text. Tell the user."))?.into_text();
+            let old =
+                text::decode(bytes).ok_or_else(|| format!("{MEMORY_FILE} is not text. Tell the user."))?.into_text();
             if old.lines().any(|known| known.trim_end() == line) {
                 return Ok("That is already in the memory.".into());
             }
@@ -43,8 +44,11 @@ impl BuiltIn for Remember {
             let new = format!("{old}{gap}{line}\n");
             if new.len() > MAX_FILE_BYTES {
                 let limit = budget::size(MAX_FILE_BYTES as u64);
-                return Err(format!("The memory would pass its limit of {limit}. Edit {MEMORY_FILE} to merge or drop \
-                    old notes, then try again.").into());
+                return Err(format!(
+                    "The memory would pass its limit of {limit}. Edit {MEMORY_FILE} to merge or drop \
+                    old notes, then try again."
+                )
+                .into());
             }
             let after = before.with_bytes(text::rewrite(bytes, &new)?);
             Ok(match call.edit(vec![FileChange { path, before, after }]).await? {

@@ -47,14 +47,19 @@ impl RenameSymbol {
     async fn run(self, call: Call, path: PathBuf) -> ToolResult {
         let editor = call.turn.workspace.editor().ok_or_else(|| format!("There is no editor here. {BY_HAND}"))?;
         // The language's server knows nothing of the proposal, and would miss the uses in it.
-        let mut pending = call.view.overlay().keys().filter(|pending| {
-            call.view.text(pending).is_ok_and(|text| text.contains(&self.name)) || **pending == path
-        });
+        let mut pending =
+            call.view.overlay().keys().filter(|pending| {
+                call.view.text(pending).is_ok_and(|text| text.contains(&self.name)) || **pending == path
+            });
         if let Some(pending) = pending.next() {
             return Err(has_pending_edits(&call, pending));
         }
         let place = call.place_of(&path, self.line, &self.name).ok_or_else(|| {
-            format!("Line {} of {} does not hold that name. Find its line with symbols.", self.line, call.display(&path))
+            format!(
+                "Line {} of {} does not hold that name. Find its line with symbols.",
+                self.line,
+                call.display(&path)
+            )
         })?;
         let edits = editor.rename(place, self.new_name).await.map_err(|cause| format!("{cause} {BY_HAND}"))?;
 
@@ -67,10 +72,12 @@ impl RenameSymbol {
             known.push(edit);
         }
         // Only now are the files known, so they are authorised here and not by the route.
-        if let Decision::Deny(reason) | Decision::Ask { reason, .. } = call.policy.authorise(&effects, call.turn.mode()) {
+        if let Decision::Deny(reason) | Decision::Ask { reason, .. } = call.policy.authorise(&effects, call.turn.mode())
+        {
             return Err(ToolError::refused(format!("Nothing was renamed. {reason}")));
         }
-        let names = call.name_paths(by_file.keys()).ok_or_else(|| format!("The editor found nothing to rename. {BY_HAND}"))?;
+        let names =
+            call.name_paths(by_file.keys()).ok_or_else(|| format!("The editor found nothing to rename. {BY_HAND}"))?;
         let changes = block_in_place(|| by_file.iter().map(|(file, edits)| change(&call, file, edits)).collect());
         let changes: Result<Vec<FileChange>, ToolError> = changes;
         let outcome = if call.edit(changes?).await? == Staged::Proposed { "Proposed renaming" } else { "Renamed" };
@@ -89,7 +96,8 @@ fn change(call: &Call, path: &Path, edits: &[&Replacement]) -> Result<FileChange
     let name = call.display(path);
     let before = call.view.entry(path).map_err(|error| format!("{name} {error}."))?;
     let bytes = before.bytes().unwrap_or_default();
-    let old = text::decode(bytes).filter(|_| !bytes.is_empty()).ok_or_else(|| format!("{name} holds no text. {BY_HAND}"))?;
+    let old =
+        text::decode(bytes).filter(|_| !bytes.is_empty()).ok_or_else(|| format!("{name} holds no text. {BY_HAND}"))?;
     let span = |edit: &Replacement| {
         let start = Position { line: edit.start.line, character: edit.start.character };
         let end = Position { line: edit.end_line, character: edit.end_character };
@@ -99,7 +107,10 @@ fn change(call: &Call, path: &Path, edits: &[&Replacement]) -> Result<FileChange
     spans.sort_by_key(|(span, _)| span.start);
     let (mut new, mut done) = (String::new(), 0);
     for (span, replacement) in spans {
-        new += old.text().get(done..span.start).ok_or_else(|| format!("The editor's edits to {name} overlap. {BY_HAND}"))?;
+        new += old
+            .text()
+            .get(done..span.start)
+            .ok_or_else(|| format!("The editor's edits to {name} overlap. {BY_HAND}"))?;
         new += replacement;
         done = span.end;
     }

@@ -39,9 +39,13 @@ impl BuiltIn for Symbols {
         let name = self.name.map(|name| name.trim().to_owned()).filter(|name| !name.is_empty());
         let (under, effects) = place_to_look(scope, self.path.as_deref())?;
         match (name, under) {
-            (Some(name), _) if name.len() > MAX_NAME_BYTES => Err("That is too long for a name. Use grep for text.".into()),
+            (Some(name), _) if name.len() > MAX_NAME_BYTES => {
+                Err("That is too long for a name. Use grep for text.".into())
+            }
             (Some(name), under) => Ok(Prepared::new(name.clone(), effects, |call| find(call, name, under))),
-            (None, Some(path)) => Ok(Prepared::blocking(scope.display(&path), effects, move |call| outline(&call, &path))),
+            (None, Some(path)) => {
+                Ok(Prepared::blocking(scope.display(&path), effects, move |call| outline(&call, &path)))
+            }
             (None, None) => Err("Give `name` to find a symbol, or `path` to outline a file.".into()),
         }
     }
@@ -86,7 +90,8 @@ fn outline(call: &Call, path: &Path) -> ToolResult {
     }
     let text = call.view.text(path).map_err(|error| format!("{name} {error}."))?;
     let outline = syntax::outline(path, &text);
-    let imports = if outline.imports.is_empty() { String::new() } else { format!("Imports: {}\n", outline.imports.join(", ")) };
+    let imports =
+        if outline.imports.is_empty() { String::new() } else { format!("Imports: {}\n", outline.imports.join(", ")) };
     Ok(match (Language::of(path), outline.to_string()) {
         (None, _) => format!("{name} is in no language that can be outlined. Read it, or use grep."),
         (_, _) if text.len() > syntax::MAX_PARSE_BYTES => format!("{name} is too large to outline. Use grep."),
@@ -113,7 +118,9 @@ async fn find(call: Call, written: String, under: Option<PathBuf>) -> ToolResult
             text = describe_hits(&call, "Definitions", &hits_at(&call, &exact.definitions));
         } else if !exact.references.is_empty() && call.view.overlay().is_empty() {
             references = hits_at(&call, &exact.references);
-            references.hits.retain(|hit| !definitions.iter().any(|it| it.path == hit.path && it.symbol.line == hit.line));
+            references
+                .hits
+                .retain(|hit| !definitions.iter().any(|it| it.path == hit.path && it.symbol.line == hit.line));
             heading = "References, exact from the language's server";
         }
     }
@@ -123,8 +130,11 @@ async fn find(call: Call, written: String, under: Option<PathBuf>) -> ToolResult
         });
         let near: Vec<String> = near.into_iter().flatten().map(|found| found.symbol.name).collect();
         let near = if near.is_empty() { String::new() } else { format!(" Similar names: {}.", near.join(", ")) };
-        return Ok(format!("No symbol of that name was found.{near} Names are case-sensitive; grep also finds comments, \
-            strings and generated files.").into());
+        return Ok(format!(
+            "No symbol of that name was found.{near} Names are case-sensitive; grep also finds comments, \
+            strings and generated files."
+        )
+        .into());
     }
     if text.is_empty() {
         text = "No definition in these files; it may be a local, or come from a dependency.\n".into();
@@ -173,7 +183,13 @@ fn describe_definitions(call: &Call, definitions: &[Definition]) -> String {
 fn describe_hits(call: &Call, heading: &str, found: &Found) -> String {
     let mut text = format!("{heading}:{}\n", if found.hits.is_empty() { " none." } else { "" });
     for hit in &found.hits {
-        let _ = writeln!(text, "{}:{}: {}", call.display(&hit.path), hit.line, budget::shorten(hit.text.trim(), MAX_LINE_BYTES));
+        let _ = writeln!(
+            text,
+            "{}:{}: {}",
+            call.display(&hit.path),
+            hit.line,
+            budget::shorten(hit.text.trim(), MAX_LINE_BYTES)
+        );
     }
     if found.has_more {
         text += "… and more. Narrow the search with `path`.\n";

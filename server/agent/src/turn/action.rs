@@ -129,8 +129,13 @@ fn declaration(path: &Path, source: &str, line: u32) -> Option<Lines> {
 }
 
 /// The place and text of each definition that the lines use.
-fn definitions_used(_scope: &Scope, _path: &Path, _lines: Lines) -> Vec<(String, String)> {
-    Vec::new()
+fn definitions_used(scope: &Scope, path: &Path, lines: Lines) -> Vec<(String, String)> {
+    let (index, lines) =
+        (scope.turn.workspace.index(&scope.config), lines.first as usize + 1..=lines.last as usize + 1);
+    let used = tokio::task::block_in_place(|| {
+        index.definitions_used(&scope.view, path, &lines, &|it| scope.policy.may_show(it))
+    });
+    used.into_iter().map(|it| (format!("{}:{}", scope.display(&it.path), it.lines.start()), it.text)).collect()
 }
 
 fn instruction(action: &ActionParams, rewrites: bool, has_tools: bool) -> String {

@@ -62,6 +62,8 @@ pub(crate) struct Tally {
     pub usage: Usage,
     pub last_reply: String,
     pub called_tools: bool,
+    /// What to draw the repository map for, once the index is ready.
+    pub subject: Option<crate::knowledge::map::Subject>,
     /// The model has edited, whether into the proposal or the files.
     pub edited: bool,
     pub wrote_unreviewed: bool,

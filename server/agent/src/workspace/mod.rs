@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use pinion_workspace::checkpoint::History;
 use pinion_workspace::documents::Documents;
+use pinion_workspace::index::{Index, Patterns};
 use pinion_workspace::paths::{ResolvedPath, Roots, is_untitled};
 use pinion_workspace::process::Runner;
 use pinion_workspace::store::Store;
@@ -23,6 +24,8 @@ pub struct Workspace {
     pub roots: Roots,
     pub documents: Documents,
     pub(crate) runner: Runner,
+    /// Reached through [`Workspace::index`], which applies the config.
+    pub(crate) index: Index,
     home: Home,
     /// Opened on first use, so that a home that can't be written still lets the server start and say so.
     storage: OnceLock<(Store, History)>,
@@ -36,6 +39,7 @@ pub struct Workspace {
 impl Workspace {
     pub fn new(home: Home, roots: Roots, documents: Documents) -> Workspace {
         Workspace {
+            index: Index::new(roots.clone(), home.workspace_cache_dir(&roots.primary()), Patterns::default()),
             roots,
             documents,
             runner: Runner::new(),

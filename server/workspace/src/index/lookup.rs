@@ -51,7 +51,8 @@ impl Index {
     /// members of that type, if it has any of that name.
     pub fn definitions(&self, search: Search, qualified: &str) -> (Vec<Definition>, Vec<PathBuf>) {
         let name = syntax::last_name(qualified);
-        let owner = qualified.rsplit_once(name).map(|(before, _)| syntax::last_name(before)).filter(|it| !it.is_empty());
+        let owner =
+            qualified.rsplit_once(name).map(|(before, _)| syntax::last_name(before)).filter(|it| !it.is_empty());
         let snapshot = self.of_disk();
         let look = |path: &PathBuf| {
             let text = search.text(path).filter(|text| syntax::whole_words(text, name).next().is_some())?;
@@ -63,7 +64,8 @@ impl Index {
                 })
             };
             let named = symbols.iter().filter(|symbol| symbol.name == name && symbol.is_definition());
-            let named = named.map(|symbol| (is_owned(symbol), Definition { path: path.clone(), symbol: symbol.clone() }));
+            let named =
+                named.map(|symbol| (is_owned(symbol), Definition { path: path.clone(), symbol: symbol.clone() }));
             Some((named.collect::<Vec<_>>(), path.clone()))
         };
         let (found, files): (Vec<_>, _) = threads::map(&self.files(search), look).into_iter().flatten().unzip();
@@ -82,7 +84,10 @@ impl Index {
             let names: Vec<_> = symbols.filter(|it| it.depth == 0 && it.is_definition()).map(|it| it.name).collect();
             let (name, gap) = (search.view.roots().display(path), if names.is_empty() { "" } else { ": " });
             let names = names.join(", ");
-            format!("{name}{gap}{}\n", budget::shorten(&names, share.saturating_sub(name.len()).max(MIN_SURVEY_LINE / 2)))
+            format!(
+                "{name}{gap}{}\n",
+                budget::shorten(&names, share.saturating_sub(name.len()).max(MIN_SURVEY_LINE / 2))
+            )
         };
         let mut text = String::new();
         for (done, line) in files.chunks(STEP).flat_map(|step| threads::map(step, describe)).enumerate() {

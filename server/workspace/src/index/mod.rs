@@ -107,6 +107,13 @@ impl Index {
 
     /// Catches up with the disk, the roots and the history, in the background at low priority.
     pub fn refresh(&self) {
+        let root = self.shared.roots.primary();
+        // A user who starts in their home folder has not asked for all that they own to be read.
+        if (root.parent().is_none() || std::env::home_dir().is_some_and(|home| home == root))
+            && !root.join(".git").exists()
+        {
+            return;
+        }
         self.shared.pending.lock().scan = true;
         let wake = self.wake.get_or_init(|| {
             let (wake, woken) = mpsc::sync_channel(1);

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use crate::git;
 use crate::paths::real_path;
 
-
 /// A git command that changes nothing.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct GitRead {

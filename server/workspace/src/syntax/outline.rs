@@ -157,7 +157,13 @@ fn signature(name: Node, whole: Node, text: &str) -> Option<String> {
     let is_callable = function.child_by_field_name("parameters").is_some();
     let header = text.get(start..end)?.chars().take_while(|c| *c != '\n' || body.is_some() || is_callable);
     let header: String = header.take(MAX_SIGNATURE_CHARS * 4).collect();
-    let line = header.split_whitespace().collect::<Vec<_>>().join(" ").replace("( ", "(").replace(", )", ")").replace(" )", ")");
+    let line = header
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .replace("( ", "(")
+        .replace(", )", ")")
+        .replace(" )", ")");
     let line = line.trim_end_matches([' ', '{', ';', ':', ',']);
     Some(match line.char_indices().nth(MAX_SIGNATURE_CHARS) {
         Some((cut, _)) => format!("{}…", line.get(..cut)?),

@@ -1,0 +1,196 @@
+//! What the model is told of a project: rules, memory, mentions, the map, and `pinion context`.
+
+use crate::support::lsp::Editor;
+use crate::support::*;
+
+const DATE: &str = "// header\nexport function parseDate(text: string) {\n  return 'date body';\n}\n// footer\n";
+
+fn ranked(project: &Project, task: &str) -> Vec<String> {
+    let report = project.pinion(&["context", "--json", task]).exits(0).events().remove(0);
+    report["files"].as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap().into()).collect()
+}
+
+fn commit(project: &Project, subject: &str) {
+    project.git(&["add", "-A"]);
+    project.git(&["commit", "-qm", subject]);
+}
+
+/// All that the model is sent for this prompt, and what the user is told.
+fn ask(project: &Project, prompt: &str) -> (String, String) {
+    let run = project.pinion(&["run", prompt]).exits(0);
+    (project.model.last().text(), run.stderr)
+}
+
+#[test]
+fn context_ranks_by_words_and_history_and_follows_changes() {
+    let mut project = Project::new(&[("src/date.ts", DATE), ("src/a.py", "x = 1\n"), ("dist/date.js", DATE)]);
+    project.unset_env("PINION_MAP_TOKENS");
+    project.write(".env", "parseDate=made-up\n");
+    project.git(&["init", "-q"]);
+    commit(&project, "Start");
+    assert_eq!(ranked(&project, "parseDate fails"), ["src/date.ts"]);
+    let shown = project.pinion(&["context", "fix", "parseDate"]).exits(0).stdout;
+    assert_has(&shown, "defines parseDate");
+    assert_has(&shown, "src/date.ts\n  2 export function parseDate(text: string)\n");
+
+    project.write("src/a.py", "x = 2\n");
+    commit(&project, "Round invoices down");
+    assert_eq!(ranked(&project, "- the invoice is a cent short"), ["src/a.py"]);
+
+    project.configure(json!({ "context": { "relatedFiles": { "src/date.ts": ["src/a.py"] } } }));
+    assert_eq!(ranked(&project, "parseDate").len(), 2);
+    project.configure(json!({ "context": { "excludePatterns": ["src/*.ts"] } }));
+    assert_eq!(ranked(&project, "parseDate"), [""; 0]);
+    assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
+}
+
+#[test]
+fn rules_come_from_the_user_the_root_and_other_tools_files() {
+    let project = Project::new(&[
+        ("CLAUDE.md", "fallback rule"),
+        (".clinerules/a.md", "cline rule"),
+        (".github/copilot-instructions.md", "copilot rule"),
+        (".agents/memory/MEMORY.md", &format!("a memory\n{}past the limit", "filler\n".repeat(5000))),
+        ("sub/AGENTS.md", "folder rule"),
+        ("sub/deep/a.txt", "text"),
+    ]);
+    std::fs::write(project.home.join("AGENTS.md"), "personal rule").unwrap();
+    let (sent, _) = ask(&project, "hello");
+    for rule in ["personal rule", "fallback rule", "cline rule", "copilot rule", "a memory"] {
+        assert_has(&sent, rule);
+    }
+    assert_lacks(&sent, "folder rule");
+    assert_lacks(&sent, "past the limit");
+
+    project.write("AGENTS.md", "root rule");
+    let (sent, _) = ask(&project, "see @sub/deep/a.txt");
+    assert_has(&sent, "root rule");
+    assert_has(&sent, "folder rule");
+    assert_lacks(&sent, "fallback rule");
+}
+
+#[cfg(unix)]
+#[test]
+fn rules_are_not_read_through_a_link_to_elsewhere() {
+    let project = Project::new(&[(".env", "made up secret")]);
+    std::fs::write(project.beside("outside.md"), "outside text").unwrap();
+    std::os::unix::fs::symlink("../outside.md", project.path("AGENTS.md")).unwrap();
+    std::os::unix::fs::symlink(".env", project.path("CLAUDE.md")).unwrap();
+    let (sent, _) = ask(&project, "@AGENTS.md @CLAUDE.md");
+    assert_lacks(&sent, "outside text");
+    assert_lacks(&sent, "made up secret");
+}
+
+#[test]
+fn a_change_of_rules_is_appended_to_a_running_conversation() {
+    let project = Project::new(&[("AGENTS.md", "Use tabs.")]);
+    let mut editor = Editor::with_panel(&project);
+    let conversation = editor.begin();
+    let mut send = || {
+        editor.turn(&conversation, "go on");
+        project.model.last().text()
+    };
+    send();
+    assert_eq!(send().matches("Use tabs.").count(), 1);
+    project.write("AGENTS.md", "Use spaces.");
+    let sent = send();
+    assert!(sent.find("Use tabs.").unwrap() < sent.find("Use spaces.").unwrap());
+    std::fs::remove_file(project.path("AGENTS.md")).unwrap();
+    send();
+    assert_eq!(send().matches("AGENTS.md no longer applies").count(), 1);
+}
+
+#[test]
+fn a_note_is_remembered_once_within_the_limit_and_only_when_approved() {
+    const MEMORY: &str = ".agents/memory/MEMORY.md";
+    let project = Project::new(&[]);
+    let remember = |text: &str| call("remember", json!({ "text": text }));
+    project.run(&[], [remember("Unreviewed.")]).exits(3);
+    assert!(!project.exists(MEMORY));
+
+    let notes = [remember("Deploys need\nthe VPN."), remember("Deploys need the VPN."), remember(&"x".repeat(33_000))];
+    project.run(&["--approve", "edits"], notes).exits(0);
+    assert_eq!(project.read(MEMORY), "- Deploys need the VPN.\n");
+    assert_has(&project.results()[2], "limit of 32");
+    assert_has(&ask(&project, "hello").0, "Deploys need the VPN.");
+}
+
+#[test]
+fn mentions_bring_what_they_name_and_nothing_that_is_denied() {
+    let project = Project::new(&[("src/date.ts", DATE), ("my notes.md", "a note"), ("src/.env", "made up secret")]);
+    std::fs::write(project.beside("outside.txt"), "outside text").unwrap();
+    // The prompt, what is sent, what is not, and the warning.
+    let cases = [
+        ("read @src/date.ts.", "// footer", "a note", ""),
+        ("@date.ts:2-3", "date body", "// footer", ""),
+        ("@parseDate?", "date body", "// header", ""),
+        ("@src/", "src/date.ts: parseDate", ".env", ""),
+        ("@\"my notes.md\"", "a note", "date body", ""),
+        ("mail me@src/date.ts or `@parseDate`", "mail", "date body", ""),
+        ("@src/.env", "@src", "made up secret", "deny rule"),
+        ("@../outside.txt", "@..", "outside text", "outside the files"),
+        ("@src/date.ts:90-99", "@src", "date body", "ends at line 5"),
+        ("@src/gone.ts", "@src", "date body", "no one file"),
+        ("@problems", "@problems", "date body", "no editor"),
+    ];
+    for (prompt, has, lacks, warning) in cases {
+        let (sent, told) = ask(&project, prompt);
+        let message = project.model.last().user_texts().pop().unwrap();
+        assert!(message.contains(has) && !message.contains(lacks) && !sent.contains("made up"), "{prompt}: {message}");
+        assert!(told.contains(warning) && told.contains("not sent") != warning.is_empty(), "{prompt}: {told}");
+    }
+}
+
+#[test]
+fn the_diff_mention_has_changed_and_new_files_and_runs_no_filter() {
+    let project = Project::new(&[("a.txt", "old\n"), (".env", "before\n"), (".gitattributes", "*.txt filter=x\n")]);
+    project.git(&["init", "-q"]);
+    commit(&project, "Start");
+    project.git(&["config", "filter.x.clean", "touch ran; cat"]);
+    project.git(&["config", "filter.x.required", "true"]);
+    project.write("a.txt", "new\n");
+    project.write("b.txt", "untracked\n");
+    project.write(".env", "made up secret\n");
+    let (sent, _) = ask(&project, "review @diff");
+    assert_has(&sent, "-old\n+new\n");
+    assert_has(&sent, "+untracked\n");
+    assert_lacks(&sent, "made up secret");
+    assert!(!project.exists("ran"));
+}
+
+#[test]
+fn related_files_go_with_a_mentioned_one() {
+    let project = Project::new(&[("date.ts", DATE), ("types.ts", "line one\nline two\nline three\n")]);
+    project.configure(json!({ "context": { "fileContextLines": 2, "relatedFiles": { "date.ts": ["types.ts"] } } }));
+    let (sent, _) = ask(&project, "@date.ts");
+    assert_has(&sent, "line two");
+    assert_lacks(&sent, "line three");
+}
+
+#[test]
+fn an_editor_gets_completions_its_problems_and_one_map() {
+    let mut project = Project::new(&[("src/date.ts", DATE), ("my notes.md", ""), ("src/.env", "")]);
+    project.unset_env("PINION_MAP_TOKENS");
+    let mut editor = Editor::with_panel(&project);
+    let complete = |editor: &mut Editor, text: &str| -> Vec<String> {
+        let response = editor.request("pinion/input/complete", json!({ "text": text }));
+        response["items"].as_array().unwrap().iter().map(|item| item["text"].as_str().unwrap().into()).collect()
+    };
+    assert_eq!(complete(&mut editor, "see @sdt"), ["@src/date.ts"]);
+    assert_eq!(complete(&mut editor, "@src"), ["@src/", "@src/date.ts"]);
+    assert_eq!(complete(&mut editor, "@not"), ["@\"my notes.md\""]);
+    assert_eq!(complete(&mut editor, "@prob"), ["@problems"]);
+    assert_eq!(complete(&mut editor, "me@src"), [""; 0]);
+    wait_until("the index knows the symbol", || complete(&mut editor, "@pdat") == ["@parseDate"]);
+
+    editor.open("src/date.ts");
+    editor.type_over("src/date.ts", "text: string", "unsaved: string");
+    let problem = json!({ "file": editor.file("src/date.ts"), "line": 1, "severity": "error", "message": "Too late." });
+    editor.diagnostics.push(problem);
+    let conversation = editor.begin();
+    editor.turn(&conversation, "fix @problems in date parsing");
+    editor.turn(&conversation, "and parse more dates");
+    let sent = project.model.last().text();
+    assert_has(&sent, "src/date.ts:2: error: Too late.");
+    assert_eq!(sent.matches("2 export function parseDate(unsaved: string)").count(), 1, "{sent}");
+}
