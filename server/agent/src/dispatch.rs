@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pinion_protocol::methods::{self as method, Method};
-use pinion_protocol::{ConversationParams, Empty, ListResponse, TextResponse};
+use pinion_protocol::{ConversationParams, Empty, ListResponse, SetupOptionsResponse, TextResponse};
 use serde_json::Value;
 
 use crate::{Engine, Error, Input, Result, TurnOptions};
@@ -63,9 +63,20 @@ impl Engine {
             HistoryRollback(params) => self.roll_back(params).await?,
             HistoryRedo(_) => self.redo().await?,
 
+            ModelList(_) => self.models.list(&self.config.current()).await.into(),
+            SetupDetect(_) => SetupOptionsResponse { options: self.models.detect(&self.config.current()).await },
+            SetupSave(params) => self.announce(self.models.set_up(&self.config, &params).await?),
+            RelayOffer(params) => self.announce(done(self.models.relays().offer(params.models))),
+
             WorkspaceInspect(_) => self.inspect(),
             WorkspaceTrust(_) => done(self.trust()?),
         })
+    }
+
+    /// Tells the front ends that the models on offer have changed.
+    fn announce<T>(&self, response: T) -> T {
+        self.notifier.send(&crate::Notification::WorkspaceChanged);
+        response
     }
 }
 

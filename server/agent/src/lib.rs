@@ -20,6 +20,7 @@ mod knowledge;
 pub mod models;
 mod notifier;
 pub mod permission;
+pub mod project;
 mod review;
 mod slash;
 mod state_file;

@@ -1,10 +1,15 @@
 //! The command line: one file for each subcommand.
 
+mod ask;
 mod context;
+mod doctor;
 mod fix;
 pub mod flags;
 mod history;
+mod init;
 pub mod interrupts;
+mod key;
+mod models;
 pub mod output;
 mod report;
 mod run;
@@ -37,6 +42,15 @@ enum Command {
     History(history::History),
     /// Show the files that the model would be given for a task, and why
     Context(context::Context),
+    /// Choose and test a model, and find the project's build and test commands
+    Init(init::Init),
+    /// List the models on offer
+    Models(models::Models),
+    /// Store or remove a provider's key
+    #[command(subcommand)]
+    Key(key::Key),
+    /// Say what works on this machine, and what to do about the rest
+    Doctor(doctor::Doctor),
     /// Serve an editor over the Language Server Protocol on stdio
     Lsp {
         /// Accepted because editors pass it; stdio is the only transport
@@ -84,6 +98,10 @@ async fn dispatch(arguments: Arguments) -> Result<Exit> {
         Command::Fix(command) => command.execute().await,
         Command::History(command) => command.execute().await,
         Command::Context(command) => command.execute().await,
+        Command::Init(command) => command.execute().await,
+        Command::Models(command) => command.execute().await,
+        Command::Key(command) => command.execute(),
+        Command::Doctor(command) => command.execute().await,
         Command::Lsp { stdio: _ } => Ok(crate::lsp::serve().await),
     }
 }

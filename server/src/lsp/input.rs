@@ -20,8 +20,12 @@ pub enum Ending {
     ExitWithoutShutdown,
 }
 
-/// Passes on only messages that tower-lsp can decode, and says when the input has ended.
-pub fn guarded(input: impl Read + Send + 'static) -> (DuplexStream, oneshot::Receiver<Ending>) {
+/// Passes on only messages that tower-lsp can decode, and says when the input has ended. A message that `takes`
+/// accepts goes no further.
+pub fn guarded(
+    input: impl Read + Send + 'static,
+    takes: impl Fn(&Value) -> bool + Send + 'static,
+) -> (DuplexStream, oneshot::Receiver<Ending>) {
     let ((mut writer, reader), (ended, has_ended)) = (tokio::io::duplex(PIPE_BYTES), oneshot::channel());
     let runtime = tokio::runtime::Handle::current();
     std::thread::spawn(move || {
@@ -31,6 +35,9 @@ pub fn guarded(input: impl Read + Send + 'static) -> (DuplexStream, oneshot::Rec
                 tracing::warn!("a message that is not JSON-RPC was passed over");
                 continue;
             };
+            if takes(&message) {
+                continue;
+            }
             was_shut_down |= message["method"] == "shutdown";
             if message["method"] == "exit" {
                 ending = if was_shut_down { Ending::Orderly } else { Ending::ExitWithoutShutdown };

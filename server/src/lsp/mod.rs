@@ -7,6 +7,7 @@ mod indexing;
 mod input;
 mod outgoing;
 mod panel;
+mod relay;
 mod session;
 
 use std::sync::{Arc, OnceLock};
@@ -35,7 +36,9 @@ pub async fn serve() -> Exit {
         }
     }
     let (service, socket) = service.finish();
-    let (messages, input_ended) = input::guarded(std::io::stdin());
+    let relaying = session.clone();
+    let (messages, input_ended) =
+        input::guarded(std::io::stdin(), move |message| relay::take_part(relaying.get(), message));
     let serving = Server::new(messages, tokio::io::stdout(), socket).concurrency_level(HANDLER_SLOTS).serve(service);
     let interrupted = async {
         match Interrupts::listen() {

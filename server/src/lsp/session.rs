@@ -17,6 +17,7 @@ use tower_lsp::Client;
 
 use super::editor::LspEditor;
 use super::panel;
+use super::relay::LspRelay;
 
 pub struct Session {
     pub client: Client,
@@ -85,6 +86,7 @@ impl Session {
         let engine = Engine::open(self.roots.clone(), self.documents.clone(), overrides)?;
         engine.workspace.attach(Arc::new(LspEditor(self.clone())));
         tokio::spawn(super::indexing::run(self.clone(), engine.clone()));
+        engine.models.relays().attach(Arc::new(LspRelay(self.client.clone())));
         if self.has_panel() {
             tokio::spawn(panel::forward(self.client.clone(), engine.subscribe()));
         }

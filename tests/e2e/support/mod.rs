@@ -93,6 +93,8 @@ impl Project {
         command.envs(["HOME", "USERPROFILE"].map(|name| (name, self.beside("user"))));
         command.envs(["TMPDIR", "TEMP"].map(|name| (name, self.beside("tmp"))));
         command.env("PINION_HOME", &self.home).env("LANG", "C.UTF-8").envs(self.model.env());
+        // Discovery must never find, or even ask, the developer's own servers.
+        command.envs(["OLLAMA_HOST", "LMSTUDIO_BASE_URL"].map(|name| (name, format!("{}/none", self.model.origin()))));
         // The map arrives whenever the index happens to be ready, so only its own tests ask for it.
         command.env("PINION_MAP_TOKENS", "0");
         for (name, value) in &self.env {

@@ -30,5 +30,6 @@ pub use providers::{ModelConfig, Prices, ProviderConfig, ProviderKind, Reasoning
 pub use redact::redact;
 pub use schema::schema;
 pub use scripts::expand_path;
+pub(crate) use source::read_text;
 pub use store::{ConfigStore, Layer};
 pub use workspace::config_files;

@@ -45,12 +45,13 @@ pub(crate) fn setup(scope: &Scope) -> Result<Arc<Setup>> {
 fn environment(scope: &Scope) -> String {
     let project = &scope.config.project;
     let shell = Shell::choose(scope.config.tools.terminal.shell.as_deref());
+    let for_all = |command| crate::project::narrow(command, &scope.roots().primary(), &[]);
     let facts = [
         ("Workspace", Some(format!("{} (paths are relative to it)", scope.roots().primary().display()))),
         ("Project", project.name.clone()),
         ("Language", project.language.clone()),
-        ("Build command", project.build_command.clone()),
-        ("Test command", project.test_command.clone()),
+        ("Build command", project.build_command.as_deref().map(for_all)),
+        ("Test command", project.test_command.as_deref().map(for_all)),
         ("OS", Some(std::env::consts::OS.to_owned())),
         ("Shell", Some(shell.description())),
         ("Date", Some(jiff::Timestamp::now().strftime("%F").to_string())),

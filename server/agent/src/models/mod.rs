@@ -22,6 +22,7 @@ use parking_lot::Mutex;
 use pinion_model::http::Network;
 use pinion_model::{ErrorKind, Model, ModelError, Provider};
 pub use relay::{Relay, Relays};
+pub use source::provider_names;
 
 use self::built_in::BuiltIn;
 use self::describe::Recipe;

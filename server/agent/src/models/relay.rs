@@ -46,9 +46,12 @@ struct Pending<'a> {
 }
 
 impl Relays {
-    /// Replaces the models on offer.
-    pub fn offer(&self, relay: Arc<dyn Relay>, models: Vec<RelayModel>) {
+    pub fn attach(&self, relay: Arc<dyn Relay>) {
         *self.relay.lock() = Some(relay);
+    }
+
+    /// Replaces the models on offer.
+    pub fn offer(&self, models: Vec<RelayModel>) {
         *self.offered.lock() = models;
     }
 

@@ -111,6 +111,19 @@ impl Models {
         self.source_with_key(config, params.provider.trim(), key)
     }
 
+    /// Tries the address and the key without calling the model. Returns whether the server lists it.
+    pub async fn reach(&self, config: &Config, model: &Model) -> Result<bool, ModelError> {
+        let Route::Api(provider) = self.source(config, &model.info().provider)?.route else { return Ok(true) };
+        match provider.list_models().await {
+            Ok(listed) => Ok(listed
+                .iter()
+                .any(|one| [&one.id[..], one.id.trim_end_matches(":latest")].contains(&&*model.info().id))),
+            // Many servers have no list.
+            Err(error) if error.kind == ErrorKind::Other => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
     /// Sends a model the smallest request that shows that it answers, and does not retry.
     pub async fn test(&self, config: &Config, name: Option<&str>) -> Result<(), ModelError> {
         test(&self.choose(&without_retries(config), name, None).await?).await

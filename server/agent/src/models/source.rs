@@ -27,7 +27,7 @@ pub(super) enum Route {
 
 impl Models {
     /// The name of the provider that the `PINION_*` variables describe, if they do.
-    pub(super) fn provider_of_environment(&self) -> Option<&str> {
+    pub fn provider_of_environment(&self) -> Option<&str> {
         self.environment.get("PINION_PROVIDER").or_else(|| {
             let vendor = catalog::preset_at(self.environment.get("PINION_BASE_URL")?);
             Some(vendor.map_or(Format::OpenaiChat.name(), |preset| &preset.name))
@@ -169,11 +169,16 @@ fn vendor_of(format: Format) -> Option<&'static Preset> {
     catalog::preset(format.name().split('-').next()?)
 }
 
-fn unknown(setting: &str, name: &str, config: &Config) -> ModelError {
+/// Every name that a provider can be asked for by.
+pub fn provider_names(config: &Config) -> Vec<&str> {
     let presets = catalog::presets().iter().map(|preset| preset.name.as_str());
     let others = [Format::OpenaiChat.name(), Format::OpenaiResponses.name(), BUILT_IN];
-    let known: Vec<_> = config.providers.keys().map(String::as_str).chain(presets).chain(others).collect();
-    misconfigured(format!("{setting} {name:?} is not known. Use one of: {}.", known.join(", ")))
+    let own = config.providers.keys().map(String::as_str).filter(|name| catalog::preset(name).is_none());
+    own.chain(presets).chain(others).collect()
+}
+
+fn unknown(setting: &str, name: &str, config: &Config) -> ModelError {
+    misconfigured(format!("{setting} {name:?} is not known. Use one of: {}.", provider_names(config).join(", ")))
 }
 
 /// `OLLAMA_HOST` is also the address that the server listens on, so it may be `0.0.0.0`, `:11500` or a bare host.

@@ -271,7 +271,8 @@ async fn the_editor_relays_a_reply_and_hears_of_a_cancel() {
         cancelled: Mutex::default(),
     });
     let offered = RelayModel { id: "house".into(), name: "House".into(), max_input_tokens: 5000 };
-    machine.models.relays().offer(editor.clone(), vec![offered]);
+    machine.models.relays().attach(editor.clone());
+    machine.models.relays().offer(vec![offered]);
     let model = machine.choose(json!({}), Some("editor/house"), None).await.unwrap();
     let mut messages = vec![Message::user("find x")];
     let reply =

@@ -72,7 +72,7 @@ impl Watch {
             turn.tally.lock().passed_at.insert(command.clone(), desk.reviews.writes);
         }
         // How a check stood before the turn changed anything tells an old failure from a new one.
-        if has_ended && was_untouched && super::verify::checks(scope).contains(&command) {
+        if has_ended && was_untouched && super::verify::checks(scope, &[]).contains(&command) {
             let failure = result.as_ref().err().filter(|error| error.state == ToolState::Failed);
             let failure = failure.map(|error| digest_without_times(&format!("Error: {}", scope.mask(&error.message))));
             turn.conversation.record(Body::Check { command, failure })?;

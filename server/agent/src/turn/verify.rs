@@ -9,16 +9,19 @@ use regex::Regex;
 use super::circles::digest_without_times;
 use super::{Scope, action, route};
 use crate::conversation::Body;
+use crate::project::narrow;
 use crate::{Error, Result, fence};
 
 /// A model with no tools reads slowly, and only the first failures tell it much.
 const BRIEF_FAILURE_BYTES: usize = 1_200;
 
-/// The build, the tests and the acceptance command, in the order in which they run.
-pub(super) fn checks(scope: &Scope) -> Vec<String> {
+/// The build, the tests and the acceptance command, in the order in which they run, for the packages that changed.
+pub(super) fn checks(scope: &Scope, changed: &[std::path::PathBuf]) -> Vec<String> {
     let project = &scope.config.project;
     let mut checks: Vec<String> = Vec::new();
     for command in [&project.build_command, &project.test_command, &scope.turn.options.verify].into_iter().flatten() {
+        let is_acceptance = Some(command) == scope.turn.options.verify.as_ref();
+        let command = if is_acceptance { command.clone() } else { narrow(command, &scope.roots().primary(), changed) };
         if !command.trim().is_empty() && !checks.iter().any(|known| known == command.trim()) {
             checks.push(command.trim().into());
         }
@@ -82,7 +85,7 @@ impl Verifier {
         };
         let has_changes = !changed.is_empty() || (has_pending && turn.tally.lock().edited);
         let acceptance = turn.options.verify.as_deref().map(str::trim);
-        let mut commands = checks(scope);
+        let mut commands = checks(scope, &changed);
         commands.retain(|command| has_changes || self.repairs > 0 || Some(command.as_str()) == acceptance);
         if turn.mode() == pinion_protocol::Mode::Plan || !(has_changes || !commands.is_empty()) {
             return Ok(None);

@@ -86,7 +86,7 @@ async fn errors_are_told_apart() {
 #[test]
 fn the_servers_delay_is_read_in_each_of_its_forms() {
     let retry_info = json!({"error": {"details": [{"retryDelay": "37s"}]}}).to_string();
-    let cases: [(&[(&str, &str)], &str, u64); 6] = [
+    let cases: [(&[(&str, &str)], _, _); 6] = [
         (&[("retry-after", "2")], "", 2_000),
         (&[("retry-after", "2"), ("retry-after-ms", "1500")], "", 1_500),
         (&[("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT")], "", 0),

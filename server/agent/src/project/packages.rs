@@ -1,0 +1,70 @@
+//! Fills in `{packages}` in a build or test command.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::read;
+
+pub(super) const PLACEHOLDER: &str = "{packages}";
+/// With more than this, naming them saves nothing.
+const MOST_PACKAGES: usize = 20;
+
+struct Tool {
+    program: &'static str,
+    manifest: &'static str,
+    /// The arguments for every package.
+    all: &'static str,
+    /// What goes before and after one package's folder or name.
+    one: (&'static str, &'static str),
+}
+
+const TOOLS: [Tool; 5] = [
+    Tool { program: "cargo", manifest: "Cargo.toml", all: "--workspace", one: ("-p ", "") },
+    Tool { program: "npm", manifest: "package.json", all: "--workspaces", one: ("-w ./", "") },
+    Tool { program: "pnpm", manifest: "package.json", all: "-r", one: ("--filter ./", "") },
+    Tool { program: "go", manifest: "", all: "./...", one: ("./", "/...") },
+    Tool { program: "pytest", manifest: "pyproject.toml", all: "", one: ("./", "") },
+];
+
+/// The command for the packages that hold `changed`. It is for all of them when nothing changed, or when something
+/// did that belongs to no one package.
+pub fn narrow(command: &str, root: &Path, changed: &[PathBuf]) -> String {
+    let Some((before, _)) = command.split_once(PLACEHOLDER) else { return command.to_owned() };
+    let tool = before.split_whitespace().rev().find_map(|word| TOOLS.iter().find(|tool| tool.program == word));
+    let arguments = tool.map_or(String::new(), |tool| {
+        let packages: Option<BTreeSet<_>> = changed.iter().map(|path| tool.package(root, path)).collect();
+        match packages.filter(|packages| (1..=MOST_PACKAGES).contains(&packages.len())) {
+            Some(packages) => {
+                packages.iter().map(|name| [tool.one.0, name, tool.one.1].concat()).collect::<Vec<_>>().join(" ")
+            }
+            None => tool.all.to_owned(),
+        }
+    });
+    narrow(&command.replacen(PLACEHOLDER, &arguments, 1), root, changed).trim_end().to_owned()
+}
+
+impl Tool {
+    fn package(&self, root: &Path, path: &Path) -> Option<String> {
+        // In Go, each folder of source is a package.
+        let is_package = |folder: &&Path| match self.manifest {
+            "" => path.extension().is_some_and(|extension| extension == "go") && root.join(folder).is_dir(),
+            manifest => root.join(folder).join(manifest).is_file(),
+        };
+        let folder = path.strip_prefix(root).ok()?.ancestors().skip(1).find(is_package)?;
+        let name = match self.program {
+            "cargo" if folder != Path::new("") => {
+                crate_name(&read(&root.join(folder).join(self.manifest))?)?.to_owned()
+            }
+            _ => folder.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"),
+        };
+        // The name goes into a shell command that runs unasked, and the model may have chosen it.
+        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte));
+        (is_plain && !name.is_empty() && !name.starts_with('-')).then_some(name)
+    }
+}
+
+fn crate_name(manifest: &str) -> Option<&str> {
+    let section = manifest.lines().map(str::trim).skip_while(|line| *line != "[package]").skip(1);
+    let mut fields = section.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split_once('='));
+    fields.find(|(key, _)| key.trim() == "name")?.1.split(['"', '\'']).nth(1)
+}

@@ -1,0 +1,54 @@
+//! Pinion's own folders, its config, and what this machine allows.
+
+use std::env::consts::{ARCH, OS};
+
+use pinion_agent::Engine;
+use pinion_agent::config::Layer;
+use pinion_agent::home::Home;
+use pinion_workspace::sandbox::Level;
+
+use super::{Finding, Health};
+
+pub fn version() -> Finding {
+    Health::Ok.of("pinion", format!("{} on {OS} {ARCH}", env!("CARGO_PKG_VERSION")))
+}
+
+pub fn home() -> Finding {
+    let writable = Home::locate().and_then(|home| {
+        let probe = home.data_dir().join(format!("probe-{}", std::process::id()));
+        std::fs::create_dir_all(home.data_dir())?;
+        std::fs::write(&probe, "")?;
+        std::fs::remove_file(probe).map(|()| home)
+    });
+    match writable {
+        Ok(home) => Health::Ok.of("home", home.data_dir().display()),
+        Err(error) => {
+            Health::Problem.of("home", format!("Can't be written: {error}. Set PINION_HOME to a folder of yours."))
+        }
+    }
+}
+
+pub fn config(engine: &Engine) -> Vec<Finding> {
+    let files = [Layer::User, Layer::Workspace].map(|layer| engine.config.path(layer));
+    let read: Vec<_> = files.iter().filter(|path| path.exists()).map(|path| path.display().to_string()).collect();
+    let read = if read.is_empty() { "No file, so the defaults hold".to_owned() } else { read.join(", ") };
+    let warnings = engine.config.take_warnings().into_iter().map(|warning| Health::Warning.of("config", warning));
+    [Health::Ok.of("config", read)].into_iter().chain(warnings).collect()
+}
+
+pub fn sandbox(engine: &Engine) -> Finding {
+    let status = engine.inspect().sandbox;
+    let health = if status.level == Level::Full.name() { Health::Ok } else { Health::Warning };
+    let obstacle = Level::obstacle().map(|why| format!(" Why: {why}")).unwrap_or_default();
+    health.of("sandbox", format!("{}: {}{obstacle}", status.level, status.detail))
+}
+
+pub fn checks(engine: &Engine) -> Finding {
+    let project = &engine.config.current().project;
+    let commands: Vec<_> = project.build_command.iter().chain(&project.test_command).map(String::as_str).collect();
+    if commands.is_empty() {
+        return Health::Warning
+            .of("checks", "No build or test command, so edits go unchecked. `pinion init` looks for them.");
+    }
+    Health::Ok.of("checks", commands.join("; "))
+}

@@ -1,0 +1,160 @@
+//! Providers through the real binary: every format, failures, keys, and models that the editor relays.
+
+use std::path::Path;
+
+use crate::support::lsp::Editor;
+use crate::support::*;
+
+fn speak(project: &mut Project, format: Format) {
+    project.set_env("PINION_PROVIDER", format.name());
+}
+
+/// A project whose models come from the config alone: `work/big`, which falls back to `work/small`.
+fn configured() -> Project {
+    let mut project = Project::new(&[("a.txt", "alpha\n")]);
+    project.model.env().iter().for_each(|(name, _)| project.unset_env(name));
+    project.set_env("WORK_KEY", KEY);
+    let models =
+        json!([{"id": "big", "prices": {"input": 2, "output": 10}}, {"id": "small", "capabilities": ["fast"]}]);
+    project.configure(json!({
+        "providers": {"work": {"type": "openai-compatible", "baseUrl": project.model.url(), "apiKeyEnv": "WORK_KEY", "models": models}},
+        "fallbackModel": "work/small",
+        "routing": {"explain": "fast"},
+        "http": {"retryDelay": 1},
+    }));
+    project
+}
+
+fn models_asked(project: &Project) -> Vec<String> {
+    project.model.requests().iter().map(|request| request.model().to_owned()).collect()
+}
+
+fn all_text_under(folder: &Path) -> String {
+    let read = |path: &Path| {
+        if path.is_dir() { all_text_under(path) } else { String::from_utf8_lossy(&std::fs::read(path).unwrap()).into() }
+    };
+    std::fs::read_dir(folder).unwrap().map(|entry| read(&entry.unwrap().path())).collect()
+}
+
+#[test]
+fn every_format_edits_a_file_and_never_applies_a_call_that_was_cut() {
+    for format in Format::ALL {
+        let mut project = Project::new(&[("a.txt", "alpha\n")]);
+        project.configure(json!({"http": {"retryDelay": 1}}));
+        speak(&mut project, format);
+        let turns = [
+            calls([say("Looking."), read("a.txt")]).thinking("read first"),
+            cut(write("dropped.txt", "half")),
+            truncated(write("limited.txt", "half")),
+            status(429, "slow down").header("Retry-After", "0.01"),
+            edit("a.txt", "alpha", "béta"),
+            say("Finished."),
+        ];
+        let result = project.run(&["--approve", "edits"], turns).exits(0).result();
+        assert_eq!((&result["text"], &result["changed"]), (&json!("Finished."), &json!(["a.txt"])), "{format:?}");
+        assert_eq!((project.read("a.txt").as_str(), project.results().len()), ("béta\n", 3));
+        assert_has(&project.results()[0], "alpha");
+    }
+}
+
+#[test]
+fn reasoning_survives_a_resume_and_stays_behind_on_a_change_of_provider() {
+    for (format, next) in Format::ALL.into_iter().zip(Format::ALL.into_iter().cycle().skip(1)) {
+        let mut project = Project::new(&[("a.txt", "alpha\n")]);
+        speak(&mut project, format);
+        project.run(&[], [read("a.txt").thinking("private plan")]).exits(0);
+        let has_reasoning = |request: Request| {
+            ["private plan", "signature+"].iter().any(|sign| request.body().to_string().contains(sign))
+        };
+        project.run(&["--continue"], []).exits(0);
+        assert!(has_reasoning(project.model.last()), "{format:?}");
+        speak(&mut project, next);
+        project.run(&["--continue"], []).exits(0);
+        assert!(!has_reasoning(project.model.last()) && project.results().len() == 1, "{format:?} to {next:?}");
+    }
+}
+
+#[test]
+fn spent_quota_falls_back_at_once_and_a_failing_server_after_its_retries() {
+    let project = configured();
+    let run =
+        project.run(&[], [status(429, json!({"error": {"code": "insufficient_quota"}})), say("From small.")]).exits(0);
+    assert_eq!(
+        (run.result()["text"].as_str(), models_asked(&project)),
+        (Some("From small."), vec!["big".into(), "small".into()])
+    );
+
+    let project = configured();
+    project.run(&[], vec![status(503, "down"); 6]).exits(0);
+    assert_eq!(models_asked(&project)[5..], ["big", "small"]);
+}
+
+#[test]
+fn a_task_type_is_routed_unless_a_model_is_named() {
+    let project = configured();
+    project.run(&["--type", "explain"], []).exits(0);
+    project.run(&["--type", "explain", "--model", "big"], []).exits(0);
+    assert_eq!(models_asked(&project), ["small", "big"]);
+    assert_has(&project.pinion(&["run", "--model", "nowhere/big", "Hello"]).exits(2).stderr, "nowhere/big");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_key_reaches_no_log_no_conversation_and_no_child() {
+    let mut project = configured();
+    project.set_env("PINION_LOG", "trace");
+    project.set_env("OPENAI_API_KEY", "made-up-vendor-key");
+    project.write("leak.txt", format!("the key is {KEY}"));
+    let refusal = status(401, json!({"error": {"message": format!("Incorrect key {KEY}")}}));
+    let turns =
+        [shell("echo \"[${WORK_KEY:+set}${OPENAI_API_KEY:+set}]\""), read("leak.txt"), refusal.clone(), refusal];
+    let run = project.run(&["--approve", "all"], turns).exits(1);
+    assert_has(&project.results()[0], "[]");
+    assert_has(&run.stdout, "WORK_KEY");
+    for text in [run.stdout, run.stderr, all_text_under(&project.home), project.model.last().text()] {
+        assert!(!text.contains(KEY) && !text.contains("made-up-vendor-key"));
+    }
+}
+
+#[test]
+fn the_environments_proxy_carries_requests_to_other_hosts() {
+    let mut project = Project::new(&[]);
+    project.set_env("HTTP_PROXY", project.model.origin());
+    project.set_env("PINION_BASE_URL", "http://model.invalid/v1");
+    project.run(&[], []).exits(0);
+    assert_eq!(project.model.last().header("host"), Some("model.invalid"));
+}
+
+#[test]
+fn the_editor_relays_a_whole_turn() {
+    let project = Project::new(&[("a.txt", "alpha\n")]);
+    let mut editor = Editor::with_panel(&project);
+    editor
+        .request("pinion/relay/offer", json!({"models": [{"id": "house", "name": "House", "maxInputTokens": 50_000}]}));
+    assert_has(&editor.request("pinion/model/list", json!({})).to_string(), "editor/house");
+    let conversation = editor.begin();
+    editor.request("pinion/conversation/configure", json!({"conversation": conversation, "model": "editor/house"}));
+    editor.prompt(&conversation, "Read it.");
+    let mut answer = |parts: Vec<Value>| {
+        let request = editor.wait_for_method("pinion/relay/request");
+        for part in parts {
+            editor.notify("pinion/relay/part", json!({"request": request["params"]["request"], "part": part}));
+        }
+        editor.respond(&request, json!({}));
+        request["params"]["messages"].to_string()
+    };
+    answer(vec![json!({"kind": "call", "id": "c1", "name": "read_file", "arguments": {"path": "a.txt"}})]);
+    assert_has(
+        &answer((0..200).map(|number| json!({"kind": "text", "text": format!("{number},")})).collect()),
+        "alpha",
+    );
+    editor.turn_end();
+    let whole: String = (0..200).map(|number| format!("{number},")).collect();
+    assert_has(&editor.snapshot(&conversation).to_string(), &whole);
+
+    editor.prompt(&conversation, "Again.");
+    editor.wait_for_method("pinion/relay/request");
+    editor.request("pinion/turn/cancel", json!({"conversation": conversation}));
+    editor.wait_for_method("pinion/relay/cancel");
+    assert!(project.model.requests().is_empty());
+}
