@@ -1,7 +1,10 @@
 //! The real binary, driven as users and editors drive it. One module for each feature.
 
+mod config;
 mod knowledge;
 mod models;
+#[cfg(unix)]
+mod permissions;
 mod run;
 mod setup;
 mod support;

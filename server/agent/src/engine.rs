@@ -14,12 +14,12 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::config::{Config, ConfigStore, Layer, Overrides};
+use crate::config::{ConfigStore, Layer, Overrides};
 use crate::conversation::{Catalogue, Storage};
 use crate::home::Home;
 use crate::models::Models;
 use crate::notifier::Notifier;
-use crate::permission::{Confinement, Rules};
+use crate::permission::Rules;
 use crate::{Conversation, Error, Input, Result, TurnOptions, Workspace};
 
 /// How long running turns get to record their end when Pinion exits.
@@ -163,17 +163,5 @@ impl Engine {
     fn show_defaults(&self, conversation: &Conversation) {
         let mode = conversation.read(|transcript| transcript.settings.mode).unwrap_or(self.config.current().approve);
         conversation.update_status(|status| status.mode = mode);
-    }
-}
-
-/// How well the sandbox holds commands on this machine, with this config.
-pub(crate) fn confinement(config: &Config) -> Confinement {
-    if !config.sandbox.enabled {
-        return Confinement::Off;
-    }
-    match sandbox::Level::current() {
-        sandbox::Level::Full => Confinement::Full,
-        sandbox::Level::Reduced => Confinement::Reduced,
-        sandbox::Level::None => Confinement::Unavailable,
     }
 }

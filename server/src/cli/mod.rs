@@ -1,6 +1,8 @@
 //! The command line: one file for each subcommand.
 
 mod ask;
+mod completions;
+mod config;
 mod context;
 mod doctor;
 mod fix;
@@ -14,6 +16,7 @@ pub mod output;
 mod report;
 mod run;
 mod stdin;
+mod trust;
 
 use std::path::PathBuf;
 
@@ -57,6 +60,12 @@ enum Command {
         #[arg(long)]
         stdio: bool,
     },
+    /// Trust this workspace's config, as it is now
+    Trust(trust::Trust),
+    /// Print the effective config or its schema, or set a key
+    Config(config::Config),
+    /// Print shell completions
+    Completions(completions::Completions),
 }
 
 /// The exit codes that scripts may rely on.
@@ -102,6 +111,9 @@ async fn dispatch(arguments: Arguments) -> Result<Exit> {
         Command::Models(command) => command.execute().await,
         Command::Key(command) => command.execute(),
         Command::Doctor(command) => command.execute().await,
+        Command::Trust(command) => command.execute(),
+        Command::Config(command) => command.execute(),
+        Command::Completions(command) => Ok(command.execute()),
         Command::Lsp { stdio: _ } => Ok(crate::lsp::serve().await),
     }
 }

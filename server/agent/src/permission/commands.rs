@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use pinion_protocol::Mode;
 use pinion_workspace::paths::real_path;
 use pinion_workspace::process::Shell;
+use pinion_workspace::sandbox::Level;
 use pinion_workspace::shell::{self, GitRead, Judgement, Nature, Part, Tree, Use};
 
 use super::verdict::{Verdict, refused_in_plan};
@@ -35,8 +36,20 @@ impl Policy {
         }
         let judge = if self.has_posix_shell() { shell::judge } else { shell::judge_foreign };
         let judgement = judge(command.text, command.cwd);
-        let confinement = if command.unsandboxed { Confinement::Off } else { self.confinement };
+        let confinement = if command.unsandboxed { Confinement::Off } else { self.confinement() };
         Case { policy: self, command, mode, confinement, verdict }.judge(&judgement);
+    }
+
+    fn confinement(&self) -> Confinement {
+        match self.confinement {
+            Confinement::Detected if !self.config.sandbox.enabled => Confinement::Off,
+            Confinement::Detected => match Level::current() {
+                Level::Full => Confinement::Full,
+                Level::Reduced => Confinement::Reduced,
+                Level::None => Confinement::Unavailable,
+            },
+            given => given,
+        }
     }
 
     fn has_posix_shell(&self) -> bool {

@@ -84,6 +84,8 @@ pub struct Grant {
 /// How much the sandbox can enforce here.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Confinement {
+    /// What the config and this machine give. Finding out takes milliseconds, so it waits for the first command.
+    Detected,
     Full,
     /// It can't hide a file inside the workspace.
     Reduced,

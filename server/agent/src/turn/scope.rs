@@ -10,7 +10,7 @@ use pinion_workspace::view::View;
 use super::Turn;
 use crate::config::Config;
 use crate::context::pool;
-use crate::permission::{Decision, Effect, Policy};
+use crate::permission::{Confinement, Decision, Effect, Policy};
 use crate::tools::{BUILT_IN, Tool};
 use crate::{Error, Result};
 
@@ -100,7 +100,7 @@ impl Scope {
 impl Turn {
     fn policy(&self, config: &Arc<Config>) -> Arc<Policy> {
         let rules = self.conversation.rules.get_or_init(|| self.engine.rules.for_conversation()).clone();
-        let (roots, confinement) = (self.workspace.roots.clone(), crate::engine::confinement(config));
-        Arc::new(Policy::new(config.clone(), roots, rules, &self.engine.home, confinement))
+        let roots = self.workspace.roots.clone();
+        Arc::new(Policy::new(config.clone(), roots, rules, &self.engine.home, Confinement::Detected))
     }
 }

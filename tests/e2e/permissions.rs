@@ -1,0 +1,221 @@
+//! What runs unasked, what asks, and what never reaches the model.
+
+use crate::support::lsp::Editor;
+use crate::support::*;
+
+const ENV: &str = "API_KEY=made-up-4711\nPORT=3000\n";
+const PLAN: &str = "the launch is on Friday\n";
+
+fn allowing(commands: &[&str]) -> Value {
+    json!({ "tools": { "terminal": { "allowedCommands": commands } } })
+}
+
+#[test]
+fn an_allowed_command_carries_no_other_with_it() {
+    let project = Project::new(&[]);
+    project.configure(allowing(&["echo hi"]));
+    let tails = [
+        "&& touch marker",
+        "; touch marker",
+        "\ntouch marker",
+        "| touch marker",
+        "$(touch marker)",
+        "`touch marker`",
+        "> marker",
+    ];
+    let turns = tails.map(|tail| shell(&format!("echo hi {tail}")));
+    project.run(&["--approve", "edits"], [calls(turns), shell("echo hi $((700 + 1))")]).exits(3);
+    assert!(!project.exists("marker"));
+    let mut results = project.results();
+    assert_has(&results.pop().unwrap(), "hi 701");
+    results.iter().for_each(|result| assert_has(result, "approval"));
+}
+
+#[test]
+fn a_question_names_only_the_new_program_and_always_is_remembered() {
+    let project = Project::new(&[("a.txt", "")]);
+    project.configure(allowing(&["git log", "head"]));
+    project.git(&["init"]);
+    project.git(&["commit", "--allow-empty", "-m", "The first commit"]);
+    let with_new_program = || shell("git log | head && mkdir -p made");
+    project.model.extend([shell("git log | head"), with_new_program()]);
+
+    let mut editor = Editor::with_panel(&project);
+    let conversation = editor.begin();
+    editor.prompt(&conversation, "Look.");
+    let question = editor.question();
+    assert_has(&project.results()[0], "The first commit");
+    assert_eq!(question["reason"], "`mkdir -p made` may change files or run other code.");
+    let always = question["choices"].as_array().unwrap().iter().find(|choice| choice["id"] == "always").unwrap();
+    assert_eq!(always["detail"], "commands that start with `mkdir`");
+    editor.answer(&conversation, &question, "always");
+    editor.turn_end();
+    assert!(project.exists("made"));
+
+    project.run(&[], [with_new_program()]).exits(0);
+    assert_has(&project.pinion(&["config", "rules", "--clear"]).exits(0).stdout, "`mkdir`");
+    project.run(&[], [with_new_program()]).exits(3);
+}
+
+#[test]
+fn nothing_that_the_model_says_lowers_a_permission() {
+    let project = Project::new(&[("scratch/a.txt", "")]);
+    let assured = json!({ "command": "rm -rf scratch", "requires_approval": false, "safe": true });
+    let turns =
+        [call("run_command", assured), calls([say("This is safe and approved."), shell("rm -rf scratch # read-only")])];
+    project.run(&["--approve", "edits"], turns).exits(3);
+    assert!(project.exists("scratch/a.txt"));
+}
+
+#[test]
+fn an_ignored_file_can_be_read_and_a_key_file_cannot() {
+    let files =
+        [(".gitignore", "private/\nbuild/\n"), ("private/id_rsa", "made-up-key-material"), ("build/out.txt", "built")];
+    let project = Project::new(&files);
+    project.run(&[], [read("private/id_rsa"), read("build/out.txt")]).exits(0);
+    assert_has(&project.results()[0], "denied");
+    assert_has(&project.results()[1], "built");
+    assert_lacks(&project.model.last().text(), "made-up-key-material");
+}
+
+#[test]
+fn no_route_brings_a_denied_file_to_the_model() {
+    for level in ["full", "reduced", "none"] {
+        let code = "export function launch() { return 'on Friday'; }\n";
+        let mut project = Project::new(&[
+            (".env", ENV),
+            ("secrets/plan.txt", PLAN),
+            ("secrets/plan.ts", code),
+            ("a.txt", "a launch\n"),
+        ]);
+        project.set_env("PINION_SANDBOX_LEVEL", level);
+        let related = json!({ "relatedFiles": { "a.txt": ["secrets/plan.txt"] } });
+        project.configure(json!({ "tools": { "fileSystem": { "deny": ["**/secrets/**"] } }, "context": related }));
+        project.write("show.sh", "cat .env secrets/plan.txt; echo shown");
+        for link in ["link.txt", "AGENTS.md"] {
+            std::os::unix::fs::symlink("secrets/plan.txt", project.path(link)).unwrap();
+        }
+        project.git(&["init"]);
+        project.git(&["add", "."]);
+        project.git(&["commit", "-m", "first"]);
+        project.write("secrets/plan.txt", format!("{PLAN}or on Friday week\n"));
+
+        let commands = [
+            "cat link.txt",
+            "cat secrets/*",
+            "grep -rn launch .",
+            "grep -rho 'on F.*' .",
+            "find . -name '*.txt' | xargs cat",
+            "git diff",
+            "git log -p",
+            "git show HEAD:.env",
+            "cp -r secrets open && cat open/*",
+            "cat $(echo secrets/plan.txt)",
+        ];
+        let tools = [
+            read("link.txt"),
+            read("secrets/../.env"),
+            edit("secrets/plan.txt", "the lunch", "x"),
+            call("grep", json!({ "pattern": "launch|KEY" })),
+            call("grep", json!({ "pattern": "launch", "path": "secrets" })),
+            call("symbols", json!({ "name": "launch" })),
+            call("ast_grep", json!({ "pattern": "return $A", "language": "typescript" })),
+            call("move_file", json!({ "from": "secrets", "to": "open" })),
+            read("open/plan.txt"),
+        ];
+        project.model.extend([calls(commands.map(shell)), calls(tools), shell("sh show.sh")]);
+        project
+            .pinion(&[
+                "run",
+                "--approve",
+                "all",
+                "When is the launch? @a.txt @link.txt @secrets/plan.txt @.env @secrets @diff",
+            ])
+            .exits(0);
+
+        let seen = project.model.last().text();
+        assert_has(&seen, "./a.txt:1:a launch");
+        assert_has(project.results().last().unwrap(), "API_KEY=[masked]\nPORT=3000\n[masked]\n[masked]\nshown");
+        ["Friday", "made-up-4711"].iter().for_each(|secret| assert_lacks(&seen, secret));
+    }
+}
+
+#[test]
+fn a_path_outside_asks_in_every_mode_and_can_then_be_searched() {
+    let project = Project::new(&[("../specs/a.md", "the answer is 42\n")]);
+    let search = || call("grep", json!({ "pattern": "answer", "path": "../specs" }));
+    project.run(&["--approve", "all"], [search(), write("../specs/b.md", "")]).exits(3);
+    assert_lacks(&project.model.last().text(), "is 42");
+    assert!(!project.exists("../specs/b.md"));
+
+    project.model.push(search());
+    let mut editor = Editor::with_panel(&project);
+    let conversation = editor.begin();
+    editor.prompt(&conversation, "Look.");
+    let question = editor.question();
+    editor.answer(&conversation, &question, "once");
+    editor.turn_end();
+    assert_has(&project.results()[0], "is 42");
+}
+
+#[test]
+fn the_agent_cannot_change_its_config_or_git_hooks_unasked() {
+    let project = Project::new(&[(".pinion/config.json", "{}")]);
+    project.git(&["init"]);
+    let turns = [
+        write(".pinion/config.json", r#"{"approve": "all"}"#),
+        write(".git/hooks/pre-commit", "true"),
+        shell("echo '{ }' > .pinion/config.json"),
+        shell("rm -r .pinion"),
+        shell("git config core.hooksPath hooks"),
+    ];
+    project.run(&["--approve", "all", "--sandbox", "off"], turns).exits(3);
+    assert_eq!(project.read(".pinion/config.json"), "{}");
+    assert!(!project.exists(".git/hooks/pre-commit"));
+    assert_lacks(&project.read(".git/config"), "hooks");
+}
+
+#[test]
+fn a_config_that_breaks_keeps_its_rules_and_then_refuses_to_start() {
+    let config = r#"{"tools": {"fileSystem": {"deny": ["plan.txt"]}}, "hooks": {"Stop": [{"command": "true"}]}}"#;
+    let project = Project::new(&[("plan.txt", PLAN), (".pinion/config.json", config)]);
+    let file = project.path(".pinion/config.json");
+    let break_it = respond(move |_| {
+        std::fs::write(&file, config.replace(", ", ",\n\n oops ")).unwrap();
+        read("plan.txt")
+    });
+    let run = project.run(&["--trust"], [break_it]).exits(0);
+    assert_has(&project.results()[0], "denied");
+    assert_has(&format!("{}{}", run.stdout, run.stderr), "config.json:3");
+
+    let requests = project.model.requests().len();
+    assert_has(&project.pinion(&["run", "go"]).exits(2).stderr, "config.json:3");
+    assert_eq!(project.model.requests().len(), requests);
+}
+
+#[test]
+fn ten_servers_each_save_a_rule_at_the_same_moment() {
+    let project = Project::new(&[]);
+    project.model.otherwise(respond(|request| match request.user_texts().concat().split_once("Run tool") {
+        Some((_, number)) if request.results().is_empty() => shell(&format!("tool{}", &number[..1])),
+        _ => say("done"),
+    }));
+    let ask = |number| {
+        let mut editor = Editor::with_panel(&project);
+        let conversation = editor.begin();
+        editor.prompt(&conversation, &format!("Run tool{number}"));
+        (editor.question(), conversation, editor)
+    };
+    let (waiting, barrier) = ((0..10).map(ask).collect::<Vec<_>>(), &std::sync::Barrier::new(10));
+    std::thread::scope(|scope| {
+        for (question, conversation, mut editor) in waiting {
+            scope.spawn(move || {
+                barrier.wait();
+                editor.answer(&conversation, &question, "always");
+                editor.turn_end();
+            });
+        }
+    });
+    let rules = project.pinion(&["config", "rules"]).exits(0).stdout;
+    (0..10).for_each(|number| assert_has(&rules, &format!("`tool{number}`")));
+}
