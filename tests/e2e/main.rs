@@ -1,11 +1,12 @@
 //! The real binary, driven as users and editors drive it. One module for each feature.
 
+mod commands;
 mod config;
 mod knowledge;
 mod models;
-#[cfg(unix)]
 mod permissions;
 mod run;
+mod sandbox;
 mod setup;
 mod support;
 mod symbols;

@@ -44,6 +44,8 @@ impl Shell {
         match name(&self.path).as_str() {
             "cmd" => vec!["/d", "/s", "/c", command],
             "pwsh" | "powershell" => vec!["-NoProfile", "-NonInteractive", "-Command", command],
+            // Under ssh, bash would read .bashrc even for one command.
+            "bash" => vec!["--norc", "-c", "--", command],
             // As in bash, a pattern that matches nothing is passed on.
             "zsh" => vec!["-o", "nonomatch", "-c", "--", command],
             _ if self.is_posix() => vec!["-c", "--", command],

@@ -73,9 +73,10 @@ impl Project {
         };
         let Some(workspace) = root.ancestors().find(is_workspace).filter(|&folder| folder != root) else { return };
         let (target, lock) = (workspace.join("target"), workspace.join("Cargo.lock"));
+        // Cargo could not make them in a read-only folder. Git shows no empty folder, so only the file needs a reason.
+        let _ = fs::create_dir(&target);
         if runs_cargo {
-            // Cargo could not make them in a read-only folder. Either may exist already.
-            let _ = (fs::create_dir(&target), fs::File::create_new(&lock));
+            let _ = fs::File::create_new(&lock);
         }
         self.writable.extend([target, lock]);
     }
