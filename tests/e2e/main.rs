@@ -4,6 +4,7 @@ mod commands;
 mod config;
 mod knowledge;
 mod models;
+#[cfg(unix)]
 mod permissions;
 mod run;
 mod sandbox;
