@@ -127,7 +127,7 @@ fn mentions_bring_what_they_name_and_nothing_that_is_denied() {
         ("@src/", "src/date.ts: parseDate", ".env", ""),
         ("@\"my notes.md\"", "a note", "date body", ""),
         ("mail me@src/date.ts or `@parseDate`", "mail", "date body", ""),
-        ("@src/.env", "@src", "made up secret", "deny rule"),
+        ("@src/.env", "@src", "made up secret", "is denied"),
         ("@../outside.txt", "@..", "outside text", "outside the files"),
         ("@src/date.ts:90-99", "@src", "date body", "ends at line 5"),
         ("@src/gone.ts", "@src", "date body", "no one file"),

@@ -42,6 +42,7 @@ fn parse(text: &str) -> Vec<Mention<'_>> {
             (Some(quoted), _) => {
                 Mention { target: quoted.as_str(), lines: found.get(2).and_then(|it| range(&it.as_str()[1..])) }
             }
+            (None, Some(bare)) if is_annotation(&text[..bare.start() - 1], bare.as_str()) => continue,
             (None, Some(bare)) => {
                 let bare =
                     bare.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '(', ']', '\'', '。', '，']);
@@ -53,11 +54,22 @@ fn parse(text: &str) -> Vec<Mention<'_>> {
             }
             (None, None) => continue,
         };
-        if !mention.target.is_empty() && !mentions.contains(&mention) && mentions.len() < MAX_MENTIONS {
+        if mentions.len() == MAX_MENTIONS {
+            break;
+        } else if !mention.target.is_empty() && !mentions.contains(&mention) {
             mentions.push(mention);
         }
     }
     mentions
+}
+
+/// In pasted code or a patch, a decorator or a doc tag opens an indented line.
+fn is_annotation(before: &str, word: &str) -> bool {
+    let start = before.trim_end_matches([' ', '\t', '*']);
+    let indent = &before[start.len()..];
+    start.trim_end_matches(['+', '-']).ends_with('\n')
+        && (indent.starts_with('\t') || indent.len() > 1 && indent.starts_with(' '))
+        && !word.split('(').next().is_some_and(|name| name.contains('/'))
 }
 
 fn range(text: &str) -> Option<(u32, u32)> {
@@ -222,7 +234,7 @@ mod tests {
     #[test]
     fn mentions_are_told_from_addresses_and_code() {
         type Found<'a> = (&'a str, Option<(u32, u32)>);
-        let cases: [(&str, &[Found]); 8] = [
+        let cases: [(&str, &[Found]); 9] = [
             ("@a.rs, (@b/) and @c.rs.", &[("a.rs", None), ("b/", None), ("c.rs", None)]),
             ("@a.rs:10-40? @a.rs#L7", &[("a.rs", Some((10, 40))), ("a.rs", Some((7, 7)))]),
             ("@\"my é.txt\":9-0 @Type::new()", &[("my é.txt", Some((1, 9))), ("Type::new", None)]),
@@ -230,6 +242,7 @@ mod tests {
             ("@a's @a", &[("a", None)]),
             ("me@example.com @ @@ -1 +1 @@", &[]),
             ("` @a` ```\n@property\n``` @b", &[("b", None)]),
+            ("x\n    @property\n+ * @param a\n- @item\n  @src/a.rs", &[("item", None), ("src/a.rs", None)]),
             ("```\n@unclosed", &[]),
         ];
         for (text, expected) in cases {

@@ -16,6 +16,8 @@ use crate::walk;
 
 /// Lets the rest of a save or a branch switch arrive, so that it is handled at once.
 const SETTLE: Duration = Duration::from_millis(5);
+/// After an update, so that a file which is written without pause does not take a core.
+const REST: Duration = Duration::from_millis(100);
 /// Past this many changed paths, comparing every file is no slower than looking at each.
 const MAX_SINGLE_PATHS: usize = 200;
 
@@ -54,6 +56,7 @@ pub(super) fn run(shared: Arc<Shared>, wake: SyncSender<()>, woken: Receiver<()>
         let paths: Vec<PathBuf> = pending.paths.into_iter().filter(matters).collect();
         if !paths.is_empty() {
             builder.update(paths);
+            std::thread::sleep(REST);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
-use super::scope::{is_generated, stamp_of};
+use super::scope::{Patterns, Scope, is_generated, stamp_of};
 use super::{Index, MayShow, Snapshot, threads};
 use crate::budget;
 use crate::syntax::{self, Language, Outline, Pattern, Symbol};
@@ -111,7 +111,11 @@ impl Index {
 
     /// The files that the index covers, as the disk and the view have them now. Sorted.
     pub fn files(&self, search: Search) -> Vec<PathBuf> {
-        let scope = self.shared.scope();
+        let roots = &self.shared.roots;
+        let scope = match search.under.filter(|under| !roots.all().iter().any(|root| root == under)) {
+            Some(_) => Scope::new(roots.clone(), &self.shared.cache_dir, &Patterns::default()),
+            None => self.shared.scope(),
+        };
         let starts = search.under.map_or_else(|| scope.roots.outermost(), |under| vec![under.to_owned()]);
         let mut files: BTreeSet<PathBuf> = scope.scan(&starts).files.into_iter().map(|(path, _)| path).collect();
         files.extend(search.under.filter(|under| under.is_file()).map(Path::to_owned));

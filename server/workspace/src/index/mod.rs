@@ -82,7 +82,7 @@ struct Shared {
 impl Shared {
     fn scope(&self) -> Scope {
         let patterns = self.patterns.lock().clone();
-        Scope::new(self.roots.clone(), &patterns)
+        Scope::new(self.roots.clone(), &self.cache_dir, &patterns)
     }
 }
 

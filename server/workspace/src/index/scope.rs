@@ -8,7 +8,7 @@ use ignore::WalkState;
 use parking_lot::Mutex;
 
 use super::record::{MAX_FILE_BYTES, Stamp};
-use crate::paths::Roots;
+use crate::paths::{Roots, real_path};
 use crate::{budget, walk};
 
 /// A walk stops here, so that starting in a home folder does not index a whole disk.
@@ -35,6 +35,8 @@ pub struct Patterns {
 #[derive(Clone, Debug)]
 pub(super) struct Scope {
     pub roots: Roots,
+    /// It may lie in the workspace, where indexing it would change it, for ever.
+    cache_dir: PathBuf,
     include: Arc<GlobSet>,
     exclude: Arc<GlobSet>,
 }
@@ -46,8 +48,13 @@ pub(super) struct Scan {
 }
 
 impl Scope {
-    pub fn new(roots: Roots, patterns: &Patterns) -> Scope {
-        Scope { roots, include: compile(&patterns.include), exclude: compile(&patterns.exclude) }
+    pub fn new(roots: Roots, cache_dir: &Path, patterns: &Patterns) -> Scope {
+        Scope {
+            roots,
+            cache_dir: real_path(cache_dir),
+            include: compile(&patterns.include),
+            exclude: compile(&patterns.exclude),
+        }
     }
 
     /// Whether a file under a root passes every rule but those of ignore files.
@@ -66,7 +73,7 @@ impl Scope {
 
     pub fn admits_folder(&self, root: &Path, folder: &Path) -> bool {
         let relative = folder.strip_prefix(root).unwrap_or(folder);
-        !is_skipped_folder(folder, relative) && !self.exclude.is_match(relative)
+        folder != self.cache_dir && !is_skipped_folder(folder, relative) && !self.exclude.is_match(relative)
     }
 
     fn admits_file(&self, root: &Path, path: &Path) -> bool {

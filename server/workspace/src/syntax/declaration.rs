@@ -31,6 +31,8 @@ pub fn declaration_at(path: &Path, text: &str, line: usize) -> Option<Declaratio
         Some(tree) => from_tree(language, tree.root_node(), &rows, line)?,
         None => block_from(&rows, unindented_above(&rows, line)?, line)?,
     };
+    // Error recovery can leave a node that lies beside the line, or that ends past the text.
+    let lines = Some(*lines.start()..=rows.len().min(*lines.end())).filter(|lines| lines.contains(&line))?;
     let offset = |count: usize| rows.iter().take(count).map(|row| row.len()).sum::<usize>();
     Some(Declaration { bytes: offset(lines.start() - 1)..offset(*lines.end()), lines })
 }
@@ -50,7 +52,9 @@ fn from_tree(language: &Language, root: Node, rows: &[&str], line: usize) -> Opt
         return None;
     }
     let is_broken = chain.get(item)?.has_error() || root.is_error() || root.has_error() && is_stray(node, item);
-    if !is_broken {
+    let depth = |line: usize| rows.get(line - 1).map(|row| indentation(row));
+    let closes_squarely = last_line(node) > first_line(node) && depth(last_line(node)) == depth(first_line(node));
+    if !is_broken || function.is_some() && !node.has_error() && closes_squarely {
         return Some(first_line(first_attribute(node))..=last_line(node));
     }
     // Recovery from a lost or extra brace moves the ends of nodes, and a fix must not swallow the next function.

@@ -11,6 +11,8 @@ use super::{Language, Lines};
 
 /// Matching recurses over the pattern, so its size bounds the stack.
 const MAX_PATTERN_BYTES: usize = 1000;
+/// Comparing two uses of one `$NAME` recurses over the code.
+const MAX_DEPTH: usize = 1000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PatternError {
@@ -48,7 +50,7 @@ impl Pattern {
         if possible.is_empty() {
             return Some(Vec::new());
         }
-        let tree = parse(self.grammar.0, text)?;
+        let tree = parse(self.grammar.0, text).filter(|tree| !is_deeper_than(tree, MAX_DEPTH))?;
         let document = AstGrep::doc(StrDoc { src: text.to_owned(), lang: self.grammar, tree });
         let root = document.root();
         let mut found: Vec<_> = possible
@@ -60,6 +62,23 @@ impl Pattern {
         found.dedup();
         Some(found.into_iter().map(|(first, last)| first..=last).collect())
     }
+}
+
+fn is_deeper_than(tree: &tree_sitter::Tree, limit: usize) -> bool {
+    let (mut cursor, mut depth) = (tree.walk(), 0);
+    while depth <= limit {
+        if cursor.node().descendant_count() + depth > limit && cursor.goto_first_child() {
+            depth += 1;
+            continue;
+        }
+        while !cursor.goto_next_sibling() {
+            if !cursor.goto_parent() {
+                return false;
+            }
+            depth -= 1;
+        }
+    }
+    true
 }
 
 #[derive(Clone, Copy)]
@@ -86,7 +105,13 @@ impl Grammar {
 
 impl ast_grep_core::Language for Grammar {
     fn pre_process_pattern<'q>(&self, source: &'q str) -> Cow<'q, str> {
-        Cow::Owned(source.replace('$', self.0.placeholder.encode_utf8(&mut [0; 4])))
+        let replace = |(at, character): (usize, char)| {
+            let (before, after) = source.split_at(at);
+            let names = |rest: &str| rest.starts_with(|next: char| next.is_ascii_uppercase() || "_$".contains(next));
+            let is_variable = after.strip_prefix('$').is_some_and(|rest| names(rest) || before.ends_with('$'));
+            if is_variable { self.0.placeholder } else { character }
+        };
+        source.char_indices().map(replace).collect()
     }
 
     fn expando_char(&self) -> char {

@@ -73,6 +73,7 @@ fn declarations_are_whole_lines_with_their_attributes() {
         ("a.cs", "namespace N\n{\n  class C\n  {\n>    [Fact]\n>    void M()\n>    {\n>    }\n  }\n}"),
         ("unclosed.ts", "let a;\n>export function f() {\n>  if (a) {\n>}\n\nexport function g() {\n}\n"),
         ("unclosed.rs", ">fn f() {\n>    let a = (1;\n>}\n\nfn g() {\n}\n"),
+        ("beside.js", "class A {\n>  m() {\n>    return `\n>text`;\n>  }\n  n() { let = ; }\n}\n"),
         ("extra.js", ">function f() {\n>  a(); }\n>  b();\n>}\nfunction g() {}\n"),
     ];
     for (path, marked) in cases {
@@ -90,6 +91,25 @@ fn declarations_are_whole_lines_with_their_attributes() {
 fn there_is_no_declaration_between_items_or_past_the_end() {
     for line in [0, 2, 3, 5, usize::MAX] {
         assert_eq!(declaration_at(Path::new("a.rs"), "fn f() {}\n\n// note\nfn g() {}\n", line), None, "{line}");
+    }
+}
+
+#[test]
+fn in_mangled_code_a_declaration_holds_its_line() {
+    let pieces: Vec<&str> = "\n|\n|\r\n|\n  |\n\t|{|}|(|)|:|;|é|`|\"|// |# |@a|#[a]|export |class A |fn f()|def f()|\
+        function f()|void f()|namespace n |mod m |#if A|template <class T>"
+        .split('|')
+        .collect();
+    let mut random = fastrand::Rng::with_seed(6);
+    for language in Language::all().iter().cycle().take(300) {
+        let path = Path::new("a").with_extension(language.extensions[0]);
+        let text: String = (0..24).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        for line in 0..=text.lines().count() + 1 {
+            if let Some(found) = declaration_at(&path, &text, line) {
+                assert!(found.lines.contains(&line), "line {line} of {path:?}: {found:?} in {text:?}");
+                assert_eq!(text[found.bytes].split_inclusive('\n').count(), found.lines.count(), "{text:?}");
+            }
+        }
     }
 }
 
@@ -121,6 +141,7 @@ fn patterns_match_by_structure() {
         ("ts", "log($$$)", "// log(1)\nlog(1,\n 2);"),
         ("rust", "$A.unwrap()", "fn f() {\n a.b().unwrap(); }"),
         ("rust", "fn $F($$$) -> u8 { $$$ }", "fn f() {}\nfn g(a: u8) -> u8 { a }"),
+        ("python", "cost('$5', $A)", "cost('$6', 1)\ncost('$5', 1)"),
         ("python", "print($A)", "print(1, 2)\nprint(1)"),
         ("go", "fmt.Println($A)", "package p\nfunc f() { fmt.Println(1) }"),
         ("java", "$A.equals($B)", "class A {\n boolean m() { return a.equals(b); } }"),
@@ -142,5 +163,7 @@ fn deep_nesting_is_survived() {
     let (path, text) = (Path::new("a.js"), format!("const a = {}b{};", "[".repeat(20_000), "]".repeat(20_000)));
     assert_eq!(outline(path, &text).symbols.len(), 1);
     assert_eq!(names_used(path, &text, &(1..=1)), ["a", "b"]);
+    let twice = Pattern::new(Language::of(path).unwrap(), "$A + $A").unwrap();
+    assert_eq!(twice.find(&format!("{0} + {0}", &text[10..text.len() - 1])), None);
     assert_eq!(declaration_at(path, &text, 1).map(|found| found.lines), Some(1..=1));
 }
