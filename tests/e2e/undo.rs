@@ -129,6 +129,7 @@ fn rewording_a_message_leaves_files_and_a_rollback_leaves_hand_edits() {
     let report = editor.request("pinion/history/rollback", json!({ "checkpoint": end["checkpoint"] }));
     assert_eq!((editor.text("a.txt"), &report["conflicts"]), ("a\nunsaved\nc\nmine\n", &json!(["a.txt"])));
     assert_lacks(&project.read("a.txt"), "unsaved");
+    assert_has(&report["notes"].to_string(), "until you save");
 }
 
 #[test]

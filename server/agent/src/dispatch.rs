@@ -38,7 +38,7 @@ impl Engine {
             ConversationPage(params) => get(&params.conversation)?.page(params.before),
             ConversationConfigure(params) => done(get(&params.conversation)?.configure(params.mode, params.model)?),
             ConversationRename(params) => done(self.conversations.rename(&params.conversation, &params.title)?),
-            ConversationDelete(params) => done(self.conversations.delete(&params.conversation)?),
+            ConversationDelete(params) => done(self.delete_conversation(&params.conversation)?),
             ConversationExport(params) => TextResponse { text: get(&params.conversation)?.export() },
             ConversationRewind(params) => done(get(&params.conversation)?.rewind_before(params.item)?),
 

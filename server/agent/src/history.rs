@@ -1,5 +1,6 @@
 //! The history commands: listing checkpoints, rolling back and redoing, with the chat if the user wishes.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::io;
 use std::path::Path;
@@ -91,7 +92,15 @@ impl Engine {
 
     fn plan(&self, plan: impl FnOnce(&History, Current) -> Result<Restore, RestoreError>) -> Result<Restore> {
         let (history, view) = (self.workspace.history()?, self.workspace.view());
-        Ok(block_in_place(|| plan(history, &|path| view.entry(path).map_err(io::Error::other)))?)
+        let unsaved = RefCell::new(Vec::new());
+        let current = |path: &Path| {
+            unsaved.borrow_mut().extend(view.upper_entry(path).map(|_| self.workspace.roots.display(path)));
+            view.entry(path).map_err(io::Error::other)
+        };
+        let mut restore = block_in_place(|| plan(history, &current))?;
+        let note = |name| format!("{name} has unsaved typing, so its file on disk stays as it is until you save.");
+        restore.notes.extend(unsaved.into_inner().into_iter().map(note));
+        Ok(restore)
     }
 
     fn hold_affected(&self, restore: &Restore) -> Result<Vec<Affected>> {

@@ -23,6 +23,13 @@ impl Engine {
         Desk::open(conversation, &self.workspace, self.config.current().history.limits()).await
     }
 
+    /// Deletes a conversation, and lets the store prune the edits that it had pending.
+    pub(crate) fn delete_conversation(&self, id: &str) -> Result<()> {
+        self.conversations.delete(id)?;
+        let (store, owner) = (self.workspace.store()?, super::owner(id, "pending"));
+        pinion_workspace::proposal::Proposal::default().save(store, &owner).map(drop).map_err(super::storage_error)
+    }
+
     pub async fn decide(self: &Arc<Self>, params: DecideParams) -> Result<ReviewResponse> {
         let conversation = self.conversations.get(&params.conversation)?;
         let _hold = conversation.hold()?;

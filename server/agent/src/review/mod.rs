@@ -226,7 +226,7 @@ impl<'a> Desk<'a> {
     fn commit(&mut self) -> Result<()> {
         self.publish();
         let save = |proposal: &Proposal, kind: &str| -> Result<_> {
-            let owner = format!("{}-{kind}", self.conversation.id());
+            let owner = owner(self.conversation.id(), kind);
             let stored = proposal.save(self.workspace.store()?, &owner).map_err(storage_error)?;
             Ok((!proposal.is_empty()).then_some(stored))
         };
@@ -243,6 +243,11 @@ impl<'a> Desk<'a> {
         self.reviews.overlay = Arc::new(self.reviews.pending.overlay());
         self.conversation.show_review(describe::review(self.shown(), self.workspace));
     }
+}
+
+/// The name under which the store keeps a review's contents from being pruned.
+fn owner(conversation: &str, kind: &str) -> String {
+    format!("{conversation}-{kind}")
 }
 
 pub(crate) fn storage_error(error: io::Error) -> Error {

@@ -59,6 +59,7 @@ impl Workspace {
     pub(crate) fn watch_saves(&self) -> impl FnOnce() -> Vec<PathBuf> + use<> {
         let saves = std::sync::Arc::new(parking_lot::Mutex::new(Vec::new()));
         let (mut events, noted) = (self.documents.subscribe(), saves.clone());
+        let mut latest = self.documents.subscribe();
         let task = tokio::spawn(async move {
             loop {
                 match events.recv().await {
@@ -71,7 +72,14 @@ impl Workspace {
         let task = tokio_util::task::AbortOnDropHandle::new(task);
         move || {
             drop(task);
-            std::mem::take(&mut *saves.lock())
+            let mut saves = std::mem::take(&mut *saves.lock());
+            // The task may not have got to the last of them.
+            for _ in 0..latest.len() {
+                if let Ok(DocumentEvent::Saved(path)) = latest.try_recv() {
+                    saves.push(path);
+                }
+            }
+            saves
         }
     }
 
