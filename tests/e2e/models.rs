@@ -1,7 +1,5 @@
 //! Providers through the real binary: every format, failures, keys, and models that the editor relays.
 
-use std::path::Path;
-
 use crate::support::lsp::Editor;
 use crate::support::*;
 
@@ -29,11 +27,10 @@ fn models_asked(project: &Project) -> Vec<String> {
     project.model.requests().iter().map(|request| request.model().to_owned()).collect()
 }
 
-fn all_text_under(folder: &Path) -> String {
-    let read = |path: &Path| {
-        if path.is_dir() { all_text_under(path) } else { String::from_utf8_lossy(&std::fs::read(path).unwrap()).into() }
-    };
-    std::fs::read_dir(folder).unwrap().map(|entry| read(&entry.unwrap().path())).collect()
+/// Checkpoints are left out: they hold the workspace's own files, whatever is in them.
+fn conversations(project: &Project) -> String {
+    let folder = pinion_agent::home::Home::at(&project.home).workspace_dir(&project.root).join("conversations");
+    std::fs::read_dir(folder).unwrap().filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok()).collect()
 }
 
 #[test]
@@ -111,7 +108,8 @@ fn a_key_reaches_no_log_no_conversation_and_no_child() {
     let run = project.run(&["--approve", "all"], turns).exits(1);
     assert_has(&project.results()[0], "[]");
     assert_has(&run.stdout, "WORK_KEY");
-    for text in [run.stdout, run.stderr, all_text_under(&project.home), project.model.last().text()] {
+    assert_has(&conversations(&project), "the key is");
+    for text in [run.stdout, run.stderr, conversations(&project), project.model.last().text()] {
         assert!(!text.contains(KEY) && !text.contains("made-up-vendor-key"));
     }
 }
@@ -123,6 +121,36 @@ fn the_environments_proxy_carries_requests_to_other_hosts() {
     project.set_env("PINION_BASE_URL", "http://model.invalid/v1");
     project.run(&[], []).exits(0);
     assert_eq!(project.model.last().header("host"), Some("model.invalid"));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_built_in_model_starts_from_beside_pinion_and_ends_with_it() {
+    let mut project = Project::new(&[]);
+    project.set_env("PINION_PROVIDER", "local");
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let (built, pinion) = (env!("CARGO_BIN_EXE_pinion"), folder.path().join("pinion"));
+    std::fs::hard_link(built, &pinion).or_else(|_| std::fs::copy(built, &pinion).map(drop)).unwrap();
+    let run = || {
+        let piped = std::process::Stdio::piped;
+        Run::of(
+            project.program(&pinion).args(["run", "--json", "Hello"]).stdout(piped()).stderr(piped()).spawn().unwrap(),
+        )
+    };
+    assert_has(&run().exits(2).stdout, "is not installed");
+
+    let ready = json!({"type": "ready", "url": project.model.url(), "token": "its-own-token"});
+    let progress = json!({"type": "progress", "message": "Loading the weights"});
+    let script = format!("echo \"$$ $PINION_API_KEY\" > started; echo '{progress}'; echo '{ready}'; read -r line");
+    project.install(&folder.path().join("pinion-local"), &script);
+    assert_has(&run().exits(0).stdout, "Loading the weights");
+    let request = project.model.last();
+    assert_eq!((request.header("authorization"), request.tools().len()), (Some("Bearer its-own-token"), 0));
+    let pid = project.read("started").trim().parse::<u32>().expect("only its id, and no key").to_string();
+    wait_until("the model's process ended", || {
+        let state = project.program("ps").args(["-o", "stat=", "-p", &pid]).output().unwrap().stdout;
+        matches!(state.trim_ascii(), [] | [b'Z', ..])
+    });
 }
 
 #[test]

@@ -110,6 +110,33 @@ fn a_stored_key_is_used_until_it_is_removed() {
     project.pinion(&["run", "Hello"]).exits(2);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_key_goes_to_the_keychain_where_there_is_one() {
+    let mut project = fresh(&[]);
+    let script = "case $1 in store) cat > ~/vault;; lookup) cat ~/vault;; clear) rm ~/vault;; esac";
+    project.install(&project.beside("tmp/secret-tool"), script);
+    project.set_env("PATH", format!("{}:/usr/bin:/bin", project.beside("tmp").display()));
+    project.set_env("OPENAI_BASE_URL", project.model.url());
+    project.unset_env("PINION_HOME");
+    assert_has(&project.pinion_with_input(&["key", "set", "openai"], KEY.as_bytes()).exits(0).stdout, "keychain");
+    assert_lacks(&std::fs::read_to_string(project.beside("user/.config/pinion/keys.json")).unwrap(), KEY);
+    project.run(&[], []).exits(0);
+    assert_has(project.model.last().header("authorization").unwrap(), KEY);
+    project.pinion(&["key", "remove", "openai"]).exits(0);
+    assert!(!project.beside("user/vault").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_check_is_narrowed_to_the_package_that_changed() {
+    let project = Project::new(&[("a/x.go", "package a\n"), ("b/y.go", "package b\n")]);
+    project.configure(json!({"project": {"testCommand": "echo go {packages} > checked"}}));
+    project.run(&["--approve", "all"], [write("a/new.go", "package a\n")]).exits(0);
+    assert_eq!(project.read("checked"), "go ./a/...\n");
+    assert_has(&project.model.last().system(), "go ./...");
+}
+
 #[test]
 fn doctor_calls_no_model_unless_asked_and_names_a_broken_config() {
     let project = Project::new(&[]);

@@ -134,6 +134,13 @@ impl<'a> Draft<'a> {
         index
     }
 
+    /// Servers have many words for a normal end, and half a call would not parse, so the reply counts as whole.
+    pub fn unknown_stop(&mut self, reason: &str) -> Stop {
+        let reason = crate::fault::tidy(reason);
+        (self.on)(Progress::Warning(format!("The reply ended for a reason that Pinion does not know: {reason}.")));
+        Stop::Complete
+    }
+
     pub fn finish(self, request: &Request<'_>, origin: Origin) -> Reply {
         let Draft { mut parts, stop, usage, .. } = self;
         parts.retain(|part| match part {

@@ -70,6 +70,14 @@ impl Project {
         self.path(path).symlink_metadata().is_ok()
     }
 
+    /// Makes a shell script that stands in for a program. A child writes it, because a file that this process has
+    /// open while another test forks can't be run.
+    #[cfg(unix)]
+    pub fn install(&self, program: &Path, script: &str) {
+        let write = r#"printf '#!/bin/sh\n%s\n' "$1" > "$0" && chmod +x "$0""#;
+        assert!(self.program("sh").args(["-c", write]).arg(program).arg(script).status().unwrap().success());
+    }
+
     /// Writes the user's config.
     pub fn configure(&self, config: Value) {
         fs::write(self.home.join("config.json"), config.to_string()).unwrap();

@@ -83,6 +83,13 @@ async fn errors_are_told_apart() {
     }
 }
 
+#[tokio::test]
+async fn an_unknown_stop_reason_is_reported() {
+    let mut talk = Talk::new(Format::OpenaiChat, [raw([r#"data: {"choices":[{"finish_reason":"moon_phase"}]}"#])]);
+    talk.ask().await.unwrap();
+    assert!(matches!(&talk.progress[..], [Progress::Warning(text)] if text.contains("moon_phase")));
+}
+
 #[test]
 fn the_servers_delay_is_read_in_each_of_its_forms() {
     let retry_info = json!({"error": {"details": [{"retryDelay": "37s"}]}}).to_string();

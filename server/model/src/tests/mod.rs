@@ -4,6 +4,7 @@ mod captures;
 mod conversations;
 mod dialects;
 mod failures;
+mod live;
 mod network;
 mod schemas;
 mod streams;
@@ -38,6 +39,7 @@ fn quick() -> Settings {
 struct Talk {
     server: ScriptedModel,
     model: Model,
+    system: &'static str,
     tools: Vec<ToolSpec>,
     messages: Vec<Message>,
     progress: Vec<Progress>,
@@ -58,7 +60,14 @@ impl Talk {
         let (mut info, mut settings) = (ModelInfo::unknown("mock", MODEL), quick());
         change(&mut endpoint, &mut info, &mut settings);
         let model = Model::new(info, Arc::new(Api::new(Arc::new(Provider::new(endpoint).unwrap()), settings)));
-        Talk { server, model, tools: tools(), messages: vec![Message::user("Hello")], progress: Vec::new() }
+        Talk {
+            server,
+            model,
+            system: "Be brief.",
+            tools: tools(),
+            messages: vec![Message::user("Hello")],
+            progress: Vec::new(),
+        }
     }
 
     /// Asks, and adds the reply to the conversation, with a result for each call.
@@ -75,7 +84,7 @@ impl Talk {
 
     async fn ask_until(&mut self, cancels: impl Fn(&Progress) -> bool + Sync) -> Result<Reply, ModelError> {
         let request =
-            Request { system: "Be brief.", tools: &self.tools, messages: &self.messages, ..Request::default() };
+            Request { system: self.system, tools: &self.tools, messages: &self.messages, ..Request::default() };
         let cancel = CancellationToken::new();
         let mut on = |progress| {
             if cancels(&progress) {

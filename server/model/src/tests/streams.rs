@@ -94,11 +94,11 @@ fn calls_are_assembled_whatever_their_ids_and_indexes() {
 }
 
 #[test]
-fn stop_reasons_are_read_and_unknown_ones_reported() {
+fn stop_reasons_are_read() {
     let stop = |reason| chat([json!({"content": "x", "tool_calls": []})], reason).map(|reply| reply.stop);
     assert_eq!(stop("tool_calls"), Ok(Stop::Complete));
     assert_eq!(stop("length"), Ok(Stop::TokenLimit));
-    assert_eq!(stop("moon_phase"), Ok(Stop::Other("moon_phase".into())));
+    assert_eq!(stop("moon_phase"), Ok(Stop::Complete));
     assert_eq!(stop("insufficient_system_resource"), Err(Cause::Server));
     assert_eq!(stop("model_context_window_exceeded"), Err(Cause::Overflow));
     assert!(matches!(stop("content_filter"), Ok(Stop::Refused(_))));

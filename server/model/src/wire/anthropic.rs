@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::json::{Json, Lenient, object};
 use super::{Decoder, Prompt};
 use crate::draft::{Draft, Stage};
-use crate::fault::{Cause, Fault, tidy};
+use crate::fault::{Cause, Fault};
 use crate::history::{Piece, Pieces, Said, Saying, Turn};
 use crate::provider::Dialect;
 use crate::{Effort, Stop, Usage, schema};
@@ -201,7 +201,8 @@ fn stop(reason: &str, draft: &mut Draft<'_>) -> Result<(), Fault> {
         "refusal" => Stop::Refused("the model declined".to_owned()),
         "model_context_window_exceeded" => return Err(Fault::new(Cause::Overflow, reason)),
         "schema_enforcement_failed" => return Err(Fault::new(Cause::Server, format!("the reply ended with {reason}"))),
-        _ => Stop::Other(tidy(reason)),
+        "pause_turn" => Stop::Other(reason.to_owned()),
+        _ => draft.unknown_stop(reason),
     };
     draft.stage = Stage::Whole;
     Ok(())

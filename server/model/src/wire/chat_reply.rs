@@ -9,7 +9,7 @@ use super::Decoder;
 use super::json::Lenient;
 use super::think_tags::ThinkTags;
 use crate::draft::{Draft, Stage};
-use crate::fault::{Cause, Fault, tidy};
+use crate::fault::{Cause, Fault};
 use crate::{Stop, Usage};
 
 #[derive(Default)]
@@ -44,13 +44,15 @@ impl Decoder for Chat {
             }
             "stop" | "tool_calls" | "function_call" | "end_turn" | "tool_use" | "stop_sequence" | "eos"
             | "eos_token" => {}
-            "length" | "max_tokens" => draft.stop = Stop::TokenLimit,
-            "content_filter" | "sensitive" => draft.stop = Stop::Refused("the provider's content filter".to_owned()),
+            "length" | "max_tokens" | "max_output_tokens" | "model_length" => draft.stop = Stop::TokenLimit,
+            "content_filter" | "sensitive" | "refusal" | "safety" => {
+                draft.stop = Stop::Refused("the provider's content filter".to_owned())
+            }
             "model_context_window_exceeded" => return Err(Fault::new(Cause::Overflow, reason)),
-            "insufficient_system_resource" | "error" | "network_error" | "abort" => {
+            "insufficient_system_resource" | "error" | "network_error" | "abort" | "cancelled" | "timeout" => {
                 return Err(Fault::new(Cause::Server, format!("the reply ended with {reason}")));
             }
-            _ => draft.stop = Stop::Other(tidy(reason)),
+            _ => draft.stop = draft.unknown_stop(reason),
         }
         draft.stage = if has_content { Stage::MayBeWhole } else { Stage::Whole };
         Ok(())
