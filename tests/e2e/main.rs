@@ -6,9 +6,17 @@ mod knowledge;
 mod models;
 #[cfg(unix)]
 mod permissions;
+mod compaction;
+mod conversations;
+mod failures;
+mod fix;
+mod knowledge;
+mod review;
 mod run;
 mod sandbox;
 mod setup;
 mod support;
 mod symbols;
+mod transport;
 mod undo;
+mod verify;

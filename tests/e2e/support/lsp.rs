@@ -25,6 +25,8 @@ pub struct Editor {
     pub diagnostics: Vec<Value>,
     /// Every `workspace/applyEdit`.
     pub applied: Vec<Value>,
+    /// Leaves the server's requests for the test to answer.
+    pub holds_requests: bool,
 }
 
 impl Editor {
@@ -57,6 +59,7 @@ impl Editor {
             initialized: Value::Null,
             diagnostics: Vec::new(),
             applied: Vec::new(),
+            holds_requests: false,
         };
         let root = Url::from_file_path(&project.root).unwrap();
         let params = json!({ "processId": null, "rootUri": root, "capabilities": capabilities, "initializationOptions": options });
@@ -128,7 +131,9 @@ impl Editor {
                     self.backlog.iter().rev().take(6).collect::<Vec<_>>()
                 );
             };
-            self.serve(&message);
+            if !self.holds_requests {
+                self.serve(&message);
+            }
             if matches(&message) {
                 return message;
             }

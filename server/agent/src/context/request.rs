@@ -7,6 +7,7 @@ use pinion_protocol::{Attachment, EditorContext, Item, ItemBody, Level, Lines, P
 use pinion_workspace::budget;
 use pinion_workspace::text::lines;
 
+use super::pool;
 use crate::conversation::Body;
 use crate::knowledge::{self, map, mentions};
 use crate::turn::Scope;
@@ -108,7 +109,18 @@ impl Draft {
         let conversation = &scope.turn.conversation;
         let body = ItemBody::User(UserItem { text: self.shown, attachments: self.labels });
         let item = Item { id: conversation.new_item_id(), body };
-        conversation.record(Body::Request { message: Message::User { content }, item })
+        let message = Message::User { content };
+        let (tokens, limit) = (message.estimated_tokens(), pool::limit(&scope.config, &scope.model));
+        if tokens > limit {
+            // In the history it would sink every later request too.
+            conversation.post(item);
+            return Err(Error::Failed(format!(
+                "The message takes about {tokens} tokens, but a request to {} can hold {limit}. Send less, or save \
+                 the text in a file and name that.",
+                scope.model.name
+            )));
+        }
+        conversation.record(Body::Request { message, item })
     }
 }
 

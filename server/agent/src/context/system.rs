@@ -14,10 +14,12 @@ const AGENT: &str = include_str!("system.md");
 /// Short, because the models that get it read slowly and are easily led astray.
 const WITHOUT_TOOLS: &str = "You are Pinion, an expert programmer. Answer briefly and exactly. \
     You can't read files or run commands; you see only what the user sends.";
+const REWRITER: &str = "You fix bugs. Reply with only the corrected code, in one fenced block.";
 
 /// The conversation's set-up, made anew if it was for another model or kind of work.
 pub(crate) fn setup(scope: &Scope) -> Result<Arc<Setup>> {
     let kind = match (scope.model.tools, scope.turn.only_reads()) {
+        (false, _) if scope.only_rewrites() => "rewrite",
         (false, _) => "chat",
         (true, true) => "read",
         (true, false) => "edit",
@@ -35,7 +37,11 @@ pub(crate) fn setup(scope: &Scope) -> Result<Arc<Setup>> {
         let system = format!("{AGENT}\n{}", environment(scope));
         Setup { purpose, system, tools: tools.map(|tool| tool.spec()).collect() }
     } else {
-        Setup { purpose, system: WITHOUT_TOOLS.into(), tools: Vec::new() }
+        Setup {
+            purpose,
+            system: if scope.only_rewrites() { REWRITER } else { WITHOUT_TOOLS }.into(),
+            tools: Vec::new(),
+        }
     });
     scope.turn.conversation.record(Body::Setup(setup.clone()))?;
     Ok(setup)

@@ -1,33 +1,13 @@
-//! Actions on code, such as "Fix this": what the model is sent, and how a reply of one code block becomes an edit.
+//! Actions on code, such as "Fix this": which lines they are about, and what the model is sent.
 
-use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
-use pinion_model::ModelInfo;
-use pinion_protocol::{ActionKind, ActionParams, Level, Lines};
-use pinion_workspace::entry::{Entry, FileChange};
-use pinion_workspace::{budget, syntax, text};
+use pinion_protocol::{ActionKind, ActionParams, Diagnostic, Lines};
+use pinion_workspace::{syntax, text};
 
-use super::{Input, Scope, Turn, TurnOptions, route};
+use super::{Rewrite, Scope};
 use crate::context::request::{Draft, excerpt, label, language};
-use crate::{Conversation, Engine, Error, Result, Workspace, fence};
-
-/// Models with a window this small do far better rewriting one declaration than calling tools.
-const SMALL_WINDOW: u64 = 8_192;
-/// Further tries after the editor still shows the problem.
-const MAX_FOLLOW_UPS: u32 = 2;
-
-/// The lines that a reply's code block replaces.
-#[derive(Clone)]
-pub(crate) struct Rewrite {
-    action: ActionParams,
-    path: PathBuf,
-    /// The file as the model knows it. What the user types meanwhile is merged in.
-    base: Entry,
-    lines: Range<usize>,
-    follow_ups: u32,
-}
+use crate::{Error, Result, Workspace, fence};
 
 pub(super) fn title(action: &ActionParams, workspace: &Workspace) -> String {
     let name = workspace.resolve(&action.file).map_or(action.file.clone(), |path| workspace.roots.display(path.real()));
@@ -44,15 +24,6 @@ pub(super) fn title(action: &ActionParams, workspace: &Workspace) -> String {
     action.instruction.as_deref().or(problem).map_or(subject.clone(), |detail| format!("{subject}: {detail}"))
 }
 
-pub(super) fn suits_a_rewrite_only(input: &Input, model: &ModelInfo, turn: &Turn) -> bool {
-    let is_rewrite = match input {
-        Input::Action(action) => matches!(action.action, ActionKind::Fix | ActionKind::Edit),
-        Input::Resume => turn.conversation.rewrite.lock().is_some(),
-        Input::Prompt(_) | Input::Compact => false,
-    };
-    is_rewrite && model.context_window <= SMALL_WINDOW
-}
-
 pub(super) async fn draft(scope: &Scope, action: ActionParams) -> Result<Draft> {
     let path = scope.readable(&action.file)?;
     let name = scope.display(&path);
@@ -64,13 +35,6 @@ pub(super) async fn draft(scope: &Scope, action: ActionParams) -> Result<Draft> 
     let code = excerpt(&source, lines);
     let shown_whole = code.len() <= scope.output_limit();
 
-    let mut draft = Draft { shown: title(&action, &scope.turn.workspace), ..Draft::default() };
-    for (place, definition) in definitions_used(scope, &path, lines) {
-        draft
-            .sections
-            .push(format!("For reference, {place}:\n{}", fence::wrap(&scope.mask(&definition), language(&path))));
-    }
-    draft.quote(scope, label(&name, lines), &code, language(&path));
     let problems = match action.diagnostics.clone().filter(|given| !given.is_empty()) {
         Some(given) => given,
         None if action.action == ActionKind::FixAll => {
@@ -78,9 +42,6 @@ pub(super) async fn draft(scope: &Scope, action: ActionParams) -> Result<Draft> 
         }
         None => Vec::new(),
     };
-    if !problems.is_empty() {
-        draft.sections.push(format!("Problems:\n{}", scope.mask(&scope.describe_problems(&problems))));
-    }
     // A block made from masked or shortened code would write the mask, or drop the rest.
     let rewrites = shown_whole
         && scope.mask(&code) == code
@@ -89,7 +50,22 @@ pub(super) async fn draft(scope: &Scope, action: ActionParams) -> Result<Draft> 
             ActionKind::FixAll => !scope.model.tools,
             ActionKind::Explain | ActionKind::Test => false,
         };
-    draft.sections.push(instruction(&action, rewrites, scope.model.tools));
+    let mut draft = Draft { shown: title(&action, &scope.turn.workspace), ..Draft::default() };
+    let quote = |code: &str| fence::wrap(&scope.mask(code), language(&path));
+    let used = definitions_used(scope, &path, lines);
+    if rewrites && !scope.model.tools {
+        let used: Vec<String> = used.into_iter().map(|(_, definition)| definition).collect();
+        draft.sections.extend((!used.is_empty()).then(|| format!("It uses:\n{}", quote(&used.join("\n")))));
+        draft.sections.push(brief_request(scope, &action, &quote(&code), &problems));
+        draft.labels.push(label(&name, lines));
+    } else {
+        draft.sections.extend(used.iter().map(|(place, code)| format!("For reference, {place}:\n{}", quote(code))));
+        draft.quote(scope, label(&name, lines), &code, language(&path));
+        if !problems.is_empty() {
+            draft.sections.push(format!("Problems:\n{}", scope.mask(&scope.describe_problems(&problems))));
+        }
+        draft.sections.push(instruction(&action, rewrites));
+    }
     scope.saw(&path, &base)?;
 
     let mut rewrite = scope.turn.conversation.rewrite.lock();
@@ -122,7 +98,7 @@ fn target(action: &ActionParams, path: &Path, source: &str) -> Result<Lines, u32
     })
 }
 
-fn declaration(path: &Path, source: &str, line: u32) -> Option<Lines> {
+pub(super) fn declaration(path: &Path, source: &str, line: u32) -> Option<Lines> {
     let found = syntax::declaration_at(path, source, line as usize + 1)?.lines;
     let from_zero = |line: usize| u32::try_from(line.saturating_sub(1)).ok();
     Some(Lines { first: from_zero(*found.start())?, last: from_zero(*found.end())? })
@@ -138,7 +114,22 @@ fn definitions_used(scope: &Scope, path: &Path, lines: Lines) -> Vec<(String, St
     used.into_iter().map(|it| (format!("{}:{}", scope.display(&it.path), it.lines.start()), it.text)).collect()
 }
 
-fn instruction(action: &ActionParams, rewrites: bool, has_tools: bool) -> String {
+/// Small models fix most when they are told least: no paths, no line numbers and no call to explain.
+fn brief_request(scope: &Scope, action: &ActionParams, code: &str, problems: &[Diagnostic]) -> String {
+    let problems: String =
+        problems.iter().map(|problem| format!("Problem: {}\n", scope.mask(&problem.message))).collect();
+    match (action.action, &action.instruction) {
+        (_, Some(instruction)) => {
+            format!("Change this code:\n{code}\n\n{problems}{instruction}\n\nReply with the new code only.")
+        }
+        (ActionKind::Refactor, _) => {
+            format!("Make this code clearer, keeping its behaviour:\n{code}\n\nReply with the new code only.")
+        }
+        _ => format!("This code has a bug:\n{code}\n\n{problems}\nReply with the corrected code only."),
+    }
+}
+
+fn instruction(action: &ActionParams, rewrites: bool) -> String {
     let task = match action.action {
         ActionKind::Fix => "Fix this code, at the cause of its problem.",
         ActionKind::FixAll => "Fix every problem in this file.",
@@ -147,92 +138,9 @@ fn instruction(action: &ActionParams, rewrites: bool, has_tools: bool) -> String
         ActionKind::Test => "Write tests for this code.",
         ActionKind::Edit => "Change this code as follows.",
     };
-    let form = match (rewrites, has_tools) {
-        (false, _) => None,
-        (true, false) => Some("Reply with the whole corrected code in one fenced code block, and nothing else."),
-        (true, true) => Some(
-            "If only these lines need to change, reply with their whole new text in one fenced code block, which \
-             replaces them. Otherwise use your tools.",
-        ),
-    };
+    let form = rewrites.then_some(
+        "If only these lines need to change, reply with their whole new text in one fenced code block, which replaces \
+         them. Otherwise use your tools.",
+    );
     [Some(task), action.instruction.as_deref(), form].into_iter().flatten().collect::<Vec<_>>().join("\n")
-}
-
-pub(super) fn repair_instruction(scope: &Scope) -> &'static str {
-    if scope.turn.conversation.rewrite.lock().is_some() && !scope.model.tools {
-        "Your code is still wrong. Reply with the whole corrected code in one fenced code block, and nothing else."
-    } else {
-        "Find the cause and mend it. Don't weaken the check."
-    }
-}
-
-/// Turns a final reply of one code block into an edit, if the conversation is about a rewrite.
-pub(super) async fn apply_reply(scope: &Scope, reply: &str) -> Result<()> {
-    let turn = &scope.turn;
-    let Some(mut rewrite) = turn.conversation.rewrite.lock().clone() else { return Ok(()) };
-    let old_lines = rewrite.base.bytes().and_then(text::decode).map_or(0, |old| text::lines::split(old.text()).count());
-    let used_tools = turn.tally.lock().called_tools;
-    let Some(block) = fence::only_block(reply).filter(|block| !block.trim().is_empty() && !used_tools) else {
-        if !used_tools {
-            turn.conversation.notice(Level::Warning, "The reply was not one code block, so nothing was changed.", &[]);
-        }
-        return Ok(());
-    };
-    let range = rewrite.lines.start..rewrite.lines.end.min(old_lines);
-    let bytes = text::replace_lines(&rewrite.path, rewrite.base.bytes().unwrap_or_default(), range.clone(), &block);
-    let after = rewrite.base.with_bytes(bytes.map_err(|error| {
-        Error::Failed(format!("The fix can't be applied: {}", budget::shorten(&error.to_string(), 500)))
-    })?);
-    if after == rewrite.base {
-        turn.conversation.notice(Level::Info, "The model left the code as it was.", &[]);
-        return Ok(());
-    }
-    route::run_rewrite(scope, FileChange { path: rewrite.path.clone(), before: rewrite.base, after: after.clone() })
-        .await?;
-    let new_lines = after.bytes().and_then(text::decode).map_or(0, |new| text::lines::split(new.text()).count());
-    rewrite.lines = range.start..(range.end + new_lines).saturating_sub(old_lines);
-    rewrite.base = after;
-    *turn.conversation.rewrite.lock() = Some(rewrite);
-    Ok(())
-}
-
-impl Engine {
-    /// Once a fix has landed: says whether the editor's problem is gone, and tries again if it is not.
-    pub(crate) fn follow_up_fix(self: &Arc<Self>, conversation: &Arc<Conversation>) {
-        let is_open = conversation.review().is_some_and(|review| review.kind == pinion_protocol::ReviewKind::Pending);
-        if is_open || conversation.status().busy {
-            return;
-        }
-        let Some(mut rewrite) = conversation.rewrite.lock().take() else { return };
-        let (engine, conversation) = (self.clone(), conversation.clone());
-        tokio::spawn(async move {
-            let fixed = rewrite.action.diagnostics.take().filter(|fixed| !fixed.is_empty())?;
-            let mut left = engine.workspace.editor()?.diagnostics(std::slice::from_ref(&rewrite.path), true).await?;
-            let source = engine.workspace.view().text(&rewrite.path).ok()?;
-            let first = u32::try_from(rewrite.lines.start).ok()?;
-            let lines = declaration(&rewrite.path, &source, first).unwrap_or(rewrite.action.lines);
-            left.retain(|problem| {
-                (lines.first..=lines.last).contains(&problem.line)
-                    && fixed.iter().any(|old| old.message == problem.message)
-            });
-            let Some(line) = left.first().map(|problem| problem.line) else {
-                conversation.notice(Level::Info, "The problem is gone.", &[]);
-                return None;
-            };
-            if rewrite.follow_ups >= MAX_FOLLOW_UPS {
-                conversation.notice(Level::Warning, "The problem is still there. Try a stronger model.", &[]);
-                return None;
-            }
-            conversation.notice(Level::Warning, "The problem is still there, so Pinion tries again.", &[]);
-            let action = ActionParams {
-                lines: Lines { first: line, last: line },
-                diagnostics: Some(left),
-                ..rewrite.action.clone()
-            };
-            rewrite.follow_ups += 1;
-            *conversation.rewrite.lock() = Some(rewrite);
-            let options = TurnOptions::for_action(action.action);
-            engine.start_turn(&conversation, Input::Action(action), options).ok().map(drop)
-        });
-    }
 }

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use pinion_model::{Message, ModelInfo, Stop};
-use pinion_protocol::{Level, Remedy};
+use pinion_protocol::{Level, Mode, Remedy};
 
 use super::circles::Verdict;
 use super::limits::Limits;
 use super::reply::Asker;
 use super::verify::Verifier;
-use super::{Input, Scope, Turn, action, plan, route};
+use super::{Input, Scope, Turn, action, apply_pending, plan, rewrite, route};
 use crate::context::request::Draft;
 use crate::context::{briefing, seen};
 use crate::{Error, Result};
@@ -43,7 +43,7 @@ pub(super) async fn drive(turn: &Arc<Turn>, input: Input) -> Result<()> {
         }
 
         expect_whole(&scope, &reply.stop)?;
-        action::apply_reply(&scope, &reply.message.text()).await?;
+        rewrite::apply_reply(&scope, &reply.message.text()).await?;
         let goes_on = turn.conversation.has_queued()
             || plan::ask_to_run(&scope, &reply.message.text()).await?
             || verifier.needs_repair(&mut scope).await?
@@ -75,7 +75,7 @@ async fn begin(turn: &Arc<Turn>, input: Input, files: &mut seen::Watch) -> Resul
 
     let asker = Asker::choose(turn).await;
     let mut model = asker.as_ref().map_or_else(|_| ModelInfo::unknown("", ""), |asker| asker.model.info().clone());
-    model.tools &= !action::suits_a_rewrite_only(&input, &model, turn);
+    model.tools &= !rewrite::suits_a_rewrite_only(&input, &model, turn);
     let scope = Scope::new(turn, model).await?;
     let draft = match input {
         Input::Prompt(prompt) => {
@@ -93,6 +93,10 @@ async fn begin(turn: &Arc<Turn>, input: Input, files: &mut seen::Watch) -> Resul
         draft.record(&scope)?;
     }
     let asker = asker?;
+    if matches!(turn.mode(), Mode::Edits | Mode::All) {
+        // Going on in a mode that writes is the approval that earlier edits were waiting for.
+        apply_pending(&mut turn.desk().await?).await?;
+    }
     asker.introduce(&scope);
     if !turn.only_reads() && scope.model.tools {
         turn.workspace.history()?.warm(scope.config.history.limits());

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use pinion_model::{ErrorKind, Message, Model, ModelError, Progress, Reply, Request, Stop};
-use pinion_protocol::{AssistantItem, Event, Item, ItemBody, Level, Remedy, ReplyState, Usage};
+use pinion_model::{ErrorKind, Message, Model, ModelError, Reply, Request, Stop};
+use pinion_protocol::{Level, Remedy, ReplyState, Usage};
 
 use super::circles::Circles;
+use super::live_reply::LiveReply;
 use super::{Scope, Turn};
 use crate::context::pool::{self, Gauge};
 use crate::context::{briefing, compaction, digest, system};
 use crate::conversation::Body;
-use crate::{Conversation, Error, Result};
+use crate::{Error, Result, fence};
 
 /// Each overflow that a provider reports shrinks the request by more than half.
 const MAX_OVERFLOWS: u32 = 3;
@@ -146,8 +147,21 @@ impl Asker {
             max_output_tokens: turn.options.max_output_tokens,
             cache_key: Some(conversation.id()),
         };
-        let mut live = LiveReply { conversation, item: None };
-        let outcome = self.model.stream(&request, &mut |progress| live.show(progress), &turn.cancel).await;
+        let mut live = LiveReply::new(conversation);
+        let (hang_up, ends_at_block) = (turn.cancel.child_token(), scope.ends_at_first_block());
+        let mut block = None;
+        let mut on_progress = |progress| {
+            live.show(progress);
+            if ends_at_block && block.is_none() {
+                block = live.text().filter(|text| text.ends_with('\n') && fence::only_block(text).is_some());
+                block.as_ref().inspect(|_| hang_up.cancel());
+            }
+        };
+        let outcome = self.model.stream(&request, &mut on_progress, &hang_up).await;
+        let outcome = match block.map(Message::assistant) {
+            Some(Message::Assistant(message)) => Ok(Reply { message, stop: Stop::Complete, usage: None }),
+            _ => outcome,
+        };
         conversation.update_status(|status| status.activity = None);
         let reply = match outcome {
             Ok(reply) => reply,
@@ -164,7 +178,7 @@ impl Asker {
             tally.last_reply = reply.message.text();
         }
         let state = if reply.stop == Stop::Complete { ReplyState::Complete } else { ReplyState::CutShort };
-        let item = live.item.unwrap_or_else(|| conversation.new_item_id());
+        let item = live.into_item_id();
         conversation.record(Body::Reply { message: Message::Assistant(reply.message.clone()), item, state, usage })?;
         Ok(Ok(reply))
     }
@@ -194,63 +208,5 @@ impl Turn {
         self.tally.lock().remedies =
             needs_set_up.then_some(Remedy::SetUpModel).into_iter().chain([Remedy::Retry]).collect();
         error.into()
-    }
-}
-
-/// The item that shows a reply while it arrives.
-struct LiveReply<'a> {
-    conversation: &'a Conversation,
-    item: Option<u32>,
-}
-
-impl LiveReply<'_> {
-    fn show(&mut self, progress: Progress) {
-        let activity = match progress {
-            Progress::Text(text) => {
-                let id = self.item();
-                return self.conversation.stream(Event::TextDelta { id, text });
-            }
-            Progress::Reasoning(text) => {
-                let id = self.item();
-                return self.conversation.stream(Event::ReasoningDelta { id, text });
-            }
-            Progress::Warning(text) => return self.conversation.notice(Level::Warning, text, &[]),
-            Progress::CallStarted { .. } => None,
-            Progress::Status(text) => Some(text),
-            Progress::Retrying { attempt, delay, reason } => {
-                self.discard();
-                Some(format!("Retry {attempt} in {:.1} s: {reason}", delay.as_secs_f64()))
-            }
-        };
-        self.conversation.update_status(|status| status.activity = activity);
-    }
-
-    fn item(&mut self) -> u32 {
-        *self.item.get_or_insert_with(|| {
-            let id = self.conversation.new_item_id();
-            self.conversation.update_status(|status| status.activity = None);
-            self.conversation.show(Item { id, body: ItemBody::Assistant(AssistantItem::default()) });
-            id
-        })
-    }
-
-    fn discard(&mut self) {
-        if let Some(id) = self.item.take() {
-            self.conversation.discard(id);
-        }
-    }
-
-    /// What the user saw before they stopped the reply stays in the conversation. A failed reply does not.
-    fn abandon(mut self, was_stopped: bool) -> Result<()> {
-        match self.item.and_then(|id| self.conversation.item(id)) {
-            Some(Item { id, body: ItemBody::Assistant(shown) }) if was_stopped && !shown.text.trim().is_empty() => {
-                let (message, state) = (Message::assistant(shown.text), ReplyState::CutShort);
-                self.conversation.record(Body::Reply { message, item: id, state, usage: Usage::default() })
-            }
-            _ => {
-                self.discard();
-                Ok(())
-            }
-        }
     }
 }

@@ -7,13 +7,13 @@ use pinion_workspace::budget;
 use regex::Regex;
 
 use super::circles::digest_without_times;
-use super::{Scope, action, route};
+use super::{Scope, rewrite, route};
 use crate::conversation::Body;
 use crate::project::narrow;
 use crate::{Error, Result, fence};
 
 /// A model with no tools reads slowly, and only the first failures tell it much.
-const BRIEF_FAILURE_BYTES: usize = 1_200;
+const BRIEF_FAILURE_BYTES: usize = 700;
 
 /// The build, the tests and the acceptance command, in the order in which they run, for the packages that changed.
 pub(super) fn checks(scope: &Scope, changed: &[std::path::PathBuf]) -> Vec<String> {
@@ -70,9 +70,8 @@ impl Verifier {
             return Err(Error::Failed(format!("Verification is still failing after {tries} repairs: {summary}")));
         }
         self.repairs += 1;
-        let limit = if scope.model.tools { scope.output_limit() } else { BRIEF_FAILURE_BYTES };
-        let output = fence::wrap(&budget::head_and_tail(&output, limit), "");
-        turn.note(format!("{summary}\n{output}\n{}", action::repair_instruction(scope)))?;
+        let output = fence::wrap(&if scope.model.tools { output } else { gist(&output) }, "");
+        turn.note(format!("{summary}\n{output}\n{}", rewrite::repair_instruction(scope)))?;
         Ok(true)
     }
 
@@ -149,6 +148,17 @@ async fn run(scope: &Scope, command: &str, is_acceptance: bool) -> Result<Findin
         }
         Some(_) => Finding::Failure { summary: format!("`{command}` failed."), output },
     })
+}
+
+/// The lines of a check's output that say what went wrong, without stack frames and passing tests.
+fn gist(output: &str) -> String {
+    const SIGNS: [&str; 10] = ["error", "assert", "expected", "actual", "left", "right", "panicked", "!=", "fail", "✖"];
+    let lines = output.lines().skip(1).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("at "));
+    let mut telling: Vec<&str> =
+        lines.clone().filter(|line| SIGNS.iter().any(|sign| line.to_lowercase().contains(sign))).collect();
+    telling.dedup();
+    let kept = if telling.is_empty() { lines.collect() } else { telling };
+    budget::head_and_tail(&kept.join("\n"), BRIEF_FAILURE_BYTES).into()
 }
 
 /// Whether the user asked for failing checks to be mended.
