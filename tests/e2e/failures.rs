@@ -53,6 +53,7 @@ fn a_message_is_kept_when_there_is_no_model_or_no_server() {
     assert_has(&no_model.stderr, "PINION_MODEL");
 
     project.set_env("PINION_MODEL", MODEL);
+    project.configure(json!({ "http": { "retryDelay": 1 } }));
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     project.set_env("PINION_BASE_URL", format!("http://{closed}/v1"));
     assert_has(&project.pinion(&["run", "--continue", "second try"]).exits(1).stderr, &closed.to_string());

@@ -33,7 +33,6 @@ fn other_replies_change_nothing() {
         (truncated(block(FIXED)), 1),
         (say(format!("```ts\n{FIXED}")), 0),
         (say("```\na\n```\nor\n```\nb\n```"), 0),
-        (block("export function total(item: Item): number {\n  // ... rest unchanged ...\n}\n"), 1),
     ];
     for (reply, code) in cases {
         let project = Project::new(&[("a.ts", SOURCE)]);

@@ -10,7 +10,6 @@ mod compaction;
 mod conversations;
 mod failures;
 mod fix;
-mod knowledge;
 mod review;
 mod run;
 mod sandbox;

@@ -14,7 +14,7 @@ pub use pinion_scripted_model::*;
 pub use serde_json::Value;
 
 /// Only ever reached by a test that is failing, so it is generous enough for an overloaded machine.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Project {
     folder: tempfile::TempDir,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use pinion_model::ModelInfo;
 use pinion_protocol::{ActionKind, ActionParams, Level, Lines};
 use pinion_workspace::entry::{Entry, FileChange};
-use pinion_workspace::{budget, text};
+use pinion_workspace::{budget, diff, text};
 
 use super::action::declaration;
 use super::{Input, Scope, Turn, TurnOptions, route};
@@ -36,6 +36,14 @@ pub(super) fn suits_a_rewrite_only(input: &Input, model: &ModelInfo, turn: &Turn
         Input::Prompt(_) | Input::Compact => false,
     };
     is_rewrite && model.context_window <= SMALL_WINDOW
+}
+
+impl Rewrite {
+    /// Where the lines begin after what the user has typed above them.
+    fn first_line_in(&self, now: &Entry) -> usize {
+        let above = diff::hunks(&self.base, now).into_iter().rfind(|hunk| hunk.old_lines.end <= self.lines.start);
+        above.map_or(self.lines.start, |hunk| hunk.new_lines.end + (self.lines.start - hunk.old_lines.end))
+    }
 }
 
 impl Scope {
@@ -101,7 +109,8 @@ impl Engine {
             let fixed = rewrite.action.diagnostics.take().filter(|fixed| !fixed.is_empty())?;
             let mut left = engine.workspace.editor()?.diagnostics(std::slice::from_ref(&rewrite.path), true).await?;
             let source = engine.workspace.view().text(&rewrite.path).ok()?;
-            let first = u32::try_from(rewrite.lines.start).ok()?;
+            let first =
+                u32::try_from(rewrite.first_line_in(&engine.workspace.view().entry(&rewrite.path).ok()?)).ok()?;
             let lines = declaration(&rewrite.path, &source, first).unwrap_or(rewrite.action.lines);
             left.retain(|problem| {
                 (lines.first..=lines.last).contains(&problem.line)
