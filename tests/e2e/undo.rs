@@ -139,7 +139,8 @@ fn a_save_during_a_slow_command_stays() {
     editor.open("mine.txt");
     project.model.push(shell(&format!("echo x > made; {WAIT}")));
     editor.prompt(&conversation, "Go");
-    wait_until("the command's start", || project.exists("made"));
+    // A request keeps the editor answering the server meanwhile.
+    wait_until("the command's start", || editor.snapshot(&conversation).is_object() && project.exists("made"));
     editor.type_over("mine.txt", "old", "saved");
     editor.save("mine.txt");
     // The answer shows that the server has taken in the save.
