@@ -142,6 +142,19 @@ fn mentions_bring_what_they_name_and_nothing_that_is_denied() {
 }
 
 #[test]
+fn rules_mentions_and_symbols_cover_every_root() {
+    let project = Project::new(&[("src/main.rs", "fn first() {}\n")]);
+    project.write("../two/src/main.rs", "fn second() { /* its body */ }\n");
+    project.write("../two/AGENTS.md", "second rule");
+    project.model.push(call("symbols", json!({ "name": "second" })));
+    project.pinion(&["run", "--add-dir", "../two", "see @two/src/main.rs"]).exits(0);
+    let sent = project.model.requests()[0].text();
+    assert_has(&sent, "its body");
+    assert_has(&sent, "from ../two/AGENTS.md (replacing any earlier version):\nsecond rule");
+    assert_has(&project.results()[0], "../two/src/main.rs:1: fn second()");
+}
+
+#[test]
 fn the_diff_mention_has_changed_and_new_files_and_runs_no_filter() {
     let project = Project::new(&[("a.txt", "old\n"), (".env", "before\n"), (".gitattributes", "*.txt filter=x\n")]);
     project.git(&["init", "-q"]);

@@ -1,17 +1,19 @@
 //! `symbols`: where a name is defined and used, or what a file defines.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use pinion_protocol::{Access, LocateResponse, Place};
 use pinion_workspace::index::{Definition, Found, Hit, Search};
 use pinion_workspace::syntax::{self, Language};
+use pinion_workspace::view::FileError;
 use pinion_workspace::{budget, rank};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::block_in_place;
 
-use super::{BuiltIn, Call, Prepared, ToolError, ToolResult};
+use super::{BuiltIn, Call, Prepared, ToolError, ToolResult, files};
 use crate::permission::Effect;
 use crate::turn::Scope;
 
@@ -53,16 +55,15 @@ impl BuiltIn for Symbols {
 
 /// The real path of an optional argument, and the effect of reading there.
 pub(super) fn place_to_look(scope: &Scope, path: Option<&str>) -> Result<(Option<PathBuf>, Vec<Effect>), ToolError> {
-    let path = path.filter(|path| !path.trim().is_empty()).map(|path| scope.roots().resolve(path)).transpose()?;
+    let path = path.filter(|path| !path.trim().is_empty()).map(|path| files::resolve(scope, path)).transpose()?;
     Ok((path.as_ref().map(|path| path.real().to_owned()), path.into_iter().map(Effect::Read).collect()))
 }
 
 impl Call {
     /// Runs a search of the files that this call may show.
     pub(super) fn search<T>(&self, under: Option<&Path>, look: impl FnOnce(Search) -> T) -> Result<T, ToolError> {
-        let is_there = |path: &&Path| path.exists() || self.view.upper_entries().keys().any(|it| it.starts_with(path));
-        if let Some(missing) = under.filter(|path| !is_there(path)) {
-            return Err(format!("{} does not exist. Find the path with glob.", self.display(missing)).into());
+        if let Some(missing) = under.filter(|path| !files::exists(self, path)) {
+            return Err(files::explain(self, missing, FileError::NotFound));
         }
         let may_show = |path: &Path| self.policy.may_show(path);
         Ok(look(Search { view: &self.view, under, may_show: &may_show, cancel: &self.cancel }))
@@ -88,7 +89,7 @@ fn outline(call: &Call, path: &Path) -> ToolResult {
         let survey = call.search(Some(path), |search| index.survey(search, call.output_limit() / 2))?;
         return Ok(if survey.is_empty() { format!("{name} holds no source files.") } else { survey }.into());
     }
-    let text = call.view.text(path).map_err(|error| format!("{name} {error}."))?;
+    let text = call.view.text(path).map_err(|error| files::explain(call, path, error))?;
     let outline = syntax::outline(path, &text);
     let imports =
         if outline.imports.is_empty() { String::new() } else { format!("Imports: {}\n", outline.imports.join(", ")) };
@@ -158,7 +159,7 @@ fn hits_at(call: &Call, places: &[Place]) -> Found {
         let path = call.turn.workspace.resolve(&place.file).ok()?.real().to_owned();
         call.policy.may_show(&path).then_some((path, place.line as usize))
     };
-    let places: std::collections::BTreeSet<(PathBuf, usize)> = places.iter().filter_map(shown).collect();
+    let places: BTreeSet<(PathBuf, usize)> = places.iter().filter_map(shown).collect();
     let has_more = places.len() > MAX_REFERENCES;
     let hit = |(path, row): (PathBuf, usize)| {
         let text = call.view.text(&path).ok()?.lines().nth(row)?.to_owned();
