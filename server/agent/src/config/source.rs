@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
@@ -42,10 +43,8 @@ impl Source {
 
     pub fn parse(path: &Path, text: &str) -> Result<Self, ConfigError> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let parsed = jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &SYNTAX).map_err(|error| {
-            let message = format!("not valid JSON at line {}: {}", error.line_display(), error.kind());
-            ConfigError { line: Some(error.line_display()), ..ConfigError::in_file(path, message) }
-        })?;
+        let parsed = jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &SYNTAX)
+            .map_err(|error| syntax_error(path, &text, &error))?;
         let value = match parsed.value {
             None => Value::Object(Map::new()),
             Some(object @ ast::Value::Object(_)) => to_json(object),
@@ -137,12 +136,37 @@ impl Source {
 
 /// A key that is written twice is merged like a later layer, so that a second `tools` can't drop the first one's `deny`.
 fn to_json(value: ast::Value<'_>) -> Value {
-    let ast::Value::Object(object) = value else { return value.into() };
-    let mut map = Map::new();
-    for property in object.properties {
-        super::layers::merge_key(&mut map, property.name.into_string(), to_json(property.value));
+    match value {
+        ast::Value::Object(object) => {
+            let mut map = Map::new();
+            for property in object.properties {
+                super::layers::merge_key(&mut map, property.name.into_string(), to_json(property.value));
+            }
+            Value::Object(map)
+        }
+        ast::Value::Array(array) => array.elements.into_iter().map(to_json).collect(),
+        other => {
+            // Some programs write 128000 as 128000.0.
+            let value = Value::from(other);
+            let whole = value.as_f64().filter(|number| number.fract() == 0.0 && (0.0..1e15).contains(number));
+            whole.map_or(value, |number| (number as u64).into())
+        }
     }
-    Value::Object(map)
+}
+
+fn syntax_error(path: &Path, text: &str, error: &ParseError) -> ConfigError {
+    let line = error.line_display();
+    // The parser points at the end of the last good value, but the slip may as well be whatever comes next.
+    let following = text.get(error.range().end..).unwrap_or_default().lines();
+    let skipped = following.take_while(|line| line.trim().is_empty() || line.trim().starts_with("//")).count();
+    let (line, message) = match error.kind() {
+        ParseErrorKind::ExpectedComma if skipped > 0 => {
+            let next = line + skipped;
+            (next, format!("not valid JSON at line {next}: stray text, or no comma at the end of line {line}"))
+        }
+        kind => (line, format!("not valid JSON at line {line}: {kind}")),
+    };
+    ConfigError { line: Some(line), ..ConfigError::in_file(path, message) }
 }
 
 fn unknown_key(key: &str, known: &Value) -> String {

@@ -47,6 +47,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
     for bytes in [
         text.into(),
         marked.clone().into(),
+        text.replace('7', "7.0").into(),
         text.replace('\n', "\r\n").into(),
         text.replace('\n', "\r").into(),
         text.replace("  ", "\u{a0}\t").into(),
@@ -66,7 +67,10 @@ fn a_file_reads_the_same_however_it_was_saved() {
 #[test]
 fn an_error_names_the_file_line_and_key() {
     for (text, expected) in [
-        ("{\n\"model\": \"a\"\n\"maxTurns\": 1}", "config.json:2: not valid JSON"),
+        (
+            "{\n\"model\": \"a\"\n\"maxTurns\": 1}",
+            "config.json:3: not valid JSON at line 3: stray text, or no comma at the end of line 2",
+        ),
         ("[]", "config.json:1: expected an object"),
         ("{\n\"approve\": \"yes\"}", "config.json:2: `approve`: unknown value `yes`"),
         (

@@ -160,7 +160,7 @@ impl Case<'_, '_> {
             Use::Change(path) => self.change(&real_path(path), false),
             Use::Mention(path) => {
                 let real = real_path(path);
-                if let Some(why) = self.policy.files.secrecy(&real).filter(|_| real.is_file()) {
+                if let Some(why) = self.policy.files.secrecy(&real).filter(|_| real.exists()) {
                     self.always_ask(format!(
                         "It hands {} to a program, and that file is denied: {why}.",
                         self.name(&real)
@@ -216,7 +216,11 @@ impl Case<'_, '_> {
         grant.masked.sort();
         grant.masked.dedup();
         // To another program a hidden file would look changed, and `git add` would record that.
-        let can_hide = self.confinement == Confinement::Full && !grant.may_read_secrets;
+        let can_hide = match self.confinement {
+            Confinement::Full => !grant.may_read_secrets,
+            Confinement::Reduced => grant.read_only,
+            _ => false,
+        };
         let can_mask = !judgement.reshapes_lines && !judgement.uses.iter().any(|used| matches!(used, Use::Redirect(_)));
         if grant.masked.len() <= MAX_HIDDEN && can_hide {
             grant.hidden = grant.masked.clone();

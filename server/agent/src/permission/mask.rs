@@ -50,6 +50,12 @@ const COMMON_VALUES: [&str; 21] = [
     "default",
 ];
 
+struct Secret {
+    text: String,
+    /// It is short, so it counts only as a line of its own, or after grep's `path:`.
+    only_as_line: bool,
+}
+
 impl Policy {
     /// Masks the values in `.env` files, and private keys.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -61,16 +67,25 @@ impl Policy {
         if text.len() < MIN_SECRET {
             return text.into();
         }
-        let mut found: Vec<String> = grant.masked.iter().flat_map(|path| secrets_in(path, true)).collect();
+        let mut found: Vec<Secret> = grant.masked.iter().flat_map(|path| secrets_in(path, true)).collect();
         let nearby = self.secret_files(grant.may_read_secrets);
         found.extend(nearby.iter().flat_map(|path| secrets_in(path, !secrets::is_env_file(path))));
-        let matcher =
-            (!found.is_empty()).then(|| AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&found));
-        let text = match matcher {
-            Some(Ok(matcher)) if matcher.is_match(text) => matcher.replace_all(text, &vec![MASK; found.len()]).into(),
-            Some(Err(_)) => MASK.into(),
-            _ => Cow::Borrowed(text),
+        let Ok(matcher) =
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(found.iter().map(|it| &it.text))
+        else {
+            return MASK.into();
         };
+        let (mut masked, mut copied) = (String::new(), 0);
+        for hit in matcher.find_iter(text) {
+            let (before, after) = (text[..hit.start()].trim_end_matches([' ', '\t']), &text[hit.end()..]);
+            let is_whole_line = (before.is_empty() || before.ends_with(['\n', ':']))
+                && (after.is_empty() || after.starts_with(['\n', '\r']));
+            if is_whole_line || !found[hit.pattern().as_usize()].only_as_line {
+                masked.extend([&text[copied..hit.start()], MASK]);
+                copied = hit.end();
+            }
+        }
+        let text: Cow<'_, str> = if copied == 0 { text.into() } else { (masked + &text[copied..]).into() };
         if text.contains("PRIVATE KEY-----") { mask_private_keys(&text).into() } else { text }
     }
 
@@ -94,14 +109,16 @@ impl Policy {
     }
 }
 
-fn secrets_in(path: &Path, whole_lines: bool) -> Vec<String> {
+fn secrets_in(path: &Path, whole_lines: bool) -> Vec<Secret> {
     let is_small = path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES);
     let bytes = is_small.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
     let Some(decoded) = pinion_workspace::text::decode(&bytes) else { return Vec::new() };
-    let mut found = Vec::new();
+    let (mut found, mut short_lines) = (Vec::new(), Vec::new());
     for line in decoded.text().lines().map(str::trim) {
         if whole_lines && line.len() >= MIN_VALUE {
             found.push(line.to_owned());
+        } else if whole_lines && line.len() >= MIN_SECRET && !COMMON_VALUES.contains(&line) {
+            short_lines.push(Secret { text: line.to_owned(), only_as_line: true });
         }
         // A line with no name may be the middle of a value that spans several.
         let Some((name, value)) = line.split_once(['=', ':']).filter(|(_, value)| !value.trim_matches('=').is_empty())
@@ -120,7 +137,8 @@ fn secrets_in(path: &Path, whole_lines: bool) -> Vec<String> {
             found.extend(password.filter(|password| is_worth_masking("PASSWORD", password)));
         }
     }
-    found
+    found.retain(|text| text.len() >= MIN_SECRET);
+    found.into_iter().map(|text| Secret { text, only_as_line: false }).chain(short_lines).collect()
 }
 
 fn unquoted(value: &str) -> &str {

@@ -87,7 +87,7 @@ pub enum Confinement {
     /// What the config and this machine give. Finding out takes milliseconds, so it waits for the first command.
     Detected,
     Full,
-    /// It can't hide a file inside the workspace.
+    /// It can hide a file inside the workspace only from a read-only command.
     Reduced,
     /// It is wanted, but this system has none.
     Unavailable,

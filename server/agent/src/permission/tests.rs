@@ -194,6 +194,7 @@ fn each_mode_follows_the_approval_table() {
         ("make", "deny ask ask act"),
         ("echo 'unclosed", "deny ask ask act"),
         ("python3 dump.py secrets/plan.txt", "deny ask ask ask"),
+        ("tar cf - secrets", "deny ask ask ask"),
         ("source .env && npm start", "deny ask ask act"),
         ("fetch example.com", "deny ask ask run"),
     ] {
@@ -261,7 +262,7 @@ fn a_rule_can_be_limited_to_a_folder_or_include_the_network() {
 #[test]
 fn a_search_never_prints_a_denied_file() {
     let fixture = Fixture::new();
-    let policy = fixture.policy_in(Confinement::Reduced, json!({}));
+    let policy = fixture.policy_in(Confinement::Off, json!({}));
     let Decision::Allow(grant) = fixture.decide(&policy, Mode::Ask, "grep -rn a .") else { panic!() };
     assert_eq!(grant.masked, [".env", "private/id_rsa", "secrets/plan.txt"].map(|name| fixture.root.join(name)));
     assert_eq!(
@@ -342,6 +343,8 @@ fn secret_values_are_masked_and_trivial_ones_are_not() {
         assert_eq!(policy.mask(text), expected);
     }
     let program = Grant { may_read_secrets: true, ..Grant::default() };
+    fixture.write("secrets/pin", "9042\n");
+    assert_eq!(policy.mask_output("9042\npin:1:9042\n19042 ms", &program), "[masked]\npin:1:[masked]\n19042 ms");
     assert_eq!(policy.mask_output("> the launch is on Friday", &program), "> [masked]");
 }
 

@@ -79,11 +79,11 @@ fn matching_paths(pattern: &Pattern, dir: &Path) -> Option<Vec<String>> {
             paths.iter_mut().for_each(|path| path.push_str(&literal(component)));
             continue;
         }
-        // To zsh this reaches any depth.
-        (index + 1 == count || !literal(component).starts_with("**")).then_some(())?;
+        let is_any_depth = index + 1 < count && literal(component) == "**";
+        let deeper = if is_any_depth { folders_under(&paths, dir)? } else { Vec::new() };
         let glob = globset::Glob::new(&widened(component)).ok()?.compile_matcher();
         let shows_hidden = component.first().is_some_and(|(c, _)| *c == '.');
-        let mut next = Vec::new();
+        let mut next = deeper;
         for path in &paths {
             let Ok(entries) = dir.join(path).read_dir() else { continue };
             // Older shells let `.*` match the parent.
@@ -98,7 +98,26 @@ fn matching_paths(pattern: &Pattern, dir: &Path) -> Option<Vec<String>> {
     }
     paths.retain(|path| dir.join(path).symlink_metadata().is_ok());
     paths.sort();
+    paths.dedup();
     Some(paths)
+}
+
+/// What `**` adds in zsh: the folders themselves, and every visible folder under them.
+fn folders_under(paths: &[String], dir: &Path) -> Option<Vec<String>> {
+    let (mut found, mut pending): (Vec<String>, _) =
+        (paths.iter().map(|path| format!("{path}.")).collect(), paths.to_vec());
+    while let Some(path) = pending.pop() {
+        for entry in dir.join(&path).read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !name.as_encoded_bytes().starts_with(b".") {
+                let folder = format!("{path}{}", name.to_str()?);
+                pending.push(format!("{folder}/"));
+                found.push(folder);
+            }
+        }
+        (found.len() <= MAX_MATCHES).then_some(())?;
+    }
+    Some(found)
 }
 
 /// The component in globset's syntax. What `?` and `[…]` match depends on the locale, so both become `*`.
