@@ -1,7 +1,7 @@
 // Turns each bug into a project: the broken file, a test beside it and the command that runs the test.
 
 import path from 'node:path';
-import { isWindows, root } from '../../scripts/start/processes.mjs';
+import { isWindows, root } from '../../scripts/processes.mjs';
 import python from './python.mjs';
 import rust from './rust.mjs';
 import typescript from './typescript.mjs';

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:
 import os from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
-import { attempt, isWindows, root } from '../../scripts/start/processes.mjs';
+import { attempt, isWindows, root } from '../../scripts/processes.mjs';
 import { complaint, projects } from './projects.mjs';
 
 const USAGE = `Usage: node bench/bugs/run.mjs [OPTIONS] [PART-OF-NAME...]

@@ -1,14 +1,13 @@
 // Builds `pinion` and `pinion-local`, or takes them from the folder that PINION_BIN_DIR names.
 
 import { existsSync } from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
-import { heading, isWindows, run, which } from './processes.mjs';
+import { findCargo, heading, isWindows, run, targetFolder } from '../processes.mjs';
 
 export async function locateBinaries() {
   const prebuilt = process.env.PINION_BIN_DIR;
   const cargo = prebuilt ? undefined : findCargo();
-  const folder = cargo ? await releaseFolder(cargo) : path.resolve(prebuilt);
+  const folder = cargo ? path.join(await targetFolder(cargo), 'release') : path.resolve(prebuilt);
   const pathOf = (name) => path.join(folder, isWindows ? `${name}.exe` : name);
   return {
     folder,
@@ -24,16 +23,4 @@ export async function locateBinaries() {
       }
     },
   };
-}
-
-function findCargo() {
-  // A shell opened before rustup ran does not have it on PATH yet.
-  const cargo = which('cargo', [path.join(process.env.CARGO_HOME ?? path.join(os.homedir(), '.cargo'), 'bin')]);
-  if (!cargo) throw new Error('Rust was not found. Install it from https://rustup.rs and run this again.');
-  return cargo;
-}
-
-async function releaseFolder(cargo) {
-  const { stdout } = await run(cargo, ['metadata', '--no-deps', '--format-version', '1'], { capture: true });
-  return path.join(JSON.parse(stdout).target_directory, 'release');
 }

@@ -6,7 +6,7 @@ import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { attempt, heading, isWindows, npm, root, run, which } from './processes.mjs';
+import { attempt, heading, isWindows, npm, root, run, which } from '../processes.mjs';
 
 const SETTINGS = {
   'workbench.startupEditor': 'none',

@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { attempt, heading, isWindows, run, which } from './processes.mjs';
+import { attempt, heading, isWindows, run, which } from '../processes.mjs';
 
 /**
  * Builds what the chosen model needs. Returns the `variables` that select it, and `ready`, which waits for a

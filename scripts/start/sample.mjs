@@ -3,7 +3,7 @@
 import { cpSync, mkdtempSync, realpathSync } from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { heading, npm, root, run } from './processes.mjs';
+import { heading, npm, root, run } from '../processes.mjs';
 
 export async function copySample() {
   const sample = realpathSync(mkdtempSync(path.join(os.tmpdir(), 'pinion-sample-')));

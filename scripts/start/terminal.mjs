@@ -2,7 +2,7 @@
 
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { attempt, heading, npm } from './processes.mjs';
+import { attempt, heading, npm } from '../processes.mjs';
 
 export async function fixInTerminal(pinion, sample, env) {
   const test = () => attempt(npm, ['test', '--silent'], { cwd: sample });

@@ -6,7 +6,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-export const root = fileURLToPath(new URL('../..', import.meta.url));
+export const root = fileURLToPath(new URL('..', import.meta.url));
 export const isWindows = process.platform === 'win32';
 
 /** How to end each child that is still running. */
@@ -70,3 +70,15 @@ export async function run(program, args, options) {
 }
 
 export const npm = which('npm', [path.dirname(process.execPath)]) ?? 'npm';
+
+export function findCargo() {
+  // A shell opened before rustup ran does not have it on PATH yet.
+  const cargo = which('cargo', [path.join(process.env.CARGO_HOME ?? path.join(os.homedir(), '.cargo'), 'bin')]);
+  if (!cargo) throw new Error('Rust was not found. Install it from https://rustup.rs and run this again.');
+  return cargo;
+}
+
+export async function targetFolder(cargo) {
+  const { stdout } = await run(cargo, ['metadata', '--no-deps', '--format-version', '1'], { capture: true });
+  return JSON.parse(stdout).target_directory;
+}
