@@ -29,21 +29,29 @@ const TOOLS: [Tool; 5] = [
 /// The command for the packages that hold `changed`. It is for all of them when nothing changed, or when something
 /// did that belongs to no one package.
 pub fn narrow(command: &str, root: &Path, changed: &[PathBuf]) -> String {
-    let Some((before, _)) = command.split_once(PLACEHOLDER) else { return command.to_owned() };
-    let tool = before.split_whitespace().rev().find_map(|word| TOOLS.iter().find(|tool| tool.program == word));
-    let arguments = tool.map_or(String::new(), |tool| {
-        let packages: Option<BTreeSet<_>> = changed.iter().map(|path| tool.package(root, path)).collect();
-        match packages.filter(|packages| (1..=MOST_PACKAGES).contains(&packages.len())) {
-            Some(packages) => {
-                packages.iter().map(|name| [tool.one.0, name, tool.one.1].concat()).collect::<Vec<_>>().join(" ")
-            }
-            None => tool.all.to_owned(),
+    let mut pieces = command.split(PLACEHOLDER).peekable();
+    let (mut narrowed, mut tool) = (String::new(), None);
+    while let Some(piece) = pieces.next() {
+        narrowed += piece;
+        tool = piece.split_whitespace().rev().find_map(|word| TOOLS.iter().find(|tool| tool.program == word)).or(tool);
+        if let Some(tool) = tool.filter(|_| pieces.peek().is_some()) {
+            narrowed += &tool.arguments(root, changed);
         }
-    });
-    narrow(&command.replacen(PLACEHOLDER, &arguments, 1), root, changed).trim_end().to_owned()
+    }
+    narrowed.trim_end().to_owned()
 }
 
 impl Tool {
+    fn arguments(&self, root: &Path, changed: &[PathBuf]) -> String {
+        let packages: Option<BTreeSet<_>> = changed.iter().map(|path| self.package(root, path)).collect();
+        match packages.filter(|packages| (1..=MOST_PACKAGES).contains(&packages.len())) {
+            Some(packages) => {
+                packages.iter().map(|name| [self.one.0, name, self.one.1].concat()).collect::<Vec<_>>().join(" ")
+            }
+            None => self.all.to_owned(),
+        }
+    }
+
     fn package(&self, root: &Path, path: &Path) -> Option<String> {
         // In Go, each folder of source is a package.
         let is_package = |folder: &&Path| match self.manifest {
