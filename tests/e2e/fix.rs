@@ -29,11 +29,8 @@ fn one_block_replaces_the_declaration_in_the_files_own_line_ends() {
 
 #[test]
 fn other_replies_change_nothing() {
-    let cases = [
-        (truncated(block(FIXED)), 1),
-        (say(format!("```ts\n{FIXED}")), 0),
-        (say("```\na\n```\nor\n```\nb\n```"), 0),
-    ];
+    let cases =
+        [(truncated(block(FIXED)), 1), (say(format!("```ts\n{FIXED}")), 0), (say("```\na\n```\nor\n```\nb\n```"), 0)];
     for (reply, code) in cases {
         let project = Project::new(&[("a.ts", SOURCE)]);
         fix(&project, &["--approve", "edits"], [reply]).exits(code);

@@ -1,15 +1,17 @@
 //! The real binary, driven as users and editors drive it. One module for each feature.
 
 mod commands;
+mod compaction;
 mod config;
+mod conversations;
+mod edits;
+mod failures;
+mod fix;
 mod knowledge;
 mod models;
 #[cfg(unix)]
 mod permissions;
-mod compaction;
-mod conversations;
-mod failures;
-mod fix;
+mod reading;
 mod review;
 mod run;
 mod sandbox;

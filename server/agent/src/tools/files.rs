@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use pinion_workspace::entry::{Entry, FileChange};
+use pinion_workspace::entry::{Entry, FileChange, Overlay};
 use pinion_workspace::paths::ResolvedPath;
 use pinion_workspace::view::{FileError, MAX_FILE_BYTES};
 use pinion_workspace::{budget, search, syntax, text};
@@ -67,6 +67,8 @@ pub(super) fn explain(call: &Call, path: &Path, error: FileError) -> ToolError {
 pub(super) struct Draft<'a> {
     call: &'a Call,
     changes: BTreeMap<PathBuf, FileChange>,
+    /// For each file that was moved, where it came from.
+    origins: BTreeMap<PathBuf, PathBuf>,
 }
 
 /// A call that edits files. `work` fills the draft and says what it did.
@@ -76,20 +78,10 @@ pub(super) fn editing(
     work: impl FnOnce(&mut Draft) -> Result<String, ToolError> + Send + 'static,
 ) -> Prepared {
     Prepared::new(title, effects, |call| async move {
-        let (call, mut report, changes, known) = crate::error::blocking(move || {
-            let mut draft = Draft { call: &call, changes: BTreeMap::new() };
-            let mut report = work(&mut draft)?;
-            let changes: Vec<_> = draft.changes.into_values().filter(|change| change.before != change.after).collect();
-            let mut known = Vec::new();
-            for change in &changes {
-                report.extend(broken_syntax(&call, change));
-                // An edit beside a change that the model has not seen does not show it that change.
-                match unseen_change(&call, &change.path, &change.before) {
-                    Some(what) => report += &format!("\n{} has {what}; they were kept.", call.display(&change.path)),
-                    None => known.push((change.path.clone(), change.after.clone())),
-                }
-            }
-            Ok::<_, ToolError>((call, report, changes, known))
+        let (call, (mut report, changes, known)) = crate::error::blocking(move || {
+            let mut draft = Draft { call: &call, changes: BTreeMap::new(), origins: BTreeMap::new() };
+            let finished = work(&mut draft).map(|report| draft.finish(report))?;
+            Ok::<_, ToolError>((call, finished))
         })
         .await??;
         if changes.is_empty() {
@@ -194,7 +186,28 @@ impl Draft<'_> {
         }
         self.set(from, moved.clone(), Entry::Absent)?;
         self.set(to, Entry::Absent, moved)?;
+        self.origins.insert(to.into(), self.origins.get(from).map_or(from, PathBuf::as_path).into());
         Ok(format!("Moved {} to {}.", self.name(from), self.name(to)))
+    }
+
+    /// The report with its warnings, the changes, and the states in which the model will then know the files.
+    fn finish(self, mut report: String) -> (String, Vec<FileChange>, Overlay) {
+        let changes: Vec<_> = self.changes.values().filter(|change| change.before != change.after).cloned().collect();
+        let mut known = Overlay::new();
+        for change in &changes {
+            let origin = self.origins.get(&change.path).and_then(|from| self.changes.get(from)).unwrap_or(change);
+            let name = self.name(&change.path);
+            if let Some(line) = new_syntax_error(&change.path, &origin.before, &change.after) {
+                report += &format!("\nWarning: {name} now has a syntax error at line {line} and does not parse.");
+            }
+            // Editing or moving a file does not show the model someone else's change in it.
+            let unseen = change.after.bytes().and_then(|_| unseen_change(self.call, &origin.path, &origin.before));
+            report.extend(unseen.map(|what| format!("\n{name} has {what}; they were kept.")));
+            if unseen.is_none() || origin.path != change.path {
+                known.insert(change.path.clone(), if unseen.is_none() { change.after.clone() } else { Entry::Absent });
+            }
+        }
+        (report, changes, known)
     }
 
     fn require_seen(&self, path: &Path) -> Result<(), ToolError> {
@@ -222,9 +235,8 @@ fn unseen_change(call: &Call, path: &Path, now: &Entry) -> Option<&'static str> 
     }
 }
 
-fn broken_syntax(call: &Call, change: &FileChange) -> Option<String> {
-    syntax::Language::of(&change.path)?;
-    let first_error = |entry: &Entry| syntax::first_error(&change.path, text::decode(entry.bytes()?)?.text());
-    let line = first_error(&change.after).filter(|_| first_error(&change.before).is_none())?;
-    Some(format!("\nWarning: {} now has a syntax error at line {line} and does not parse.", call.display(&change.path)))
+fn new_syntax_error(path: &Path, before: &Entry, after: &Entry) -> Option<usize> {
+    syntax::Language::of(path)?;
+    let first_error = |entry: &Entry| syntax::first_error(path, text::decode(entry.bytes()?)?.text());
+    first_error(after).filter(|_| first_error(before).is_none())
 }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use rustc_hash::FxHashSet;
+
 use super::lines;
 
 /// How wide a tab counts, and how wide a level is where nothing shows it.
@@ -111,11 +113,13 @@ pub(super) fn restyle(path: &Path, file: Style, old: &str, new: &str) -> Option<
     let tabs = file.uses_tabs()?;
     let (before, written) = (Style::of_text(old), Style::of_text(new));
     let foreign = |style: Style| if tabs { style.spaced } else { style.tabbed };
+    if foreign(before) > 0 || foreign(written) == 0 || is_literal(path) {
+        return None;
+    }
     // Both kinds among the added lines are taken to be meant, as in a quoted block.
-    let added = Style::of_lines(
-        lines::split(new).map(|line| line.body).filter(|line| foreign(written) > 0 && !old.contains(line)),
-    );
-    if foreign(before) > 0 || added.uses_tabs() != Some(!tabs) || is_literal(path) {
+    let known: FxHashSet<_> = lines::split(old).map(|line| line.body).collect();
+    let added = Style::of_lines(lines::split(new).map(|line| line.body).filter(|line| !known.contains(line)));
+    if added.uses_tabs() != Some(!tabs) {
         return None;
     }
     let in_fours = telling(new.lines()).all(|indent| width(indent).is_multiple_of(TAB));

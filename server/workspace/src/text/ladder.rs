@@ -128,19 +128,29 @@ pub(super) fn nearest(text: &str, old: &str) -> Option<String> {
     let mut shown = String::new();
     for (index, line) in lines::split(text).enumerate().take(best + wanted.len() + 1).skip(best.saturating_sub(1)) {
         let at = line.body.find(clue).unwrap_or(indent::of(line.body).len());
-        write!(shown, "\n{}|{}", index + 1, budget::around(line.body, at, NEAREST_LINE_BYTES)).ok();
+        let body = budget::around(line.body, at, NEAREST_LINE_BYTES);
+        write!(shown, "\n{}|{body}", index + 1).ok();
+        if let Some(character) = body.chars().find(|it| is_hard_to_see(*it) && !old.contains(*it)) {
+            write!(shown, "\n[That line has U+{:04X}, which the old text lacks.]", u32::from(character)).ok();
+        }
     }
     Some(shown)
 }
 
-/// The pairs of adjacent bytes in a line, hashed into 256 bits.
-struct Sketch([u64; 4]);
+/// Unusual spaces, combining accents and characters of no width.
+fn is_hard_to_see(character: char) -> bool {
+    (character.is_whitespace() && !character.is_ascii())
+        || matches!(character, '\u{ad}' | '\u{300}'..='\u{36f}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+}
+
+/// The pairs of adjacent bytes in a line, hashed into 512 bits.
+struct Sketch([u64; 8]);
 
 impl Sketch {
     fn of(line: &str) -> Sketch {
-        let mut bits = [0; 4];
+        let mut bits = [0; 8];
         for pair in budget::head(line.trim(), NEAREST_LINE_BYTES).as_bytes().windows(2) {
-            let hash = usize::from(pair[0].wrapping_mul(37).wrapping_add(pair[1]));
+            let hash = (u32::from_le_bytes([pair[0], pair[1], 0, 0]).wrapping_mul(0x9e37_79b1) >> 23) as usize;
             bits[hash / 64] |= 1 << (hash % 64);
         }
         Sketch(bits)

@@ -23,7 +23,9 @@ impl Decoded<'_> {
     ///
     /// Lines that a replacement repeats keep their bytes, and new lines take the line end in use around them.
     pub(super) fn splice(&self, replacements: &[Splice]) -> Result<Vec<u8>, EditError> {
-        let mut by_line: Vec<_> = replacements.iter().flat_map(|it| changed_lines(&self.text, it)).collect();
+        let mut line_ends = LineEnds { text: self.text.as_bytes(), known: 0..0, end: None };
+        let mut by_line: Vec<_> =
+            replacements.iter().flat_map(|it| changed_lines(&self.text, it, &mut line_ends)).collect();
         keep_line_ends_apart(&self.text, &mut by_line);
         let splices: Vec<_> = by_line.iter().flat_map(|line| changed_parts(&self.text, line)).collect();
 
@@ -139,7 +141,7 @@ fn last_shift(bytes: &[u8]) -> &[u8] {
 }
 
 /// One splice for each line that a replacement really changes, with the file's line ends.
-fn changed_lines(text: &str, replacement: &Splice) -> Vec<Splice> {
+fn changed_lines(text: &str, replacement: &Splice, line_ends: &mut LineEnds) -> Vec<Splice> {
     fn keys<'a>(lines: &[Line<'a>]) -> Vec<(&'a str, bool)> {
         lines.iter().map(|line| (line.body, line.end.is_empty())).collect()
     }
@@ -158,7 +160,7 @@ fn changed_lines(text: &str, replacement: &Splice) -> Vec<Splice> {
                 // An added line follows the example of the one before it.
                 Some(line) => {
                     let example = if range.is_empty() && range.start > start { range.start - 1 } else { range.start };
-                    [line.body, line_end_at(text, example).unwrap_or(line.end)].concat()
+                    [line.body, line_ends.at(example).unwrap_or(line.end)].concat()
                 }
             };
             splices.push(Splice { range, text });
@@ -167,16 +169,28 @@ fn changed_lines(text: &str, replacement: &Splice) -> Vec<Splice> {
     splices
 }
 
-/// The end of the line that holds an offset, or else of the line before.
-fn line_end_at(text: &str, offset: usize) -> Option<&'static str> {
-    let bytes = text.as_bytes();
-    let after = memchr::memchr2(b'\n', b'\r', &bytes[offset..]).map(|at| offset + at);
-    let at = after.or_else(|| memchr::memrchr2(b'\n', b'\r', bytes))?;
-    Some(match bytes[at] {
-        b'\r' if bytes.get(at + 1) != Some(&b'\n') => "\r",
-        b'\n' if !bytes[..at].ends_with(b"\r") => "\n",
-        _ => "\r\n",
-    })
+/// Looks up line ends, and remembers the last one so that many edits of one enormous line scan it once.
+struct LineEnds<'a> {
+    text: &'a [u8],
+    known: Range<usize>,
+    end: Option<&'static str>,
+}
+
+impl LineEnds<'_> {
+    /// The end of the line that holds an offset, or else of the line before.
+    fn at(&mut self, offset: usize) -> Option<&'static str> {
+        if !self.known.contains(&offset) {
+            let text = self.text;
+            let after = memchr::memchr2(b'\n', b'\r', &text[offset..]).map(|at| offset + at);
+            self.known = offset..after.unwrap_or(text.len()) + 1;
+            self.end = after.or_else(|| memchr::memrchr2(b'\n', b'\r', text)).map(|at| match text[at] {
+                b'\r' if text.get(at + 1) != Some(&b'\n') => "\r",
+                b'\n' if !text[..at].ends_with(b"\r") => "\n",
+                _ => "\r\n",
+            });
+        }
+        self.end
+    }
 }
 
 /// Where a bare CR would come to stand before an LF, two line ends would read as one. A second CR keeps them two.

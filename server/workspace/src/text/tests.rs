@@ -57,9 +57,15 @@ fn a_makefile_keeps_its_tabs() {
 }
 
 #[test]
+fn every_place_in_a_long_line_is_replaced() {
+    let edited = replace(Path::new("a"), ("a;".repeat(5000) + "\r\n").as_bytes(), ";", ";\n", true).unwrap();
+    assert_eq!(edited.bytes, ("a;\r\n".repeat(5000) + "\r\n").as_bytes());
+}
+
+#[test]
 fn refusals_say_what_to_do() {
     let long: String = (0..20).map(|n| format!("line {n}\n")).collect();
-    let cases: [(&[u8], &str, &str, &str); 9] = [
+    let cases: [(&[u8], &str, &str, &str); 11] = [
         (b"x\na\nx\n", "x", "y", "at lines 1, 3"),
         (b"a\na\na\n", "a\na", "b", "at lines 1, 2"),
         (b"one\ntwo\nlet total = 1;\nfour\n", "let totals = 2;", "", "2|two\n3|let total = 1;\n4|four"),
@@ -68,6 +74,8 @@ fn refusals_say_what_to_do() {
         (b"\xc3\xa9 \xff\nx\n", "x", "\u{fffd}", "not valid UTF-8"),
         (b"\0\x01\x02x", "x", "y", "binary"),
         (b"x", "", "y", "empty"),
+        ("total\u{a0}= 1".as_bytes(), "total = 1", "", "U+00A0"),
+        ("cafe\u{301}".as_bytes(), "café", "", "U+0301"),
         (long.as_bytes(), &long, "line 0\n// ... rest of the file unchanged\n", "drops 18 lines"),
     ];
     for (before, old, new, message) in cases {
