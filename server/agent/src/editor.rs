@@ -22,6 +22,11 @@ pub trait Editor: Send + Sync {
     /// Applies the edits as one undo step. Success is not believed until `Documents` shows the new text.
     async fn apply(&self, edits: &[BufferEdit]) -> Result<(), String>;
 
+    /// False once the editor has turned out to take no edits. Its clean documents are then edited on disk.
+    fn can_apply(&self) -> bool {
+        true
+    }
+
     fn can_save(&self) -> bool {
         false
     }

@@ -66,7 +66,7 @@ impl Engine {
     }
 
     /// Rolls back the newest checkpoint.
-    pub(crate) async fn undo(&self) -> Result<RestoreReport> {
+    pub async fn undo(&self) -> Result<RestoreReport> {
         let newest = self.checkpoints()?.checkpoints.into_iter().next();
         let checkpoint = newest.ok_or_else(|| Error::usage("There is nothing to undo."))?.id;
         self.roll_back(RollbackParams { checkpoint, preview: None, rewind_chat: None }).await

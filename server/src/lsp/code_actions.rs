@@ -1,17 +1,23 @@
 //! Code actions, and the commands behind them. Listing them never calls a model.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use lsp_types::{
     CodeAction, CodeActionKind, CodeActionParams, CodeActionResponse, CodeActionTriggerKind, Command,
     DiagnosticSeverity, ExecuteCommandParams, NumberOrString,
 };
-use pinion_agent::{Error, Result};
+use pinion_agent::{Error, InstructionComment, Result};
 use pinion_protocol::methods::ConversationShow;
-use pinion_protocol::{ActionKind, ActionParams, ConversationParams, Diagnostic, Lines, Severity};
-use pinion_workspace::syntax;
+use pinion_protocol::{
+    ActionKind, ActionParams, ConversationParams, Diagnostic, EditorContext, Lines, Selection, Severity,
+};
+use pinion_workspace::position::{self, Position, Range};
+use pinion_workspace::syntax::Language;
+use pinion_workspace::text::lines;
 
 use super::outgoing::Wire;
+use super::plain::{self, Verb};
 use super::session::Session;
 
 /// Each action's command and title.
@@ -23,42 +29,104 @@ const ACTIONS: [(ActionKind, &str, &str); 5] = [
     (ActionKind::Test, "pinion.test", "Write tests for this"),
 ];
 
-pub fn commands() -> Vec<String> {
-    ACTIONS.iter().map(|(_, command, _)| (*command).to_owned()).collect()
+/// Carries out a `pinion:` comment.
+const INSTRUCT: &str = "pinion.instruct";
+const INSTRUCTION_BYTES: usize = 70;
+
+/// A client with a panel has commands of its own under the plain client's names.
+pub fn commands(session: &Session) -> Vec<String> {
+    let plain = Verb::ALL.iter().filter(|_| !session.has_panel()).map(|(_, name)| *name);
+    ACTIONS.iter().map(|(_, command, _)| *command).chain([INSTRUCT]).chain(plain).map(Into::into).collect()
 }
 
 pub fn list(session: &Session, params: &CodeActionParams) -> CodeActionResponse {
-    let (uri, range) = (&params.text_document.uri, params.range);
-    let Some(path) = session.path(uri) else { return Vec::new() };
-    let file = session.file(uri);
-    let problems: Vec<_> = params.context.diagnostics.iter().map(|problem| from_lsp(&file, problem)).collect();
+    let path = session.path(&params.text_document.uri);
+    let on_page = path.as_ref().and_then(|path| plain::list_on_page(&session.plain, path, params.range.start.line));
+    let actions = on_page.unwrap_or_else(|| {
+        let waiting = plain::list_waiting(&session.plain);
+        waiting.into_iter().chain(path.iter().flat_map(|path| in_document(session, path, params))).collect()
+    });
+    let is_wanted = |action: &CodeAction| {
+        let is_of_kind = |wanted: &CodeActionKind| {
+            action.kind.as_ref().is_some_and(|kind| kind.as_str().starts_with(wanted.as_str()))
+        };
+        params.context.only.as_ref().is_none_or(|only| only.is_empty() || only.iter().any(is_of_kind))
+    };
+    actions.into_iter().filter(is_wanted).map(Into::into).collect()
+}
+
+fn in_document(session: &Session, path: &Path, params: &CodeActionParams) -> Vec<CodeAction> {
+    let (file, range) = (session.file(&params.text_document.uri), params.range);
+    let text = session.documents.get(path).map(|document| document.text).or_else(|| read(session, path));
+    let text = text.unwrap_or_default();
     // A selection of whole lines ends at the start of the next one.
     let last = range.end.line - u32::from(range.end.character == 0 && range.end.line > range.start.line);
     let lines = Lines { first: range.start.line, last };
-    let has_selection = range.start != range.end;
-    // VS Code asks at each move of the cursor, and would light its bulb on every line.
-    let is_passing_by = session.has_panel() && params.context.trigger_kind == Some(CodeActionTriggerKind::AUTOMATIC);
-    let is_on_declaration = || {
-        let text = session.documents.get(&path).map(|document| document.text).or_else(|| read(session, &path));
-        text.is_some_and(|text| syntax::declaration_at(&path, &text, lines.first as usize + 1).is_some())
-    };
-    let is_on_code = !problems.is_empty() || has_selection || (!is_passing_by && is_on_declaration());
+    // Editors that ask at each move of the cursor would light their bulb on every line.
+    let is_passing_by = params.context.trigger_kind == Some(CodeActionTriggerKind::AUTOMATIC);
+    let is_on_code = !params.context.diagnostics.is_empty()
+        || range.start != range.end
+        || (!(is_passing_by && session.has_panel()) && is_in_code(path, &text, lines.first));
 
+    let mut actions = Vec::from_iter(for_comment(&file, &text, lines));
+    if is_on_code {
+        actions.extend(on_code(session, &file, lines, params));
+    }
+    if !session.has_panel() && (is_on_code || !is_passing_by) {
+        let at = |place: lsp_types::Position| Position { line: place.line, character: place.character };
+        let selected = position::offsets(&text, Range { start: at(range.start), end: at(range.end) }, session.encoding);
+        // In Helix the cursor is a selection of one character.
+        let selection = Some(&text[selected]).filter(|selected| selected.chars().nth(1).is_some());
+        let selection = selection.map(|text| Selection { lines, text: text.into() });
+        let context = EditorContext { file: Some(file), line: Some(lines.first), selection };
+        actions.extend(plain::list_others(&session.plain, context));
+    }
+    actions
+}
+
+/// Whether the line may be part of a declaration. Parsing would tell for certain, but takes too long in a big file.
+fn is_in_code(path: &Path, text: &str, line: u32) -> bool {
+    let mut below = lines::split(text).skip(line as usize).map(|line| line.body).enumerate();
+    let next = below.find(|(_, body)| !body.trim().is_empty());
+    Language::of(path).is_some()
+        && next.is_some_and(|(distance, body)| distance == 0 || body.starts_with([' ', '\t', '}', ')', ']']))
+}
+
+fn for_comment(file: &str, text: &str, lines: Lines) -> Option<CodeAction> {
+    let mut rows = (lines.first..=lines.last).zip(lines::split(text).skip(lines.first as usize));
+    let (line, comment) = rows.find_map(|(line, row)| Some((line, InstructionComment::in_line(row.body)?)))?;
+    let arguments = ActionParams {
+        action: ActionKind::Edit,
+        file: file.into(),
+        lines: Lines { first: line, last: line },
+        diagnostics: None,
+        instruction: Some(comment.instruction.into()),
+        conversation: None,
+    };
+    let title = format!("Do \"{}\"", plain::one_line(comment.instruction, INSTRUCTION_BYTES));
+    code_action(&title, INSTRUCT, CodeActionKind::QUICKFIX, &arguments)
+}
+
+fn code_action(title: &str, command: &str, kind: CodeActionKind, arguments: &ActionParams) -> Option<CodeAction> {
+    let (title, arguments) = (format!("Pinion: {title}"), vec![serde_json::to_value(arguments).ok()?]);
+    let command = Some(Command::new(title.clone(), command.into(), Some(arguments)));
+    Some(CodeAction { title, kind: Some(kind), command, ..CodeAction::default() })
+}
+
+fn on_code(session: &Session, file: &str, lines: Lines, params: &CodeActionParams) -> Vec<CodeAction> {
+    let problems: Vec<_> = params.context.diagnostics.iter().map(|problem| from_lsp(file, problem)).collect();
+    let (start, end) = (params.range.start, params.range.end);
+    let has_selection = start.line != end.line || end.character.saturating_sub(start.character) > 1;
     let offer = |&(action, command, title): &(ActionKind, &str, &str)| {
         let is_quick_fix = matches!(action, ActionKind::Fix | ActionKind::FixAll) && !problems.is_empty();
-        if !is_on_code || (action == ActionKind::FixAll && session.options.diagnostics != Some(true)) {
+        if action == ActionKind::FixAll && !(is_quick_fix && session.options.diagnostics == Some(true)) {
             return None;
         }
         let kind = if is_quick_fix { CodeActionKind::QUICKFIX } else { CodeActionKind::REFACTOR_REWRITE };
-        let is_wanted =
-            |only: &Vec<CodeActionKind>| only.iter().any(|wanted| kind.as_str().starts_with(wanted.as_str()));
-        if !params.context.only.as_ref().is_none_or(is_wanted) || (action == ActionKind::FixAll && !is_quick_fix) {
-            return None;
-        }
         let fixes_problem = action == ActionKind::Fix && is_quick_fix;
         let arguments = ActionParams {
             action,
-            file: file.clone(),
+            file: file.into(),
             // The request's range may be the cursor, far from where a long diagnostic starts.
             lines: problems
                 .first()
@@ -68,23 +136,13 @@ pub fn list(session: &Session, params: &CodeActionParams) -> CodeActionResponse 
             instruction: None,
             conversation: None,
         };
-        let title = format!("Pinion: {title}");
-        Some(CodeAction {
-            command: Some(Command::new(
-                title.clone(),
-                command.into(),
-                Some(vec![serde_json::to_value(arguments).ok()?]),
-            )),
-            title,
-            kind: Some(kind),
-            diagnostics: is_quick_fix.then(|| params.context.diagnostics.clone()),
-            ..CodeAction::default()
-        })
+        let diagnostics = is_quick_fix.then(|| params.context.diagnostics.clone());
+        Some(CodeAction { diagnostics, ..code_action(title, command, kind, &arguments)? })
     };
-    ACTIONS.iter().filter_map(offer).map(Into::into).collect()
+    ACTIONS.iter().filter_map(offer).collect()
 }
 
-fn read(session: &Session, path: &std::path::Path) -> Option<Arc<str>> {
+fn read(session: &Session, path: &Path) -> Option<Arc<str>> {
     pinion_workspace::view::View::of_disk(session.roots.clone()).text(path).ok().map(Into::into)
 }
 
@@ -108,19 +166,21 @@ fn from_lsp(file: &str, problem: &lsp_types::Diagnostic) -> Diagnostic {
 
 /// Starts the work and returns at once.
 pub async fn execute(session: &Arc<Session>, params: ExecuteCommandParams) -> Result<()> {
-    let command = params.command;
-    if !ACTIONS.iter().any(|(_, known, _)| *known == command) {
-        return Err(Error::Usage(format!(
-            "There is no command {command}. The commands are: {}.",
-            commands().join(", ")
-        )));
+    let (command, argument) = (params.command, params.arguments.into_iter().next().unwrap_or_default());
+    let known = commands(session);
+    if !known.contains(&command) {
+        return Err(Error::Usage(format!("There is no command {command}. The commands are: {}.", known.join(", "))));
     }
-    let action: ActionParams = serde_json::from_value(params.arguments.into_iter().next().unwrap_or_default())
+    session.plain.typing.ended();
+    if let Some((verb, _)) = Verb::ALL.iter().find(|(_, name)| *name == command) {
+        return plain::execute(session, *verb, argument);
+    }
+    let action: ActionParams = serde_json::from_value(argument)
         .map_err(|error| Error::Usage(format!("{command} takes the argument that its code action gives: {error}.")))?;
-    let conversation = session.engine()?.act(action)?;
-    if session.has_panel() {
-        let shown = ConversationParams { conversation: conversation.id().into() };
-        session.client.send_notification::<Wire<ConversationShow>>(shown).await;
+    if !session.has_panel() {
+        return plain::act(session, action).await;
     }
+    let shown = ConversationParams { conversation: session.engine()?.act(action)?.id().into() };
+    session.client.send_notification::<Wire<ConversationShow>>(shown).await;
     Ok(())
 }

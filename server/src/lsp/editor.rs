@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -16,6 +17,7 @@ use pinion_protocol::{
     Diagnostic, DiagnosticsParams, LocateResponse, Place, RenameSymbolParams, Replacement, SaveParams,
 };
 use pinion_workspace::position;
+use tower_lsp::jsonrpc::ErrorCode;
 
 use super::outgoing::{self, Wire};
 use super::session::Session;
@@ -37,29 +39,47 @@ impl LspEditor {
     fn files(&self, paths: &[PathBuf]) -> Vec<String> {
         paths.iter().filter_map(|path| self.0.uri(path)).map(|uri| self.0.file(&uri)).collect()
     }
+}
 
-    fn workspace_edit(&self, edits: &[BufferEdit]) -> WorkspaceEdit {
-        let session = &self.0;
-        let documents = edits.iter().filter_map(|edit| {
-            let ranges = position::edits(&edit.before, &edit.after, session.encoding).into_iter().map(to_lsp);
-            Some((session.uri(&edit.path)?, edit.version, ranges.collect::<Vec<_>>()))
-        });
-        let abilities = session.capabilities.workspace.as_ref().and_then(|workspace| workspace.workspace_edit.as_ref());
-        if abilities.and_then(|abilities| abilities.document_changes) != Some(true) {
-            return WorkspaceEdit::new(documents.map(|(uri, _, ranges)| (uri, ranges)).collect());
-        }
-        let versioned = documents.map(|(uri, version, ranges)| TextDocumentEdit {
-            text_document: OptionalVersionedTextDocumentIdentifier::new(uri, version),
-            edits: ranges.into_iter().map(OneOf::Left).collect(),
-        });
-        WorkspaceEdit {
-            document_changes: Some(DocumentChanges::Edits(versioned.collect())),
-            ..WorkspaceEdit::default()
+pub struct DocumentEdit {
+    pub path: PathBuf,
+    /// The version that the ranges refer to.
+    pub version: i32,
+    pub ranges: Vec<position::TextEdit>,
+}
+
+/// Sends one `workspace/applyEdit`. The error completes "The editor did not apply the edit:".
+pub async fn apply_edits(session: &Session, edits: Vec<DocumentEdit>) -> Result<(), String> {
+    // Neovim prints the label, at every edit of a streaming reply.
+    let label = session.has_panel().then(|| "Pinion".into());
+    let params = ApplyWorkspaceEditParams { label, edit: workspace_edit(session, edits) };
+    let applying = outgoing::try_request::<ApplyWorkspaceEdit>(&session.client, params);
+    match tokio::time::timeout(PATIENCE, applying).await.map_err(|_| "it did not answer")? {
+        Ok(response) if response.applied => Ok(()),
+        Ok(response) => Err(response.failure_reason.unwrap_or_else(|| "it refused".into())),
+        Err(error) => {
+            session.lacks_apply_edit.fetch_or(error.code == ErrorCode::MethodNotFound, Ordering::Relaxed);
+            Err(error.message.into())
         }
     }
 }
 
-fn to_lsp(edit: position::TextEdit) -> TextEdit {
+fn workspace_edit(session: &Session, edits: Vec<DocumentEdit>) -> WorkspaceEdit {
+    let documents = edits.into_iter().filter_map(|edit| {
+        Some((session.uri(&edit.path)?, edit.version, edit.ranges.into_iter().map(to_lsp).collect::<Vec<_>>()))
+    });
+    let abilities = session.capabilities.workspace.as_ref().and_then(|workspace| workspace.workspace_edit.as_ref());
+    if abilities.and_then(|abilities| abilities.document_changes) != Some(true) {
+        return WorkspaceEdit::new(documents.map(|(uri, _, ranges)| (uri, ranges)).collect());
+    }
+    let versioned = documents.map(|(uri, version, ranges)| TextDocumentEdit {
+        text_document: OptionalVersionedTextDocumentIdentifier::new(uri, version),
+        edits: ranges.into_iter().map(OneOf::Left).collect(),
+    });
+    WorkspaceEdit { document_changes: Some(DocumentChanges::Edits(versioned.collect())), ..WorkspaceEdit::default() }
+}
+
+pub fn to_lsp(edit: position::TextEdit) -> TextEdit {
     let at = |place: position::Position| lsp_types::Position::new(place.line, place.character);
     TextEdit::new(lsp_types::Range::new(at(edit.range.start), at(edit.range.end)), edit.text)
 }
@@ -67,10 +87,20 @@ fn to_lsp(edit: position::TextEdit) -> TextEdit {
 #[async_trait]
 impl Editor for LspEditor {
     async fn apply(&self, edits: &[BufferEdit]) -> Result<(), String> {
-        let params = ApplyWorkspaceEditParams { label: Some("Pinion".into()), edit: self.workspace_edit(edits) };
-        let applying = outgoing::request::<ApplyWorkspaceEdit>(&self.0.client, params);
-        let response = tokio::time::timeout(PATIENCE, applying).await.map_err(|_| "it did not answer")??;
-        if response.applied { Ok(()) } else { Err(response.failure_reason.unwrap_or_else(|| "it refused".into())) }
+        let session = &self.0;
+        if !session.has_panel() {
+            edits.iter().for_each(|edit| session.plain.typing.expect(&edit.path, &edit.after));
+        }
+        let in_ranges = |edit: &BufferEdit| DocumentEdit {
+            path: edit.path.clone(),
+            version: edit.version,
+            ranges: position::edits(&edit.before, &edit.after, session.encoding),
+        };
+        apply_edits(session, edits.iter().map(in_ranges).collect()).await
+    }
+
+    fn can_apply(&self) -> bool {
+        self.0.can_apply()
     }
 
     fn can_save(&self) -> bool {

@@ -3,10 +3,11 @@
 use std::sync::{Arc, OnceLock};
 
 use lsp_types::{
-    CodeActionKind, CodeActionOptions, CodeActionParams, CodeActionResponse, DidChangeTextDocumentParams,
-    DidChangeWorkspaceFoldersParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams, DidSaveTextDocumentParams,
-    ExecuteCommandOptions, ExecuteCommandParams, InitializeParams, InitializeResult, InitializedParams, MessageType,
-    OneOf, ServerCapabilities, ServerInfo, TextDocumentSyncKind, TextDocumentSyncOptions, Url,
+    CodeActionKind, CodeActionOptions, CodeActionParams, CodeActionResponse, CompletionOptions, CompletionParams,
+    CompletionResponse, DidChangeTextDocumentParams, DidChangeWorkspaceFoldersParams, DidCloseTextDocumentParams,
+    DidOpenTextDocumentParams, DidSaveTextDocumentParams, ExecuteCommandOptions, ExecuteCommandParams,
+    InitializeParams, InitializeResult, InitializedParams, MessageType, OneOf, ServerCapabilities, ServerInfo,
+    TextDocumentSyncKind, TextDocumentSyncOptions, Url, WorkDoneProgressCancelParams,
     WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
 };
 use pinion_workspace::documents::Change;
@@ -16,7 +17,7 @@ use tower_lsp::jsonrpc::{self, Result};
 use tower_lsp::{Client, LanguageServer};
 
 use super::session::Session;
-use super::{code_actions, panel};
+use super::{code_actions, panel, plain};
 
 pub struct Handlers {
     pub client: Client,
@@ -26,6 +27,10 @@ pub struct Handlers {
 impl Handlers {
     pub fn session(&self) -> Result<Arc<Session>> {
         self.session.get().cloned().ok_or_else(jsonrpc::Error::invalid_request)
+    }
+
+    pub async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
+        self.session.get().inspect(|session| plain::cancel_by_token(session, &params.token));
     }
 
     fn document(&self, uri: &Url) -> Option<(&Session, std::path::PathBuf)> {
@@ -48,12 +53,15 @@ impl LanguageServer for Handlers {
         let code_action_kinds = Some(vec![CodeActionKind::QUICKFIX, CodeActionKind::REFACTOR_REWRITE]);
         let folders =
             WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
+        // Not `/`: a trigger counts in every document, and in code that would ask at each comment.
+        let completion = CompletionOptions { trigger_characters: Some(vec!["@".into()]), ..<_>::default() };
         let capabilities = ServerCapabilities {
+            completion_provider: (!session.has_panel()).then_some(completion),
             position_encoding: Some(session.encoding_kind()),
             text_document_sync: Some(sync.into()),
             code_action_provider: Some(CodeActionOptions { code_action_kinds, ..CodeActionOptions::default() }.into()),
             execute_command_provider: Some(ExecuteCommandOptions {
-                commands: code_actions::commands(),
+                commands: code_actions::commands(session),
                 ..Default::default()
             }),
             workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
@@ -82,7 +90,8 @@ impl LanguageServer for Handlers {
         let document = params.text_document;
         let Some((session, path)) = self.document(&document.uri) else { return };
         session.uris.insert(path.clone(), document.uri);
-        session.documents.open(&path, &document.text, document.version);
+        session.buffers(&path).open(&path, &document.text, document.version);
+        session.plain.opened(&path);
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
@@ -92,19 +101,22 @@ impl LanguageServer for Handlers {
             range: change.range.map(|range| Range { start: at(range.start), end: at(range.end) }),
             text: change.text,
         });
-        session.documents.change(&path, params.text_document.version, changes, session.encoding);
+        session.buffers(&path).change(&path, params.text_document.version, changes, session.encoding);
+        if !session.has_panel() {
+            session.plain.changed(&path, &session.documents);
+        }
     }
 
     async fn did_save(&self, params: DidSaveTextDocumentParams) {
         if let Some((session, path)) = self.document(&params.text_document.uri) {
-            session.documents.saved(&path);
+            session.buffers(&path).saved(&path);
         }
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
         if let Some((session, path)) = self.document(&params.text_document.uri) {
             session.uris.remove(&path);
-            session.documents.close(&path);
+            session.buffers(&path).close(&path);
         }
     }
 
@@ -129,7 +141,18 @@ impl LanguageServer for Handlers {
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
-        code_actions::execute(&self.session()?, params).await.map_err(panel::to_rpc)?;
-        Ok(None)
+        let session = self.session()?;
+        let outcome = code_actions::execute(&session, params).await;
+        if !session.has_panel() {
+            plain::report(&session, outcome.clone()).await;
+        }
+        outcome.map(|()| None).map_err(panel::to_rpc)
+    }
+
+    async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
+        let (session, place) = (self.session()?, params.text_document_position);
+        let Some(path) = session.path(&place.text_document.uri) else { return Ok(None) };
+        let cursor = Position { line: place.position.line, character: place.position.character };
+        Ok(plain::complete(&session, &path, cursor).await.map(CompletionResponse::List))
     }
 }

@@ -7,6 +7,8 @@ mod indexing;
 mod input;
 mod outgoing;
 mod panel;
+mod plain;
+mod progress;
 mod relay;
 mod session;
 
@@ -35,7 +37,7 @@ pub async fn serve() -> Exit {
             service = service.custom_method(name, handler);
         }
     }
-    let (service, socket) = service.finish();
+    let (service, socket) = service.custom_method("window/workDoneProgress/cancel", Handlers::cancel_progress).finish();
     let relaying = session.clone();
     let (messages, input_ended) =
         input::guarded(std::io::stdin(), move |message| relay::take_part(relaying.get(), message));

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use dashmap::DashMap;
 use lsp_types::{ClientCapabilities, InitializeParams, PositionEncodingKind, Url};
@@ -17,6 +18,7 @@ use tower_lsp::Client;
 
 use super::editor::LspEditor;
 use super::panel;
+use super::plain::{self, Plain};
 use super::relay::LspRelay;
 
 pub struct Session {
@@ -29,6 +31,10 @@ pub struct Session {
     pub documents: Documents,
     /// Each open document's URI as the editor spells it, which may lead through a link.
     pub uris: DashMap<PathBuf, Url>,
+    /// Unused by a client with a panel.
+    pub plain: Plain,
+    /// Learnt by trying, because small clients apply edits without saying that they do.
+    pub lacks_apply_edit: AtomicBool,
     engine: Mutex<Option<Arc<Engine>>>,
 }
 
@@ -51,12 +57,15 @@ impl Session {
             "utf-32" => Some(Encoding::Utf32),
             _ => None,
         });
+        let roots = Roots::new(folders);
         Session {
             client,
             capabilities: params.capabilities,
             options,
             encoding: encoding.unwrap_or_default(),
-            roots: Roots::new(folders),
+            plain: Plain::new(&roots.primary()),
+            lacks_apply_edit: AtomicBool::new(false),
+            roots,
             documents: Documents::new(),
             uris: DashMap::new(),
             engine: Mutex::default(),
@@ -65,6 +74,15 @@ impl Session {
 
     pub fn has_panel(&self) -> bool {
         self.options.panel == Some(true)
+    }
+
+    pub fn can_apply(&self) -> bool {
+        !self.lacks_apply_edit.load(Ordering::Relaxed)
+    }
+
+    /// The set of buffers that a path belongs in.
+    pub fn buffers(&self, path: &Path) -> &Documents {
+        self.plain.page_buffers(path).unwrap_or(&self.documents)
     }
 
     pub fn encoding_kind(&self) -> PositionEncodingKind {
@@ -89,6 +107,8 @@ impl Session {
         engine.models.relays().attach(Arc::new(LspRelay(self.client.clone())));
         if self.has_panel() {
             tokio::spawn(panel::forward(self.client.clone(), engine.subscribe()));
+        } else {
+            plain::start(self);
         }
         Ok(slot.insert(engine).clone())
     }

@@ -53,6 +53,10 @@ impl Conversation {
         answer.await.unwrap_or_default()
     }
 
+    pub fn questions(&self) -> Vec<Question> {
+        self.state.lock().questions.iter().map(|open| open.question.clone()).collect()
+    }
+
     pub fn answer(&self, id: u32, choice: Option<&str>, text: Option<String>) -> Result<()> {
         let mut state = self.state.lock();
         let Some(Open { question, .. }) = state.questions.iter().find(|open| open.question.id == id) else {

@@ -5,9 +5,12 @@ use std::path::Path;
 use pinion_protocol::{ActionKind, ActionParams, Diagnostic, Lines};
 use pinion_workspace::{syntax, text};
 
-use super::{Rewrite, Scope};
+use super::{Rewrite, Scope, comment};
 use crate::context::request::{Draft, excerpt, label, language};
 use crate::{Error, Result, Workspace, fence};
+
+/// How far below an instruction comment its declaration may start.
+const MAX_COMMENT_LINES: usize = 20;
 
 pub(super) fn title(action: &ActionParams, workspace: &Workspace) -> String {
     let name = workspace.resolve(&action.file).map_or(action.file.clone(), |path| workspace.roots.display(path.real()));
@@ -32,6 +35,9 @@ pub(super) async fn draft(scope: &Scope, action: ActionParams) -> Result<Draft> 
     let lines = target(&action, &path, &source).map_err(|count| {
         Error::Usage(format!("{name} has {count} lines, so there is no line {}.", u64::from(action.lines.first) + 1))
     })?;
+    let comment = comment::Source::of(&action, &path, &source);
+    let lines = if comment.is_some() { with_code_below(&path, &source, lines) } else { lines };
+    scope.turn.tally.lock().comment = comment;
     let code = excerpt(&source, lines);
     let shown_whole = code.len() <= scope.output_limit();
 
@@ -96,6 +102,17 @@ fn target(action: &ActionParams, path: &Path, source: &str) -> Result<Lines, u32
             Lines { first: top.first.min(bottom.first), last: top.last.max(bottom.last) }
         }
     })
+}
+
+/// A comment between declarations is about the one right below it.
+fn with_code_below(path: &Path, source: &str, lines: Lines) -> Lines {
+    if declaration(path, source, lines.first).is_some() {
+        return lines;
+    }
+    let below = (lines.last..).zip(text::lines::split(source).skip(lines.last as usize)).skip(1);
+    let mut paragraph = below.take_while(|(_, line)| !line.body.trim().is_empty()).take(MAX_COMMENT_LINES);
+    let found = paragraph.find_map(|(line, _)| declaration(path, source, line));
+    Lines { last: found.map_or(lines.last, |found| found.last), ..lines }
 }
 
 pub(super) fn declaration(path: &Path, source: &str, line: u32) -> Option<Lines> {

@@ -3,6 +3,7 @@
 mod action;
 mod approval;
 mod circles;
+mod comment;
 mod drive;
 mod effects;
 mod finish;
@@ -69,6 +70,8 @@ pub(crate) struct Tally {
     /// The model has edited, whether into the proposal or the files.
     pub edited: bool,
     pub wrote_unreviewed: bool,
+    /// The `pinion:` comment that asked for this turn.
+    pub comment: Option<comment::Source>,
     /// After "Apply and keep going": edits are written, and these commands run unasked.
     pub keep_going: Vec<approval::Repeatable>,
     /// Something needed an approval, and nobody was there.

@@ -10,7 +10,7 @@ use pinion_workspace::entry::{Entry, FileChange};
 use pinion_workspace::{budget, diff, text};
 
 use super::action::declaration;
-use super::{Input, Scope, Turn, TurnOptions, route};
+use super::{Input, Scope, Turn, TurnOptions, comment, route};
 use crate::{Conversation, Engine, Error, Result, fence};
 
 /// Models with a window this small do far better rewriting one declaration than calling tools.
@@ -69,6 +69,7 @@ pub(super) fn repair_instruction(scope: &Scope) -> &'static str {
 /// Turns a final reply of one code block into an edit, if the conversation is about a rewrite.
 pub(super) async fn apply_reply(scope: &Scope, reply: &str) -> Result<()> {
     let turn = &scope.turn;
+    comment::remove_after_tools(scope).await?;
     let Some(mut rewrite) = turn.conversation.rewrite.lock().clone() else { return Ok(()) };
     let old_lines = rewrite.base.bytes().and_then(text::decode).map_or(0, |old| text::lines::split(old.text()).count());
     let used_tools = turn.tally.lock().called_tools;
@@ -87,6 +88,7 @@ pub(super) async fn apply_reply(scope: &Scope, reply: &str) -> Result<()> {
         turn.conversation.notice(Level::Info, "The model left the code as it was.", &[]);
         return Ok(());
     }
+    let after = comment::removed(scope, &after).unwrap_or(after);
     route::run_rewrite(scope, FileChange { path: rewrite.path.clone(), before: rewrite.base, after: after.clone() })
         .await?;
     let new_lines = after.bytes().and_then(text::decode).map_or(0, |new| text::lines::split(new.text()).count());

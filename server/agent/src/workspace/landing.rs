@@ -20,6 +20,18 @@ impl Workspace {
     /// Lands all of the changes or none. Each `before` is the path's state in [`Workspace::view`].
     pub(crate) async fn land(&self, changes: &[FileChange]) -> Result<()> {
         let _landing = self.landing.lock().await;
+        let could_apply = self.editor_can_apply();
+        match self.land_once(changes).await {
+            Err(_) if could_apply && !self.editor_can_apply() => self.land_once(changes).await,
+            outcome => outcome,
+        }
+    }
+
+    fn editor_can_apply(&self) -> bool {
+        self.editor().is_some_and(|editor| editor.can_apply())
+    }
+
+    async fn land_once(&self, changes: &[FileChange]) -> Result<()> {
         let (mut on_disk, mut in_buffers, mut were_clean) = (Vec::new(), Vec::new(), Vec::new());
         for change in changes.iter().filter(|change| change.before != change.after) {
             match self.buffer_edit(change)? {
@@ -100,10 +112,10 @@ impl Workspace {
                 && change.before.with_bytes([]) == change.after.with_bytes([])
                 && !after.text().contains('\0')
         };
-        if is_clean && !after.as_ref().is_some_and(survives_saving) {
+        if is_clean && !(self.editor_can_apply() && after.as_ref().is_some_and(survives_saving)) {
             return Ok(None);
         }
-        let Some(after) = after else {
+        let Some(after) = after.filter(|_| self.editor_can_apply()) else {
             return Err(Error::Failed(format!(
                 "{name} has unsaved typing, which this change would lose. Save it first."
             )));

@@ -1,0 +1,184 @@
+//! What the user can do now, as code actions and as the actions of prompts. Listing reads only what is in memory.
+
+use std::path::Path;
+
+use lsp_types::{CodeAction, CodeActionKind, Command};
+use pinion_agent::Conversation;
+use pinion_protocol::{Choice, EditorContext, Question, QuestionKind, Review, ReviewKind};
+
+use super::commands::{Arguments, Verb};
+use super::diff::Part;
+use super::{Plain, one_line, transcript};
+
+const SUBJECT_BYTES: usize = 70;
+const LABEL_BYTES: usize = 200;
+
+pub struct Offer {
+    /// Enough in a prompt, whose message says what it is about.
+    pub label: String,
+    /// What a menu adds to the label.
+    about: String,
+    pub verb: Verb,
+    pub arguments: Arguments,
+}
+
+impl Offer {
+    fn new(label: &str, verb: Verb, arguments: Arguments) -> Offer {
+        Offer { label: label.into(), about: String::new(), verb, arguments }
+    }
+
+    fn about(self, about: impl Into<String>) -> Offer {
+        Offer { about: about.into(), ..self }
+    }
+
+    /// Editors put quick fixes first, and actions with no kind last.
+    fn into_action(self, kind: Option<CodeActionKind>) -> CodeAction {
+        let title = format!("Pinion: {}{}", self.label, self.about);
+        let arguments = serde_json::to_value(self.arguments).into_iter().collect();
+        let command = Some(Command::new(title.clone(), self.verb.name().into(), Some(arguments)));
+        CodeAction { title, kind, command, ..CodeAction::default() }
+    }
+}
+
+/// What goes before the actions on code, in any of the user's documents.
+pub fn list_waiting(plain: &Plain) -> Vec<CodeAction> {
+    urgent(waiting(plain))
+}
+
+/// What goes after them.
+pub fn list_others(plain: &Plain, context: EditorContext) -> Vec<CodeAction> {
+    let open_chat = Offer::new("Open chat", Verb::Chat, Arguments { context: Some(context), ..<_>::default() });
+    routine([open_chat].into_iter().chain(others(plain, false)))
+}
+
+/// Nothing if the document is not one of Pinion's pages.
+pub fn list_on_page(plain: &Plain, path: &Path, line: u32) -> Option<Vec<CodeAction>> {
+    plain.page(path)?;
+    let bare = |label, verb| Offer::new(label, verb, Arguments::default());
+    let mut first = waiting(plain);
+    let last = if path == plain.chat.page.path {
+        // With an empty draft, an answer to what waits is the likelier wish.
+        first.insert(if plain.chat.draft().is_empty() { first.len() } else { 0 }, bare("Send", Verb::Send));
+        vec![bare("New chat", Verb::NewChat), bare("Continue the latest conversation", Verb::Continue)]
+    } else {
+        first.splice(..0, for_part(plain, line).into_iter().flatten());
+        vec![bare("Open chat", Verb::Chat)]
+    };
+    Some([urgent(first), routine(last.into_iter().chain(others(plain, true)))].concat())
+}
+
+fn urgent(offers: Vec<Offer>) -> Vec<CodeAction> {
+    offers.into_iter().map(|offer| offer.into_action(Some(CodeActionKind::QUICKFIX))).collect()
+}
+
+fn routine(offers: impl Iterator<Item = Offer>) -> Vec<CodeAction> {
+    offers.map(|offer| offer.into_action(None)).collect()
+}
+
+/// Open questions, and the proposals of turns that are over: the newest first.
+pub fn waiting(plain: &Plain) -> Vec<Offer> {
+    let mut offers = Vec::new();
+    for conversation in plain.newest_first() {
+        offers.extend(conversation.questions().iter().flat_map(|question| for_question(&conversation, question)));
+        let review = conversation.review().filter(|review| review.kind == ReviewKind::Pending);
+        if let Some(review) = review.filter(|_| !conversation.status().busy) {
+            offers.extend(for_review(&conversation, &review));
+        }
+    }
+    offers
+}
+
+/// What does not wait for the user.
+pub fn others(plain: &Plain, is_on_page: bool) -> Vec<Offer> {
+    let (conversations, reachable) = (plain.newest_first(), plain.reachable.lock().clone());
+    let mut offers = Vec::new();
+    for conversation in &conversations {
+        let status = conversation.status();
+        if status.busy {
+            let stop = Offer::new("Stop", Verb::Cancel, Arguments::of(conversation));
+            offers.push(stop.about(format!(": {}", one_line(&status.title, SUBJECT_BYTES))));
+        }
+    }
+    if let Some(newest) = conversations.first().filter(|newest| !newest.status().busy)
+        && let Some(review) = newest.review().filter(|review| review.kind == ReviewKind::Written)
+    {
+        offers.extend(for_review(newest, &review));
+    }
+    let rare = [
+        (reachable.retry.is_some(), "Try again", Verb::Retry),
+        (reachable.undo || is_on_page, "Undo the last turn", Verb::Undo),
+        (reachable.redo, "Redo", Verb::Redo),
+        (reachable.trust, "Trust this workspace's config", Verb::Trust),
+    ];
+    offers.extend(rare.into_iter().filter(|it| it.0).map(|(_, label, verb)| Offer::new(label, verb, <_>::default())));
+    offers
+}
+
+pub fn files(review: &Review) -> String {
+    transcript::names(&review.files.iter().map(|file| file.path.clone()).collect::<Vec<_>>())
+}
+
+fn decisions(kind: ReviewKind) -> [(&'static str, Verb); 2] {
+    match kind {
+        ReviewKind::Pending => [("Apply", Verb::Accept), ("Reject", Verb::Reject)],
+        ReviewKind::Written => [("Keep", Verb::Accept), ("Undo", Verb::Reject)],
+    }
+}
+
+pub fn for_review(conversation: &Conversation, review: &Review) -> Vec<Offer> {
+    let about = format!(" all edits to {}", files(review));
+    let decide = |(label, verb)| Offer::new(label, verb, Arguments::of(conversation)).about(&about);
+    let show = show_diff(conversation).about(format!(" of {}", files(review)));
+    decisions(review.kind).map(decide).into_iter().chain([show]).collect()
+}
+
+fn show_diff(conversation: &Conversation) -> Offer {
+    Offer::new("Show diff", Verb::ShowDiff, Arguments::of(conversation))
+}
+
+fn for_part(plain: &Plain, line: u32) -> Option<Vec<Offer>> {
+    let (conversation, Part { path, file, hunk }) = (plain.diff.conversation()?, plain.diff.part_at(line as usize)?);
+    let whole_file = Arguments { file: Some(file), ..Arguments::of(&conversation) };
+    let one_hunk = hunk.is_some().then(|| (" this hunk".to_owned(), Arguments { hunk, ..whole_file.clone() }));
+    let decisions = decisions(conversation.review()?.kind);
+    let scopes = one_hunk.into_iter().chain([(format!(" the file {path}"), whole_file)]);
+    let decide = |(about, arguments): (String, Arguments)| {
+        decisions.map(|(label, verb)| Offer::new(label, verb, arguments.clone()).about(&about))
+    };
+    Some(scopes.flat_map(decide).collect())
+}
+
+/// In the order that all prompts have: yes, no, Show diff, and then the rest.
+pub fn for_question(conversation: &Conversation, question: &Question) -> Vec<Offer> {
+    let is_approval = matches!(question.kind, QuestionKind::Approval | QuestionKind::ApprovalWithEdits);
+    let subject = one_line(&question.subject, SUBJECT_BYTES);
+    let about = match question.kind {
+        QuestionKind::Plan | QuestionKind::Limit | QuestionKind::Clarify => String::new(),
+        _ if subject.ends_with('…') => format!(": {subject} (the chat has all of it)"),
+        _ => format!(": {subject}"),
+    };
+    let offer = |choice: &Choice| {
+        let verb = match choice.id.as_str() {
+            _ if !choice.agrees => Verb::Reject,
+            // Never `skip`, which runs a command on old files, nor a choice that grants more than this once.
+            "once" | "save" | "run" | "continue" => Verb::Accept,
+            _ => Verb::Answer,
+        };
+        let label = match (choice.id.as_str(), &choice.detail) {
+            ("no", _) if is_approval => "Reject".into(),
+            ("once", _) if question.kind == QuestionKind::Approval => "Apply (allow once)".into(),
+            ("conversation" | "always" | "alwaysHere", Some(rules)) => format!("{} ({rules})", choice.label),
+            _ => choice.label.clone(),
+        };
+        let arguments =
+            Arguments { question: Some(question.id), choice: Some(choice.id.clone()), ..Arguments::of(conversation) };
+        Offer::new(&one_line(&label, LABEL_BYTES), verb, arguments).about(&about)
+    };
+    let (mut offers, refusals): (Vec<_>, Vec<_>) =
+        question.choices.iter().map(offer).partition(|offer| offer.verb != Verb::Reject);
+    let show = (question.kind == QuestionKind::ApprovalWithEdits).then(|| show_diff(conversation));
+    let is_skip = |offer: &Offer| offer.arguments.choice.as_deref() == Some("skip");
+    let place = usize::from(offers.first().is_some_and(|first| !is_skip(first)));
+    offers.splice(place..place, refusals.into_iter().chain(show));
+    offers
+}
