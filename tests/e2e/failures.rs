@@ -48,11 +48,11 @@ fn a_wrong_key_offers_set_up_and_retry_goes_on() {
 #[test]
 fn a_message_is_kept_when_there_is_no_model_or_no_server() {
     let mut project = Project::new(&[]);
-    project.set_env("PINION_MODEL", "");
+    project.model.env().iter().for_each(|(name, _)| project.unset_env(name));
     let no_model = project.pinion(&["run", "first try"]).exits(2);
-    assert_has(&no_model.stderr, "PINION_MODEL");
+    assert_has(&no_model.stderr, "pinion init");
 
-    project.set_env("PINION_MODEL", MODEL);
+    project.model.env().iter().for_each(|(name, value)| project.set_env(name, value));
     project.configure(json!({ "http": { "retryDelay": 1 } }));
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     project.set_env("PINION_BASE_URL", format!("http://{closed}/v1"));

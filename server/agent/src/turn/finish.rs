@@ -67,8 +67,8 @@ impl Turn {
         route::answer_interrupted_calls(self).ok();
         let mut desk = self.desk().await?;
         let name = |path: &Path| self.workspace.roots.display(path);
-        let mut files = Files::default();
-        files.pending = desk.pending().changes().iter().map(|change| name(&change.path)).collect();
+        let pending = desk.pending().changes().iter().map(|change| name(&change.path)).collect();
+        let mut files = Files { pending, ..Files::default() };
         let Some(recorder) = desk.take_recorder() else { return Ok(files) };
         files.changed = recorder.changed_paths().iter().map(|path| name(path)).collect();
         files.checkpoint = recorder.checkpoint();

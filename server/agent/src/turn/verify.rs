@@ -86,7 +86,7 @@ impl Verifier {
         let acceptance = turn.options.verify.as_deref().map(str::trim);
         let mut commands = checks(scope, &changed);
         commands.retain(|command| has_changes || self.repairs > 0 || Some(command.as_str()) == acceptance);
-        if turn.mode() == pinion_protocol::Mode::Plan || !(has_changes || !commands.is_empty()) {
+        if turn.mode() == pinion_protocol::Mode::Plan || (!has_changes && commands.is_empty()) {
             return Ok(None);
         }
         let mut old_failure = None;
