@@ -112,7 +112,11 @@ async function overhead(pinion, folder) {
     // Bash times itself, because Node is slow to start a process.
     const script = 'for c; do s=$EPOCHREALTIME; bash --norc -c "$c" >/dev/null; echo $s $EPOCHREALTIME; done';
     const env = { PATH: process.env.PATH };
-    const lines = execFileSync('bash', ['--norc', '-c', script, '-', ...commands], { cwd: workspace, env, encoding: 'utf8' });
+    const lines = execFileSync('bash', ['--norc', '-c', script, '-', ...commands], {
+      cwd: workspace,
+      env,
+      encoding: 'utf8',
+    });
     const spans = [...lines.matchAll(/(\S+) (\S+)/g)];
     const bare = median(spans.map(([, start, end]) => (end - start) * 1000));
     const note = `the whole step takes ${whole.toFixed(1)} ms and bash alone ${bare.toFixed(1)} ms`;

@@ -8,7 +8,16 @@ import { build } from './build.mjs';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const SUFFIX = process.platform === 'win32' ? '.exe' : '';
-const SHIPPED = ['package.json', 'package.nls.json', 'package.nls.zh-cn.json', 'README.md', 'l10n', 'media', 'dist'];
+const SHIPPED = [
+  'package.json',
+  'package.nls.json',
+  'package.nls.zh-cn.json',
+  'README.md',
+  'l10n',
+  'media',
+  'schemas',
+  'dist',
+];
 
 /** Without a folder of binaries, the extension looks for an installed server. */
 export async function packageExtension(packagePath, binaries) {

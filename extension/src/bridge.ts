@@ -22,7 +22,6 @@ export const FORWARDED = [
   'pinion/turn/detach',
   'pinion/question/answer',
   'pinion/input/complete',
-  'pinion/setup/detect',
 ] as const satisfies (keyof ClientRequests)[];
 
 /** The extension's commands that the panel may run. */
@@ -51,6 +50,7 @@ export interface HostCalls {
   command: Call<PanelCommand>;
   prompt: Call<PromptParams & { withEditor: boolean }>;
   submitTask: Call<string>;
+  detect: ClientRequests['pinion/setup/detect'];
   setUp: ClientRequests['pinion/setup/save'];
   showConversation: Call<string>;
   /** `place` is a `file`, or a path as a model wrote it. */

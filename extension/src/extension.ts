@@ -30,7 +30,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const panel = new Panel(context.extensionUri, session, overview, (...call) => answerPanel(parts, ...call));
   const review = new ReviewActions(server, session);
   const tasks = new Tasks(server);
-  const parts: Parts = { server, session, overview, panel, review, tasks };
+  const relay = new Relay(server);
+  const parts: Parts = { server, session, overview, panel, relay, review, tasks };
   const git = new GitFeatures(parts);
 
   serveEditor(server);
@@ -38,8 +39,7 @@ export function activate(context: vscode.ExtensionContext): void {
     panel.showConversation(conversation).catch(showError);
   });
   context.subscriptions.push(
-    ...[server, session, overview, panel, review, tasks, git],
-    new Relay(server),
+    ...[server, session, overview, panel, relay, review, tasks, git],
     new McpServers(overview),
     new StatusDisplay(parts),
     overview.onChange(({ models }) => setContext('hasModel', Boolean(models?.default))),

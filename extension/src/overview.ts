@@ -18,8 +18,10 @@ export class Overview extends Owner {
     server.whenRunning(() => Promise.all([this.refresh(), this.refreshRedo()]));
     server.listen('pinion/workspace/changed', () => server.inBackground(this.refresh()));
     server.listen('pinion/conversation/event', (event) => {
-      const endsTurn = event.type === 'itemAdded' && event.item.kind === 'turnEnd';
-      if (event.type === 'reset' || (endsTurn && this.current.canRedo)) server.inBackground(this.refreshRedo());
+      // A turn ends the chance to redo, and `/undo` reports itself in a notice.
+      const kind = 'item' in event ? event.item.kind : undefined;
+      if (event.type === 'reset' || kind === 'notice' || (kind === 'turnEnd' && this.current.canRedo))
+        server.inBackground(this.refreshRedo());
     });
     this.own(
       vscode.workspace.onDidSaveTextDocument(({ uri }) => {

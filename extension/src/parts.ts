@@ -1,5 +1,6 @@
 import type { Overview } from './overview';
 import type { Panel } from './panel/panel';
+import type { Relay } from './relay';
 import type { ReviewActions } from './review/actions';
 import type { Server } from './server/server';
 import type { Session } from './session';
@@ -11,6 +12,7 @@ export interface Parts {
   session: Session;
   overview: Overview;
   panel: Panel;
+  relay: Relay;
   review: ReviewActions;
   tasks: Tasks;
 }

@@ -18,7 +18,7 @@ export class Relay extends Owner {
     this.own(vscode.lm.onDidChangeChatModels(() => server.inBackground(this.offer())));
   }
 
-  private async offer(): Promise<void> {
+  async offer(): Promise<void> {
     const found = await vscode.lm.selectChatModels();
     this.models = new Map(found.map((model) => [`${model.vendor}/${model.id}`, model]));
     const models = [...this.models].map(([id, { name, maxInputTokens }]) => ({ id, name, maxInputTokens }));

@@ -73,7 +73,7 @@ export class StatusDisplay extends Owner {
     } else if (files > 0) {
       this.show('diff-multiple', vscode.l10n.t('{0} to review', files), 'pinion.review.open');
     } else {
-      this.show('gear', '', 'pinion.open');
+      this.show('sparkle', '', 'pinion.open');
     }
     setContext('busy', busy);
     panel.setBadge({ value: this.questions.size, tooltip: vscode.l10n.t('Needs your answer') });

@@ -7,7 +7,7 @@ import { QuestionCard } from './chat/question';
 import { Transcript } from './chat/transcript';
 import { Composer } from './composer/composer';
 import { dropHandlers } from './composer/files';
-import { QueueTray, ReviewTray, TodoTray } from './composer/trays';
+import { QueueTray, RedoTray, ReviewTray, TodoTray } from './composer/trays';
 import { Button, Callout, Icon, Logo } from './controls';
 import { t } from './l10n';
 import { SetUp } from './set-up';
@@ -36,7 +36,7 @@ function Chat({ state, snapshot, surroundings }: { state: State; snapshot: Snaps
   return (
     <main class="chat" aria-label={t('Pinion chat')} {...dropHandlers}>
       {snapshot.items.length > 0 || snapshot.status.busy ? (
-        <Transcript key={conversation} snapshot={snapshot} canRedo={surroundings.canRedo} sent={state.sent} />
+        <Transcript key={conversation} snapshot={snapshot} sent={state.sent} />
       ) : (
         <Welcome key={conversation} surroundings={surroundings} />
       )}
@@ -59,6 +59,7 @@ function Chat({ state, snapshot, surroundings }: { state: State; snapshot: Snaps
           ))}
         </div>
         <div class="trays">
+          {surroundings.canRedo && !snapshot.status.busy && <RedoTray />}
           <TodoTray todos={snapshot.todos} isBusy={snapshot.status.busy} />
           {snapshot.review && <ReviewTray review={snapshot.review} />}
           <QueueTray conversation={conversation} queued={snapshot.queued} />

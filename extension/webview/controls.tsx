@@ -124,13 +124,20 @@ export function onEscape(action: () => void): (event: KeyboardEvent) => boolean 
   };
 }
 
+/** The server's plain text, in which backticks mark code. */
+export function Prose({ text }: { text: string }) {
+  return <>{text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+}
+
 export function Callout(props: { level: 'info' | 'warning' | 'error'; text: string; children?: ComponentChildren }) {
   const labels = { info: t('Note'), warning: t('Warning'), error: t('Error') };
   return (
     <div class={`callout ${props.level}`}>
       <Icon name={props.level} label={labels[props.level]} tone={props.level} />
       <div class="callout-body">
-        <p>{props.text}</p>
+        <p>
+          <Prose text={props.text} />
+        </p>
         <div class="buttons">{props.children}</div>
       </div>
     </div>
@@ -139,7 +146,7 @@ export function Callout(props: { level: 'info' | 'warning' | 'error'; text: stri
 
 export function Counts({ added, removed }: { added: number; removed: number }) {
   return (
-    <span class="counts" role="img" aria-label={t('{0} lines added, {1} removed', added, removed)}>
+    <span class="counts" role="img" aria-label={t('Lines: {0} added, {1} removed', added, removed)}>
       {added > 0 && <span class="added">+{added}</span>}
       {removed > 0 && <span class="removed">−{removed}</span>}
     </span>

@@ -15,7 +15,7 @@ export function SetUp({ conversation, canClose }: { conversation: string; canClo
   function detect() {
     setOptions(undefined);
     setFailure(undefined);
-    call('pinion/setup/detect', {}).then(
+    call('detect', {}).then(
       (found) => setOptions(found.options),
       (error) => setFailure(messageOf(error)),
     );

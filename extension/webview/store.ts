@@ -15,6 +15,8 @@ export interface State {
   snapshot?: Snapshot;
   surroundings?: Surroundings;
   activeFile: ActiveFile | null;
+  /** The active file, cursor and selection go with a message. */
+  withEditor: boolean;
   draft: Draft;
   isSettingUp: boolean;
   /** Why the user's last action failed. */
@@ -29,6 +31,7 @@ export const EMPTY_DRAFT: Draft = { text: '', chips: [] };
 
 let state: State = {
   activeFile: null,
+  withEditor: true,
   draft: { ...EMPTY_DRAFT, ...(vscode.getState() as Draft | undefined) },
   isSettingUp: false,
   focusRequests: 0,

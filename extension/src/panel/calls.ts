@@ -21,6 +21,11 @@ const HANDLERS: Handlers = {
   async prompt({ withEditor, ...prompt }, { server }) {
     await server.request('pinion/turn/prompt', { ...prompt, context: withEditor ? editorContext() : undefined });
   },
+  async detect(params, { server, relay }) {
+    // VS Code announces a new provider's models only once someone has asked for them.
+    await relay.offer().catch((error: unknown) => server.log.warn(String(error)));
+    return server.request('pinion/setup/detect', params);
+  },
   async setUp(params, { server, overview }) {
     const model = await server.request('pinion/setup/save', params);
     await overview.refresh();

@@ -7,7 +7,7 @@ import { Owner, setContext } from '../owner';
 import type { Decision, Hunk, Review, ReviewFile } from '../protocol';
 import type { Server } from '../server/server';
 import type { Session } from '../session';
-import { addressOf, ReviewDocuments, SCHEME, type Side, sideUri } from './documents';
+import { ReviewDocuments, SCHEME, type Side, sideUri } from './documents';
 import { nearestHunk, rangeOf, type Shown, shownIn } from './places';
 import { HunkThreads } from './threads';
 
@@ -54,7 +54,11 @@ export class ReviewActions extends Owner {
   async openAll(): Promise<void> {
     const { files } = this.review();
     if (files.length === 1 && files[0]) return this.openFile(files[0].file);
-    const rows = files.map(({ file }) => [uriOf(file), this.side(file, 'before'), this.side(file, 'after')]);
+    const rows = files.map(({ file, change }) => [
+      uriOf(file),
+      change === 'added' ? undefined : this.side(file, 'before'),
+      this.side(file, 'after'),
+    ]);
     await vscode.commands.executeCommand('vscode.changes', allTitle(), rows);
   }
 
@@ -190,8 +194,7 @@ export class ReviewActions extends Owner {
         if (isDirty) return false;
         // The stable API has no type for the tab of a multi-file diff.
         if (!(input instanceof vscode.TabInputTextDiff)) return !snapshot?.review && label.startsWith(allTitle());
-        const isOurs = input.modified.scheme === SCHEME && addressOf(input.modified) !== undefined;
-        return isOurs && !shownIn(snapshot, input.modified);
+        return input.modified.scheme === SCHEME && !shownIn(snapshot, input.modified);
       });
     if (finished.length > 0) void vscode.window.tabGroups.close(finished, true);
   }

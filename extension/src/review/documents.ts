@@ -95,8 +95,10 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
     // A file that has just left the review keeps its text until its tab has closed.
     if (!texts && known) return known;
     if (!texts) throw vscode.FileSystemError.FileNotFound(uri);
-    // The mark makes the editor read UTF-8, whatever `files.encoding` says.
-    const bytes = Buffer.from(`\ufeff${texts[side]}`);
+    const settings = vscode.workspace.getConfiguration('files');
+    const readsUtf8 = settings.get('encoding') === 'utf8' && !settings.get('autoGuessEncoding');
+    // A byte-order mark overrides those settings.
+    const bytes = Buffer.from(readsUtf8 ? texts[side] : `\ufeff${texts[side]}`);
     if (known?.bytes.equals(bytes)) return known;
     const content = { bytes, mtime: Math.max(Date.now(), (known?.mtime ?? 0) + 1) };
     this.contents.set(uri.toString(), content);

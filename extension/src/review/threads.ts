@@ -109,17 +109,25 @@ export class HunkThreads extends Owner {
       thread.canReply = false;
       thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
     }
-    if (preview !== (known?.preview ?? '')) {
-      const name = shown.side === 'before' ? vscode.l10n.t('Pinion proposes') : vscode.l10n.t('Before Pinion');
-      const body = new vscode.MarkdownString(fenced(preview, editor.document.languageId));
-      thread.comments = preview ? [{ body, mode: vscode.CommentMode.Preview, author: { name } }] : [];
-    }
+    // A thread with no comment would have a button that deletes it, which looks like a way to reject.
+    if (preview !== known?.preview) thread.comments = [commentOf(preview, shown.side, editor.document.languageId)];
     thread.range = range;
     thread.contextValue = this.session.snapshot?.review?.kind;
     const position = vscode.l10n.t('Change {0} of {1}', place + 1, shown.file.hunks.length);
-    thread.label = `${position}  +${hunk.newLines} −${hunk.oldLines}`;
+    thread.label = `${position} · +${hunk.newLines} −${hunk.oldLines}`;
     this.bars.set(key, { thread, file: shown.file.file, hunk: hunk.id, preview });
   }
+}
+
+function commentOf(preview: string, inFile: Side, language: string): vscode.Comment {
+  const { t } = vscode.l10n;
+  const mode = vscode.CommentMode.Preview;
+  if (!preview) {
+    const modifier = process.platform === 'darwin' ? '⌃⌘' : 'Alt+';
+    return { mode, body: '', author: { name: 'Pinion' }, label: t('{0}Y yes · {0}N no · {0}J next', modifier) };
+  }
+  const name = inFile === 'before' ? t('Pinion proposes') : t('Before Pinion');
+  return { mode, body: new vscode.MarkdownString(fenced(preview, language)), author: { name } };
 }
 
 /** The lines of a hunk that the file does not hold. */

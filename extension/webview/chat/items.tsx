@@ -2,7 +2,7 @@
 
 import { useState } from 'preact/hooks';
 import type { AssistantItem, Item, Notice, Remedy, TurnResult, UserItem } from '../../src/protocol';
-import { Button, Callout, Chevron, CopyButton, Icon, IconButton, onEscape, TextBox, Toggle } from '../controls';
+import { Button, Callout, Chevron, CopyButton, Icon, IconButton, onEscape, Prose, TextBox, Toggle } from '../controls';
 import { call } from '../host';
 import { fileCount, t } from '../l10n';
 import { Markdown, OpenAll } from '../markdown/markdown';
@@ -40,7 +40,7 @@ function UserMessage({ item, conversation }: { item: UserItem & { id: number }; 
   }
   function resend() {
     if (!edited?.trim()) return;
-    call('prompt', { conversation, text: edited, replaces: item.id, withEditor: true }).then(() => {
+    call('prompt', { conversation, text: edited, replaces: item.id, withEditor: current().withEditor }).then(() => {
       cancel();
       update({ sent: current().sent + 1 });
     }, fail);
@@ -140,13 +140,15 @@ function TurnEnd({ result, conversation, canRetry }: Place & { result: TurnResul
   } as const;
   return (
     <article class="item turn-end">
-      {verification && (
-        <p class="verification">
-          <Icon name={looks[verification.state][0]} tone={looks[verification.state][1]} />
-          <span>{verification.detail}</span>
-        </p>
-      )}
       <div class="turn-bar">
+        {verification && (
+          <p class="verification">
+            <Icon name={looks[verification.state][0]} tone={looks[verification.state][1]} />
+            <span>
+              <Prose text={verification.detail} />
+            </span>
+          </p>
+        )}
         {status === 'interrupted' && <span>{t('Stopped')}</span>}
         {status === 'interrupted' && canRetry && (
           <Button

@@ -65,7 +65,9 @@ export function ToolCard({ tool, conversation }: { tool: ToolItem; conversation:
             {tool.title}
           </span>
           {lines.length > 0 && <Counts added={count('added')} removed={count('removed')} />}
-          {tool.durationMs >= 1000 && <span class="duration">{t('{0} s', (tool.durationMs / 1000).toFixed(1))}</span>}
+          {tool.durationMs >= 1000 && tool.state !== 'refused' && (
+            <span class="duration">{t('{0} s', (tool.durationMs / 1000).toFixed(1))}</span>
+          )}
           {hasBody && <Chevron isOpen={isOpen} />}
         </Toggle>
         {isCommand && tool.state === 'running' && (

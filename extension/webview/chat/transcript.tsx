@@ -6,7 +6,7 @@ import { trimmed } from '../../src/snapshot';
 import { Button, Icon, IconButton } from '../controls';
 import { call } from '../host';
 import { t } from '../l10n';
-import { current, fail, runner, update } from '../store';
+import { current, fail, update } from '../store';
 import { useFollow } from './follow';
 import { ItemView } from './items';
 
@@ -14,7 +14,7 @@ import { ItemView } from './items';
 const STEP = 30;
 const MOST_DRAWN = 150;
 
-export function Transcript({ snapshot, canRedo, sent }: { snapshot: Snapshot; canRedo: boolean; sent: number }) {
+export function Transcript({ snapshot, sent }: { snapshot: Snapshot; sent: number }) {
   const { conversation, items, status } = snapshot;
   const box = useRef<HTMLDivElement>(null);
   const [isFollowing, follow] = useFollow(box);
@@ -41,7 +41,7 @@ export function Transcript({ snapshot, canRedo, sent }: { snapshot: Snapshot; ca
   }, [firstId]);
 
   async function showEarlier() {
-    const all = start === 0 ? await withEarlierPage() : items;
+    const all = start < STEP && snapshot.hasEarlier ? await withEarlierPage() : items;
     const index = all.findIndex((item) => item.id === drawn[0]?.id);
     moveWindow(all[Math.max(0, index - STEP)], box.current?.querySelector('.item'));
   }
@@ -60,6 +60,12 @@ export function Transcript({ snapshot, canRedo, sent }: { snapshot: Snapshot; ca
   }, [items.length]);
 
   const lastUser = items.findLast((item) => item.kind === 'user')?.id ?? 0;
+  // A plan is shown once, in its question.
+  const newest = items.at(-1);
+  const planId =
+    newest?.kind === 'assistant' && snapshot.questions.some(({ subject }) => subject === newest.text)
+      ? newest.id
+      : undefined;
   const isWorking = status.busy && snapshot.questions.length === 0;
   return (
     <div class="transcript">
@@ -73,9 +79,16 @@ export function Transcript({ snapshot, canRedo, sent }: { snapshot: Snapshot; ca
               onClick={() => void showEarlier().catch(fail)}
             />
           )}
-          {drawn.map((item) => (
-            <Row key={item.id} item={item} conversation={conversation} canRetry={!status.busy && item.id > lastUser} />
-          ))}
+          {drawn
+            .filter((item) => item.id !== planId)
+            .map((item) => (
+              <Row
+                key={item.id}
+                item={item}
+                conversation={conversation}
+                canRetry={!status.busy && item.id > lastUser}
+              />
+            ))}
           {hasLater && (
             <Button
               look="quiet"
@@ -88,13 +101,6 @@ export function Transcript({ snapshot, canRedo, sent }: { snapshot: Snapshot; ca
             <p class="activity">
               <Icon name="loading" />
               <span>{status.activity ?? t('Working')}</span>
-            </p>
-          )}
-          {canRedo && !status.busy && !hasLater && (
-            <p class="activity">
-              <Icon name="history" />
-              <span>{t('Files were restored.')}</span>
-              <Button look="quiet" icon="redo" label={t('Redo')} onClick={runner('pinion.redo')} />
             </p>
           )}
         </div>

@@ -1,6 +1,6 @@
 // The message box, with what will be sent and how.
 
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { type Chip, labelLines, type Surroundings } from '../../src/bridge';
 import type { Snapshot } from '../../src/protocol';
 import { Icon, IconButton, TextBox } from '../controls';
@@ -24,12 +24,12 @@ export function Composer({
   snapshot: Snapshot;
   surroundings: Surroundings;
 }) {
-  const { draft, activeFile, focusRequests } = state;
+  const { draft, activeFile, withEditor, focusRequests } = state;
   const { conversation, status } = snapshot;
   const box = useRef<HTMLTextAreaElement>(null);
   const completion = useCompletion(box, draft.text);
   const isCompleting = completion.options.length > 0;
-  const [withEditor, setWithEditor] = useState(true);
+
   const hasText = draft.text.trim() !== '';
 
   useLayoutEffect(() => {
@@ -84,7 +84,7 @@ export function Composer({
               class="chip"
               aria-pressed={withEditor}
               title={t('Send the active file, cursor and selection')}
-              onClick={() => setWithEditor(!withEditor)}
+              onClick={() => update({ withEditor: !withEditor })}
             >
               <Icon name={withEditor ? 'eye' : 'eye-closed'} />
               <span class="clipped">{labelLines(activeFile.name, activeFile.selection)}</span>

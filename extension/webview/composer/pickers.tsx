@@ -8,6 +8,8 @@ import { act, focusComposer, update } from '../store';
 import { driveList, type Option, OptionList } from './options';
 
 const MOST_OPTIONS = 100;
+/** So few need no visible filter. */
+const FEW_OPTIONS = 7;
 
 const MODES: Record<Mode, [label: string, detail: string, icon: string]> = {
   plan: [t('Plan'), t('Reads only, and ends with a plan'), 'checklist'],
@@ -108,6 +110,7 @@ function Menu({ id, label, options, close }: PickerProps & { close: () => void }
       {shown.length > 0 && <OptionList id={id} label={label} options={shown} active={active} />}
       <input
         ref={input}
+        class={options.length > FEW_OPTIONS || filter ? undefined : 'unseen'}
         type="text"
         role="combobox"
         aria-label={label}

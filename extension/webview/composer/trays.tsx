@@ -104,6 +104,16 @@ function FileRow({ under, isPending }: { under: ReviewFile; isPending: boolean }
   );
 }
 
+export function RedoTray() {
+  return (
+    <div class="tray tray-bar">
+      <Icon name="history" />
+      <span class="grow">{t('Files were restored.')}</span>
+      <Button look="quiet" icon="redo" label={t('Redo')} onClick={runner('pinion.redo')} />
+    </div>
+  );
+}
+
 export function QueueTray({ conversation, queued }: { conversation: string; queued: QueuedMessage[] }) {
   if (queued.length === 0) return null;
   return (

@@ -1,0 +1,87 @@
+// Stands in for other extensions, and lets a test arrange and inspect the editor without clicking through it.
+const net = require('node:net');
+const readline = require('node:readline');
+const vscode = require('vscode');
+
+/** Flags each `BROKEN`. A real language server would make the tests wait on its start-up. */
+function lint(problems, document) {
+  if (!['file', 'untitled'].includes(document.uri.scheme)) return;
+  const found = [...document.getText().matchAll(/BROKEN/g)].map(({ index }) => {
+    const range = new vscode.Range(document.positionAt(index), document.positionAt(index + 'BROKEN'.length));
+    return new vscode.Diagnostic(range, 'cannot find value `BROKEN` in this scope');
+  });
+  problems.set(document.uri, found);
+}
+
+/** Reads the file that the user names, then repeats what it read. */
+const languageModel = {
+  provideLanguageModelChatInformation: () => [
+    {
+      id: 'parrot',
+      name: 'Parrot',
+      family: 'parrot',
+      version: '1',
+      maxInputTokens: 100_000,
+      maxOutputTokens: 4000,
+      capabilities: { toolCalling: true },
+    },
+  ],
+  provideTokenCount: async () => 1,
+  async provideLanguageModelChatResponse(_model, messages, { tools }, progress) {
+    const parts = messages.flatMap(({ content }) => content);
+    const result = parts.find((part) => part instanceof vscode.LanguageModelToolResultPart);
+    if (result) return progress.report(new vscode.LanguageModelTextPart(`Parrot read: ${result.content[0].value}`));
+    const [, path] = /Parrot, read (\S+)/.exec(parts.map(({ value }) => value).join('\n'));
+    const { name } = tools.find((tool) => tool.name === 'read_file');
+    progress.report(new vscode.LanguageModelToolCallPart('call-1', name, { path }));
+  },
+};
+
+const documentOf = (file) =>
+  vscode.workspace.textDocuments.find(({ uri }) => uri.scheme === 'file' && uri.fsPath === file);
+
+const controls = {
+  run: async (command, ...parameters) => void (await vscode.commands.executeCommand(command, ...parameters)),
+  /** For a command that waits for the user. */
+  start: (command, ...parameters) => void vscode.commands.executeCommand(command, ...parameters),
+  async open(file, selection) {
+    await vscode.window.showTextDocument(vscode.Uri.file(file), {
+      preview: false,
+      selection: new vscode.Range(...selection),
+    });
+  },
+  buffer: (file) => ({ text: documentOf(file)?.getText(), isDirty: documentOf(file)?.isDirty }),
+  active() {
+    const { document, selection } = vscode.window.activeTextEditor ?? {};
+    return {
+      path: document?.uri.path,
+      scheme: document?.uri.scheme,
+      text: document?.getText(),
+      line: selection?.active.line,
+    };
+  },
+  configure: (key, value) => vscode.workspace.getConfiguration().update(key, value ?? undefined, true),
+  offerModel: () => void vscode.lm.registerLanguageModelChatProvider('companion', languageModel),
+  async closeEverything() {
+    for (let left = 50; left > 0 && vscode.window.tabGroups.all.some(({ tabs }) => tabs.length > 0); left--) {
+      await vscode.commands.executeCommand('workbench.action.revertAndCloseActiveEditor');
+    }
+    for (const terminal of vscode.window.terminals) terminal.dispose();
+  },
+};
+
+exports.activate = () => {
+  const problems = vscode.languages.createDiagnosticCollection('companion');
+  vscode.workspace.onDidOpenTextDocument((document) => lint(problems, document));
+  vscode.workspace.onDidChangeTextDocument(({ document }) => lint(problems, document));
+
+  const socket = net.connect(Number(process.env.COMPANION_PORT), '127.0.0.1').on('error', () => socket.destroy());
+  readline.createInterface(socket).on('line', async (line) => {
+    const { id, control, parameters } = JSON.parse(line);
+    try {
+      socket.write(`${JSON.stringify({ id, result: await controls[control](...parameters) })}\n`);
+    } catch (error) {
+      socket.write(`${JSON.stringify({ id, error: String(error) })}\n`);
+    }
+  });
+};

@@ -1,0 +1,101 @@
+// The message box.
+import assert from 'node:assert/strict';
+import { pathToFileURL } from 'node:url';
+import { call, say } from './support/model.mjs';
+import { editorTest } from './support/suite.mjs';
+import { becomes } from './support/until.mjs';
+
+const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
+
+editorTest('mentions and commands complete, and the model is picked, by keyboard', async (t) => {
+  const { window, page, panel, model, write } = t;
+  write('notes/zebra.txt', 'Stripes are black.\n');
+  await window.box.pressSequentially('/cos');
+  await becomes(() => panel.getByRole('option').locator('.clipped').allInnerTexts(), ['/cost']);
+  await page.keyboard.press('Tab');
+  await becomes(() => window.box.inputValue(), '/cost ');
+
+  await window.box.fill('');
+  await panel.getByRole('button', { name: 'Model: Big' }).press('Enter');
+  await panel.getByRole('combobox', { name: 'Model' }).fill('small');
+  await page.keyboard.press('Enter');
+  await panel.getByRole('button', { name: 'Model: Small' }).waitFor();
+
+  await becomes(async () => {
+    // The index may not have seen the new file yet.
+    await window.box.fill('Read @');
+    await window.box.pressSequentially('zebr');
+    return panel.getByRole('option', { selected: true, name: 'zebra' }).innerText({ timeout: 3000 });
+  }, /@notes\/zebra\.txt/);
+  await page.keyboard.press('Enter');
+  await becomes(() => window.box.inputValue(), 'Read @notes/zebra.txt ');
+  model.script(say('Read.'));
+  await page.keyboard.press('Enter');
+  await window.turnsEnd();
+  assert.match(model.heard, /Stripes are black/);
+  assert.equal(model.requests[0].model, 'small');
+});
+
+editorTest('pasted images and dropped files go with the message', async ({ window, panel, model, write }) => {
+  const uri = pathToFileURL(write('dropped file.txt', 'From the explorer.\n')).href;
+  const transfer = (kind, { file, uris }) =>
+    window.box.evaluate(
+      (box, [kind, file, uris]) => {
+        const data = new DataTransfer();
+        if (uris) data.setData('text/uri-list', uris);
+        else data.items.add(new File([Uint8Array.from(atob(file.data), (c) => c.charCodeAt(0))], file.name, file));
+        const options = { bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data };
+        box.dispatchEvent(kind === 'paste' ? new ClipboardEvent(kind, options) : new DragEvent(kind, options));
+      },
+      [kind, file, uris],
+    );
+  await transfer('drop', { file: { name: 'program.exe', data: btoa('\0\0') } });
+  await panel.getByRole('alert').getByText('program.exe is not UTF-8 text').waitFor();
+  await transfer('paste', { file: { name: 'shot.png', type: 'image/png', data: PIXEL } });
+  await transfer('drop', { file: { name: 'outside.log', data: btoa('From the desktop.') } });
+  await transfer('drop', { uris: uri });
+  for (const name of ['shot.png', 'outside.log', 'dropped file.txt']) await window.button(`Remove ${name}`).waitFor();
+
+  model.script(say('Seen.'));
+  await window.ask('Look at these');
+  assert.match(model.heard, /From the desktop/);
+  assert.match(model.heard, /From the explorer/);
+  assert.match(JSON.stringify(model.requests[0]), /data:image\/png;base64,/);
+});
+
+editorTest('Enter during composition sends nothing, in any text box', async ({ window, panel, model }) => {
+  /** Chrome marks the key as composing. Safari has ended the composition by then, and gives the code 229. */
+  async function staysPut(box, text) {
+    await box.fill(text);
+    const wasUsed = await box.evaluate((element) =>
+      [{ isComposing: true }, { keyCode: 229 }].map((marks) => {
+        const key = new KeyboardEvent('keydown', { key: 'Enter', bubbles: true, cancelable: true, ...marks });
+        return !element.dispatchEvent(key);
+      }),
+    );
+    assert.deepEqual(wasUsed, [false, false]);
+    assert.equal(await box.inputValue(), text);
+  }
+  model.script(
+    call('ask_user', { question: 'Which?', choices: ['A'] }),
+    call('run_command', { command: 'touch x' }),
+    say('好。'),
+  );
+  await staysPut(window.box, '你好');
+  await window.box.press('Enter');
+  for (const [name, text] of [
+    ['Or type your own answer', '第二个'],
+    ['Or say what to do instead', '不要运行'],
+  ]) {
+    await staysPut(panel.getByRole('textbox', { name }), text);
+    await panel.getByRole('textbox', { name }).press('Enter');
+  }
+  await window.turnsEnd();
+  assert.match(model.heard, /你好[^]*第二个[^]*refused[^]*不要运行/);
+
+  await window.button('Edit and send again').click();
+  await staysPut(panel.getByRole('textbox', { name: 'Edit your message' }), '再来');
+  await panel.getByRole('button', { name: /^Model: / }).click();
+  await staysPut(panel.getByRole('combobox'), 'small');
+  assert.equal(model.requests.length, 3);
+});

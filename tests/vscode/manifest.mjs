@@ -1,0 +1,39 @@
+// What can be checked without an editor: translations and the size of the panel.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { test } from 'node:test';
+import { build } from '../../extension/scripts/build.mjs';
+import { repository } from './support/programs.mjs';
+
+const inExtension = (name) => path.join(repository, 'extension', name);
+const read = (name) => fs.readFileSync(inExtension(name), 'utf8');
+const placeholders = (text) => [...text.matchAll(/\{\d\}|command:[\w.]+/g)].map(String).sort();
+
+test('every text has a Chinese translation with the same placeholders', () => {
+  const sources = ['src', 'webview']
+    .flatMap((folder) =>
+      fs.readdirSync(inExtension(folder), { recursive: true }).map((name) => path.join(folder, name)),
+    )
+    .filter((name) => /\.tsx?$/.test(name));
+  const texts = sources.flatMap((name) => [...read(name).matchAll(/\bt\(\s*(['"])(.*?)\1/g)].map((match) => match[2]));
+  const manifest = JSON.parse(read('package.nls.json'));
+  const keys = [...read('package.json').matchAll(/"%([\w.]+)%"/g)].map((match) => match[1]);
+  const cases = [
+    [texts.map((text) => [text, text]), 'l10n/bundle.l10n.zh-cn.json'],
+    [keys.map((key) => [key, manifest[key]]), 'package.nls.zh-cn.json'],
+  ];
+  for (const [english, file] of cases) {
+    const chinese = JSON.parse(read(file));
+    assert.ok(english.length > 50);
+    for (const [key, text] of english) {
+      assert.ok(chinese[key], `${file} lacks "${key}"`);
+      assert.deepEqual(placeholders(chinese[key]), placeholders(text), key);
+    }
+  }
+});
+
+test("the panel's script is under 400 KB", async () => {
+  await build();
+  assert.ok(fs.statSync(inExtension('dist/webview/panel.js')).size < 400_000);
+});

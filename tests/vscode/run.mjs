@@ -1,0 +1,10 @@
+// The VS Code tests. They share one editor, so they run in one process, in this order.
+// One of them alone: node --test-name-pattern='part of its name' tests/vscode/run.mjs
+import './manifest.mjs';
+import './review.mjs';
+import './actions.mjs';
+import './chat.mjs';
+import './composer.mjs';
+import './manners.mjs';
+import './workbench.mjs';
+import './start-up.mjs';
