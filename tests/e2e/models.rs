@@ -105,7 +105,7 @@ fn a_key_reaches_no_log_no_conversation_and_no_child() {
     let refusal = status(401, json!({"error": {"message": format!("Incorrect key {KEY}")}}));
     let turns =
         [shell("echo \"[${WORK_KEY:+set}${OPENAI_API_KEY:+set}]\""), read("leak.txt"), refusal.clone(), refusal];
-    let run = project.run(&["--approve", "all"], turns).exits(1);
+    let run = project.run(&["--approve", "all", "--sandbox", "off"], turns).exits(1);
     assert_has(&project.results()[0], "[]");
     assert_has(&run.stdout, "WORK_KEY");
     assert_has(&conversations(&project), "the key is");

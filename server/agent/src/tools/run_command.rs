@@ -72,7 +72,7 @@ impl RunCommand {
         let spec = Spec {
             timeout: timeout(self.timeout_s, Duration::from_millis(terminal.timeout)),
             env: terminal.env.clone().into_iter().collect(),
-            env_remove: if sandbox.is_some() { key_variables(&call) } else { Vec::new() },
+            env_remove: key_variables(&call),
             sandbox: sandbox.clone(),
             pty: self.pty == Some(true),
             background: self.background == Some(true),
