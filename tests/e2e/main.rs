@@ -11,6 +11,7 @@ mod knowledge;
 mod models;
 #[cfg(unix)]
 mod permissions;
+mod plain;
 mod reading;
 mod review;
 mod run;

@@ -5,6 +5,7 @@ use pinion_agent::models::{BUILT_IN, summary};
 use pinion_agent::{Engine, Error, Result, project};
 use pinion_protocol::{ModelSummary, SetupParams};
 
+use super::editor_config::{self, EditorName};
 use super::flags::TurnFlags;
 use super::{Exit, ask, output};
 
@@ -33,10 +34,16 @@ pub struct Init {
     /// Ask nothing, and take what is found; the default without a terminal
     #[arg(long, short)]
     yes: bool,
+    /// Only print the config that connects this editor to Pinion
+    #[arg(long, value_name = "NAME", ignore_case = true, conflicts_with_all = ["provider", "model", "fallback"])]
+    editor: Option<EditorName>,
 }
 
 impl Init {
     pub async fn execute(self) -> Result<Exit> {
+        if let Some(editor) = self.editor {
+            return Ok(editor_config::print(editor));
+        }
         let engine = TurnFlags::default().open_engine()?;
         let asks = !self.yes && ask::is_possible();
         let model = if asks { self.converse(&engine).await } else { self.take_what_is_found(&engine).await };

@@ -5,6 +5,7 @@ mod completions;
 mod config;
 mod context;
 mod doctor;
+mod editor_config;
 mod fix;
 pub mod flags;
 mod history;

@@ -103,6 +103,11 @@ impl Editor {
         self.send(json!({ "id": request["id"], "result": result }));
     }
 
+    /// Answers that there is no such method.
+    pub fn refuse(&mut self, request: &Value) {
+        self.send(json!({ "id": request["id"], "error": { "code": -32601, "message": "Method not found" } }));
+    }
+
     /// The result, or the error's message.
     #[track_caller]
     pub fn try_request(&mut self, method: &str, params: Value) -> Result<Value, String> {

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "which helpers are used depends on the platform")]
 
 pub mod lsp;
+pub mod pty;
 
 use std::fs;
 use std::io::Write;

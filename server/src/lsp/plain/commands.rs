@@ -104,7 +104,11 @@ fn implied(session: &Session, verb: Verb, given: &Arguments) -> Result<Arguments
     }
     let (waiting, others) = (offers::waiting(&session.plain), offers::others(&session.plain, false));
     let has_question = waiting.iter().any(|offer| offer.arguments.question.is_some());
-    let found = waiting.into_iter().chain(others).find(|offer| offer.verb == verb);
+    // An answer that does not fit the newest question must not fall through to an older proposal.
+    let newest = waiting.first().filter(|_| verb != Verb::Cancel).map(|offer| offer.arguments.conversation.clone());
+    let is_meant = |id: &Option<String>| newest.as_ref().is_none_or(|newest| newest == id);
+    let mut offers = waiting.into_iter().chain(others);
+    let found = offers.find(|offer| offer.verb == verb && is_meant(&offer.arguments.conversation));
     found.map(|offer| offer.arguments).ok_or_else(|| {
         Error::usage(match verb {
             Verb::Cancel => "No turn is running.",

@@ -61,6 +61,7 @@ struct Turn {
     activity: Option<String>,
     /// Kept for the end, because Helix has one line for messages and clears it when progress ends.
     notices: Vec<Notice>,
+    has_replied: bool,
     result: Option<TurnResult>,
 }
 
@@ -124,15 +125,17 @@ impl Follower {
                     plain.reachable.lock().retry = Some(self.conversation.id().into());
                 }
                 match &mut self.turn {
-                    Some(turn) => turn.notices.push(notice),
-                    None => self.pass_on(&notice).await,
+                    // What is said before the reply, such as the choice of model, is old news by the end.
+                    Some(turn) if turn.has_replied || notice.level != Level::Info => turn.notices.push(notice),
+                    _ => self.pass_on(&notice).await,
                 }
             }
             ItemBody::TurnEnd(result) => {
                 plain.reachable.lock().undo |= result.checkpoint.is_some();
                 self.turn.iter_mut().for_each(|turn| turn.result = Some(result.clone()));
             }
-            ItemBody::Assistant(_) | ItemBody::Tool(_) => {}
+            ItemBody::Assistant(_) => self.turn.iter_mut().for_each(|turn| turn.has_replied = true),
+            ItemBody::Tool(_) => {}
         }
     }
 
