@@ -24,7 +24,9 @@ export class Session extends Owner {
     super();
     server.listen('pinion/conversation/event', (event) => this.receive(event));
     // A conversation with no message was never stored, so there may be nothing to come back to.
-    server.whenRunning(() => this.open(storage.get<string>(STORAGE_KEY)).catch(() => this.open()));
+    server.whenRunning(() =>
+      this.inTurn(() => this.load(storage.get<string>(STORAGE_KEY)).catch(() => this.load(undefined))),
+    );
   }
 
   get conversation(): string {
@@ -34,9 +36,14 @@ export class Session extends Owner {
 
   /** Shows a conversation, or a new one. */
   open(conversation?: string): Promise<void> {
-    const opened = this.opening.then(() => this.load(conversation));
-    this.opening = opened.catch(() => undefined);
-    return opened;
+    return this.inTurn(() => this.load(conversation));
+  }
+
+  /** One snapshot is fetched at a time, in the order asked for. */
+  private inTurn(work: () => Promise<void> | undefined): Promise<void> {
+    const done = this.opening.then(work);
+    this.opening = done.catch(() => undefined);
+    return done;
   }
 
   private async load(conversation: string | undefined): Promise<void> {
@@ -68,8 +75,6 @@ export class Session extends Owner {
 
   private resynchronise(stale: Snapshot): void {
     // By its turn, another snapshot may have come, of this conversation or of one that the user chose.
-    this.opening = this.opening
-      .then(() => (this.snapshot === stale ? this.load(stale.conversation) : undefined))
-      .catch((error: unknown) => this.server.log.warn(String(error)));
+    this.server.inBackground(this.inTurn(() => (this.snapshot === stale ? this.load(stale.conversation) : undefined)));
   }
 }

@@ -2,7 +2,7 @@
 
 import * as vscode from 'vscode';
 import { exists } from './editor/files';
-import { type Commands, inert } from './notify';
+import { type Commands, inert, offer } from './notify';
 import type { Parts } from './parts';
 
 export function settingsCommands({ server, overview, panel }: Parts): Commands {
@@ -18,6 +18,8 @@ export function settingsCommands({ server, overview, panel }: Parts): Commands {
       return;
     }
     const { untrustedKeys } = await server.request('pinion/workspace/inspect', {});
+    if (untrustedKeys.length === 0)
+      return offer('info', vscode.l10n.t('Nothing in this workspace is waiting for trust.'));
     const agreed = await vscode.window.showWarningMessage(
       vscode.l10n.t("Trust this workspace's Pinion configuration?"),
       {

@@ -36,7 +36,7 @@ export function SetUp({ conversation, canClose }: { conversation: string; canClo
               <Icon name={option.found ? 'pass' : option.needsKey ? 'key' : 'vm'} tone={option.found ? 'good' : ''} />
               <span class="grow">
                 {option.name}
-                <span class="detail">{option.detail}</span>
+                {(option.found || !option.needsKey) && <span class="detail">{option.detail}</span>}
               </span>
               <Chevron isOpen={chosen === option.provider} />
             </Toggle>

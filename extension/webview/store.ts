@@ -94,7 +94,11 @@ export function connect(): void {
   listen((message) => {
     switch (message.type) {
       case 'snapshot':
-        return update({ snapshot: message.snapshot, failure: undefined });
+        return update({
+          snapshot: message.snapshot,
+          failure: undefined,
+          isSettingUp: state.isSettingUp && message.snapshot.conversation === state.snapshot?.conversation,
+        });
       case 'events':
         return update({ snapshot: state.snapshot && message.events.reduce(applyEvent, state.snapshot) });
       case 'surroundings':
@@ -103,6 +107,7 @@ export function connect(): void {
         return update({ activeFile: message.activeFile });
       case 'attach':
         addChips(message.chips);
+        update({ isSettingUp: false });
         return focusComposer();
       case 'focus':
         return focusComposer();

@@ -1,6 +1,6 @@
 // Acting on code from the editor.
 import assert from 'node:assert/strict';
-import { say } from './support/model.mjs';
+import { call, say } from './support/model.mjs';
 import { editorTest } from './support/suite.mjs';
 import { becomes } from './support/until.mjs';
 
@@ -42,6 +42,33 @@ editorTest(
     }
   },
 );
+
+editorTest(
+  'an action shows the hidden panel and leaves the keyboard alone',
+  async ({ window, page, panel, model, write }) => {
+    const file = write('quiet.rs', answer('42'));
+    await window.run('workbench.action.closeSidebar');
+    await window.edit(file);
+    model.script(say('It answers.'));
+    await window.run('pinion.editor.explain');
+    await panel.locator('.reply', { hasText: 'It answers.' }).waitFor();
+    await page.keyboard.type('pub ');
+    await becomes(async () => (await window.control('buffer', file)).text, `pub ${answer('42')}`);
+  },
+);
+
+editorTest("the language's own server gives references and renames", async ({ window, model, write, read }) => {
+  write('names.rs', 'fn old_name() {}\nconst TEXT: &str = "old_name";\n');
+  model.script(
+    call('symbols', { name: 'old_name' }),
+    call('rename_symbol', { path: 'names.rs', line: 1, name: 'old_name', new_name: 'new_name' }),
+    say('Renamed.'),
+  );
+  await window.ask('Rename it');
+  assert.match(model.heard, /References, exact[^]*const TEXT/);
+  await window.button('Accept All').click();
+  await becomes(() => read('names.rs'), 'fn new_name() {}\nconst TEXT: &str = "new_name";\n');
+});
 
 editorTest('an inline edit of an untitled document is reviewed in place', async ({ window, page, model }) => {
   await window.run('workbench.action.files.newUntitledFile');

@@ -1,8 +1,9 @@
-// What can be checked without an editor: translations and the size of the panel.
+// What can be checked without an editor: translations, the size of the panel, and streamed Markdown.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
+import * as esbuild from 'esbuild';
 import { build } from '../../extension/scripts/build.mjs';
 import { repository } from './support/programs.mjs';
 
@@ -36,4 +37,37 @@ test('every text has a Chinese translation with the same placeholders', () => {
 test("the panel's script is under 400 KB", async () => {
   await build();
   assert.ok(fs.statSync(inExtension('dist/webview/panel.js')).size < 400_000);
+});
+
+test('Markdown parses the same in pieces as whole', async () => {
+  const entryPoints = [inExtension('webview/markdown/blocks.ts')];
+  const { outputFiles } = await esbuild.build({ entryPoints, bundle: true, format: 'esm', write: false });
+  const { Blocks } = await import(
+    `data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString('base64')}`
+  );
+  const shape = (blocks) => JSON.stringify(blocks, (key, value) => (key === 'map' ? undefined : value));
+  const pieces = [
+    'text',
+    '- item',
+    '  more',
+    '1. one',
+    '```',
+    '    code',
+    '> quote',
+    '# Head',
+    '---',
+    'a | b',
+    '-|-',
+    '',
+    '',
+    '**😀**',
+  ];
+  let seed = 1;
+  const below = (limit) => (seed = (seed * 48271) % 2147483647) % limit;
+  for (let round = 0; round < 300; round++) {
+    const text = Array.from({ length: 25 }, () => pieces[below(pieces.length)]).join(round % 2 ? '\n' : '\r\n');
+    const streamed = new Blocks();
+    for (let end = 0; end < text.length; end += 1 + below(6)) streamed.of(text.slice(0, end));
+    assert.equal(shape(streamed.of(text)), shape(new Blocks().of(text)), text);
+  }
 });

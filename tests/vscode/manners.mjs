@@ -13,10 +13,12 @@ editorTest("a model's text can't run script, load an image or link to a command"
     `<script>window.ran = true</script> <img src="${beacon}" onerror="window.ran = true">`,
     `![picture](${beacon}) [quit](command:workbench.action.closeSidebar) [js](javascript:window.ran=true)`,
     `\`\`\`html"><img src=${beacon}>\n<img src="${beacon}">\n\`\`\``,
+    `${'*'.repeat(20_000)}deep${'*'.repeat(20_000)}`,
   ];
   model.script(say(text.join('\n\n')));
   await window.ask('<b>Be</b> nasty');
   await panel.locator('.hljs-tag').waitFor();
+  await panel.locator('.reply').getByText('deep').waitFor();
   assert.equal(await panel.locator('.items :is(img, script, b)').count(), 0);
   const links = await panel.locator('.items a').evaluateAll((all) => all.map(({ href }) => href));
   assert.deepEqual([...new Set(links.map((link) => new URL(link).origin))], [model.origin]);
@@ -87,7 +89,8 @@ editorTest('typing elsewhere is not disturbed by edits and approvals', async (t)
     terminal: [
       async () => {
         await window.run('workbench.action.terminal.newWithCwd', { cwd: t.project.root });
-        await page.locator('.xterm-rows', { hasText: 'café' }).waitFor();
+        await window.run('workbench.action.terminal.sendSequence', { text: 'echo $((6 * 7))-ready\r' });
+        await page.locator('.xterm-rows', { hasText: '42-ready' }).waitFor();
         await page.locator('.xterm-screen').click();
       },
       async () =>

@@ -6,7 +6,7 @@
 // Variables that start with PINION_, OLLAMA_ or HF_ reach the server. PINION_TEST_PATIENCE_MS bounds each step.
 import fs from 'node:fs';
 import path from 'node:path';
-import { repository } from './support/programs.mjs';
+import { copySample } from '../../scripts/start/sample.mjs';
 import { Rig } from './support/rig.mjs';
 
 const [folder = 'dist', question = 'In two sentences: what was wrong, and what did you change?'] =
@@ -14,7 +14,7 @@ const [folder = 'dist', question = 'In two sentences: what was wrong, and what d
 const rig = new Rig();
 const sample = path.join(rig.folder, 'receipt');
 const file = path.join(sample, 'src', 'receipt.ts');
-fs.cpSync(path.join(repository, 'tests', 'sample'), sample, { recursive: true });
+fs.renameSync(await copySample(), sample);
 
 let window;
 async function picture(name) {
@@ -30,21 +30,23 @@ try {
   );
   window = await rig.open({ folder: sample }, { trust: true, viewport: { width: 1200, height: 680 } });
   await window.setPanelWidth(400);
+  await window.button('Trust').click();
+  await window.dialog('Trust');
   const lines = fs.readFileSync(file, 'utf8').split('\n');
   const line = lines.findIndex((text) => text.includes('item.price'));
   const column = lines[line].indexOf('price') + 1;
   await window.edit(file, [line, column, line, column]);
   await window.page.locator('.squiggly-error').first().waitFor();
   await window.chooseFromLightBulb('Fix this');
-  await window.turnsEnd();
+  const { panel } = window;
+  await panel.locator('.turn-end, .question').first().waitFor();
   await picture('fix');
-  if (await window.button('Accept All').isVisible()) {
-    await window.button('Accept All').click();
-    await window.panel
-      .getByText(/The problem is (gone|still there)/)
-      .first()
-      .waitFor();
-  }
+  // The sample has a test command, so Pinion may ask to apply the fix and run it.
+  if (await panel.locator('.question').isVisible()) await panel.locator('.question .primary').click();
+  await window.turnsEnd();
+  const keep = panel.locator('.review .primary');
+  if (await keep.isVisible()) await keep.click();
+  await picture('fixed');
   await window.ask(question);
   await picture('answer');
   console.log(await window.panel.locator('.items').innerText());

@@ -124,7 +124,7 @@ function commentOf(preview: string, inFile: Side, language: string): vscode.Comm
   const mode = vscode.CommentMode.Preview;
   if (!preview) {
     const modifier = process.platform === 'darwin' ? '⌃⌘' : 'Alt+';
-    return { mode, body: '', author: { name: 'Pinion' }, label: t('{0}Y yes · {0}N no · {0}J next', modifier) };
+    return { mode, body: '', author: { name: 'Pinion' }, label: t('{0}Y accept · {0}N reject · {0}J next', modifier) };
   }
   const name = inFile === 'before' ? t('Pinion proposes') : t('Before Pinion');
   return { mode, body: new vscode.MarkdownString(fenced(preview, language)), author: { name } };

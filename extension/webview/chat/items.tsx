@@ -140,7 +140,7 @@ function TurnEnd({ result, conversation, canRetry }: Place & { result: TurnResul
   } as const;
   return (
     <article class="item turn-end">
-      <div class="turn-bar">
+      <div class="grow">
         {verification && (
           <p class="verification">
             <Icon name={looks[verification.state][0]} tone={looks[verification.state][1]} />
@@ -149,28 +149,29 @@ function TurnEnd({ result, conversation, canRetry }: Place & { result: TurnResul
             </span>
           </p>
         )}
-        {status === 'interrupted' && <span>{t('Stopped')}</span>}
-        {status === 'interrupted' && canRetry && (
-          <Button
-            look="quiet"
-            icon="debug-continue"
-            label={t('Continue')}
-            onClick={() => act('pinion/turn/retry', { conversation })}
-          />
-        )}
-        {changed.length > 0 && <span title={changed.join('\n')}>{t('Changed {0}', fileCount(changed.length))}</span>}
-        {checkpoint && (
-          <Button
-            look="quiet"
-            icon="discard"
-            label={t('Restore')}
-            title={t('Put files back as they were before this turn')}
-            onClick={() => act('restore', checkpoint)}
-          />
-        )}
-        <span class="grow" />
-        {text && <CopyButton text={text} />}
+        <div class="turn-bar">
+          {status === 'interrupted' && <span>{t('Stopped')}</span>}
+          {status === 'interrupted' && canRetry && (
+            <Button
+              look="quiet"
+              icon="debug-continue"
+              label={t('Continue')}
+              onClick={() => act('pinion/turn/retry', { conversation })}
+            />
+          )}
+          {changed.length > 0 && <span title={changed.join('\n')}>{t('Changed {0}', fileCount(changed.length))}</span>}
+          {checkpoint && (
+            <Button
+              look="quiet"
+              icon="discard"
+              label={t('Restore')}
+              title={t('Put files back as they were before this turn')}
+              onClick={() => act('restore', checkpoint)}
+            />
+          )}
+        </div>
       </div>
+      {text && <CopyButton text={text} />}
     </article>
   );
 }

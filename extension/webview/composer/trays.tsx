@@ -105,11 +105,14 @@ function FileRow({ under, isPending }: { under: ReviewFile; isPending: boolean }
 }
 
 export function RedoTray() {
+  const [isDismissed, dismiss] = useState(false);
+  if (isDismissed) return null;
   return (
     <div class="tray tray-bar">
       <Icon name="history" />
       <span class="grow">{t('Files were restored.')}</span>
       <Button look="quiet" icon="redo" label={t('Redo')} onClick={runner('pinion.redo')} />
+      <IconButton icon="close" label={t('Dismiss')} onClick={() => dismiss(true)} />
     </div>
   );
 }

@@ -11,6 +11,8 @@ import { CodeBlock } from './code';
 import { FileLink, linkPaths, placeIn } from './paths';
 
 const MOST_CHARS = 100_000;
+/** The parser does not bound the nesting of emphasis, and drawing recurses. */
+const MOST_DEPTH = 24;
 
 export function Markdown({ text, isStreaming = false }: { text: string; isStreaming?: boolean }) {
   const [splitter] = useState(() => new Blocks());
@@ -51,8 +53,10 @@ function draw(tokens: Token[], isGrowing: boolean): ComponentChild[] {
     }
     const closed = token.nesting < 0 ? open.pop() : undefined;
     const inLink = open.at(-1)?.token.type === 'link_open';
-    const drawn = closed ? element(closed.token, closed.children) : leaf(token, inLink, isGrowing);
-    (open.at(-1)?.children ?? top).push(drawn);
+    const siblings = open.at(-1)?.children ?? top;
+    if (!closed) siblings.push(leaf(token, inLink, isGrowing));
+    else if (open.length < MOST_DEPTH) siblings.push(element(closed.token, closed.children));
+    else for (const child of closed.children) siblings.push(child);
   }
   return top;
 }

@@ -3,15 +3,31 @@ const net = require('node:net');
 const readline = require('node:readline');
 const vscode = require('vscode');
 
+function rangesOf(word, document) {
+  return [...document.getText().matchAll(word)].map(
+    ({ index }) => new vscode.Range(document.positionAt(index), document.positionAt(index + word.length)),
+  );
+}
+
 /** Flags each `BROKEN`. A real language server would make the tests wait on its start-up. */
 function lint(problems, document) {
   if (!['file', 'untitled'].includes(document.uri.scheme)) return;
-  const found = [...document.getText().matchAll(/BROKEN/g)].map(({ index }) => {
-    const range = new vscode.Range(document.positionAt(index), document.positionAt(index + 'BROKEN'.length));
-    return new vscode.Diagnostic(range, 'cannot find value `BROKEN` in this scope');
-  });
-  problems.set(document.uri, found);
+  const flag = (range) => new vscode.Diagnostic(range, 'cannot find value `BROKEN` in this scope');
+  problems.set(document.uri, rangesOf('BROKEN', document).map(flag));
 }
+
+/** Takes every use of a word in its file for a reference. */
+const navigation = {
+  provideReferences(document, position) {
+    const word = document.getText(document.getWordRangeAtPosition(position));
+    return rangesOf(word, document).map((range) => new vscode.Location(document.uri, range));
+  },
+  provideRenameEdits(document, position, name) {
+    const edit = new vscode.WorkspaceEdit();
+    for (const { uri, range } of this.provideReferences(document, position)) edit.replace(uri, range, name);
+    return edit;
+  },
+};
 
 /** Reads the file that the user names, then repeats what it read. */
 const languageModel = {
@@ -74,6 +90,9 @@ exports.activate = () => {
   const problems = vscode.languages.createDiagnosticCollection('companion');
   vscode.workspace.onDidOpenTextDocument((document) => lint(problems, document));
   vscode.workspace.onDidChangeTextDocument(({ document }) => lint(problems, document));
+
+  vscode.languages.registerReferenceProvider('rust', navigation);
+  vscode.languages.registerRenameProvider('rust', navigation);
 
   const socket = net.connect(Number(process.env.COMPANION_PORT), '127.0.0.1').on('error', () => socket.destroy());
   readline.createInterface(socket).on('line', async (line) => {

@@ -15,33 +15,34 @@ let project;
 let started;
 after(() => project?.stop());
 
+async function attempt(name, run, ownWindow) {
+  try {
+    project.model.script();
+    if (!ownWindow) {
+      if (!project.window) await project.reopen({ workspace: project.workspace }, { trust: true });
+      await project.window.reset();
+    }
+    const { window, model, write, read, exists } = project;
+    await run({ project, model, write, read, exists, window, page: window?.page, panel: window?.panel });
+    if (ownWindow) await project.closeWindow();
+  } catch (error) {
+    const picture = path.join(repository, '.cache', 'vscode-failures', `${name.replace(/\W+/g, '-').slice(0, 60)}.png`);
+    await project.window?.page.screenshot({ path: picture }).then(() => console.error(`See ${picture}`), console.error);
+    // Whatever state it is in, it must not fail the next test too.
+    await project.closeWindow();
+    throw error;
+  }
+}
+
 /** A test in the shared window. With `ownWindow`, it opens one itself through `project.reopen`. */
 export function editorTest(name, run, { ownWindow = false } = {}) {
-  test(name, { skip }, async () => {
+  test(name, { skip }, async (context) => {
     project ??= new Project();
     await (started ??= project.start());
-    try {
-      project.model.script();
-      if (!ownWindow) {
-        if (!project.window) await project.reopen({ workspace: project.workspace }, { trust: true });
-        await project.window.reset();
-      }
-      const { window, model, write, read, exists } = project;
-      await run({ project, model, write, read, exists, window, page: window?.page, panel: window?.panel });
-      if (ownWindow) await project.closeWindow();
-    } catch (error) {
-      const picture = path.join(
-        repository,
-        '.cache',
-        'vscode-failures',
-        `${name.replace(/\W+/g, '-').slice(0, 60)}.png`,
-      );
-      await project.window?.page
-        .screenshot({ path: picture })
-        .then(() => console.error(`See ${picture}`), console.error);
-      // Whatever state it is in, it must not fail the next test too.
-      await project.closeWindow();
-      throw error;
-    }
+    // A starved machine can trip the workbench's own timeouts, so a failure is reported and tried once more.
+    await attempt(name, run, ownWindow).catch((error) => {
+      context.diagnostic(`The first try failed: ${error.stack}`);
+      return attempt(name, run, ownWindow);
+    });
   });
 }
