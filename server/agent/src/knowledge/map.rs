@@ -1,8 +1,10 @@
 //! The repository map: the files that a request is likely about, with their main definitions.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use pinion_model::Message;
+use parking_lot::Mutex;
+use pinion_model::{Message, ModelInfo};
 use pinion_protocol::Severity;
 use pinion_workspace::index::Snapshot;
 use pinion_workspace::rank::{self, Attention, Focus, Ranked};
@@ -28,8 +30,18 @@ const SHARE_OF_OUTPUT: usize = 8;
 pub(crate) struct Subject {
     task: String,
     pub focus: Focus,
+    drawing: Arc<Mutex<Drawing>>,
+}
+
+/// How far the map for a request has come.
+#[derive(Clone, Default)]
+enum Drawing {
+    #[default]
+    Due,
+    Awaited,
+    Done(String),
     /// No file matches, so the next step need not try again.
-    has_no_map: bool,
+    Empty,
 }
 
 /// What the model would be shown for a task, and why.
@@ -60,7 +72,7 @@ impl Engine {
         index.build();
         let snapshot = index.snapshot(&view).unwrap_or_default();
         let mentioned = mentions::paths(view.roots(), task).map(|path| (path, Attention::Mentioned)).collect();
-        let subject = Subject { task: task.into(), focus: mentioned, has_no_map: false };
+        let subject = Subject { task: task.into(), focus: mentioned, drawing: Arc::default() };
         let ranked = subject.rank(&snapshot, &view, &config, &policy, FILES_IN_REPORT);
         let describe = |file: &Ranked| ContextFile {
             path: view.roots().display(&file.path),
@@ -83,7 +95,7 @@ pub(crate) fn prepare(scope: &Scope, task: &str, focus: Focus) {
     if scope.model.tools && scope.turn.options.workspace.is_none() && map_bytes(&scope.config) > 0 {
         scope.turn.workspace.index(&scope.config).refresh();
     }
-    scope.turn.tally.lock().subject = Some(Subject { task: task.into(), focus, has_no_map: false });
+    scope.turn.tally.lock().subject = Some(Subject { task: task.into(), focus, drawing: Arc::default() });
 }
 
 /// The map, once in a conversation and again after a compaction, at the first step at which the index is ready.
@@ -95,20 +107,44 @@ pub(crate) fn topic(scope: &Scope) -> Option<Topic> {
     if !is_due || map_bytes(&scope.config) == 0 {
         return None;
     }
-    let mut subject = scope.turn.tally.lock().subject.clone().filter(|subject| !subject.has_no_map)?;
+    let drawing = scope.turn.tally.lock().subject.as_ref()?.drawing.clone();
+    let before = drawing.lock().clone();
+    let map = match before {
+        Drawing::Awaited | Drawing::Empty => return None,
+        Drawing::Done(map) => map,
+        Drawing::Due => draw(scope).or_else(|| {
+            *drawing.lock() = Drawing::Awaited;
+            draw_when_ready(scope, drawing.clone());
+            None
+        })?,
+    };
+    *drawing.lock() = if map.is_empty() { Drawing::Empty } else { Drawing::Due };
+    let heading = "Files that may bear on the request, likeliest first, with some of their definitions by line:";
+    (!map.is_empty()).then(|| Topic::new(TOPIC, format!("{heading}\n{}", fence::wrap(&map, ""))))
+}
+
+/// Nothing while the index is not ready.
+fn draw(scope: &Scope) -> Option<String> {
+    let mut subject = scope.turn.tally.lock().subject.clone()?;
     let snapshot = scope.turn.workspace.index(&scope.config).snapshot(&scope.view)?;
     subject.focus.extend(failing(scope).into_iter().map(|path| (path, Attention::Failing)));
     let limit = map_bytes(&scope.config).min(scope.output_limit() / SHARE_OF_OUTPUT);
-    let map = tokio::task::block_in_place(|| {
+    tokio::task::block_in_place(|| {
         let ranked = subject.rank(&snapshot, &scope.view, &scope.config, &scope.policy, FILES_IN_MAP);
-        rank::repository_map(&snapshot, scope.roots(), &subject.task, &ranked, limit)
+        Some(rank::repository_map(&snapshot, scope.roots(), &subject.task, &ranked, limit))
+    })
+}
+
+/// Draws beside the turn, so that no step of it is held up.
+fn draw_when_ready(scope: &Scope, drawing: Arc<Mutex<Drawing>>) {
+    let (ready, turn, model) = (scope.turn.workspace.index.ready(), Arc::downgrade(&scope.turn), scope.model.clone());
+    tokio::spawn(async move {
+        ready.await;
+        let scope = Scope::new(&turn.upgrade()?, ModelInfo::clone(&model)).await.ok()?;
+        let map = draw(&scope)?;
+        *drawing.lock() = Drawing::Done(map);
+        Some(())
     });
-    if map.is_empty() {
-        scope.turn.tally.lock().subject.as_mut()?.has_no_map = true;
-        return None;
-    }
-    let heading = "Files that may bear on the request, likeliest first, with some of their definitions by line:";
-    Some(Topic::new(TOPIC, format!("{heading}\n{}", fence::wrap(&map, ""))))
 }
 
 fn map_bytes(config: &Config) -> usize {

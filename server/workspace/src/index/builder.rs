@@ -100,5 +100,6 @@ impl Builder {
         let next = Some(Arc::new(self.snapshot.clone()));
         // Freed outside the lock, which requests take too.
         let _previous = std::mem::replace(&mut *self.shared.snapshot.lock(), next);
+        self.shared.is_ready.send_replace(true);
     }
 }

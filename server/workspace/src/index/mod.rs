@@ -76,6 +76,7 @@ struct Shared {
     pending: Mutex<Pending>,
     snapshot: Mutex<Option<Arc<Snapshot>>>,
     progress: watch::Sender<Option<Progress>>,
+    is_ready: watch::Sender<bool>,
     is_abandoned: AtomicBool,
 }
 
@@ -96,6 +97,7 @@ impl Index {
             pending: Mutex::default(),
             snapshot: Mutex::default(),
             progress: watch::Sender::new(None),
+            is_ready: watch::Sender::new(false),
             is_abandoned: AtomicBool::new(false),
         };
         Index { shared: shared.into(), wake: OnceLock::new() }
@@ -137,6 +139,12 @@ impl Index {
     /// Catches up on the calling thread, for a command that has nothing else to do meanwhile.
     pub fn build(&self) {
         builder::Builder::load(self.shared.clone()).scan(&self.shared.scope());
+    }
+
+    /// Ends once [`Self::snapshot`] has something to give, or the index is gone.
+    pub fn ready(&self) -> impl Future<Output = ()> + use<> {
+        let mut is_ready = self.shared.is_ready.subscribe();
+        async move { drop(is_ready.wait_for(|is_ready| *is_ready).await) }
     }
 
     /// Holds `None` while no long pass is under way.
