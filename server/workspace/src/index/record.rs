@@ -2,7 +2,7 @@
 
 use std::fs::Metadata;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -91,7 +91,10 @@ impl Record {
     }
 
     pub(super) fn parsed(&self, path: &Path) -> Record {
-        self.clone().with_outline(&with_text(path, |text| syntax::outline(path, text)).unwrap_or_default())
+        let started = Instant::now();
+        let outline = with_text(path, |text| syntax::outline(path, text)).unwrap_or_default();
+        // On a busy machine a low-priority parse can run out of time, and must not be kept as "defines nothing".
+        if started.elapsed() < syntax::MAX_PARSE_TIME { self.clone().with_outline(&outline) } else { self.clone() }
     }
 
     fn with_outline(self, outline: &Outline) -> Record {

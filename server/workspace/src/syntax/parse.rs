@@ -11,7 +11,7 @@ use super::Language;
 /// A tree takes some thirty times the memory of its text.
 pub const MAX_PARSE_BYTES: usize = 2 << 20;
 /// Error recovery can be quadratic. Ordinary code of the largest size needs a small part of this.
-pub(super) const MAX_PARSE_TIME: Duration = Duration::from_secs(5);
+pub(crate) const MAX_PARSE_TIME: Duration = Duration::from_secs(5);
 
 pub(super) fn parse(language: &Language, text: &str) -> Option<Tree> {
     if text.len() > MAX_PARSE_BYTES {
