@@ -1,6 +1,8 @@
 //! The real binary, driven as users and editors drive it. One module for each feature.
 
+mod code_review;
 mod commands;
+mod commit;
 mod compaction;
 mod config;
 mod conversations;

@@ -63,6 +63,9 @@ impl Engine {
             HistoryRollback(params) => self.roll_back(params).await?,
             HistoryRedo(_) => self.redo().await?,
 
+            GitReview(params) => self.review_code(params.range.as_deref()).await?,
+            GitMessage(_) => TextResponse { text: self.commit_message().await? },
+
             ModelList(_) => self.models.list(&self.config.current()).await.into(),
             SetupDetect(_) => SetupOptionsResponse { options: self.models.detect(&self.config.current()).await },
             SetupSave(params) => self.announce(self.models.set_up(&self.config, &params).await?),

@@ -49,13 +49,22 @@ pub struct Engine {
 impl Engine {
     /// Reads the config, and does nothing else that takes time. Needs a multi-threaded Tokio runtime.
     pub fn open(roots: Roots, documents: Documents, overrides: Overrides) -> Result<Arc<Engine>> {
+        Engine::open_with(roots, documents, overrides, Models::new)
+    }
+
+    pub(crate) fn open_with(
+        roots: Roots,
+        documents: Documents,
+        overrides: Overrides,
+        models: impl FnOnce(&Home) -> Models,
+    ) -> Result<Arc<Engine>> {
         let home = Home::locate().map_err(Error::usage)?;
         let root = roots.primary();
         let config = ConfigStore::load(&home, &root, overrides).map_err(Error::usage)?;
         let notifier = Arc::new(Notifier::default());
         let engine = Arc::new(Engine {
             config,
-            models: Models::new(&home),
+            models: models(&home),
             workspace: Arc::new(Workspace::new(home.clone(), roots, documents)),
             conversations: Catalogue::new(home.workspace_dir(&root).join("conversations"), notifier.clone()),
             rules: Rules::saved(&home, &root),

@@ -14,6 +14,7 @@ mod editor;
 mod engine;
 mod error;
 pub mod fence;
+pub mod git;
 mod history;
 pub mod home;
 mod instruction_comment;

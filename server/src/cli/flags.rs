@@ -63,16 +63,20 @@ where
     PossibleValuesParser::new(names).try_map(|name| serde_json::from_value::<T>(name.into()))
 }
 
-fn dollars(text: &str) -> Result<f64, &'static str> {
+pub fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse::<f64>().ok();
     amount.filter(|amount| amount.is_finite() && *amount >= 0.0).ok_or("give an amount of dollars, such as 0.50")
+}
+
+pub fn current_folder() -> Result<PathBuf> {
+    std::env::current_dir()
+        .map_err(|error| Error::Usage(format!("The current folder can't be used: {error}. Name one with -C.")))
 }
 
 impl TurnFlags {
     /// An engine for the current folder. A command with no turn flags uses the defaults.
     pub fn open_engine(&self) -> Result<Arc<Engine>> {
-        let current = std::env::current_dir()
-            .map_err(|error| Error::Usage(format!("The current folder can't be used: {error}. Name one with -C.")))?;
+        let current = current_folder()?;
         let mut folders = vec![current.clone()];
         for folder in &self.add_dir {
             if !folder.is_dir() {

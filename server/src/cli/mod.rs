@@ -1,6 +1,7 @@
 //! The command line: one file for each subcommand.
 
 mod ask;
+mod commit;
 mod completions;
 mod config;
 mod context;
@@ -15,6 +16,7 @@ mod key;
 mod models;
 pub mod output;
 mod report;
+mod review;
 mod run;
 mod stdin;
 mod trust;
@@ -42,6 +44,10 @@ enum Command {
     Run(run::Run),
     /// Fix the declaration at a line, as the editor's "Fix this" does
     Fix(fix::Fix),
+    /// Review a git range, or uncommitted work
+    Review(review::Review),
+    /// Write a message for the staged changes, and commit once you agree
+    Commit(commit::Commit),
     /// List checkpoints, undo the agent's changes, or redo them
     History(history::History),
     /// Show the files that the model would be given for a task, and why
@@ -76,6 +82,7 @@ pub enum Exit {
     Failed = 1,
     Usage = 2,
     NeedsApproval = 3,
+    Findings = 4,
     Interrupted = 130,
 }
 
@@ -106,6 +113,8 @@ async fn dispatch(arguments: Arguments) -> Result<Exit> {
     match arguments.command {
         Command::Run(command) => command.execute().await,
         Command::Fix(command) => command.execute().await,
+        Command::Review(command) => command.execute().await,
+        Command::Commit(command) => command.execute().await,
         Command::History(command) => command.execute().await,
         Command::Context(command) => command.execute().await,
         Command::Init(command) => command.execute().await,

@@ -27,13 +27,26 @@ pub(crate) fn read(dir: &Path, args: &[&str]) -> Option<String> {
     read_with(dir, &[], args)
 }
 
-fn read_with(dir: &Path, settings: &[(&str, &str)], args: &[&str]) -> Option<String> {
+/// Git in `dir`, for a caller that adds a subcommand which only reads. `settings` are each `key=value`.
+pub fn command(dir: &Path, settings: &[String]) -> Command {
     let mut command = Command::new("git");
-    for (key, value) in SETTINGS.iter().chain(settings) {
-        command.arg("-c").arg(format!("{key}={value}"));
+    for setting in SETTINGS.iter().map(|(key, value)| format!("{key}={value}")).chain(settings.iter().cloned()) {
+        command.arg("-c").arg(setting);
     }
-    command.args(args).current_dir(dir).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_ALLOW_PROTOCOL", "none");
-    let mut child = command.stdin(Stdio::null()).stderr(Stdio::null()).stdout(Stdio::piped()).spawn().ok()?;
+    command.current_dir(dir).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_ALLOW_PROTOCOL", "none");
+    command
+}
+
+/// Comparing the work tree would run the repository's filters. These settings switch each off, if that can be done.
+pub fn without_filters(dir: &Path) -> Option<Vec<String>> {
+    let filters = read(dir, &["config", "-z", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
+    (!filters.contains('=')).then(|| names(&filters).map(|key| format!("{key}=")).collect())
+}
+
+fn read_with(dir: &Path, settings: &[String], args: &[&str]) -> Option<String> {
+    let mut command = command(dir, settings);
+    let mut child =
+        command.args(args).stdin(Stdio::null()).stderr(Stdio::null()).stdout(Stdio::piped()).spawn().ok()?;
     let stdout = child.stdout.take()?;
     let (done, is_done) = mpsc::channel();
     let reader = std::thread::spawn(move || {
@@ -57,12 +70,7 @@ fn read_with(dir: &Path, settings: &[(&str, &str)], args: &[&str]) -> Option<Str
 /// What differs under `root` from the last commit, new files included, as a unified diff. `None` without a repository.
 pub fn uncommitted(view: &View, root: &Path, may_show: MayShow) -> Option<String> {
     let untracked = read(root, &["ls-files", "-z", "--others", "--exclude-standard"])?;
-    // Comparing the work tree would run the repository's filters, so each is switched off.
-    let filters = read(root, &["config", "-z", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
-    if filters.contains('=') {
-        return None;
-    }
-    let no_filters: Vec<(&str, &str)> = names(&filters).map(|key| (key, "")).collect();
+    let no_filters = without_filters(root)?;
     let compare = |options: &[&str]| {
         let diff = ["--literal-pathspecs", "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames"];
         read_with(root, &no_filters, &[&diff[..], &["--ignore-submodules", "--relative", "HEAD"], options].concat())

@@ -24,6 +24,14 @@ pub struct Overrides {
     pub trust: bool,
     /// The editor's proxy settings, used where the config has none.
     pub http: HttpConfig,
+    pub review: Option<ReviewTerms>,
+}
+
+/// The workspace holds a change under review, so none of its files may run or give orders.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ReviewTerms {
+    /// Stands in for the text of the workspace's config file.
+    pub config: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -69,8 +77,12 @@ impl Files {
 
     pub fn load(&self, overrides: &Overrides) -> Result<Loaded, ConfigError> {
         let mut warnings = Vec::new();
+        let stand_in = overrides.review.as_ref().and_then(|terms| terms.config.as_ref());
         let mut read = |path: &Path| {
-            let source = Source::read(path)?;
+            let source = match stand_in.filter(|_| path != self.user) {
+                Some(text) => Source::parse(path, text)?,
+                None => Source::read(path)?,
+            };
             warnings.extend(source.check()?);
             Ok(source.value)
         };
@@ -88,6 +100,10 @@ impl Files {
             let base = serde_json::to_value(self.typed(&value)?).unwrap_or_default();
             trust.ignored = layers::remove_widening(&mut layer, &base);
             trust.ignored.extend(workspace.imports.iter().map(|(path, _)| path.to_string()));
+        }
+        if overrides.review.is_some() {
+            // Even a trusted hook would run the change's own scripts.
+            layers::take(&mut layer, "hooks");
         }
         layers::merge(&mut value, layer);
         let mut config = self.typed(&value)?;
@@ -130,6 +146,10 @@ impl Overrides {
         config.max_cost_usd = self.max_cost_usd.or(config.max_cost_usd);
         config.max_turns = self.max_turns.unwrap_or(config.max_turns);
         config.sandbox.enabled = self.sandbox.unwrap_or(config.sandbox.enabled);
+        if self.review.is_some() {
+            config.mcp_servers.clear();
+            config.custom_tools.clear();
+        }
         let http = &mut config.http;
         http.proxy = http.proxy.take().or_else(|| self.http.proxy.clone());
         http.ca_file = http.ca_file.take().or_else(|| self.http.ca_file.clone());

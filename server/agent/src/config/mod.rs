@@ -24,7 +24,7 @@ pub use keys::{
     Config, ContextConfig, FileSystemConfig, HistoryConfig, HttpConfig, PerformanceConfig, ProjectConfig,
     SandboxConfig, TerminalConfig, ToolsConfig,
 };
-pub use load::{Overrides, Trust};
+pub use load::{Overrides, ReviewTerms, Trust};
 pub use mcp::{McpEntry, McpServer};
 pub use providers::{ModelConfig, Prices, ProviderConfig, ProviderKind, ReasoningEffort};
 pub use redact::redact;
@@ -32,4 +32,5 @@ pub use schema::schema;
 pub use scripts::expand_path;
 pub(crate) use source::read_text;
 pub use store::{ConfigStore, Layer};
+pub(crate) use workspace::CONFIG_FILE;
 pub use workspace::config_files;

@@ -90,6 +90,14 @@ impl ConfigStore {
         }
     }
 
+    pub(crate) fn overrides(&self) -> Overrides {
+        self.state.lock().overrides.clone()
+    }
+
+    pub(crate) fn is_for_review(&self) -> bool {
+        self.state.lock().overrides.review.is_some()
+    }
+
     pub fn change_overrides(&self, change: impl FnOnce(&mut Overrides)) {
         let mut state = self.state.lock();
         change(&mut state.overrides);

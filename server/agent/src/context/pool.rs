@@ -6,6 +6,8 @@ use crate::config::Config;
 use crate::conversation::Setup;
 
 const MAX_DEFAULT_LIMIT: u64 = 200_000;
+const MIN_OUTPUT_BYTES: usize = 2_000;
+const MAX_OUTPUT_BYTES: usize = 60_000;
 
 /// The most tokens that a request may hold. What is left of the window is for the reply.
 pub(crate) fn limit(config: &Config, model: &ModelInfo) -> u64 {
@@ -14,6 +16,11 @@ pub(crate) fn limit(config: &Config, model: &ModelInfo) -> u64 {
         Some(configured) => configured.min(window - window / 10),
         None => (window / 4 * 3).min(MAX_DEFAULT_LIMIT),
     }
+}
+
+/// The most bytes that one tool result or attachment may hold: about a quarter of a small context.
+pub(crate) fn output_limit(config: &Config, model: &ModelInfo) -> usize {
+    usize::try_from(limit(config, model)).unwrap_or(usize::MAX).clamp(MIN_OUTPUT_BYTES, MAX_OUTPUT_BYTES)
 }
 
 /// Turns estimates of size into tokens, by what the provider reported for the last request.

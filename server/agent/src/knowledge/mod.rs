@@ -39,7 +39,7 @@ impl Engine {
     }
 
     /// A policy for asking which files may be shown, outside any turn. It judges no command, so it needs no sandbox.
-    fn file_policy(&self, config: &Arc<Config>) -> Policy {
+    pub(crate) fn file_policy(&self, config: &Arc<Config>) -> Policy {
         let roots = self.workspace.roots.clone();
         Policy::new(config.clone(), roots, self.rules.clone(), &self.home, Confinement::Unavailable)
     }

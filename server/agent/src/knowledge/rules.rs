@@ -12,7 +12,7 @@ use crate::turn::Scope;
 pub(crate) const MEMORY_FILE: &str = ".agents/memory/MEMORY.md";
 pub(crate) const MAX_FILE_BYTES: usize = 32 << 10;
 /// In any folder, the first of these that has text.
-const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+pub(crate) const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 /// What other tools read, at a root only. Each is a file, or a folder of Markdown files.
 const OTHER_TOOLS: [&str; 2] = [".clinerules", ".github/copilot-instructions.md"];
 const MAX_FILES_IN_FOLDER: usize = 16;
@@ -26,6 +26,10 @@ pub(crate) fn topics(scope: &Scope) -> Vec<Topic> {
     let user_wide = scope.turn.engine.home.config_dir().join(NAMES[0]);
     if let Some(text) = reader.text(&user_wide) {
         topics.push(reader.topic("your AGENTS.md", "The user's own rules, for every project", &text));
+    }
+    if scope.turn.engine.config.is_for_review() {
+        // A review is given the rules of its base, which the change can't have written.
+        return topics;
     }
     for root in scope.roots().all() {
         let others = OTHER_TOOLS.iter().flat_map(|name| files_at(root.join(name)));

@@ -63,12 +63,23 @@ impl Models {
         }
     }
 
+    /// For another engine in this process: it reaches the same editor, and the same running built-in model.
+    pub(crate) fn share(&self, home: &Home) -> Models {
+        Models { built_in: self.built_in.clone(), relays: self.relays.clone(), ..Models::new(home) }
+    }
+
     pub fn keys(&self) -> &KeyStore {
         &self.keys
     }
 
     pub fn relays(&self) -> &Relays {
         &self.relays
+    }
+
+    pub(crate) fn hide_keys(&self, config: &Config, text: String) -> String {
+        let hide =
+            |text: String, key: &String| if text.contains(key) { text.replace(key, "[hidden key]") } else { text };
+        self.secrets(config).iter().fold(text, hide)
     }
 
     /// Every model key that this process knows, so that it can be masked wherever it turns up.

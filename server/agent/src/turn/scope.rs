@@ -14,8 +14,6 @@ use crate::permission::{Confinement, Decision, Effect, Policy};
 use crate::tools::{BUILT_IN, Tool};
 use crate::{Error, Result};
 
-const MIN_OUTPUT_BYTES: usize = 2_000;
-const MAX_OUTPUT_BYTES: usize = 60_000;
 const NAMED_PATHS: usize = 10;
 
 #[derive(Clone)]
@@ -56,13 +54,14 @@ impl Scope {
 
     /// Every tool that answers a call.
     pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
+        if self.turn.engine.config.is_for_review() {
+            return crate::git::review_tools();
+        }
         BUILT_IN.clone()
     }
 
-    /// The most bytes that one tool result or attachment may hold: about a quarter of a small context.
     pub fn output_limit(&self) -> usize {
-        let tokens = usize::try_from(pool::limit(&self.config, &self.model)).unwrap_or(usize::MAX);
-        tokens.clamp(MIN_OUTPUT_BYTES, MAX_OUTPUT_BYTES)
+        pool::output_limit(&self.config, &self.model)
     }
 
     /// Text as the model and the conversation's log may have it: without keys or the values of `.env` files.
@@ -71,8 +70,7 @@ impl Scope {
     }
 
     pub(super) fn hide_keys(&self, masked: String) -> String {
-        let keys = self.turn.engine.models.secrets(&self.config);
-        keys.iter().fold(masked, |text, key| if text.contains(key) { text.replace(key, "[hidden key]") } else { text })
+        self.turn.engine.models.hide_keys(&self.config, masked)
     }
 
     /// The path of a file that the user points at, if the rules let the model see it.

@@ -1,0 +1,94 @@
+//! `pinion commit`: a message for the staged changes, and the commit once the user agrees.
+
+use std::process::Command;
+
+use pinion_agent::config::Overrides;
+use pinion_agent::git::Repository;
+use pinion_agent::{Engine, Error, Result};
+use pinion_workspace::documents::Documents;
+use pinion_workspace::paths::Roots;
+
+use super::interrupts::Interrupts;
+use super::{Exit, ask, flags, output};
+
+#[derive(clap::Args)]
+pub struct Commit {
+    /// Commit without asking
+    #[arg(short, long)]
+    yes: bool,
+    /// The model, as `pinion models` lists it
+    #[arg(long, value_name = "ID")]
+    model: Option<String>,
+    /// Trust the workspace's config for this run
+    #[arg(long)]
+    trust: bool,
+}
+
+impl Commit {
+    pub async fn execute(self) -> Result<Exit> {
+        let mut interrupts = Interrupts::listen()?;
+        let folder = flags::current_folder()?;
+        let repository = Repository::around(&folder)?;
+        let overrides = Overrides { model: self.model, trust: self.trust, ..Overrides::default() };
+        let engine = Engine::open(Roots::new(vec![repository.workspace_at(&folder)]), Documents::new(), overrides)?;
+        for warning in engine.config.take_warnings() {
+            output::progress(&format!("warning: {warning}"));
+        }
+        let staged = repository.staged()?;
+        let agreeing = async {
+            let message = engine.commit_message().await?;
+            output::answer(&message);
+            let answer = match self.yes {
+                true => Answer::Yes,
+                false => tokio::task::spawn_blocking(ask_the_user).await.map_err(Error::failed)??,
+            };
+            Ok::<_, Error>((message, answer))
+        };
+        let agreed = tokio::select! {
+            agreed = agreeing => Some(agreed),
+            () = interrupts.next() => None,
+        };
+        engine.shutdown().await;
+        let Some((message, answer)) = agreed.transpose()? else { return Ok(Exit::Interrupted) };
+        let (exit, why) = match answer {
+            Answer::Nobody => (Exit::NeedsApproval, "there was nobody to ask. To commit, run again with --yes"),
+            Answer::No => (Exit::Done, "you declined"),
+            _ if repository.staged()? != staged => (Exit::Failed, "other changes were staged meanwhile. Run again"),
+            Answer::Yes | Answer::Edit if commit(&message, answer == Answer::Edit)? => return Ok(Exit::Done),
+            Answer::Yes | Answer::Edit => (Exit::Failed, "git refused. Mend what it says, and use the message above"),
+        };
+        output::progress(&format!("Nothing was committed: {why}."));
+        Ok(exit)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Answer {
+    Yes,
+    Edit,
+    No,
+    Nobody,
+}
+
+fn ask_the_user() -> Result<Answer> {
+    if !ask::is_possible() {
+        return Ok(Answer::Nobody);
+    }
+    // No default: an Enter that was typed while the model wrote must not commit.
+    loop {
+        match ask::line("\nCommit with this message? (y)es, (e)dit, (n)o", "")?.to_lowercase().as_str() {
+            "y" | "yes" => return Ok(Answer::Yes),
+            "e" | "edit" => return Ok(Answer::Edit),
+            "n" | "no" => return Ok(Answer::No),
+            _ => {}
+        }
+    }
+}
+
+/// The user's own git, with their hooks, signing and editor. Gives whether it made the commit.
+fn commit(message: &str, edits: bool) -> Result<bool> {
+    let mut git = Command::new("git");
+    git.arg("commit").arg(format!("--message={message}")).args(edits.then_some("--edit")).stdout(std::io::stderr());
+    let status = git.status().map_err(|error| Error::Failed(format!("git can't be run: {error}.")))?;
+    Ok(status.success())
+}
