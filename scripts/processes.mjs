@@ -71,6 +71,13 @@ export async function run(program, args, options) {
 
 export const npm = which('npm', [path.dirname(process.execPath)]) ?? 'npm';
 
+export async function installPackages() {
+  const modified = (file) => statSync(path.join(root, file), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  if (modified('node_modules/.package-lock.json') >= modified('package-lock.json')) return;
+  heading('Installing packages');
+  await run(npm, ['ci', '--include=dev', '--no-audit', '--no-fund']);
+}
+
 export function findCargo() {
   // A shell opened before rustup ran does not have it on PATH yet.
   const cargo = which('cargo', [path.join(process.env.CARGO_HOME ?? path.join(os.homedir(), '.cargo'), 'bin')]);

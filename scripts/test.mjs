@@ -1,15 +1,8 @@
 // `npm test`: installs what it needs and runs every check, the quickest first.
 
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
-import { attempt, findCargo, heading, npm, root, run, targetFolder, which } from './processes.mjs';
-
-async function installPackages() {
-  const modified = (file) => statSync(path.join(root, file), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  if (modified('node_modules/.package-lock.json') >= modified('package-lock.json')) return;
-  heading('Installing packages');
-  await run(npm, ['ci', '--include=dev', '--no-audit', '--no-fund']);
-}
+import { attempt, findCargo, heading, installPackages, npm, root, targetFolder, which } from './processes.mjs';
 
 function workflowCheck() {
   const folder = path.join(root, '.github/workflows');

@@ -19,8 +19,8 @@ const SHIPPED = [
   'dist',
 ];
 
-/** Without a folder of binaries, the extension looks for an installed server. */
-export async function packageExtension(packagePath, binaries) {
+/** Without a folder of binaries, the extension looks for an installed server. `target` is their platform. */
+export async function packageExtension(packagePath, binaries, target) {
   const inputs = await build();
   const staged = mkdtempSync(path.join(os.tmpdir(), 'pinion-vsix-'));
   try {
@@ -31,11 +31,12 @@ export async function packageExtension(packagePath, binaries) {
     writeFileSync(path.join(staged, 'ThirdPartyNotices.txt'), notices(inputs));
     writeFileSync(path.join(staged, '.vscodeignore'), '');
     for (const name of binaries ? ['pinion', 'pinion-local'] : []) {
-      const binary = path.join(binaries, name + SUFFIX);
-      if (existsSync(binary)) cpSync(binary, path.join(staged, 'bin', name + SUFFIX), { dereference: true });
+      const file = (target ?? process.platform).startsWith('win32') ? `${name}.exe` : name;
+      const binary = path.join(binaries, file);
+      if (existsSync(binary)) cpSync(binary, path.join(staged, 'bin', file), { dereference: true });
     }
     mkdirSync(path.dirname(packagePath), { recursive: true });
-    await createVSIX({ cwd: staged, packagePath, dependencies: false, allowMissingRepository: true });
+    await createVSIX({ cwd: staged, packagePath, target, dependencies: false, allowMissingRepository: true });
   } finally {
     rmSync(staged, { recursive: true, force: true });
   }

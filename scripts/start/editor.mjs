@@ -2,11 +2,11 @@
 
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { attempt, heading, isWindows, npm, root, run, which } from '../processes.mjs';
+import { attempt, heading, installPackages, isWindows, npm, root, run, which } from '../processes.mjs';
 
 const SETTINGS = {
   'workbench.startupEditor': 'none',
@@ -25,10 +25,7 @@ export function findEditor() {
 
 export async function packageExtension(binaries) {
   heading('Packaging the extension');
-  const changed = (file) => statSync(path.join(root, file), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  if (changed('node_modules/.package-lock.json') <= changed('package-lock.json')) {
-    await run(npm, ['ci', '--include=dev', '--no-audit', '--no-fund']);
-  }
+  await installPackages();
   await run(npm, ['run', 'package'], { env: { ...process.env, PINION_BIN_DIR: binaries.folder } });
   return path.join(root, 'dist', 'pinion.vsix');
 }
