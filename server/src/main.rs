@@ -1,7 +1,10 @@
 //! The `pinion` binary: one folder for each front end, all over the same core.
 
+mod acp;
 mod cli;
+mod diff_rows;
 mod lsp;
+mod verbs;
 
 use clap::Parser;
 use tracing_subscriber::EnvFilter;

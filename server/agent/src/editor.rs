@@ -27,6 +27,9 @@ pub trait Editor: Send + Sync {
         true
     }
 
+    /// For an editor that reports no typing: brings these files up to date in `Documents`, before a tool uses them.
+    async fn refresh(&self, _paths: &[PathBuf]) {}
+
     fn can_save(&self) -> bool {
         false
     }

@@ -25,7 +25,7 @@ pub mod permission;
 pub mod project;
 mod review;
 mod slash;
-mod state_file;
+pub mod state_file;
 mod tools;
 mod turn;
 mod workspace;

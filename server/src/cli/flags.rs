@@ -10,7 +10,7 @@ use pinion_protocol::{Mode, TaskType};
 use pinion_workspace::documents::Documents;
 use pinion_workspace::paths::Roots;
 
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args, Clone, Default, PartialEq)]
 pub struct TurnFlags {
     /// Print one JSON object a line; the last is the result
     #[arg(long)]

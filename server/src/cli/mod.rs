@@ -1,6 +1,7 @@
 //! The command line: one file for each subcommand.
 
 mod ask;
+mod chat;
 mod commit;
 mod completions;
 mod config;
@@ -15,7 +16,7 @@ pub mod interrupts;
 mod key;
 mod models;
 pub mod output;
-mod report;
+pub mod report;
 mod review;
 mod run;
 mod stdin;
@@ -26,7 +27,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 use pinion_agent::{Error, Result};
 
-/// A coding agent that lives in a language server.
+/// A coding agent that lives in a language server. With no command, it opens a chat.
 #[derive(Parser)]
 #[command(name = "pinion", version)]
 pub struct Arguments {
@@ -35,12 +36,15 @@ pub struct Arguments {
     directory: Option<PathBuf>,
 
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+
+    #[command(flatten)]
+    flags: flags::TurnFlags,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run one turn to its end, with no interface
+    /// Run one turn to its end
     Run(run::Run),
     /// Fix the declaration at a line, as the editor's "Fix this" does
     Fix(fix::Fix),
@@ -67,6 +71,8 @@ enum Command {
         #[arg(long)]
         stdio: bool,
     },
+    /// Serve an editor over the Agent Client Protocol on stdio
+    Acp,
     /// Trust this workspace's config, as it is now
     Trust(trust::Trust),
     /// Print the effective config or its schema, or set a key
@@ -110,7 +116,12 @@ async fn dispatch(arguments: Arguments) -> Result<Exit> {
             Error::Usage(format!("-C {}: {error}. Name a folder that exists.", directory.display()))
         })?;
     }
-    match arguments.command {
+    let Some(command) = arguments.command else { return run::Run::chat(arguments.flags).await };
+    if arguments.flags != flags::TurnFlags::default() {
+        return Err(Error::usage("Flags go after the command, as in `pinion run --plan`. Only -C may come first."));
+    }
+    match command {
+        Command::Acp => crate::acp::serve().await,
         Command::Run(command) => command.execute().await,
         Command::Fix(command) => command.execute().await,
         Command::Review(command) => command.execute().await,

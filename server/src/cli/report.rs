@@ -3,7 +3,7 @@
 use pinion_agent::Error;
 use pinion_protocol::{
     Event, EventNotification, Item, ItemBody, Level, Notice, ToolItem, ToolState, TurnResult, TurnStatus, Usage,
-    VerificationState,
+    Verification, VerificationState,
 };
 use pinion_workspace::budget;
 use serde_json::json;
@@ -90,8 +90,14 @@ impl Report {
         if !pending_diff.is_empty() {
             output::exact(pending_diff);
         }
-        for line in closing_lines(result, conversation) {
+        for line in closing_lines(result) {
             output::progress(&line);
+        }
+        if result.status == TurnStatus::NeedsApproval {
+            output::progress(&format!(
+                "Something needs approval, and there was nobody to ask. To allow it, run again with \
+                 --resume {conversation} and --approve edits or --approve all."
+            ));
         }
     }
 
@@ -106,27 +112,24 @@ impl Report {
     }
 }
 
-fn closing_lines(result: &TurnResult, conversation: &str) -> Vec<String> {
+pub fn closing_lines(result: &TurnResult) -> Vec<String> {
     let mut lines: Vec<String> =
         result.open_questions.iter().map(|question| format!("Open question: {question}")).collect();
     if !result.changed.is_empty() {
         lines.push(format!("Changed: {}", result.changed.join(", ")));
     }
-    lines.extend(result.verification.as_ref().map(|verification| match verification.state {
+    lines.extend(result.verification.as_ref().map(verdict));
+    lines.extend(result.usage.cost_usd.filter(|cost| *cost > 0.0).map(|cost| format!("Cost: ${cost:.4}")));
+    if let (TurnStatus::Failed | TurnStatus::Interrupted, Some(checkpoint)) = (result.status, &result.checkpoint) {
+        lines.push(format!("To undo this turn's changes: pinion history rollback --id {checkpoint}"));
+    }
+    lines
+}
+
+pub fn verdict(verification: &Verification) -> String {
+    match verification.state {
         VerificationState::Verified => format!("Verified. {}", verification.detail),
         VerificationState::Failing => format!("Failing: {}", verification.detail),
         VerificationState::NotChecked => format!("Not checked: {}", verification.detail),
-    }));
-    lines.extend(result.usage.cost_usd.filter(|cost| *cost > 0.0).map(|cost| format!("Cost: ${cost:.4}")));
-    match (result.status, &result.checkpoint) {
-        (TurnStatus::NeedsApproval, _) => lines.push(format!(
-            "Something needs approval, and there was nobody to ask. To allow it, run again with --resume {conversation} \
-             and --approve edits or --approve all."
-        )),
-        (TurnStatus::Failed | TurnStatus::Interrupted, Some(checkpoint)) => {
-            lines.push(format!("To undo this turn's changes: pinion history rollback --id {checkpoint}"));
-        }
-        _ => {}
     }
-    lines
 }

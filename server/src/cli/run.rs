@@ -8,7 +8,7 @@ use pinion_protocol::{TaskType, TurnStatus};
 use super::flags::TurnFlags;
 use super::interrupts::Interrupts;
 use super::report::Report;
-use super::{Exit, stdin};
+use super::{Exit, chat, stdin};
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -19,6 +19,14 @@ pub struct Run {
 }
 
 impl Run {
+    /// Bare `pinion`: the chat, or with no terminal one turn on what is piped in.
+    pub async fn chat(flags: TurnFlags) -> Result<Exit> {
+        if !flags.json && chat::has_terminal() {
+            return chat::converse(flags).await;
+        }
+        Run { prompt: None, flags }.execute().await
+    }
+
     pub async fn execute(self) -> Result<Exit> {
         let turn = async {
             let engine = self.flags.open_engine()?;
@@ -31,15 +39,28 @@ impl Run {
 
 pub async fn run_turn(engine: &Arc<Engine>, flags: &TurnFlags, input: Input, task_type: TaskType) -> Result<Exit> {
     let conversation = flags.conversation(engine).await?;
+    if !flags.json && chat::has_terminal() {
+        return chat::attend(engine, flags, conversation, input, flags.turn_options(task_type)).await;
+    }
     let mut interrupts = Interrupts::listen()?;
     let (_, mut events) = conversation.watch();
     let options = TurnOptions { unattended: true, ..flags.turn_options(task_type) };
     let mut turn = engine.start_turn(&conversation, input, options)?;
     let mut report = Report::new(flags.json);
+    let mut is_stopping = false;
     let TurnEnd { result, error } = loop {
         tokio::select! {
             biased;
-            () = interrupts.next() => conversation.cancel(),
+            () = interrupts.next() => {
+                if std::mem::replace(&mut is_stopping, true) {
+                    engine.shutdown().await;
+                    // With `--json` the last line is a result, so a turn that has ended by now still reports.
+                    if !turn.is_finished() {
+                        return Ok(Exit::Interrupted);
+                    }
+                }
+                conversation.cancel();
+            }
             Some(event) = events.recv() => report.event(&event),
             end = &mut turn => break end.map_err(Error::failed)?,
         }

@@ -144,9 +144,9 @@ impl Prepared {
         Self::new(title, effects, |call| async { crate::error::blocking(|| work(call)).await? })
     }
 
-    /// The first file that the call reads or writes.
-    pub fn file(&self) -> Option<PathBuf> {
-        self.effects.iter().find_map(|effect| match effect {
+    /// The files that the call reads or writes.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.effects.iter().filter_map(|effect| match effect {
             Effect::Read(path) | Effect::Write(path) => Some(path.real().to_owned()),
             _ => None,
         })

@@ -122,10 +122,13 @@ async fn run(card: &mut Card, call: &ToolCall, caller: Caller) -> ToolResult {
 async fn run_prepared(card: &mut Card, prepared: Prepared, caller: Caller) -> ToolResult {
     let scope = card.scope.clone();
     card.tool.title = budget::shorten(&prepared.title, CARD_TITLE_BYTES).into();
-    card.tool.file = prepared.file().map(|path| scope.turn.workspace.file(&path));
+    card.tool.file = prepared.files().next().map(|path| scope.turn.workspace.file(&path));
 
     let grant = approval::obtain(card, &prepared.effects, caller).await?;
     card.show(ToolState::Running);
+    if let Some(editor) = scope.turn.workspace.editor() {
+        scope.turn.cancel.run_until_cancelled(editor.refresh(&prepared.files().collect::<Vec<_>>())).await;
+    }
     card.started = Instant::now();
     let watch = effects::Watch::begin(&scope, &prepared.effects, &grant).await?;
     let cancel = scope.turn.cancel.child_token();

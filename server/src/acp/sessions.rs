@@ -1,0 +1,119 @@
+//! The connection's sessions, and an engine for each folder that they work in.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use agent_client_protocol::schema::ProtocolVersion;
+use parking_lot::Mutex;
+use pinion_agent::config::Overrides;
+use pinion_agent::{Conversation, Engine, Error, Result};
+use pinion_workspace::documents::Documents;
+use pinion_workspace::paths::{Roots, real_path};
+
+use super::files::ClientFiles;
+use super::session::Session;
+use super::{Connection, acp};
+
+#[derive(Default)]
+pub struct Sessions {
+    file_system: OnceLock<acp::FileSystemCapabilities>,
+    folders: Mutex<HashMap<PathBuf, Folder>>,
+    sessions: Mutex<HashMap<String, Arc<Session>>>,
+}
+
+#[derive(Clone)]
+pub struct Folder {
+    pub engine: Arc<Engine>,
+    pub files: Arc<ClientFiles>,
+}
+
+impl Sessions {
+    pub fn initialize(&self, request: acp::InitializeRequest) -> acp::InitializeResponse {
+        self.file_system.set(request.client_capabilities.fs).ok();
+        let capabilities = acp::AgentCapabilities::new()
+            .load_session(true)
+            .prompt_capabilities(acp::PromptCapabilities::new().image(true).embedded_context(true))
+            .session_capabilities(acp::SessionCapabilities::new().list(acp::SessionListCapabilities::new()));
+        acp::InitializeResponse::new(ProtocolVersion::V1)
+            .agent_capabilities(capabilities)
+            .agent_info(acp::Implementation::new("pinion", env!("CARGO_PKG_VERSION")).title("Pinion".to_owned()))
+    }
+
+    pub fn begin(&self, request: acp::NewSessionRequest, connection: Connection) -> Result<Arc<Session>> {
+        let folder = self.folder(&request.cwd, &connection)?;
+        let conversation = folder.engine.begin_conversation();
+        Ok(self.add(folder, conversation, connection))
+    }
+
+    pub async fn load(
+        &self,
+        request: acp::LoadSessionRequest,
+        connection: Connection,
+    ) -> Result<acp::LoadSessionResponse> {
+        let session = match self.get(&request.session_id) {
+            Ok(session) => {
+                session.engine.conversation(&request.session_id.0).await?;
+                session
+            }
+            Err(_) => {
+                let folder = self.folder(&request.cwd, &connection)?;
+                let conversation = folder.engine.conversation(&request.session_id.0).await?;
+                // Rights that an earlier run had are never inherited.
+                let mode = folder.engine.config.current().approve;
+                if conversation.status().mode != mode {
+                    conversation.configure(Some(mode), None)?;
+                }
+                self.add(folder, conversation, connection)
+            }
+        };
+        session.replay();
+        session.offer_commands();
+        Ok(acp::LoadSessionResponse::new().modes(session.modes()))
+    }
+
+    pub fn list(
+        &self,
+        request: acp::ListSessionsRequest,
+        connection: &Connection,
+    ) -> Result<acp::ListSessionsResponse> {
+        let cwd = request.cwd.map_or_else(std::env::current_dir, Ok).map_err(Error::usage)?;
+        let found = self.folder(&cwd, connection)?.engine.list_conversations("", None);
+        let sessions =
+            found.into_iter().map(|it| acp::SessionInfo::new(it.id, &cwd).title(it.title).updated_at(it.updated));
+        Ok(acp::ListSessionsResponse::new(sessions.collect()))
+    }
+
+    pub fn get(&self, id: &acp::SessionId) -> Result<Arc<Session>> {
+        let session = self.sessions.lock().get(&*id.0).cloned();
+        session.ok_or_else(|| Error::Usage(format!("There is no open session {:?}. Begin or load one.", id.0)))
+    }
+
+    pub async fn shutdown(&self) {
+        let folders = std::mem::take(&mut *self.folders.lock());
+        futures_util::future::join_all(folders.values().map(|folder| folder.engine.shutdown())).await;
+    }
+
+    fn add(&self, folder: Folder, conversation: Arc<Conversation>, connection: Connection) -> Arc<Session> {
+        folder.engine.watch_files();
+        let session = Arc::new(Session::new(folder, conversation, connection));
+        self.sessions.lock().insert(session.conversation.id().into(), session.clone());
+        session
+    }
+
+    fn folder(&self, cwd: &Path, connection: &Connection) -> Result<Folder> {
+        if !cwd.is_absolute() || !cwd.is_dir() {
+            return Err(Error::Usage(format!("cwd is {}. Give the absolute path of a folder.", cwd.display())));
+        }
+        let (root, mut folders) = (real_path(cwd), self.folders.lock());
+        if let Some(folder) = folders.get(&root) {
+            return Ok(folder.clone());
+        }
+        let documents = Documents::new();
+        let engine = Engine::open(Roots::new(vec![root.clone()]), documents.clone(), Overrides::default())?;
+        let abilities = self.file_system.get().cloned().unwrap_or_default();
+        let files = Arc::new(ClientFiles::new(connection.clone(), abilities, documents, cwd));
+        engine.workspace.attach(files.clone());
+        Ok(folders.entry(root).or_insert(Folder { engine, files }).clone())
+    }
+}
