@@ -4,7 +4,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { lengthenNewestConversation } from '../tests/vscode/support/long-conversation.mjs';
-import { say } from '../tests/vscode/support/model.mjs';
+import { gate, say } from '../tests/vscode/support/model.mjs';
 import { repository } from '../tests/vscode/support/programs.mjs';
 import { Project } from '../tests/vscode/support/project.mjs';
 
@@ -50,31 +50,30 @@ async function opening(window) {
   }, `Message ${MESSAGES}`);
 }
 
-/** The tasks over 50 ms on the panel's main thread while a long reply streams in. */
-async function streaming(window, model) {
-  model.script(async (send) => {
-    await window.inPanel(() => {
-      window.longTasks = [];
-      const note = (list) => window.longTasks.push(...list.getEntries().map(({ duration }) => duration));
-      window.observer?.disconnect();
-      window.observer = new PerformanceObserver(note);
-      window.observer.observe({ type: 'longtask' });
-    });
-    for (let start = 0; start < REPLY.length; start += DELTA_CHARS) {
-      send({ content: REPLY.slice(start, start + DELTA_CHARS) });
-      await delay(2);
-    }
-    // Waiting for the end by looking at the page would put the tool's own work on that thread.
-    finish();
-  });
-  let finish;
-  const sent = new Promise((resolve) => (finish = resolve));
+/** Every task of the page's main thread, which the panel shares with the workbench, while a long reply streams in. */
+async function streaming({ window, model, rig }) {
+  const [traced, sent] = [gate(), gate()];
+  model.script(
+    traced.before(async (send) => {
+      for (let start = 0; start < REPLY.length; start += DELTA_CHARS) {
+        send({ content: REPLY.slice(start, start + DELTA_CHARS) });
+        await delay(2);
+      }
+      sent.open();
+    }),
+  );
   await window.send('Explain at length');
-  await sent;
+  await window.button('Stop').waitFor();
+  await rig.browser.startTracing(window.page, { categories: ['toplevel'] });
+  traced.open();
+  // Looking at the page for the end would put the tool's own work on that thread.
+  await sent.opened;
   await delay(1000);
-  const tasks = await window.inPanel(() => window.longTasks);
+  const { traceEvents } = JSON.parse(await rig.browser.stopTracing());
   await window.button('Stop').waitFor({ state: 'detached' });
-  return tasks;
+  const threadOf = ({ pid, tid }) => `${pid}/${tid}`;
+  const mainThreads = new Set(traceEvents.filter(({ args }) => args?.name === 'CrRendererMain').map(threadOf));
+  return traceEvents.filter((event) => event.name.endsWith('RunTask') && mainThreads.has(threadOf(event)));
 }
 
 function spread(times) {
@@ -86,7 +85,7 @@ process.env.PINION_BIN_DIR ??= path.join(repository, 'target', 'release');
 const project = new Project();
 try {
   const { model, rig } = await project.start();
-  const [activations, openings, longTasks] = [[], [], []];
+  const [activations, openings, tasks] = [[], [], []];
   for (let run = 0; run < RUNS; run++) {
     activations.push(await activation(await project.reopen({ workspace: project.workspace }, { trust: true })));
   }
@@ -96,12 +95,20 @@ try {
   await window.ask('Begin');
   lengthenNewestConversation(rig.home, MESSAGES);
   for (let run = 0; run < RUNS; run++) openings.push(await opening(window));
-  for (let run = 0; run < RUNS; run++) longTasks.push(...(await streaming(window, model)));
+  for (let run = 0; run < RUNS; run++) tasks.push(await streaming(project));
 
   const script = fs.statSync(path.join(repository, 'extension/dist/webview/panel.js')).size;
   console.log(`activation: ${spread(activations)}`);
   console.log(`opening ${MESSAGES} messages: ${spread(openings)}`);
-  console.log(`tasks over 50 ms in ${RUNS} replies of ${REPLY.length} characters: ${longTasks.join(', ') || 'none'}`);
+  console.log(`streaming ${RUNS} replies of ${REPLY.length} characters, in ${tasks.flat().length} tasks:`);
+  for (const [clock, field] of Object.entries({ wall: 'dur', CPU: 'tdur' })) {
+    const times = tasks
+      .flat()
+      .map((task) => (task[field] ?? 0) / 1000)
+      .sort((a, b) => b - a);
+    const long = times.filter((time) => time > 50).length;
+    console.log(`  by ${clock} time, the longest took ${Math.round(times[0])} ms, and ${long} took over 50 ms`);
+  }
   console.log(`the panel's script: ${Math.round(script / 1000)} KB`);
   console.log(`load average: ${os.loadavg()[0].toFixed(1)} on ${os.availableParallelism()} cores`);
 } finally {

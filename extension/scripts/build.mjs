@@ -5,6 +5,17 @@ import * as esbuild from 'esbuild';
 
 const extension = fileURLToPath(new URL('..', import.meta.url));
 
+/** esbuild copies an external module's exports for each file that imports it, which slows activation. */
+const oneImportOfVscode = {
+  name: 'one import of vscode',
+  setup(build) {
+    build.onResolve({ filter: /^vscode$/ }, ({ path, namespace }) =>
+      namespace === 'shared' ? { path, external: true } : { path, namespace: 'shared' },
+    );
+    build.onLoad({ filter: /^vscode$/, namespace: 'shared' }, () => ({ contents: "export * from 'vscode';" }));
+  },
+};
+
 function bundles(isForRelease) {
   const shared = { absWorkingDir: extension, bundle: true, minify: isForRelease, sourcemap: !isForRelease };
   const host = {
@@ -13,7 +24,8 @@ function bundles(isForRelease) {
     outdir: 'dist',
     platform: 'node',
     target: 'node20',
-    external: ['vscode', './client.js'],
+    external: ['./client.js'],
+    plugins: [oneImportOfVscode],
     // `import()` becomes `require`, which is the only way that the editor hands out its `vscode` module.
     supported: { 'dynamic-import': false },
   };

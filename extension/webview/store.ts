@@ -37,6 +37,7 @@ let state: State = {
   focusRequests: 0,
   sent: 0,
 };
+let frame = 0;
 let redraw: ((state: State) => void) | undefined;
 
 export function current(): State {
@@ -46,6 +47,13 @@ export function current(): State {
 export function update(change: Partial<State>): void {
   state = { ...state, ...change };
   redraw?.(state);
+}
+
+/** Draws at most once a frame, so that a slow machine skips steps of a stream and never falls behind it. */
+function updateSoon(change: Partial<State>): void {
+  state = { ...state, ...change };
+  cancelAnimationFrame(frame);
+  frame = requestAnimationFrame(() => redraw?.(state));
 }
 
 export function setDraft(change: Partial<Draft>): void {
@@ -100,7 +108,7 @@ export function connect(): void {
           isSettingUp: state.isSettingUp && message.snapshot.conversation === state.snapshot?.conversation,
         });
       case 'events':
-        return update({ snapshot: state.snapshot && message.events.reduce(applyEvent, state.snapshot) });
+        return updateSoon({ snapshot: state.snapshot && message.events.reduce(applyEvent, state.snapshot) });
       case 'surroundings':
         return update({ surroundings: message.surroundings });
       case 'activeFile':

@@ -10,8 +10,8 @@ import type { Session } from '../session';
 import { page } from './page';
 
 const VIEW = 'pinion.chat';
-/** Events go over in batches, so that a fast stream costs a message a frame and not one a token. */
-const BATCH_MS = 25;
+/** Events go over in batches, so that a fast stream costs 25 messages a second and not one a token. */
+const BATCH_MS = 40;
 
 type Answer = (method: CallMessage['method'], params: unknown) => Promise<unknown>;
 
