@@ -197,3 +197,30 @@ fn an_edit_goes_through_a_link_and_a_deletion_does_not() {
     assert_eq!(project.path("bin/real.sh").metadata().unwrap().permissions().mode() & 0o777, 0o755);
     assert!(project.path("run.sh").is_symlink() && !project.exists("spare") && project.exists("../inward"));
 }
+
+#[test]
+fn a_patch_may_come_as_a_command_and_is_reviewed_like_any_edit() {
+    let project = Project::new(&[("a", "one\n")]);
+    let text = "*** Begin Patch\n*** Update File: a\n-one\n+two\n*** End Patch";
+    let as_document = format!("apply_patch <<'EOF'\n{text}\nEOF\n");
+    let steps = vec![
+        (shell(&format!("{as_document}touch b")), "needs the user's approval"),
+        (call("run_command", json!({ "command": as_document, "cwd": "sub" })), "without `cwd`"),
+        (shell(&as_document), "Pending the user's review"),
+    ];
+    check(&project, &[], steps).exits(3);
+    assert_eq!(project.read("a"), "one\n");
+    check(&project, &WRITE, vec![(shell(&format!("apply_patch '{text}'")), "Edited a")]).exits(0);
+    assert_eq!(project.read("a"), "two\n");
+}
+
+#[test]
+fn a_file_that_is_deleted_and_added_keeps_its_encoding_and_an_empty_one_can_be_edited() {
+    let project = Project::new(&[("empty", "")]);
+    project.write("a", utf16("\u{feff}one\r\n"));
+    let steps =
+        vec![(patch("*** Delete File: a\n*** Add File: a\n+two"), "Replaced"), (edit("empty", "", "x\n"), "Edited")];
+    check(&project, &WRITE, steps).exits(0);
+    assert_eq!(fs::read(project.path("a")).unwrap(), utf16("\u{feff}two\r\n"));
+    assert_eq!(project.read("empty"), "x\n");
+}

@@ -28,6 +28,16 @@ fn one_block_replaces_the_declaration_in_the_files_own_line_ends() {
 }
 
 #[test]
+fn a_bare_cr_ends_a_line_and_a_block_may_hold_the_whole_file() {
+    let fixed = SOURCE.replace("item.price", "item.cents");
+    for (end, reply) in [("\r", FIXED.replace("total", "sum")), ("\n", fixed.replace("total", "sum"))] {
+        let project = Project::new(&[("a.ts", &SOURCE.replace('\n', end))]);
+        fix(&project, &["--approve", "edits"], [block(&reply)]).exits(0);
+        assert_eq!(project.read("a.ts"), fixed.replace("total", "sum").replace('\n', end));
+    }
+}
+
+#[test]
 fn other_replies_change_nothing() {
     let cases =
         [(truncated(block(FIXED)), 1), (say(format!("```ts\n{FIXED}")), 0), (say("```\na\n```\nor\n```\nb\n```"), 0)];

@@ -56,6 +56,19 @@ impl BuiltIn for ApplyPatch {
     }
 }
 
+impl ApplyPatch {
+    /// The patch in a command line that is nothing but `apply_patch` and its text, as GPT models are taught to write.
+    pub fn from_command(command: &str) -> Option<ApplyPatch> {
+        let (start, rest) = command.split_once("*** Begin Patch")?;
+        let (_, end) = rest.rsplit_once("*** End Patch")?;
+        let opening = start.trim_start().strip_prefix("apply_patch")?;
+        fn bare(text: &str) -> &str {
+            text.trim_matches(|it: char| it.is_whitespace() || "<-'\"".contains(it))
+        }
+        (bare(opening) == bare(end)).then(|| ApplyPatch { patch: command.into() })
+    }
+}
+
 fn resolve(scope: &Scope, section: Section, effects: &mut Vec<Effect>) -> Result<(ResolvedPath, Step), ToolError> {
     let (path, step) = match section.action {
         Action::Add(text) => (files::resolve_new(scope, &section.path)?, Step::Add(text)),

@@ -157,6 +157,14 @@ impl Draft<'_> {
 
     /// Makes a file, or gives one a whole new text.
     pub fn write(&mut self, path: &Path, content: &str) -> Result<String, ToolError> {
+        // A patch rewrites a file by deleting and adding it, which must not cost the file its encoding or its mode.
+        let was_moved = self.origins.values().any(|from| from == path);
+        let is_deleted_text = |change: &FileChange| {
+            change.after == Entry::Absent && change.before.bytes().and_then(text::decode).is_some()
+        };
+        if !was_moved && self.changes.get(path).is_some_and(is_deleted_text) {
+            self.changes.remove(path);
+        }
         let before = self.entry(path)?;
         if before == Entry::Absent {
             self.set(path, Entry::Absent, before.with_bytes(content.as_bytes()))?;

@@ -9,6 +9,7 @@ use pinion_workspace::sandbox::{self, Limits};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::apply_patch::ApplyPatch;
 use super::{BuiltIn, Call, Prepared, ToolError, ToolResult};
 use crate::config::expand_path;
 use crate::permission::Effect;
@@ -55,6 +56,12 @@ impl BuiltIn for RunCommand {
             Some(cwd) => scope.roots().resolve(cwd)?.real().to_owned(),
             None => scope.roots().primary(),
         };
+        if let Some(patch) = ApplyPatch::from_command(&self.command) {
+            if cwd != scope.roots().primary() {
+                return Err("A patch's paths start at the workspace root. Send it again without `cwd`.".into());
+            }
+            return patch.prepare(scope);
+        }
         let effect = Effect::Command {
             text: self.command.clone(),
             cwd: cwd.clone(),

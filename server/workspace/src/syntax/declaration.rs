@@ -26,6 +26,9 @@ pub struct Declaration {
 /// attributes but not the comments above it. `None` between declarations and in unknown languages.
 pub fn declaration_at(path: &Path, text: &str, line: usize) -> Option<Declaration> {
     let language = Language::of(path)?;
+    // To editors a bare CR ends a line, and to the parser it does not. An LF in its place keeps every offset.
+    let ends = crate::text::lines::split(text).flat_map(|it| [it.body, if it.end == "\r" { "\n" } else { it.end }]);
+    let text: &str = &ends.collect::<String>();
     let rows: Vec<&str> = text.split_inclusive('\n').collect();
     let lines = match parse(language, text) {
         Some(tree) => from_tree(language, tree.root_node(), &rows, line)?,

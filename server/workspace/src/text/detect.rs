@@ -1,7 +1,7 @@
 //! Telling text from binary data, and which encoding the text has.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{EUC_JP, EUC_KR, Encoding, GBK, ISO_2022_JP, SHIFT_JIS, WINDOWS_1252};
+use encoding_rs::{EUC_JP, EUC_KR, Encoding, GB18030, GBK, ISO_2022_JP, SHIFT_JIS, WINDOWS_1252};
 
 use super::Charset;
 
@@ -106,8 +106,17 @@ pub(crate) fn ascii_based(bytes: &[u8]) -> Charset {
     } else if is_common_japanese(&evidence) {
         Charset::Legacy(SHIFT_JIS)
     } else {
-        Charset::Legacy(guess(&evidence))
+        Charset::Legacy(with_four_byte_forms(guess(&evidence), &evidence))
     }
+}
+
+/// GB18030 is read as GBK is, but only it can write the characters of four bytes that such a file already has.
+fn with_four_byte_forms(encoding: &'static Encoding, evidence: &[u8]) -> &'static Encoding {
+    let is_beyond_gbk = || {
+        let text = GBK.decode_without_bom_handling(evidence).0.replace(char::REPLACEMENT_CHARACTER, "");
+        GBK.encode(&text).2
+    };
+    if encoding == GBK && is_beyond_gbk() { GB18030 } else { encoding }
 }
 
 /// The legacy encoding that an XML declaration or a comment like Python's names in the first two lines.

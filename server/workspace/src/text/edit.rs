@@ -6,7 +6,7 @@ use std::path::Path;
 use super::indent::{self, Style, Translation};
 use super::ladder::{self, Rung};
 use super::splice::Splice;
-use super::{Decoded, decode, elision, lines, without_mark};
+use super::{Decoded, decode, elision, lines, neighbours, without_mark};
 use crate::view::MAX_FILE_BYTES;
 
 pub const MAX_EDIT_LINES: usize = 1_000_000;
@@ -73,7 +73,7 @@ pub fn replace(path: &Path, bytes: &[u8], old: &str, new: &str, all: bool) -> Re
     let text = file.text();
     let (old, new) = if text.contains('\u{feff}') { (old, new) } else { (without_mark(old), without_mark(new)) };
     if old.is_empty() {
-        return Err(EditError::EmptyOld);
+        return if text.is_empty() { overwrite(path, bytes, new) } else { Err(EditError::EmptyOld) };
     }
     let Some((rung, mut places)) = ladder::find(text, old, if all { MAX_PLACES } else { LISTED_PLACES } + 1) else {
         return Err(EditError::NoMatch { nearest: ladder::nearest(text, old) });
@@ -141,16 +141,19 @@ fn fit_place(
 }
 
 /// Replaces whole lines, counted from zero. The new ones take the indentation of the first line that they replace.
+/// Neighbouring lines that `new` repeats are not doubled.
 pub fn replace_lines(path: &Path, bytes: &[u8], range: Range<usize>, new: &str) -> Result<Vec<u8>, EditError> {
     let file = editable(bytes)?;
     let text = file.text();
-    let old: Vec<_> = lines::split(text).skip(range.start).take(range.len()).collect();
+    let all: Vec<_> = lines::split(text).collect();
+    let (above, rest) = all.split_at(range.start.min(all.len()));
+    let (old, below) = rest.split_at(range.len().min(rest.len()));
     let (Some(first), Some(last)) = (old.first(), old.last()) else { return Err(EditError::EmptyOld) };
     let range = first.start..last.body_end();
     elision::check(&text[range.clone()], new)?;
 
-    let mut new: Vec<_> =
-        lines::split(new.trim_end()).map(|line| line.body).skip_while(|it| it.trim().is_empty()).collect();
+    let new: Vec<_> = lines::split(new).map(|line| line.body).collect();
+    let mut new = neighbours::without_repeated(&new, above, old, below).to_vec();
     let style = Style::of_text(text);
     let is_placed = |line: &str| indent::of(line) == indent::of(first.body);
     // A model that starts at the declaration's first word often leaves the other lines where they were.

@@ -7,6 +7,7 @@ mod elision;
 mod indent;
 mod ladder;
 pub mod lines;
+mod neighbours;
 pub mod patch;
 mod splice;
 pub(crate) mod stream;

@@ -140,6 +140,32 @@ fn whole_lines_and_whole_files_take_the_files_style() {
 }
 
 #[test]
+fn whole_lines_do_not_double_the_neighbours_that_they_repeat() {
+    let class = "use a;\n\nclass A {\n  /// Doc.\n  f() {\n    a\n  }\n\n  g() {\n  }\n}\n";
+    let nested = "class A {\n  f() {\n    if (a) {\n      b\n    }\n  }\n}\n";
+    let cases = [
+        (class, 4..7, "/// Doc.\nf() {\n  b\n}", class.replace("    a", "    b")),
+        (class, 4..7, "  f() {\n    b\n  }\n  g() {\n  }", class.replace("    a", "    b")),
+        (class, 4..7, &class.replace("    a", "    b"), class.replace("    a", "    b")),
+        (class, 5..6, "  f() {\n    b\n  }", class.replace("    a", "    b")),
+        ("class A {\n  f() {\n    a\n  }\n}\n", 1..4, "f() {\n  if (a) {\n    b\n  }\n}", nested.into()),
+        ("x\nx\nx\n", 1..2, "x\ny\nx", "x\nx\ny\nx\n".into()),
+        ("a\nb\nc\n", 1..2, "c", "a\nc\nc\n".into()),
+        ("f {\n}\ng {\n}\n", 0..2, "h {\ng {\n}", "h {\ng {\n}\ng {\n}\n".into()),
+    ];
+    for (before, range, new, after) in cases {
+        let bytes = replace_lines(Path::new("a"), before.as_bytes(), range, new).unwrap();
+        assert_eq!(String::from_utf8(bytes).unwrap(), after, "{new:?}");
+    }
+}
+
+#[test]
+fn a_gb18030_file_takes_more_of_its_four_byte_characters() {
+    let file = |value: &str| encoding_rs::GB18030.encode(&format!("# 这是配置文件😀\nx = {value}\n")).0.into_owned();
+    assert_eq!(edit(&file("1"), "x = 1", "x = 你好😀"), Ok(file("你好😀")));
+}
+
+#[test]
 fn patches_apply_top_to_bottom() {
     let twice = "fn a() {\n    1\n}\nfn b() {\n    1\n}\n";
     let cases = [
