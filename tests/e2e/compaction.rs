@@ -83,6 +83,23 @@ fn an_overflow_that_the_provider_reports_is_recovered_from() {
 }
 
 #[test]
+fn an_overflow_of_a_short_conversation_costs_neither_the_request_nor_the_last_result() {
+    for overflows_at in [0, 1] {
+        let project = project(0, say("Nothing."), move |step| match step {
+            _ if step == overflows_at => {
+                status(400, json!({ "error": { "code": "context_length_exceeded", "message": "Too long." } }))
+            }
+            0 | 1 => read("AGENTS.md"),
+            _ => say("Recovered."),
+        });
+        let run = project.pinion(&["run", REQUEST]).exits(0);
+        assert_eq!(compactions(&run), 1);
+        assert_has(&project.model.last().text(), REQUEST);
+        assert_has(&project.results()[0], "indent with tabs");
+    }
+}
+
+#[test]
 fn a_message_larger_than_the_window_is_refused_before_it_is_sent() {
     let project = project(0, say("Unused."), |_| say("Fine."));
     project.pinion(&["run", "A short one."]).exits(0);

@@ -33,6 +33,23 @@ fn a_message_typed_mid_turn_joins_at_the_next_step() {
 }
 
 #[test]
+fn a_message_behind_one_that_is_too_large_is_kept() {
+    let (mut project, gate) = (Project::new(&[("a.txt", "a")]), Gate::new());
+    project.set_env("PINION_CONTEXT_WINDOW", 16_000);
+    project.model.push(read("a.txt").after(&gate));
+    let mut editor = Editor::with_panel(&project);
+    let id = editor.begin();
+    editor.prompt(&id, "first");
+    project.model.wait_for_requests(1);
+    editor.prompt(&id, &"word ".repeat(20_000));
+    editor.prompt(&id, "also this");
+    gate.open();
+    assert_eq!(editor.turn_end()["status"], "failed");
+    editor.turn(&id, "go on");
+    assert_has(&project.model.last().text(), "also this");
+}
+
+#[test]
 fn stopping_mid_reply_hangs_up_and_keeps_what_was_shown() {
     let project = Project::new(&[]);
     project.model.push(hang(say("Once upon a time there was")));

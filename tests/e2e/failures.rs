@@ -123,6 +123,15 @@ fn honest_repetitive_work_goes_on() {
     assert_lacks(&project.model.last().text(), "You are repeating calls");
 }
 
+#[cfg(unix)]
+#[test]
+fn circles_are_told_by_the_exact_command_and_not_by_the_id_of_its_output() {
+    let project = Project::new(&[]);
+    project.run(&["--approve", "all"], (0..16).map(|id| shell(&format!("true --id {id}")))).exits(0);
+    let run = project.run(&["--approve", "all"], (0..16).map(|_| shell("seq 9000"))).exits(1);
+    assert_has(&run.stderr, "circles");
+}
+
 #[test]
 fn a_home_that_cannot_be_written_is_named_before_anything_is_done() {
     let mut project = Project::new(&[("a.txt", "a\n")]);

@@ -12,6 +12,8 @@ const BYTES_PER_TOKEN: u64 = 4;
 /// Tool output and call arguments under this size are not worth dropping.
 const SMALL_BYTES: usize = 400;
 const DROPPED: &str = "[Old output dropped to save room. Call the tool again if you still need it.]";
+/// The user's words get this much of a recap even where there is hardly any room.
+const MIN_REQUEST_BYTES: usize = 2_000;
 const MAX_SUMMARY_TOKENS: u64 = 4_000;
 
 const SUMMARISER: &str = "You write the summary of a coding agent's conversation, from which it will go on working. \
@@ -173,7 +175,7 @@ fn recap(transcript: &Transcript, summary: &str, recent: &[Message], room: u64) 
     let requests: Vec<&str> =
         transcript.requests().filter(|request| !kept.iter().any(|text| text.ends_with(request))).collect();
     let mut recap = String::from("<pinion>\nThe start of this conversation was dropped to save room.\n");
-    for request in fit_requests(&requests, bytes(room / 4)) {
+    for request in fit_requests(&requests, bytes(room / 4).max(MIN_REQUEST_BYTES)) {
         recap += &format!("\nThe user wrote:\n{request}\n");
     }
     if !summary.is_empty() {

@@ -3,21 +3,29 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use pinion_model::ToolCall;
 use regex::Regex;
 
 const NUDGE_AT: u32 = 4;
 const STOP_AT: u32 = 12;
 const MAX_BARREN_COMPACTIONS: u32 = 3;
 
-/// Output without its durations and clock times, which differ between runs that are otherwise the same.
+/// Output without its durations, clock times and process ids, which differ between runs that are otherwise the same.
 pub(super) fn digest_without_times(output: &str) -> String {
     static TIMES: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"(?-u)[0-9][0-9.]* ?(ms|s|sec|seconds)\b|[0-9]+:[0-9]{2}:[0-9.]+|duration_ms:? [0-9.]+|(process|id) [0-9]+").ok()
+        let times = r"[0-9][0-9.]* ?(ms|s|sec|seconds)\b|[0-9]+:[0-9]{2}:[0-9.]+|duration_ms:? [0-9.]+";
+        let ids = r#"\b(pid|process|process id) [0-9]+|"id": [0-9]+, "offset"|\([0-9]+\) panicked"#;
+        Regex::new(&format!("(?-u){times}|{ids}")).ok()
     });
     match TIMES.as_ref() {
         Some(times) => crate::context::digest(times.replace_all(output, "").as_bytes()),
         None => crate::context::digest(output),
     }
+}
+
+/// A call with its result. The arguments count exactly, since `--id 1` and `--id 2` are different work.
+pub(super) fn digest_exchange(call: &ToolCall, output: &str) -> String {
+    crate::context::digest(format!("{}\n{}\n{}", call.name, call.arguments, digest_without_times(output)))
 }
 
 #[derive(Debug, PartialEq, Eq)]

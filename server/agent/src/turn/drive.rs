@@ -113,13 +113,14 @@ fn resume(scope: Scope, asker: Asker) -> Result<(Scope, Asker)> {
     Ok((scope, asker))
 }
 
+/// A message that is refused fails the turn, but only once those behind it have been recorded.
 fn take_in_queue(scope: &Scope) -> Result<()> {
+    let mut outcome = Ok(());
     for prompt in scope.turn.conversation.take_queued() {
         let draft = Draft::from_prompt(scope, prompt);
-        briefing::send(scope)?;
-        draft.record(scope)?;
+        outcome = outcome.and(briefing::send(scope).and_then(|()| draft.record(scope)));
     }
-    Ok(())
+    outcome
 }
 
 /// A last reply that was cut short fails the turn, so that nobody takes it for the whole answer.

@@ -15,6 +15,8 @@ use crate::{Error, Result, fence};
 
 /// Each overflow that a provider reports shrinks the request by more than half.
 const MAX_OVERFLOWS: u32 = 3;
+/// The tokens left for messages, however small a request the provider has called too large.
+const MIN_ROOM: u64 = 1_000;
 
 /// A turn's line to its model.
 pub(super) struct Asker {
@@ -59,7 +61,7 @@ impl Asker {
     pub async fn ask(&mut self, scope: &mut Scope) -> Result<Reply> {
         let mut overflows = 0;
         loop {
-            let estimate = self.fit(scope).await?;
+            let estimate = self.fit(scope, overflows > 0).await?;
             let error = match self.stream(scope, estimate).await? {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
@@ -68,7 +70,8 @@ impl Asker {
             match error.kind {
                 ErrorKind::Overflow if overflows < MAX_OVERFLOWS => {
                     overflows += 1;
-                    self.gauge.overflowed(estimate, pool::limit(&scope.config, &scope.model));
+                    let least = (system::setup(scope)?.estimated_tokens() + MIN_ROOM) * 5 / 4;
+                    self.gauge.overflowed(estimate.max(least), pool::limit(&scope.config, &scope.model));
                     self.compact(scope, overflows > 1).await?;
                 }
                 ErrorKind::ToolsUnsupported if scope.model.tools => {
@@ -101,7 +104,7 @@ impl Asker {
     }
 
     /// Brings the conversation within the limit, and gives the request's estimated size.
-    async fn fit(&mut self, scope: &Scope) -> Result<u64> {
+    async fn fit(&mut self, scope: &Scope, was_just_compacted: bool) -> Result<u64> {
         let measure = || -> Result<u64> {
             briefing::send(scope)?;
             Ok(system::setup(scope)?.estimated_tokens() + scope.turn.conversation.read(|transcript| transcript.tokens))
@@ -109,7 +112,7 @@ impl Asker {
         let limit = pool::limit(&scope.config, &scope.model);
         let mut estimate = measure()?;
         let can_shrink = scope.turn.conversation.read(|transcript| transcript.messages.len() > 2);
-        if can_shrink && self.gauge.tokens(estimate) > limit {
+        if can_shrink && !was_just_compacted && self.gauge.tokens(estimate) > limit {
             if !self.circles.may_compact() {
                 return Err(Error::Failed(
                     "The conversation was compacted again and again with no progress: what the model keeps reading \

@@ -14,7 +14,7 @@ use pinion_workspace::entry::FileChange;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::circles::digest_without_times;
+use super::circles::digest_exchange;
 use super::{Scope, Turn, approval, effects};
 use crate::conversation::Body;
 use crate::permission::{Effect, Grant};
@@ -28,8 +28,8 @@ const CARD_TITLE_BYTES: usize = 2_000;
 const CARD_OUTPUT_BYTES: usize = 4_000;
 const CARD_DIFF_BYTES: usize = 16_000;
 
-const CUT_OFF: &str = "Your reply was cut off by the token limit, so this call did not run. Make it again, smaller: \
-    write a long file in several edits.";
+const CUT_OFF: &str = "Your reply was cut off, by the token limit or by the provider, so this call did not run. Make it \
+    again, smaller: write a long file in several edits.";
 const NOT_STARTED: &str = "Interrupted: the user stopped the turn before this call ran.";
 const STOPPED: &str = "Interrupted: the user stopped this call. It may have run in part.";
 const KILLED: &str = "Interrupted: Pinion ended before this call returned. It may have run in full, in part or not at \
@@ -61,7 +61,7 @@ pub(super) async fn run_all(scope: &mut Scope, calls: Vec<ToolCall>, cut_off: bo
         });
         let mut results = futures_util::stream::iter(running).buffered(READS_AT_ONCE);
         while let Some((call, Closed { item, output, state })) = results.next().await {
-            exchanges.push(digest_without_times(&format!("{}\n{}\n{}", call.name, call.arguments, output.text)));
+            exchanges.push(digest_exchange(&call, &output.text));
             let content = [Content::text(output.text)].into_iter().chain(output.images).collect();
             let result = pinion_model::ToolResult { call_id: call.id, content, is_error: state != ToolState::Done };
             scope.turn.conversation.record(Body::ToolResult { message: Message::Tool(result), item })?;
