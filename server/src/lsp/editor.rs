@@ -54,7 +54,7 @@ pub async fn apply_edits(session: &Session, edits: Vec<DocumentEdit>) -> Result<
     let label = session.has_panel().then(|| "Pinion".into());
     let params = ApplyWorkspaceEditParams { label, edit: workspace_edit(session, edits) };
     let applying = outgoing::try_request::<ApplyWorkspaceEdit>(&session.client, params);
-    match tokio::time::timeout(PATIENCE, applying).await.map_err(|_| "it did not answer")? {
+    match applying.await {
         Ok(response) if response.applied => Ok(()),
         Ok(response) => Err(response.failure_reason.unwrap_or_else(|| "it refused".into())),
         Err(error) => {
@@ -68,8 +68,7 @@ fn workspace_edit(session: &Session, edits: Vec<DocumentEdit>) -> WorkspaceEdit 
     let documents = edits.into_iter().filter_map(|edit| {
         Some((session.uri(&edit.path)?, edit.version, edit.ranges.into_iter().map(to_lsp).collect::<Vec<_>>()))
     });
-    let abilities = session.capabilities.workspace.as_ref().and_then(|workspace| workspace.workspace_edit.as_ref());
-    if abilities.and_then(|abilities| abilities.document_changes) != Some(true) {
+    if !session.checks_versions() {
         return WorkspaceEdit::new(documents.map(|(uri, _, ranges)| (uri, ranges)).collect());
     }
     let versioned = documents.map(|(uri, version, ranges)| TextDocumentEdit {
@@ -96,7 +95,8 @@ impl Editor for LspEditor {
             version: edit.version,
             ranges: position::edits(&edit.before, &edit.after, session.encoding),
         };
-        apply_edits(session, edits.iter().map(in_ranges).collect()).await
+        let applying = apply_edits(session, edits.iter().map(in_ranges).collect());
+        tokio::time::timeout(PATIENCE, applying).await.map_err(|_| "it did not answer")?
     }
 
     fn can_apply(&self) -> bool {

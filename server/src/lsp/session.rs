@@ -80,6 +80,12 @@ impl Session {
         !self.lacks_apply_edit.load(Ordering::Relaxed)
     }
 
+    /// Whether edits name the version that they are for, so that the editor refuses a stale one.
+    pub fn checks_versions(&self) -> bool {
+        let abilities = self.capabilities.workspace.as_ref().and_then(|workspace| workspace.workspace_edit.as_ref());
+        abilities.and_then(|abilities| abilities.document_changes) == Some(true)
+    }
+
     /// The set of buffers that a path belongs in.
     pub fn buffers(&self, path: &Path) -> &Documents {
         self.plain.page_buffers(path).unwrap_or(&self.documents)

@@ -60,6 +60,21 @@ fn a_draft_is_kept_when_its_command_fails_or_its_heading_is_gone() {
 }
 
 #[test]
+fn an_edit_that_the_editor_drops_is_sent_again() {
+    let project = Project::new(&[("a.txt", "")]);
+    let capabilities = json!({ "workspace": { "workspaceEdit": { "documentChanges": true } } });
+    let mut editor = Editor::start(&project, capabilities, Value::Null);
+    editor.execute("pinion.chat").unwrap();
+    let chat = editor.open_page();
+    write_draft(&mut editor, &chat, "Hello");
+    editor.holds_requests = true;
+    editor.execute("pinion.send").unwrap();
+    editor.wait_for_method("workspace/applyEdit");
+    editor.holds_requests = false;
+    editor.wait_for_buffer(&chat, |page| page.ends_with(&format!("done\n\n{HEADING}\n")));
+}
+
+#[test]
 fn mentions_and_commands_complete_in_the_draft() {
     for (typed, replaced_from, expected) in [("😀 see @a.t", 7, "@a.txt"), ("/und", 0, "/undo")] {
         let project = Project::new(&[("a.txt", "")]);

@@ -52,7 +52,7 @@ impl Rig {
             let advice = format!("{missing} is not on PATH. Install Neovim 0.12 and Helix 25.07, and run `npm ci`.");
             assert!(std::env::var_os("PINION_REQUIRE_EDITORS").is_none(), "{advice}");
             // Past the harness, which hides what a passing test prints.
-            writeln!(std::io::stderr(), "Skipped a test in {name}: {advice}").unwrap();
+            writeln!(std::io::stderr(), "Skipped a test in {name}: {advice}").ok();
             return None;
         }
         let mut project = Project::new(&[("total.ts", CODE), ("list.ts", LIST), ("other.ts", "export const c = 3;\n")]);

@@ -19,8 +19,7 @@ use crate::lsp::session::Session;
 
 /// The shortest time between two edits of a page.
 const FRAME: Duration = Duration::from_millis(50);
-const SHOW_PATIENCE: Duration = Duration::from_secs(2);
-const ECHO_PATIENCE: Duration = Duration::from_secs(10);
+const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
 /// An editor refuses an edit whose version the user's typing has overtaken.
 const TRIES: usize = 5;
 
@@ -73,16 +72,22 @@ impl Page {
                 return;
             }
             let edit = DocumentEdit { path: self.path.clone(), version: document.version, ranges };
-            let was_applied = apply_edits(session, vec![edit]).await.is_ok();
+            // lsp-mode sometimes drops a request. Only a versioned edit is safe to send again: Neovim, held up at a
+            // prompt, would make both.
+            let patience = if session.checks_versions() { ANSWER_PATIENCE } else { Duration::MAX };
+            let Ok(answer) = timeout(patience, apply_edits(session, vec![edit])).await else { continue };
+            let was_applied = answer.is_ok();
             if !session.can_apply() {
                 return;
             }
-            let has_moved_on = self.buffers.wait_until(|buffers| match buffers.get(&self.path) {
-                Some(now) if was_applied => missing(&now.text).is_empty(),
-                Some(now) => now.version != document.version,
-                None => true,
-            });
-            if timeout(ECHO_PATIENCE, has_moved_on).await.is_err() {
+            let now = |buffers: &Documents| buffers.get(&self.path);
+            let has_moved_on = self.buffers.wait_until(|it| now(it).is_none_or(|now| now.version != document.version));
+            if timeout(patience, has_moved_on).await.is_err() {
+                return;
+            }
+            // The change that was just reported may be the user's, with this edit still to come.
+            let is_whole = self.buffers.wait_until(|it| now(it).is_none_or(|now| missing(&now.text).is_empty()));
+            if was_applied && timeout(ANSWER_PATIENCE, is_whole).await.is_err() {
                 return;
             }
         }
@@ -95,7 +100,7 @@ impl Page {
         let selection = Some(Range::new(cursor, cursor));
         // Sent whatever the capabilities say, because Helix handles it without advertising it.
         let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection };
-        let answer = timeout(SHOW_PATIENCE, outgoing::request::<ShowDocument>(&session.client, params)).await;
+        let answer = timeout(ANSWER_PATIENCE, outgoing::request::<ShowDocument>(&session.client, params)).await;
         let was_shown = matches!(answer, Ok(Ok(result)) if result.success);
         if !was_shown {
             super::tell(session, MessageType::INFO, &format!("Open {}", self.path.display())).await;
