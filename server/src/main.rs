@@ -3,6 +3,7 @@
 mod acp;
 mod cli;
 mod diff_rows;
+mod http;
 mod lsp;
 mod verbs;
 

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use pinion_protocol::methods::{self as method, Method};
-use pinion_protocol::{ConversationParams, Empty, ListResponse, SetupOptionsResponse, TextResponse};
+use pinion_protocol::{ConversationParams, Empty, ListResponse, SetupOptionsResponse, TasksResponse, TextResponse};
 use serde_json::Value;
 
+use crate::tasks::Terms;
 use crate::{Engine, Error, Input, Result, TurnOptions};
 
 /// Ties each handler's parameters and response to its method's types.
@@ -65,6 +66,11 @@ impl Engine {
 
             GitReview(params) => self.review_code(params.range.as_deref()).await?,
             GitMessage(_) => TextResponse { text: self.commit_message().await? },
+
+            TaskSubmit(params) => TasksResponse { tasks: self.submit_tasks(params.tasks, Terms::default())? },
+            TaskList(_) => TasksResponse { tasks: self.list_tasks() },
+            TaskCancel(params) => done(self.cancel_task(&params.task)?),
+            TaskRetry(params) => done(self.retry_task(&params.task)?),
 
             ModelList(_) => self.models.list(&self.config.current()).await.into(),
             SetupDetect(_) => SetupOptionsResponse { options: self.models.detect(&self.config.current()).await },

@@ -20,6 +20,7 @@ use crate::home::Home;
 use crate::models::Models;
 use crate::notifier::Notifier;
 use crate::permission::Rules;
+use crate::tasks::Queue;
 use crate::{Conversation, Error, Input, Result, TurnOptions, Workspace};
 
 /// How long running turns get to record their end when Pinion exits.
@@ -40,6 +41,7 @@ pub struct Engine {
     pub workspace: Arc<Workspace>,
     pub(crate) conversations: Catalogue,
     pub(crate) rules: Rules,
+    pub(crate) tasks: Queue,
     pub(crate) notifier: Arc<Notifier<Notification>>,
     /// The root of the tree of cancellation.
     pub(crate) closing: CancellationToken,
@@ -68,6 +70,7 @@ impl Engine {
             workspace: Arc::new(Workspace::new(home.clone(), roots, documents)),
             conversations: Catalogue::new(home.workspace_dir(&root).join("conversations"), notifier.clone()),
             rules: Rules::saved(&home, &root),
+            tasks: Queue::new(home.workspace_dir(&root).join("tasks")),
             notifier,
             closing: CancellationToken::new(),
             turns: TaskTracker::new(),

@@ -41,6 +41,14 @@ pub fn update<T: Serialize + DeserializeOwned + Default>(path: &Path, change: im
     replace(path, &serde_json::to_vec_pretty(&Versioned { version: VERSION, state })?)
 }
 
+/// For state that one process writes often: it survives a kill, but nothing waits for it to reach the disk.
+pub fn write_quickly(path: &Path, state: impl Serialize) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.write_all(&serde_json::to_vec_pretty(&Versioned { version: VERSION, state })?)?;
+    file.persist(path)?;
+    Ok(())
+}
+
 /// Holds the lock until the file is dropped.
 pub fn lock(path: &Path) -> io::Result<File> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;

@@ -151,7 +151,7 @@ impl Backend for Api {
             };
             retries += 1;
             stalls += u32::from(fault.cause == Cause::Stalled);
-            on(Progress::Retrying { attempt: retries, delay, reason });
+            on(Progress::Retrying { attempt: retries, delay, reason, is_rate_limit: fault.cause == Cause::RateLimit });
             tokio::time::sleep(delay).await;
             draft = Draft::new(on);
         }

@@ -21,6 +21,8 @@ pub enum Progress {
         attempt: u32,
         delay: Duration,
         reason: String,
+        /// The provider is limiting requests, so other callers should wait too.
+        is_rate_limit: bool,
     },
     Warning(String),
     /// What a model that is not ready yet is doing, such as downloading. Each replaces the one before.

@@ -19,7 +19,9 @@ pub mod output;
 pub mod report;
 mod review;
 mod run;
+mod serve;
 mod stdin;
+mod tasks;
 mod trust;
 
 use std::path::PathBuf;
@@ -52,6 +54,11 @@ enum Command {
     Review(review::Review),
     /// Write a message for the staged changes, and commit once you agree
     Commit(commit::Commit),
+    /// Run a graph of tasks in private copies, list tasks, or apply a result
+    #[command(subcommand)]
+    Tasks(tasks::Tasks),
+    /// Serve the HTTP API on loopback
+    Serve(serve::Serve),
     /// List checkpoints, undo the agent's changes, or redo them
     History(history::History),
     /// Show the files that the model would be given for a task, and why
@@ -126,6 +133,8 @@ async fn dispatch(arguments: Arguments) -> Result<Exit> {
         Command::Fix(command) => command.execute().await,
         Command::Review(command) => command.execute().await,
         Command::Commit(command) => command.execute().await,
+        Command::Tasks(command) => command.execute().await,
+        Command::Serve(command) => command.execute().await,
         Command::History(command) => command.execute().await,
         Command::Context(command) => command.execute().await,
         Command::Init(command) => command.execute().await,

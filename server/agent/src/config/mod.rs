@@ -30,7 +30,7 @@ pub use providers::{ModelConfig, Prices, ProviderConfig, ProviderKind, Reasoning
 pub use redact::redact;
 pub use schema::schema;
 pub use scripts::expand_path;
-pub(crate) use source::read_text;
+pub(crate) use source::{Source, read_text};
 pub use store::{ConfigStore, Layer};
 pub(crate) use workspace::CONFIG_FILE;
 pub use workspace::config_files;

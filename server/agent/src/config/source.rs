@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
@@ -61,7 +63,12 @@ impl Source {
         if self.value.as_object().is_some_and(Map::is_empty) {
             return Ok(Vec::new());
         }
-        let config: Config = serde_path_to_error::deserialize(&self.value).map_err(|error| {
+        self.read_as::<Config>().map(|(_, warnings)| warnings)
+    }
+
+    /// The file as a `T`, and a warning for each unknown key.
+    pub fn read_as<T: DeserializeOwned + Serialize>(&self) -> Result<(T, Vec<String>), ConfigError> {
+        let read: T = serde_path_to_error::deserialize(&self.value).map_err(|error| {
             let keys = error.path().iter().map(|segment| match segment {
                 Segment::Seq { index } => index.to_string(),
                 other => other.to_string(),
@@ -69,10 +76,10 @@ impl Source {
             self.at(&keys.collect::<Vec<_>>(), in_plain_words(&error.inner().to_string()))
         })?;
         // What reading drops is unknown, and what writing puts beside it is known.
-        let known = serde_json::to_value(&config).unwrap_or_default();
+        let known = serde_json::to_value(&read).unwrap_or_default();
         let mut warnings = Vec::new();
         self.find_unknown(&self.value, &known, &mut Vec::new(), &mut warnings)?;
-        Ok(warnings)
+        Ok((read, warnings))
     }
 
     fn find_unknown(
@@ -107,8 +114,9 @@ impl Source {
         Ok(())
     }
 
-    fn at(&self, keys: &[String], message: String) -> ConfigError {
-        ConfigError { file: self.path.clone(), line: self.line_of(keys), key: Some(keys.join(".")), message }
+    pub fn at(&self, keys: &[String], message: String) -> ConfigError {
+        let key = (!keys.is_empty()).then(|| keys.join("."));
+        ConfigError { file: self.path.clone(), line: self.line_of(keys), key, message }
     }
 
     fn line_of(&self, keys: &[String]) -> Option<usize> {
@@ -178,7 +186,9 @@ fn unknown_key(key: &str, known: &Value) -> String {
 }
 
 fn in_plain_words(message: &str) -> String {
-    const WORDS: [(&str, &str); 9] = [
+    const WORDS: [(&str, &str); 11] = [
+        ("expected struct TaskSpec", "expected an object"),
+        ("expected i32", "expected a whole number"),
         ("expected u32", "expected a whole number"),
         ("expected u64", "expected a whole number"),
         ("expected usize", "expected a whole number"),
@@ -205,7 +215,7 @@ pub fn read_text(path: &Path) -> Result<String, ConfigError> {
         return Err(ConfigError::in_file(path, "is not a regular file"));
     }
     if metadata.len() > MAX_BYTES {
-        return Err(ConfigError::in_file(path, "is larger than the 1 MB that a config file may be"));
+        return Err(ConfigError::in_file(path, "is larger than the 1 MB that a config or task file may be"));
     }
     Ok(decode(&std::fs::read(path).map_err(unreadable)?))
 }

@@ -74,6 +74,10 @@ fn mode(scope: &Scope) -> String {
             "Your edits collect in a proposal that the user reviews. Your file tools already see them, so keep working. \
              A command that may write first asks the user to apply them."
         }
+        _ if scope.turn.workspace.origin.is_some() => {
+            "You work in a private copy of the project, in the background. Your edits are written there at once, and \
+             go to the user when you finish."
+        }
         Mode::Edits => "Your edits are written at once. A command that may write asks the user first.",
         Mode::All => "Your edits are written at once, and commands run unasked.",
     };

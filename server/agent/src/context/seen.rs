@@ -53,7 +53,8 @@ impl Watch {
     /// Tells the model of files that are no longer as it saw them.
     pub fn report_changes(&mut self, scope: &Scope) -> Result<()> {
         let paths: Vec<PathBuf> = scope.turn.conversation.read(|transcript| transcript.seen.keys().cloned().collect());
-        let changed = paths.iter().filter(|path| {
+        // The files of a private copy that has gone are no news.
+        let changed = paths.iter().filter(|path| scope.roots().contains(path) || path.exists()).filter(|path| {
             let on_disk = path.metadata().and_then(|metadata| Ok((metadata.modified()?, metadata.len())));
             let stamp = (on_disk.ok(), scope.view.documents().get(path).map(|document| document.version));
             self.0.insert(path.to_path_buf(), stamp) != Some(stamp)

@@ -24,7 +24,9 @@ pub(crate) fn setup(scope: &Scope) -> Result<Arc<Setup>> {
         (true, true) => "read",
         (true, false) => "edit",
     };
-    let purpose = format!("{} {kind}", scope.model.qualified_id());
+    // The system text names the root, and a task's conversation can go on after its copy has gone.
+    let place = if scope.turn.workspace.origin.is_some() { " in a copy" } else { "" };
+    let purpose = format!("{} {kind}{place}", scope.model.qualified_id());
     let stored = scope.turn.conversation.read(|transcript| transcript.setup.clone());
     if let Some(setup) = stored.filter(|setup| setup.purpose == purpose) {
         return Ok(setup);

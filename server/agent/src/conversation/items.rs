@@ -1,6 +1,6 @@
 //! Items while they are live: shown and streamed, but not yet stored.
 
-use pinion_protocol::{Event, Item, ItemBody, Level, Notice, Remedy};
+use pinion_protocol::{Event, Item, ItemBody, Level, Notice, Remedy, TurnResult};
 use pinion_workspace::budget;
 
 use super::{Body, Conversation, State};
@@ -22,6 +22,16 @@ impl Conversation {
 
     pub(crate) fn item(&self, id: u32) -> Option<Item> {
         self.read(|transcript| transcript.items.get(transcript.position(id).ok()?).cloned())
+    }
+
+    /// The result of the latest turn, and its item's id.
+    pub(crate) fn last_result(&self) -> Option<(u32, TurnResult)> {
+        self.read(|transcript| {
+            transcript.items.iter().rev().find_map(|item| match &item.body {
+                ItemBody::TurnEnd(result) => Some((item.id, result.clone())),
+                _ => None,
+            })
+        })
     }
 
     /// Drops an item that was never stored.

@@ -67,6 +67,10 @@ pub(crate) enum Body {
         command: String,
         failure: Option<String>,
     },
+    /// What a sub-agent used.
+    Delegated {
+        usage: Usage,
+    },
     /// Replaces the messages that the model is sent.
     Compaction {
         messages: Vec<Message>,

@@ -62,7 +62,9 @@ impl Transcript {
         self.last_record = self.last_record.max(record.id);
         self.last_item = self.last_item.max(item_id(&record.body).unwrap_or(0));
         match &record.body {
-            Body::Reply { usage, .. } | Body::Compaction { usage, .. } => self.usage += *usage,
+            Body::Reply { usage, .. } | Body::Compaction { usage, .. } | Body::Delegated { usage } => {
+                self.usage += *usage
+            }
             Body::Settings(settings) => self.settings = settings.clone(),
             Body::Review(review) => self.review = review.clone(),
             _ => {}
@@ -111,7 +113,7 @@ impl Transcript {
                 self.topics.clear();
                 self.setup = None;
             }
-            Body::Rewind | Body::Settings(_) | Body::Review(_) => {}
+            Body::Rewind | Body::Settings(_) | Body::Review(_) | Body::Delegated { .. } => {}
         }
     }
 

@@ -10,6 +10,7 @@ use super::globs::Globs;
 use super::{places, secrets};
 use crate::config::{Config, config_files, expand_path};
 use crate::home::{Home, user_dir};
+use crate::workspace::Origin;
 
 const OWN_CONFIG: &str = "part of Pinion's own config";
 const GIT_CONFIG: &str = "part of git's own config, hooks or state";
@@ -17,6 +18,7 @@ const GIT_CONFIG: &str = "part of git's own config, hooks or state";
 /// Every path given to it is absolute, with its links followed.
 pub struct FilePolicy {
     pub roots: Roots,
+    origin: Option<Arc<Origin>>,
     config: Arc<Config>,
     home: Home,
     deny: Globs,
@@ -40,6 +42,7 @@ impl FilePolicy {
             read: all_of(&lists.read, &lists.narrowed_read),
             write: all_of(&lists.write, &lists.narrowed_write),
             roots,
+            origin: None,
             config,
             home,
             own_folders: OnceLock::new(),
@@ -47,8 +50,17 @@ impl FilePolicy {
         }
     }
 
+    pub(super) fn for_copy(&self, origin: Arc<Origin>) -> Self {
+        Self { origin: Some(origin), ..Self::new(self.config.clone(), self.roots.clone(), self.home.clone()) }
+    }
+
     fn matches(&self, globs: &Globs, path: &Path) -> bool {
-        globs.matches(path, self.roots.all().iter().filter_map(|root| path.strip_prefix(root).ok()))
+        // A rule that names one of the user's files by its absolute path holds for the file's copy.
+        let original = self.origin.as_ref().and_then(|origin| origin.original(path));
+        globs.matches(
+            original.as_deref().unwrap_or(path),
+            self.roots.all().iter().filter_map(|root| path.strip_prefix(root).ok()),
+        )
     }
 
     /// Why the model may never see this file.
@@ -96,6 +108,7 @@ impl FilePolicy {
         // A task's private copy is a root inside them.
         let is_under = |folder: &PathBuf| self.roots.root_of(path).is_none_or(|root| !root.starts_with(folder));
         folders.iter().any(|folder| path.starts_with(folder) && is_under(folder))
+            && !self.origin.as_ref().is_some_and(|origin| origin.holds(path))
     }
 
     fn is_own_state(&self, path: &Path) -> bool {

@@ -111,6 +111,11 @@ impl Policy {
         Self { config, files, rules, confinement, readable: Vec::new() }
     }
 
+    /// The same policy, for roots that are a private copy.
+    pub(crate) fn for_copy(self, origin: Arc<crate::workspace::Origin>) -> Self {
+        Self { files: Arc::new(self.files.for_copy(origin)), ..self }
+    }
+
     /// The policy while a call runs: it may also show the outside paths that the call was granted.
     pub fn during(&self, grant: &Grant) -> Self {
         Self { readable: grant.readable.clone(), ..self.clone() }

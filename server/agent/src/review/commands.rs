@@ -46,6 +46,7 @@ impl Engine {
             close_checkpoint(&mut desk, &conversation, self);
         }
         drop(desk);
+        self.note_review_of_task(&conversation);
         decided?;
         if params.decision == Decision::Accept {
             self.follow_up_fix(&conversation);
@@ -108,13 +109,7 @@ impl Engine {
 /// Edits that were accepted after their turn had ended: that turn's result gains them, and their checkpoint.
 fn close_checkpoint(desk: &mut Desk, conversation: &Conversation, engine: &Engine) {
     let Some(recorder) = desk.take_recorder() else { return };
-    let last_end = conversation.read(|transcript| {
-        transcript.items.iter().rev().find_map(|item| match &item.body {
-            ItemBody::TurnEnd(result) => Some((item.id, result.clone())),
-            _ => None,
-        })
-    });
-    let Some((id, mut result)) = last_end else { return };
+    let Some((id, mut result)) = conversation.last_result() else { return };
     let name = |path: &std::path::Path| engine.workspace.roots.display(path);
     result.changed = recorder.changed_paths().iter().map(|path| name(path)).collect();
     result.pending = desk.pending().files().map(|file| name(&file.path)).collect();

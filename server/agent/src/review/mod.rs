@@ -84,6 +84,12 @@ impl<'a> Desk<'a> {
         self.land(&changes).await
     }
 
+    /// Drops the proposal with no word to the model, because another conversation has taken it over.
+    pub fn give_up(&mut self) -> Result<()> {
+        self.reviews.pending = Proposal::default();
+        block_in_place(|| self.commit())
+    }
+
     /// Offers written changes for Keep or Undo, in place of any earlier ones.
     pub fn offer_written(&mut self, changes: Vec<FileChange>) -> Result<()> {
         if changes.is_empty() && self.reviews.written.is_empty() {

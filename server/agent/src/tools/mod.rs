@@ -7,6 +7,7 @@ mod apply_patch;
 mod ask_user;
 mod ast_grep;
 mod call;
+mod delegate;
 mod delete_file;
 mod diagnostics;
 mod edit_file;
@@ -63,6 +64,7 @@ pub(crate) static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| {
         built_in::<remember::Remember>(),
         built_in::<todo_write::TodoWrite>(),
         built_in::<ask_user::AskUser>(),
+        built_in::<delegate::Delegate>(),
     ]
 });
 

@@ -76,9 +76,10 @@ impl RunCommand {
     async fn run(self, cwd: PathBuf, call: Call) -> ToolResult {
         let terminal = &call.config.tools.terminal;
         let sandbox = sandbox_policy(&call);
+        let of_copy = call.turn.workspace.origin.iter().flat_map(|origin| &origin.env).cloned().collect::<Vec<_>>();
         let spec = Spec {
             timeout: timeout(self.timeout_s, Duration::from_millis(terminal.timeout)),
-            env: terminal.env.clone().into_iter().collect(),
+            env: terminal.env.clone().into_iter().chain(of_copy).collect(),
             env_remove: key_variables(&call),
             sandbox: sandbox.clone(),
             pty: self.pty == Some(true),
@@ -112,7 +113,7 @@ fn sandbox_policy(call: &Call) -> Option<sandbox::Policy> {
     }
     let configured = config.writable.iter().map(|path| expand_path(path, &call.roots().primary()));
     let own_folders = [home.config_dir(), home.data_dir(), home.cache_dir()].map(PathBuf::from);
-    Some(sandbox::Policy {
+    let mut policy = sandbox::Policy {
         roots: call.roots().all().to_vec(),
         read_only: grant.read_only,
         writable: configured.chain(grant.writable.iter().cloned()).collect(),
@@ -120,7 +121,11 @@ fn sandbox_policy(call: &Call) -> Option<sandbox::Policy> {
         hidden: own_folders.into_iter().chain(grant.hidden.iter().cloned()).collect(),
         network: grant.network,
         limits: Limits { memory_mb: Some(config.max_memory_mb), processes: Some(config.max_processes.into()) },
-    })
+    };
+    if let Some(origin) = &call.turn.workspace.origin {
+        origin.confine(&mut policy);
+    }
+    Some(policy)
 }
 
 /// The variables that hold the keys of Pinion's own models.

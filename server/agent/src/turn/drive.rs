@@ -6,10 +6,9 @@ use pinion_model::{Message, ModelInfo, Stop};
 use pinion_protocol::{Level, Mode, Remedy};
 
 use super::circles::Verdict;
-use super::limits::Limits;
 use super::reply::Asker;
 use super::verify::Verifier;
-use super::{Input, Scope, Turn, action, apply_pending, plan, rewrite, route};
+use super::{Input, Scope, Turn, action, apply_pending, limits, plan, rewrite, route};
 use crate::context::request::Draft;
 use crate::context::{briefing, seen};
 use crate::{Error, Result};
@@ -21,11 +20,10 @@ pub(super) async fn drive(turn: &Arc<Turn>, input: Input) -> Result<()> {
     if only_compacts {
         return asker.compact(&scope, true).await;
     }
-    let mut limits = Limits::default();
     let mut verifier = Verifier::begin(&scope).await;
     loop {
         turn.check_cancelled()?;
-        limits.check(&scope).await?;
+        limits::check(&scope).await?;
         scope.refresh().await?;
         files.report_changes(&scope)?;
         take_in_queue(&scope)?;
@@ -43,6 +41,9 @@ pub(super) async fn drive(turn: &Arc<Turn>, input: Input) -> Result<()> {
         }
 
         expect_whole(&scope, &reply.stop)?;
+        if turn.delegator.is_some() {
+            return Ok(());
+        }
         rewrite::apply_reply(&scope, &reply.message.text()).await?;
         let goes_on = turn.conversation.has_queued()
             || plan::ask_to_run(&scope, &reply.message.text()).await?
@@ -67,11 +68,12 @@ async fn begin(turn: &Arc<Turn>, input: Input, files: &mut seen::Watch) -> Resul
         Input::Resume | Input::Compact => String::new(),
     });
     route::answer_interrupted_calls(turn)?;
-    let mut desk = turn.desk().await?;
-    // Going on with the conversation keeps what the last turn wrote; its checkpoint can still undo that.
-    desk.offer_written(Vec::new())?;
-    desk.take_recorder();
-    drop(desk);
+    if turn.delegator.is_none() {
+        let mut desk = turn.desk().await?;
+        // Going on with the conversation keeps what the last turn wrote; its checkpoint can still undo that.
+        desk.offer_written(Vec::new())?;
+        desk.take_recorder();
+    }
 
     let asker = Asker::choose(turn).await;
     let mut model = asker.as_ref().map_or_else(|_| ModelInfo::unknown("", ""), |asker| asker.model.info().clone());
@@ -98,7 +100,7 @@ async fn begin(turn: &Arc<Turn>, input: Input, files: &mut seen::Watch) -> Resul
         apply_pending(&mut turn.desk().await?).await?;
     }
     asker.introduce(&scope);
-    if !turn.only_reads() && scope.model.tools {
+    if !turn.only_reads() && scope.model.tools && turn.workspace.origin.is_none() {
         turn.workspace.history()?.warm(scope.config.history.limits());
     }
     Ok((scope, asker))

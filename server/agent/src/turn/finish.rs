@@ -55,7 +55,7 @@ impl Turn {
         };
         let item = Item { id: self.conversation.new_item_id(), body: ItemBody::TurnEnd(result.clone()) };
         // A message that came too late to join gets a turn of its own. After a stop or a failure it waits.
-        if self.conversation.end_turn(item, hold) && status == TurnStatus::Done {
+        if self.conversation.end_turn(item, hold) && status == TurnStatus::Done && self.workspace.origin.is_none() {
             self.engine.start_turn(&self.conversation, Input::Resume, self.options.clone()).ok();
         } else if status == TurnStatus::Done && !result.changed.is_empty() {
             self.engine.follow_up_fix(&self.conversation);
@@ -70,6 +70,10 @@ impl Turn {
         let pending = desk.pending().changes().iter().map(|change| name(&change.path)).collect();
         let mut files = Files { pending, ..Files::default() };
         let Some(recorder) = desk.take_recorder() else { return Ok(files) };
+        if self.workspace.origin.is_some() {
+            // The task takes the changes from its copy, and the copy's checkpoint goes with the copy.
+            return Ok(files);
+        }
         files.changed = recorder.changed_paths().iter().map(|path| name(path)).collect();
         files.checkpoint = recorder.checkpoint();
         // With nobody to look at it, a review would only cost time. The checkpoint undoes the same changes.

@@ -40,7 +40,7 @@ impl<'a> LiveReply<'a> {
             Progress::Warning(text) => return self.conversation.notice(Level::Warning, text, &[]),
             Progress::CallStarted { .. } => None,
             Progress::Status(text) => Some(text),
-            Progress::Retrying { attempt, delay, reason } => {
+            Progress::Retrying { attempt, delay, reason, .. } => {
                 self.discard();
                 Some(format!("Retry {attempt} in {:.1} s: {reason}", delay.as_secs_f64()))
             }

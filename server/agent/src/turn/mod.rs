@@ -4,12 +4,14 @@ mod action;
 mod approval;
 mod circles;
 mod comment;
+mod delegation;
 mod drive;
 mod effects;
 mod finish;
 mod limits;
 mod live_reply;
 mod options;
+mod pace;
 mod plan;
 mod problems;
 mod reply;
@@ -33,6 +35,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::finish::TurnEnd;
 pub use self::options::{Input, Spend, TurnOptions};
+pub use self::pace::Pace;
 pub(crate) use self::rewrite::Rewrite;
 pub(crate) use self::scope::Scope;
 use crate::conversation::{Answer, Body, title_of};
@@ -56,12 +59,15 @@ pub(crate) struct Turn {
     /// The user wants the running command in the background, or the running check skipped.
     pub detach: Arc<Notify>,
     pub tally: Mutex<Tally>,
+    /// Present in a sub-agent's turn.
+    pub delegator: Option<delegation::Delegator>,
 }
 
 /// What a turn has done so far.
 #[derive(Default)]
 pub(crate) struct Tally {
     pub steps: u32,
+    limits: limits::Limits,
     pub usage: Usage,
     pub last_reply: String,
     pub called_tools: bool,
@@ -111,6 +117,7 @@ impl Engine {
             cancel,
             detach,
             tally: Mutex::default(),
+            delegator: None,
         });
         Ok(self.turns.spawn(async move {
             let hold = turn.conversation.hold();
@@ -129,7 +136,9 @@ impl Turn {
         if self.only_reads() {
             return Mode::Plan;
         }
-        match self.conversation.status().mode {
+        match self.delegator.as_ref().map_or_else(|| self.conversation.status().mode, |it| it.turn.mode()) {
+            // What is written to a private copy is reviewed when it comes back.
+            Mode::Ask if self.workspace.origin.is_some() => Mode::Edits,
             Mode::Ask if !self.tally.lock().keep_going.is_empty() => Mode::Edits,
             mode => mode,
         }
@@ -144,11 +153,12 @@ impl Turn {
     }
 
     /// Waits for the user's answer. Gives none at once if nobody is there.
-    pub async fn ask(&self, question: Question) -> Result<Option<Answer>> {
+    pub async fn ask(&self, mut question: Question) -> Result<Option<Answer>> {
         if self.options.unattended {
             return Ok(None);
         }
-        self.cancel.run_until_cancelled(self.conversation.ask(question)).await.map(Some).ok_or_else(stopped)
+        question.item = self.delegator.as_ref().map(|delegator| delegator.item).or(question.item);
+        self.cancel.run_until_cancelled(self.users_conversation().ask(question)).await.map(Some).ok_or_else(stopped)
     }
 
     /// Tells the model something before its next step.
@@ -157,7 +167,7 @@ impl Turn {
     }
 
     pub async fn desk(&self) -> Result<Desk<'_>> {
-        Desk::open(&self.conversation, &self.workspace, self.engine.config.current().history.limits()).await
+        Desk::open(self.users_conversation(), &self.workspace, self.engine.config.current().history.limits()).await
     }
 
     /// Adds changes to the proposal, or writes them, as the mode says.

@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use pinion_protocol::{ActionKind, ActionParams, PromptParams, TaskType};
 use tokio_util::sync::CancellationToken;
 
+use super::Pace;
 use crate::Workspace;
 
 pub enum Input {
@@ -35,6 +36,8 @@ pub struct TurnOptions {
     pub max_output_tokens: Option<u64>,
     /// Counts against `maxCostUsd`. Turns that share one share the limit.
     pub spend: Spend,
+    /// Turns that share one all wait when any of them is rate limited.
+    pub pace: Pace,
     /// A private copy to work in, in place of the engine's workspace.
     pub workspace: Option<Arc<Workspace>>,
     /// Cancelling this stops the turn.

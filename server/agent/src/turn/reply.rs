@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pinion_model::{ErrorKind, Message, Model, ModelError, Reply, Request, Stop};
+use pinion_model::{ErrorKind, Message, Model, ModelError, Progress, Reply, Request, Stop};
 use pinion_protocol::{Level, Remedy, ReplyState, Usage};
 
 use super::circles::Circles;
@@ -153,7 +153,11 @@ impl Asker {
         let mut live = LiveReply::new(conversation);
         let (hang_up, ends_at_block) = (turn.cancel.child_token(), scope.ends_at_first_block());
         let mut block = None;
-        let mut on_progress = |progress| {
+        turn.keep_pace().await;
+        let mut on_progress = |progress: Progress| {
+            if let Progress::Retrying { delay, is_rate_limit: true, .. } = &progress {
+                turn.options.pace.hold_for(*delay);
+            }
             live.show(progress);
             if ends_at_block && block.is_none() {
                 block = live.text().filter(|text| text.ends_with('\n') && fence::only_block(text).is_some());

@@ -99,6 +99,10 @@ impl Turn {
     fn policy(&self, config: &Arc<Config>) -> Arc<Policy> {
         let rules = self.conversation.rules.get_or_init(|| self.engine.rules.for_conversation()).clone();
         let roots = self.workspace.roots.clone();
-        Arc::new(Policy::new(config.clone(), roots, rules, &self.engine.home, Confinement::Detected))
+        let policy = Policy::new(config.clone(), roots, rules, &self.engine.home, Confinement::Detected);
+        Arc::new(match &self.workspace.origin {
+            Some(origin) => policy.for_copy(origin.clone()),
+            None => policy,
+        })
     }
 }

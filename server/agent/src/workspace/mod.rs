@@ -1,6 +1,7 @@
 //! The place where a turn works: folders, buffers, checkpoints and processes, and the editor if there is one.
 
 mod landing;
+mod origin;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use pinion_workspace::process::Runner;
 use pinion_workspace::store::Store;
 use pinion_workspace::view::View;
 
+pub(crate) use self::origin::Origin;
 use crate::home::Home;
 use crate::{Editor, Error, Result};
 
@@ -26,6 +28,8 @@ pub struct Workspace {
     pub(crate) runner: Runner,
     /// Reached through [`Workspace::index`], which applies the config.
     pub(crate) index: Index,
+    /// Present in a private copy.
+    pub(crate) origin: Option<Arc<Origin>>,
     home: Home,
     /// Opened on first use, so that a home that can't be written still lets the server start and say so.
     storage: OnceLock<(Store, History)>,
@@ -43,6 +47,7 @@ impl Workspace {
             roots,
             documents,
             runner: Runner::new(),
+            origin: None,
             home,
             storage: OnceLock::new(),
             editor: OnceLock::new(),

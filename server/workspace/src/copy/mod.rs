@@ -1,7 +1,7 @@
 //! Private copies of a workspace, in which a background task edits, builds and tests while the user keeps typing.
 //!
-//! [`Copies::create`] makes one, [`PrivateCopy::apply`] adds the results of earlier tasks, [`PrivateCopy::harvest`]
-//! gives the task's own changes against the user's paths, and dropping the copy removes it. All of them block.
+//! [`Copies::create`] makes one, [`PrivateCopy::harvest`] gives the task's own changes against the user's paths, and
+//! dropping the copy removes it. All of them block.
 
 mod git;
 mod layout;
@@ -23,7 +23,6 @@ use crate::checkpoint::notes::names;
 use crate::entry::FileChange;
 use crate::land::{land, read_entry};
 use crate::paths::{Roots, is_untitled, real_path};
-use crate::proposal::{FileConflict, Proposal};
 use crate::snapshot::{Difference, Gap, MAX_ENTRIES, Snapshot, Snapshots};
 use crate::store::{Store, at};
 use crate::view::View;
@@ -116,6 +115,11 @@ impl PrivateCopy {
         self.user_roots.all().iter().map(|root| self.layout.place(root)).collect()
     }
 
+    /// Holds the roots and the repositories around them. All that is in it goes with the copy.
+    pub fn folder(&self) -> &Path {
+        self.layout.folder()
+    }
+
     /// The user's dependency folders that the copy links to. The sandbox must keep commands from writing there.
     pub fn read_only(&self) -> &[PathBuf] {
         &self.shared.folders
@@ -137,20 +141,6 @@ impl PrivateCopy {
             env.push(("CARGO_TARGET_DIR", self.layout.folder().join("target").into()));
         }
         env
-    }
-
-    /// Merges in an earlier task's changes, given by the user's paths. They become part of what this task starts from.
-    pub fn apply(&mut self, changes: &[FileChange]) -> io::Result<Vec<FileConflict>> {
-        let moved = changes.iter().filter_map(|change| {
-            Some(FileChange { path: self.layout.to_copy(&change.path).filter(|it| is_private(it))?, ..change.clone() })
-        });
-        let mut proposal = Proposal::default();
-        proposal.stage(moved.collect());
-        let mut conflicts = proposal.rebase(&read_entry);
-        land(&self.copies.store, &proposal.changes()).map_err(io::Error::other)?;
-        self.base = self.copies.follow(&self.base)?;
-        conflicts.iter_mut().for_each(|conflict| conflict.path = self.layout.to_user(&conflict.path));
-        Ok(conflicts)
     }
 
     /// All that has changed in the copy, by edit or by command. Ignored files are taken for build output, and left out.

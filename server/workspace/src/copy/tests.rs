@@ -91,18 +91,10 @@ fn a_monorepos_packages_resolve_to_the_copy() {
 }
 
 #[test]
-fn a_dependent_task_sees_earlier_results_but_does_not_repeat_them() {
+fn roots_lie_the_same_way_to_each_other_in_the_copy() {
     let user = User::new("printf '1\n2\n3\n' > a; mkdir ../other; echo 1 > ../other/a");
-    let view = user.view(&["project", "other"]);
-    let result = |script: &str| {
-        let copy = user.copies.create(&view).unwrap();
-        shell(&copy.roots()[0], script);
-        copy.harvest().unwrap().changes
-    };
-    let results = ["printf 'x\n2\n3\n' > a", "printf '1\n2\ny\n' > a", "printf 'clash\n2\n3\n' > a"].map(result);
-    let mut copy = user.copies.create(&view).unwrap();
-    assert_eq!(results.map(|changes| copy.apply(&changes).unwrap().len()), [0, 0, 1]);
-    assert_eq!(shell(&copy.roots()[0], "cat a; echo 2 > ../other/a"), "x\n2\ny\n");
+    let copy = user.copies.create(&user.view(&["project", "other"])).unwrap();
+    shell(&copy.roots()[0], "echo 2 > ../other/a");
     let expected = FileChange { path: user.base.join("other/a"), before: file("1\n"), after: file("2\n") };
     assert_eq!(copy.harvest().unwrap().changes, [expected]);
 }

@@ -1,0 +1,188 @@
+//! Background tasks: a queue of turns, each in a private copy, whose changes come back as proposals.
+//!
+//! Only unfinished tasks are in memory (`queue`); every task has a record on disk (`records`). Tasks that are linked
+//! by dependencies form a *family* with one proposal: each member starts from it (`work`), and takes it over with
+//! its own changes added (`hand_back`).
+
+mod file;
+mod graph;
+mod hand_back;
+mod queue;
+mod records;
+mod results;
+mod work;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pinion_protocol::{Mode, Task, TaskSpec, TaskState, TurnResult, TurnStatus, Usage};
+use pinion_workspace::copy::Copies;
+use serde::{Deserialize, Serialize};
+use tokio::sync::{RwLock, watch};
+use tokio::task::block_in_place;
+
+pub use self::file::read_file;
+pub use self::graph::shard;
+use self::queue::Live;
+use self::records::Records;
+use crate::{Conversation, Engine, Error, Pace, Result, Spend};
+
+/// The most tasks that can be queued or running.
+pub const MAX_UNFINISHED: usize = 1000;
+
+/// What the tasks of one submission have in common.
+#[derive(Clone, Default)]
+pub struct Terms {
+    /// In place of the config's `approve`.
+    pub mode: Option<Mode>,
+    /// Nobody can answer a question, so each one is a refusal.
+    pub unattended: bool,
+    /// Results stay proposals even in a mode that writes.
+    pub never_write: bool,
+    /// All of the tasks are one family, linked or not.
+    pub one_proposal: bool,
+    /// Tasks that are done, whose family these join without depending on them.
+    pub goes_on_from: Vec<String>,
+    pub spend: Spend,
+    pub details: Details,
+}
+
+/// The terms that are stored with a task, and hold when it is run again. None of them is a right.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Details {
+    /// A file to send with the prompt, by its path from the workspace's root.
+    pub file: Option<String>,
+    pub model: Option<String>,
+    pub max_output_tokens: Option<u64>,
+}
+
+pub(crate) struct Queue {
+    records: Records,
+    live: Mutex<Live>,
+    pace: Pace,
+    copies: Mutex<Option<Copies>>,
+    /// Read while a copy is made and written while a result comes back, so that no copy holds half of a result.
+    results: RwLock<()>,
+}
+
+impl Queue {
+    /// Does no I/O.
+    pub fn new(folder: PathBuf) -> Queue {
+        Queue {
+            records: Records::new(folder),
+            live: Mutex::default(),
+            pace: Pace::default(),
+            copies: Mutex::default(),
+            results: RwLock::default(),
+        }
+    }
+}
+
+pub fn has_ended(state: TaskState) -> bool {
+    !matches!(state, TaskState::Queued | TaskState::Running | TaskState::NeedsApproval)
+}
+
+impl Engine {
+    /// Queues all of the tasks or none, and returns without waiting. They may depend on earlier ones.
+    pub fn submit_tasks(self: &Arc<Self>, specs: Vec<TaskSpec>, terms: Terms) -> Result<Vec<Task>> {
+        block_in_place(|| self.enqueue(&mut self.tasks.live.lock(), specs, &terms))
+    }
+
+    pub fn is_task_queue_full(&self) -> bool {
+        self.tasks.live.lock().entries.len() >= MAX_UNFINISHED
+    }
+
+    /// The workspace's tasks, oldest first, with those of other processes and earlier runs.
+    pub fn list_tasks(&self) -> Vec<Task> {
+        block_in_place(|| {
+            let live = self.tasks.live.lock();
+            let records = self.tasks.records.all();
+            records
+                .iter()
+                .map(|record| live.get(&record.spec.id).map_or(record, |entry| &entry.record).task())
+                .collect()
+        })
+    }
+
+    /// A task as it stands. The channel closes once this process has no more to say of it.
+    pub fn watch_task(&self, id: &str) -> Result<watch::Receiver<Task>> {
+        block_in_place(|| match self.tasks.live.lock().get(id) {
+            Some(entry) => Ok(entry.watchers.subscribe()),
+            None => Ok(watch::channel(self.tasks.records.get(id)?.task()).1),
+        })
+    }
+
+    /// The conversation of a task that is running in this process.
+    pub fn task_conversation(&self, id: &str) -> Option<Arc<Conversation>> {
+        self.tasks.live.lock().get(id)?.conversation.clone()
+    }
+
+    /// Its end is reported as usual. A task that has ended stays as it is.
+    pub fn cancel_task(self: &Arc<Self>, id: &str) -> Result<()> {
+        block_in_place(|| {
+            let mut live = self.tasks.live.lock();
+            match live.get(id) {
+                Some(entry) if entry.record.state == TaskState::Queued => {
+                    self.end_task(&mut live, id, TaskState::Cancelled, None);
+                }
+                Some(entry) => entry.cancel.cancel(),
+                None if has_ended(self.tasks.records.get(id)?.state) => {}
+                None => return Err(Error::Usage(format!("Another Pinion process runs task {id:?}. Stop it there."))),
+            }
+            Ok(())
+        })
+    }
+
+    /// Runs an ended task again, with the dependents that were skipped or interrupted and have all else that they need.
+    pub fn retry_task(self: &Arc<Self>, id: &str) -> Result<()> {
+        let (record, mut others) = block_in_place(|| (self.tasks.records.get(id), self.tasks.records.all()));
+        let record = record?;
+        others.retain(|other| other.spec.id != id);
+        let (mut held_up, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|other| matches!(other.state, TaskState::Skipped | TaskState::Interrupted));
+        let is_sound = |state| state == TaskState::Done || !has_ended(state);
+        let sound: HashSet<_> =
+            others.iter().filter(|other| is_sound(other.state)).map(|other| &other.spec.id).collect();
+        let mut ids = HashSet::from([id.to_owned()]);
+        let mut specs = vec![record.spec];
+        while let Some(index) = held_up.iter().position(|other| {
+            graph::needs(&other.spec).any(|need| ids.contains(need))
+                && graph::needs(&other.spec).all(|need| ids.contains(need) || sound.contains(need))
+        }) {
+            let spec = held_up.remove(index).spec;
+            ids.insert(spec.id.clone());
+            specs.push(spec);
+        }
+        self.submit_tasks(specs, Terms { details: record.details, ..Terms::default() }).map(drop)
+    }
+
+    /// The name by which a task in a copy finds one of the user's files, if the model may be shown it.
+    pub fn name_for_task(&self, file: &str) -> Result<String> {
+        let path = self.workspace.roots.resolve(file).map_err(Error::usage)?;
+        if !path.is_inside() {
+            return Err(Error::Usage(format!("{file} is outside the workspace. Name a file inside it.")));
+        }
+        if self.file_policy(&self.config.current()).is_denied(&path) {
+            return Err(Error::Usage(format!("{file} is denied to the model. See `tools.fileSystem` in the config.")));
+        }
+        Ok(self.workspace.roots.display(path.real()))
+    }
+}
+
+/// The result of a task whose turn never ran.
+fn without_a_turn(why: String) -> TurnResult {
+    TurnResult {
+        status: TurnStatus::Failed,
+        text: String::new(),
+        changed: Vec::new(),
+        pending: Vec::new(),
+        usage: Usage::default(),
+        error: Some(why),
+        verification: None,
+        checkpoint: None,
+        open_questions: Vec::new(),
+    }
+}

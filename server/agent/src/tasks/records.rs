@@ -1,0 +1,158 @@
+//! What is stored of each task: one small file, written by the process that runs it.
+
+use std::collections::HashMap;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use pinion_protocol::{Task, TaskSpec, TaskState, TurnResult};
+use serde::{Deserialize, Serialize};
+
+use super::{Details, has_ended};
+use crate::{Error, Result, state_file};
+
+/// How many records of ended tasks are kept, beside those whose edits wait for review.
+const KEPT: usize = 2000;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Record {
+    pub spec: TaskSpec,
+    pub details: Details,
+    pub family: String,
+    /// Names the lock that the task's process holds for as long as it lives.
+    pub owner: String,
+    /// The microsecond of its submission, and its place in that.
+    pub order: (i64, usize),
+    pub state: TaskState,
+    pub conversation: Option<String>,
+    pub result: Option<TurnResult>,
+}
+
+impl Record {
+    pub fn task(&self) -> Task {
+        Task {
+            id: self.spec.id.clone(),
+            prompt: self.spec.prompt.clone(),
+            state: self.state,
+            conversation: self.conversation.clone(),
+            result: self.result.clone(),
+        }
+    }
+
+    /// Its conversation, while edits wait for review there.
+    pub fn under_review(&self) -> Option<&String> {
+        self.conversation.as_ref().filter(|_| self.result.as_ref().is_some_and(|result| !result.pending.is_empty()))
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Stored<T> {
+    task: T,
+}
+
+pub(super) struct Records {
+    folder: PathBuf,
+    owner: Mutex<Option<(String, File)>>,
+    /// The task of each conversation that was seen to have edits under review.
+    reviews: Mutex<HashMap<String, String>>,
+}
+
+impl Records {
+    pub fn new(folder: PathBuf) -> Records {
+        Records { folder, owner: Mutex::default(), reviews: Mutex::default() }
+    }
+
+    /// The name of this process's lock, which is taken on first use.
+    pub fn owner(&self) -> Result<String> {
+        let mut owner = self.owner.lock();
+        if let Some((name, _)) = &*owner {
+            return Ok(name.clone());
+        }
+        let name = format!("{:016x}", fastrand::u64(..));
+        // Under this lock, no other process finds the new one made but not yet held, and removes it.
+        let _sweeping = state_file::lock(&self.folder.join("sweep.lock")).map_err(storage_error)?;
+        self.files("owner").filter(|path| !is_held(path)).for_each(|path| drop(fs::remove_file(path)));
+        let lock = state_file::lock(&self.folder.join(format!("{name}.owner"))).map_err(storage_error)?;
+        *owner = Some((name.clone(), lock));
+        Ok(name)
+    }
+
+    pub fn find(&self, id: &str) -> Result<Option<Record>> {
+        self.read(&self.path(id)).map_err(Error::failed)
+    }
+
+    pub fn get(&self, id: &str) -> Result<Record> {
+        self.find(id)?.ok_or_else(|| Error::Usage(format!("There is no task {id:?}. List the tasks to see their ids.")))
+    }
+
+    /// Oldest first. A record that can't be read is left out, and refuses a task of its id.
+    pub fn all(&self) -> Vec<Record> {
+        let read = |path: PathBuf| self.read(&path).inspect_err(|error| tracing::warn!("{error}")).ok()?;
+        let mut records: Vec<Record> = self.files("json").filter_map(read).collect();
+        records.sort_by_key(|record| record.order);
+        records
+    }
+
+    pub fn save(&self, record: &Record) -> Result<()> {
+        self.track(record);
+        state_file::write_quickly(&self.path(&record.spec.id), Stored { task: record }).map_err(storage_error)
+    }
+
+    /// The task whose edits were under review in a conversation.
+    pub fn reviewed_in(&self, conversation: &str) -> Option<Record> {
+        let id = self.reviews.lock().get(conversation).cloned()?;
+        self.find(&id).ok()?.filter(|record| record.conversation.as_deref() == Some(conversation))
+    }
+
+    /// Forgets the oldest ended tasks. It takes a good many at once, so that it seldom has to read them all.
+    pub fn prune(&self) {
+        if self.files("json").count() <= KEPT + KEPT / 2 {
+            return;
+        }
+        let ended = self.all().into_iter().rev().filter(|it| has_ended(it.state) && it.under_review().is_none());
+        ended.skip(KEPT).for_each(|record| drop(fs::remove_file(self.path(&record.spec.id))));
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Option<Record>> {
+        // As a power cut can leave it.
+        if path.metadata().is_ok_and(|metadata| metadata.len() == 0) {
+            return Ok(None);
+        }
+        let Some(mut record) = state_file::read::<Stored<Option<Record>>>(path)?.task else { return Ok(None) };
+        if !has_ended(record.state) && !is_held(&self.folder.join(format!("{}.owner", record.owner))) {
+            record.state = TaskState::Interrupted;
+        }
+        self.track(&record);
+        Ok(Some(record))
+    }
+
+    fn track(&self, record: &Record) {
+        let Some(conversation) = &record.conversation else { return };
+        match record.under_review() {
+            Some(_) => self.reviews.lock().insert(conversation.clone(), record.spec.id.clone()),
+            None => self.reviews.lock().remove(conversation),
+        };
+    }
+
+    fn files(&self, extension: &'static str) -> impl Iterator<Item = PathBuf> + use<> {
+        let paths = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        paths.filter(move |path| path.extension().is_some_and(|it| it == extension))
+    }
+
+    /// An id may be any text, so it is no file name.
+    fn path(&self, id: &str) -> PathBuf {
+        self.folder.join(format!("{}.json", &blake3::hash(id.as_bytes()).to_hex()[..24]))
+    }
+}
+
+/// Shared, so that two processes that ask at once don't take each other for the owner.
+fn is_held(lock: &Path) -> bool {
+    File::open(lock).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+fn storage_error(error: io::Error) -> Error {
+    Error::Failed(format!(
+        "Can't store the task: {error}. Free some space, or set PINION_HOME to a folder that you can write."
+    ))
+}

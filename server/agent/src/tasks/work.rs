@@ -1,0 +1,162 @@
+//! One task's run: its private copy, its turn, and its time limit.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pinion_protocol::{
+    Attachment, Event, Item, ItemBody, Level, Mode, PromptParams, TaskSpec, TaskState, TaskType, TurnResult,
+    TurnStatus, VerificationState,
+};
+use pinion_workspace::copy::{Copies, PrivateCopy};
+use pinion_workspace::entry::FileChange;
+use tokio::task::block_in_place;
+use tokio_util::sync::CancellationToken;
+
+use super::{Terms, graph, without_a_turn};
+use crate::error::{blocking, internal};
+use crate::{Conversation, Engine, Error, Input, Result, TurnOptions, Workspace};
+
+/// So that a question that nobody answers doesn't hold a place in the queue for ever.
+const DEFAULT_TIMEOUT_MS: u64 = 60 * 60 * 1000;
+
+pub(super) struct Job {
+    pub engine: Arc<Engine>,
+    pub spec: TaskSpec,
+    pub terms: Terms,
+    pub mode: Mode,
+    pub cancel: CancellationToken,
+    pub conversation: Arc<Conversation>,
+}
+
+impl Job {
+    pub async fn run(self) {
+        let (engine, conversation) = (&self.engine, &self.conversation);
+        let (mut result, changes) = self.work().await.unwrap_or_else(|error| {
+            let mut result = without_a_turn(String::new());
+            self.fail(&mut result, error);
+            (result, Vec::new())
+        });
+        // Held until the record is stored, so that the next of the family finds there what it takes over.
+        let _results = engine.tasks.results.write().await;
+        if let Err(error) = self.hand_back(changes, &mut result).await {
+            self.fail(&mut result, error);
+        }
+        if let Some((id, _)) = conversation.last_result().filter(|(_, shown)| *shown != result) {
+            conversation.post(Item { id, body: ItemBody::TurnEnd(result.clone()) });
+        }
+        let state = match result.status {
+            TurnStatus::Done | TurnStatus::NeedsApproval => TaskState::Done,
+            TurnStatus::Failed => TaskState::Failed,
+            TurnStatus::Interrupted if engine.closing.is_cancelled() => TaskState::Interrupted,
+            TurnStatus::Interrupted => TaskState::Cancelled,
+        };
+        engine.put_away(conversation);
+        block_in_place(|| engine.end_task(&mut engine.tasks.live.lock(), &self.spec.id, state, Some(result)));
+    }
+
+    pub fn fail(&self, result: &mut TurnResult, why: impl std::fmt::Display) {
+        self.conversation.notice(Level::Error, why.to_string(), &[]);
+        (result.status, result.error) = (TurnStatus::Failed, Some(why.to_string()));
+    }
+
+    /// Gives the turn's result, and what it changed, by the user's paths. By then the copy has gone.
+    async fn work(&self) -> Result<(TurnResult, Vec<FileChange>)> {
+        self.conversation.configure(Some(self.mode), None)?;
+        let Some(copy) = self.make_copy().await? else { return Ok((self.take_turn(None).await?, Vec::new())) };
+        let workspace = Arc::new(self.engine.workspace.in_copy(&copy));
+        let result = self.take_turn(Some(workspace.clone())).await;
+        workspace.runner.shutdown().await;
+        drop(workspace);
+        let harvest = blocking(move || copy.harvest()).await?;
+        let mut result = result?;
+        let harvest = harvest.unwrap_or_else(|error| {
+            self.fail(&mut result, format!("The task's changes can't be read from its copy: {error}. Run it again."));
+            Default::default()
+        });
+        harvest.notes.into_iter().for_each(|note| self.conversation.notice(Level::Info, note, &[]));
+        Ok((result, harvest.changes))
+    }
+
+    /// None for a task that can change nothing and has no proposal to start from.
+    async fn make_copy(&self) -> Result<Option<PrivateCopy>> {
+        let _results = self.engine.tasks.results.read().await;
+        let holders = self.holders()?;
+        let (proposal, _) = self.family_proposal(&self.desks(&holders).await?);
+        holders.iter().for_each(|holder| self.engine.put_away(holder));
+        let only_reads = matches!(self.spec.task_type, Some(TaskType::Explain | TaskType::Review));
+        if (only_reads || self.mode == Mode::Plan) && proposal.is_empty() {
+            return Ok(None);
+        }
+        let (engine, view) = (self.engine.clone(), self.view_with(&proposal));
+        let copy = blocking(move || engine.copies()?.create(&view)).await?;
+        copy.map(Some).map_err(|error| Error::Failed(format!("Can't make the task's private copy: {error}.")))
+    }
+
+    async fn take_turn(&self, workspace: Option<Arc<Workspace>>) -> Result<TurnResult> {
+        let options = TurnOptions {
+            task_type: self.spec.task_type.unwrap_or_default(),
+            model: self.terms.details.model.clone(),
+            verify: self.spec.acceptance.clone(),
+            unattended: self.terms.unattended,
+            max_output_tokens: self.terms.details.max_output_tokens,
+            spend: self.terms.spend.clone(),
+            pace: self.engine.tasks.pace.clone(),
+            workspace,
+            parent: Some(self.cancel.clone()),
+        };
+        let (_, mut events) = self.conversation.watch();
+        let mut turn = self.engine.start_turn(&self.conversation, Input::Prompt(self.prompt()), options)?;
+        let timeout = self.spec.timeout.unwrap_or(DEFAULT_TIMEOUT_MS);
+        let mut deadline = std::pin::pin!(tokio::time::sleep(Duration::from_millis(timeout)));
+        let mut is_late = false;
+        let mut result = loop {
+            tokio::select! {
+                end = &mut turn => break end.map_err(internal)?.result,
+                () = &mut deadline, if !is_late => {
+                    is_late = true;
+                    self.conversation.cancel();
+                }
+                Some(notification) = events.recv() => {
+                    if matches!(notification.event, Event::QuestionAsked { .. } | Event::QuestionClosed { .. }) {
+                        self.engine.set_task_waiting(&self.spec.id, !self.conversation.questions().is_empty());
+                    }
+                }
+            }
+        };
+        let unchecked = result.verification.clone().filter(|it| it.state == VerificationState::NotChecked);
+        let has_acceptance = self.spec.acceptance.as_ref().is_some_and(|command| !command.trim().is_empty());
+        if is_late && result.status == TurnStatus::Interrupted {
+            self.fail(&mut result, format!("The task timed out after {timeout} ms. Raise its `timeout`, or split it."));
+        } else if let Some(unchecked) = unchecked.filter(|_| has_acceptance && succeeded(&result)) {
+            self.fail(&mut result, format!("The task's acceptance command must pass, but {}", unchecked.detail));
+        }
+        Ok(result)
+    }
+
+    /// With the task's file, and the last replies of the tasks that it depends on.
+    fn prompt(&self) -> PromptParams {
+        let reports = graph::needs(&self.spec).filter_map(|id| {
+            let text = block_in_place(|| self.engine.tasks.records.find(id)).ok()??.result?.text;
+            Some(Attachment::Text { label: format!("The result of task {id}, whose changes you have"), text })
+        });
+        let file = self.terms.details.file.clone().map(|file| Attachment::File { file, lines: None });
+        let attachments = Some(reports.chain(file).collect());
+        PromptParams { text: self.spec.prompt.clone(), attachments, ..PromptParams::default() }
+    }
+}
+
+pub(super) fn succeeded(result: &TurnResult) -> bool {
+    matches!(result.status, TurnStatus::Done | TurnStatus::NeedsApproval)
+}
+
+impl Engine {
+    fn copies(&self) -> std::io::Result<Copies> {
+        let mut copies = self.tasks.copies.lock();
+        if let Some(copies) = &*copies {
+            return Ok(copies.clone());
+        }
+        let folder = self.home.workspace_cache_dir(&self.workspace.roots.primary()).join("copies");
+        let own_folders = [self.home.config_dir(), self.home.data_dir(), self.home.cache_dir()].map(Into::into);
+        Ok(copies.insert(Copies::open(&folder, &own_folders)?).clone())
+    }
+}

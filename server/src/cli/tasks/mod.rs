@@ -1,0 +1,56 @@
+//! `pinion tasks`: running a task file, listing tasks, and applying a result.
+
+mod report;
+mod run;
+
+use pinion_agent::Result;
+use pinion_protocol::Decision;
+use pinion_workspace::budget;
+
+use super::flags::TurnFlags;
+use super::{Exit, output};
+
+const PROMPT_BYTES: usize = 80;
+
+#[derive(clap::Subcommand)]
+pub enum Tasks {
+    /// Run the tasks of a file. With --continue, only those that are not done yet
+    Run(Box<run::Run>),
+    /// List this workspace's tasks, oldest first
+    List {
+        /// Print one JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write a task's pending edits to the workspace
+    Apply {
+        /// The task's id
+        id: String,
+    },
+}
+
+impl Tasks {
+    pub async fn execute(self) -> Result<Exit> {
+        match self {
+            Tasks::Run(command) => return (*command).execute().await,
+            Tasks::List { json: true } => output::json(&TurnFlags::default().open_engine()?.list_tasks()),
+            Tasks::List { json: false } => {
+                for task in TurnFlags::default().open_engine()?.list_tasks() {
+                    let has_pending = task.result.is_some_and(|result| !result.pending.is_empty());
+                    let state = report::word(task.state) + if has_pending { ", edits pending" } else { "" };
+                    let prompt = budget::shorten(task.prompt.trim().lines().next().unwrap_or_default(), PROMPT_BYTES);
+                    output::answer(&format!("{}\t{state}\t{prompt}", task.id));
+                }
+            }
+            Tasks::Apply { id } => {
+                let task = TurnFlags::default().open_engine()?.decide_task(&id, Decision::Accept).await?;
+                let changed = task.result.map(|result| result.changed).unwrap_or_default();
+                output::answer(&format!(
+                    "Changed: {}",
+                    if changed.is_empty() { "nothing".into() } else { changed.join(", ") }
+                ));
+            }
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,142 @@
+//! `pinion tasks run`: a task file, to its end.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pinion_agent::tasks::{self, Details, Terms};
+use pinion_agent::{Engine, Error, Result};
+use pinion_protocol::{Mode, Task, TaskSpec, TaskState};
+use pinion_workspace::diff;
+
+use super::report::{self, Progress};
+use crate::cli::flags::TurnFlags;
+use crate::cli::interrupts::Interrupts;
+use crate::cli::report::Report;
+use crate::cli::{Exit, output};
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// The task file
+    file: PathBuf,
+    /// Run only part K of N; tasks that depend on each other stay in one part
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
+    /// Write the result to this file as a patch for `git apply`, and leave the workspace as it is
+    #[arg(long, value_name = "FILE")]
+    patch: Option<PathBuf>,
+    #[command(flatten)]
+    flags: TurnFlags,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(k, n)| Some((k.trim().parse().ok()?, n.trim().parse().ok()?)));
+    numbers.filter(|&(k, n): &(usize, usize)| 1 <= k && k <= n).ok_or("give K/N with K from 1 to N, such as 2/4")
+}
+
+impl Run {
+    pub async fn execute(self) -> Result<Exit> {
+        self.run().await.inspect_err(|error| Report::new(self.flags.json).failure_to_start(error))
+    }
+
+    async fn run(&self) -> Result<Exit> {
+        let specs = self.specs()?;
+        let engine = self.flags.open_engine()?;
+        engine.config.take_warnings().iter().for_each(|warning| output::progress(&format!("warning: {warning}")));
+        // Faults of set-up show before any work is paid for.
+        let types: BTreeSet<String> =
+            specs.iter().map(|spec| report::word(spec.task_type.unwrap_or_default())).collect();
+        for task_type in &types {
+            engine
+                .models
+                .choose(&engine.config.current(), self.flags.model.as_deref(), Some(task_type.as_str()))
+                .await?;
+        }
+        if let Some(path) = &self.patch {
+            fs::File::options().create(true).append(true).open(path).map_err(|error| bad_patch(path, &error))?;
+        }
+
+        let (tasks, was_interrupted) = self.follow(&engine, specs).await?;
+        let mut changes = Vec::new();
+        for task in tasks.iter().filter(|task| task.state == TaskState::Done) {
+            changes.extend(engine.task_changes(&task.id).await?);
+        }
+        let name = |path: &Path| engine.workspace.roots.display(path);
+        let mut unwritten = String::new();
+        match &self.patch {
+            Some(path) => fs::write(path, diff::patch(&changes, &name)).map_err(|error| bad_patch(path, &error))?,
+            None => unwritten = diff::unified(&changes, &name),
+        }
+        engine.shutdown().await;
+        Ok(report::conclude(&engine, &tasks, &unwritten, was_interrupted, self.flags.json))
+    }
+
+    fn specs(&self) -> Result<Vec<TaskSpec>> {
+        if self.flags.resume.is_some() {
+            return Err(Error::Usage("--resume: each task has its own conversation. Use --continue.".into()));
+        }
+        let (mut specs, warnings) = tasks::read_file(&self.file)?;
+        warnings.iter().for_each(|warning| output::progress(&format!("warning: {warning}")));
+        for spec in &mut specs {
+            spec.task_type = spec.task_type.or(self.flags.task_type);
+            spec.acceptance = spec.acceptance.take().or_else(|| self.flags.verify.clone());
+        }
+        Ok(match self.shard {
+            Some((number, count)) => tasks::shard(&specs, number, count),
+            None => specs,
+        })
+    }
+
+    /// Runs the tasks, and gives them as they ended, and whether the user interrupted.
+    async fn follow(&self, engine: &Arc<Engine>, mut specs: Vec<TaskSpec>) -> Result<(Vec<Task>, bool)> {
+        let ids: Vec<String> = specs.iter().map(|spec| spec.id.clone()).collect();
+        let mut tasks = if self.flags.latest { already_done(engine, &specs) } else { Vec::new() };
+        specs.retain(|spec| !tasks.iter().any(|done| done.id == spec.id));
+        let terms = Terms {
+            mode: self.flags.plan.then_some(Mode::Plan),
+            unattended: true,
+            never_write: self.patch.is_some(),
+            one_proposal: true,
+            goes_on_from: tasks.iter().map(|done| done.id.clone()).collect(),
+            details: Details { model: self.flags.model.clone(), ..Details::default() },
+            ..Terms::default()
+        };
+        let (mut interrupts, mut notifications) = (Interrupts::listen()?, engine.subscribe());
+        tasks.extend(engine.submit_tasks(specs, terms)?);
+        tasks.sort_by_cached_key(|task| ids.iter().position(|id| *id == task.id));
+        let mut progress = Progress::new(tasks, self.flags.json);
+        while !progress.tasks.iter().all(|task| tasks::has_ended(task.state)) {
+            tokio::select! {
+                biased;
+                () = interrupts.next() => {
+                    engine.shutdown().await;
+                    while let Ok(notification) = notifications.try_recv() {
+                        progress.show(notification);
+                    }
+                    return Ok((progress.tasks, true));
+                }
+                Some(notification) = notifications.recv() => progress.show(notification),
+            }
+        }
+        Ok((progress.tasks, false))
+    }
+}
+
+/// The tasks that an earlier run finished with the same prompt, as did all that they depend on.
+fn already_done(engine: &Engine, specs: &[TaskSpec]) -> Vec<Task> {
+    let mut done = engine.list_tasks();
+    done.retain(|task| task.state == TaskState::Done);
+    loop {
+        let ids: HashSet<String> = done.iter().map(|task| task.id.clone()).collect();
+        let has_its_needs = |spec: &TaskSpec| spec.depends_on.iter().flatten().all(|need| ids.contains(need));
+        done.retain(|task| specs.iter().any(|it| it.id == task.id && it.prompt == task.prompt && has_its_needs(it)));
+        if done.len() == ids.len() {
+            return done;
+        }
+    }
+}
+
+fn bad_patch(path: &Path, error: &std::io::Error) -> Error {
+    Error::Usage(format!("--patch {}: {error}. Name a file that can be written.", path.display()))
+}

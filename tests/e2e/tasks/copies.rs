@@ -1,0 +1,108 @@
+//! Tasks that build and test in their private copies.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::{entries, last_request, run, script, states};
+use crate::support::*;
+
+pub fn left_over(project: &Project) -> Vec<PathBuf> {
+    entries(project.home.join("cache/workspaces")).into_iter().flat_map(|it| entries(it.join("copies/work"))).collect()
+}
+
+#[test]
+fn a_library_is_refactored_in_three_stages_beside_another_task_and_then_rolled_back() {
+    let tsc = Path::new(env!("CARGO_MANIFEST_DIR")).join("node_modules/typescript/bin/tsc");
+    if !tsc.exists() {
+        return writeln!(std::io::stderr(), "skipped: the refactoring needs TypeScript; run `npm ci`").unwrap();
+    }
+    let options = json!({ "strict": true, "module": "commonjs", "lib": ["es5"], "types": [], "rootDir": "src", "outDir": "dist" });
+    let tsconfig = json!({ "compilerOptions": options }).to_string();
+    let files = [
+        ("src/parse.ts", "export function prs(text: string): number {\n  return Number(text);\n}\n"),
+        (
+            "src/sum.ts",
+            "import { prs } from './parse';\n\nexport const sum = (a: string, b: string) => prs(a) + prs(b);\n",
+        ),
+        ("tsconfig.json", tsconfig.as_str()),
+        ("README.md", "# Sums\n"),
+        (".gitignore", "dist/\n"),
+    ];
+    let project = Project::new(&files);
+    [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "Begin"]].iter().for_each(|it| drop(project.git(it)));
+    let rename = |path: &str| {
+        call("edit_file", json!({ "path": path, "old_text": "prs", "new_text": "parse", "replace_all": true }))
+    };
+    let guard = "  if (isNaN(Number(text))) throw new RangeError(txet);\n  return";
+    let test = "import { sum } from './sum';\n\nlet refused = false;\ntry {\n  sum('1', 'x');\n} catch {\n  refused = true;\n}\n\
+        if (!refused || sum('1', '2') !== 3) throw new Error('wrong');\n";
+    script(
+        &project,
+        vec![
+            ("RENAME", vec![rename("src/parse.ts"), rename("src/sum.ts"), say("prs is now parse.")]),
+            (
+                "GUARD",
+                vec![edit("src/parse.ts", "  return", guard), say("Done."), edit("src/parse.ts", "txet", "text")],
+            ),
+            ("COVER", vec![write("src/sum.test.ts", test)]),
+            ("DESCRIBE", vec![edit("README.md", "# Sums", "# Sums of numerals")]),
+        ],
+    );
+    let build = format!("node '{}' --skipLibCheck", tsc.display());
+    let tasks = json!([
+        { "id": "tests", "type": "test", "prompt": "COVER", "dependsOn": ["errors"], "acceptance": format!("{build} && node dist/sum.test.js") },
+        { "id": "errors", "type": "refactor", "prompt": "GUARD", "dependsOn": ["rename"], "acceptance": build },
+        { "id": "rename", "type": "refactor", "prompt": "RENAME", "acceptance": build },
+        { "id": "readme", "prompt": "DESCRIBE" },
+    ]);
+    let result = run(&project, &["--approve", "edits"], tasks).exits(0).result();
+    assert_eq!(result["changed"], json!(["README.md", "src/parse.ts", "src/sum.test.ts", "src/sum.ts"]));
+    (0..3).for_each(|stage| assert_eq!(result["tasks"][stage]["result"]["verification"]["state"], "verified"));
+    assert_has(&last_request(&project, "GUARD").text(), "Cannot find name 'txet'");
+    assert_has(&last_request(&project, "GUARD").text(), "prs is now parse.");
+    assert_has(
+        &project.read("src/parse.ts"),
+        "parse(text: string): number {\n  if (isNaN(Number(text))) throw new RangeError(text);",
+    );
+
+    project.pinion(&["history", "rollback", "--id", result["checkpoint"].as_str().unwrap()]).exits(0);
+    assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
+    assert!(left_over(&project).is_empty());
+    assert_eq!(entries(project.home.join("workspaces")).len(), 1);
+}
+
+#[test]
+fn commands_work_in_the_copy_of_a_whole_repository_and_cannot_write_the_users_files() {
+    let project = Project::new(&[("app/a.txt", "one\n"), ("lib/b.txt", "sibling\n"), (".gitignore", "node_modules\n")]);
+    [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "Begin"]].iter().for_each(|it| drop(project.git(it)));
+    project.write("app/a.txt", "uncommitted\n");
+    // Too many to be copied, so the copy links to them.
+    (0..2100).for_each(|number| project.write(&format!("app/node_modules/big/{number}.js"), "installed\n"));
+    let outside = format!("echo x > node_modules/big/1.js; echo x > '{}'", project.path("app/direct").display());
+    project.model.extend([
+        shell("git status --short"),
+        shell("cat a.txt ../lib/b.txt node_modules/big/1.js > all"),
+        shell(&outside),
+    ]);
+    let result =
+        run(&project, &["-C", "app", "--approve", "all"], json!([{ "id": "a", "prompt": "Go." }])).exits(0).result();
+    assert_eq!(states(&result["tasks"]), ["done"]);
+    assert_has(&project.results()[0], "M a.txt");
+    assert_eq!(project.read("app/all"), "uncommitted\nsibling\ninstalled\n");
+    if pinion_workspace::sandbox::Level::current() == pinion_workspace::sandbox::Level::None {
+        return writeln!(std::io::stderr(), "skipped: keeping writes in the copy needs a sandbox").unwrap();
+    }
+    assert_eq!(
+        (project.read("app/node_modules/big/1.js").as_str(), project.exists("app/direct")),
+        ("installed\n", false)
+    );
+}
+
+#[test]
+fn deny_rules_hold_in_the_copy_however_they_name_the_file() {
+    let project = Project::new(&[("near.txt", "made-up-1"), ("far.txt", "made-up-2")]);
+    project.configure(json!({ "tools": { "fileSystem": { "deny": ["near.txt", project.path("far.txt")] } } }));
+    project.model.extend([read("near.txt"), read("far.txt")]);
+    run(&project, &[], json!([{ "id": "a", "prompt": "Go." }])).exits(0);
+    assert_eq!(project.results().iter().filter(|result| result.contains("is denied")).count(), 2);
+}
