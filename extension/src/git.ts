@@ -42,7 +42,7 @@ export class GitFeatures extends Owner {
     const repository = clicked?.inputBox ? clicked : git?.getAPI(1).repositories[0];
     if (!repository) throw new Error(vscode.l10n.t('No Git repository is open.'));
     const { text } = await vscode.window.withProgress({ location: vscode.ProgressLocation.SourceControl }, () =>
-      this.parts.server.request('pinion/git/message', {}),
+      this.parts.server.request('pinion/git/message', { folder: repository.rootUri?.fsPath }),
     );
     repository.inputBox.value = [repository.inputBox.value.trim(), text].filter(Boolean).join('\n\n');
   }

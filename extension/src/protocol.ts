@@ -91,6 +91,12 @@ proxy?: string, };
 
 export type CommentParams = { conversation: string, file: string, hunk: string, text: string, };
 
+export type CommitMessageParams = {
+/**
+ * The repository's folder. Absent for that of the first root.
+ */
+folder?: string, };
+
 export type CompleteParams = {
 /**
  * The input up to the cursor.
@@ -658,7 +664,7 @@ export interface ClientRequests {
   /** Reviews a git range, or uncommitted work. */
   'pinion/git/review': { params: FindingsParams; response: Findings };
   /** Writes a commit message for the staged diff. */
-  'pinion/git/message': { params: Empty; response: TextResponse };
+  'pinion/git/message': { params: CommitMessageParams; response: TextResponse };
 }
 
 export interface ClientNotifications {

@@ -117,7 +117,7 @@ methods! {
         /// Reviews a git range, or uncommitted work.
         GitReview = "pinion/git/review", FindingsParams => Findings;
         /// Writes a commit message for the staged diff.
-        GitMessage = "pinion/git/message", Empty => TextResponse;
+        GitMessage = "pinion/git/message", CommitMessageParams => TextResponse;
     }
     ClientNotifications {
         /// More of a relayed model's reply.

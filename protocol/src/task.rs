@@ -73,6 +73,13 @@ wire! {
     }
 
     #[derive(Default)]
+    #[ts(optional_fields)]
+    pub struct CommitMessageParams {
+        /// The repository's folder. Absent for that of the first root.
+        pub folder: Option<String>,
+    }
+
+    #[derive(Default)]
     pub struct Findings {
         pub assessment: String,
         pub findings: Vec<Finding>,

@@ -65,7 +65,7 @@ impl Engine {
             HistoryRedo(_) => self.redo().await?,
 
             GitReview(params) => self.review_code(params.range.as_deref()).await?,
-            GitMessage(_) => TextResponse { text: self.commit_message().await? },
+            GitMessage(params) => TextResponse { text: self.commit_message(params.folder.as_deref()).await? },
 
             TaskSubmit(params) => TasksResponse { tasks: self.submit_tasks(params.tasks, Terms::default())? },
             TaskList(_) => TasksResponse { tasks: self.list_tasks() },

@@ -36,7 +36,7 @@ impl Commit {
         }
         let staged = repository.staged()?;
         let agreeing = async {
-            let message = engine.commit_message().await?;
+            let message = engine.commit_message(None).await?;
             output::answer(&message);
             let answer = match self.yes {
                 true => Answer::Yes,

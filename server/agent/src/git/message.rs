@@ -21,10 +21,11 @@ const MIN_FILE_BYTES: usize = 400;
 
 impl Engine {
     /// Makes one model call, and commits nothing.
-    pub async fn commit_message(&self) -> Result<String> {
+    pub async fn commit_message(&self, folder: Option<&str>) -> Result<String> {
+        let folder = folder.map_or_else(|| Ok(self.workspace.roots.primary()), |folder| self.within_roots(folder))?;
         let view = self.workspace.view();
         let (repository, staged) = block_in_place(|| {
-            let repository = Repository::around(&view.roots().primary())?;
+            let repository = Repository::around(&folder)?;
             let staged = changes::list(&repository, &Range::since_head(&repository, End::Staged)?, &view)?;
             Ok::<_, Error>((repository, staged))
         })?;
@@ -64,6 +65,15 @@ impl Engine {
             return Err(Error::failed("The model gave no whole message. Try again, or choose another model."));
         }
         Ok(message)
+    }
+
+    /// A repository's folder may be in a root, or around one.
+    fn within_roots(&self, folder: &str) -> Result<std::path::PathBuf> {
+        let path = self.workspace.resolve(folder)?;
+        let inside = path.is_inside().then(|| path.real().to_owned());
+        let found =
+            inside.or_else(|| self.workspace.roots.all().into_iter().find(|root| root.starts_with(path.real())));
+        found.ok_or_else(|| Error::Usage(format!("{folder} is not in this workspace. Add it to the workspace first.")))
     }
 }
 
