@@ -108,3 +108,34 @@ fn a_message_larger_than_the_window_is_refused_before_it_is_sent() {
     assert_eq!(project.pinion(&["run", "--continue", "Another short one."]).exits(0).stdout, "Fine.\n");
     assert!(project.model.requests().iter().all(|request| request.size() / 4 <= WINDOW));
 }
+
+#[test]
+fn a_step_larger_than_the_window_is_cut_and_the_turn_goes_on() {
+    let words = "thinking aloud, ".repeat(5_000);
+    let fields: serde_json::Map<_, _> = (0..8_000).map(|field| (format!("field{field}"), json!(field))).collect();
+    for large in [
+        calls([say(&words), read("0.txt")]),
+        call("read_file", json!({ "path": words.split(' ').collect::<Vec<_>>() })),
+        call("read_file", fields.into()),
+    ] {
+        let project = project(1, say("Began."), move |step| if step == 0 { large.clone() } else { say("Surveyed.") });
+        assert_eq!(project.pinion(&["run", REQUEST]).exits(0).stdout, "Surveyed.\n");
+        assert!(project.model.requests().iter().all(|request| request.size() / 4 <= WINDOW));
+        assert_has(&project.model.last().text(), REQUEST);
+    }
+}
+
+#[test]
+fn a_long_request_survives_whole() {
+    let request: Vec<_> = (0..450).map(|rule| format!("Requirement {rule} must be met too.")).collect();
+    let request = request.join(" ");
+    let project = project(20, say("Read some."), |step| match step {
+        0..20 => calls([say("Hm. ".repeat(600)), read(&format!("{step}.txt"))]),
+        _ => say("Surveyed."),
+    });
+    project.pinion(&["run", &request]).exits(0);
+    let (summaries, steps): (Vec<_>, Vec<_>) =
+        project.model.requests().into_iter().partition(|it| it.tools().is_empty());
+    assert!(summaries.len() >= 3);
+    assert!(steps.iter().all(|step| step.text().contains(&request) && step.size() / 4 <= WINDOW));
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use pinion_model::estimate_tokens;
 use pinion_protocol::{Mode, TaskType, Todo, TodoStatus};
 
 use super::digest;
@@ -54,6 +55,13 @@ pub(crate) fn send(scope: &Scope) -> Result<()> {
     let text = scope.mask(&texts.join("\n\n"));
     let text = if scope.model.tools { format!("<pinion>\n{text}\n</pinion>") } else { text };
     conversation.record(Body::Briefing { text, topics: told })
+}
+
+/// The estimated size of the rules and the task list, which are sent again after a compaction.
+pub(super) fn standing_tokens(scope: &Scope) -> u64 {
+    let tasks = scope.turn.conversation.read(|transcript| open_task_list(&transcript.todos));
+    let texts = rules::topics(scope).into_iter().map(|topic| topic.text).chain(tasks);
+    if scope.model.tools { texts.map(|text| estimate_tokens(&text)).sum() } else { 0 }
 }
 
 fn topics(scope: &Scope) -> Vec<Topic> {

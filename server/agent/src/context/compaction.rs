@@ -1,9 +1,10 @@
 //! Making room: stale tool output goes first, then old steps become a summary. The user's words stay.
 
-use pinion_model::{Content, Message, Model, Part, Request};
+use pinion_model::{Content, Message, Model, Part, Request, estimate_tokens};
 use pinion_protocol::{ItemBody, Level, ToolState, Usage};
 use pinion_workspace::budget;
 
+use super::briefing;
 use crate::Result;
 use crate::conversation::{Body, Transcript};
 use crate::turn::Scope;
@@ -11,6 +12,8 @@ use crate::turn::Scope;
 const BYTES_PER_TOKEN: u64 = 4;
 /// Tool output and call arguments under this size are not worth dropping.
 const SMALL_BYTES: usize = 400;
+/// A call whose arguments are still larger after each was shortened keeps none.
+const MAX_ARGUMENT_BYTES: usize = 2_000;
 const DROPPED: &str = "[Old output dropped to save room. Call the tool again if you still need it.]";
 /// The user's words get this much of a recap even where there is hardly any room.
 const MIN_REQUEST_BYTES: usize = 2_000;
@@ -27,21 +30,27 @@ pub(crate) async fn compact(scope: &Scope, model: &Model, room: u64, always_summ
     let (mut messages, mut summary) =
         conversation.read(|transcript| (transcript.messages.to_vec(), transcript.summary.clone()));
     let before = size(&messages);
+    let room = room.saturating_sub(briefing::standing_tokens(scope)).max(room / 4);
+    // The user's words are served first, and all else shares what they leave.
+    let most_words = room / 3 * 2;
+    let words = conversation.read(|transcript| transcript.requests().map(estimate_tokens).sum::<u64>()).min(most_words);
+    let rest = room - words;
     // Signatures bind the messages before them, which are about to change.
     messages.iter_mut().for_each(Message::drop_reasoning);
-    let mut recent = messages.split_off(recent_start(&messages, scope.config.context.recent_turns, room / 4));
-    squeeze(&mut recent, room / 2);
+    let mut recent = messages.split_off(recent_start(&messages, scope.config.context.recent_turns, rest / 4));
+    squeeze(&mut recent, rest / 2);
 
     let mut older = messages.clone();
     older.iter_mut().for_each(drop_bulk);
     let mut usage = Usage::default();
-    if !older.is_empty() && (always_summarise || size(&older) + size(&recent) > room / 2) {
+    if !older.is_empty() && (always_summarise || size(&older) + size(&recent) > words + rest / 2) {
         conversation.update_status(|status| status.activity = Some("Summarising the conversation".into()));
-        let written = summarise(scope, model, &messages, &summary, room, &mut usage).await;
+        let written = summarise(scope, model, &messages, &summary, room, rest / 8, &mut usage).await;
         conversation.update_status(|status| status.activity = None);
         scope.turn.check_cancelled()?;
         summary = written.unwrap_or(summary);
-        let recap = conversation.read(|transcript| recap(transcript, &summary, &recent, room));
+        let for_words = room.saturating_sub(size(&recent) + rest / 4).clamp(room / 4, most_words.max(room / 4));
+        let recap = conversation.read(|transcript| recap(transcript, &summary, &recent, for_words, rest / 16));
         older = vec![Message::user(recap)];
     }
     older.append(&mut recent);
@@ -106,11 +115,13 @@ fn drop_bulk(message: &mut Message) {
 fn shorten_arguments(arguments: &str) -> String {
     let Ok(mut fields) = serde_json::from_str::<serde_json::Map<_, _>>(arguments) else { return "{}".into() };
     for value in fields.values_mut() {
-        if let Some(text) = value.as_str().filter(|text| text.len() > SMALL_BYTES) {
-            *value = format!("{}[the rest was dropped to save room]", budget::head(text, SMALL_BYTES / 2)).into();
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        if text.len() > SMALL_BYTES {
+            *value = format!("{}[the rest was dropped to save room]", budget::head(&text, SMALL_BYTES / 2)).into();
         }
     }
-    serde_json::Value::from(fields).to_string()
+    let shortened = serde_json::Value::from(fields).to_string();
+    if shortened.len() > MAX_ARGUMENT_BYTES { "{}".into() } else { shortened }
 }
 
 /// Cuts the newest step's own bulk, when that alone is too much.
@@ -127,7 +138,15 @@ fn squeeze(messages: &mut [Message], room: u64) {
                     result.content = vec![Content::text(text)];
                 }
             }
-            Message::Assistant(_) => drop_bulk(message),
+            Message::Assistant(reply) => {
+                let share = (share / reply.parts.len().max(1)).max(SMALL_BYTES);
+                for part in &mut reply.parts {
+                    if let Part::Text { text, .. } = part {
+                        *text = budget::head_and_tail(text, share).into_owned();
+                    }
+                }
+                drop_bulk(message);
+            }
             Message::User { .. } => {}
         }
     }
@@ -140,13 +159,14 @@ async fn summarise(
     messages: &[Message],
     earlier_summary: &str,
     room: u64,
+    most: u64,
     usage: &mut Usage,
 ) -> Option<String> {
     let share = (bytes(room / 2) / messages.len()).max(SMALL_BYTES / 2);
     let steps: String = messages.iter().map(|message| describe(message, share)).collect();
     let steps = budget::head_and_tail(&steps, bytes(room / 2));
     let prompt = format!("Earlier summary:\n{earlier_summary}\n\nConversation:\n{steps}\nSummarise it now.");
-    let most = (room / 8).min(MAX_SUMMARY_TOKENS);
+    let most = most.min(MAX_SUMMARY_TOKENS);
     let messages = [Message::user(prompt)];
     let request =
         Request { system: SUMMARISER, messages: &messages, max_output_tokens: Some(most), ..Request::default() };
@@ -168,20 +188,21 @@ fn describe(message: &Message, limit: usize) -> String {
     format!("{speaker}: {}\n", budget::head_and_tail(text.trim(), limit))
 }
 
-/// What stands in for the dropped steps. Only the summary in it was written by a model.
-fn recap(transcript: &Transcript, summary: &str, recent: &[Message], room: u64) -> String {
+/// What stands in for the dropped steps, given the tokens for the user's words and for the list of calls.
+/// Only the summary in it was written by a model.
+fn recap(transcript: &Transcript, summary: &str, recent: &[Message], for_words: u64, for_calls: u64) -> String {
     let kept: Vec<String> =
         recent.iter().filter(|message| matches!(message, Message::User { .. })).map(Message::text).collect();
     let requests: Vec<&str> =
         transcript.requests().filter(|request| !kept.iter().any(|text| text.ends_with(request))).collect();
     let mut recap = String::from("<pinion>\nThe start of this conversation was dropped to save room.\n");
-    for request in fit_requests(&requests, bytes(room / 4).max(MIN_REQUEST_BYTES)) {
+    for request in fit_requests(&requests, bytes(for_words).max(MIN_REQUEST_BYTES)) {
         recap += &format!("\nThe user wrote:\n{request}\n");
     }
     if !summary.is_empty() {
         recap += &format!("\nSummary of the work:\n{summary}\n");
     }
-    let calls = calls_so_far(transcript, bytes(room / 16));
+    let calls = calls_so_far(transcript, bytes(for_calls));
     if !calls.is_empty() {
         recap += &format!("\nCalls already made, newest first. Build on them instead of starting again:\n{calls}");
     }
