@@ -19,7 +19,14 @@ pub(super) struct Log {
 struct Writer {
     file: File,
     /// A file of its own, because on Windows a lock also keeps readers out.
-    _lock: File,
+    lock: File,
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        // Closing is not enough: a child between fork and exec shares the descriptor, and can outlive this process.
+        self.lock.unlock().ok();
+    }
 }
 
 impl Log {
@@ -61,7 +68,7 @@ impl Log {
         let (lock, file) = open().map_err(|error| self.failure("store", &error))?;
         match lock.try_lock() {
             Ok(()) => {
-                self.writer = Some(Writer { file, _lock: lock });
+                self.writer = Some(Writer { file, lock });
                 Ok(())
             }
             Err(TryLockError::WouldBlock) => Err(Error::Failed(
@@ -129,4 +136,20 @@ fn parse(bytes: &[u8]) -> Result<(Option<Header>, Vec<Record>), String> {
     }
     let records = lines.map(|(line, number)| serde_json::from_slice(line).map_err(|error| damaged(number, error)));
     Ok((Some(header), records.collect::<Result<_, _>>()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_of_the_descriptor_does_not_keep_the_lock() {
+        let folder = tempfile::tempdir().unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| Log::new(folder.path().join("a.jsonl")));
+        first.lock().unwrap();
+        let _inherited = first.writer.as_ref().unwrap().lock.try_clone().unwrap();
+        assert!(second.lock().is_err());
+        first.unlock();
+        second.lock().unwrap();
+    }
 }
