@@ -160,3 +160,23 @@ mod trees {
         }
     }
 }
+
+#[test]
+fn a_running_command_is_moved_to_the_background_and_goes_on() {
+    let project = Project::new(&[]);
+    project.configure(json!({ "approve": "all" }));
+    project.model.push(shell("echo began; until test -e go; do sleep 0.05; done; echo ended; touch done; sleep 600"));
+    let mut editor = lsp::Editor::with_panel(&project);
+    let id = editor.begin();
+    editor.prompt(&id, "Go.");
+    editor.wait_for_event("the command's output", |event| event["type"] == "outputDelta");
+    editor.request("pinion/turn/detach", json!({ "conversation": id }));
+    editor.turn_end();
+    ["in the background, with process id 1", "began"].iter().for_each(|part| assert_has(&project.results()[0], part));
+
+    project.write("go", "");
+    wait_until("the rest of the command", || project.exists("done"));
+    project.model.push(process(json!({ "id": 1, "stop": true })));
+    editor.turn(&id, "Stop it.");
+    assert_has(&project.results()[1], "ended");
+}

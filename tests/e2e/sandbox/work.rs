@@ -82,7 +82,7 @@ fn a_server_without_the_grant_is_reached_and_killed_by_later_commands() {
 }
 
 #[test]
-fn a_package_is_installed_and_a_dev_server_uses_its_env_file_and_a_database() {
+fn a_package_is_installed_and_a_dev_server_reaches_its_database_with_one_question_for_each_command() {
     let server = r"const fs = require('fs');
         const env = Object.fromEntries(fs.readFileSync('.env', 'utf8').trim().split('\n').map((line) => line.split('=')));
         const server = require('http').createServer(async (_, reply) => {
@@ -95,7 +95,7 @@ fn a_package_is_installed_and_a_dev_server_uses_its_env_file_and_a_database() {
         });";
     let database = serve(|_, path| if path == "/made-up-9f3k2" { b"row 42".into() } else { Vec::new() });
     for setting in levels().filter(|_| is_installed("npm") && is_installed("curl")) {
-        let project = Project::new(&[
+        let mut project = Project::new(&[
             ("package.json", r#"{"scripts": {"dev": "node server.js"}, "dependencies": {"greeting": "1.0.0"}}"#),
             ("server.js", server),
             (".env", &format!("DB_PORT={database}\nDB_PASSWORD=made-up-9f3k2\n")),
@@ -104,13 +104,26 @@ fn a_package_is_installed_and_a_dev_server_uses_its_env_file_and_a_database() {
             format!("registry=http://127.0.0.1:{}/\naudit=false\nfund=false\nupdate-notifier=false\n", registry());
         std::fs::write(project.beside("user/.npmrc"), settings).unwrap();
         let curl = "until test -s port; do sleep 0.05; done; curl -sS 127.0.0.1:$(cat port)";
+        project.set_env("PINION_SANDBOX_LEVEL", setting.level.name());
         let turns = [
             shell("npm install"),
             call("run_command", json!({"command": "npm run dev", "background": true, "network": true})),
             call("run_command", json!({"command": curl, "network": true})),
             call("process", json!({"id": 1, "stop": true})),
         ];
-        let results = setting.run(&project, &["--approve", "all"], turns);
+        project.model.extend(turns);
+        let mut editor = lsp::Editor::with_panel(&project);
+        let id = editor.begin();
+        editor.prompt(&id, "Go.");
+        let mut asked = Vec::new();
+        let stops = |event: &Value| event["type"] == "questionAsked" || event["item"]["kind"] == "turnEnd";
+        while let Some(question) = editor.wait_for_event("a question or the end", stops).get("question") {
+            assert_has(question["reason"].as_str().unwrap(), "network");
+            asked.push(question["subject"].clone());
+            editor.answer(&id, question, "once");
+        }
+        assert_eq!(asked, ["npm install", "npm run dev", curl]);
+        let results = project.results();
         assert_has(&results[0], "added 1 package");
         assert_has(&results[2], "hello row 42");
         assert_has(&results.concat(), "password [masked]");
