@@ -219,3 +219,33 @@ fn ten_servers_each_save_a_rule_at_the_same_moment() {
     let rules = project.pinion(&["config", "rules"]).exits(0).stdout;
     (0..10).for_each(|number| assert_has(&rules, &format!("`tool{number}`")));
 }
+
+#[test]
+fn a_key_is_known_by_what_it_holds_and_a_certificate_is_no_secret() {
+    let key = "-----BEGIN OPENSSH PRIVATE KEY-----\nmadeUpKeyBody\n-----END OPENSSH PRIVATE KEY-----\n";
+    let certificate = "# Issuer\n-----BEGIN CERTIFICATE-----\nmadeUpPublicBody\n-----END CERTIFICATE-----\n";
+    let both = format!("{certificate}{key}");
+    let files = [("deploy", key), ("server.key.bak", key), ("both.pem", &both), ("odd.pem", "madeUpKeyBody\n")];
+    let project = Project::new(&files);
+    project.write("ca.pem", certificate);
+    let others = [
+        call("read_file", json!({ "path": "deploy", "start_line": 2, "end_line": 2 })),
+        call("grep", json!({ "pattern": "madeUp" })),
+        shell("sed -n 2p deploy"),
+        read("ca.pem"),
+    ];
+    project.run(&[], files.iter().map(|(name, _)| read(name)).chain(others)).exits(0);
+    assert_lacks(&project.results().concat(), "madeUpKeyBody");
+    assert_has(project.results().last().unwrap(), "madeUpPublicBody");
+}
+
+#[test]
+fn a_masked_value_is_not_overwritten_by_its_mask() {
+    let project = Project::new(&[(".env", "HOST=api.example.test\n"), ("a.md", "Old: api.example.test\n")]);
+    let turns =
+        [read("a.md"), write("a.md", "New: [masked]\n"), edit("a.md", "Old", "New"), write("b.md", "[masked]\n")];
+    project.run(&["--approve", "edits"], turns).exits(0);
+    assert_has(&project.results()[0], "Old: [masked]");
+    assert_has(&project.results()[1], "would destroy that value");
+    assert_eq!([project.read("a.md"), project.read("b.md")], ["New: api.example.test\n", "[masked]\n"]);
+}

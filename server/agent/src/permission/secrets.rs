@@ -1,5 +1,7 @@
-//! The files that are denied by default, known by their names.
+//! The files that are denied by default, known by their names and, where a name leaves doubt, by what they hold.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 const EXAMPLES: [&str; 7] = ["example", "examples", "sample", "template", "tmpl", "dist", "defaults"];
@@ -9,6 +11,9 @@ const KEY_EXTENSIONS: [&str; 8] = ["pem", "key", "p8", "p12", "pfx", "ppk", "jks
 const SSH_KEYS: [&str; 4] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const CREDENTIAL_FILES: [&str; 5] = [".netrc", "_netrc", ".git-credentials", ".pgpass", ".pypirc"];
 const CREDENTIAL_FOLDERS: [&str; 3] = [".ssh", ".gnupg", ".aws"];
+/// A key is a few kilobytes, and a bundle of certificate authorities a few hundred.
+const MAX_KEY_BYTES: u64 = 16 * 1024;
+const MAX_BUNDLE_BYTES: u64 = 1024 * 1024;
 
 fn lowercase_name(path: &Path) -> String {
     // Windows drops dots and spaces at the end of a name.
@@ -32,5 +37,43 @@ pub fn is_key_file(path: &Path) -> bool {
     let is_named_so = CREDENTIAL_FILES.contains(&name.as_str())
         || name.rsplit_once('.').is_some_and(|(_, extension)| KEY_EXTENSIONS.contains(&extension))
         || (SSH_KEYS.iter().any(|key| name.starts_with(key)) && !name.ends_with(".pub"));
-    (is_named_so && !path.is_dir()) || path.iter().any(|part| CREDENTIAL_FOLDERS.iter().any(|folder| part == *folder))
+    // Git's objects have no extension either, and there are thousands.
+    let may_be_key = || (!name.contains('.') || name.contains("key")) && !path.iter().any(|part| part == ".git");
+    if path.iter().any(|part| CREDENTIAL_FOLDERS.iter().any(|folder| part == *folder)) {
+        true
+    } else if is_named_so {
+        !(path.is_dir() || name.ends_with(".pem") && small_text(path, MAX_BUNDLE_BYTES).is_some_and(is_public))
+    } else {
+        may_be_key() && small_text(path, MAX_KEY_BYTES).is_some_and(is_private_key)
+    }
+}
+
+fn small_text(path: &Path, limit: u64) -> Option<String> {
+    // Opening a pipe would wait for its writer.
+    path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= limit)?;
+    let mut text = String::new();
+    File::open(path).ok()?.take(limit).read_to_string(&mut text).ok()?;
+    Some(text)
+}
+
+fn is_private_key(text: String) -> bool {
+    let first = text.trim_start().lines().next().unwrap_or_default();
+    first.starts_with("-----BEGIN ") && first.contains("PRIVATE KEY")
+}
+
+/// Whether it is certificates and public keys, with nothing between them but comments.
+fn is_public(text: String) -> bool {
+    let (mut blocks, mut is_inside) = (0, false);
+    for line in text.lines().map(str::trim) {
+        match line.strip_prefix("-----BEGIN ") {
+            Some("CERTIFICATE-----" | "PUBLIC KEY-----" | "RSA PUBLIC KEY-----") => {
+                (blocks, is_inside) = (blocks + 1, true)
+            }
+            Some(_) => return false,
+            None if line.starts_with("-----END ") => is_inside = false,
+            None if is_inside || line.is_empty() || line.starts_with('#') => {}
+            None => return false,
+        }
+    }
+    blocks > 0 && !is_inside && !text.contains("PRIVATE KEY")
 }

@@ -40,6 +40,14 @@ impl Call {
     /// Adds changes to the proposal, or writes them, as the mode says. All are taken or none.
     /// Each `before` is what the call's view gave; what the user typed since then is merged in.
     pub async fn edit(&self, changes: Vec<FileChange>) -> Result<Staged, ToolError> {
+        if let Some(change) = changes.iter().find(|change| self.policy.writes_mask(change)) {
+            return Err(format!(
+                "Nothing was changed: [masked] stands for a value in {} that you can't see, and writing it would \
+                 destroy that value. Use edit_file on the text around it.",
+                self.display(&change.path)
+            )
+            .into());
+        }
         let diff = pinion_workspace::diff::unified(&changes, &|path| self.display(path));
         let staged = self.turn.stage(changes).await?;
         *self.diff.lock() = Some(diff);

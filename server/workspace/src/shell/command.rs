@@ -141,7 +141,8 @@ impl Judge {
     }
 
     fn with_environment(&mut self, mut assigned: Vec<String>, args: &[Arg], state: &State) -> Flow {
-        assigned.retain(|word| !programs::is_harmless_setting(word));
+        let is_read = args.first().and_then(Arg::known) == Some("read");
+        assigned.retain(|word| !(programs::is_harmless_setting(word) || is_read && word == "IFS="));
         if assigned.is_empty() {
             return self.run(args, state);
         }
@@ -180,6 +181,9 @@ impl Judge {
             let name = ["/usr/bin/", "/bin/"].iter().find_map(|dir| program.strip_prefix(dir)).unwrap_or(program);
             if let Some(flow) = judge.wrapper(name, args, state) {
                 return Flow { names: flow.names, ..Flow::leaving(state) };
+            }
+            if let Some(after) = after_read(args, state).filter(|_| program == "read") {
+                return Flow::leaving(&after);
             }
             let mut call = Call { name, args, state, nature: Nature::ReadOnly, names: None };
             let mut flow = Flow::leaving(state);
@@ -284,6 +288,16 @@ impl Judge {
         let passed = State { dir: target, ..call.state.clone() };
         Flow { failed: if is_certain { passed.clone() } else { call.state.clone() }, passed, names: None }
     }
+}
+
+/// The state after `read` with these arguments, if all that it does is fill plain variables.
+fn after_read(args: &[Arg], state: &State) -> Option<State> {
+    let mut after = state.clone();
+    let names = args.get(usize::from(args.first()?.known() == Some("-r"))..).filter(|names| !names.is_empty())?;
+    for name in names {
+        after.variables.insert(name.known().filter(|name| programs::is_plain_variable(name))?.to_owned(), None);
+    }
+    Some(after)
 }
 
 fn without_dots(path: &Path) -> PathBuf {
