@@ -1,5 +1,6 @@
 //! The real binary, driven as users and editors drive it. One module for each feature.
 
+mod acp;
 mod code_review;
 mod commands;
 mod commit;
@@ -24,6 +25,8 @@ mod setup;
 mod support;
 mod symbols;
 mod tasks;
+#[cfg(unix)]
+mod terminal;
 mod transport;
 mod undo;
 mod verify;

@@ -44,13 +44,12 @@ impl Chat {
     pub(super) async fn send(&mut self, text: String) -> Result<()> {
         let (name, argument) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
         let is_own = own().any(|command| command.text == name);
-        if is_own || self.engine.slash_commands().any(|command| command.text == name) {
+        if is_own {
             // The user asked for what comes next, so it need not wait for a pause in their typing.
-            self.typed_at = self.typed_at.filter(|_| !is_own);
-            // Any other command with an argument may become a message, which shows itself.
-            if is_own || argument.is_empty() {
-                self.transcript.message(text.trim());
-            }
+            self.typed_at = None;
+        }
+        if name.starts_with('/') {
+            self.transcript.command(text.trim());
         }
         let is_busy = self.conversation.status().busy;
         match name {

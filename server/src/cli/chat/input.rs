@@ -112,23 +112,9 @@ impl Input {
     pub fn draw(&self, live: &mut Live, placeholder: &str, width: usize) {
         let margin = line(PROMPT, BOLD | ACCENT);
         let (text, room) = (self.text(), width.saturating_sub(margin.width()).max(2));
-        let (mut starts, mut used, mut cursor) = (vec![0], 0, (0, 0));
-        let cursor_offset = self.buffer.insertion_point();
-        for (offset, character) in text.char_indices().chain([(text.len(), '\0')]) {
-            let wide = if character == '\t' { TAB.len() } else { columns(character) };
-            if used + wide > room {
-                starts.push(offset);
-                used = 0;
-            }
-            if offset == cursor_offset {
-                cursor = (starts.len() - 1, used);
-            }
-            used += wide;
-            if character == '\n' {
-                starts.push(offset + 1);
-                used = 0;
-            }
-        }
+        let (starts, typed) = (row_starts(text, room), self.before_cursor());
+        let cursor_row = starts.partition_point(|start| *start <= typed.len()) - 1;
+        let cursor = (cursor_row, line(&typed[starts[cursor_row]..], PLAIN).width());
         let first = (cursor.0 + 1).saturating_sub(MAX_ROWS);
         live.cursor = Some((live.rows.len() + cursor.0 - first, margin.width() + cursor.1));
         for (index, start) in starts.iter().enumerate().skip(first).take(MAX_ROWS) {
@@ -142,4 +128,27 @@ impl Input {
             live.rows.push(margin.and(row.trim_end_matches('\n'), PLAIN).and(hint, DIM));
         }
     }
+}
+
+/// Where each row begins. A row ends after a space where it has one.
+fn row_starts(text: &str, room: usize) -> Vec<usize> {
+    let (mut starts, mut used) = (vec![0], 0);
+    // The start of the row's last word, and the columns before it.
+    let mut word = None;
+    for (offset, character) in text.char_indices() {
+        let wide = if character == '\t' { TAB.len() } else { columns(character) };
+        if used > 0 && used + wide > room {
+            let (start, before) = word.take().unwrap_or((offset, used));
+            starts.push(start);
+            used -= before;
+        }
+        used += wide;
+        if character == '\n' {
+            starts.push(offset + 1);
+            (used, word) = (0, None);
+        } else if character == ' ' {
+            word = Some((offset + 1, used));
+        }
+    }
+    starts
 }

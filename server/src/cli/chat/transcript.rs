@@ -27,6 +27,7 @@ pub struct Transcript {
     /// Lines that wait to be drawn.
     pub finished: Vec<Line>,
     printed: HashSet<u32>,
+    last_command: Option<String>,
     reply: Option<Reply>,
     running: BTreeMap<u32, ToolItem>,
     /// The last thing printed was one line about a tool, which the next tool follows with no gap.
@@ -100,7 +101,13 @@ impl Transcript {
         self.print(hanging(&line("✗ ", RED), &error.to_string(), RED, self.width));
     }
 
-    pub fn message(&mut self, text: &str) {
+    /// Shows a slash command, which leaves an item only if it turns into a message.
+    pub fn command(&mut self, text: &str) {
+        self.message(text);
+        self.last_command = Some(text.into());
+    }
+
+    fn message(&mut self, text: &str) {
         let mut lines = hanging(&line("› ", BOLD | ACCENT), budget::head(text, 8 << 10), BOLD, self.width);
         if lines.len() > MESSAGE_LINES {
             lines.truncate(MESSAGE_LINES);
@@ -155,7 +162,13 @@ impl Transcript {
         }
         match &item.body {
             ItemBody::User(user) => {
-                self.message(&user.text);
+                let is_shown = |command: String| {
+                    let (text, argument) = (user.text.trim(), command.strip_prefix("/plan").unwrap_or_default());
+                    command == text || argument.trim() == text
+                };
+                if !self.last_command.take().is_some_and(is_shown) {
+                    self.message(&user.text);
+                }
                 let labels = user.attachments.iter().map(|label| line(&format!("  + {label}"), DIM).clip(self.width));
                 self.finished.extend(labels);
             }

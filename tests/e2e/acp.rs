@@ -1,0 +1,133 @@
+//! `pinion acp`, driven by a client that is built on the official TypeScript SDK.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::Stdio;
+
+use crate::support::*;
+
+const LINES: &str = "one\n2\n3\n4\n5\n6\n7\n8\nnine\n";
+
+/// What the client saw, or nothing where it can't run.
+fn play(project: &Project, scenario: Value) -> Option<Value> {
+    let repository = Path::new(env!("CARGO_MANIFEST_DIR"));
+    if !repository.join("node_modules/@agentclientprotocol/sdk").exists() {
+        let advice = "the ACP tests need the TypeScript SDK: run `npm ci`";
+        assert!(std::env::var_os("PINION_REQUIRE_EDITORS").is_none(), "{advice}");
+        writeln!(std::io::stderr(), "skipped: {advice}").ok();
+        return None;
+    }
+    let mut node = project.program("node");
+    node.arg(repository.join("tests/e2e/support/acp-client.mjs"));
+    node.args([env!("CARGO_BIN_EXE_pinion"), &scenario.to_string()]).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let run = Run::of(node.spawn().unwrap()).exits(0);
+    assert_eq!(run.stderr, "", "the SDK reports messages that break the schema here");
+    run.events().pop()
+}
+
+fn updates<'a>(seen: &'a Value, kind: &str) -> Vec<&'a Value> {
+    seen["updates"].as_array().unwrap().iter().filter(|update| update["sessionUpdate"] == kind).collect()
+}
+
+fn said(seen: &Value, kind: &str) -> String {
+    updates(seen, kind).iter().map(|chunk| chunk["content"]["text"].as_str().unwrap()).collect()
+}
+
+fn stops(seen: &Value) -> Vec<&str> {
+    seen["outcomes"].as_array().unwrap().iter().filter_map(|outcome| outcome["stopReason"].as_str()).collect()
+}
+
+#[test]
+fn a_turn_with_a_permission_request_and_then_two_cancels() {
+    let project = Project::new(&[]);
+    let todos = call("todo_write", json!({ "todos": [{ "text": "Make it", "status": "active" }] }));
+    project.model.extend([todos, shell("touch made"), say("Made.").thinking("Easy.")]);
+    project.model.extend([hang(say("HalfRest")), shell("touch unwanted"), say("Still here.")]);
+    let steps = json!([
+        { "prompt": "Make it.", "answers": ["once"] },
+        { "prompt": "Talk.", "cancelAt": "Half" },
+        { "prompt": "Cancel at the question." },
+        { "prompt": "And now?" },
+    ]);
+    let Some(seen) = play(&project, json!({ "steps": steps })) else { return };
+    assert_eq!(stops(&seen), ["end_turn", "cancelled", "cancelled", "end_turn"]);
+    assert!(project.exists("made") && !project.exists("unwanted"));
+    assert_has(&said(&seen, "agent_message_chunk"), "Made.\n\nNot checked");
+    assert_has(&said(&seen, "agent_message_chunk"), "HalfStill here.");
+    assert_eq!(said(&seen, "agent_thought_chunk"), "Easy.");
+    assert_eq!(updates(&seen, "plan")[0]["entries"][0]["status"], "in_progress");
+    assert_has(&updates(&seen, "available_commands_update")[0].to_string(), r#""name":"undo""#);
+    let (asked, call) = (&seen["permissions"][0], updates(&seen, "tool_call")[1]);
+    assert_eq!((&call["kind"], &call["toolCallId"]), (&json!("execute"), &asked["toolCall"]["toolCallId"]));
+    assert_eq!(asked["options"][0]["kind"], "allow_once");
+    assert_eq!(project.model.refusals(), Vec::<String>::new());
+}
+
+#[test]
+fn an_unsaved_buffer_is_read_reviewed_by_hunk_and_written_through_the_client() {
+    let project = Project::new(&[("a.txt", LINES)]);
+    let edits = calls([edit("a.txt", "one", "ONE"), edit("a.txt", "nine", "NINE")]);
+    project.model.extend([read("a.txt"), edits]);
+    let (unsaved, later) = (LINES.replace('4', "unsaved"), LINES.replace('4', "unsaved").replace('6', "later"));
+    let step =
+        json!({ "prompt": "Shout.", "answers": ["byHunk", "apply", "reject"], "typedMeanwhile": { "a.txt": later } });
+    let Some(seen) = play(&project, json!({ "buffers": { "a.txt": unsaved }, "steps": [step] })) else { return };
+    assert_eq!(stops(&seen), ["end_turn"]);
+    assert_has(&project.results()[0], "unsaved");
+    let proposal = &seen["permissions"][0]["toolCall"]["content"][0];
+    assert_eq!((&proposal["oldText"], &proposal["path"]), (&json!(unsaved), &json!(project.path("a.txt"))));
+    assert_eq!(seen["writes"], json!([later.replace("one", "ONE")]));
+    let edited = updates(&seen, "tool_call_update").into_iter().find(|it| it["content"][0]["type"] == "diff").unwrap();
+    assert_eq!(edited["content"][0]["newText"], "ONE\n2\n3\nunsaved\n");
+    assert_eq!(edited["locations"], json!([{ "path": project.path("a.txt"), "line": 1 }]));
+}
+
+#[test]
+fn a_past_conversation_loads_and_goes_on_through_a_plan() {
+    let project = Project::new(&[]);
+    let id = project.run(&["--approve", "all"], [say("Forty-two.")]).exits(0).result()["conversation"].clone();
+    project.model.extend([say("1. Write it."), write("new.txt", "42\n")]);
+    let steps = json!([
+        { "method": "session/set_mode", "params": { "modeId": "plan" } },
+        { "prompt": "Save that.", "answers": ["runEdits"] },
+        { "method": "session/list", "params": { "cwd": project.root } },
+    ]);
+    let Some(seen) = play(&project, json!({ "load": id, "steps": steps })) else { return };
+    assert_eq!(seen["session"]["modes"]["currentModeId"], "ask");
+    assert_eq!(said(&seen, "user_message_chunk"), "Do the job.");
+    assert_has(&said(&seen, "agent_message_chunk"), "Forty-two.");
+    assert_has(&project.model.last().text(), "Forty-two.");
+    assert_eq!(updates(&seen, "current_mode_update")[0]["currentModeId"], "edits");
+    assert_eq!(project.read("new.txt"), "42\n");
+    assert_eq!(seen["outcomes"][2]["sessions"][0]["sessionId"], id);
+}
+
+#[test]
+fn resources_and_images_reach_the_model_and_bad_requests_get_errors() {
+    let project = Project::new(&[("a.txt", LINES)]);
+    let link = format!("{}#L9:9", lsp_types::Url::from_file_path(project.path("a.txt")).unwrap());
+    project.model.extend([say("Seen."), status(401, "no such key")]);
+    let steps = json!([
+        { "prompt": [
+            { "type": "text", "text": "Compare" },
+            { "type": "resource_link", "name": "a.txt", "uri": link },
+            { "type": "resource", "resource": { "uri": "untitled:notes", "text": "embedded words" } },
+            { "type": "image", "mimeType": "image/png", "data": "aGk=" },
+        ] },
+        { "prompt": "/cost" },
+        { "prompt": "Fail." },
+        { "prompt": " " },
+        { "prompt": "Hello?", "params": { "sessionId": "none" } },
+        { "method": "session/set_mode", "params": { "modeId": "most" } },
+        { "method": "session/new", "params": { "cwd": "relative", "mcpServers": [] } },
+        { "method": "session/set_model" },
+    ]);
+    let Some(seen) = play(&project, json!({ "steps": steps })) else { return };
+    let request = &project.model.requests()[0];
+    ["nine", "embedded words", "Compare a.txt"].iter().for_each(|part| assert_has(&request.text(), part));
+    assert_eq!(request.images().len(), 1);
+    assert_has(&said(&seen, "agent_message_chunk"), "tokens in");
+    let codes: Vec<_> = seen["outcomes"].as_array().unwrap().iter().filter_map(|it| it["code"].as_i64()).collect();
+    assert_eq!(codes, [-32603, -32602, -32602, -32602, -32602, -32601]);
+    assert_has(seen["outcomes"][2]["message"].as_str().unwrap(), "no such key");
+}
