@@ -17,6 +17,8 @@ mod models;
 #[cfg(unix)]
 mod permissions;
 mod plain;
+#[cfg(unix)]
+mod plugins;
 mod reading;
 mod review;
 mod run;

@@ -176,16 +176,18 @@ fn the_agent_cannot_change_its_config_or_git_hooks_unasked() {
 }
 
 #[test]
-fn a_config_that_breaks_keeps_its_rules_and_then_refuses_to_start() {
-    let config = r#"{"tools": {"fileSystem": {"deny": ["plan.txt"]}}, "hooks": {"Stop": [{"command": "true"}]}}"#;
+fn a_config_that_breaks_keeps_its_rules_and_hooks_and_then_refuses_to_start() {
+    let config = r#"{"tools": {"fileSystem": {"deny": ["plan.txt"]}}, "hooks": {"PreToolUse": [
+        {"matcher":"list_dir","command":"echo still on guard >&2; exit 2"}]}}"#;
     let project = Project::new(&[("plan.txt", PLAN), (".pinion/config.json", config)]);
     let file = project.path(".pinion/config.json");
     let break_it = respond(move |_| {
         std::fs::write(&file, config.replace(", ", ",\n\n oops ")).unwrap();
-        read("plan.txt")
+        calls([read("plan.txt"), call("list_dir", json!({}))])
     });
     let run = project.run(&["--trust"], [break_it]).exits(0);
     assert_has(&project.results()[0], "denied");
+    assert_has(&project.results()[1], "blocked this call: still on guard");
     assert_has(&format!("{}{}", run.stdout, run.stderr), "config.json:3");
 
     let requests = project.model.requests().len();

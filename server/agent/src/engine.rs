@@ -20,6 +20,7 @@ use crate::home::Home;
 use crate::models::Models;
 use crate::notifier::Notifier;
 use crate::permission::Rules;
+use crate::plugins::Plugins;
 use crate::tasks::Queue;
 use crate::{Conversation, Error, Input, Result, TurnOptions, Workspace};
 
@@ -42,6 +43,7 @@ pub struct Engine {
     pub(crate) conversations: Catalogue,
     pub(crate) rules: Rules,
     pub(crate) tasks: Queue,
+    pub(crate) plugins: Plugins,
     pub(crate) notifier: Arc<Notifier<Notification>>,
     /// The root of the tree of cancellation.
     pub(crate) closing: CancellationToken,
@@ -71,6 +73,7 @@ impl Engine {
             conversations: Catalogue::new(home.workspace_dir(&root).join("conversations"), notifier.clone()),
             rules: Rules::saved(&home, &root),
             tasks: Queue::new(home.workspace_dir(&root).join("tasks")),
+            plugins: Plugins::default(),
             notifier,
             closing: CancellationToken::new(),
             turns: TaskTracker::new(),
@@ -145,7 +148,7 @@ impl Engine {
             untrusted_keys: self.config.trust().ignored,
             sandbox,
             config_file: self.config.path(Layer::User).to_string_lossy().into_owned(),
-            mcp_servers: Vec::new(),
+            mcp_servers: self.mcp_statuses(),
         }
     }
 

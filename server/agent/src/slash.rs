@@ -62,7 +62,7 @@ impl Engine {
                     self.slash_commands().map(|item| format!("{}  {}", item.text, item.detail)).collect();
                 lines.join("\n")
             }
-            // Such as a path.
+            // A path, or one of the user's own commands, which the turn expands.
             _ => return Ok(Some(prompt)),
         };
         conversation.notice(Level::Info, reply, &[]);
@@ -84,7 +84,9 @@ impl Engine {
             detail: detail.into(),
             kind: CompletionKind::Command,
         };
-        COMMANDS.into_iter().map(completion)
+        let is_free =
+            |command: &Completion| COMMANDS.iter().all(|(name, _)| command.text.strip_prefix('/') != Some(name));
+        COMMANDS.into_iter().map(completion).chain(self.plugin_commands().into_iter().filter(is_free))
     }
 }
 

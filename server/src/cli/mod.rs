@@ -14,6 +14,7 @@ mod history;
 mod init;
 pub mod interrupts;
 mod key;
+mod mcp;
 mod models;
 pub mod output;
 pub mod report;
@@ -70,6 +71,9 @@ enum Command {
     /// Store or remove a provider's key
     #[command(subcommand)]
     Key(key::Key),
+    /// Sign in to or out of an MCP server
+    #[command(subcommand)]
+    Mcp(mcp::Mcp),
     /// Say what works on this machine, and what to do about the rest
     Doctor(doctor::Doctor),
     /// Serve an editor over the Language Server Protocol on stdio
@@ -140,6 +144,7 @@ async fn dispatch(arguments: Arguments) -> Result<Exit> {
         Command::Init(command) => command.execute().await,
         Command::Models(command) => command.execute().await,
         Command::Key(command) => command.execute(),
+        Command::Mcp(command) => command.execute().await,
         Command::Doctor(command) => command.execute().await,
         Command::Trust(command) => command.execute(),
         Command::Config(command) => command.execute(),

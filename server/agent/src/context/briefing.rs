@@ -9,6 +9,7 @@ use super::digest;
 use crate::Result;
 use crate::conversation::Body;
 use crate::knowledge::{map, rules};
+use crate::plugins::{offer, skills};
 use crate::turn::Scope;
 
 /// Steps after which an open task list is repeated.
@@ -68,7 +69,8 @@ fn topics(scope: &Scope) -> Vec<Topic> {
     let others: Vec<String> = scope.roots().all().iter().skip(1).map(|root| scope.display(root)).collect();
     let roots = if others.is_empty() { String::new() } else { format!("Also in the workspace: {}", others.join(", ")) };
     let setting = [Topic::new("mode", mode(scope)), Topic::new("roots", roots)];
-    setting.into_iter().chain(rules::topics(scope)).chain(map::topic(scope)).collect()
+    let plugged_in = offer::topics(scope).into_iter().chain([skills::topic(scope)]);
+    setting.into_iter().chain(rules::topics(scope)).chain(plugged_in).chain(map::topic(scope)).collect()
 }
 
 fn mode(scope: &Scope) -> String {

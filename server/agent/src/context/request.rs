@@ -13,8 +13,8 @@ use crate::knowledge::{self, map, mentions};
 use crate::turn::Scope;
 use crate::{Error, Result, fence};
 
-const MAX_IMAGE_BASE64_BYTES: usize = 7 << 20;
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+pub(crate) const MAX_IMAGE_BASE64_BYTES: usize = 7 << 20;
+pub(crate) const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /// A user message being put together.
 #[derive(Default)]

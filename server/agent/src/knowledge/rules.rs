@@ -14,7 +14,7 @@ pub(crate) const MAX_FILE_BYTES: usize = 32 << 10;
 /// In any folder, the first of these that has text.
 pub(crate) const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 /// What other tools read, at a root only. Each is a file, or a folder of Markdown files.
-const OTHER_TOOLS: [&str; 2] = [".clinerules", ".github/copilot-instructions.md"];
+pub(crate) const OTHER_TOOLS: [&str; 2] = [".clinerules", ".github/copilot-instructions.md"];
 const MAX_FILES_IN_FOLDER: usize = 16;
 const TOPIC: &str = "rules ";
 

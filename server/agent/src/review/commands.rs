@@ -13,6 +13,7 @@ use pinion_workspace::{diff, text};
 use tokio::sync::broadcast::error::RecvError;
 
 use super::{Desk, describe};
+use crate::plugins::hooks::{self, Site};
 use crate::{Conversation, Engine, Error, Result};
 
 /// Hunks follow the user's typing after this pause.
@@ -42,6 +43,10 @@ impl Engine {
         };
         let mut desk = self.desk(&conversation).await?;
         let decided = desk.decide(params.decision, &selection).await;
+        let config = self.config.current();
+        let site =
+            Site { config: &config, workspace: &self.workspace, conversation: &conversation, cancel: &self.closing };
+        let decided = decided.and(hooks::after_review(&site, &mut desk).await);
         if !conversation.status().busy {
             close_checkpoint(&mut desk, &conversation, self);
         }

@@ -31,6 +31,8 @@ pub(crate) struct Reviews {
     recorder: Option<TurnRecorder>,
     /// Rises with each change to the files, so that a check need not run twice on the same ones.
     pub writes: u32,
+    /// Files that took proposed edits, and whose hooks have not run yet.
+    pub accepted: std::collections::BTreeSet<std::path::PathBuf>,
 }
 
 /// Sole access to a conversation's reviews, which are up to date with what the user has typed.
@@ -109,6 +111,9 @@ impl<'a> Desk<'a> {
             _ => Vec::new(),
         };
         self.land(&changes).await?;
+        if !is_written {
+            self.reviews.accepted.extend(changes.into_iter().map(|change| change.path));
+        }
         let proposal = if is_written { &mut self.reviews.written } else { &mut self.reviews.pending };
         let decided = match decision {
             Decision::Accept => proposal.mark_accepted(selection),

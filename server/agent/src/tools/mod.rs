@@ -22,8 +22,12 @@ mod remember;
 mod rename_symbol;
 mod run_command;
 mod schema;
+mod skill;
 mod symbols;
 mod todo_write;
+mod use_tool;
+mod web_fetch;
+mod web_page;
 mod write_file;
 
 use std::future::Future;
@@ -40,6 +44,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use self::call::Call;
+pub(crate) use self::use_tool::real_call;
 use crate::permission::Effect;
 use crate::turn::Scope;
 
@@ -61,6 +66,9 @@ pub(crate) static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| {
         built_in::<ast_grep::AstGrep>(),
         built_in::<rename_symbol::RenameSymbol>(),
         built_in::<diagnostics::Diagnostics>(),
+        built_in::<web_fetch::WebFetch>(),
+        built_in::<skill::Skill>(),
+        built_in::<use_tool::UseTool>(),
         built_in::<remember::Remember>(),
         built_in::<todo_write::TodoWrite>(),
         built_in::<ask_user::AskUser>(),

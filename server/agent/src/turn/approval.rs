@@ -9,6 +9,7 @@ use super::route::{Caller, Card};
 use super::{Scope, apply_pending, effects};
 use crate::conversation::{Answer, choice};
 use crate::permission::{Decision, Effect, Grant, Rule};
+use crate::plugins::hooks::{self, Site};
 use crate::tools::ToolError;
 
 const NOBODY_TO_ASK: &str = "This needs the user's approval, and nobody is there to give it, so it was refused and did \
@@ -37,6 +38,11 @@ pub(super) async fn obtain(card: &mut Card, effects: &[Effect], caller: Caller) 
         Decision::Ask { grant, .. } if is_settled => (grant, None, Vec::new()),
         Decision::Ask { reason, rules, grant } => (grant, Some(reason), rules),
     };
+    // No rule can answer a hook's question.
+    let (reason, rules) = match card.doubt.take() {
+        Some(doubt) => (Some(reason.into_iter().chain([doubt]).collect::<Vec<_>>().join(" ")), Vec::new()),
+        None => (reason, rules),
+    };
     let needs_real_files = effects::may_write_unseen(effects, &grant);
     let needs_review = needs_real_files && turn.mode() == Mode::Ask && !turn.desk().await?.pending().is_empty();
     if reason.is_some() || needs_review {
@@ -50,6 +56,7 @@ pub(super) async fn obtain(card: &mut Card, effects: &[Effect], caller: Caller) 
     }
     if needs_real_files {
         apply_pending(&mut turn.desk().await?).await?;
+        hooks::after_review(&Site::of(&scope), &mut turn.desk().await?).await?;
         wait_for_saves(card).await?;
     }
     Ok(grant)

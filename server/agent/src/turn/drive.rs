@@ -9,8 +9,9 @@ use super::circles::Verdict;
 use super::reply::Asker;
 use super::verify::Verifier;
 use super::{Input, Scope, Turn, action, apply_pending, limits, plan, rewrite, route};
-use crate::context::request::Draft;
 use crate::context::{briefing, seen};
+use crate::plugins::hooks::{self, Site};
+use crate::plugins::{self, commands};
 use crate::{Error, Result};
 
 pub(super) async fn drive(turn: &Arc<Turn>, input: Input) -> Result<()> {
@@ -21,12 +22,15 @@ pub(super) async fn drive(turn: &Arc<Turn>, input: Input) -> Result<()> {
         return asker.compact(&scope, true).await;
     }
     let mut verifier = Verifier::begin(&scope).await;
+    let mut continuations = 0;
     loop {
         turn.check_cancelled()?;
         limits::check(&scope).await?;
+        hooks::after_review(&Site::of(&scope), &mut turn.desk().await?).await?;
         scope.refresh().await?;
+        plugins::catch_up(&scope);
         files.report_changes(&scope)?;
-        take_in_queue(&scope)?;
+        take_in_queue(&scope).await?;
 
         let reply = asker.ask(&mut scope).await?;
         let calls: Vec<_> = reply.message.calls().cloned().collect();
@@ -48,6 +52,7 @@ pub(super) async fn drive(turn: &Arc<Turn>, input: Input) -> Result<()> {
         let goes_on = turn.conversation.has_queued()
             || plan::ask_to_run(&scope, &reply.message.text()).await?
             || verifier.needs_repair(&mut scope).await?
+            || hooks::objects_to_stopping(&scope, &mut continuations).await?
             || turn.conversation.has_queued();
         if !goes_on {
             return Ok(());
@@ -79,17 +84,19 @@ async fn begin(turn: &Arc<Turn>, input: Input, files: &mut seen::Watch) -> Resul
     let mut model = asker.as_ref().map_or_else(|_| ModelInfo::unknown("", ""), |asker| asker.model.info().clone());
     model.tools &= !rewrite::suits_a_rewrite_only(&input, &model, turn);
     let scope = Scope::new(turn, model).await?;
+    plugins::prepare(&scope).await;
     let draft = match input {
         Input::Prompt(prompt) => {
             turn.conversation.rewrite.lock().take();
-            Some(Draft::from_prompt(&scope, prompt))
+            Some(commands::draft(&scope, prompt).await?)
         }
         Input::Action(params) => Some(action::draft(&scope, params).await?),
         Input::Resume if !turn.conversation.has_queued() => return resume(scope, asker?),
         Input::Resume | Input::Compact => None,
     };
-    take_in_queue(&scope)?;
+    take_in_queue(&scope).await?;
     if let Some(draft) = draft {
+        let draft = hooks::admit(&scope, draft).await?;
         files.report_changes(&scope)?;
         briefing::send(&scope)?;
         draft.record(&scope)?;
@@ -115,12 +122,18 @@ fn resume(scope: Scope, asker: Asker) -> Result<(Scope, Asker)> {
     Ok((scope, asker))
 }
 
-/// A message that is refused fails the turn, but only once those behind it have been recorded.
-fn take_in_queue(scope: &Scope) -> Result<()> {
+/// A message that is too long fails the turn, but only once those behind it have been recorded.
+async fn take_in_queue(scope: &Scope) -> Result<()> {
     let mut outcome = Ok(());
     for prompt in scope.turn.conversation.take_queued() {
-        let draft = Draft::from_prompt(scope, prompt);
-        outcome = outcome.and(briefing::send(scope).and_then(|()| draft.record(scope)));
+        match async { hooks::admit(scope, commands::draft(scope, prompt).await?).await }.await {
+            Ok(draft) => outcome = outcome.and(briefing::send(scope).and_then(|()| draft.record(scope))),
+            // A hook blocked it, or its command failed. The work under way goes on.
+            Err(error) => {
+                scope.turn.conversation.notice(Level::Warning, error.to_string(), &[]);
+                scope.turn.note("A message from the user could not be sent. They have been told why.")?;
+            }
+        }
     }
     outcome
 }

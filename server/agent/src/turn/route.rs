@@ -10,15 +10,17 @@ use parking_lot::Mutex;
 use pinion_model::{Content, Message, ToolCall};
 use pinion_protocol::{Access, Item, ItemBody, ToolItem, ToolState};
 use pinion_workspace::budget;
-use pinion_workspace::entry::FileChange;
-use serde_json::Value;
+use pinion_workspace::entry::{Entry, FileChange};
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::circles::digest_exchange;
 use super::{Scope, Turn, approval, effects};
 use crate::conversation::Body;
 use crate::permission::{Effect, Grant};
-use crate::tools::{Call, Output, Prepared, Tool, ToolError, ToolResult, nearest};
+use crate::plugins::hooks::{self, ToolUse};
+use crate::plugins::offer;
+use crate::tools::{BUILT_IN, Call, Output, Prepared, Tool, ToolError, ToolResult, nearest, real_call};
 use crate::{Error, Result};
 
 const READS_AT_ONCE: usize = 8;
@@ -83,6 +85,8 @@ pub(super) async fn run_check(scope: &Scope, arguments: Value) -> (ToolState, St
 /// Makes the edit that a reply's code block stands for, under the same rules as any other.
 pub(super) async fn run_rewrite(scope: &Scope, change: FileChange) -> Result<()> {
     let path = scope.roots().resolve_path(&change.path).map_err(Error::usage)?;
+    let text = |entry: &Entry| Some(pinion_workspace::text::decode(entry.bytes()?)?.into_text());
+    let arguments = json!({ "path": scope.display(&change.path), "old_text": text(&change.before), "new_text": text(&change.after) });
     let prepared = Prepared::new(scope.display(&change.path), vec![Effect::Write(path)], |call| async move {
         call.edit(vec![change.clone()]).await?;
         call.saw(&change.path, &change.after)?;
@@ -90,7 +94,7 @@ pub(super) async fn run_rewrite(scope: &Scope, change: FileChange) -> Result<()>
     });
     let mut card = Card::new(scope, "edit_file");
     card.tool.access = Access::Write;
-    let result = run_prepared(&mut card, prepared, Caller::Model).await;
+    let result = run_prepared(&mut card, prepared, arguments, Caller::Model).await;
     let failure =
         result.as_ref().err().map(|error| Error::Failed(format!("The fix was not applied. {}", error.message)));
     scope.turn.conversation.post(card.close(result).item);
@@ -113,17 +117,26 @@ async fn run(card: &mut Card, call: &ToolCall, caller: Caller) -> ToolResult {
     if scope.turn.cancel.is_cancelled() {
         return Err(ToolError::interrupted(NOT_STARTED));
     }
-    let tool = find(&scope, &call.name)?;
+    let (name, arguments) = real_call(&call.name, parse(call)?)?;
+    card.tool.name = budget::shorten(&name, 100).into();
+    if find(&scope, &name).is_err() {
+        offer::await_tool(&scope, &name).await;
+    }
+    let tool = find(&scope, &name)?;
     card.tool.access = tool.access();
-    let prepared = tool.prepare(parse(call)?, &scope)?;
-    run_prepared(card, prepared, caller).await
+    let prepared = tool.prepare(arguments.clone(), &scope)?;
+    run_prepared(card, prepared, arguments, caller).await
 }
 
-async fn run_prepared(card: &mut Card, prepared: Prepared, caller: Caller) -> ToolResult {
+async fn run_prepared(card: &mut Card, prepared: Prepared, arguments: Value, caller: Caller) -> ToolResult {
     let scope = card.scope.clone();
     card.tool.title = budget::shorten(&prepared.title, CARD_TITLE_BYTES).into();
     card.tool.file = prepared.files().next().map(|path| scope.turn.workspace.file(&path));
 
+    let hooked = (caller == Caller::Model).then(|| ToolUse::new(&card.tool.name, arguments, &prepared.effects));
+    if let Some(hooked) = &hooked {
+        card.doubt = hooks::before_tool(&scope, hooked).await?;
+    }
     let grant = approval::obtain(card, &prepared.effects, caller).await?;
     card.show(ToolState::Running);
     if let Some(editor) = scope.turn.workspace.editor() {
@@ -136,7 +149,11 @@ async fn run_prepared(card: &mut Card, prepared: Prepared, caller: Caller) -> To
     let during = Scope { policy: Arc::new(scope.policy.during(&grant)), ..scope.clone() };
     let context = Call { scope: during, grant, cancel: cancel.clone(), item: card.id, diff: card.diff.clone() };
     let result = execute(prepared, context, &cancel, caller).await;
-    watch.end(&scope, result).await
+    let mut result = watch.end(&scope, result).await;
+    if let Some(hooked) = &hooked {
+        hooks::after_tool(&scope, hooked, !card.grant.read_only, &mut result).await?;
+    }
+    result
 }
 
 fn find(scope: &Scope, name: &str) -> Result<Arc<dyn Tool>, ToolError> {
@@ -145,7 +162,9 @@ fn find(scope: &Scope, name: &str) -> Result<Arc<dyn Tool>, ToolError> {
         return Ok(tool.clone());
     }
     let offered = || tools.iter().filter(|tool| tool.is_offered(scope)).map(|tool| tool.name());
-    let guess = nearest(name, offered()).map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
+    let plugged_in = tools.iter().skip(BUILT_IN.len()).map(|tool| tool.name());
+    let guess =
+        nearest(name, offered().chain(plugged_in)).map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
     let names = offered().collect::<Vec<_>>().join(", ");
     Err(format!("Unknown tool {:?}.{guess} The tools are: {names}.", budget::shorten(name, 100)).into())
 }
@@ -190,6 +209,8 @@ pub(super) struct Card {
     pub scope: Scope,
     pub id: u32,
     pub tool: ToolItem,
+    /// Why a hook wants the user asked.
+    pub doubt: Option<String>,
     diff: Arc<Mutex<Option<String>>>,
     grant: Grant,
     started: Instant,
@@ -208,6 +229,7 @@ impl Card {
             scope: scope.clone(),
             id,
             tool: tool_item(name),
+            doubt: None,
             diff: Arc::default(),
             grant: Grant::default(),
             started: Instant::now(),

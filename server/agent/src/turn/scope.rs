@@ -57,7 +57,7 @@ impl Scope {
         if self.turn.engine.config.is_for_review() {
             return crate::git::review_tools();
         }
-        BUILT_IN.clone()
+        BUILT_IN.iter().cloned().chain(crate::plugins::offer::tools(self)).collect()
     }
 
     pub fn output_limit(&self) -> usize {

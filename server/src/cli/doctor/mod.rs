@@ -2,6 +2,7 @@
 
 mod machine;
 mod models;
+mod plugins;
 
 use pinion_agent::Result;
 use serde::Serialize;
@@ -54,6 +55,8 @@ impl Doctor {
                 findings.extend(models::network(engine));
                 findings.push(machine::sandbox(engine));
                 findings.push(machine::checks(engine));
+                findings.extend(plugins::all(engine).await);
+                engine.shutdown().await;
             }
             Err(error) => findings.push(Health::Problem.of("config", error)),
         }

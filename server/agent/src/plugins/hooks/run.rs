@@ -1,0 +1,117 @@
+//! Running one hook, and reading its answer from its exit code and output.
+
+use pinion_protocol::{Level, Remedy};
+use pinion_workspace::budget;
+use pinion_workspace::process::{End, Shell, Spec};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::{Config, Hook, HookEvent};
+use crate::turn::Scope;
+use crate::{Conversation, Workspace};
+
+const REASON_BYTES: usize = 4_000;
+const BLOCK: i32 = 2;
+/// What a shell exits with when it can't find or run a program.
+const NOT_STARTED: [i32; 2] = [126, 127];
+
+/// Where hooks run: in a turn, or after a review when the turn is over.
+pub(crate) struct Site<'a> {
+    pub config: &'a Config,
+    pub workspace: &'a Workspace,
+    pub conversation: &'a Conversation,
+    pub cancel: &'a CancellationToken,
+}
+
+pub(super) enum Verdict {
+    /// `context` is what it adds in JSON, and `printed` its output if that is no JSON object.
+    Pass {
+        context: String,
+        printed: String,
+    },
+    Ask(String),
+    Block(String),
+    /// It ended with a code that means nothing. The text completes "The hook …".
+    Failed(String),
+    /// It gave no answer at all. The text completes "The hook …".
+    Broken(String),
+}
+
+impl<'a> Site<'a> {
+    pub fn of(scope: &'a Scope) -> Site<'a> {
+        let turn = &scope.turn;
+        Site {
+            config: &scope.config,
+            workspace: &turn.workspace,
+            conversation: &turn.conversation,
+            cancel: &turn.cancel,
+        }
+    }
+
+    pub(super) async fn run(&self, hook: &Hook, mut input: Value) -> Verdict {
+        let command = match &hook.command {
+            Ok(command) => command,
+            Err(problem) => return Verdict::Broken(format!("is invalid: {problem}.")),
+        };
+        let root = self.workspace.roots.primary();
+        let folder = root.to_string_lossy().into_owned();
+        input["hook_event_name"] = hook.event.name().into();
+        input["session_id"] = self.conversation.id().into();
+        input["cwd"] = folder.as_str().into();
+        let terminal = &self.config.tools.terminal;
+        let spec = Spec {
+            timeout: command.timeout,
+            stdin: format!("{input}\n").into_bytes(),
+            env: terminal.env.clone().into_iter().chain([("CLAUDE_PROJECT_DIR".to_owned(), folder)]).collect(),
+            env_remove: crate::models::key_variables(self.config),
+            ..Spec::shell(&Shell::choose(terminal.shell.as_deref()), &command.text, root)
+        };
+        match self.workspace.runner.run(spec, &mut |_| {}, self.cancel).await {
+            Ok(outcome) => judge(hook.event, outcome.end, &outcome.stdout.to_string(), &outcome.stderr.to_string()),
+            Err(error) => Verdict::Broken(format!("could not start: {error}.")),
+        }
+    }
+
+    pub(super) fn warn(&self, hook: &Hook, how: &str) {
+        if hook.command.is_ok() && !self.cancel.is_cancelled() {
+            self.conversation.notice(Level::Warning, format!("The hook `{}` {how}", hook.name), &[Remedy::OpenConfig]);
+        }
+    }
+}
+
+fn judge(event: HookEvent, end: End, stdout: &str, stderr: &str) -> Verdict {
+    let (stdout, stderr) = (stdout.trim(), budget::head_and_tail(stderr.trim(), REASON_BYTES));
+    let how = |what: String| format!("{what}. {stderr}").trim_end().to_owned();
+    match end {
+        End::Exited(0) => read_answer(event, stdout),
+        End::Exited(BLOCK) => Verdict::Block(reason([Some(&*stderr), Some(stdout)])),
+        End::Exited(code) if NOT_STARTED.contains(&code) => Verdict::Broken(how("could not start".into())),
+        // A shell reports a program that a signal killed as 128 and the signal's number.
+        End::Exited(1..=128) => Verdict::Failed(how(end.to_string())),
+        _ => Verdict::Broken(how(end.to_string())),
+    }
+}
+
+/// Claude Code's hooks may answer in JSON.
+fn read_answer(event: HookEvent, stdout: &str) -> Verdict {
+    let Ok(answer @ Value::Object(_)) = serde_json::from_str::<Value>(stdout) else {
+        return Verdict::Pass { context: String::new(), printed: stdout.to_owned() };
+    };
+    let specific = &answer["hookSpecificOutput"];
+    let why =
+        reason([&specific["permissionDecisionReason"], &answer["reason"], &answer["stopReason"]].map(Value::as_str));
+    match specific["permissionDecision"].as_str().or(answer["decision"].as_str()) {
+        Some("deny" | "block") => Verdict::Block(why),
+        _ if answer["continue"] == false && event != HookEvent::Stop => Verdict::Block(why),
+        Some("ask") => Verdict::Ask(why),
+        _ => Verdict::Pass {
+            context: specific["additionalContext"].as_str().unwrap_or_default().to_owned(),
+            printed: String::new(),
+        },
+    }
+}
+
+fn reason<const N: usize>(candidates: [Option<&str>; N]) -> String {
+    let first = candidates.into_iter().flatten().find(|text| !text.is_empty());
+    budget::head_and_tail(first.unwrap_or("it gave no reason."), REASON_BYTES).into()
+}

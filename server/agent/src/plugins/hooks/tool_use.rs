@@ -1,0 +1,154 @@
+//! A tool call as hooks see it: in Pinion's names, or in Claude Code's, so that a guard written for that fires.
+
+use std::path::{Path, PathBuf};
+
+use pinion_workspace::paths::Roots;
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::config::Hook;
+use crate::permission::Effect;
+use crate::tools::BUILT_IN;
+
+/// Other spellings that the built-in tools accept. A guard must not be passed by one of them.
+const ALIASES: [(&str, &str); 5] = [
+    ("cmd", "command"),
+    ("file_path", "path"),
+    ("old_string", "old_text"),
+    ("new_string", "new_text"),
+    ("include", "glob"),
+];
+
+const CLAUDE_TOOLS: [(&str, &str); 11] = [
+    ("run_command", "Bash"),
+    ("read_file", "Read"),
+    ("edit_file", "Edit"),
+    ("write_file", "Write"),
+    ("grep", "Grep"),
+    ("glob", "Glob"),
+    ("list_dir", "LS"),
+    ("web_fetch", "WebFetch"),
+    ("todo_write", "TodoWrite"),
+    ("skill", "Skill"),
+    ("delegate", "Task"),
+];
+
+const CLAUDE_ARGUMENTS: [(&str, &str); 4] = [
+    ("old_text", "old_string"),
+    ("new_text", "new_string"),
+    ("patch", "new_string"),
+    ("background", "run_in_background"),
+];
+
+pub(crate) struct ToolUse {
+    /// The names that the call goes by in Pinion, and in Claude Code.
+    own: Vec<String>,
+    claude: Vec<&'static str>,
+    arguments: Value,
+    read: Option<PathBuf>,
+    pub(super) written: Vec<PathBuf>,
+}
+
+impl ToolUse {
+    pub fn new(name: &str, mut arguments: Value, effects: &[Effect]) -> ToolUse {
+        let is_built_in = BUILT_IN.iter().any(|tool| tool.name() == name);
+        let of_input = match name {
+            "apply_patch" => Some(("input", "patch")),
+            "process" => Some(("input", "command")),
+            _ => None,
+        };
+        for (alias, proper) in ALIASES.into_iter().chain(of_input).filter(|_| is_built_in) {
+            copy(&mut arguments, alias, proper);
+        }
+        let (mut read, mut written) = (None, Vec::new());
+        for effect in effects {
+            match effect {
+                Effect::Read(path) => read = read.or(Some(path.real().to_owned())),
+                Effect::Write(path) if !written.iter().any(|known| known == path.real()) => {
+                    written.push(path.real().to_owned())
+                }
+                _ => {}
+            }
+        }
+        if name == "run_command" && !written.is_empty() {
+            // The command is a patch, which the guards of edits must see too.
+            copy(&mut arguments, "command", "patch");
+            let own = vec![name.to_owned(), "apply_patch".to_owned()];
+            return ToolUse { own, claude: vec!["Edit", "Write", "Bash"], arguments, read, written };
+        }
+        let claude = match CLAUDE_TOOLS.iter().find(|(own, _)| *own == name) {
+            Some((_, claude)) => vec![*claude],
+            None if !written.is_empty() => vec!["Edit", "Write"],
+            None if name == "process" && arguments["command"].is_string() => vec!["Bash"],
+            None => Vec::new(),
+        };
+        ToolUse { own: vec![name.to_owned()], claude, arguments, read, written }
+    }
+
+    /// A reviewed file may hold the work of several calls, so it answers to the name of any tool that edits.
+    pub(super) fn accepted_edit(path: &Path, roots: &Roots) -> ToolUse {
+        ToolUse {
+            own: ["edit_file", "write_file", "apply_patch"].map(String::from).into(),
+            claude: vec!["Edit", "Write"],
+            arguments: json!({ "path": roots.display(path) }),
+            read: None,
+            written: vec![path.to_owned()],
+        }
+    }
+
+    /// The hook's input for each time that it is to run: never, once, or in Claude Code's names once for each file.
+    pub(super) fn as_seen_by(&self, hook: &Hook) -> Vec<Value> {
+        let fits = |name: &&str| hook.matcher.as_deref().is_none_or(|matcher| matches(matcher, name));
+        let input = |name: &str, arguments: &Value| json!({ "tool_name": name, "tool_input": arguments });
+        let own = self.own.iter().map(String::as_str).find(fits);
+        let Some(name) = self.claude.iter().copied().find(fits).filter(|_| hook.claude_form || own.is_none()) else {
+            return own.map(|name| input(name, &self.arguments)).into_iter().collect();
+        };
+        let mut arguments = self.arguments.clone();
+        CLAUDE_ARGUMENTS.iter().for_each(|(own, claude)| copy(&mut arguments, own, claude));
+        let files = if self.written.is_empty() { self.read.as_slice() } else { self.written.as_slice() };
+        if files.is_empty() {
+            return vec![input(name, &arguments)];
+        }
+        let for_file = |file: &PathBuf| {
+            arguments["file_path"] = file.to_string_lossy().into_owned().into();
+            input(name, &arguments)
+        };
+        files.iter().map(for_file).collect()
+    }
+}
+
+/// Overwrites, so that a made-up argument can't show a guard something other than what will run.
+fn copy(arguments: &mut Value, from: &str, to: &str) {
+    if let Some(value) = arguments.get(from).filter(|value| !value.is_null()).cloned() {
+        arguments[to] = value;
+    }
+}
+
+/// Plain names match whole, or `Write` would match `TodoWrite`. `mcp__SERVER` stands for all of a server's tools.
+fn matches(matcher: &str, name: &str) -> bool {
+    if !matcher.chars().all(|c| c.is_alphanumeric() || "_-|".contains(c)) {
+        return Regex::new(matcher).map_or(true, |pattern| pattern.is_match(name));
+    }
+    matcher.split('|').any(|part| {
+        part == name || (part.starts_with("mcp__") && name.starts_with(&format!("{}__", part.trim_end_matches('_'))))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn matchers_fit_whole_names_or_patterns() {
+        let cases = [
+            ("Edit|Write", "Write", true),
+            ("Write", "TodoWrite", false),
+            (".*_file", "edit_file", true),
+            ("mcp__docs", "mcp__docs__find", true),
+            ("mcp__", "mcp__docs__find", true),
+            ("mcp__doc", "mcp__docs__find", false),
+        ];
+        for (matcher, name, expected) in cases {
+            assert_eq!(super::matches(matcher, name), expected, "{matcher} on {name}");
+        }
+    }
+}

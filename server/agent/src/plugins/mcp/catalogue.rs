@@ -1,0 +1,146 @@
+//! What a server offers, under names that every provider takes.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use pinion_model::ToolSpec;
+use pinion_protocol::Access;
+use pinion_workspace::budget;
+use rmcp::service::Peer;
+use rmcp::{RoleClient, ServiceError};
+use serde_json::{Value, json};
+
+use super::content::to_json;
+use super::launch::Launch;
+
+const MAX_NAME: usize = 64;
+const MAX_ENTRIES: usize = 2_000;
+const DESCRIPTION_BYTES: usize = 2_000;
+
+#[derive(Default)]
+pub(crate) struct Catalogue {
+    pub(super) tools: Vec<Arc<Listing>>,
+    pub prompts: Vec<Prompt>,
+    pub instructions: Option<String>,
+}
+
+pub(super) struct Listing {
+    pub spec: ToolSpec,
+    pub access: Access,
+    pub action: Action,
+}
+
+pub(super) enum Action {
+    /// Calls the tool that the server knows by this name.
+    Call(String),
+    ReadResource,
+}
+
+pub(crate) struct Prompt {
+    pub command: String,
+    pub description: String,
+    pub(super) name: String,
+    /// Each name, and whether it is required.
+    pub(super) arguments: Vec<(String, bool)>,
+}
+
+impl Catalogue {
+    pub(super) async fn fetch(peer: &Peer<RoleClient>, launch: &Launch) -> Result<Catalogue, ServiceError> {
+        let Some(info) = peer.peer_info() else { return Ok(Catalogue::default()) };
+        // Some servers have tools and forget to say so.
+        let tools = match peer.list_all_tools().await {
+            Err(ServiceError::McpError(_)) if info.capabilities.tools.is_none() => Vec::new(),
+            tools => tools?,
+        };
+        let has_prompts = info.capabilities.prompts.is_some();
+        let prompts = if has_prompts { peer.list_all_prompts().await.unwrap_or_default() } else { Vec::new() };
+
+        let mut names = Names::of(launch);
+        let mut tools: Vec<_> =
+            tools.iter().take(MAX_ENTRIES).map(|it| tool(to_json(it), launch, &mut names)).collect();
+        tools.extend(info.capabilities.resources.is_some().then(|| resource_reader(&mut names)));
+        let mut names = Names::of(launch);
+        Ok(Catalogue {
+            tools: tools.into_iter().map(Arc::new).collect(),
+            prompts: prompts.iter().take(MAX_ENTRIES).map(|it| prompt(&to_json(it), &mut names)).collect(),
+            instructions: info.instructions.clone().filter(|text| !text.trim().is_empty()),
+        })
+    }
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+fn tool(mut tool: Value, launch: &Launch, names: &mut Names) -> Listing {
+    let access = match tool["_meta"]["permission"].as_str().filter(|_| launch.is_module()) {
+        Some("read") => Access::Read,
+        Some("write") => Access::Write,
+        Some("network") => Access::Network,
+        // A server's word spares a checkpoint, but never the question: a tool that only reads can still send things.
+        _ if tool["annotations"]["readOnlyHint"] == true => Access::Network,
+        _ => Access::Execute,
+    };
+    let name = text(&tool["name"]);
+    let description = Some(text(&tool["description"])).filter(|text| !text.is_empty()).unwrap_or_else(|| name.clone());
+    let spec = ToolSpec {
+        name: names.take(&name),
+        description: budget::shorten(&description, DESCRIPTION_BYTES).into(),
+        parameters: tool["inputSchema"].take(),
+    };
+    Listing { spec, access, action: Action::Call(name) }
+}
+
+fn resource_reader(names: &mut Names) -> Listing {
+    let spec = ToolSpec {
+        name: names.take("read_resource"),
+        description: "Read one of this server's resources by its uri. Without a uri, list them.".into(),
+        parameters: json!({ "type": "object", "properties": { "uri": { "type": "string" } } }),
+    };
+    Listing { spec, access: Access::Network, action: Action::ReadResource }
+}
+
+fn prompt(prompt: &Value, names: &mut Names) -> Prompt {
+    let name = text(&prompt["name"]);
+    let arguments = prompt["arguments"].as_array().into_iter().flatten();
+    Prompt {
+        command: names.take(&name),
+        description: text(&prompt["description"]),
+        arguments: arguments.map(|argument| (text(&argument["name"]), argument["required"] == true)).collect(),
+        name,
+    }
+}
+
+/// What the names of a server's tools and prompts start with.
+pub(super) fn prefix(launch: &Launch) -> String {
+    if launch.is_module() { String::new() } else { format!("mcp__{}__", budget::head(&plain(&launch.name), 40)) }
+}
+
+fn plain(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
+}
+
+struct Names {
+    prefix: String,
+    taken: HashSet<String>,
+}
+
+impl Names {
+    fn of(launch: &Launch) -> Names {
+        Names { prefix: prefix(launch), taken: HashSet::new() }
+    }
+
+    /// A name that is too long or taken ends in a hash of the original, so it is the same in every run.
+    fn take(&mut self, original: &str) -> String {
+        let mut name = format!("{}{}", self.prefix, plain(original));
+        if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+            name.insert(0, '_');
+        }
+        if name.len() > MAX_NAME || self.taken.contains(&name) {
+            let hash = blake3::hash(original.as_bytes()).to_hex();
+            name = format!("{}_{}", budget::head(&name, MAX_NAME - 9), budget::head(&hash, 8));
+        }
+        self.taken.insert(name.clone());
+        name
+    }
+}

@@ -1,0 +1,100 @@
+//! All that decides how a server is reached. When any of it changes, the server is started anew.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use pinion_model::http::Network;
+use pinion_workspace::process::Spec;
+use url::Url;
+
+use super::variables::expand;
+use crate::config::{Config, McpServer, expand_path};
+use crate::models;
+use crate::state_file::Stamp;
+
+const MODULE_HOST: &str = include_str!("module-host.cjs");
+
+#[derive(PartialEq)]
+pub(crate) struct Launch {
+    /// The server's name, or a module's path as the config has it.
+    pub name: String,
+    origin: Origin,
+    root: PathBuf,
+    pub(super) network: Network,
+    pub(super) call_timeout: Duration,
+    key_variables: Vec<String>,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum Origin {
+    Mcp(Box<McpServer>),
+    /// A custom tool's file, in one version.
+    Module(PathBuf, Option<Stamp>),
+}
+
+pub(super) enum Endpoint {
+    Program(Box<Spec>),
+    Http { url: Url, headers: Vec<(String, String)> },
+}
+
+impl Origin {
+    pub fn module(path: &str, root: &Path) -> Origin {
+        let path = expand_path(path, root);
+        let stamp = Stamp::of(&path);
+        Origin::Module(path, stamp)
+    }
+}
+
+impl Launch {
+    pub fn new(name: String, origin: Origin, config: &Config, root: &Path) -> Launch {
+        let own_timeout = match &origin {
+            Origin::Mcp(entry) => entry.timeout.filter(|timeout| *timeout > 0),
+            Origin::Module(..) => None,
+        };
+        Launch {
+            name,
+            origin,
+            root: root.to_owned(),
+            network: models::network(config),
+            call_timeout: Duration::from_millis(own_timeout.unwrap_or(config.tools.terminal.timeout)),
+            key_variables: models::key_variables(config),
+        }
+    }
+
+    pub fn is_module(&self) -> bool {
+        matches!(self.origin, Origin::Module(..))
+    }
+
+    pub(super) fn endpoint(&self) -> Result<Endpoint, String> {
+        let program = |spec: Spec| Endpoint::Program(Box::new(Spec { env_remove: self.key_variables.clone(), ..spec }));
+        let entry = match &self.origin {
+            Origin::Module(_, None) => return Err("there is no such file. Mend the path in `customTools`".into()),
+            Origin::Module(path, Some(_)) => {
+                let arguments = ["-e".as_ref(), MODULE_HOST.as_ref(), "pinion-tool".as_ref(), path.as_os_str()];
+                return Ok(program(Spec::program("node", arguments, &self.root)));
+            }
+            Origin::Mcp(entry) => entry,
+        };
+        let expand = |text: &String| expand(text, &self.root);
+        let pair = |(name, value): (&String, &String)| Ok::<_, String>((name.clone(), expand(value)?));
+        if let Some(address) = &entry.url {
+            let url = Url::parse(&expand(address)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+            let url = url.ok_or("its `url` must start with http:// or https://")?;
+            return Ok(Endpoint::Http { url, headers: entry.headers.iter().map(pair).collect::<Result<_, _>>()? });
+        }
+        let command = expand(entry.command.as_ref().ok_or("it needs either a `command` or a `url`")?)?;
+        let cwd = expand_path(&entry.cwd.as_ref().map(expand).transpose()?.unwrap_or_default(), &self.root);
+        let path = if command.contains(std::path::is_separator) { expand_path(&command, &cwd) } else { command.into() };
+        let arguments: Vec<String> = entry.args.iter().map(expand).collect::<Result<_, _>>()?;
+        let env = entry.env.iter().map(pair).collect::<Result<_, _>>()?;
+        Ok(program(Spec { env, ..Spec::program(path, arguments, cwd) }))
+    }
+}
+
+/// Opens a sentence.
+impl fmt::Display for Launch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "The {} `{}`", if self.is_module() { "custom tool" } else { "MCP server" }, self.name)
+    }
+}

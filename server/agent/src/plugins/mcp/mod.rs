@@ -1,0 +1,14 @@
+//! The MCP client. A [`Server`] lasts as long as its entry in the config, and outlives any one connection.
+
+mod catalogue;
+mod connection;
+mod content;
+mod launch;
+pub(super) mod oauth;
+mod server;
+mod tool;
+mod variables;
+
+pub(super) use launch::{Launch, Origin};
+pub(super) use server::Server;
+pub(super) use tool::PluginTool;

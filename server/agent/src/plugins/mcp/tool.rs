@@ -1,0 +1,125 @@
+//! A server's tool as one of Pinion's, with its arguments checked against its schema.
+
+use std::sync::Arc;
+
+use pinion_model::ToolSpec;
+use pinion_protocol::Access;
+use pinion_workspace::budget;
+use rmcp::model::{CallToolRequestParams, ReadResourceRequestParams};
+use serde_json::{Value, json};
+
+use super::Server;
+use super::catalogue::{Action, Listing};
+use super::content::{self, items, to_json};
+use crate::permission::Effect;
+use crate::tools::{Call, Prepared, Tool, ToolError, ToolResult};
+use crate::turn::Scope;
+
+const COMPLAINT_BYTES: usize = 1_000;
+const SCHEMA_BYTES: usize = 4_000;
+
+#[derive(Clone)]
+pub(crate) struct PluginTool {
+    pub server: Arc<Server>,
+    /// It is in the tool list, and not only behind `use_tool`.
+    pub by_name: bool,
+    listing: Arc<Listing>,
+}
+
+impl Tool for PluginTool {
+    fn name(&self) -> &str {
+        &self.listing.spec.name
+    }
+
+    fn spec(&self) -> ToolSpec {
+        self.listing.spec.clone()
+    }
+
+    fn access(&self) -> Access {
+        self.listing.access
+    }
+
+    fn is_offered(&self, _: &Scope) -> bool {
+        self.by_name
+    }
+
+    fn prepare(&self, arguments: Value, _: &Scope) -> Result<Prepared, ToolError> {
+        check(&self.listing.spec, &arguments)?;
+        let effect = Effect::External { tool: self.name().into(), access: self.access() };
+        let tool = self.clone();
+        Ok(Prepared::new(arguments.to_string(), vec![effect], |call| tool.run(arguments, call)))
+    }
+}
+
+impl PluginTool {
+    pub fn all_of(server: &Arc<Server>) -> Vec<PluginTool> {
+        let tool =
+            |listing: &Arc<Listing>| PluginTool { server: server.clone(), by_name: false, listing: listing.clone() };
+        server.catalogue().tools.iter().map(tool).collect()
+    }
+
+    async fn run(self, arguments: Value, call: Call) -> ToolResult {
+        let sees_images = call.model.vision;
+        let work = async {
+            match (&self.listing.action, arguments["uri"].as_str()) {
+                (Action::Call(name), _) => self.call(name, &arguments, sees_images).await,
+                (Action::ReadResource, None | Some("")) => self.list_resources().await,
+                (Action::ReadResource, Some(uri)) => self.read_resource(uri, sees_images).await,
+            }
+        };
+        let Some(result) = call.cancel.run_until_cancelled(work).await else {
+            self.server.interrupt().await;
+            return Err(ToolError::interrupted("The tool was told to stop."));
+        };
+        result
+    }
+
+    async fn call(&self, name: &str, arguments: &Value, sees_images: bool) -> ToolResult {
+        let params: CallToolRequestParams = serde_json::from_value(json!({ "name": name, "arguments": arguments }))?;
+        let result = self.server.ask(|connection| async move { connection.peer().call_tool(params).await }).await?;
+        let result = to_json(&result);
+        let mut output = content::render(items(&result["content"]), sees_images);
+        if output.text.trim().is_empty() {
+            output.text = result.get("structuredContent").map_or("The tool returned nothing.".into(), Value::to_string);
+        }
+        if result["isError"] == true { Err(output.text.into()) } else { Ok(output) }
+    }
+
+    async fn read_resource(&self, uri: &str, sees_images: bool) -> ToolResult {
+        let params: ReadResourceRequestParams = serde_json::from_value(json!({ "uri": uri }))?;
+        let result = self.server.ask(|connection| async move { connection.peer().read_resource(params).await }).await?;
+        Ok(content::render(items(&to_json(&result)["contents"]), sees_images))
+    }
+
+    async fn list_resources(&self) -> ToolResult {
+        let listing = self.server.ask(|connection| async move {
+            let resources = connection.peer().list_all_resources().await?;
+            let templates = connection.peer().list_all_resource_templates().await.unwrap_or_default();
+            Ok([to_json(&resources), to_json(&templates)])
+        });
+        let lines: Vec<String> = listing.await?.iter().flat_map(items).map(content::link).collect();
+        Ok(if lines.is_empty() { "There are no resources.".into() } else { lines.join("\n").into() })
+    }
+}
+
+/// A schema that can't be compiled leaves the checking to the tool.
+fn check(spec: &ToolSpec, arguments: &Value) -> Result<(), ToolError> {
+    const LOCATION: &str = "pinion://tool/arguments";
+    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+    // With no loader, a `$ref` can't reach a file.
+    compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
+    let added = compiler.add_resource(LOCATION, spec.parameters.clone()).ok();
+    let Some(schema) = added.and_then(|()| compiler.compile(LOCATION, &mut schemas).ok()) else {
+        tracing::warn!(tool = spec.name, "the schema can't be compiled, so arguments go unchecked");
+        return Ok(());
+    };
+    let Err(error) = schemas.validate(arguments, schema) else { return Ok(()) };
+    let complaints: Vec<String> = error.causes.iter().map(ToString::to_string).collect();
+    Err(format!(
+        "Bad arguments for {}: {}. Its schema: {}",
+        spec.name,
+        budget::shorten(&complaints.join("; "), COMPLAINT_BYTES),
+        budget::shorten(&spec.parameters.to_string(), SCHEMA_BYTES)
+    )
+    .into())
+}

@@ -1,0 +1,131 @@
+//! `web_fetch`: a web page as Markdown, under the network permission.
+
+use std::time::Duration;
+
+use pinion_model::http::{client_builder, is_loopback, root_cause};
+use pinion_protocol::Access;
+use pinion_workspace::budget;
+use reqwest::Response;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use url::{Host, Url};
+
+use super::{BuiltIn, Call, Prepared, ToolError, ToolResult, web_page};
+use crate::config::HookEvent;
+use crate::permission::{Decision, Effect};
+use crate::turn::Scope;
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_BYTES: usize = 5 << 20;
+const MAX_REDIRECTS: usize = 10;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct WebFetch {
+    url: String,
+    offset: Option<usize>,
+}
+
+impl BuiltIn for WebFetch {
+    const NAME: &'static str = "web_fetch";
+    const DESCRIPTION: &'static str =
+        "Get a web page as Markdown, or a text file, by its http(s) URL. Runs no scripts.";
+    const ACCESS: Access = Access::Network;
+
+    fn is_offered(scope: &Scope) -> bool {
+        !scope.turn.only_reads()
+    }
+
+    fn prepare(self, _: &Scope) -> Result<Prepared, ToolError> {
+        let url = Url::parse(self.url.trim()).ok().filter(is_web);
+        let url = url.ok_or("That is no web address. Give a whole URL that starts with http:// or https://.")?;
+        Ok(Prepared::new(url.to_string(), vec![effect(&url)], move |call| async move {
+            let fetching = tokio::time::timeout(TIMEOUT, fetch(url, self.offset.unwrap_or(0), &call));
+            let outcome = call.cancel.run_until_cancelled(fetching).await.ok_or("The page was not read.")?;
+            let late =
+                format!("The page timed out after {} s. Try again later, or another address.", TIMEOUT.as_secs());
+            outcome.unwrap_or_else(|_| Err(ToolError::interrupted(late)))
+        }))
+    }
+}
+
+fn is_web(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+}
+
+fn effect(url: &Url) -> Effect {
+    Effect::Network { host: url.host_str().unwrap_or_default().to_owned() }
+}
+
+async fn fetch(mut url: Url, offset: usize, call: &Call) -> ToolResult {
+    let approved = url.clone();
+    for _ in 0..=MAX_REDIRECTS {
+        let client = client_builder(&url, &crate::models::network(&call.config))?.build()?;
+        let request = client.get(url.clone()).header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.5");
+        let response = request.send().await.map_err(|error| format!("Can't reach {url}: {}.", root_cause(&error)))?;
+        let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+        let Some(location) = location.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()) else {
+            return read(response, offset, call).await;
+        };
+        url =
+            url.join(&location).ok().filter(is_web).ok_or("The page redirects to something that is no web address.")?;
+        if url.host() != approved.host() && !may_follow(&approved, &url, call) {
+            return Err(ToolError::refused(format!(
+                "The page redirects to {url}, on another host, which needs its own approval. To go there, call web_fetch with that address."
+            )));
+        }
+    }
+    Err(format!("The page redirects more than {MAX_REDIRECTS} times. Try another address.").into())
+}
+
+/// What would need a question or a hook's word goes back to the model, whose next call takes the whole route.
+fn may_follow(from: &Url, to: &Url, call: &Call) -> bool {
+    (is_local(from) || !is_local(to))
+        && call.config.hooks.on(HookEvent::PreToolUse).next().is_none()
+        && matches!(call.policy.authorise(&[effect(to)], call.turn.mode()), Decision::Allow(_))
+}
+
+fn is_local(url: &Url) -> bool {
+    is_loopback(url)
+        || match url.host() {
+            Some(Host::Ipv4(address)) => address.is_private() || address.is_link_local(),
+            Some(Host::Ipv6(address)) => {
+                address.is_unique_local() || address.is_unicast_link_local() || address.to_ipv4_mapped().is_some()
+            }
+            _ => false,
+        }
+}
+
+async fn read(mut response: Response, offset: usize, call: &Call) -> ToolResult {
+    let (url, status) = (response.url().clone(), response.status());
+    let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let content_type = content_type.unwrap_or_default().to_lowercase();
+    let mut bytes = Vec::new();
+    while bytes.len() <= MAX_BYTES {
+        match response.chunk().await.map_err(|error| format!("{url} broke off: {}.", root_cause(&error)))? {
+            Some(chunk) => bytes.extend_from_slice(&chunk),
+            None => break,
+        }
+    }
+    let is_cut = bytes.len() > MAX_BYTES;
+    bytes.truncate(MAX_BYTES);
+    let text = crate::error::blocking(move || web_page::to_text(&bytes, &content_type)).await?;
+    if !status.is_success() {
+        return Err(format!("{url} answered {status}.\n{}", budget::shorten(&text.unwrap_or_default(), 1_000)).into());
+    }
+    let text = text.ok_or_else(|| format!("{url} is not text. Download it with run_command if you need it."))?;
+    let start = budget::head(&text, offset).len();
+    let page = budget::head(&text[start..], call.output_limit());
+    let end = start + page.len();
+    let more = if end < text.len() {
+        format!("\n[Cut at byte {end} of {}. For more, call again with \"offset\": {end}.]", text.len())
+    } else {
+        String::new()
+    };
+    let cut = if is_cut {
+        format!("\n[Only the first {} were downloaded.]", budget::size(MAX_BYTES as u64))
+    } else {
+        String::new()
+    };
+    Ok(format!("{url}\n\n{page}{more}{cut}").into())
+}

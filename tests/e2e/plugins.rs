@@ -1,0 +1,100 @@
+//! Hooks, MCP servers, custom tools, skills, commands and the web.
+
+mod custom_tools;
+mod hooks;
+mod mcp;
+mod real_servers;
+mod skills;
+mod web;
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use crate::support::*;
+
+const ALL: &[&str] = &["--approve", "all"];
+
+fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn bare(tool: &str) -> Turn {
+    call(tool, json!({}))
+}
+
+/// Each result must hold its part.
+#[track_caller]
+fn check_results(project: &Project, parts: &[&str]) {
+    let results = project.results();
+    assert_eq!(results.len(), parts.len(), "{results:#?}");
+    results.iter().zip(parts).for_each(|(result, part)| assert_has(result, part));
+}
+
+fn first_line(child: &mut Child) -> String {
+    let mut line = String::new();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+    line.trim().to_owned()
+}
+
+/// A server of the test's own on loopback, which prints its port first.
+struct Site {
+    child: Child,
+    port: u16,
+}
+
+impl Site {
+    fn start(command: &mut Command) -> Site {
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        Site { port: first_line(&mut child).parse().unwrap(), child }
+    }
+
+    fn of_pages(project: &Project) -> Site {
+        Site::start(project.program("node").arg(fixture("plugins/site.cjs")))
+    }
+
+    fn url(&self, path: &str) -> String {
+        format!("http://127.0.0.1:{}{path}", self.port)
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        self.child.kill().and_then(|()| self.child.wait()).ok();
+    }
+}
+
+#[test]
+fn with_nothing_plugged_in_the_request_stays_small() {
+    let project = Project::new(&[]);
+    project.run(&[], []).exits(0);
+    let request = project.model.last();
+    assert!(!request.tools().iter().any(|tool| tool == "skill" || tool == "use_tool"), "{:?}", request.tools());
+    let bytes = request.system().len() + request.body()["tools"].to_string().len();
+    assert!(bytes < 10_000, "{bytes} bytes");
+}
+
+#[test]
+fn doctor_lists_what_was_picked_up() {
+    let servers = json!({ "servers": { "docs": mcp::server("plain"), "gone": { "command": "./no-such-server" } } });
+    let hooks = json!({ "hooks": { "Stop": [{ "hooks": [{ "type": "command", "command": "echo bye" }] }] } });
+    let project = Project::new(&[
+        (".vscode/mcp.json", &servers.to_string()),
+        (".claude/settings.json", &hooks.to_string()),
+        (".claude/skills/tidy/SKILL.md", "Tidy up."),
+        (".claude/commands/ship.md", "Ship it."),
+        (".clinerules", "Be brief."),
+    ]);
+    assert_lacks(&project.pinion(&["doctor"]).stdout, "docs: tools");
+    let report = project.pinion(&["doctor", "--trust"]).exits(1).stdout;
+    for part in [
+        "docs: tools: 9",
+        "`gone` is not available",
+        "echo bye",
+        "tidy, from .claude/skills",
+        "ship, from",
+        ".clinerules",
+    ] {
+        assert_has(&report, part);
+    }
+}
