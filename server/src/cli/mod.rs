@@ -128,7 +128,9 @@ async fn dispatch(arguments: Arguments) -> Result<Exit> {
         })?;
     }
     let Some(command) = arguments.command else { return run::Run::chat(arguments.flags).await };
-    if arguments.flags != flags::TurnFlags::default() {
+    // `history` has a global `--json`, which clap also copies up to the chat's flag of that name.
+    let json = arguments.flags.json && matches!(command, Command::History(_));
+    if arguments.flags != (flags::TurnFlags { json, ..flags::TurnFlags::default() }) {
         return Err(Error::usage("Flags go after the command, as in `pinion run --plan`. Only -C may come first."));
     }
     match command {
