@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pinion_workspace::entry::Entry;
+use pinion_workspace::syntax::Language;
 use pinion_workspace::view::{FileError, View};
 use pinion_workspace::{budget, text};
 
@@ -138,7 +139,7 @@ impl Listed {
         if remark.is_none() && old.as_ref() == Ok(&new) {
             return Ok(Loaded::Same);
         }
-        let decode = |bytes: &[u8]| Some(text::lines::with_lf(text::decode(bytes)?.text()).into_owned());
+        let decode = |bytes: &[u8]| Some(text::lines::with_lf(&self.decode(bytes)?).into_owned());
         let Some(new) = decode(&new) else { return Ok(Loaded::Skipped("it is a binary file".into())) };
         // Text that takes the place of something unreadable is all new.
         let old = old.ok().and_then(|old| decode(&old)).unwrap_or_default();
@@ -157,7 +158,15 @@ impl Listed {
             return Ok(None);
         }
         let bytes = self.new.bytes(&self.path, objects, view)?;
-        Ok(bytes.ok().and_then(|bytes| Some(text::decode(&bytes)?.into_text())))
+        Ok(bytes.ok().and_then(|bytes| self.decode(&bytes)))
+    }
+
+    /// Control characters in a comment make a source file look binary, and it still runs.
+    fn decode(&self, bytes: &[u8]) -> Option<String> {
+        text::decode(bytes).map(|decoded| decoded.into_text()).or_else(|| {
+            let is_unprintable = |character: char| character.is_control() && !character.is_whitespace();
+            Language::of(&self.path).map(|_| String::from_utf8_lossy(bytes).replace(is_unprintable, "\u{fffd}"))
+        })
     }
 
     fn remark(&self, view: &View) -> Option<String> {
