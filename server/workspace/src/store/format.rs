@@ -19,6 +19,7 @@ pub(crate) fn check_version(path: &Path, found: u32, known: u32) -> io::Result<(
 
 /// Options for a new file that only its owner can read.
 pub(crate) fn private() -> fs::OpenOptions {
+    #[cfg_attr(not(unix), expect(unused_mut))]
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
