@@ -1,10 +1,4 @@
-use std::path::Path;
-use std::process::Command;
-
 use super::*;
-use crate::entry::FileChange;
-use crate::land::{land, read_entry};
-use crate::store::Store;
 
 fn file(bytes: impl AsRef<[u8]>) -> Entry {
     Entry::Absent.with_bytes(bytes.as_ref())
@@ -22,6 +16,13 @@ fn hunks_give_editor_lines_and_decoded_text() {
 #[cfg(unix)]
 #[test]
 fn git_applies_our_patches() {
+    use std::path::Path;
+    use std::process::Command;
+
+    use crate::entry::FileChange;
+    use crate::land::{land, read_entry};
+    use crate::store::Store;
+
     let numbers = |skip: &[u32]| (0..40).filter(|n| !skip.contains(n)).map(|n| format!("{n}\n")).collect::<String>();
     let text = [
         ("far apart", file(numbers(&[9])), file(numbers(&[0, 4, 20, 39]))),
