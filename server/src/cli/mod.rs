@@ -19,6 +19,9 @@ mod models;
 pub mod output;
 pub mod report;
 mod review;
+#[cfg(test)]
+mod reference;
+mod report;
 mod run;
 mod serve;
 mod stdin;

@@ -24,6 +24,8 @@ use super::session::Session;
 
 /// An editor that takes longer than this to answer is taken to have failed, so that no turn hangs on it.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// The problems that the editor already has are worth only a short wait: the model has not been asked yet.
+const PATIENCE_BEFORE_A_TURN: Duration = Duration::from_secs(5);
 
 pub struct LspEditor(pub Arc<Session>);
 
@@ -113,7 +115,9 @@ impl Editor for LspEditor {
 
     async fn diagnostics(&self, paths: &[PathBuf], settle: bool) -> Option<Vec<Diagnostic>> {
         let params = DiagnosticsParams { files: self.files(paths), settle };
-        Some(self.ask::<EditorDiagnostics>(self.0.options.diagnostics, params).await.ok()?.diagnostics)
+        let asking = self.ask::<EditorDiagnostics>(self.0.options.diagnostics, params);
+        let patience = if settle { PATIENCE } else { PATIENCE_BEFORE_A_TURN };
+        Some(tokio::time::timeout(patience, asking).await.ok()?.ok()?.diagnostics)
     }
 
     fn knows_symbols(&self) -> bool {
