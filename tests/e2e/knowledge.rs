@@ -207,3 +207,18 @@ fn an_editor_gets_completions_its_problems_and_one_map() {
     assert_has(&sent, "src/date.ts:2: error: Too late.");
     assert_eq!(sent.matches("2 export function parseDate(unsaved: string)").count(), 1, "{sent}");
 }
+
+#[test]
+fn the_index_is_kept_between_runs_only_with_the_file_cache() {
+    for file_cache in [false, true] {
+        let project = Project::new(&[("date.ts", DATE)]);
+        project.configure(json!({ "performance": { "fileCache": file_cache } }));
+        assert_eq!(ranked(&project, "parse date"), ["date.ts"]);
+        let stored = pinion_workspace::walk::files(&project.home).iter().any(|path| path.ends_with("index-v1.bin"));
+        assert_eq!(stored, file_cache);
+
+        project.write("date.ts", "export const unrelated = 1;\n");
+        project.write("time.ts", DATE);
+        assert_eq!(ranked(&project, "parse body")[0], "time.ts");
+    }
+}

@@ -8,7 +8,7 @@ pub(crate) mod rules;
 use std::sync::Arc;
 
 use pinion_protocol::{Attachment, PromptParams};
-use pinion_workspace::index::{Index, Patterns, Progress};
+use pinion_workspace::index::{Caching, Index, Patterns, Progress};
 use pinion_workspace::rank::{Attention, Focus};
 use tokio::sync::watch;
 
@@ -23,6 +23,8 @@ impl Workspace {
     pub(crate) fn index(&self, config: &Config) -> &Index {
         let exclude = config.context.exclude_patterns.iter().chain(&config.tools.file_system.deny).cloned().collect();
         self.index.set_patterns(Patterns { include: config.context.include_patterns.clone(), exclude });
+        let trust_watcher_for = std::time::Duration::from_millis(config.performance.cache_ttl);
+        self.index.set_caching(Caching { on_disk: config.performance.file_cache, trust_watcher_for });
         &self.index
     }
 }

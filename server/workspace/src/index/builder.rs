@@ -18,14 +18,15 @@ const STEP: usize = 512;
 
 pub(super) struct Builder {
     shared: Arc<Shared>,
-    cache: Cache,
+    cache: Option<Cache>,
     snapshot: Snapshot,
 }
 
 impl Builder {
     pub fn load(shared: Arc<Shared>) -> Builder {
-        let (cache, snapshot) = Cache::load(&shared.cache_dir);
-        Builder { shared, cache, snapshot }
+        let on_disk = shared.caching.lock().on_disk;
+        let (cache, snapshot) = on_disk.then(|| Cache::load(&shared.cache_dir)).unzip();
+        Builder { shared, cache, snapshot: snapshot.unwrap_or_default() }
     }
 
     pub fn knows(&self, path: &Path) -> bool {
@@ -70,7 +71,9 @@ impl Builder {
             (path.clone(), snapshot.record(path).map(|record| record.parsed(path)).unwrap_or_default())
         });
         self.publish();
-        self.cache.tidy(&self.snapshot);
+        if let Some(cache) = &mut self.cache {
+            cache.tidy(&self.snapshot);
+        }
         self.shared.progress.send_if_modified(|progress| progress.take().is_some());
     }
 
@@ -93,7 +96,9 @@ impl Builder {
 
     fn keep(&mut self, entries: &[Entry]) {
         self.snapshot.absorb(entries);
-        self.cache.add(entries, &self.snapshot);
+        if let Some(cache) = &mut self.cache {
+            cache.add(entries, &self.snapshot);
+        }
     }
 
     fn publish(&self) {

@@ -22,6 +22,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, SyncSender};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -63,16 +64,28 @@ impl Progress {
     }
 }
 
+/// How far earlier work is reused.
+#[derive(Clone, Copy, Debug)]
+pub struct Caching {
+    /// Whether the index is kept between runs. It counts when the index is first built.
+    pub on_disk: bool,
+    /// How long a watched index relies on the watcher, before a refresh compares every file again.
+    pub trust_watcher_for: Duration,
+}
+
 /// Dropping it ends its thread and its watches.
 pub struct Index {
     shared: Arc<Shared>,
     wake: OnceLock<SyncSender<()>>,
+    /// When every file was last compared while the watcher ran, and for which roots and patterns.
+    watched_since: Mutex<Option<(Instant, Vec<PathBuf>, Patterns)>>,
 }
 
 struct Shared {
     roots: Roots,
     cache_dir: PathBuf,
     patterns: Mutex<Patterns>,
+    caching: Mutex<Caching>,
     pending: Mutex<Pending>,
     snapshot: Mutex<Option<Arc<Snapshot>>>,
     progress: watch::Sender<Option<Progress>>,
@@ -94,17 +107,22 @@ impl Index {
             roots,
             cache_dir,
             patterns: patterns.into(),
+            caching: Caching { on_disk: true, trust_watcher_for: Duration::ZERO }.into(),
             pending: Mutex::default(),
             snapshot: Mutex::default(),
             progress: watch::Sender::new(None),
             is_ready: watch::Sender::new(false),
             is_abandoned: AtomicBool::new(false),
         };
-        Index { shared: shared.into(), wake: OnceLock::new() }
+        Index { shared: shared.into(), wake: OnceLock::new(), watched_since: Mutex::default() }
     }
 
     pub fn set_patterns(&self, patterns: Patterns) {
         *self.shared.patterns.lock() = patterns;
+    }
+
+    pub fn set_caching(&self, caching: Caching) {
+        *self.shared.caching.lock() = caching;
     }
 
     /// Catches up with the disk, the roots and the history, in the background at low priority.
@@ -115,6 +133,15 @@ impl Index {
             && !root.join(".git").exists()
         {
             return;
+        }
+        if let Some((since, roots, patterns)) = &mut *self.watched_since.lock() {
+            let now = (self.shared.roots.all(), self.shared.patterns.lock().clone());
+            if since.elapsed() < self.shared.caching.lock().trust_watcher_for
+                && (&*roots, &*patterns) == (&now.0, &now.1)
+            {
+                return;
+            }
+            (*since, (*roots, *patterns)) = (Instant::now(), now);
         }
         self.shared.pending.lock().scan = true;
         let wake = self.wake.get_or_init(|| {
@@ -133,6 +160,8 @@ impl Index {
     /// does without them.
     pub fn watch(&self) {
         self.shared.pending.lock().watch = true;
+        // No workspace is without roots, so the next refresh compares every file.
+        *self.watched_since.lock() = Some((Instant::now(), Vec::new(), Patterns::default()));
         self.refresh();
     }
 
