@@ -17,11 +17,10 @@ mod key;
 mod mcp;
 mod models;
 pub mod output;
-pub mod report;
-mod review;
 #[cfg(test)]
 mod reference;
-mod report;
+pub mod report;
+mod review;
 mod run;
 mod serve;
 mod stdin;
