@@ -1,6 +1,5 @@
 //! `pinion acp`, driven by a client that is built on the official TypeScript SDK.
 
-use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 
@@ -13,8 +12,7 @@ fn play(project: &Project, scenario: Value) -> Option<Value> {
     let repository = Path::new(env!("CARGO_MANIFEST_DIR"));
     if !repository.join("node_modules/@agentclientprotocol/sdk").exists() {
         let advice = "the ACP tests need the TypeScript SDK: run `npm ci`";
-        assert!(std::env::var_os("PINION_REQUIRE_EDITORS").is_none(), "{advice}");
-        writeln!(std::io::stderr(), "skipped: {advice}").ok();
+        skip(advice);
         return None;
     }
     let mut node = project.program("node");
@@ -130,4 +128,22 @@ fn resources_and_images_reach_the_model_and_bad_requests_get_errors() {
     let codes: Vec<_> = seen["outcomes"].as_array().unwrap().iter().filter_map(|it| it["code"].as_i64()).collect();
     assert_eq!(codes, [-32603, -32602, -32602, -32602, -32602, -32601]);
     assert_has(seen["outcomes"][2]["message"].as_str().unwrap(), "no such key");
+}
+
+#[test]
+fn the_clients_mcp_servers_are_offered_to_the_model() {
+    let project = Project::new(&[]);
+    project.configure(json!({ "approve": "all" }));
+    // A loaded machine may start the server after the first request has stopped waiting for it.
+    fn echo_until_it_answers(request: &Request) -> Turn {
+        match request.results().last() {
+            Some(result) if result.contains("echo hi") => say("Echoed."),
+            _ => call("mcp__mine__echo", json!({ "word": "hi" })),
+        }
+    }
+    project.model.otherwise(respond(echo_until_it_answers));
+    let servers = json!([{ "name": "mine", "command": "node", "args": [fixture("plugins/server.cjs")], "env": [] }]);
+    let steps = vec![json!({ "prompt": "Echo." }); 6];
+    let Some(seen) = play(&project, json!({ "mcpServers": servers, "steps": steps })) else { return };
+    assert_has(&said(&seen, "agent_message_chunk"), "Echoed.");
 }

@@ -1,6 +1,5 @@
 //! `pinion review`, and code review in the protocol.
 
-use std::io::Write;
 use std::path::Path;
 
 use crate::support::lsp::Editor;
@@ -218,8 +217,7 @@ fn annotations_are_escaped_and_sarif_is_valid() {
     let place = &sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"];
     assert_eq!(place["artifactLocation"]["uri"], "%C3%A9%201%2C2.txt");
     let Ok(schema) = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(SARIF_SCHEMA)) else {
-        assert!(std::env::var_os("PINION_REQUIRE_EDITORS").is_none(), "{SARIF_SCHEMA} is missing; run `npm ci`");
-        return writeln!(std::io::stderr(), "skipped: the check against SARIF's schema needs `npm ci`").unwrap();
+        return skip("the check against SARIF's schema needs `npm ci`");
     };
     let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
     compiler.enable_format_assertions();

@@ -84,7 +84,7 @@ impl Setting {
 fn is_installed(program: &str) -> bool {
     let found = Command::new(program).arg("--version").output().is_ok_and(|output| output.status.success());
     if !found {
-        eprintln!("{program} is not installed, so its cases are skipped");
+        skip(&format!("the cases that run {program} in the sandbox; install it"));
     }
     found
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol::schema::ProtocolVersion;
 use parking_lot::Mutex;
-use pinion_agent::config::Overrides;
+use pinion_agent::config::{McpServer, Overrides};
 use pinion_agent::{Conversation, Engine, Error, Result};
 use pinion_workspace::documents::Documents;
 use pinion_workspace::paths::{Roots, real_path};
@@ -33,6 +33,7 @@ impl Sessions {
         self.file_system.set(request.client_capabilities.fs).ok();
         let capabilities = acp::AgentCapabilities::new()
             .load_session(true)
+            .mcp_capabilities(acp::McpCapabilities::new().http(true))
             .prompt_capabilities(acp::PromptCapabilities::new().image(true).embedded_context(true))
             .session_capabilities(acp::SessionCapabilities::new().list(acp::SessionListCapabilities::new()));
         acp::InitializeResponse::new(ProtocolVersion::V1)
@@ -42,6 +43,7 @@ impl Sessions {
 
     pub fn begin(&self, request: acp::NewSessionRequest, connection: Connection) -> Result<Arc<Session>> {
         let folder = self.folder(&request.cwd, &connection)?;
+        folder.engine.add_mcp_servers(request.mcp_servers.into_iter().filter_map(mcp_server));
         let conversation = folder.engine.begin_conversation();
         Ok(self.add(folder, conversation, connection))
     }
@@ -67,6 +69,7 @@ impl Sessions {
                 self.add(folder, conversation, connection)
             }
         };
+        session.engine.add_mcp_servers(request.mcp_servers.into_iter().filter_map(mcp_server));
         session.replay();
         session.offer_commands();
         Ok(acp::LoadSessionResponse::new().modes(session.modes()))
@@ -115,5 +118,21 @@ impl Sessions {
         let files = Arc::new(ClientFiles::new(connection.clone(), abilities, documents, cwd));
         engine.workspace.attach(files.clone());
         Ok(folders.entry(root).or_insert(Folder { engine, files }).clone())
+    }
+}
+
+/// Nothing for a transport that `initialize` did not offer.
+fn mcp_server(server: acp::McpServer) -> Option<(String, McpServer)> {
+    match server {
+        acp::McpServer::Stdio(it) => {
+            let command = Some(it.command.to_string_lossy().into_owned());
+            let env = it.env.into_iter().map(|variable| (variable.name, variable.value)).collect();
+            Some((it.name, McpServer { command, args: it.args, env, ..McpServer::default() }))
+        }
+        acp::McpServer::Http(it) => {
+            let headers = it.headers.into_iter().map(|header| (header.name, header.value)).collect();
+            Some((it.name, McpServer { url: Some(it.url), headers, ..McpServer::default() }))
+        }
+        _ => None,
     }
 }

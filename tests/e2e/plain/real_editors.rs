@@ -1,7 +1,6 @@
 //! Real Neovim and Helix in a pseudo-terminal, with the config that `pinion init --editor` prints, beside
 //! typescript-language-server. Every step waits for the screen or a file.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::support::pty::Terminal;
@@ -50,9 +49,7 @@ impl Rig {
         let is_missing = |program: &&str| !search.iter().any(|folder| folder.join(program).exists());
         if let Some(missing) = [program, "typescript-language-server"].into_iter().find(is_missing) {
             let advice = format!("{missing} is not on PATH. Install Neovim 0.12 and Helix 25.07, and run `npm ci`.");
-            assert!(std::env::var_os("PINION_REQUIRE_EDITORS").is_none(), "{advice}");
-            // Past the harness, which hides what a passing test prints.
-            writeln!(std::io::stderr(), "Skipped a test in {name}: {advice}").ok();
+            skip(&format!("a test in {name}: {advice}"));
             return None;
         }
         let mut project = Project::new(&[("total.ts", CODE), ("list.ts", LIST), ("other.ts", "export const c = 3;\n")]);

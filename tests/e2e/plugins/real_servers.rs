@@ -1,6 +1,5 @@
 //! The protocol's reference server on both transports, and Playwright's with a real Chromium.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use super::{ALL, Site, bare, check_results, in_repository};
@@ -10,8 +9,7 @@ const EVERYTHING: &str = "@modelcontextprotocol/server-everything/dist/index.js"
 
 fn needed(path: Option<PathBuf>, advice: &str) -> Option<PathBuf> {
     if path.is_none() {
-        assert!(std::env::var_os("PINION_REQUIRE_EDITORS").is_none(), "{advice}");
-        writeln!(std::io::stderr(), "skipped: {advice}").ok();
+        skip(advice);
     }
     path
 }

@@ -236,3 +236,11 @@ pub fn write(path: &str, content: &str) -> Turn {
 pub fn shell(command: &str) -> Turn {
     call("run_command", json!({ "command": command }))
 }
+
+/// Says that a test can't run here, and how to get what it needs. Where none may be skipped, it fails.
+#[track_caller]
+pub fn skip(advice: &str) {
+    assert!(std::env::var_os("PINION_REQUIRE_EDITORS").is_none(), "{advice}");
+    // Past the harness, which hides what a passing test prints.
+    writeln!(std::io::stderr(), "skipped: {advice}").ok();
+}

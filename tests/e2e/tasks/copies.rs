@@ -1,6 +1,5 @@
 //! Tasks that build and test in their private copies.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{entries, last_request, run, script, states};
@@ -14,7 +13,7 @@ pub fn left_over(project: &Project) -> Vec<PathBuf> {
 fn a_library_is_refactored_in_three_stages_beside_another_task_and_then_rolled_back() {
     let tsc = Path::new(env!("CARGO_MANIFEST_DIR")).join("node_modules/typescript/bin/tsc");
     if !tsc.exists() {
-        return writeln!(std::io::stderr(), "skipped: the refactoring needs TypeScript; run `npm ci`").unwrap();
+        return skip("the refactoring needs TypeScript; run `npm ci`");
     }
     let options = json!({ "strict": true, "module": "commonjs", "lib": ["es5"], "types": [], "rootDir": "src", "outDir": "dist" });
     let tsconfig = json!({ "compilerOptions": options }).to_string();
@@ -90,7 +89,7 @@ fn commands_work_in_the_copy_of_a_whole_repository_and_cannot_write_the_users_fi
     assert_has(&project.results()[0], "M a.txt");
     assert_eq!(project.read("app/all"), "uncommitted\nsibling\ninstalled\n");
     if pinion_workspace::sandbox::Level::current() == pinion_workspace::sandbox::Level::None {
-        return writeln!(std::io::stderr(), "skipped: keeping writes in the copy needs a sandbox").unwrap();
+        return skip("keeping writes in the copy needs a sandbox");
     }
     assert_eq!(
         (project.read("app/node_modules/big/1.js").as_str(), project.exists("app/direct")),
