@@ -116,7 +116,8 @@ fn a_search_does_not_show_denied_files() {
         let project = Project::new(&[(".env", "PORT_NAME=one\n"), ("src/a.txt", "PORT_NAME is read here\n")]);
         let result = &setting.run(&project, &[], [shell("grep -r PORT_NAME .")])[0];
         assert_has(result, "is read here");
-        assert_has(result, if setting.level == Level::Full { ".env: Permission denied" } else { ".env:[masked]" });
+        assert_has(result, ".env: Permission denied");
+        assert_lacks(result, "=one");
     }
 }
 
