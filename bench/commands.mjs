@@ -101,6 +101,10 @@ async function overhead(pinion, folder) {
   execFileSync('find', ['.', '-type', 'f', '-exec', 'touch', '-d', '1 hour ago', '{}', '+'], { cwd: workspace });
   await new Promise((done) => setTimeout(done, 2500));
 
+  // So that the index is not being built on both cores while the commands are timed.
+  const home = { PATH: process.env.PATH, HOME: join(folder, 'home'), PINION_HOME: join(folder, 'home/pinion') };
+  execFileSync(pinion, ['context', 'value'], { cwd: workspace, env: home });
+
   const median = (times) => times.slice(WARM_UP_STEPS).sort((a, b) => a - b)[TIMED_STEPS / 2];
   const kinds = [
     ['read-only', (step) => `echo ${step}`, 10],
