@@ -54,6 +54,11 @@ impl Home {
         &self.cache
     }
 
+    /// All three folders. They are hidden from commands and the model, and left out of checkpoints and copies.
+    pub fn folders(&self) -> [PathBuf; 3] {
+        [&self.config, &self.data, &self.cache].map(PathBuf::clone)
+    }
+
     /// The state of one workspace: conversations, checkpoints, trust and saved rules.
     pub fn workspace_dir(&self, root: &Path) -> PathBuf {
         self.data.join("workspaces").join(workspace_key(root))

@@ -26,7 +26,7 @@ pub struct FilePolicy {
     /// A file must match each list.
     read: Vec<Globs>,
     write: Vec<Globs>,
-    own_folders: OnceLock<[PathBuf; 2]>,
+    own_folders: OnceLock<[PathBuf; 3]>,
     protected: OnceLock<Vec<(PathBuf, &'static str)>>,
 }
 
@@ -103,11 +103,14 @@ impl FilePolicy {
         self.roots.contains(path) || places::is_dependency_source(path)
     }
 
+    fn own_folders(&self) -> &[PathBuf] {
+        self.own_folders.get_or_init(|| self.home.folders().map(|folder| real_path(&folder)))
+    }
+
     fn is_in_own_folders(&self, path: &Path) -> bool {
-        let folders = self.own_folders.get_or_init(|| [self.home.config_dir(), self.home.data_dir()].map(real_path));
         // A task's private copy is a root inside them.
         let is_under = |folder: &PathBuf| self.roots.root_of(path).is_none_or(|root| !root.starts_with(folder));
-        folders.iter().any(|folder| path.starts_with(folder) && is_under(folder))
+        self.own_folders().iter().any(|folder| path.starts_with(folder) && is_under(folder))
             && !self.origin.as_ref().is_some_and(|origin| origin.holds(path))
     }
 
@@ -135,9 +138,8 @@ impl FilePolicy {
     }
 
     pub fn protected_paths(&self) -> Vec<PathBuf> {
-        let own = [self.home.config_dir(), self.home.data_dir()].map(real_path);
         let holds_a_root = |folder: &PathBuf| self.roots.all().iter().any(|root| root.starts_with(folder));
-        let own = own.into_iter().filter(|folder| !holds_a_root(folder));
+        let own = self.own_folders().iter().filter(|folder| !holds_a_root(folder)).cloned();
         let mut paths: Vec<PathBuf> = self.protected().iter().map(|(path, _)| path.clone()).chain(own).collect();
         paths.sort();
         paths.dedup();

@@ -156,7 +156,6 @@ impl Engine {
             return Ok(copies.clone());
         }
         let folder = self.home.workspace_cache_dir(&self.workspace.roots.primary()).join("copies");
-        let own_folders = [self.home.config_dir(), self.home.data_dir(), self.home.cache_dir()].map(Into::into);
-        Ok(copies.insert(Copies::open(&folder, &own_folders)?).clone())
+        Ok(copies.insert(Copies::open(&folder, &self.home.folders())?).clone())
     }
 }

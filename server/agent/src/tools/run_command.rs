@@ -112,13 +112,12 @@ fn sandbox_policy(call: &Call) -> Option<sandbox::Policy> {
         return None;
     }
     let configured = config.writable.iter().map(|path| expand_path(path, &call.roots().primary()));
-    let own_folders = [home.config_dir(), home.data_dir(), home.cache_dir()].map(PathBuf::from);
     let mut policy = sandbox::Policy {
         roots: call.roots().all().to_vec(),
         read_only: grant.read_only,
         writable: configured.chain(grant.writable.iter().cloned()).collect(),
         protected: call.policy.protected_paths(grant),
-        hidden: own_folders.into_iter().chain(grant.hidden.iter().cloned()).collect(),
+        hidden: home.folders().into_iter().chain(grant.hidden.iter().cloned()).collect(),
         network: grant.network,
         limits: Limits { memory_mb: Some(config.max_memory_mb), processes: Some(config.max_processes.into()) },
     };

@@ -114,8 +114,7 @@ impl Workspace {
                 "Can't open the checkpoint store: {error}. Free some space, or set PINION_HOME to a folder that you can write."
             ))
         })?;
-        let own_folders = [self.home.config_dir(), self.home.data_dir(), self.home.cache_dir()];
-        let history = History::new(store.clone(), self.roots.clone(), own_folders.map(Path::to_owned).into());
+        let history = History::new(store.clone(), self.roots.clone(), self.home.folders().into());
         Ok(self.storage.get_or_init(|| (store, history)))
     }
 
