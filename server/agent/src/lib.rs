@@ -26,6 +26,7 @@ mod plugins;
 pub mod project;
 mod review;
 mod slash;
+mod spelling;
 pub mod state_file;
 pub mod tasks;
 mod tools;

@@ -178,8 +178,7 @@ fn syntax_error(path: &Path, text: &str, error: &ParseError) -> ConfigError {
 }
 
 fn unknown_key(key: &str, known: &Value) -> String {
-    let likeness = |other: &String| strsim::jaro_winkler(&key.to_lowercase(), &other.to_lowercase());
-    match known.as_object().into_iter().flat_map(Map::keys).max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+    match crate::spelling::nearest(key, known.as_object().into_iter().flat_map(Map::keys).map(String::as_str)) {
         Some(nearest) => format!("unknown key, ignored; the nearest known one is `{nearest}`"),
         None => "unknown key, ignored".into(),
     }

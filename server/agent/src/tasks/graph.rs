@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use pinion_protocol::TaskSpec;
 
 use super::MAX_UNFINISHED;
-use crate::tools::nearest;
+use crate::spelling::likely_meant;
 
 const MAX_ID_BYTES: usize = 200;
 
@@ -39,7 +39,7 @@ pub(super) fn check(specs: &[TaskSpec], is_earlier: impl Fn(&str) -> bool) -> Re
             ("timeout", "expected a number of milliseconds above 0".into())
         } else if let Some(unknown) = unknown {
             let others = specs.iter().map(|other| other.id.as_str()).filter(|other| other != id);
-            let guess = nearest(unknown, others).map(|near| format!("; the nearest known one is {near:?}"));
+            let guess = likely_meant(unknown, others).map(|near| format!("; the nearest known one is {near:?}"));
             ("dependsOn", format!("task {id:?} depends on the unknown id {unknown:?}{}", guess.unwrap_or_default()))
         } else {
             continue;

@@ -200,11 +200,3 @@ impl<T: std::fmt::Display> From<T> for ToolError {
         ToolError { message: cause.to_string(), state: ToolState::Failed }
     }
 }
-
-/// The nearest of `known` to a misspelt name, if any is near.
-pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    const NEAR: f64 = 0.75;
-    let name = pinion_workspace::budget::head(name, 100).to_lowercase();
-    let scored = known.map(|candidate| (strsim::jaro_winkler(&name, &candidate.to_lowercase()), candidate));
-    scored.filter(|(score, _)| *score >= NEAR).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
-}

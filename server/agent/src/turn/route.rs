@@ -20,7 +20,8 @@ use crate::conversation::Body;
 use crate::permission::{Effect, Grant};
 use crate::plugins::hooks::{self, ToolUse};
 use crate::plugins::offer;
-use crate::tools::{BUILT_IN, Call, Output, Prepared, Tool, ToolError, ToolResult, nearest, real_call};
+use crate::spelling::likely_meant;
+use crate::tools::{BUILT_IN, Call, Output, Prepared, Tool, ToolError, ToolResult, real_call};
 use crate::{Error, Result};
 
 const READS_AT_ONCE: usize = 8;
@@ -163,8 +164,9 @@ fn find(scope: &Scope, name: &str) -> Result<Arc<dyn Tool>, ToolError> {
     }
     let offered = || tools.iter().filter(|tool| tool.is_offered(scope)).map(|tool| tool.name());
     let plugged_in = tools.iter().skip(BUILT_IN.len()).map(|tool| tool.name());
-    let guess =
-        nearest(name, offered().chain(plugged_in)).map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
+    let guess = likely_meant(name, offered().chain(plugged_in))
+        .map(|near| format!(" Did you mean {near}?"))
+        .unwrap_or_default();
     let names = offered().collect::<Vec<_>>().join(", ");
     Err(format!("Unknown tool {:?}.{guess} The tools are: {names}.", budget::shorten(name, 100)).into())
 }
