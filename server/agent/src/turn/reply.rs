@@ -10,7 +10,7 @@ use super::live_reply::LiveReply;
 use super::{Scope, Turn};
 use crate::context::pool::{self, Gauge};
 use crate::context::{briefing, compaction, digest, system};
-use crate::conversation::Body;
+use crate::conversation::{Body, Setup};
 use crate::{Error, Result, fence};
 
 /// Each overflow that a provider reports shrinks the request by more than half.
@@ -61,8 +61,8 @@ impl Asker {
     pub async fn ask(&mut self, scope: &mut Scope) -> Result<Reply> {
         let mut overflows = 0;
         loop {
-            let estimate = self.fit(scope, overflows > 0).await?;
-            let error = match self.stream(scope, estimate).await? {
+            let (setup, estimate) = self.fit(scope, overflows > 0).await?;
+            let error = match self.stream(scope, &setup, estimate).await? {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
@@ -70,7 +70,7 @@ impl Asker {
             match error.kind {
                 ErrorKind::Overflow if overflows < MAX_OVERFLOWS => {
                     overflows += 1;
-                    let least = (system::setup(scope)?.estimated_tokens() + MIN_ROOM) * 5 / 4;
+                    let least = (setup.estimated_tokens() + MIN_ROOM) * 5 / 4;
                     self.gauge.overflowed(estimate.max(least), pool::limit(&scope.config, &scope.model));
                     self.compact(scope, overflows > 1).await?;
                 }
@@ -103,14 +103,16 @@ impl Asker {
         compaction::compact(scope, &self.model, room, always_summarise).await
     }
 
-    /// Brings the conversation within the limit, and gives the request's estimated size.
-    async fn fit(&mut self, scope: &Scope, was_just_compacted: bool) -> Result<u64> {
-        let measure = || -> Result<u64> {
+    /// Brings the conversation within the limit, and gives the request's set-up and estimated size.
+    async fn fit(&mut self, scope: &Scope, was_just_compacted: bool) -> Result<(Arc<Setup>, u64)> {
+        let measure = || -> Result<_> {
             briefing::send(scope)?;
-            Ok(system::setup(scope)?.estimated_tokens() + scope.turn.conversation.read(|transcript| transcript.tokens))
+            let setup = system::setup(scope)?;
+            let estimate = setup.estimated_tokens() + scope.turn.conversation.read(|transcript| transcript.tokens);
+            Ok((setup, estimate))
         };
         let limit = pool::limit(&scope.config, &scope.model);
-        let mut estimate = measure()?;
+        let (mut setup, mut estimate) = measure()?;
         let can_shrink = scope.turn.conversation.read(|transcript| transcript.messages.len() > 2);
         if can_shrink && !was_just_compacted && self.gauge.tokens(estimate) > limit {
             if !self.circles.may_compact() {
@@ -121,7 +123,7 @@ impl Asker {
                 ));
             }
             self.compact(scope, false).await?;
-            estimate = measure()?;
+            (setup, estimate) = measure()?;
         }
         let window = scope.model.context_window;
         if estimate > window {
@@ -136,11 +138,11 @@ impl Asker {
             status.context_tokens = u32::try_from(self.gauge.tokens(estimate)).unwrap_or(u32::MAX);
             status.context_limit = u32::try_from(limit).unwrap_or(u32::MAX);
         });
-        Ok(estimate)
+        Ok((setup, estimate))
     }
 
-    async fn stream(&mut self, scope: &Scope, estimate: u64) -> Result<Result<Reply, ModelError>> {
-        let (turn, setup) = (&scope.turn, system::setup(scope)?);
+    async fn stream(&mut self, scope: &Scope, setup: &Setup, estimate: u64) -> Result<Result<Reply, ModelError>> {
+        let turn = &scope.turn;
         let conversation = &turn.conversation;
         let messages = conversation.read(|transcript| transcript.messages.clone());
         let request = Request {
