@@ -165,7 +165,12 @@ impl Policy {
 
     /// Whether a rule keeps the file from the model even when the user points at it.
     pub fn is_denied(&self, path: &ResolvedPath) -> bool {
-        self.files.denial(path.real()).or_else(|| self.files.denial(path.named())).is_some()
+        self.denial(path).is_some()
+    }
+
+    /// Why the file [is denied](Self::is_denied).
+    pub fn denial(&self, path: &ResolvedPath) -> Option<&'static str> {
+        self.files.denial(path.real()).or_else(|| self.files.denial(path.named()))
     }
 
     /// What the sandbox keeps a command from writing: config, hooks and their scripts, and git's hooks and config.
@@ -179,7 +184,7 @@ impl Policy {
 
     fn read(&self, path: &ResolvedPath, verdict: &mut Verdict<'_>) {
         let name = self.files.roots.display(path.named());
-        if let Some(why) = self.files.denial(path.real()).or_else(|| self.files.denial(path.named())) {
+        if let Some(why) = self.denial(path) {
             verdict
                 .deny(format!("Reading {name} is denied: {why}. Go on without it, or ask the user for what you need."));
         } else if !self.files.is_open(path.real()) {

@@ -10,7 +10,7 @@ use pinion_workspace::view::View;
 use super::Turn;
 use crate::config::Config;
 use crate::context::pool;
-use crate::permission::{Confinement, Decision, Effect, Policy};
+use crate::permission::{Confinement, Policy};
 use crate::tools::{BUILT_IN, Tool};
 use crate::{Error, Result};
 
@@ -76,12 +76,10 @@ impl Scope {
     /// The path of a file that the user points at, if the rules let the model see it.
     pub fn readable(&self, file: &str) -> Result<PathBuf> {
         let path = self.turn.workspace.resolve(file)?;
-        let real = path.real().to_owned();
         // Pointing at a file outside the workspace is the user's own leave to read it.
-        match self.policy.authorise(&[Effect::Read(path)], self.turn.mode()) {
-            Decision::Deny(reason) => Err(Error::Usage(reason)),
-            Decision::Allow(_) | Decision::Ask { .. } => Ok(real),
-        }
+        let Some(why) = self.policy.denial(&path) else { return Ok(path.real().to_owned()) };
+        let name = self.display(path.named());
+        Err(Error::Usage(format!("Reading {name} is denied: {why}. Leave it out, or change `tools.fileSystem`.")))
     }
 
     /// A short list of paths for a sentence, or nothing if there are none.
