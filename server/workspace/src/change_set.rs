@@ -17,16 +17,6 @@ pub struct ChangeSet {
     pub(crate) files: Vec<StoredChange>,
 }
 
-impl ChangeSet {
-    pub fn is_empty(&self) -> bool {
-        self.files.is_empty()
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().map(|file| file.path.as_path())
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct StoredChange {
     #[serde(with = "path_serde")]

@@ -137,23 +137,23 @@ impl Conversation {
         Ok(())
     }
 
-    /// Goes back to just before a user item. Gives the point from which [`Self::rewind_to`] undoes that.
-    pub(crate) fn rewind_before(&self, item: u32) -> Result<u32> {
+    /// Goes back to just before a user item.
+    pub(crate) fn rewind_before(&self, item: u32) -> Result<()> {
         let point = self.read(|transcript| transcript.rewind_points.get(&item).copied());
         self.rewind_to(point.ok_or_else(|| Error::Usage(format!("Item {item} is not one of your messages.")))?)
     }
 
-    /// Makes `point` the conversation's last record, and gives the one that was.
-    pub(crate) fn rewind_to(&self, point: u32) -> Result<u32> {
+    /// Makes `point` the conversation's last record.
+    pub(crate) fn rewind_to(&self, point: u32) -> Result<()> {
         let mut state = self.state.lock();
         if state.turn.is_some() {
             return Err(Error::Usage("Stop the running turn before rewinding the conversation.".into()));
         }
         state.acquire()?;
-        let head = std::mem::replace(&mut state.transcript.head, point);
+        state.transcript.head = point;
         let rewound = state.append(Body::Rewind).and(state.reload());
         state.release();
-        rewound.map(|()| head)
+        rewound
     }
 
     pub(crate) fn hold(self: &Arc<Self>) -> Result<Hold> {

@@ -74,11 +74,6 @@ fn edits_from_first_line(old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
     edits
 }
 
-/// Whether either side is a file that is not text.
-pub fn is_binary(before: &Entry, after: &Entry) -> bool {
-    [before, after].into_iter().filter_map(Entry::bytes).any(|bytes| crate::text::decode(bytes).is_none())
-}
-
 pub(crate) fn short_hash(text: &str) -> String {
     blake3::hash(text.as_bytes()).to_hex().chars().take(12).collect()
 }

@@ -32,7 +32,7 @@ pub(crate) use os::try_sandbox;
 pub use outcome::{End, Excerpt, Limit, Outcome};
 pub use runner::Runner;
 pub use shell::Shell;
-pub use spec::{DEFAULT_OUTPUT_BYTES, DEFAULT_TIMEOUT, MAX_OUTPUT_BYTES, Spec};
+pub use spec::{DEFAULT_OUTPUT_BYTES, MAX_OUTPUT_BYTES, Spec};
 
 /// Why a command did not start, or could not be written to.
 #[derive(Debug, thiserror::Error)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::Shell;
 use crate::sandbox::Policy;
 
-pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 pub const DEFAULT_OUTPUT_BYTES: usize = 30_000;
 pub const MAX_OUTPUT_BYTES: usize = 190_000;
 

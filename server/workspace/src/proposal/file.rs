@@ -39,10 +39,6 @@ impl ProposedFile {
         }
     }
 
-    pub fn is_binary(&self) -> bool {
-        self.hunks.is_empty() && diff::is_binary(&self.before, &self.after)
-    }
-
     pub(super) fn is_void(&self) -> bool {
         self.from.is_none() && self.before == self.after
     }

@@ -164,10 +164,12 @@ impl Proposal {
         Ok(halves.iter().filter_map(|(_, halves)| halves.0.as_ref()).flat_map(ProposedFile::changes).collect())
     }
 
-    /// Ends the review of a selection that has landed or is kept, and returns what it was.
-    pub fn mark_accepted(&mut self, selection: &Selection) -> Result<Vec<ProposedFile>, UnknownSelection> {
-        let halves = self.split(selection, true)?;
-        Ok(halves.into_iter().filter_map(|(path, (taken, rest))| self.replace(&path, rest, taken)).collect())
+    /// Ends the review of a selection that has landed or is kept.
+    pub fn mark_accepted(&mut self, selection: &Selection) -> Result<(), UnknownSelection> {
+        for (path, (_, rest)) in self.split(selection, true)? {
+            self.replace(&path, rest);
+        }
+        Ok(())
     }
 
     /// What to land in order to take back the selection of a written proposal.
@@ -179,17 +181,11 @@ impl Proposal {
             .collect())
     }
 
-    /// Ends the review of a selection that is unwanted or has been undone, and returns what it was.
-    pub fn reject(&mut self, selection: &Selection) -> Result<Vec<ProposedFile>, UnknownSelection> {
-        let halves = self.split(selection, false)?;
-        Ok(halves.into_iter().filter_map(|(path, (rest, taken))| self.replace(&path, rest, taken)).collect())
-    }
-
-    /// Puts the user's own version in place of a file's proposed side.
-    pub fn reword(&mut self, path: &Path, entry: Entry) -> Result<(), UnknownSelection> {
-        let mut file = self.files.remove(path).ok_or(UnknownSelection)?;
-        file.update(file.before.clone(), entry);
-        self.insert(file);
+    /// Ends the review of a selection that is unwanted or has been undone.
+    pub fn reject(&mut self, selection: &Selection) -> Result<(), UnknownSelection> {
+        for (path, (rest, _)) in self.split(selection, false)? {
+            self.replace(&path, rest);
+        }
         Ok(())
     }
 
@@ -223,17 +219,11 @@ impl Proposal {
         }
     }
 
-    fn replace(
-        &mut self,
-        path: &Path,
-        rest: Option<ProposedFile>,
-        taken: Option<ProposedFile>,
-    ) -> Option<ProposedFile> {
+    fn replace(&mut self, path: &Path, rest: Option<ProposedFile>) {
         self.files.remove(path);
         if let Some(rest) = rest {
             self.insert(rest);
         }
-        taken
     }
 
     /// Cuts each selected file in two, with the selection as the first or the second half.

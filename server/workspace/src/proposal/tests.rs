@@ -103,7 +103,7 @@ fn steps_compose_and_cancel_out() {
     proposal.stage(vec![change("/a", file("2"), file("3"))]);
     proposal.stage(vec![change("/b", file("new"), Entry::Absent)]);
     assert_eq!(proposal.changes(), [change("/a", file("1"), file("3"))]);
-    proposal.reword(Path::new("/a"), file("1")).unwrap();
+    proposal.stage(vec![change("/a", file("3"), file("1"))]);
     assert!(proposal.is_empty());
 }
 

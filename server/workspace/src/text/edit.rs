@@ -9,7 +9,7 @@ use super::splice::Splice;
 use super::{Decoded, decode, elision, lines, neighbours, without_mark};
 use crate::view::MAX_FILE_BYTES;
 
-pub const MAX_EDIT_LINES: usize = 1_000_000;
+const MAX_EDIT_LINES: usize = 1_000_000;
 /// How many places of an ambiguous match are listed.
 pub(super) const LISTED_PLACES: usize = 20;
 const MAX_PLACES: usize = 100_000;

@@ -12,7 +12,7 @@ const NEAREST_LINE_BYTES: usize = 200;
 
 /// What had to be ignored for old text to match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rung {
+pub(super) enum Rung {
     Exact,
     LineEnds,
     TrailingSpace,

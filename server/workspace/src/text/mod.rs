@@ -17,8 +17,7 @@ mod tests;
 use std::borrow::Cow;
 
 pub use charset::Charset;
-pub use edit::{EditError, Edited, MAX_EDIT_LINES, overwrite, replace, replace_lines, rewrite};
-pub use ladder::Rung;
+pub use edit::{EditError, Edited, overwrite, replace, replace_lines, rewrite};
 
 /// A file's bytes together with their text.
 #[derive(Clone, Debug)]
