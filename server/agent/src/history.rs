@@ -7,8 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pinion_protocol::{Checkpoint, CheckpointsResponse, RestoreReport, RollbackParams};
-use pinion_workspace::checkpoint::{ChatPosition, History, Restore, RestoreError};
-use pinion_workspace::entry::Entry;
+use pinion_workspace::checkpoint::{ChatPosition, Current, History, Restore, RestoreError};
 use tokio::task::block_in_place;
 
 use crate::conversation::{Body, Hold};
@@ -24,8 +23,6 @@ struct Affected {
     first_item: Option<u32>,
     _hold: Hold,
 }
-
-type Current<'a> = &'a dyn Fn(&Path) -> io::Result<Entry>;
 
 impl Engine {
     pub fn checkpoints(&self) -> Result<CheckpointsResponse> {
@@ -134,10 +131,8 @@ impl Engine {
             self.desk(conversation).await?;
             let is_rewound = restore.chats.iter().any(|chat| chat.conversation == conversation.id());
             if newest.as_deref() == Some(conversation.id()) && !is_rewound && !restore.changes.is_empty() {
-                let paths = restore.changes.iter().take(MAX_NAMES).map(|it| self.workspace.roots.display(&it.path));
-                let more = (restore.changes.len() > MAX_NAMES).then(|| "others".to_owned());
-                let names: Vec<_> = paths.chain(more).collect();
-                conversation.record(Body::Note(format!("{event}: {}.", names.join(", "))))?;
+                let names = self.workspace.roots.display_list(restore.changes.iter().map(|it| &it.path), MAX_NAMES);
+                conversation.record(Body::Note(format!("{event}: {names}.")))?;
             }
         }
         Ok(())

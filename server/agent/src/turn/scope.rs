@@ -84,12 +84,7 @@ impl Scope {
 
     /// A short list of paths for a sentence, or nothing if there are none.
     pub fn name_paths(&self, paths: impl Iterator<Item = impl AsRef<Path>>) -> Option<String> {
-        let mut names: Vec<String> = paths.map(|path| self.display(path.as_ref())).collect();
-        if names.len() > NAMED_PATHS {
-            let more = format!("and {} more", names.len() - NAMED_PATHS);
-            names.splice(NAMED_PATHS.., [more]);
-        }
-        (!names.is_empty()).then(|| names.join(", "))
+        Some(self.roots().display_list(paths, NAMED_PATHS)).filter(|names| !names.is_empty())
     }
 }
 

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use self::log::Catalogue;
 pub use self::recorder::{CommandChanges, TurnRecorder};
-pub use self::restore::{ChatPosition, Restore, RestoreError};
+pub use self::restore::{ChatPosition, Current, Restore, RestoreError};
 use crate::paths::{Roots, real_path};
 use crate::snapshot::Snapshots;
 use crate::store::Store;

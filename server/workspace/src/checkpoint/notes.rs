@@ -10,12 +10,7 @@ use crate::snapshot::{Gap, MAX_ENTRIES, MAX_FILE_BYTES};
 const MAX_NAMES: usize = 20;
 
 pub(crate) fn names<'a>(roots: &Roots, paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
-    let paths: BTreeSet<_> = paths.into_iter().collect();
-    let shown: Vec<_> = paths.iter().take(MAX_NAMES).map(|path| roots.display(path)).collect();
-    match paths.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    roots.display_list(paths.into_iter().collect::<BTreeSet<_>>(), MAX_NAMES)
 }
 
 pub(super) fn gaps(roots: &Roots, gaps: &[(Gap, PathBuf)]) -> Vec<String> {

@@ -20,7 +20,7 @@ use crate::store::{Store, format};
 use crate::view;
 
 /// A path as the user has it, unsaved typing included.
-type Current<'a> = &'a dyn Fn(&Path) -> io::Result<Entry>;
+pub type Current<'a> = &'a dyn Fn(&Path) -> io::Result<Entry>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum RestoreError {

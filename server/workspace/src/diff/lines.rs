@@ -1,14 +1,8 @@
 //! Cuts a text file into lines without decoding it, so that every byte survives a diff or a merge.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
-
-use similar::{Algorithm, DiffOp};
 
 use crate::text::{self, Charset, Decoded};
-
-/// Past this, the rest of a pathological diff becomes one large hunk.
-const DEADLINE: Duration = Duration::from_secs(2);
 
 /// How a line break is written. No multi-byte legacy encoding has CR or LF inside a character.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,16 +93,5 @@ pub(crate) struct Edit {
 
 /// The edits from `old` to `new`, in order, with an unchanged line between any two.
 pub(crate) fn edits(old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
-    let mut edits: Vec<Edit> = Vec::new();
-    let (mut old_at, mut new_at) = (0, 0);
-    for op in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + DEADLINE)) {
-        let (old_end, new_end) = (old_at + op.old_range().len(), new_at + op.new_range().len());
-        match edits.last_mut() {
-            _ if matches!(op, DiffOp::Equal { .. }) => {}
-            Some(last) if last.old.end == old_at => (last.old.end, last.new.end) = (old_end, new_end),
-            _ => edits.push(Edit { old: old_at..old_end, new: new_at..new_end }),
-        }
-        (old_at, new_at) = (old_end, new_end);
-    }
-    edits
+    text::lines::changes(old, new).into_iter().map(|(old, new)| Edit { old, new }).collect()
 }

@@ -53,19 +53,18 @@ pub fn with_lf(text: &str) -> Cow<'_, str> {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
 }
 
-/// The runs of `old` that differ from `new`, each with the run that takes its place.
+/// The runs of `old` that differ from `new`, each with the run that takes its place. No two touch.
 pub(crate) fn changes<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<(Range<usize>, Range<usize>)> {
-    let mut changes = Vec::new();
+    let mut changes: Vec<(Range<usize>, Range<usize>)> = Vec::new();
     let (mut old_at, mut new_at) = (0, 0);
-    let operations =
-        similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + DIFF_TIME));
-    let equal = operations.iter().filter(|operation| operation.tag() == DiffTag::Equal);
-    let equal = equal.map(|operation| (operation.old_range(), operation.new_range()));
-    for (old_run, new_run) in equal.chain([(old.len()..old.len(), new.len()..new.len())]) {
-        if old_run.start > old_at || new_run.start > new_at {
-            changes.push((old_at..old_run.start, new_at..new_run.start));
+    for step in similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + DIFF_TIME)) {
+        let (old_end, new_end) = (old_at + step.old_range().len(), new_at + step.new_range().len());
+        match changes.last_mut() {
+            _ if step.tag() == DiffTag::Equal => {}
+            Some((old, new)) if old.end == old_at => (old.end, new.end) = (old_end, new_end),
+            _ => changes.push((old_at..old_end, new_at..new_end)),
         }
-        (old_at, new_at) = (old_run.end, new_run.end);
+        (old_at, new_at) = (old_end, new_end);
     }
     changes
 }
