@@ -49,6 +49,16 @@ pub enum Effect {
     },
 }
 
+impl Effect {
+    /// The file that it reads or writes.
+    pub fn file(&self) -> Option<&Path> {
+        match self {
+            Effect::Read(path) | Effect::Write(path) => Some(path.real()),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Decision {
     Allow(Grant),

@@ -6,7 +6,7 @@ use pinion_workspace::text::patch::{self, Action, Chunk, Section};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BuiltIn, Prepared, ToolError, files};
+use super::{BuiltIn, Prepared, ToolError, draft, files};
 use crate::permission::Effect;
 use crate::turn::Scope;
 
@@ -49,7 +49,7 @@ impl BuiltIn for ApplyPatch {
             [(path, _)] => scope.display(path.real()),
             _ => format!("{} files", steps.len()),
         };
-        Ok(files::editing(title, effects, move |draft| {
+        Ok(draft::editing(title, effects, move |draft| {
             let reports = steps.iter().map(|(path, step)| apply(draft, path, step)).collect::<Result<Vec<_>, _>>();
             Ok(reports.map_err(|error| format!("No part of the patch was applied. {}", error.message))?.join("\n"))
         }))
@@ -89,7 +89,7 @@ fn resolve(scope: &Scope, section: Section, effects: &mut Vec<Effect>) -> Result
     Ok((path, step))
 }
 
-fn apply(draft: &mut files::Draft, path: &ResolvedPath, step: &Step) -> Result<String, ToolError> {
+fn apply(draft: &mut draft::Draft, path: &ResolvedPath, step: &Step) -> Result<String, ToolError> {
     let path = path.real();
     match step {
         Step::Add(text) => draft.write(path, text),

@@ -5,7 +5,7 @@ use pinion_workspace::text::{self, EditError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BuiltIn, Prepared, ToolError, files};
+use super::{BuiltIn, Prepared, ToolError, draft, files};
 use crate::turn::Scope;
 
 #[derive(Deserialize, JsonSchema)]
@@ -32,7 +32,7 @@ impl BuiltIn for EditFile {
 
     fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
         let path = files::resolve(scope, &self.path)?;
-        Ok(files::editing(scope.display(path.real()), files::edit_effects(&path), move |draft| {
+        Ok(draft::editing(scope.display(path.real()), files::edit_effects(&path), move |draft| {
             let (path, all) = (path.real(), self.replace_all.unwrap_or(false));
             let (lines, reindented) = draft.update(path, |bytes| {
                 let replace = |old: &str, new: &str| text::replace(path, bytes, old, new, all);
@@ -48,7 +48,7 @@ impl BuiltIn for EditFile {
                 [line] => format!("at line {line}"),
                 _ => format!("in {} places", lines.len()),
             };
-            Ok(format!("Edited {} {place}{}.", draft.name(path), files::reindent_note(reindented)))
+            Ok(format!("Edited {} {place}{}.", draft.name(path), draft::reindent_note(reindented)))
         }))
     }
 }

@@ -10,6 +10,7 @@ mod call;
 mod delegate;
 mod delete_file;
 mod diagnostics;
+mod draft;
 mod edit_file;
 mod files;
 mod glob;
@@ -32,7 +33,6 @@ mod write_file;
 
 use std::future::Future;
 use std::marker::PhantomData;
-use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use futures_util::FutureExt;
@@ -152,14 +152,6 @@ impl Prepared {
         work: impl FnOnce(Call) -> ToolResult + Send + 'static,
     ) -> Self {
         Self::new(title, effects, |call| async { crate::error::blocking(|| work(call)).await? })
-    }
-
-    /// The files that the call reads or writes.
-    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.effects.iter().filter_map(|effect| match effect {
-            Effect::Read(path) | Effect::Write(path) => Some(path.real().to_owned()),
-            _ => None,
-        })
     }
 }
 

@@ -4,7 +4,7 @@ use pinion_protocol::Access;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BuiltIn, Prepared, ToolError, files};
+use super::{BuiltIn, Prepared, ToolError, draft, files};
 use crate::permission::Effect;
 use crate::turn::Scope;
 
@@ -29,6 +29,6 @@ impl BuiltIn for MoveFile {
         let title = format!("{} → {}", scope.display(from.real()), scope.display(to.real()));
         let mut effects = vec![Effect::Write(to.clone())];
         effects.extend(files::edit_effects(&from));
-        Ok(files::editing(title, effects, move |draft| draft.rename(from.real(), to.real())))
+        Ok(draft::editing(title, effects, move |draft| draft.rename(from.real(), to.real())))
     }
 }

@@ -4,7 +4,7 @@ use pinion_protocol::Access;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BuiltIn, Prepared, ToolError, files};
+use super::{BuiltIn, Prepared, ToolError, draft, files};
 use crate::permission::Effect;
 use crate::turn::Scope;
 
@@ -28,6 +28,6 @@ impl BuiltIn for WriteFile {
     fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
         let path = files::resolve_new(scope, &self.path)?;
         let effects = vec![Effect::Write(path.clone())];
-        Ok(files::editing(scope.display(path.real()), effects, move |draft| draft.write(path.real(), &self.content)))
+        Ok(draft::editing(scope.display(path.real()), effects, move |draft| draft.write(path.real(), &self.content)))
     }
 }

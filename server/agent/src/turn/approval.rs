@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use pinion_protocol::{Choice, Mode, Question, QuestionKind, ToolState};
 use pinion_workspace::documents::Documents;
 
-use super::route::{Caller, Card};
+use super::card::Card;
+use super::route::Caller;
 use super::{Scope, apply_pending, effects};
 use crate::conversation::{Answer, choice};
 use crate::permission::{Decision, Effect, Grant, Rule};

@@ -2,6 +2,7 @@
 
 mod action;
 mod approval;
+mod card;
 mod circles;
 mod comment;
 mod delegation;

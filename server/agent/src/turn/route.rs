@@ -6,18 +6,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
-use parking_lot::Mutex;
 use pinion_model::{Content, Message, ToolCall};
-use pinion_protocol::{Access, Item, ItemBody, ToolItem, ToolState};
+use pinion_protocol::{Access, Item, ItemBody, ToolState};
 use pinion_workspace::budget;
 use pinion_workspace::entry::{Entry, FileChange};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use super::card::{Card, Closed, tool_item};
 use super::circles::digest_exchange;
 use super::{Scope, Turn, approval, effects};
 use crate::conversation::Body;
-use crate::permission::{Effect, Grant};
+use crate::permission::Effect;
 use crate::plugins::hooks::{self, ToolUse};
 use crate::plugins::offer;
 use crate::spelling::likely_meant;
@@ -27,9 +27,6 @@ use crate::{Error, Result};
 const READS_AT_ONCE: usize = 8;
 /// How long a cancelled tool gets to say what it had done.
 const CANCEL_GRACE: Duration = Duration::from_secs(2);
-const CARD_TITLE_BYTES: usize = 2_000;
-const CARD_OUTPUT_BYTES: usize = 4_000;
-const CARD_DIFF_BYTES: usize = 16_000;
 
 const CUT_OFF: &str = "Your reply was cut off, by the token limit or by the provider, so this call did not run. Make it \
     again, smaller: write a long file in several edits.";
@@ -131,8 +128,7 @@ async fn run(card: &mut Card, call: &ToolCall, caller: Caller) -> ToolResult {
 
 async fn run_prepared(card: &mut Card, prepared: Prepared, arguments: Value, caller: Caller) -> ToolResult {
     let scope = card.scope.clone();
-    card.tool.title = budget::shorten(&prepared.title, CARD_TITLE_BYTES).into();
-    card.tool.file = prepared.files().next().map(|path| scope.turn.workspace.file(&path));
+    card.describe(&prepared);
 
     let hooked = (caller == Caller::Model).then(|| ToolUse::new(&card.tool.name, arguments, &prepared.effects));
     if let Some(hooked) = &hooked {
@@ -141,7 +137,8 @@ async fn run_prepared(card: &mut Card, prepared: Prepared, arguments: Value, cal
     let grant = approval::obtain(card, &prepared.effects, caller).await?;
     card.show(ToolState::Running);
     if let Some(editor) = scope.turn.workspace.editor() {
-        scope.turn.cancel.run_until_cancelled(editor.refresh(&prepared.files().collect::<Vec<_>>())).await;
+        let files: Vec<_> = prepared.effects.iter().filter_map(Effect::file).map(Into::into).collect();
+        scope.turn.cancel.run_until_cancelled(editor.refresh(&files)).await;
     }
     card.started = Instant::now();
     let watch = effects::Watch::begin(&scope, &prepared.effects, &grant).await?;
@@ -203,79 +200,5 @@ async fn execute(prepared: Prepared, call: Call, cancel: &CancellationToken, cal
         Some(Ok(result)) => result,
         Some(Err(panic)) => Err(crate::error::internal(panic).into()),
         None => Err(ToolError::interrupted(STOPPED)),
-    }
-}
-
-/// A call as the user sees it.
-pub(super) struct Card {
-    pub scope: Scope,
-    pub id: u32,
-    pub tool: ToolItem,
-    /// Why a hook wants the user asked.
-    pub doubt: Option<String>,
-    diff: Arc<Mutex<Option<String>>>,
-    grant: Grant,
-    started: Instant,
-}
-
-struct Closed {
-    item: Item,
-    output: Output,
-    state: ToolState,
-}
-
-impl Card {
-    fn new(scope: &Scope, name: &str) -> Card {
-        let id = scope.turn.conversation.new_item_id();
-        Card {
-            scope: scope.clone(),
-            id,
-            tool: tool_item(name),
-            doubt: None,
-            diff: Arc::default(),
-            grant: Grant::default(),
-            started: Instant::now(),
-        }
-    }
-
-    pub fn show(&mut self, state: ToolState) {
-        self.tool.state = state;
-        self.scope.turn.conversation.show(Item { id: self.id, body: ItemBody::Tool(self.tool.clone()) });
-    }
-
-    /// Masks and bounds the result.
-    fn close(mut self, result: ToolResult) -> Closed {
-        let (mut output, state) = match result {
-            Ok(output) => (output, ToolState::Done),
-            Err(ToolError { message, state }) => (message.into(), state),
-        };
-        // Tools cut their own output at the limit, with notes after it that should survive.
-        let limit = self.scope.output_limit();
-        let text = budget::head_and_tail(
-            &self.scope.hide_keys(self.scope.policy.mask_output(&output.text, &self.grant).into()),
-            limit + limit / 8,
-        )
-        .into_owned();
-        self.tool.state = state;
-        self.tool.output = budget::head_and_tail(&text, CARD_OUTPUT_BYTES).into();
-        self.tool.diff = self.diff.lock().as_ref().map(|diff| budget::shorten(diff, CARD_DIFF_BYTES).into());
-        self.tool.duration_ms = u32::try_from(self.started.elapsed().as_millis()).unwrap_or(u32::MAX);
-        tracing::info!(tool = self.tool.name, outcome = ?state, duration_ms = self.tool.duration_ms, "call ended");
-        // Not every wire format has a flag for errors.
-        output.text = if state == ToolState::Done { text } else { format!("Error: {text}") };
-        Closed { item: Item { id: self.id, body: ItemBody::Tool(self.tool) }, output, state }
-    }
-}
-
-fn tool_item(name: &str) -> ToolItem {
-    ToolItem {
-        name: budget::shorten(name, 100).into(),
-        title: String::new(),
-        access: Access::Read,
-        state: ToolState::Running,
-        output: String::new(),
-        diff: None,
-        file: None,
-        duration_ms: 0,
     }
 }
