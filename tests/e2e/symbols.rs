@@ -81,10 +81,40 @@ fn the_editors_own_server_gives_exact_references_and_renames() {
 
     let results = project.results();
     assert!(results[0].ends_with("server:\nshop.ts:3: const é = new Cart().total(1);\n"), "{}", results[0]);
-    assert_has(&results[1], "Nothing was renamed");
+    assert_has(&results[1], "Changing private/key.ts is denied");
     assert_eq!(project.read("shop.ts"), FILES[1].1);
     editor.decide_all(&conversation, "accept");
     for (path, text) in &FILES[..2] {
         assert_eq!(project.read(path), text.replace("Cart", "Basket"));
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn every_file_of_a_rename_is_shown_to_hooks_and_can_be_asked_about() {
+    let project = project();
+    std::fs::write(project.beside("other.ts"), "Cart\n").unwrap();
+    project.configure(
+        json!({ "approve": "edits", "hooks": { "PreToolUse": [{ "matcher": "Edit", "command": "cat >> ../seen" }] } }),
+    );
+    let options = json!({ "pinion": { "version": 1, "panel": true, "navigation": true } });
+    let mut editor = Editor::start(&project, json!({}), options);
+    let rename = json!({ "path": "cart.ts", "line": 1, "name": "Cart", "new_name": "Basket" });
+    project.model.extend([call("rename_symbol", rename)]);
+    let conversation = editor.begin();
+    editor.prompt(&conversation, "rename it");
+
+    let edits = [(project.path("cart.ts"), 13), (project.beside("other.ts"), 0)].map(|(file, at)| {
+        json!({ "start": { "file": file, "line": 0, "character": at }, "endLine": 0, "endCharacter": at + 4, "text": "Basket" })
+    });
+    let request = editor.wait_for_method("pinion/editor/rename");
+    editor.respond(&request, json!({ "edits": edits }));
+    let asked = editor.wait_for_event("the question", |event| event["type"] == "questionAsked");
+    assert_has(asked["question"]["reason"].as_str().unwrap(), "other.ts, which is outside the workspace");
+    editor.answer(&conversation, &asked["question"], "once");
+    editor.turn_end();
+
+    assert_eq!(project.read("../other.ts"), "Basket\n");
+    assert_has(&project.read("cart.ts"), "class Basket");
+    assert_has(&project.read("../seen"), "other.ts");
 }

@@ -40,6 +40,10 @@ impl Call {
     /// Adds changes to the proposal, or writes them, as the mode says. All are taken or none.
     /// Each `before` is what the call's view gave; what the user typed since then is merged in.
     pub async fn edit(&self, changes: Vec<FileChange>) -> Result<Staged, ToolError> {
+        // Work that outlasts a stop must not write after its turn has ended.
+        if self.cancel.is_cancelled() {
+            return Err("Nothing was changed.".into());
+        }
         if let Some(change) = changes.iter().find(|change| self.policy.writes_mask(change)) {
             return Err(format!(
                 "Nothing was changed: [masked] stands for a value in {} that you can't see, and writing it would \

@@ -39,6 +39,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use pinion_model::{Content, ToolSpec};
 use pinion_protocol::{Access, ToolState};
+use pinion_workspace::paths::ResolvedPath;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -134,15 +135,31 @@ pub(crate) struct Prepared {
     /// What the user sees: a path, a pattern or a command line.
     pub title: String,
     pub effects: Vec<Effect>,
-    pub work: Box<dyn FnOnce(Call) -> BoxFuture<'static, ToolResult> + Send>,
+    pub work: Work,
 }
+
+pub(crate) enum Work {
+    Run(Stage<Output>),
+    /// Only reads, to learn what the call would do. What it gives is authorised in turn.
+    Look(Stage<Prepared>),
+}
+
+pub(crate) type Stage<T> = Box<dyn FnOnce(Call) -> BoxFuture<'static, Result<T, ToolError>> + Send>;
 
 impl Prepared {
     pub fn new<F>(title: impl Into<String>, effects: Vec<Effect>, work: impl FnOnce(Call) -> F + Send + 'static) -> Self
     where
         F: Future<Output = ToolResult> + Send + 'static,
     {
-        Prepared { title: title.into(), effects, work: Box::new(|call| work(call).boxed()) }
+        Prepared { title: title.into(), effects, work: Work::Run(Box::new(|call| work(call).boxed())) }
+    }
+
+    /// For a call whose effects are known only after it has read `path`.
+    pub fn after_reading<F>(title: String, path: ResolvedPath, look: impl FnOnce(Call) -> F + Send + 'static) -> Self
+    where
+        F: Future<Output = Result<Prepared, ToolError>> + Send + 'static,
+    {
+        Prepared { title, effects: vec![Effect::Read(path)], work: Work::Look(Box::new(|call| look(call).boxed())) }
     }
 
     /// For work that reads or parses files, and so must stay off the async threads.

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use pinion_protocol::{Access, Replacement};
 use pinion_workspace::entry::FileChange;
+use pinion_workspace::paths::ResolvedPath;
 use pinion_workspace::position::{self, Encoding, Position, Range};
 use pinion_workspace::text;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::block_in_place;
 
-use super::{BuiltIn, Call, Prepared, ToolError, ToolResult};
-use crate::permission::{Decision, Effect};
+use super::{BuiltIn, Call, Prepared, ToolError};
+use crate::permission::Effect;
 use crate::turn::{Scope, Staged};
 
 const BY_HAND: &str = "Rename by hand, with symbols and edit_file.";
@@ -38,13 +39,18 @@ impl BuiltIn for RenameSymbol {
 
     fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
         let path = scope.roots().resolve(&self.path)?;
-        let (file, title) = (path.real().to_owned(), format!("{} → {}", self.name, self.new_name));
-        Ok(Prepared::new(title, vec![Effect::Read(path.clone()), Effect::Write(path)], |call| self.run(call, file)))
+        Ok(Prepared::after_reading(self.title(), path.clone(), |call| self.plan(call, path)))
     }
 }
 
 impl RenameSymbol {
-    async fn run(self, call: Call, path: PathBuf) -> ToolResult {
+    fn title(&self) -> String {
+        format!("{} → {}", self.name, self.new_name)
+    }
+
+    /// Only the editor knows which files a rename changes.
+    async fn plan(self, call: Call, start: ResolvedPath) -> Result<Prepared, ToolError> {
+        let path = start.real().to_owned();
         let editor = call.turn.workspace.editor().ok_or_else(|| format!("There is no editor here. {BY_HAND}"))?;
         // The language's server knows nothing of the proposal, and would miss the uses in it.
         let mut pending =
@@ -61,27 +67,25 @@ impl RenameSymbol {
                 call.display(&path)
             )
         })?;
-        let edits = editor.rename(place, self.new_name).await.map_err(|cause| format!("{cause} {BY_HAND}"))?;
+        let edits = call.cancel.run_until_cancelled(editor.rename(place, self.new_name.clone())).await;
+        let edits = edits.ok_or("Nothing was renamed.")?.map_err(|cause| format!("{cause} {BY_HAND}"))?;
 
         let mut by_file = BTreeMap::<PathBuf, Vec<&Replacement>>::new();
-        let mut effects = Vec::new();
+        let mut effects = vec![Effect::Read(start)];
         for edit in &edits {
             let file = call.turn.workspace.resolve(&edit.start.file)?;
             let known = by_file.entry(file.real().to_owned()).or_default();
             effects.extend(known.is_empty().then_some(Effect::Write(file)));
             known.push(edit);
         }
-        // Only now are the files known, so they are authorised here and not by the route.
-        if let Decision::Deny(reason) | Decision::Ask { reason, .. } = call.policy.authorise(&effects, call.turn.mode())
-        {
-            return Err(ToolError::refused(format!("Nothing was renamed. {reason}")));
-        }
         let names =
             call.name_paths(by_file.keys()).ok_or_else(|| format!("The editor found nothing to rename. {BY_HAND}"))?;
-        let changes = block_in_place(|| by_file.iter().map(|(file, edits)| change(&call, file, edits)).collect());
-        let changes: Result<Vec<FileChange>, ToolError> = changes;
-        let outcome = if call.edit(changes?).await? == Staged::Proposed { "Proposed renaming" } else { "Renamed" };
-        Ok(format!("{outcome} {} places in: {names}.", edits.len()).into())
+        let changes = by_file.iter().map(|(file, edits)| change(&call, file, edits));
+        let (changes, count) = (block_in_place(|| changes.collect::<Result<Vec<_>, _>>())?, edits.len());
+        Ok(Prepared::new(self.title(), effects, move |call| async move {
+            let outcome = if call.edit(changes).await? == Staged::Proposed { "Proposed renaming" } else { "Renamed" };
+            Ok(format!("{outcome} {count} places in: {names}.").into())
+        }))
     }
 }
 

@@ -11,7 +11,6 @@ use pinion_protocol::{Access, Item, ItemBody, ToolState};
 use pinion_workspace::budget;
 use pinion_workspace::entry::{Entry, FileChange};
 use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
 
 use super::card::{Card, Closed, tool_item};
 use super::circles::digest_exchange;
@@ -21,7 +20,7 @@ use crate::permission::Effect;
 use crate::plugins::hooks::{self, ToolUse};
 use crate::plugins::offer;
 use crate::spelling::likely_meant;
-use crate::tools::{BUILT_IN, Call, Output, Prepared, Tool, ToolError, ToolResult, real_call};
+use crate::tools::{BUILT_IN, Call, Output, Prepared, Stage, Tool, ToolError, ToolResult, Work, real_call};
 use crate::{Error, Result};
 
 const READS_AT_ONCE: usize = 8;
@@ -126,32 +125,46 @@ async fn run(card: &mut Card, call: &ToolCall, caller: Caller) -> ToolResult {
     run_prepared(card, prepared, arguments, caller).await
 }
 
-async fn run_prepared(card: &mut Card, prepared: Prepared, arguments: Value, caller: Caller) -> ToolResult {
+async fn run_prepared(card: &mut Card, mut prepared: Prepared, arguments: Value, caller: Caller) -> ToolResult {
     let scope = card.scope.clone();
-    card.describe(&prepared);
+    let (effects, work) = loop {
+        card.describe(&prepared);
+        match prepared.work {
+            Work::Run(work) => break (prepared.effects, work),
+            Work::Look(look) => {
+                let call = authorise(card, &prepared.effects, caller).await?;
+                prepared = execute(look, call, &prepared.effects, caller).await?;
+            }
+        }
+    };
 
-    let hooked = (caller == Caller::Model).then(|| ToolUse::new(&card.tool.name, arguments, &prepared.effects));
+    let hooked = (caller == Caller::Model).then(|| ToolUse::new(&card.tool.name, arguments, &effects));
     if let Some(hooked) = &hooked {
         card.doubt = hooks::before_tool(&scope, hooked).await?;
     }
-    let grant = approval::obtain(card, &prepared.effects, caller).await?;
-    card.show(ToolState::Running);
-    if let Some(editor) = scope.turn.workspace.editor() {
-        let files: Vec<_> = prepared.effects.iter().filter_map(Effect::file).map(Into::into).collect();
-        scope.turn.cancel.run_until_cancelled(editor.refresh(&files)).await;
-    }
-    card.started = Instant::now();
-    let watch = effects::Watch::begin(&scope, &prepared.effects, &grant).await?;
-    let cancel = scope.turn.cancel.child_token();
-    card.grant = grant.clone();
-    let during = Scope { policy: Arc::new(scope.policy.during(&grant)), ..scope.clone() };
-    let context = Call { scope: during, grant, cancel: cancel.clone(), item: card.id, diff: card.diff.clone() };
-    let result = execute(prepared, context, &cancel, caller).await;
+    let call = authorise(card, &effects, caller).await?;
+    let watch = effects::Watch::begin(&scope, &effects, &call.grant).await?;
+    let result = execute(work, call, &effects, caller).await;
     let mut result = watch.end(&scope, result).await;
     if let Some(hooked) = &hooked {
         hooks::after_tool(&scope, hooked, !card.grant.read_only, &mut result).await?;
     }
     result
+}
+
+/// Gets leave for the effects, and gives what the work runs with.
+async fn authorise(card: &mut Card, effects: &[Effect], caller: Caller) -> Result<Call, ToolError> {
+    let scope = card.scope.clone();
+    let grant = approval::obtain(card, effects, caller).await?;
+    card.show(ToolState::Running);
+    if let Some(editor) = scope.turn.workspace.editor() {
+        let files: Vec<_> = effects.iter().filter_map(Effect::file).map(Into::into).collect();
+        scope.turn.cancel.run_until_cancelled(editor.refresh(&files)).await;
+    }
+    (card.started, card.grant) = (Instant::now(), grant.clone());
+    let cancel = scope.turn.cancel.child_token();
+    let scope = Scope { policy: Arc::new(scope.policy.during(&grant)), ..scope };
+    Ok(Call { scope, grant, cancel, item: card.id, diff: card.diff.clone() })
 }
 
 fn find(scope: &Scope, name: &str) -> Result<Arc<dyn Tool>, ToolError> {
@@ -179,10 +192,15 @@ fn parse(call: &ToolCall) -> Result<Value, ToolError> {
 }
 
 /// The work has its own task, so that a panic stays one failed call and a cancel never leaves an edit half landed.
-async fn execute(prepared: Prepared, call: Call, cancel: &CancellationToken, caller: Caller) -> ToolResult {
-    let turn = call.turn.clone();
-    let is_command = prepared.effects.iter().any(|effect| matches!(effect, Effect::Command { .. }));
-    let mut work = tokio::spawn((prepared.work)(call));
+async fn execute<T: Send + 'static>(
+    work: Stage<T>,
+    call: Call,
+    effects: &[Effect],
+    caller: Caller,
+) -> Result<T, ToolError> {
+    let (turn, cancel) = (call.turn.clone(), call.cancel.clone());
+    let is_command = effects.iter().any(|effect| matches!(effect, Effect::Command { .. }));
+    let mut work = tokio::spawn(work(call));
     let joined = loop {
         tokio::select! {
             joined = &mut work => break Some(joined),
