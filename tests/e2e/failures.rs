@@ -132,6 +132,15 @@ fn circles_are_told_by_the_exact_command_and_not_by_the_id_of_its_output() {
     assert_has(&run.stderr, "circles");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_repeated_command_goes_on_while_it_succeeds_and_leaves_the_files_in_a_new_state() {
+    for (command, code) in [("echo x >> a", 0), ("rm a 2>/dev/null || touch a", 1), ("echo x >> a; false", 1)] {
+        let run = Project::new(&[]).run(&["--approve", "all"], (0..20).map(|_| shell(command))).exits(code);
+        assert_eq!(run.stderr.contains("circles"), code == 1, "{command}");
+    }
+}
+
 #[test]
 fn a_home_that_cannot_be_written_is_named_before_anything_is_done() {
     let mut project = Project::new(&[("a.txt", "a\n")]);

@@ -251,3 +251,31 @@ fn a_masked_value_is_not_overwritten_by_its_mask() {
     assert_has(&project.results()[1], "would destroy that value");
     assert_eq!([project.read("a.md"), project.read("b.md")], ["New: api.example.test\n", "[masked]\n"]);
 }
+
+#[test]
+fn the_models_own_key_is_neither_overwritten_by_its_mask_nor_stored_in_a_diff() {
+    let mut project = Project::new(&[("a.js", "const old = 'made-up-key-7c1d';\n")]);
+    project.set_env("PINION_API_KEY", "made-up-key-7c1d");
+    let turns = [read("a.js"), write("a.js", "const now = '[hidden key]';\n"), edit("a.js", "old", "now")];
+    let run = project.run(&["--approve", "edits"], turns).exits(0);
+    assert_has(&project.results()[1], "would destroy that value");
+    assert_eq!(project.read("a.js"), "const now = 'made-up-key-7c1d';\n");
+    assert_has(&run.stdout, "+const now = '[hidden key]';");
+    assert_lacks(&run.stdout, "made-up-key-7c1d");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_command_that_writes_a_mask_over_its_secret_is_reported_and_can_be_undone() {
+    for file in ["a.md", ".env"] {
+        let secret = "HOST=api.example.test\n";
+        let script = format!("echo 'HOST=[masked]' | tee {file} plain.md > new.md");
+        let project = Project::new(&[(".env", secret), ("a.md", secret), ("plain.md", ""), ("set-up.sh", &script)]);
+        let run = project.run(&["--approve", "all"], [shell("sh set-up.sh")]).exits(0);
+        let warning = format!("the mask of a secret into {file}, probably");
+        assert_has(&project.results()[0], &warning);
+        assert_has(&run.stdout, "pinion history rollback");
+        project.pinion(&["history", "rollback", "--id", run.result()["checkpoint"].as_str().unwrap()]).exits(0);
+        assert_eq!(project.read(file), secret);
+    }
+}

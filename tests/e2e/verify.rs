@@ -42,6 +42,15 @@ fn checks_run_only_when_they_can_say_something_new() {
 }
 
 #[test]
+fn the_same_command_in_another_folder_does_not_stand_for_the_check() {
+    let project = tested_project("good");
+    project.write("part/test.sh", "true\n");
+    let elsewhere = call("run_command", json!({ "command": "sh test.sh", "cwd": "part" }));
+    let run = project.run(&["--approve", "all"], [write("a.txt", "bad"), elsewhere]).exits(1);
+    assert_eq!(run.result()["verification"]["state"], "failing");
+}
+
+#[test]
 fn an_old_failure_is_reported_and_repaired_only_if_it_is_the_task() {
     for (flags, requests) in [(&[][..], 3), (&["--type", "fix"], 6)] {
         let project = tested_project("bad");

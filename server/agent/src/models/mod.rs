@@ -30,6 +30,8 @@ use self::environment::Environment;
 use crate::config::Config;
 use crate::home::Home;
 
+pub(crate) const HIDDEN_KEY: &str = "[hidden key]";
+
 /// The provider name of the built-in model.
 pub const BUILT_IN: &str = "local";
 /// The provider name of the models that the editor relays.
@@ -77,8 +79,7 @@ impl Models {
     }
 
     pub(crate) fn hide_keys(&self, config: &Config, text: String) -> String {
-        let hide =
-            |text: String, key: &String| if text.contains(key) { text.replace(key, "[hidden key]") } else { text };
+        let hide = |text: String, key: &String| if text.contains(key) { text.replace(key, HIDDEN_KEY) } else { text };
         self.secrets(config).iter().fold(text, hide)
     }
 

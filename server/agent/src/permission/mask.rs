@@ -8,13 +8,12 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use pinion_workspace::entry::{Entry, FileChange};
 use pinion_workspace::shell::is_secret_name;
 use regex::Regex;
 
 use super::{Grant, Policy, secrets};
 
-const MASK: &str = "[masked]";
+pub(crate) const MASK: &str = "[masked]";
 
 /// Folders are searched nearest first. Any text is checked against the `.env` files in this many.
 const NEAR_FOLDERS: usize = 64;
@@ -61,16 +60,6 @@ impl Policy {
     /// Masks the values in `.env` files, and private keys.
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.mask_output(text, &Grant::default())
-    }
-
-    /// Whether a change would put the mask itself into a file that the model saw masked.
-    pub fn writes_mask(&self, change: &FileChange) -> bool {
-        let count = |entry: &Entry, is_masked: bool| {
-            let Some(file) = entry.bytes().and_then(pinion_workspace::text::decode) else { return 0 };
-            if is_masked { self.mask(file.text()).matches(MASK).count() } else { file.text().matches(MASK).count() }
-        };
-        let after = count(&change.after, false);
-        after > 0 && count(&change.before, false) < after.min(count(&change.before, true))
     }
 
     /// Also masks the lines of the other denied files that a call with this grant may have read.

@@ -24,6 +24,7 @@ use pinion_workspace::paths::{ResolvedPath, Roots};
 use crate::config::Config;
 use crate::home::Home;
 use files::FilePolicy;
+pub(crate) use mask::MASK;
 pub use rules::{Rule, Rules};
 use verdict::Verdict;
 

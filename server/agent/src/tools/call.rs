@@ -44,9 +44,9 @@ impl Call {
         if self.cancel.is_cancelled() {
             return Err("Nothing was changed.".into());
         }
-        if let Some(change) = changes.iter().find(|change| self.policy.writes_mask(change)) {
+        if let Some((change, mask)) = changes.iter().find_map(|change| Some((change, self.written_mask(change)?))) {
             return Err(format!(
-                "Nothing was changed: [masked] stands for a value in {} that you can't see, and writing it would \
+                "Nothing was changed: {mask} stands for a value in {} that you can't see, and writing it would \
                  destroy that value. Use edit_file on the text around it.",
                 self.display(&change.path)
             )

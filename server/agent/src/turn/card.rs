@@ -24,12 +24,15 @@ pub(super) struct Card {
     pub diff: Arc<Mutex<Option<String>>>,
     pub grant: Grant,
     pub started: Instant,
+    /// A digest of the files that a program changed, if it succeeded.
+    pub written: Option<String>,
 }
 
 pub(super) struct Closed {
     pub item: Item,
     pub output: Output,
     pub state: ToolState,
+    pub written: Option<String>,
 }
 
 impl Card {
@@ -43,6 +46,7 @@ impl Card {
             diff: Arc::default(),
             grant: Grant::default(),
             started: Instant::now(),
+            written: None,
         }
     }
 
@@ -73,12 +77,14 @@ impl Card {
         .into_owned();
         self.tool.state = state;
         self.tool.output = budget::head_and_tail(&text, OUTPUT_BYTES).into();
-        self.tool.diff = self.diff.lock().as_ref().map(|diff| budget::shorten(diff, DIFF_BYTES).into());
+        // The card is stored with the conversation, which never holds a key.
+        let diff = self.diff.lock().take().map(|diff| self.scope.hide_keys(diff));
+        self.tool.diff = diff.map(|diff| budget::shorten(&diff, DIFF_BYTES).into());
         self.tool.duration_ms = u32::try_from(self.started.elapsed().as_millis()).unwrap_or(u32::MAX);
         tracing::info!(tool = self.tool.name, outcome = ?state, duration_ms = self.tool.duration_ms, "call ended");
         // Not every wire format has a flag for errors.
         output.text = if state == ToolState::Done { text } else { format!("Error: {text}") };
-        Closed { item: Item { id: self.id, body: ItemBody::Tool(self.tool) }, output, state }
+        Closed { item: Item { id: self.id, body: ItemBody::Tool(self.tool) }, output, state, written: self.written }
     }
 }
 

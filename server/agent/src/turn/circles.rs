@@ -23,9 +23,9 @@ pub(super) fn digest_without_times(output: &str) -> String {
     }
 }
 
-/// A call with its result. The arguments count exactly, since `--id 1` and `--id 2` are different work.
-pub(super) fn digest_exchange(call: &ToolCall, output: &str) -> String {
-    crate::context::digest(format!("{}\n{}\n{}", call.name, call.arguments, digest_without_times(output)))
+/// A call with its result and what it wrote. The arguments count exactly: `--id 1` and `--id 2` differ.
+pub(super) fn digest_exchange(call: &ToolCall, output: &str, written: Option<&str>) -> String {
+    crate::context::digest(format!("{}\n{}\n{}\n{written:?}", call.name, call.arguments, digest_without_times(output)))
 }
 
 #[derive(Debug, PartialEq, Eq)]

@@ -3,14 +3,17 @@
 use std::path::PathBuf;
 
 use pinion_protocol::{Access, Level, ToolState};
+use pinion_workspace::checkpoint::CommandChanges;
 use pinion_workspace::paths::is_untitled;
 use tokio::task::block_in_place;
 
 use super::Scope;
+use super::card::Card;
 use super::circles::digest_without_times;
 use crate::Result;
 use crate::conversation::Body;
 use crate::permission::{Effect, Grant};
+use crate::review::Desk;
 use crate::tools::ToolResult;
 
 /// Whether a call may change files without saying which.
@@ -23,66 +26,103 @@ pub(super) fn may_write_unseen(effects: &[Effect], grant: &Grant) -> bool {
 }
 
 pub(super) struct Watch {
-    command: Option<String>,
+    is_command: bool,
+    /// The command line, if the call runs it as a check would: from its start, and in the root.
+    check: Option<String>,
     /// Present while a checkpoint is open. It gives the files that the user saved meanwhile.
     saves: Option<Box<dyn FnOnce() -> Vec<PathBuf> + Send + Sync>>,
 }
 
 impl Watch {
-    pub async fn begin(scope: &Scope, effects: &[Effect], grant: &Grant) -> Result<Watch> {
+    pub async fn begin(card: &Card, effects: &[Effect]) -> Result<Watch> {
+        let scope = &card.scope;
         let command = effects.iter().find_map(|effect| match effect {
-            Effect::Command { text, .. } => Some(text.trim().to_owned()),
+            Effect::Command { text, cwd, .. } => Some((text, cwd)),
             _ => None,
         });
-        if !may_write_unseen(effects, grant) {
-            return Ok(Watch { command, saves: None });
+        let check = command.filter(|(_, cwd)| card.tool.name == "run_command" && **cwd == scope.roots().primary());
+        let check = check.map(|(text, _)| text.trim().to_owned());
+        let mut watch = Watch { is_command: command.is_some(), check, saves: None };
+        if may_write_unseen(effects, &card.grant) {
+            let mut desk = scope.turn.desk().await?;
+            let recorder = desk.recorder()?;
+            block_in_place(|| recorder.before_command());
+            watch.saves = Some(Box::new(scope.turn.workspace.watch_saves()));
         }
-        let mut desk = scope.turn.desk().await?;
-        let recorder = desk.recorder()?;
-        block_in_place(|| recorder.before_command());
-        Ok(Watch { command, saves: Some(Box::new(scope.turn.workspace.watch_saves())) })
+        Ok(watch)
     }
 
-    pub async fn end(self, scope: &Scope, mut result: ToolResult) -> ToolResult {
-        if self.command.is_none() && self.saves.is_none() {
+    pub async fn end(self, card: &mut Card, mut result: ToolResult) -> ToolResult {
+        if !self.is_command && self.saves.is_none() {
             return result;
         }
-        let turn = &scope.turn;
-        let mut desk = turn.desk().await?;
+        let scope = card.scope.clone();
+        let mut desk = scope.turn.desk().await?;
         let was_untouched = desk.reviews.writes == 0 && desk.pending().is_empty();
+        let mut remarks = Vec::new();
         if let Some(saves) = self.saves {
-            let recorder = desk.recorder()?;
-            let notes = match block_in_place(|| recorder.after_command(&saves())) {
-                Ok(changes) => {
-                    desk.reviews.writes += u32::from(!changes.paths.is_empty());
-                    turn.tally.lock().wrote_unreviewed |= !changes.paths.is_empty();
-                    changes.notes
+            let changes = record(&scope, &mut desk, &saves())?;
+            // A check that fails again and again may write a new log each time.
+            card.written = result.is_ok().then(|| changes.digest());
+            remarks.extend(warn_of_written_masks(&scope, &changes)?);
+        }
+        if self.is_command {
+            let mut unseen: Vec<PathBuf> = desk.view().upper_entries().into_keys().collect();
+            unseen.retain(|path| !is_untitled(path) && scope.policy.may_show(path));
+            // A check that went to the background has neither passed nor failed.
+            let running = scope.turn.workspace.runner.running();
+            let has_ended = |check: &String| running.iter().all(|(_, job)| job.command_line().trim() != check);
+            if let Some(check) = self.check.filter(has_ended) {
+                if result.is_ok() && unseen.is_empty() {
+                    scope.turn.tally.lock().passed_at.insert(check.clone(), desk.reviews.writes);
                 }
-                Err(error) => vec![format!("What this command changed can't be undone: {error}.")],
-            };
-            notes.into_iter().for_each(|note| turn.conversation.notice(Level::Info, note, &[]));
+                if was_untouched {
+                    note_earlier_outcome(&scope, check, &result)?;
+                }
+            }
+            remarks.extend(scope.name_paths(unseen.iter()).map(|names| {
+                format!(
+                    "Note: commands see the disk, where these files lack pending edits or unsaved changes: {names}."
+                )
+            }));
         }
-        let Some(command) = self.command else { return result };
-
-        let mut unseen: Vec<PathBuf> = desk.view().upper_entries().into_keys().collect();
-        unseen.retain(|path| !is_untitled(path) && scope.policy.may_show(path));
-        // A check that went to the background has neither passed nor failed.
-        let has_ended = !turn.workspace.runner.running().iter().any(|(_, job)| job.command_line().trim() == command);
-        if has_ended && result.is_ok() && unseen.is_empty() {
-            turn.tally.lock().passed_at.insert(command.clone(), desk.reviews.writes);
-        }
-        // How a check stood before the turn changed anything tells an old failure from a new one.
-        if has_ended && was_untouched && super::verify::checks(scope, &[]).contains(&command) {
-            let failure = result.as_ref().err().filter(|error| error.state == ToolState::Failed);
-            let failure = failure.map(|error| digest_without_times(&format!("Error: {}", scope.mask(&error.message))));
-            turn.conversation.record(Body::Check { command, failure })?;
-        }
-        if let Some(names) = scope.name_paths(unseen.iter()) {
-            let text = result.as_mut().map_or_else(|error| &mut error.message, |output| &mut output.text);
-            text.push_str(&format!(
-                "\nNote: commands see the disk, where these files lack pending edits or unsaved changes: {names}."
-            ));
-        }
+        let text = result.as_mut().map_or_else(|error| &mut error.message, |output| &mut output.text);
+        text.extend(remarks.iter().flat_map(|remark| ["\n", remark]));
         result
     }
+}
+
+/// Adds what the program changed to the turn's checkpoint, and tells the user what can't be undone.
+fn record(scope: &Scope, desk: &mut Desk, saved: &[PathBuf]) -> Result<CommandChanges> {
+    let (turn, recorder) = (&scope.turn, desk.recorder()?);
+    let changes = block_in_place(|| recorder.after_command(saved)).unwrap_or_else(|error| {
+        turn.conversation.notice(Level::Info, format!("What this command changed can't be undone: {error}."), &[]);
+        CommandChanges::default()
+    });
+    changes.notes.iter().for_each(|note| turn.conversation.notice(Level::Info, note, &[]));
+    desk.reviews.writes += u32::from(!changes.paths.is_empty());
+    turn.tally.lock().wrote_unreviewed |= !changes.paths.is_empty();
+    Ok(changes)
+}
+
+/// An edit that writes a mask over its secret is refused, but a program's work is seen only afterwards.
+/// Tells the user, and gives the words for the model.
+fn warn_of_written_masks(scope: &Scope, changes: &CommandChanges) -> Result<Option<String>> {
+    let damaged =
+        changes.rewritten(scope.turn.workspace.store()?).filter(|change| scope.written_mask(change).is_some());
+    let Some(names) = block_in_place(|| scope.name_paths(damaged.map(|change| change.path))) else { return Ok(None) };
+    let damage = format!("A command wrote the mask of a secret into {names}, probably over the real value.");
+    let remedy = "To get it back, undo the turn, or use `pinion history rollback`.";
+    scope.turn.conversation.notice(Level::Warning, format!("{damage} {remedy}"), &[]);
+    Ok(Some(format!("Warning: {damage} You can't see that value, so tell the user, who can undo the change.")))
+}
+
+/// How a check stood before the turn changed anything tells an old failure from a new one.
+fn note_earlier_outcome(scope: &Scope, command: String, result: &ToolResult) -> Result<()> {
+    if !super::verify::checks(scope, &[]).contains(&command) {
+        return Ok(());
+    }
+    let failure = result.as_ref().err().filter(|error| error.state == ToolState::Failed);
+    let failure = failure.map(|error| digest_without_times(&format!("Error: {}", scope.mask(&error.message))));
+    scope.turn.conversation.record(Body::Check { command, failure })
 }

@@ -59,8 +59,8 @@ pub(super) async fn run_all(scope: &mut Scope, calls: Vec<ToolCall>, cut_off: bo
             }
         });
         let mut results = futures_util::stream::iter(running).buffered(READS_AT_ONCE);
-        while let Some((call, Closed { item, output, state })) = results.next().await {
-            exchanges.push(digest_exchange(&call, &output.text));
+        while let Some((call, Closed { item, output, state, written })) = results.next().await {
+            exchanges.push(digest_exchange(&call, &output.text, written.as_deref()));
             let content = [Content::text(output.text)].into_iter().chain(output.images).collect();
             let result = pinion_model::ToolResult { call_id: call.id, content, is_error: state != ToolState::Done };
             scope.turn.conversation.record(Body::ToolResult { message: Message::Tool(result), item })?;
@@ -74,7 +74,7 @@ pub(super) async fn run_check(scope: &Scope, arguments: Value) -> (ToolState, St
     let call = ToolCall { id: String::new(), name: "run_command".into(), arguments: arguments.to_string() };
     let mut card = Card::new(scope, &call.name);
     let result = run(&mut card, &call, Caller::Check).await;
-    let Closed { item, output, state } = card.close(result);
+    let Closed { item, output, state, .. } = card.close(result);
     scope.turn.conversation.post(item);
     (state, output.text)
 }
@@ -143,9 +143,9 @@ async fn run_prepared(card: &mut Card, mut prepared: Prepared, arguments: Value,
         card.doubt = hooks::before_tool(&scope, hooked).await?;
     }
     let call = authorise(card, &effects, caller).await?;
-    let watch = effects::Watch::begin(&scope, &effects, &call.grant).await?;
+    let watch = effects::Watch::begin(card, &effects).await?;
     let result = execute(work, call, &effects, caller).await;
-    let mut result = watch.end(&scope, result).await;
+    let mut result = watch.end(card, result).await;
     if let Some(hooked) = &hooked {
         hooks::after_tool(&scope, hooked, !card.grant.read_only, &mut result).await?;
     }

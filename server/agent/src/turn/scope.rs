@@ -4,13 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pinion_model::ModelInfo;
+use pinion_workspace::entry::FileChange;
 use pinion_workspace::paths::Roots;
+use pinion_workspace::text;
 use pinion_workspace::view::View;
 
 use super::Turn;
 use crate::config::Config;
 use crate::context::pool;
-use crate::permission::{Confinement, Policy};
+use crate::models::HIDDEN_KEY;
+use crate::permission::{Confinement, MASK, Policy};
 use crate::tools::{BUILT_IN, Tool};
 use crate::{Error, Result};
 
@@ -67,6 +70,18 @@ impl Scope {
     /// Text as the model and the conversation's log may have it: without keys or the values of `.env` files.
     pub fn mask(&self, text: &str) -> String {
         self.hide_keys(self.policy.mask(text).into())
+    }
+
+    /// The mask that a change puts into a file where the model saw it in place of a secret.
+    pub fn written_mask(&self, change: &FileChange) -> Option<&'static str> {
+        let after = text::decode(change.after.bytes()?)?;
+        [MASK, HIDDEN_KEY].into_iter().filter(|mask| after.text().contains(mask)).find(|mask| {
+            let Some(before) = change.before.bytes().and_then(text::decode) else { return false };
+            let adds_mask = |text: &str| text.matches(mask).count() > before.text().matches(mask).count();
+            // Once a denied file has lost a value, nothing says any more that the value was secret.
+            let is_denied = || self.roots().resolve_path(&change.path).is_ok_and(|path| self.policy.is_denied(&path));
+            adds_mask(after.text()) && (is_denied() || adds_mask(&self.mask(before.text())))
+        })
     }
 
     pub(super) fn hide_keys(&self, masked: String) -> String {

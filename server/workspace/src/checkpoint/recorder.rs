@@ -13,8 +13,8 @@ use crate::entry::{Entry, FileChange};
 use crate::merge::merge;
 use crate::paths::is_untitled;
 use crate::snapshot::{Difference, FolderChange, Gap, Snapshot};
-use crate::store::Lock;
 use crate::store::path_serde::StoredPath;
+use crate::store::{BlobId, Lock, Store};
 
 const NEW_FOLDER_MODE: u32 = 0o755;
 
@@ -42,6 +42,20 @@ pub struct CommandChanges {
     pub paths: Vec<PathBuf>,
     /// What can't be undone. Each note is given once in a turn.
     pub notes: Vec<String>,
+    files: Vec<StoredChange>,
+}
+
+impl CommandChanges {
+    /// The same for two commands that left the same files in the same state.
+    pub fn digest(&self) -> String {
+        let states: Vec<_> = self.files.iter().map(|file| (&file.path, &file.after)).collect();
+        BlobId::of(format!("{states:?}").as_bytes()).into()
+    }
+
+    /// The files that were there both before and after, loaded one at a time.
+    pub fn rewritten<'a>(&'a self, store: &'a Store) -> impl Iterator<Item = FileChange> + 'a {
+        self.files.iter().filter(|file| file.blobs().count() == 2).filter_map(|file| file.load(store).ok())
+    }
 }
 
 /// Which changes since a snapshot are not the command's, and how to say so.
@@ -174,7 +188,11 @@ impl TurnRecorder {
     fn record_command(&mut self, mut step: Step, lock: &Lock) -> io::Result<CommandChanges> {
         self.can_retract = false;
         step.notes.retain(|note| !self.steps.iter().any(|earlier| earlier.notes.contains(note)));
-        let changes = CommandChanges { paths: step.paths().cloned().collect(), notes: step.notes.clone() };
+        let changes = CommandChanges {
+            paths: step.paths().cloned().collect(),
+            notes: step.notes.clone(),
+            files: step.files.clone(),
+        };
         if step.has_files() || !step.notes.is_empty() {
             self.append(step, lock)?;
         }
