@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pinion_workspace::entry::{Entry, FileChange, Overlay};
 use pinion_workspace::view::{FileError, MAX_FILE_BYTES};
-use pinion_workspace::{budget, syntax, text};
+use pinion_workspace::{budget, diff, syntax, text};
 
 use super::files::explain;
 use super::{Call, Prepared, ToolError};
@@ -123,7 +123,21 @@ impl Draft<'_> {
         self.require_seen(path)?;
         let reindented =
             self.update(path, |bytes| text::overwrite(path, bytes, content).map(|it| (it.bytes, it.reindented)))?;
-        Ok(format!("Replaced the text of {}{}.", self.name(path), reindent_note(reindented)))
+        let warning = self.unread_loss(path).unwrap_or_default();
+        Ok(format!("Replaced the text of {}{}.{warning}", self.name(path), reindent_note(reindented)))
+    }
+
+    /// A model that means to make a file may not know that one is there. It may also know the text from a command's
+    /// output, so this is a warning and no refusal.
+    fn unread_loss(&self, path: &Path) -> Option<String> {
+        let change = self.changes.get(path).filter(|change| self.call.seen(path, &change.before) == Seen::Never)?;
+        let lost: usize = diff::hunks(&change.before, &change.after).iter().map(|hunk| hunk.old_lines.len()).sum();
+        (lost > 0).then(|| {
+            format!(
+                "\nWarning: the file existed and you had not read it, and this dropped {lost} of its lines. If you \
+                 did not mean that, tell the user, who can undo it."
+            )
+        })
     }
 
     pub fn delete(&mut self, path: &Path) -> Result<String, ToolError> {
