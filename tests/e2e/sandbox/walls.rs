@@ -116,7 +116,23 @@ fn a_search_does_not_show_denied_files() {
         let project = Project::new(&[(".env", "PORT_NAME=one\n"), ("src/a.txt", "PORT_NAME is read here\n")]);
         let result = &setting.run(&project, &[], [shell("grep -r PORT_NAME .")])[0];
         assert_has(result, "is read here");
-        assert_has(result, ".env: Permission denied");
+        assert_has(result, if setting.level == Level::Full { "exited with code 0" } else { ".env: Permission denied" });
+        assert_lacks(result, "=one");
+    }
+}
+
+#[test]
+fn git_does_not_take_a_file_that_is_kept_from_a_search_for_changed() {
+    for setting in levels() {
+        let project = Project::new(&[(".env", "PORT_NAME=one\n")]);
+        project.git(&["init", "-q"]);
+        project.git(&["add", "."]);
+        project.git(&["commit", "-qm", "first"]);
+        // Git reads a file again while it is as young as the index.
+        let index = File::options().write(true).open(project.path(".git/index")).unwrap();
+        index.set_modified(std::time::SystemTime::now() + PATIENCE).unwrap();
+        let result = &setting.run(&project, &[], [shell("grep -rs PORT_NAME .; git status")])[0];
+        assert_has(result, "nothing to commit");
         assert_lacks(result, "=one");
     }
 }

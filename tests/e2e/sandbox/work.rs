@@ -24,6 +24,29 @@ fn git_commits_from_the_root_a_subfolder_and_a_linked_worktree() {
 }
 
 #[test]
+fn git_changes_its_own_config_once_the_user_agrees() {
+    let commands = ["git branch -m trunk", "git switch -c topic --track trunk", "git remote add origin ../elsewhere"];
+    for setting in levels() {
+        let mut project = Project::new(&[]);
+        project.git(&["init", "-q"]);
+        project.git(&["commit", "-qm", "first", "--allow-empty"]);
+        project.set_env("PINION_SANDBOX_LEVEL", setting.level.name());
+        project.model.extend(commands.map(shell));
+        let mut editor = lsp::Editor::with_panel(&project);
+        let id = editor.begin();
+        editor.prompt(&id, "Go.");
+        for _ in commands {
+            let asked = editor.wait_for_event("a question", |event| event["type"] == "questionAsked");
+            assert_has(asked["question"]["reason"].as_str().unwrap(), ".git/config");
+            editor.answer(&id, &asked["question"], "once");
+        }
+        editor.turn_end();
+        project.results().iter().for_each(|result| assert_has(result, "exited with code 0"));
+        assert_has(&project.read(".git/config"), "refs/heads/trunk");
+    }
+}
+
+#[test]
 fn cargo_tests_a_member_of_a_workspace() {
     let cargo = std::path::Path::new(env!("CARGO"));
     for setting in levels() {

@@ -81,7 +81,10 @@ impl Plan {
         rules.set(places.credentials().iter().chain(&policy.hidden), Access::Hidden);
         rules.set(&roots, if policy.read_only { Access::Read } else { Access::Own });
         if policy.read_only {
-            rules.seal_within(&roots);
+            // A recursive search passes over a hidden file, and fails at a sealed one. Only mounts can hide one.
+            if level == Level::Reduced || mentions(args, "git") {
+                rules.seal_within(&roots);
+            }
         } else {
             for project in roots.iter().map(|root| Project::around(root, mentions(args, "cargo"))) {
                 rules.grant(&project.writable);

@@ -143,7 +143,9 @@ impl Judge {
             "config" => !options.has_exactly("-l --list --get --get-all --get-regexp"),
             "remote" => is_listed(first, "add remove rm rename set-url set-branches"),
             "submodule" => is_listed(first, "add init deinit sync") || options.has("--init"),
-            "push" | "branch" => options.has("-u --set-upstream-to --unset-upstream"),
+            "push" => options.has("-u --set-upstream"),
+            "branch" => options.has("-u --set-upstream-to --unset-upstream -m -M --move -c -C --copy -t --track"),
+            "checkout" | "switch" => options.has_exactly("-t --track"),
             _ => false,
         };
         if changes_config {
