@@ -234,3 +234,17 @@ fn a_file_that_is_deleted_and_added_keeps_its_encoding_and_an_empty_one_can_be_e
     assert_eq!(fs::read(project.path("a")).unwrap(), utf16("\u{feff}two\r\n"));
     assert_eq!(project.read("empty"), "x\n");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_new_file_obeys_the_umask() {
+    use std::os::unix::fs::PermissionsExt;
+    for (umask, mode) in [("077", 0o600), ("002", 0o664)] {
+        let project = Project::new(&[]);
+        project.model.extend([write("a", "new\n")]);
+        let script = format!("umask {umask}; exec \"$0\" run --approve edits Go.");
+        let run = project.program("sh").args(["-c", &script, env!("CARGO_BIN_EXE_pinion")]).output().unwrap();
+        assert!(run.status.success(), "{run:?}");
+        assert_eq!(fs::metadata(project.path("a")).unwrap().permissions().mode() & 0o777, mode);
+    }
+}

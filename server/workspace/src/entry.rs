@@ -27,11 +27,11 @@ impl Entry {
         }
     }
 
-    /// A file with these bytes, and with this entry's mode if it has one.
+    /// A file with these bytes, and with this entry's mode or else that of a new file.
     pub fn with_bytes(&self, bytes: impl Into<Arc<[u8]>>) -> Entry {
         let mode = match self {
             Entry::File { mode, .. } => *mode,
-            Entry::Absent | Entry::Link(_) => Self::DEFAULT_MODE,
+            Entry::Absent | Entry::Link(_) => crate::land::platform::new_file_mode(),
         };
         Entry::File { bytes: bytes.into(), mode }
     }
