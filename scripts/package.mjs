@@ -12,7 +12,7 @@ import { packLauncher, packPlatform } from './package/npm.mjs';
 import { BINARIES, platformOf, tar, version } from './package/platforms.mjs';
 import { findCargo, heading, installPackages, root, run, targetFolder } from './processes.mjs';
 
-const AIMED_PINION_BYTES = 50_000_000;
+const MAX_PINION_BYTES = 50_000_000;
 
 async function buildBinaries(target) {
   if (process.env.PINION_BIN_DIR) return path.resolve(process.env.PINION_BIN_DIR);
@@ -28,8 +28,8 @@ function stage(built, platform, folder) {
     const [from, to] = [built, folder].map((parent) => path.join(parent, name + platform.suffix));
     const size = statSync(from, { throwIfNoEntry: false })?.size;
     if (!size) throw new Error(`${from} is missing. Build it, or unset PINION_BIN_DIR.`);
-    if (name === 'pinion' && size >= AIMED_PINION_BYTES) {
-      console.warn(`${from} has ${size} bytes, which is over the aim of 50 MB.`);
+    if (name === 'pinion' && size >= MAX_PINION_BYTES) {
+      throw new Error(`${from} has ${size} bytes, and must stay under 50 MB. Package a release build, or slim it.`);
     }
     cpSync(from, to, { dereference: true });
     chmodSync(to, 0o755);
