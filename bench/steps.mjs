@@ -1,36 +1,26 @@
 // How Pinion's own time for a step and its memory grow with the request, over one turn of 2,000 steps. Linux only.
 // Usage: node bench/steps.mjs PINION
 
-import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { call, say } from '../tests/vscode/support/model.mjs';
-import { inScratch } from './support/headless.mjs';
+import { call } from '../tests/vscode/support/model.mjs';
+import { median, memoryMb } from './support/figures.mjs';
+import { inScratch, playSteps } from './support/headless.mjs';
 
 const STEPS = 2000;
 const STRETCH = 250;
 
-await inScratch(process.argv[2], async ({ workspace, model, start }) => {
-  writeFileSync(join(workspace, 'lines.txt'), Array.from({ length: STEPS }, (_, line) => `line ${line}\n`).join(''));
-  const samples = [];
-  let replied;
-  model.server.prependListener('request', (request) => {
-    const resident = /VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1];
-    const kb = request.headers['content-length'] / 1000;
-    if (replied) samples.push({ ms: performance.now() - replied, mb: resident / 1000, kb });
-    model.requests.length = 0;
-  });
-  model.server.on('request', (_, response) => response.on('finish', () => (replied = performance.now())));
-  const read = (line) => call('read_file', { path: 'lines.txt', start_line: line + 1, end_line: line + 1 });
-  model.script(...Array.from({ length: STEPS }, (_, line) => read(line)), say('done'));
-  const child = start('run', '--json', '--max-turns', `${STEPS + 1}`, 'Read every line.');
-  const [code] = await once(child, 'exit');
-  if (code !== 0 || samples.length !== STEPS) throw new Error(`Exit ${code} after ${samples.length} steps.`);
+await inScratch(process.argv[2], async (scratch) => {
+  const lines = Array.from({ length: STEPS }, (_, index) => index + 1);
+  writeFileSync(join(scratch.workspace, 'lines.txt'), lines.map((line) => `line ${line}\n`).join(''));
+  const reads = lines.map((line) => call('read_file', { path: 'lines.txt', start_line: line, end_line: line }));
+  const steps = await playSteps(scratch, reads, (pid) => ({ mb: memoryMb(pid, 'VmRSS') }));
 
   for (let end = STRETCH; end <= STEPS; end += STRETCH) {
-    const times = samples.slice(end - STRETCH, end).map(({ ms }) => ms);
-    const median = times.sort((a, b) => a - b)[STRETCH / 2];
-    const { kb, mb } = samples[end - 1];
-    console.log(`step ${end}: request ${kb.toFixed(0)} KB, ${median.toFixed(2)} ms a step, ${mb.toFixed(1)} MB`);
+    const ms = median(steps.slice(end - STRETCH, end).map((step) => step.ms));
+    const { bytes, mb } = steps[end - 1];
+    console.log(
+      `step ${end}: request ${(bytes / 1000).toFixed(0)} KB, ${ms.toFixed(2)} ms a step, ${mb.toFixed(1)} MB`,
+    );
   }
 });

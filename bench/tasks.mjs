@@ -1,13 +1,14 @@
 // What the task queue costs: 8 tasks at concurrency 4 against the ideal, and memory while 200 pass through the HTTP API.
 // Usage: node bench/tasks.mjs PINION [parallel|http]. Linux only. Exits with 1 if a target is missed.
 
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { call, KEY, say } from '../tests/vscode/support/model.mjs';
+import { call, say } from '../tests/vscode/support/model.mjs';
+import { memoryMb } from './support/figures.mjs';
 import { inScratch } from './support/headless.mjs';
 
 const FILES = 100;
@@ -56,19 +57,8 @@ async function parallel(scratch) {
 
 async function http(scratch) {
   const files = prepare(scratch, 200);
-  const server = spawn(resolve(pinion), ['serve', '--port', '0', '--approve', 'edits'], {
-    cwd: scratch.workspace,
-    env: {
-      PATH: process.env.PATH,
-      PINION_HOME: join(scratch.workspace, '../home/pinion'),
-      PINION_PROVIDER: 'openai-chat',
-      PINION_BASE_URL: `${scratch.model.origin}/v1`,
-      PINION_MODEL: 'scripted',
-      PINION_API_KEY: KEY,
-      PINION_SERVE_TOKEN: 'bench',
-    },
-    stdio: ['ignore', 'pipe', 'inherit'],
-  });
+  scratch.env.PINION_SERVE_TOKEN = 'bench';
+  const server = scratch.startWith(['ignore', 'pipe', 'inherit'], 'serve', '--port', '0', '--approve', 'edits');
   const exited = once(server, 'exit');
   try {
     const [greeting] = await once(createInterface(server.stdout), 'line');
@@ -84,7 +74,7 @@ async function http(scratch) {
     for (const id of ids) {
       const { status, error } = await api(`/${id}?wait=true`);
       if (status !== 'done') throw new Error(`A task ended as ${status}: ${error}`);
-      residentMb.push(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, 'utf8'))[1] / 1000);
+      residentMb.push(memoryMb(server.pid, 'VmRSS'));
     }
     expectWritten(scratch.workspace, files);
     const samples = [50, 100, 150, 200].map((done) => `${residentMb[done - 1].toFixed(1)} MB after ${done}`);

@@ -1,12 +1,13 @@
-// Runs `pinion run` in a scratch workspace against the tests' scripted model.
+// Runs Pinion in a scratch workspace against the tests' scripted model.
 
 import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { KEY, ScriptedModel } from '../../tests/vscode/support/model.mjs';
+import { KEY, ScriptedModel, say } from '../../tests/vscode/support/model.mjs';
 
-/** Calls `use` with the workspace's path, the model, Pinion's environment, and a function that starts Pinion. */
+/** Calls `use` with the workspace's path, the model, Pinion's environment, and functions that start Pinion. */
 export async function inScratch(pinion, use) {
   const folder = mkdtempSync(join(tmpdir(), 'pinion-bench-'));
   const [workspace, home] = ['workspace', 'home'].map((name) => join(folder, name));
@@ -22,11 +23,36 @@ export async function inScratch(pinion, use) {
     PINION_API_KEY: KEY,
     PINION_CONTEXT_WINDOW: '1000000',
   };
-  const start = (...args) => spawn(resolve(pinion), args, { cwd: workspace, env, stdio: ['ignore', 'ignore', 'pipe'] });
+  const startWith = (stdio, ...args) => spawn(resolve(pinion), args, { cwd: workspace, env, stdio });
+  const start = (...args) => startWith(['ignore', 'ignore', 'pipe'], ...args);
   try {
-    return await use({ workspace, model, env, start });
+    return await use({ workspace, model, env, start, startWith });
   } finally {
     model.stop();
     rmSync(folder, { recursive: true, force: true });
   }
+}
+
+/**
+ * Plays one turn of these replies, each with one call. Gives each step's result, its time from the end of the reply to
+ * the next request, that request's size, and what `sample` then says of Pinion's process id.
+ */
+export async function playSteps({ model, start }, replies, sample = () => ({})) {
+  const steps = [];
+  let replied;
+  const onRequest = (request, response) => {
+    const bytes = Number(request.headers['content-length']);
+    if (replied) steps.push({ ms: performance.now() - replied, bytes, ...sample(child.pid) });
+    // Thousands of whole requests would make the model the slow part.
+    model.requests.length = 0;
+    response.on('finish', () => (replied = performance.now()));
+  };
+  model.server.prependListener('request', onRequest);
+  model.script(...replies, say('done'));
+  const child = start('run', '--json', '--approve', 'all', '--max-turns', `${replies.length + 1}`, 'Make the calls.');
+  const [code] = await once(child, 'exit');
+  model.server.off('request', onRequest);
+  if (code !== 0 || steps.length !== replies.length) throw new Error(`Exit ${code} after ${steps.length} steps.`);
+  const results = model.requests.at(-1).messages.filter(({ role }) => role === 'tool');
+  return steps.map((step, index) => ({ ...step, result: results[index].content }));
 }
