@@ -222,3 +222,21 @@ fn the_index_is_kept_between_runs_only_with_the_file_cache() {
         assert_eq!(ranked(&project, "parse body")[0], "time.ts");
     }
 }
+
+#[test]
+fn a_search_in_a_later_run_sees_what_a_command_changed() {
+    for file_cache in [false, true] {
+        let project = Project::new(&[("a.txt", "first word\n"), ("b.txt", "other word\n")]);
+        project.configure(json!({ "performance": { "fileCache": file_cache } }));
+        let grep = |pattern| call("grep", json!({ "pattern": pattern }));
+        // A file is sieved only once the clock has ticked since its last change.
+        project.run(&["--approve", "all"], [shell("sleep 0.05"), grep("first")]).exits(0);
+        let stored = pinion_workspace::walk::files(&project.home).iter().any(|path| path.ends_with("sieves-v1.bin"));
+        assert_eq!(stored, file_cache);
+
+        let steps = [grep("first"), shell("echo 'first word' > b.txt"), grep("first")];
+        project.run(&["--approve", "all"], steps).exits(0);
+        assert_eq!(project.results()[0], "a.txt:1:first word");
+        assert_eq!(project.results()[2], "a.txt:1:first word\nb.txt:1:first word");
+    }
+}

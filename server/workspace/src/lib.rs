@@ -1,6 +1,7 @@
 //! Files, searches, symbols and processes of a workspace. Nothing here knows of models or front ends.
 
 pub mod budget;
+mod cache_log;
 pub mod change_set;
 pub mod checkpoint;
 pub mod copy;
@@ -21,6 +22,7 @@ pub mod sandbox;
 pub mod search;
 pub mod shell;
 mod snapshot;
+mod stamp;
 pub mod store;
 pub mod syntax;
 #[cfg(unix)]

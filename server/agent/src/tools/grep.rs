@@ -43,7 +43,9 @@ impl BuiltIn for Grep {
             if let Some(missing) = named.filter(|path| !files::exists(&call, path)) {
                 return Err(files::explain(&call, &missing, FileError::NotFound));
             }
-            Ok(files::with_search(&call, &starts, |scope| search::grep(scope, &self.pattern, filter.as_ref()))?.into())
+            let sieves = call.turn.workspace.index(&call.config).sieves();
+            let grep = |scope: search::Scope| search::grep(scope, &self.pattern, filter.as_ref(), sieves);
+            Ok(files::with_search(&call, &starts, grep)?.into())
         }))
     }
 }

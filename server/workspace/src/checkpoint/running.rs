@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 use super::log::{self, Header};
 use super::recorder::Others;
 use super::{History, Limits, TurnRecorder, notes};
-use crate::snapshot::{Snapshot, changed_at};
+use crate::snapshot::Snapshot;
+use crate::stamp::changed_at;
 use crate::store::{Store, at, format};
 
 const HEARTBEAT: Duration = Duration::from_millis(100);

@@ -6,26 +6,26 @@ use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashSet;
 
-use super::cache::{Cache, Entry};
 use super::history::History;
 use super::record::{Record, Stamp};
 use super::scope::{Scope, stamp_of};
-use super::snapshot::Snapshot;
+use super::snapshot::{Entry, Snapshot};
 use super::{Pass, Progress, Shared, threads};
+use crate::cache_log::CacheLog;
 
 /// Files between two reports of progress and two appends to the cache.
 const STEP: usize = 512;
 
 pub(super) struct Builder {
     shared: Arc<Shared>,
-    cache: Option<Cache>,
+    cache: Option<CacheLog<Entry>>,
     snapshot: Snapshot,
 }
 
 impl Builder {
     pub fn load(shared: Arc<Shared>) -> Builder {
         let on_disk = shared.caching.lock().on_disk;
-        let (cache, snapshot) = on_disk.then(|| Cache::load(&shared.cache_dir)).unzip();
+        let (cache, snapshot) = on_disk.then(|| Snapshot::load(&shared.cache_dir)).unzip();
         Builder { shared, cache, snapshot: snapshot.unwrap_or_default() }
     }
 
@@ -72,7 +72,7 @@ impl Builder {
         });
         self.publish();
         if let Some(cache) = &mut self.cache {
-            cache.tidy(&self.snapshot);
+            cache.tidy(self.snapshot.entry_count(), || self.snapshot.entries());
         }
         self.shared.progress.send_if_modified(|progress| progress.take().is_some());
     }
@@ -97,7 +97,7 @@ impl Builder {
     fn keep(&mut self, entries: &[Entry]) {
         self.snapshot.absorb(entries);
         if let Some(cache) = &mut self.cache {
-            cache.add(entries, &self.snapshot);
+            cache.add(entries, || self.snapshot.entries());
         }
     }
 

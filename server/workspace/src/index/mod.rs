@@ -5,7 +5,6 @@
 
 mod background;
 mod builder;
-mod cache;
 mod history;
 pub(crate) mod imports;
 mod lookup;
@@ -33,6 +32,7 @@ pub use snapshot::Snapshot;
 pub use used::Excerpt;
 
 use crate::paths::Roots;
+use crate::search::Sieves;
 use crate::text;
 use crate::view::View;
 use background::Pending;
@@ -77,6 +77,7 @@ pub struct Caching {
 pub struct Index {
     shared: Arc<Shared>,
     wake: OnceLock<SyncSender<()>>,
+    sieves: OnceLock<Sieves>,
     /// When every file was last compared while the watcher ran, and for which roots and patterns.
     watched_since: Mutex<Option<(Instant, Vec<PathBuf>, Patterns)>>,
 }
@@ -114,7 +115,7 @@ impl Index {
             is_ready: watch::Sender::new(false),
             is_abandoned: AtomicBool::new(false),
         };
-        Index { shared: shared.into(), wake: OnceLock::new(), watched_since: Mutex::default() }
+        Index { shared: shared.into(), wake: OnceLock::new(), sieves: OnceLock::new(), watched_since: Mutex::default() }
     }
 
     pub fn set_patterns(&self, patterns: Patterns) {
@@ -194,6 +195,12 @@ impl Index {
             };
         }
         Some(snapshot)
+    }
+
+    /// What earlier searches have learnt of the files. The first call reads the cache.
+    pub fn sieves(&self) -> &Sieves {
+        let on_disk = self.shared.caching.lock().on_disk;
+        self.sieves.get_or_init(|| if on_disk { Sieves::load(&self.shared.cache_dir) } else { Sieves::default() })
     }
 
     fn of_disk(&self) -> Option<Arc<Snapshot>> {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::scope;
 use super::words::{Bag, Term, terms};
 use crate::syntax::{self, Language, Outline};
-use crate::text;
 use crate::view::read_disk;
+use crate::{stamp, text};
 
 /// Larger files are data or build output, whatever they are called.
 pub const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -42,8 +42,7 @@ impl Stamp {
 
     /// Whether the file system's clock has ticked since the change, so that another would show.
     fn is_settled(&self) -> bool {
-        let tick = Duration::from_millis(if self.modified.subsec_nanos() == 0 { 2000 } else { 20 });
-        since_epoch(SystemTime::now()).abs_diff(self.modified) > tick
+        since_epoch(SystemTime::now()).abs_diff(self.modified) > stamp::tick(self.modified)
     }
 }
 

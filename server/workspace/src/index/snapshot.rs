@@ -4,10 +4,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use super::cache::Entry;
 use super::history::{History, Past};
 use super::record::Record;
+use crate::cache_log::{CacheEntry, CacheLog};
+
+/// One change to a snapshot, as it is cached.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Entry {
+    File(Arc<Path>, Arc<Record>),
+    History(PathBuf, Arc<History>),
+}
+
+impl CacheEntry for Entry {
+    const FILE_NAME: &'static str = "index-v1.bin";
+    const HEADER: &'static [u8] = b"pinion index v1\n";
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
@@ -36,6 +49,21 @@ impl Snapshot {
 
     pub fn file_count(&self) -> usize {
         self.files().count()
+    }
+
+    pub(super) fn load(cache_dir: &Path) -> (CacheLog<Entry>, Snapshot) {
+        let mut snapshot = Snapshot::default();
+        (CacheLog::load(cache_dir, |entries| snapshot.absorb(&entries)), snapshot)
+    }
+
+    pub(super) fn entry_count(&self) -> usize {
+        self.files.len() + self.histories.len()
+    }
+
+    pub(super) fn entries(&self) -> Vec<Entry> {
+        let files = self.files.iter().map(|(path, record)| Entry::File(path.clone(), record.clone()));
+        let histories = self.histories.iter().map(|(root, history)| Entry::History(root.clone(), history.clone()));
+        files.chain(histories).collect()
     }
 
     pub(super) fn absorb(&mut self, entries: &[Entry]) {

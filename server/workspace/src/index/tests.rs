@@ -91,7 +91,7 @@ fn the_cache_is_never_stale_and_survives_any_damage() {
     let expected = ["a.py uno", "c.py two"];
     assert_eq!(project.listing(&project.built()), expected);
 
-    let file = project.cache_dir().join(cache::FILE_NAME);
+    let file = project.cache_dir().join("index-v1.bin");
     let whole = fs::read(&file).unwrap();
     for at in (0..whole.len()).step_by(23) {
         let mut flipped = whole.clone();
@@ -106,7 +106,7 @@ fn the_cache_is_never_stale_and_survives_any_damage() {
 #[test]
 fn a_version_1_cache_still_opens() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/formats");
-    let (_, snapshot) = cache::Cache::load(&fixtures);
+    let (_, snapshot) = Snapshot::load(&fixtures);
     let (_, record) = snapshot.files().find(|(path, _)| path.ends_with("date.py")).unwrap();
     assert!(record.defines("parse_date"));
     assert_eq!(record.words, words::Bag::of("def parse_date(text):\n    return text\n"));

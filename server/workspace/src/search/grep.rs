@@ -11,9 +11,13 @@ use grep_searcher::{Searcher, SearcherBuilder, sinks};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::{First, Glob, Scope, SearchError, Source, brief, check_length, join_within_budget};
+use super::needs::Needs;
+use super::sieve::Sifter;
+use super::sieves::{Lookup, Pass};
+use super::{First, Glob, Scope, SearchError, Sieves, Source, brief, check_length, join_within_budget};
 use crate::text::lines;
 use crate::text::stream::{Piece, Pieces};
+use crate::view::FileError;
 use crate::{budget, view};
 
 const MAX_LINES: usize = 200;
@@ -30,20 +34,26 @@ const PIECE_BYTES: usize = 64 << 10;
 struct Hits {
     lines: Vec<(u64, String)>,
     total: usize,
+    /// Whether the file was read to its end, or is known to be binary.
+    is_whole: bool,
 }
 
 /// The matching lines as `path:line:text`. Binary files and links are passed over.
-pub fn grep(scope: Scope, pattern: &str, filter: Option<&Glob>) -> Result<String, SearchError> {
+pub fn grep(scope: Scope, pattern: &str, filter: Option<&Glob>, sieves: &Sieves) -> Result<String, SearchError> {
     check_length(pattern)?;
     let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).size_limit(MAX_REGEX_BYTES).build(pattern);
     let matcher = matcher.map_err(|error| SearchError::Regex(brief(error)))?;
     let found = &Mutex::new((First::new(MAX_FILES), 0));
+    let roots = scope.view.roots().outermost();
+    // Outside the workspace lie files such as those of /proc, whose times say nothing of their content.
+    let is_inside = scope.starts.iter().all(|start| roots.iter().any(|root| start.starts_with(root)));
+    let pass = Needs::of(pattern).filter(|_| is_inside).map(|needs| sieves.begin(needs));
     scope.each_file(filter, || {
-        let mut worker = Worker::new(&matcher, scope.cancel);
+        let (mut worker, pass) = (Worker::new(&matcher, scope.cancel), pass.as_ref());
         move |path: &Path, source: Source| {
             let hits = match source {
-                Source::Disk => view::open(path).map(|file| worker.search(file)).unwrap_or_default(),
-                Source::Memory(bytes) => worker.search(bytes),
+                Source::Disk => worker.search_file(path, pass),
+                Source::Memory(bytes) => worker.search(bytes, None),
                 Source::Link => return,
             };
             if hits.total > 0 && (scope.may_show)(path) {
@@ -53,6 +63,10 @@ pub fn grep(scope: Scope, pattern: &str, filter: Option<&Glob>) -> Result<String
             }
         }
     });
+    if let Some(pass) = pass {
+        let saw_all = filter.is_none() && roots.iter().all(|root| scope.starts.contains(root));
+        pass.end(saw_all && !scope.cancel.is_cancelled());
+    }
     let (files, total) = &*found.lock();
     Ok(render(scope, files, *total))
 }
@@ -94,10 +108,32 @@ impl<'a> Worker<'a> {
         Worker { matcher: matcher.clone(), searcher, pieces: Pieces::new(PIECE_BYTES), cancel }
     }
 
-    fn search(&mut self, source: impl Read) -> Hits {
+    /// Opens the file only if its sieve lets the pattern through, and makes the sieve if there is none.
+    fn search_file(&mut self, path: &Path, pass: Option<&Pass>) -> Hits {
+        let mut search =
+            |sifter: Option<&mut Sifter>| view::open(path).map(|file| self.search(file, sifter)).unwrap_or_default();
+        let Some(pass) = pass else { return search(None) };
+        match pass.look_up(path) {
+            Lookup::CannotMatch => Hits::default(),
+            Lookup::MayMatch => search(None),
+            Lookup::Unknown { key, size } => {
+                let mut sifter = Sifter::new(size);
+                let hits = search(Some(&mut sifter));
+                if hits.is_whole {
+                    pass.learn(key, sifter.finish());
+                }
+                hits
+            }
+        }
+    }
+
+    fn search(&mut self, source: impl Read, mut sifter: Option<&mut Sifter>) -> Hits {
         let (mut hits, mut lines_before, mut last_hit) = (Hits::default(), 0, 0);
         let visit = |piece: Piece| {
             let text = without_bare_cr(piece.text);
+            if let Some(sifter) = &mut sifter {
+                sifter.add(&text);
+            }
             let sink = sinks::UTF8(|number, line| {
                 // An enormous line comes in several pieces, and counts once.
                 if std::mem::replace(&mut last_hit, lines_before + number) != last_hit {
@@ -111,6 +147,7 @@ impl<'a> Worker<'a> {
                 Ok(true)
             });
             let failed = self.searcher.search_slice(&self.matcher, text.as_bytes(), sink).is_err();
+            hits.is_whole = piece.is_last;
             if failed || piece.is_last || self.cancel.is_cancelled() {
                 return ControlFlow::Break(());
             }
@@ -118,7 +155,8 @@ impl<'a> Worker<'a> {
             ControlFlow::Continue(())
         };
         // A file that is binary or can't be read simply has no hits.
-        self.pieces.each(source, visit).ok();
+        let outcome = self.pieces.each(source, visit);
+        hits.is_whole |= matches!(outcome, Err(FileError::Binary));
         hits
     }
 }

@@ -3,6 +3,9 @@
 mod glob;
 mod grep;
 mod list;
+mod needs;
+mod sieve;
+mod sieves;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +16,7 @@ pub use glob::{Glob, glob, similar_names, split_glob};
 pub use grep::grep;
 use ignore::WalkState;
 pub use list::list_dir;
+pub use sieves::Sieves;
 use tokio_util::sync::CancellationToken;
 
 use crate::entry::Entry;

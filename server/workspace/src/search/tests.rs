@@ -1,7 +1,11 @@
 //! Searches over real folders, with buffers and a proposal on top.
 
 use std::fs;
+use std::time::Duration;
 
+use super::needs::Needs;
+use super::sieve::Sifter;
+use super::sieves::Lookup;
 use super::*;
 use crate::documents::Documents;
 use crate::entry::Overlay;
@@ -31,7 +35,7 @@ fn every_search_sees_all_layers_and_obeys_ignore_files() {
     let files: [(&str, &[u8]); 4] =
         [(".gitignore", b"out/"), ("out/a.txt", b"layer"), (".pinionignore", b"b.txt"), ("b.txt", b"layer")];
     assert_eq!(
-        check(&files, |it| grep(it, "layer", None).unwrap()),
+        check(&files, |it| grep(it, "layer", None, &Sieves::default()).unwrap()),
         "new/made.txt:1:layer made\ntyped.txt:1:layer typed"
     );
     assert_eq!(check(&files, |it| glob(it, &Glob::new("*.txt").unwrap())), "new/made.txt\ntyped.txt");
@@ -57,7 +61,7 @@ fn grep_reads_every_encoding_and_line_end() {
         ("f", "\0\x01\ncafé\n".as_bytes()),
     ];
     assert_eq!(
-        check(&files, |it| grep(it, "^café$", None).unwrap()),
+        check(&files, |it| grep(it, "^café$", None, &Sieves::default()).unwrap()),
         "a:1:café\nb:2:café\nc:2:café\nd:1:café\ne:50001:café"
     );
 }
@@ -65,7 +69,7 @@ fn grep_reads_every_encoding_and_line_end() {
 #[test]
 fn grep_bounds_its_answer_and_shares_it_between_files() {
     let (many, long) = (b"hit\n".repeat(5000), format!("{0}hit{0}", "é".repeat(90_000)));
-    let found = check(&[("a", &many), ("b", long.as_bytes())], |it| grep(it, "hit", None).unwrap());
+    let found = check(&[("a", &many), ("b", long.as_bytes())], |it| grep(it, "hit", None, &Sieves::default()).unwrap());
     assert!(found.contains("\nb:1:…é") && found.contains("éhité") && found.len() < 4000, "{found}");
     assert!(found.ends_with("[200 of 5001 matching lines in 2 files. Narrow the pattern, path or glob.]"));
 }
@@ -73,9 +77,116 @@ fn grep_bounds_its_answer_and_shares_it_between_files() {
 #[test]
 fn bad_patterns_are_explained() {
     for pattern in ["", "f(", "a\nb", "(?<=a)b", &"(".repeat(4000), "(a{1000}){1000}"] {
-        assert!(check(&[], |it| grep(it, pattern, None).unwrap_err().to_string()).len() < 700);
+        assert!(check(&[], |it| grep(it, pattern, None, &Sieves::default()).unwrap_err().to_string()).len() < 700);
     }
     for pattern in ["a[", "{a", &"{".repeat(2000)] {
         assert!(Glob::new(pattern).is_err());
     }
+}
+
+/// Until the clock has ticked, a file is not sieved.
+fn let_files_settle() {
+    std::thread::sleep(Duration::from_millis(30));
+}
+
+#[test]
+fn sieves_outlast_the_process_and_never_hide_a_change() {
+    let cache = tempfile::tempdir().unwrap();
+    check(&[("a", b"alpha one"), ("b", b"\xff\xfeb\0e\0t\0a\0")], |it| {
+        let (a, b) = (it.starts[0].join("a"), it.starts[0].join("b"));
+        let search = |pattern| grep(it, pattern, None, &Sieves::load(cache.path())).unwrap();
+        let_files_settle();
+        assert_eq!(search("alpha"), "a:1:alpha one");
+        let sieves = Sieves::load(cache.path());
+        let pass = sieves.begin(Needs::of("alpha one").unwrap());
+        assert!(matches!((pass.look_up(&a), pass.look_up(&b)), (Lookup::MayMatch, Lookup::CannotMatch)));
+        assert_eq!(search("(?i)BETA"), "b:1:beta");
+        assert_eq!(search("typed"), "typed.txt:1:layer typed");
+
+        // The same size and modification time, and then again within one tick of the clock.
+        let modified = a.metadata().unwrap().modified().unwrap();
+        for word in ["gamma", "delta", "omega"] {
+            fs::write(&a, format!("{word} two")).unwrap();
+            fs::File::options().write(true).open(&a).unwrap().set_modified(modified).unwrap();
+            assert_eq!(search(word), format!("a:1:{word} two"));
+        }
+        fs::rename(&b, &a).unwrap();
+        fs::write(cache.path().join("sieves-v1.bin"), "pinion sieves v1\ndamaged").unwrap();
+        assert_eq!(search("beta"), "a:1:beta");
+        String::new()
+    });
+}
+
+#[test]
+fn the_sieves_of_files_that_are_gone_are_dropped() {
+    let cache = tempfile::tempdir().unwrap();
+    let text: String = (0..5000).map(|number| format!("{number} ")).collect();
+    check(&[("big", text.as_bytes())], |it| {
+        let size_after_search = || {
+            grep(it, "absent", None, &Sieves::load(cache.path())).unwrap();
+            cache.path().join("sieves-v1.bin").metadata().unwrap().len()
+        };
+        let_files_settle();
+        assert!(size_after_search() > 1000);
+        fs::remove_file(it.starts[0].join("big")).unwrap();
+        assert!(size_after_search() < 200);
+        String::new()
+    });
+}
+
+#[test]
+fn a_sieve_lets_through_every_pattern_that_matches() {
+    let letters = ["a", "A", "k", "K", "\u{212a}", "s", "\u{17f}", "é", "É", " "];
+    let operators = [
+        "",
+        "",
+        "",
+        "",
+        "",
+        "",
+        "",
+        "?",
+        "*",
+        "+",
+        "{2}",
+        "|",
+        "(?i)",
+        "(?-i)",
+        r"\b",
+        "[aA]",
+        "[ak]",
+        ".",
+        "(kask|)",
+        "(a(sa))",
+        "(?:kkak){0,2}",
+        "(saka)+",
+        r"(?-u:\xc5)",
+    ];
+    let (mut matched, mut stopped) = (0, 0);
+    for seed in 0..1500 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let text: Vec<&str> = (0..40).map(|_| random.choice(letters).unwrap()).collect();
+        let mut pattern = String::from(["", "(?i)"][random.usize(..2)]);
+        for letter in &text[random.usize(..10)..][..8] {
+            pattern += if random.u8(..16) == 0 { random.choice(letters).unwrap() } else { letter };
+            pattern += if random.u8(..4) == 0 { random.choice(operators).unwrap() } else { "" };
+        }
+        let (text, Ok(regex)) = (text.concat(), regex::bytes::Regex::new(&pattern)) else { continue };
+        let Some(needs) = Needs::of(&pattern) else { continue };
+        let mut sifter = Sifter::new(text.len() as u64);
+        sifter.add(&text);
+        let (passes, matches) = (needs.are_met_by(&sifter.finish()), regex.is_match(text.as_bytes()));
+        assert!(passes || !matches, "seed {seed}: {pattern} in {text}");
+        matched += usize::from(matches);
+        stopped += usize::from(!passes);
+    }
+    assert!(matched > 200 && stopped > 200, "{matched} matched and {stopped} were stopped");
+}
+
+#[test]
+fn version_1_sieves_still_open() {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/formats");
+    let mut sifter = Sifter::new(20);
+    sifter.add("def parse_date(text)");
+    assert_eq!(Sieves::load(&fixtures).all(), [sifter.finish()]);
 }

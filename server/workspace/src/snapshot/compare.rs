@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Snapshot;
 use super::pack::Pack;
-use super::tree::{FileNode, Folder, Node, Tree, is_surely_before};
+use super::tree::{FileNode, Folder, Node, Tree};
 use crate::entry::{Entry, FileChange};
+use crate::stamp::is_surely_before;
 use crate::store::path_serde;
 
 pub(crate) struct Difference {

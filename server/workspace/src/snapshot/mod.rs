@@ -17,7 +17,6 @@ use std::sync::Arc;
 pub(crate) use self::compare::{Difference, FolderChange, Gap};
 use self::pack::Pack;
 use self::scan::{Judge, Scan};
-pub(crate) use self::tree::changed_at;
 use self::tree::{Node, Tree};
 use crate::store::path_serde::StoredPath;
 use crate::store::{Lock, Store, at, format};

@@ -16,11 +16,11 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::pack::Writer;
-use super::tree::{self, Content, FileNode, Folder, Node, Tree};
+use super::tree::{Content, FileNode, Folder, Node, Tree};
 use super::{MAX_ENTRIES, MAX_FILE_BYTES, Snapshot, git};
 use crate::store::path_serde::StoredPath;
 use crate::store::{BlobId, format};
-use crate::{view, walk};
+use crate::{stamp, view, walk};
 
 const MAX_THREADS: usize = 4;
 /// Files above this size leave the last quarter of the budget to smaller ones, which are more often source code.
@@ -204,13 +204,13 @@ impl Scan<'_> {
     }
 
     fn file(&self, entry: &DirEntry, metadata: &Metadata, previous: Option<&FileNode>) -> FileNode {
-        let stamp = tree::stamp(metadata);
+        let stamp = stamp::digest(metadata);
         if let Some(previous) = previous.filter(|previous| previous.stamp == stamp && !previous.racy) {
             return *previous;
         }
         let content = self.content(&entry.path(), metadata, previous.and_then(|previous| previous.content));
-        let racy = !tree::changed_at(metadata).is_some_and(|changed| tree::is_surely_before(changed, self.time));
-        FileNode { stamp, inode: tree::inode(metadata), mode: view::mode(metadata), racy, content }
+        let racy = !stamp::is_settled(metadata, self.time);
+        FileNode { stamp, inode: stamp::inode(metadata), mode: view::mode(metadata), racy, content }
     }
 
     fn content(&self, path: &Path, metadata: &Metadata, previous: Option<Content>) -> Option<Content> {

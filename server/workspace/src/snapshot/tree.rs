@@ -1,11 +1,10 @@
 //! What a snapshot knows of each folder and file.
 
 use std::collections::BTreeMap;
-use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -98,41 +97,4 @@ impl Node {
             _ => None,
         }
     }
-}
-
-pub(super) fn stamp(metadata: &Metadata) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (metadata.len(), metadata.modified().ok(), changed_at(metadata), inode(metadata)).hash(&mut hasher);
-    hasher.finish()
-}
-
-/// A file's times lag the clock by up to a tick of the kernel's, or by two seconds on some file systems.
-pub(super) fn is_surely_before(file_time: SystemTime, clock: SystemTime) -> bool {
-    let has_fraction = file_time.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|since| since.subsec_nanos() != 0);
-    let tick = if has_fraction { Duration::from_millis(20) } else { Duration::from_secs(2) };
-    clock.duration_since(file_time).is_ok_and(|age| age > tick)
-}
-
-/// When the file last changed in any way. Unlike its modification time, no program can set this back.
-#[cfg(unix)]
-pub(crate) fn changed_at(metadata: &Metadata) -> Option<SystemTime> {
-    use std::os::unix::fs::MetadataExt;
-    let since_epoch = Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?);
-    SystemTime::UNIX_EPOCH.checked_add(since_epoch)
-}
-
-#[cfg(not(unix))]
-pub(crate) fn changed_at(metadata: &Metadata) -> Option<SystemTime> {
-    metadata.modified().ok()
-}
-
-#[cfg(unix)]
-pub(super) fn inode(metadata: &Metadata) -> u64 {
-    std::os::unix::fs::MetadataExt::ino(metadata)
-}
-
-/// A creation time stays through a rename, as an inode number does.
-#[cfg(windows)]
-pub(super) fn inode(metadata: &Metadata) -> u64 {
-    std::os::windows::fs::MetadataExt::creation_time(metadata)
 }

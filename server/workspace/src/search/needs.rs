@@ -1,0 +1,72 @@
+//! What a text must hold for a regular expression to match in it.
+
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::{Class, Hir, HirKind};
+
+use super::sieve::{Gram, Sieve, each_gram, fold};
+
+#[derive(Debug, Default)]
+pub(super) struct Needs {
+    /// All of these.
+    grams: Vec<Gram>,
+    /// And one of each of these lists.
+    choices: Vec<Vec<Needs>>,
+}
+
+impl Needs {
+    /// `None` if the pattern has no plain run of four bytes that every match must hold.
+    pub fn of(pattern: &str) -> Option<Needs> {
+        Needs::of_part(&ParserBuilder::new().utf8(false).build().parse(pattern).ok()?)
+    }
+
+    pub fn are_met_by(&self, sieve: &Sieve) -> bool {
+        self.grams.iter().all(|gram| sieve.may_hold(*gram))
+            && self.choices.iter().all(|choice| choice.iter().any(|needs| needs.are_met_by(sieve)))
+    }
+
+    fn of_part(part: &Hir) -> Option<Needs> {
+        let (mut needs, mut run) = (Needs::default(), String::new());
+        needs.take_in(part, &mut run);
+        needs.end_run(&mut run);
+        (!needs.grams.is_empty() || !needs.choices.is_empty()).then_some(needs)
+    }
+
+    /// `run` is the plain text that comes right before `part` in every match.
+    fn take_in(&mut self, part: &Hir, run: &mut String) {
+        match part.kind() {
+            HirKind::Empty | HirKind::Look(_) => {}
+            HirKind::Capture(group) => self.take_in(&group.sub, run),
+            HirKind::Concat(parts) => parts.iter().for_each(|part| self.take_in(part, run)),
+            HirKind::Literal(bytes) => match str::from_utf8(&bytes.0) {
+                Ok(text) => run.push_str(text),
+                Err(_) => self.end_run(run),
+            },
+            HirKind::Class(class) => match only_letter(class) {
+                Some(letter) => run.push(letter),
+                None => self.end_run(run),
+            },
+            HirKind::Repetition(repeated) => {
+                self.end_run(run);
+                if repeated.min > 0 {
+                    self.take_in(&repeated.sub, run);
+                    self.end_run(run);
+                }
+            }
+            HirKind::Alternation(options) => {
+                self.end_run(run);
+                self.choices.extend(options.iter().map(Needs::of_part).collect::<Option<Vec<_>>>());
+            }
+        }
+    }
+
+    fn end_run(&mut self, run: &mut String) {
+        each_gram(&std::mem::take(run), |gram| self.grams.push(gram));
+    }
+}
+
+/// The letter of a class such as `[aA]`, which is what `(?i)a` becomes.
+fn only_letter(class: &Class) -> Option<char> {
+    let Class::Unicode(class) = class else { return None };
+    let mut members = class.ranges().iter().flat_map(|range| range.start()..=range.end()).map(fold);
+    members.next().filter(|first| members.all(|member| member == *first))
+}

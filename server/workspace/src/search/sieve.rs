@@ -1,0 +1,97 @@
+//! A sieve: a Bloom filter of every four bytes in a text, case aside. It tells for sure what the text does not hold.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+/// Three bytes would do for shorter patterns, but a large file holds nearly every common three.
+const GRAM_BYTES: usize = 4;
+/// Upper- and lower-case ASCII letters differ in this bit alone.
+const CASE_BIT: u8 = 0x20;
+const MAX_BITS: u64 = 1 << 19;
+/// A sieve is halved while no more than this many of 100 bits would be set.
+const MAX_FILL_PERCENT: usize = 40;
+/// The only letters past ASCII that match one in it when case is ignored: the Kelvin sign and the long s.
+const TWINS: [(char, char); 2] = [('\u{212a}', 'k'), ('\u{17f}', 's')];
+
+/// The hash of four bytes. Sieves are stored, so changing how it is made needs a new version of their cache.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Gram(u32);
+
+impl Gram {
+    fn of(bytes: [u8; GRAM_BYTES]) -> Gram {
+        let folded = u32::from_le_bytes(bytes) | u32::from_le_bytes([CASE_BIT; GRAM_BYTES]);
+        Gram((u64::from(folded).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as u32)
+    }
+
+    /// The index of its word and its bit in that, among a power of two of words.
+    fn place(self, words: usize) -> (usize, u64) {
+        ((self.0 / u64::BITS) as usize & (words - 1), 1 << (self.0 % u64::BITS))
+    }
+}
+
+pub(super) fn each_gram(text: &str, visit: impl FnMut(Gram)) {
+    let mut text = Cow::Borrowed(text);
+    if !text.is_ascii() {
+        for (twin, letter) in TWINS {
+            if text.contains(twin) {
+                text = text.replace(twin, &letter.to_string()).into();
+            }
+        }
+    }
+    text.as_bytes().array_windows().map(|bytes| Gram::of(*bytes)).for_each(visit);
+}
+
+/// The character that stands for all that a sieve can't tell from this one.
+pub(super) fn fold(character: char) -> char {
+    TWINS.iter().find(|(twin, _)| *twin == character).map_or(character.to_ascii_lowercase(), |(_, letter)| *letter)
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Sieve(Box<[u64]>);
+
+impl Sieve {
+    pub fn may_hold(&self, gram: Gram) -> bool {
+        !self.0.len().is_power_of_two() || {
+            let (word, bit) = gram.place(self.0.len());
+            self.0[word] & bit != 0
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.0)
+    }
+}
+
+/// Makes the sieve of a text that comes in pieces.
+pub(super) struct Sifter(Vec<u64>);
+
+impl Sifter {
+    pub fn new(text_bytes: u64) -> Sifter {
+        let bits = text_bytes.saturating_mul(2).clamp(u64::BITS.into(), MAX_BITS).next_power_of_two();
+        Sifter(vec![0; bits as usize / u64::BITS as usize])
+    }
+
+    pub fn add(&mut self, piece: &str) {
+        let words = self.0.as_mut_slice();
+        each_gram(piece, |gram| {
+            let (word, bit) = gram.place(words.len());
+            words[word] |= bit;
+        });
+    }
+
+    /// Text repeats itself, so most sieves can be far smaller than their text's size suggests.
+    pub fn finish(self) -> Sieve {
+        let mut words = self.0;
+        while words.len() > 1 {
+            let (low, high) = words.split_at(words.len() / 2);
+            let halved: Vec<u64> = low.iter().zip(high).map(|(low, high)| low | high).collect();
+            let set: usize = halved.iter().map(|word| word.count_ones() as usize).sum();
+            if set * 100 > halved.len() * u64::BITS as usize * MAX_FILL_PERCENT {
+                break;
+            }
+            words = halved;
+        }
+        Sieve(words.into())
+    }
+}
