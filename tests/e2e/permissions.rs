@@ -279,3 +279,14 @@ fn a_command_that_writes_a_mask_over_its_secret_is_reported_and_can_be_undone() 
         assert_eq!(project.read(file), secret);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_secret_is_masked_even_if_the_command_that_prints_it_then_removes_it() {
+    for removal in ["rm .env", "echo TOKEN=another > .env", "mv .env saved"] {
+        let script = format!("cat .env; {removal}");
+        let project = Project::new(&[(".env", "TOKEN=made-up-5e2b\n"), (".gitignore", ".env\n"), ("swap.sh", &script)]);
+        project.run(&["--approve", "all"], [shell("sh swap.sh")]).exits(0);
+        assert_eq!(project.results(), ["The command exited with code 0.\nTOKEN=[masked]"], "{removal}");
+    }
+}

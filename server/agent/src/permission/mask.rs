@@ -70,23 +70,15 @@ impl Policy {
         let mut found: Vec<Secret> = grant.masked.iter().flat_map(|path| secrets_in(path, true)).collect();
         let nearby = self.secret_files(grant.may_read_secrets);
         found.extend(nearby.iter().flat_map(|path| secrets_in(path, !secrets::is_env_file(path))));
-        let Ok(matcher) =
-            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(found.iter().map(|it| &it.text))
-        else {
-            return MASK.into();
-        };
-        let (mut masked, mut copied) = (String::new(), 0);
-        for hit in matcher.find_iter(text) {
-            let (before, after) = (text[..hit.start()].trim_end_matches([' ', '\t']), &text[hit.end()..]);
-            let is_whole_line = (before.is_empty() || before.ends_with(['\n', ':']))
-                && (after.is_empty() || after.starts_with(['\n', '\r']));
-            if is_whole_line || !found[hit.pattern().as_usize()].only_as_line {
-                masked.extend([&text[copied..hit.start()], MASK]);
-                copied = hit.end();
-            }
+        hide(text, &found)
+    }
+
+    /// Masks what a denied file held before a program changed or removed it, which no later look at the disk finds.
+    pub fn mask_former<'a>(&self, text: &'a str, path: &Path, bytes: &[u8]) -> Cow<'a, str> {
+        if bytes.len() as u64 > MAX_FILE_BYTES || self.files.secrecy(path).is_none() {
+            return text.into();
         }
-        let text: Cow<'_, str> = if copied == 0 { text.into() } else { (masked + &text[copied..]).into() };
-        if text.contains("PRIVATE KEY-----") { mask_private_keys(&text).into() } else { text }
+        hide(text, &secrets_of(bytes, !secrets::is_env_file(path)))
     }
 
     /// Ignore rules don't apply: a secret is just what they list.
@@ -109,10 +101,34 @@ impl Policy {
     }
 }
 
+fn hide<'a>(text: &'a str, found: &[Secret]) -> Cow<'a, str> {
+    let Ok(matcher) =
+        AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(found.iter().map(|it| &it.text))
+    else {
+        return MASK.into();
+    };
+    let (mut masked, mut copied) = (String::new(), 0);
+    for hit in matcher.find_iter(text) {
+        let (before, after) = (text[..hit.start()].trim_end_matches([' ', '\t']), &text[hit.end()..]);
+        let is_whole_line = (before.is_empty() || before.ends_with(['\n', ':']))
+            && (after.is_empty() || after.starts_with(['\n', '\r']));
+        if is_whole_line || !found[hit.pattern().as_usize()].only_as_line {
+            masked.extend([&text[copied..hit.start()], MASK]);
+            copied = hit.end();
+        }
+    }
+    let text: Cow<'_, str> = if copied == 0 { text.into() } else { (masked + &text[copied..]).into() };
+    if text.contains("PRIVATE KEY-----") { mask_private_keys(&text).into() } else { text }
+}
+
 fn secrets_in(path: &Path, whole_lines: bool) -> Vec<Secret> {
     let is_small = path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES);
     let bytes = is_small.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
-    let Some(decoded) = pinion_workspace::text::decode(&bytes) else { return Vec::new() };
+    secrets_of(&bytes, whole_lines)
+}
+
+fn secrets_of(bytes: &[u8], whole_lines: bool) -> Vec<Secret> {
+    let Some(decoded) = pinion_workspace::text::decode(bytes) else { return Vec::new() };
     let (mut found, mut short_lines) = (Vec::new(), Vec::new());
     for line in decoded.text().lines().map(str::trim) {
         if whole_lines && line.len() >= MIN_VALUE {

@@ -1,5 +1,6 @@
 //! Around a program that works on the real files: a checkpoint of what it changes, and a word on what it can't see.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use pinion_protocol::{Access, Level, ToolState};
@@ -64,7 +65,7 @@ impl Watch {
             let changes = record(&scope, &mut desk, &saves())?;
             // A check that fails again and again may write a new log each time.
             card.written = result.is_ok().then(|| changes.digest());
-            remarks.extend(warn_of_written_masks(&scope, &changes)?);
+            remarks.extend(block_in_place(|| guard_secrets(&scope, &changes, text_of(&mut result)))?);
         }
         if self.is_command {
             let mut unseen: Vec<PathBuf> = desk.view().upper_entries().into_keys().collect();
@@ -86,10 +87,13 @@ impl Watch {
                 )
             }));
         }
-        let text = result.as_mut().map_or_else(|error| &mut error.message, |output| &mut output.text);
-        text.extend(remarks.iter().flat_map(|remark| ["\n", remark]));
+        text_of(&mut result).extend(remarks.iter().flat_map(|remark| ["\n", remark]));
         result
     }
+}
+
+fn text_of(result: &mut ToolResult) -> &mut String {
+    result.as_mut().map_or_else(|error| &mut error.message, |output| &mut output.text)
 }
 
 /// Adds what the program changed to the turn's checkpoint, and tells the user what can't be undone.
@@ -105,12 +109,18 @@ fn record(scope: &Scope, desk: &mut Desk, saved: &[PathBuf]) -> Result<CommandCh
     Ok(changes)
 }
 
-/// An edit that writes a mask over its secret is refused, but a program's work is seen only afterwards.
-/// Tells the user, and gives the words for the model.
-fn warn_of_written_masks(scope: &Scope, changes: &CommandChanges) -> Result<Option<String>> {
-    let damaged =
-        changes.rewritten(scope.turn.workspace.store()?).filter(|change| scope.written_mask(change).is_some());
-    let Some(names) = block_in_place(|| scope.name_paths(damaged.map(|change| change.path))) else { return Ok(None) };
+/// Masks in `output` the secrets that the program removed from their files. Where it wrote a mask over one, tells
+/// the user and gives the words for the model: an edit like that is refused, but a program's is seen only afterwards.
+fn guard_secrets(scope: &Scope, changes: &CommandChanges, output: &mut String) -> Result<Option<String>> {
+    let mut damaged = Vec::new();
+    for change in changes.replaced(scope.turn.workspace.store()?) {
+        let former = change.before.bytes().unwrap_or_default();
+        if let Cow::Owned(masked) = scope.policy.mask_former(output, &change.path, former) {
+            *output = masked;
+        }
+        damaged.extend(scope.written_mask(&change).map(|_| change.path));
+    }
+    let Some(names) = scope.name_paths(damaged.iter()) else { return Ok(None) };
     let damage = format!("A command wrote the mask of a secret into {names}, probably over the real value.");
     let remedy = "To get it back, undo the turn, or use `pinion history rollback`.";
     scope.turn.conversation.notice(Level::Warning, format!("{damage} {remedy}"), &[]);

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use super::log::{self, Header, Log, Step};
 use super::running::{self, Running};
 use super::{History, Limits, Turn, notes, prune};
-use crate::change_set::StoredChange;
+use crate::change_set::{State, StoredChange};
 use crate::entry::{Entry, FileChange};
 use crate::merge::merge;
 use crate::paths::is_untitled;
@@ -52,9 +52,12 @@ impl CommandChanges {
         BlobId::of(format!("{states:?}").as_bytes()).into()
     }
 
-    /// The files that were there both before and after, loaded one at a time.
-    pub fn rewritten<'a>(&'a self, store: &'a Store) -> impl Iterator<Item = FileChange> + 'a {
-        self.files.iter().filter(|file| file.blobs().count() == 2).filter_map(|file| file.load(store).ok())
+    /// The changes to files that were there before, loaded one at a time.
+    pub fn replaced<'a>(&'a self, store: &'a Store) -> impl Iterator<Item = FileChange> + 'a {
+        self.files
+            .iter()
+            .filter(|file| matches!(file.before, State::File { .. }))
+            .filter_map(|file| file.load(store).ok())
     }
 }
 
