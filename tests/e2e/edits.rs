@@ -167,6 +167,19 @@ fn pending_edits_build_on_each_other_and_leave_the_disk() {
 }
 
 #[test]
+fn a_file_that_the_proposal_replaces_with_a_folder_is_listed_as_one() {
+    let list = || call("list_dir", json!({ "path": "a" }));
+    let steps = vec![
+        (list(), "a is a file"),
+        (delete("a"), "Deleted"),
+        (list(), "a does not exist"),
+        (write("a/inner", "x"), "Created"),
+        (list(), "inner"),
+    ];
+    check(&Project::new(&[("a", "a\n")]), &[], steps).exits(3);
+}
+
+#[test]
 fn a_denied_file_leaks_through_no_tool() {
     let project = Project::new(&[("secrets/key.txt", "token = made-up-value\n"), ("a", "token\n")]);
     project.configure(json!({ "tools": { "fileSystem": { "deny": ["**/secrets/**"] } } }));

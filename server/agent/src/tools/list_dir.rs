@@ -24,7 +24,7 @@ impl BuiltIn for ListDir {
         let name = scope.display(path.real());
         Ok(Prepared::blocking(name.clone(), vec![Effect::Read(path.clone())], move |call| {
             let folder = path.real();
-            if folder.is_file() || call.view.upper_entry(folder).is_some_and(|entry| entry.bytes().is_some()) {
+            if call.view.upper_entry(folder).map_or_else(|| folder.is_file(), |entry| entry.bytes().is_some()) {
                 return Err(format!("{name} is a file. Use read_file.").into());
             }
             let listed = files::with_search(&call, &[], |scope| search::list_dir(scope, folder));
