@@ -47,12 +47,10 @@ highlighter.registerAliases(['shell', 'console'], { languageName: 'bash' });
 
 /** The panel's one source of HTML, cut down to spans with classes. Nothing for an unknown language. */
 export function highlight(code: string, language: string): DocumentFragment | undefined {
-  if (highlighter.getLanguage(language)) {
-    const { value } = highlighter.highlight(code, { language, ignoreIllegals: true });
-    return (
-      DOMPurify.sanitize(value, { ALLOWED_TAGS: ['span'], ALLOWED_ATTR: ['class'], RETURN_DOM_FRAGMENT: true }) ??
-      undefined
-    );
-  }
-  return undefined;
+  if (!highlighter.getLanguage(language)) return undefined;
+  const { value } = highlighter.highlight(code, { language, ignoreIllegals: true });
+  return (
+    DOMPurify.sanitize(value, { ALLOWED_TAGS: ['span'], ALLOWED_ATTR: ['class'], RETURN_DOM_FRAGMENT: true }) ??
+    undefined
+  );
 }

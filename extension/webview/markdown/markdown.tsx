@@ -13,15 +13,20 @@ import { FileLink, linkPaths, placeIn } from './paths';
 const MOST_CHARS = 100_000;
 /** The parser does not bound the nesting of emphasis, and drawing recurses. */
 const MOST_DEPTH = 24;
+/** The browser lays out and paints each group by itself, so a frame of a long reply costs little more than its end. */
+const GROUP_BLOCKS = 16;
 
 export function Markdown({ text, isStreaming = false }: { text: string; isStreaming?: boolean }) {
   const [splitter] = useState(() => new Blocks());
   const shown = text.slice(0, MOST_CHARS);
   const blocks = useMemo(() => splitter.of(shown), [shown]);
+  const groups = Array.from({ length: Math.ceil(blocks.length / GROUP_BLOCKS) }, (_, index) =>
+    blocks.slice(index * GROUP_BLOCKS, (index + 1) * GROUP_BLOCKS),
+  );
   return (
     <div class="markdown">
-      {blocks.map((block, index) => (
-        <BlockView key={index} block={block} isGrowing={isStreaming && index === blocks.length - 1} />
+      {groups.map((group, index) => (
+        <Group key={index} blocks={group} isGrowing={isStreaming && index === groups.length - 1} />
       ))}
       {text.length > MOST_CHARS && <OpenAll text={text} />}
     </div>
@@ -36,6 +41,19 @@ export function OpenAll({ text }: { text: string }) {
       label={t('Open all of it in an editor')}
       onClick={() => act('openText', text)}
     />
+  );
+}
+
+function Group({ blocks, isGrowing }: { blocks: Block[]; isGrowing: boolean }) {
+  return useMemo(
+    () => (
+      <div class="blocks">
+        {blocks.map((block, index) => (
+          <BlockView key={index} block={block} isGrowing={isGrowing && index === blocks.length - 1} />
+        ))}
+      </div>
+    ),
+    [isGrowing, ...blocks],
   );
 }
 
