@@ -15,7 +15,7 @@ let project;
 let started;
 after(() => project?.stop());
 
-async function attempt(name, run, ownWindow) {
+async function runInWindow(name, run, ownWindow) {
   try {
     project.model.script();
     if (!ownWindow) {
@@ -36,13 +36,9 @@ async function attempt(name, run, ownWindow) {
 
 /** A test in the shared window. With `ownWindow`, it opens one itself through `project.reopen`. */
 export function editorTest(name, run, { ownWindow = false } = {}) {
-  test(name, { skip }, async (context) => {
+  test(name, { skip }, async () => {
     project ??= new Project();
     await (started ??= project.start());
-    // A starved machine can trip the workbench's own timeouts, so a failure is reported and tried once more.
-    await attempt(name, run, ownWindow).catch((error) => {
-      context.diagnostic(`The first try failed: ${error.stack}`);
-      return attempt(name, run, ownWindow);
-    });
+    await runInWindow(name, run, ownWindow);
   });
 }
