@@ -1,6 +1,7 @@
 // The messages between the extension host and the panel.
 
 import type {
+  AnswerParams,
   Attachment,
   ClientRequests,
   EventNotification,
@@ -20,7 +21,6 @@ export const FORWARDED = [
   'pinion/turn/cancel',
   'pinion/turn/unqueue',
   'pinion/turn/detach',
-  'pinion/question/answer',
   'pinion/input/complete',
 ] as const satisfies (keyof ClientRequests)[];
 
@@ -49,6 +49,7 @@ export interface HostCalls {
   ready: Call<null>;
   command: Call<PanelCommand>;
   prompt: Call<PromptParams & { withEditor: boolean }>;
+  answer: Call<AnswerParams>;
   submitTask: Call<string>;
   detect: ClientRequests['pinion/setup/detect'];
   setUp: ClientRequests['pinion/setup/save'];
@@ -71,7 +72,11 @@ export interface CallMessage {
   params: unknown;
 }
 
-export type ServerState = { kind: 'starting' | 'running' } | { kind: 'missing' | 'stopped'; message: string };
+export type ServerState = { kind: 'starting' | 'running' } | ServerTrouble;
+
+export type ServerTrouble =
+  | { kind: 'missing' | 'stopped'; message: string }
+  | { kind: 'misconfigured'; message: string; file: string; line: number };
 
 /** Something that will go with the next message. */
 export interface Chip {

@@ -3,21 +3,21 @@
 import * as vscode from 'vscode';
 import { openText } from './editor/files';
 import { localTime } from './history';
-import { type Commands, inert, showError } from './notify';
+import { type Commands, inert, showError, withoutIcons } from './notify';
 import type { Parts } from './parts';
 
 interface Target {
   conversation: string;
-  label: string;
+  title: string;
 }
 
 type Row = Target & vscode.QuickPickItem;
 
 export function conversationCommands({ server, session, panel }: Parts): Commands {
-  const current = (): Target => ({ conversation: session.conversation, label: session.snapshot?.status.title ?? '' });
+  const current = (): Target => ({ conversation: session.conversation, title: session.snapshot?.status.title ?? '' });
 
-  async function rename({ conversation, label }: Target) {
-    const title = await vscode.window.showInputBox({ title: vscode.l10n.t('Rename Conversation'), value: label });
+  async function rename({ conversation, title: value }: Target) {
+    const title = await vscode.window.showInputBox({ title: vscode.l10n.t('Rename Conversation'), value });
     if (title?.trim()) await server.request('pinion/conversation/rename', { conversation, title });
   }
 
@@ -26,8 +26,8 @@ export function conversationCommands({ server, session, panel }: Parts): Command
     await openText(text, 'markdown');
   }
 
-  async function remove({ conversation, label }: Target) {
-    const question = inert(vscode.l10n.t('Delete "{0}"? This cannot be undone.', label));
+  async function remove({ conversation, title }: Target) {
+    const question = inert(vscode.l10n.t('Delete "{0}"? This cannot be undone.', title));
     if (!(await vscode.window.showWarningMessage(question, { modal: true }, vscode.l10n.t('Delete')))) return;
     await server.request('pinion/conversation/delete', { conversation });
     if (conversation === session.conversation) await session.open();
@@ -50,7 +50,8 @@ export function conversationCommands({ server, session, panel }: Parts): Command
         conversations.length > 0 ? vscode.l10n.t('Conversations') : vscode.l10n.t('No conversations found');
       picker.items = conversations.map(({ id, title, updated }) => ({
         conversation: id,
-        label: title,
+        title,
+        label: withoutIcons(title) || vscode.l10n.t('Untitled'),
         description: localTime(updated),
         // The server has searched the messages too, so VS Code must not filter by title.
         alwaysShow: true,

@@ -1,6 +1,6 @@
 // Puts the parts together. Activation only registers things; the server starts after it has returned.
 
-import * as vscode from 'vscode';
+import type * as vscode from 'vscode';
 import { conversationCommands } from './conversations';
 import { editorCommands } from './editor/actions';
 import { serveEditor } from './editor/services';
@@ -43,9 +43,6 @@ export function activate(context: vscode.ExtensionContext): void {
     new McpServers(overview),
     new StatusDisplay(parts),
     overview.onChange(({ models }) => setContext('hasModel', Boolean(models?.default))),
-    vscode.workspace.onDidChangeConfiguration((event) => {
-      if (['pinion.server', 'http.proxy'].some((key) => event.affectsConfiguration(key))) void server.restart();
-    }),
     ...registerCommands({
       'pinion.showConversation': (conversation: string) => panel.showConversation(conversation),
       ...conversationCommands(parts),

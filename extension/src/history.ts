@@ -1,7 +1,7 @@
 // Restoring a checkpoint, and taking that back.
 
 import * as vscode from 'vscode';
-import { type Commands, inert } from './notify';
+import { type Commands, inert, withoutIcons } from './notify';
 import type { Parts } from './parts';
 import type { RestoreReport } from './protocol';
 
@@ -32,9 +32,9 @@ export function historyCommands(parts: Parts): Commands {
       if (checkpoints.length === 0) throw new Error(vscode.l10n.t('Pinion has changed no files here yet.'));
       const items = checkpoints.map(({ id, label, time, files }) => ({
         id,
-        label,
+        label: withoutIcons(label),
         description: localTime(time),
-        detail: files.slice(0, LISTED_FILES).join(', '),
+        detail: withoutIcons(files.slice(0, LISTED_FILES).join(', ')),
       }));
       const chosen = await vscode.window.showQuickPick(items, {
         placeHolder: vscode.l10n.t('Go back to before which turn?'),

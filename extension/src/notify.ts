@@ -8,6 +8,11 @@ export function inert(text: string): string {
   return text.replaceAll('](', ']\u200b(');
 }
 
+/** A quick pick draws `$(name)` as an icon, and that is also how a shell substitutes a command. */
+export function withoutIcons(text: string): string {
+  return text.replaceAll('$(', '$\u200b(');
+}
+
 export function showError(error: unknown): void {
   void vscode.window.showErrorMessage(inert(messageOf(error)));
 }

@@ -2,6 +2,7 @@
 
 import * as vscode from 'vscode';
 import type { Surroundings } from './bridge';
+import { isConfigFile } from './editor/files';
 import { Owner } from './owner';
 import type { Server } from './server/server';
 
@@ -25,7 +26,7 @@ export class Overview extends Owner {
     });
     this.own(
       vscode.workspace.onDidSaveTextDocument(({ uri }) => {
-        if (/\/(config|\.?mcp)\.json$/.test(uri.path)) server.inBackground(this.refresh());
+        if (isConfigFile(uri)) server.inBackground(this.refresh());
       }),
     );
   }

@@ -1,12 +1,13 @@
 // Commands for the server, its configuration and trust.
 
 import * as vscode from 'vscode';
-import { exists } from './editor/files';
+import { exists, openPlace } from './editor/files';
 import { type Commands, inert, offer } from './notify';
 import type { Parts } from './parts';
 
 export function settingsCommands({ server, overview, panel }: Parts): Commands {
   async function openConfig() {
+    if (server.state.kind === 'misconfigured') return openPlace(server.state.file, server.state.line);
     const uri = vscode.Uri.file((await server.request('pinion/workspace/inspect', {})).configFile);
     if (!(await exists(uri))) await vscode.workspace.fs.writeFile(uri, Buffer.from('{\n}\n'));
     await vscode.window.showTextDocument(uri);

@@ -31,7 +31,8 @@ export class StatusDisplay extends Owner {
   private serverChanged(state: ServerState): void {
     this.questions.clear();
     this.draw();
-    if (!('message' in state) || this.parts.panel.isVisible) return;
+    // The server shows a config error itself.
+    if (!('message' in state) || state.kind === 'misconfigured' || this.parts.panel.isVisible) return;
     const run = (command: string) => () => vscode.commands.executeCommand(command);
     offer('error', state.message, {
       [vscode.l10n.t('Restart')]: run('pinion.restart'),

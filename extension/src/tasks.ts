@@ -56,7 +56,7 @@ export class Tasks extends Owner implements vscode.TreeDataProvider<Task> {
     return {
       id: task.id,
       label: task.prompt.trim().split('\n', 1)[0],
-      description: state,
+      description: pending > 0 ? `${state} · ${vscode.l10n.t('{0} to review', pending)}` : state,
       tooltip: [task.prompt, task.result?.error ?? task.result?.text].filter(Boolean).join('\n\n').slice(0, 1000),
       iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
       contextValue: [isLive ? 'live' : 'ended', pending > 0 ? 'reviewable' : ''].join(' '),

@@ -1,6 +1,6 @@
 // The panel's screens, and which one shows.
 
-import type { ServerState, Surroundings } from '../src/bridge';
+import type { PanelCommand, ServerState, ServerTrouble, Surroundings } from '../src/bridge';
 import type { Snapshot } from '../src/protocol';
 import { Announcer } from './chat/announcer';
 import { QuestionCard } from './chat/question';
@@ -44,7 +44,7 @@ function Chat({ state, snapshot, surroundings }: { state: State; snapshot: Snaps
         <div class="dock-cards">
           {'message' in server && (
             <div role="alert">
-              <ServerTrouble server={server} />
+              <Trouble server={server} />
             </div>
           )}
           {state.failure && (
@@ -61,7 +61,7 @@ function Chat({ state, snapshot, surroundings }: { state: State; snapshot: Snaps
         <div class="trays">
           {surroundings.canRedo && !snapshot.status.busy && <RedoTray />}
           <TodoTray todos={snapshot.todos} isBusy={snapshot.status.busy} />
-          {snapshot.review && <ReviewTray review={snapshot.review} />}
+          {snapshot.review && <ReviewTray review={snapshot.review} isAsking={snapshot.questions.length > 0} />}
           <QueueTray conversation={conversation} queued={snapshot.queued} />
         </div>
         <Composer state={state} snapshot={snapshot} surroundings={surroundings} />
@@ -79,7 +79,7 @@ function NoServer({ server }: { server: ServerState }) {
         <h1>Pinion</h1>
       </header>
       {'message' in server ? (
-        <ServerTrouble server={server} />
+        <Trouble server={server} />
       ) : (
         <p class="starting" role="status">
           <Icon name="loading" /> {t('Starting')}
@@ -89,15 +89,16 @@ function NoServer({ server }: { server: ServerState }) {
   );
 }
 
-function ServerTrouble({ server }: { server: Extract<ServerState, { message: string }> }) {
+function Trouble({ server: { kind, message } }: { server: ServerTrouble }) {
+  const button = (label: string, command: PanelCommand, look?: 'primary') => (
+    <Button look={look} label={label} onClick={runner(command)} />
+  );
   return (
-    <Callout level="error" text={server.message}>
-      <Button look="primary" label={t('Restart')} onClick={runner('pinion.restart')} />
-      {server.kind === 'missing' ? (
-        <Button label={t('Open Settings')} onClick={runner('pinion.openSettings')} />
-      ) : (
-        <Button label={t('Show Log')} onClick={runner('pinion.showLog')} />
-      )}
+    <Callout level="error" text={message}>
+      {kind === 'misconfigured' && button(t('Open Configuration'), 'pinion.openConfig', 'primary')}
+      {button(t('Restart'), 'pinion.restart', kind === 'misconfigured' ? undefined : 'primary')}
+      {kind === 'missing' && button(t('Open Settings'), 'pinion.openSettings')}
+      {kind === 'stopped' && button(t('Show Log'), 'pinion.showLog')}
     </Callout>
   );
 }

@@ -91,6 +91,7 @@ function ProviderForm({ conversation, option }: { conversation: string; option: 
   const [failure, setFailure] = useState<string>();
   const form = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => form.current?.querySelector('input')?.focus(), []);
+  useLayoutEffect(() => void form.current?.scrollIntoView({ block: 'nearest' }), [failure, showsMore]);
 
   async function save() {
     if (isTesting) return;
@@ -104,6 +105,8 @@ function ProviderForm({ conversation, option }: { conversation: string; option: 
     } catch (error) {
       setFailure(messageOf(error));
       setTesting(false);
+      // The cause may be an address or a model that this provider needs.
+      showMore(true);
     }
   }
 

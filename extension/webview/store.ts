@@ -63,6 +63,11 @@ export function setDraft(change: Partial<Draft>): void {
   vscode.setState({ ...draft, chips: draft.chips.filter(({ attachment }) => attachment.kind !== 'image') });
 }
 
+/** Returns a message to the box, in front of whatever was typed since. */
+export function putBack({ text, chips }: Draft): void {
+  setDraft({ text: [text, state.draft.text].filter(Boolean).join('\n'), chips: [...chips, ...state.draft.chips] });
+}
+
 export function addChips(chips: Chip[]): void {
   const known = new Set(state.draft.chips.map(({ attachment }) => JSON.stringify(attachment)));
   setDraft({

@@ -58,7 +58,7 @@ export function Welcome({ surroundings }: { surroundings: Surroundings }) {
           {recent.map(({ id, title, updated }) => (
             <button key={id} type="button" class="row" title={title} onClick={() => act('showConversation', id)}>
               <Icon name="comment" />
-              <span class="grow clipped">{title}</span>
+              <span class="grow clipped">{title || t('Untitled')}</span>
               <span class="muted">{ago(updated)}</span>
             </button>
           ))}

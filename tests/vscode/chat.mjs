@@ -67,6 +67,7 @@ editorTest('a message typed mid-turn is queued, and an old one can be sent again
   for (const text of ['Mistake', 'Afterthought']) await window.send(text);
   await panel.locator('.queued', { hasText: 'Mistake' }).getByRole('button').click();
   await becomes(() => panel.locator('.queued').allInnerTexts(), ['Afterthought']);
+  assert.equal(await window.box.inputValue(), 'Mistake');
   step.open();
   await window.turnsEnd();
   assert.match(model.heard, /Afterthought/);
@@ -125,7 +126,7 @@ editorTest('conversations are searched, renamed, exported and deleted', async ({
   model.script(say('A quokka is a small wallaby.'));
   await window.ask('Name an animal');
   await window.control('start', 'pinion.renameConversation');
-  await window.input('Marsupials');
+  await window.input('Marsupials $(zap)');
   await window.run('pinion.newConversation');
   await panel.locator('.hero').waitFor();
 
@@ -136,7 +137,7 @@ editorTest('conversations are searched, renamed, exported and deleted', async ({
   }
   async function find() {
     await search();
-    await becomes(() => rows.locator('.label-name').allInnerTexts(), ['Marsupials']);
+    await becomes(() => rows.locator('.label-name').allInnerTexts(), ['Marsupials $\u200b(zap)']);
     await rows.hover();
   }
   await find();

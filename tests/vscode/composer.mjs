@@ -38,22 +38,25 @@ editorTest('mentions and commands complete, and the model is picked, by keyboard
 
 editorTest('pasted images and dropped files go with the message', async ({ window, panel, model, write }) => {
   const uri = pathToFileURL(write('dropped file.txt', 'From the explorer.\n')).href;
-  const transfer = (kind, { file, uris }) =>
+  const transfer = (kind, { file, texts = {} }) =>
     window.box.evaluate(
-      (box, [kind, file, uris]) => {
+      (box, [kind, file, texts]) => {
         const data = new DataTransfer();
-        if (uris) data.setData('text/uri-list', uris);
-        else data.items.add(new File([Uint8Array.from(atob(file.data), (c) => c.charCodeAt(0))], file.name, file));
+        for (const [type, text] of Object.entries(texts)) data.setData(type, text);
+        if (file) data.items.add(new File([Uint8Array.from(atob(file.data), (c) => c.charCodeAt(0))], file.name, file));
         const options = { bubbles: true, cancelable: true, clipboardData: data, dataTransfer: data };
-        box.dispatchEvent(kind === 'paste' ? new ClipboardEvent(kind, options) : new DragEvent(kind, options));
+        return box.dispatchEvent(kind === 'paste' ? new ClipboardEvent(kind, options) : new DragEvent(kind, options));
       },
-      [kind, file, uris],
+      [kind, file, texts],
     );
   await transfer('drop', { file: { name: 'program.exe', data: btoa('\0\0') } });
   await panel.getByRole('alert').getByText('program.exe is not UTF-8 text').waitFor();
   await transfer('paste', { file: { name: 'shot.png', type: 'image/png', data: PIXEL } });
   await transfer('drop', { file: { name: 'outside.log', data: btoa('From the desktop.') } });
-  await transfer('drop', { uris: uri });
+  await transfer('drop', { texts: { 'text/uri-list': uri } });
+  const cells = { 'text/plain': '1\t2', 'text/html': '<table></table>' };
+  const picture = { name: 'cells.png', type: 'image/png', data: PIXEL };
+  assert.ok(await transfer('paste', { file: picture, texts: cells }), "a spreadsheet's cells are pasted as text");
   for (const name of ['shot.png', 'outside.log', 'dropped file.txt']) await window.button(`Remove ${name}`).waitFor();
 
   model.script(say('Seen.'));

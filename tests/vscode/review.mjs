@@ -92,6 +92,36 @@ editorTest('proposed text can be reworded, and a comment goes to the agent', asy
   await becomes(() => read('reword.txt'), LINES.replace('two', 'TWO and a half'));
 });
 
+editorTest('an approval that applies the edits takes unsaved rewording with it', async (t) => {
+  const { window, page, panel, model, write, read } = t;
+  write('approve.txt', LINES);
+  model.script(calls(edit('approve.txt', 'two', 'TWO')), call('run_command', { command: 'touch ran' }), say('Ran.'));
+  await window.send('Shout, and run');
+  await panel.locator('.question').waitFor();
+  await panel.locator('.review-file .toggle').click();
+  await page.locator('.editor.modified .view-line', { hasText: 'TWO' }).click();
+  await page.keyboard.press('End');
+  await page.keyboard.insertText('!');
+  await becomes(async () => (await window.control('active')).text, /TWO!/);
+  await window.button('Apply and run once').click();
+  await window.turnsEnd();
+  assert.equal(read('approve.txt'), LINES.replace('two', 'TWO!'));
+});
+
+editorTest('with review in place turned off, a key leads to the diff', async ({ window, page, model, write }) => {
+  const file = write('unseen.txt', LINES);
+  try {
+    await window.control('configure', 'pinion.review.inPlace', false);
+    model.script(calls(...twoHunks('unseen.txt')), say('Edited.'));
+    await window.ask('Shout');
+    await window.edit(file);
+    for (const key of ['Alt+N', 'Alt+J']) await page.keyboard.press(key);
+    await page.locator('.monaco-diff-editor .review-widget', { hasText: 'Change 2 of 2' }).waitFor();
+  } finally {
+    await window.control('configure', 'pinion.review.inPlace', null);
+  }
+});
+
 editorTest('new, deleted and renamed files are in the multi-file diff', async (t) => {
   const { window, page, panel, model, write, read, exists } = t;
   write('old.txt', 'going\n');

@@ -39,6 +39,27 @@ editorTest('a missing or dead server is reported, and a restart brings the chat 
   }
 });
 
+editorTest('a broken config is shown at its line, and saving it mended starts the server', async (t) => {
+  const { window, page, panel, project, write } = t;
+  const file = write('.pinion/config.json', '{\n  "maxCostUsd": five\n}\n');
+  try {
+    await window.run('pinion.restart');
+    await panel.getByRole('alert').getByText('config.json:2').waitFor();
+    await window.button('Open Configuration').click();
+    await becomes(async () => (await window.control('active')).line, 1);
+    await window.edit(file, [1, 16, 1, 20]);
+    await page.keyboard.insertText('5');
+    await becomes(async () => (await window.control('active')).text, /: 5\n/);
+    await window.run('workbench.action.files.save');
+    await panel.getByRole('alert').waitFor({ state: 'detached' });
+    project.model.script(say('Mended.'));
+    await window.ask('Hello');
+    await panel.locator('.reply', { hasText: 'Mended.' }).waitFor();
+  } finally {
+    fs.rmSync(file);
+  }
+});
+
 editorTest("a key is tested and saved, and the editor's own model is enough", async (t) => {
   const { window, page, panel, model, project, write } = t;
   try {

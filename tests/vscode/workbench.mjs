@@ -58,7 +58,7 @@ editorTest('background tasks are listed, reviewed and cancelled', async ({ windo
   }
   model.script(calls(edit('task.txt', 'to do', 'done')), say('Did it.'), gate().before(say('Never.')));
   await submit('Do the chore');
-  await row('Do the chore').getByText('Done').waitFor();
+  await row('Do the chore').getByText('Done · 1 to review').waitFor();
   assert.equal(read('task.txt'), 'to do\n');
   await act('Do the chore', 'Review Result');
   await window.hunk('Change 1 of 1').getByRole('button', { name: 'Accept Change' }).click();

@@ -8,6 +8,10 @@ export function isShared(uri: vscode.Uri): boolean {
   return uri.scheme === 'file' || uri.scheme === 'untitled';
 }
 
+export function isConfigFile(uri: vscode.Uri): boolean {
+  return /\/(config|\.?mcp)\.json$/.test(uri.path);
+}
+
 export function fileOf(uri: vscode.Uri): string {
   return uri.scheme === 'file' ? uri.fsPath : uri.toString();
 }

@@ -21,6 +21,11 @@ const HANDLERS: Handlers = {
   async prompt({ withEditor, ...prompt }, { server }) {
     await server.request('pinion/turn/prompt', { ...prompt, context: withEditor ? editorContext() : undefined });
   },
+  async answer(params, { server, review }) {
+    // The answer may apply the edits under review.
+    await review.saveRewordings();
+    await server.request('pinion/question/answer', params);
+  },
   async detect(params, { server, relay }) {
     // VS Code announces a new provider's models only once someone has asked for them.
     await relay.offer().catch((error: unknown) => server.log.warn(String(error)));

@@ -8,7 +8,7 @@ import type { Decision, Hunk, Review, ReviewFile } from '../protocol';
 import type { Server } from '../server/server';
 import type { Session } from '../session';
 import { ReviewDocuments, SCHEME, type Side, sideUri } from './documents';
-import { nearestHunk, rangeOf, type Shown, shownIn } from './places';
+import { drawnIn, nearestHunk, rangeOf, type Shown, shownIn } from './places';
 import { HunkThreads } from './threads';
 
 export class ReviewActions extends Owner {
@@ -22,6 +22,9 @@ export class ReviewActions extends Owner {
     this.own(new ReviewDocuments(server, session));
     this.threads = this.own(new HunkThreads(server, session));
     this.own(vscode.window.onDidChangeActiveTextEditor(() => this.setContexts()));
+    this.own(
+      vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration('pinion') && this.setContexts()),
+    );
     this.own(
       session.onChange((event) => {
         if (event && event.type !== 'reviewChanged') return;
@@ -66,8 +69,10 @@ export class ReviewActions extends Owner {
     const file = this.review().files.find((candidate) => candidate.file === path);
     const hunk = at ?? file?.hunks[0];
     const start = hunk && rangeOf(hunk, 'after').start;
-    const name = nameOf(uriOf(path));
-    const title = vscode.l10n.t("{0} (Pinion's changes)", file?.from ? `${file.from} → ${name}` : name);
+    const name = [file?.from, nameOf(uriOf(path))].filter(Boolean).join(' → ');
+    const title = hunk
+      ? vscode.l10n.t("{0} (Pinion's changes)", name)
+      : vscode.l10n.t('{0} (no lines to compare)', name);
     const options = { selection: start && new vscode.Range(start, start) };
     await vscode.commands.executeCommand(
       'vscode.diff',
@@ -84,6 +89,10 @@ export class ReviewActions extends Owner {
       if (file === undefined || under.file === file) await this.saveRewording(under.file);
     }
     await this.server.request('pinion/review/decide', { conversation: this.session.conversation, decision, file });
+  }
+
+  async saveRewordings(): Promise<void> {
+    for (const { file } of this.session.snapshot?.review?.files ?? []) await this.saveRewording(file);
   }
 
   private async decideHunk(decision: Decision, thread: unknown): Promise<void> {
@@ -138,7 +147,7 @@ export class ReviewActions extends Owner {
   private async step(direction: 1 | -1): Promise<void> {
     const { files } = this.review();
     const editor = vscode.window.activeTextEditor;
-    const shown = editor && shownIn(this.session.snapshot, editor.document.uri);
+    const shown = editor && drawnIn(this.session.snapshot, editor.document.uri);
     const ordered = (file: ReviewFile) => (direction > 0 ? file.hunks : file.hunks.toReversed());
     if (shown) {
       const { line } = editor.selection.active;
@@ -182,7 +191,7 @@ export class ReviewActions extends Owner {
       'reviewPaths',
       files.map(({ file }) => uriOf(file)).flatMap(({ path, fsPath }) => [path, fsPath]),
     );
-    setContext('inReview', Boolean(uri && shownIn(this.session.snapshot, uri)));
+    setContext('inReview', Boolean(uri && drawnIn(this.session.snapshot, uri)));
   }
 
   /** Closes the diffs of what has been decided, unless the user has typed in them. */

@@ -25,6 +25,12 @@ export function shownIn(snapshot: Snapshot | undefined, uri: vscode.Uri): Shown 
   return file && { file, side: kind === 'pending' ? 'before' : 'after', inPlace: true };
 }
 
+/** Like `shownIn`, but only where the hunks are drawn, so that a key can't decide what the user does not see. */
+export function drawnIn(snapshot: Snapshot | undefined, uri: vscode.Uri): Shown | undefined {
+  const shown = shownIn(snapshot, uri);
+  return shown?.inPlace && !vscode.workspace.getConfiguration('pinion').get('review.inPlace') ? undefined : shown;
+}
+
 export function spanOf(hunk: Hunk, side: Side): { start: number; count: number } {
   return side === 'before'
     ? { start: hunk.oldStart, count: hunk.oldLines }

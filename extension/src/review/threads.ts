@@ -9,7 +9,7 @@ import type { Hunk, ReviewTexts } from '../protocol';
 import type { Server } from '../server/server';
 import type { Session } from '../session';
 import type { Side } from './documents';
-import { rangeOf, type Shown, shownIn, spanOf } from './places';
+import { drawnIn, rangeOf, type Shown, shownIn, spanOf } from './places';
 
 /** In one file. The keys and the title bar reach the rest. */
 const MOST_THREADS = 100;
@@ -88,10 +88,9 @@ export class HunkThreads extends Owner {
   }
 
   private async wantedIn(editor: vscode.TextEditor): Promise<Wanted | undefined> {
-    const shown = shownIn(this.session.snapshot, editor.document.uri);
+    const shown = drawnIn(this.session.snapshot, editor.document.uri);
     if (!shown) return undefined;
     if (!shown.inPlace) return shown.side === 'after' ? { editor, shown } : undefined;
-    if (!vscode.workspace.getConfiguration('pinion').get<boolean>('review.inPlace')) return undefined;
     const params = { conversation: this.session.conversation, file: shown.file.file };
     const { before, after }: ReviewTexts = await this.server.request('pinion/review/read', params);
     return { editor, shown, lines: { before: before.split(/\r?\n/), after: after.split(/\r?\n/) } };

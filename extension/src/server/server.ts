@@ -4,6 +4,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { mkdir } from 'node:fs/promises';
 import * as vscode from 'vscode';
 import { messageOf, type ServerState } from '../bridge';
+import { isConfigFile } from '../editor/files';
 import { Owner } from '../owner';
 import {
   type ClientNotifications,
@@ -17,6 +18,8 @@ import type { Client } from './client.js';
 import { locateServer } from './locate';
 
 const EXIT_GRACE_MS = 2000;
+/** An error in a config file starts with its place. */
+const CONFIG_ERROR = /^((?:[a-z]:)?[/\\].*?\.json)(?::(\d+))?: /i;
 
 interface Running {
   client: Client;
@@ -35,6 +38,16 @@ export class Server extends Owner {
 
   constructor(private readonly context: vscode.ExtensionContext) {
     super();
+    this.own(
+      vscode.workspace.onDidChangeConfiguration((event) => {
+        if (['pinion.server', 'http.proxy'].some((key) => event.affectsConfiguration(key))) void this.restart();
+      }),
+    );
+    this.own(
+      vscode.workspace.onDidSaveTextDocument(({ uri }) => {
+        if (this.state.kind === 'misconfigured' && isConfigFile(uri)) void this.restart();
+      }),
+    );
   }
 
   async request<M extends keyof ClientRequests>(
@@ -108,7 +121,10 @@ export class Server extends Owner {
       return { kind: 'running' };
     } catch (error) {
       await this.stop();
-      return { kind: 'stopped', message: vscode.l10n.t('{0} did not start: {1}', program, messageOf(error)) };
+      const message = messageOf(error);
+      const [, file, line = 1] = CONFIG_ERROR.exec(message) ?? [];
+      if (file) return { kind: 'misconfigured', message, file, line: Number(line) - 1 };
+      return { kind: 'stopped', message: vscode.l10n.t('{0} did not start: {1}', program, message) };
     }
   }
 
@@ -146,6 +162,8 @@ export class Server extends Owner {
     if (failure) throw new Error(failure);
     const experimental = client.initializeResult?.capabilities.experimental as { pinion?: unknown } | undefined;
     if (!experimental?.pinion) throw new Error(vscode.l10n.t('It is not a Pinion server.'));
+    // A server whose config is broken starts, and then refuses every request.
+    await client.sendRequest('pinion/workspace/inspect', {});
   }
 
   /** With no folder open, an empty one of our own keeps the agent out of wherever the editor was started. */

@@ -57,6 +57,9 @@ function UserMessage({ item, conversation }: { item: UserItem & { id: number }; 
           takesFocus
         />
         <p class="muted">{t('The chat goes back to here. Files stay as they are.')}</p>
+        {item.attachments.length > 0 && (
+          <p class="muted">{t('Only mentions and the active file go with it, not earlier attachments.')}</p>
+        )}
         <div class="buttons">
           <Button look="primary" label={t('Send Again')} onClick={resend} />
           <Button label={t('Cancel')} onClick={cancel} />

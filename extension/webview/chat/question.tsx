@@ -30,7 +30,7 @@ export function QuestionCard({ conversation, question }: { conversation: string;
   const refusal = choices.find((choice) => !choice.agrees)?.id;
 
   function answer(choice: string | undefined, text: string | undefined) {
-    act('pinion/question/answer', { conversation, question: id, choice, text });
+    act('answer', { conversation, question: id, choice, text });
     focusComposer();
   }
   const choose = (choice: Choice) => answer(choice.id, !choice.agrees ? reply : plan === subject ? undefined : plan);

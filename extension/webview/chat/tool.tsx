@@ -24,7 +24,11 @@ const TOOLS = new Map<string, [verb: string, icon: string]>([
   ['write_file', [t('Write'), 'new-file']],
   ['move_file', [t('Move'), 'arrow-right']],
   ['delete_file', [t('Delete'), 'trash']],
+  ['rename_symbol', [t('Rename'), 'rename']],
   ['run_command', [t('Run'), 'terminal']],
+  ['process', [t('Background command'), 'terminal']],
+  ['skill', [t('Load skill'), 'book']],
+  ['use_tool', [t('Find tools'), 'tools']],
   ['diagnostics', [t('Check problems'), 'warning']],
   ['todo_write', [t('Update tasks'), 'checklist']],
   ['ask_user', [t('Ask'), 'question']],
@@ -48,12 +52,15 @@ export function ToolCard({ tool, conversation }: { tool: ToolItem; conversation:
     ACCESS_ICONS[tool.access],
   ];
   const [label, stateIcon = icon, tone] = STATES[tool.state] ?? [];
-  const lines = tool.diff && tool.state !== 'failed' ? diffLines(tool.diff) : [];
+  // A move's diff is the whole file, twice.
+  const lines = tool.diff && tool.state !== 'failed' && tool.name !== 'move_file' ? diffLines(tool.diff) : [];
   const isCommand = tool.name === 'run_command';
   const hasBody = lines.length > 0 || tool.output !== '';
   const showsUnasked = lines.length > 0 ? lines.length <= SMALL_DIFF_LINES : isCommand || tool.state === 'failed';
   const isOpen = hasBody && (chosen ?? showsUnasked);
   const { file } = tool;
+  // The server ends a diff that it shortened with an ellipsis, and counts of the part would mislead.
+  const isWholeDiff = lines.length > 0 && !tool.diff?.endsWith('…');
   const count = (kind: string) => lines.filter((line) => line.kind === kind).length;
   return (
     <article class={`item tool ${isOpen ? 'open' : ''}`} data-state={tool.state}>
@@ -64,7 +71,7 @@ export function ToolCard({ tool, conversation }: { tool: ToolItem; conversation:
           <span class={`clipped subject ${isCommand ? 'mono' : ''}`} title={tool.title}>
             {tool.title}
           </span>
-          {lines.length > 0 && <Counts added={count('added')} removed={count('removed')} />}
+          {isWholeDiff && <Counts added={count('added')} removed={count('removed')} />}
           {tool.durationMs >= 1000 && tool.state !== 'refused' && (
             <span class="duration">{t('{0} s', (tool.durationMs / 1000).toFixed(1))}</span>
           )}

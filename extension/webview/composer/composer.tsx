@@ -6,9 +6,9 @@ import type { Snapshot } from '../../src/protocol';
 import { Icon, IconButton, TextBox } from '../controls';
 import { call } from '../host';
 import { t } from '../l10n';
-import { act, current, EMPTY_DRAFT, fail, setDraft, type State, update } from '../store';
+import { act, current, EMPTY_DRAFT, fail, putBack, setDraft, type State, update } from '../store';
 import { useCompletion } from './completion';
-import { takeFiles } from './files';
+import { onPaste } from './files';
 import { OptionList } from './options';
 import { Meter, ModelPicker, ModePicker } from './pickers';
 
@@ -45,8 +45,7 @@ export function Composer({
     update({ failure: undefined, sent: current().sent + 1 });
     box.current?.focus();
     deliver(text, chips).catch((error) => {
-      const typedSince = current().draft;
-      setDraft({ text: [text, typedSince.text].filter(Boolean).join('\n'), chips: [...chips, ...typedSince.chips] });
+      putBack({ text, chips });
       fail(error);
     });
   }
@@ -113,7 +112,7 @@ export function Composer({
           'aria-activedescendant': isCompleting ? `completions-${completion.active}` : undefined,
           onBlur: completion.close,
           onClick: completion.close,
-          onPaste: (event) => takeFiles(event, event.clipboardData),
+          onPaste,
         }}
       />
       <div class="composer-bar">

@@ -21,7 +21,14 @@ export const dropHandlers = {
   },
 };
 
-export function takeFiles(event: Event, transfer: DataTransfer | null): void {
+/** A spreadsheet or a word processor copies a picture of the text along with it. */
+export function onPaste(event: ClipboardEvent): void {
+  const { clipboardData } = event;
+  const isRichText = clipboardData?.getData('text/plain') && clipboardData.types.includes('text/html');
+  if (!isRichText) takeFiles(event, clipboardData);
+}
+
+function takeFiles(event: Event, transfer: DataTransfer | null): void {
   const files = [...(transfer?.files ?? [])];
   if (files.length === 0) return;
   event.preventDefault();

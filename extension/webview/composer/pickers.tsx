@@ -140,7 +140,7 @@ export function Meter({ status: { contextTokens, contextLimit, usage } }: { stat
     usage.cachedTokens,
     usage.outputTokens,
   ].map((count) => count.toLocaleString(document.documentElement.lang)) as [string, string, string, string, string];
-  const cost = usage.costUsd === null ? undefined : `$${usage.costUsd.toFixed(usage.costUsd < 0.1 ? 3 : 2)}`;
+  const cost = usage.costUsd ? `$${usage.costUsd.toFixed(usage.costUsd < 0.1 ? 3 : 2)}` : undefined;
   const summary = [
     t('Context: {0} of {1} tokens ({2}%)', used, limit, percent),
     t('Sent {0} ({1} cached), received {2}', input, cached, output),

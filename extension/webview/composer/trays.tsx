@@ -4,7 +4,7 @@ import { useState } from 'preact/hooks';
 import type { ChangeKind, QueuedMessage, Review, ReviewFile, Todo, TodoStatus } from '../../src/protocol';
 import { Button, Chevron, Counts, Icon, IconButton, Toggle } from '../controls';
 import { fileCount, t } from '../l10n';
-import { act, runner } from '../store';
+import { act, focusComposer, putBack, runner } from '../store';
 
 const MOST_FILES = 200;
 
@@ -47,7 +47,8 @@ export function TodoTray({ todos, isBusy }: { todos: Todo[]; isBusy: boolean }) 
   );
 }
 
-export function ReviewTray({ review: { kind, files } }: { review: Review }) {
+/** While a question waits, the question has the one primary button. */
+export function ReviewTray({ review: { kind, files }, isAsking }: { review: Review; isAsking: boolean }) {
   const [isOpen, setOpen] = useState(true);
   const total = (side: 'added' | 'removed') => files.reduce((sum, file) => sum + file[side], 0);
   const isPending = kind === 'pending';
@@ -61,7 +62,7 @@ export function ReviewTray({ review: { kind, files } }: { review: Review }) {
         </Toggle>
         <div class="buttons">
           <Button
-            look="primary"
+            look={isAsking ? 'secondary' : 'primary'}
             label={isPending ? t('Accept All') : t('Keep All')}
             onClick={runner('pinion.review.acceptAll')}
           />
@@ -119,6 +120,11 @@ export function RedoTray() {
 
 export function QueueTray({ conversation, queued }: { conversation: string; queued: QueuedMessage[] }) {
   if (queued.length === 0) return null;
+  function takeBack({ id, text }: QueuedMessage) {
+    act('pinion/turn/unqueue', { conversation, message: id });
+    putBack({ text, chips: [] });
+    focusComposer();
+  }
   return (
     <section class="tray" aria-label={t('Queued messages')}>
       <ul>
@@ -128,11 +134,7 @@ export function QueueTray({ conversation, queued }: { conversation: string; queu
             <span class="grow clipped" title={text}>
               {text}
             </span>
-            <IconButton
-              icon="close"
-              label={t('Take back')}
-              onClick={() => act('pinion/turn/unqueue', { conversation, message: id })}
-            />
+            <IconButton icon="close" label={t('Take back')} onClick={() => takeBack({ id, text })} />
           </li>
         ))}
       </ul>
