@@ -1,12 +1,22 @@
 // Reviewing the agent's edits.
 import assert from 'node:assert/strict';
-import { call, calls, edit, say } from './support/model.mjs';
+import fs from 'node:fs';
+import { call, calls, edit, gate, say } from './support/model.mjs';
 import { editorTest } from './support/suite.mjs';
 import { becomes, until } from './support/until.mjs';
 
 const LINES = 'one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\n';
 const twoHunks = (name) => [edit(name, 'two', 'TWO'), edit(name, 'eight', 'EIGHT')];
 const decide = (window, hunk, action) => window.hunk(hunk).getByRole('button', { name: action }).click();
+
+/** Types at the end of a line of the diff's proposed side. */
+async function reword(window, line, more) {
+  const { page } = window;
+  await page.locator('.editor.modified .view-line', { hasText: line }).click();
+  await page.keyboard.press('End');
+  await page.keyboard.insertText(more);
+  await until(async () => (await window.control('active')).text.includes(line + more), `${line + more} in the diff`);
+}
 
 editorTest('edits wait for review; one hunk is accepted and one rejected', async (t) => {
   const { window, page, panel, model, write, read } = t;
@@ -74,7 +84,7 @@ editorTest('keys move through a review and decide it in place', async ({ window,
 });
 
 editorTest('proposed text can be reworded, and a comment goes to the agent', async (t) => {
-  const { window, page, panel, model, write, read } = t;
+  const { window, panel, model, write, read } = t;
   write('reword.txt', LINES);
   model.script(calls(...twoHunks('reword.txt')), say('Edited.'), say('I see.'));
   await window.ask('Shout');
@@ -84,28 +94,59 @@ editorTest('proposed text can be reworded, and a comment goes to the agent', asy
   await window.turnsEnd(2);
   assert.match(model.heard, /Why this one\?[^]*EIGHT/);
 
-  await page.locator('.editor.modified .view-line', { hasText: 'TWO' }).click();
-  await page.keyboard.press('End');
-  await page.keyboard.insertText(' and a half');
-  await becomes(async () => (await window.control('active')).text, /TWO and a half/);
+  await reword(window, 'TWO', ' and a half');
   await decide(window, 'Change 1 of 2', 'Accept Change');
   await becomes(() => read('reword.txt'), LINES.replace('two', 'TWO and a half'));
 });
 
-editorTest('an approval that applies the edits takes unsaved rewording with it', async (t) => {
-  const { window, page, panel, model, write, read } = t;
+editorTest('a message and an approval both take unsaved rewording with them', async (t) => {
+  const { window, panel, model, write, read } = t;
   write('approve.txt', LINES);
-  model.script(calls(edit('approve.txt', 'two', 'TWO')), call('run_command', { command: 'touch ran' }), say('Ran.'));
-  await window.send('Shout, and run');
-  await panel.locator('.question').waitFor();
+  const [first, second] = twoHunks('approve.txt');
+  model.script(calls(first), say('Edited.'), calls(second, ['run_command', { command: 'touch ran' }]), say('Ran.'));
+  await window.ask('Shout');
   await panel.locator('.review-file .toggle').click();
-  await page.locator('.editor.modified .view-line', { hasText: 'TWO' }).click();
-  await page.keyboard.press('End');
-  await page.keyboard.insertText('!');
-  await becomes(async () => (await window.control('active')).text, /TWO!/);
+  await reword(window, 'TWO', '!');
+  await window.send('Shout more, and run');
+  await panel.locator('.question').waitFor();
+  await reword(window, 'EIGHT', '?');
   await window.button('Apply and run once').click();
+  await window.turnsEnd(2);
+  assert.equal(read('approve.txt'), LINES.replace('two', 'TWO!').replace('eight', 'EIGHT?'));
+});
+
+editorTest('unsaved rewording never silently replaces an edit that came meanwhile', async (t) => {
+  const { window, page, panel, model, write, read } = t;
+  write('race.txt', LINES);
+  const [[first, second], later] = [twoHunks('race.txt'), gate()];
+  model.script(calls(first), later.before(calls(second)), say('Edited.'));
+  await window.send('Shout');
+  await panel.locator('.review-file .toggle').click();
+  await reword(window, 'TWO', '!');
+  later.open();
   await window.turnsEnd();
-  assert.equal(read('approve.txt'), LINES.replace('two', 'TWO!'));
+  await window.button('Accept All').click();
+  await page.locator('.notification-toast', { hasText: 'The content of the file is newer' }).waitFor();
+  assert.equal(read('race.txt'), LINES);
+});
+
+editorTest('review keeps the encoding and line ends of an open file', async ({ window, panel, model, write }) => {
+  const forms = {
+    'legacy.txt': (line) => Buffer.from(`café crème brûlée\r\n${line}\r\n`, 'latin1'),
+    'mixed.txt': (line) => Buffer.from(`a\r\n${line}\nb\r\nc`),
+    'wide.txt': (line) => Buffer.from(`\ufeffé\r\n${line}\r\n`, 'utf16le'),
+  };
+  for (const [name, bytesWith] of Object.entries(forms)) {
+    await window.reset();
+    const file = write(name, bytesWith('old'));
+    await window.edit(file);
+    model.script(calls(edit(name, 'old', 'new')), say('Edited.'));
+    await window.ask('Renew it');
+    await panel.locator('.review-file .toggle').click();
+    await reword(window, 'new', '!');
+    await window.button('Accept All').click();
+    await becomes(() => fs.readFileSync(file), bytesWith('new!'));
+  }
 });
 
 editorTest('with review in place turned off, a key leads to the diff', async ({ window, page, model, write }) => {

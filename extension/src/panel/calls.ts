@@ -18,7 +18,9 @@ const HANDLERS: Handlers = {
   async command(id) {
     if (PANEL_COMMANDS.includes(id)) await vscode.commands.executeCommand(id);
   },
-  async prompt({ withEditor, ...prompt }, { server }) {
+  async prompt({ withEditor, ...prompt }, { server, review }) {
+    // The agent goes on from what the user sees. The editor itself reports a save that fails.
+    await review.saveRewordings().catch(() => undefined);
     await server.request('pinion/turn/prompt', { ...prompt, context: withEditor ? editorContext() : undefined });
   },
   async answer(params, { server, review }) {

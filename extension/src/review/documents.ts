@@ -36,6 +36,8 @@ interface Content {
   bytes: Buffer;
   /** Rises only when the text changes, or the editor would refuse to save over a "newer" file. */
   mtime: number;
+  /** Rises with each change too: the editor overwrites a newer file unasked if its size is the same. */
+  size: number;
 }
 
 export class ReviewDocuments extends Owner implements vscode.FileSystemProvider {
@@ -60,10 +62,10 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
   }
 
   async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
-    const { bytes, mtime } = await this.fetch(uri);
+    const { mtime, size } = await this.fetch(uri);
     const isEditable = addressOf(uri)?.side === 'after' && this.session.snapshot?.review?.kind !== 'written';
     const permissions = isEditable ? undefined : vscode.FilePermission.Readonly;
-    return { type: vscode.FileType.File, ctime: 0, mtime, size: bytes.length, permissions };
+    return { type: vscode.FileType.File, ctime: 0, mtime, size, permissions };
   }
 
   async readFile(uri: vscode.Uri): Promise<Uint8Array> {
@@ -100,7 +102,8 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
     // A byte-order mark overrides those settings.
     const bytes = Buffer.from(readsUtf8 ? texts[side] : `\ufeff${texts[side]}`);
     if (known?.bytes.equals(bytes)) return known;
-    const content = { bytes, mtime: Math.max(Date.now(), (known?.mtime ?? 0) + 1) };
+    const size = Math.max(bytes.length, (known?.size ?? -1) + 1);
+    const content = { bytes, size, mtime: Math.max(Date.now(), (known?.mtime ?? 0) + 1) };
     this.contents.set(uri.toString(), content);
     return content;
   }
