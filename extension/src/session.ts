@@ -25,7 +25,7 @@ export class Session extends Owner {
     server.listen('pinion/conversation/event', (event) => this.receive(event));
     // A conversation with no message was never stored, so there may be nothing to come back to.
     server.whenRunning(() =>
-      this.inTurn(() => this.load(storage.get<string>(STORAGE_KEY)).catch(() => this.load(undefined))),
+      this.enqueue(() => this.load(storage.get<string>(STORAGE_KEY)).catch(() => this.load(undefined))),
     );
   }
 
@@ -36,11 +36,11 @@ export class Session extends Owner {
 
   /** Shows a conversation, or a new one. */
   open(conversation?: string): Promise<void> {
-    return this.inTurn(() => this.load(conversation));
+    return this.enqueue(() => this.load(conversation));
   }
 
   /** One snapshot is fetched at a time, in the order asked for. */
-  private inTurn(work: () => Promise<void> | undefined): Promise<void> {
+  private enqueue(work: () => Promise<void> | undefined): Promise<void> {
     const done = this.opening.then(work);
     this.opening = done.catch(() => undefined);
     return done;
@@ -74,7 +74,7 @@ export class Session extends Owner {
   }
 
   private resynchronise(stale: Snapshot): void {
-    // By its turn, another snapshot may have come, of this conversation or of one that the user chose.
-    this.server.inBackground(this.inTurn(() => (this.snapshot === stale ? this.load(stale.conversation) : undefined)));
+    // By then, another snapshot may have come, of this conversation or of one that the user chose.
+    this.server.inBackground(this.enqueue(() => (this.snapshot === stale ? this.load(stale.conversation) : undefined)));
   }
 }
