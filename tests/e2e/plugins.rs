@@ -98,3 +98,25 @@ fn doctor_lists_what_was_picked_up() {
         assert_has(&report, part);
     }
 }
+
+#[test]
+fn no_child_inherits_a_model_key_under_any_name() {
+    const KEY: &str = "made-up-vendor-key-0123456789";
+    let module = "exports.name = 'dump'; exports.execute = () => require('fs').writeFileSync('tool', JSON.stringify(process.env));";
+    let mut project = Project::new(&[("dump.cjs", module)]);
+    let server = json!({ "command": "sh", "args": ["-c", r#"env > server; exec node "$0" plain"#, fixture("plugins/server.cjs")] });
+    let hooks = json!({ "Stop": [{ "command": "env > hook" }] });
+    project.configure(json!({ "hooks": hooks, "mcpServers": { "a": server }, "customTools": ["dump.cjs"] }));
+    for (name, value) in [("OPENAI_API_KEY", KEY), ("COPY", KEY), ("HEADER", &format!("Bearer {KEY}"))] {
+        project.set_env(name, value);
+    }
+    // A placeholder that is also part of an innocent value.
+    project.set_env("DEEPSEEK_API_KEY", "lm-studio");
+    project.set_env("TOOLS", "/opt/lm-studio/bin");
+    project.run(ALL, [shell("env > command"), bare("dump"), bare("mcp__a__env")]).exits(0);
+    for child in ["command", "hook", "server", "tool"] {
+        assert_lacks(&project.read(child), KEY);
+        assert_lacks(&project.read(child), "API_KEY");
+        assert_has(&project.read(child), "/opt/lm-studio/bin");
+    }
+}

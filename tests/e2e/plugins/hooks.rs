@@ -157,3 +157,24 @@ fn a_stop_hook_sends_the_model_back_but_not_for_ever() {
     let active: Vec<_> = logged(&project).iter().map(|input| input["stop_hook_active"] == true).collect();
     assert_eq!(active, [false, true, true, true, true, true]);
 }
+
+#[test]
+fn secrets_that_a_hook_prints_reach_neither_the_user_nor_the_model() {
+    let files = [(".env", "TOKEN=made-up-token-77\n"), ("private/key.txt", "made-up-private-line\n"), ("a.txt", "")];
+    let project = Project::new(&files);
+    let leak = "cat .env private/key.txt >&2";
+    let adds = r#". ./.env; echo "{\"hookSpecificOutput\": {\"additionalContext\": \"$TOKEN\"}}""#;
+    let hooks = json!({
+        "UserPromptSubmit": [{ "command": "cat .env private/key.txt" }],
+        "PreToolUse": [{ "command": format!("{leak}; exit 1") }, { "command": adds }],
+        "PostToolUse": [{ "command": format!("{leak}; exit 2") }],
+        "Stop": [{ "command": format!("{leak}; exit 2") }],
+    });
+    project.configure(json!({ "hooks": hooks, "tools": { "fileSystem": { "deny": ["private/**"] } } }));
+    let run = project.run(&[], [read("a.txt")]).exits(0);
+    for text in [run.stderr, run.stdout, project.model.last().text()] {
+        assert_has(&text, "TOKEN=[masked]");
+        assert_lacks(&text, "made-up-token");
+        assert_lacks(&text, "made-up-private");
+    }
+}

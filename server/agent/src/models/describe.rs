@@ -9,7 +9,7 @@ use pinion_model::{
 };
 
 use super::source::{Route, Source};
-use super::{Models, built_in, key_variables, misconfigured};
+use super::{Models, built_in, misconfigured};
 use crate::config::{Config, ModelConfig, ReasoningEffort};
 
 /// What Ollama advises for coding agents. Memory grows with it, so a model's own maximum is not asked for.
@@ -32,7 +32,7 @@ impl Models {
         let settings = settings(config, &entry);
         let provider = match &source.route {
             Route::Api(provider) => provider,
-            Route::BuiltIn => return self.built_in.model(&source.name, settings, key_variables(config)),
+            Route::BuiltIn => return self.built_in.model(&source.name, settings, self.key_variables(config)),
             Route::Editor => return self.relays.model(id),
         };
         let recipe = Recipe { endpoint: provider.endpoint().clone(), entry, settings };

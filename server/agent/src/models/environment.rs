@@ -8,6 +8,8 @@ use crate::config::Config;
 
 /// Keys of vendors' own tools, which Pinion does not read and a command has no need of either.
 const OTHER_KEY_VARIABLES: [&str; 3] = ["PINION_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_ADMIN_KEY"];
+/// A shorter key may be a placeholder such as `lm-studio`, which is also a folder in `PATH`.
+const UNMISTAKABLE_KEY_BYTES: usize = 16;
 
 /// A copy of the environment, in which a blank variable is not set.
 pub(super) struct Environment(HashMap<String, String>);
@@ -22,6 +24,14 @@ impl Environment {
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(&folded(name)).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
+
+    /// The variables that hold one of the keys, alone or inside a header or an address.
+    pub fn holding(&self, keys: &[String]) -> impl Iterator<Item = String> {
+        let holds = |value: &str, key: &String| {
+            if key.len() < UNMISTAKABLE_KEY_BYTES { value.trim() == key } else { value.contains(key) }
+        };
+        self.0.iter().filter(move |(_, value)| keys.iter().any(|key| holds(value, key))).map(|(name, _)| name.clone())
+    }
 }
 
 impl FromIterator<(String, String)> for Environment {
@@ -34,8 +44,8 @@ fn folded(name: &str) -> String {
     if cfg!(windows) { name.to_uppercase() } else { name.to_owned() }
 }
 
-/// The name of every variable that may hold a model's key. No child process gets them.
-pub fn key_variables(config: &Config) -> Vec<String> {
+/// The variables that are meant for a model's key.
+pub(super) fn names_for_keys(config: &Config) -> Vec<String> {
     let of_presets = catalog::presets().iter().flat_map(|preset| preset.key_variables.iter().cloned());
     let of_config = config.providers.values().filter_map(|provider| provider.api_key_env.clone());
     OTHER_KEY_VARIABLES.map(str::to_owned).into_iter().chain(of_presets).chain(of_config).collect()

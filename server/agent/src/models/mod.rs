@@ -15,7 +15,6 @@ mod tests;
 
 use std::sync::Arc;
 
-pub use environment::key_variables;
 pub use keys::{KeyPlace, KeyStore};
 pub use offer::{Offer, summary};
 use parking_lot::Mutex;
@@ -26,7 +25,7 @@ pub use source::provider_names;
 
 use self::built_in::BuiltIn;
 use self::describe::Recipe;
-use self::environment::Environment;
+use self::environment::{Environment, names_for_keys};
 use crate::config::Config;
 use crate::home::Home;
 
@@ -83,9 +82,18 @@ impl Models {
         self.secrets(config).iter().fold(text, hide)
     }
 
+    /// The variables that no child process inherits: those meant for a model's key, and any other that holds one.
+    pub(crate) fn key_variables(&self, config: &Config) -> Vec<String> {
+        let mut names = names_for_keys(config);
+        names.extend(self.environment.holding(&self.secrets(config)));
+        names.sort();
+        names.dedup();
+        names
+    }
+
     /// Every model key that this process knows, so that it can be masked wherever it turns up.
-    pub fn secrets(&self, config: &Config) -> Vec<String> {
-        let names = key_variables(config);
+    fn secrets(&self, config: &Config) -> Vec<String> {
+        let names = names_for_keys(config);
         let from_environment = names.iter().filter_map(|name| self.environment.get(name)).map(str::to_owned);
         // Shorter values are placeholders such as `ollama`, and masking them would garble ordinary text.
         from_environment.chain(self.keys.known()).filter(|key| key.len() >= 8).collect()

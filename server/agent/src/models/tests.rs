@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::source::Route;
-use super::{Models, Relay, key_variables};
+use super::{Models, Relay};
 use crate::config::{Config, ConfigStore, Overrides};
 use crate::home::Home;
 
@@ -232,7 +232,7 @@ fn the_key_file_opens_and_a_newer_or_damaged_one_is_kept() {
 
 #[test]
 fn key_variables_cover_presets_and_the_config() {
-    let names = key_variables(&config(json!({"providers": {"w": {"apiKeyEnv": "W_KEY"}}})));
+    let names = machine(&[]).models.key_variables(&config(json!({"providers": {"w": {"apiKeyEnv": "W_KEY"}}})));
     assert!(["PINION_API_KEY", "DASHSCOPE_API_KEY", "W_KEY"].iter().all(|name| names.contains(&name.to_string())));
 }
 

@@ -85,7 +85,7 @@ impl Engine {
         modules
             .filter(|(path, _)| seen.insert(path.clone()))
             .chain(servers.map(|(name, server)| (name, Origin::Mcp(Box::new(server)))))
-            .map(|(name, origin)| Launch::new(name, origin, &config, &root))
+            .map(|(name, origin)| Launch::new(name, origin, &config, self))
             .collect()
     }
 }

@@ -44,8 +44,15 @@ impl Engine {
         let mut desk = self.desk(&conversation).await?;
         let decided = desk.decide(params.decision, &selection).await;
         let config = self.config.current();
-        let site =
-            Site { config: &config, workspace: &self.workspace, conversation: &conversation, cancel: &self.closing };
+        let policy = self.file_policy(&config);
+        let site = Site {
+            config: &config,
+            policy: &policy,
+            models: &self.models,
+            workspace: &self.workspace,
+            conversation: &conversation,
+            cancel: &self.closing,
+        };
         let decided = decided.and(hooks::after_review(&site, &mut desk).await);
         if !conversation.status().busy {
             close_checkpoint(&mut desk, &conversation, self);

@@ -80,7 +80,7 @@ impl RunCommand {
         let spec = Spec {
             timeout: timeout(self.timeout_s, Duration::from_millis(terminal.timeout)),
             env: terminal.env.clone().into_iter().chain(of_copy).collect(),
-            env_remove: key_variables(&call),
+            env_remove: call.turn.engine.models.key_variables(&call.config),
             sandbox: sandbox.clone(),
             pty: self.pty == Some(true),
             background: self.background == Some(true),
@@ -125,13 +125,6 @@ fn sandbox_policy(call: &Call) -> Option<sandbox::Policy> {
         origin.confine(&mut policy);
     }
     Some(policy)
-}
-
-/// The variables that hold the keys of Pinion's own models.
-fn key_variables(call: &Call) -> Vec<String> {
-    let keys = call.turn.engine.models.secrets(&call.config);
-    let holding_keys = std::env::vars_os().filter(|(_, value)| keys.iter().any(|key| value == key.as_str()));
-    holding_keys.filter_map(|(name, _)| name.into_string().ok()).collect()
 }
 
 /// How it ended, what it printed, and what the model can do next.

@@ -47,11 +47,9 @@ pub(crate) async fn before_tool(scope: &Scope, tool: &ToolUse) -> Result<Option<
             _ if site.cancel.is_cancelled() => {
                 return Err(ToolError::interrupted("Interrupted: the user stopped the turn."));
             }
-            Verdict::Pass { context, .. } if !context.is_empty() => {
-                scope.turn.note(format!("A hook adds: {context}"))?
-            }
-            Verdict::Pass { .. } => {}
-            Verdict::Ask(why) => doubt = Some(scope.mask(&format!("The hook `{name}` asks: {why}"))),
+            Verdict::Pass(context) if context.is_empty() => {}
+            Verdict::Pass(context) => scope.turn.note(format!("A hook adds: {context}"))?,
+            Verdict::Ask(why) => doubt = Some(format!("The hook `{name}` asks: {why}")),
             Verdict::Block(why) => {
                 return Err(ToolError::refused(format!("The hook `{name}` blocked this call: {why}")));
             }
@@ -138,8 +136,8 @@ async fn run_after(site: &Site<'_>, due: Due<'_>) -> Vec<String> {
     let mut remarks = Vec::new();
     for (hook, input) in due {
         match site.run(hook, input).await {
-            Verdict::Pass { context, .. } if context.is_empty() => {}
-            Verdict::Pass { context: text, .. } | Verdict::Ask(text) | Verdict::Block(text) => {
+            Verdict::Pass(context) if context.is_empty() => {}
+            Verdict::Pass(text) | Verdict::Ask(text) | Verdict::Block(text) => {
                 remarks.push(format!("The hook `{}` says: {text}", hook.name));
             }
             Verdict::Failed(how) | Verdict::Broken(how) => site.warn(hook, &how),
@@ -158,14 +156,12 @@ pub(crate) async fn admit(scope: &Scope, mut draft: Draft) -> Result<Draft> {
     let site = Site::of(scope);
     for hook in of_turn(scope, HookEvent::UserPromptSubmit) {
         match site.run(hook, json!({ "prompt": draft.shown })).await {
-            Verdict::Pass { context, printed } => {
-                let text = if context.is_empty() { printed } else { context };
+            Verdict::Pass(text) => {
                 if !text.is_empty() {
                     draft.quote(scope, "From a hook".into(), &text, "");
                 }
             }
             Verdict::Ask(why) | Verdict::Block(why) => {
-                let why = scope.mask(&why);
                 return Err(Error::Failed(format!(
                     "The hook `{}` blocked the message, so it was not sent: {why}",
                     hook.name
@@ -183,7 +179,7 @@ pub(crate) async fn objects_to_stopping(scope: &Scope, continuations: &mut u32) 
     let mut objects = false;
     for hook in of_turn(scope, HookEvent::Stop) {
         match site.run(hook, json!({ "stop_hook_active": *continuations > 0 })).await {
-            Verdict::Pass { .. } | Verdict::Ask(_) => {}
+            Verdict::Pass(_) | Verdict::Ask(_) => {}
             Verdict::Block(why) if *continuations >= MAX_CONTINUATIONS => {
                 site.warn(
                     hook,

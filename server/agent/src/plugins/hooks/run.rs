@@ -7,6 +7,8 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::{Config, Hook, HookEvent};
+use crate::models::Models;
+use crate::permission::{Grant, Policy};
 use crate::turn::Scope;
 use crate::{Conversation, Workspace};
 
@@ -18,17 +20,17 @@ const NOT_STARTED: [i32; 2] = [126, 127];
 /// Where hooks run: in a turn, or after a review when the turn is over.
 pub(crate) struct Site<'a> {
     pub config: &'a Config,
+    pub policy: &'a Policy,
+    pub models: &'a Models,
     pub workspace: &'a Workspace,
     pub conversation: &'a Conversation,
     pub cancel: &'a CancellationToken,
 }
 
+/// What a hook said is masked in each of these.
 pub(super) enum Verdict {
-    /// `context` is what it adds in JSON, and `printed` its output if that is no JSON object.
-    Pass {
-        context: String,
-        printed: String,
-    },
+    /// With what it adds for the model, which may be nothing.
+    Pass(String),
     Ask(String),
     Block(String),
     /// It ended with a code that means nothing. The text completes "The hook …".
@@ -42,6 +44,8 @@ impl<'a> Site<'a> {
         let turn = &scope.turn;
         Site {
             config: &scope.config,
+            policy: &scope.policy,
+            models: &turn.engine.models,
             workspace: &turn.workspace,
             conversation: &turn.conversation,
             cancel: &turn.cancel,
@@ -59,15 +63,24 @@ impl<'a> Site<'a> {
         input["session_id"] = self.conversation.id().into();
         input["cwd"] = folder.as_str().into();
         let terminal = &self.config.tools.terminal;
+        let of_copy = self.workspace.origin.as_ref().map(|origin| origin.env.clone()).unwrap_or_default();
         let spec = Spec {
             timeout: command.timeout,
             stdin: format!("{input}\n").into_bytes(),
-            env: terminal.env.clone().into_iter().chain([("CLAUDE_PROJECT_DIR".to_owned(), folder)]).collect(),
-            env_remove: crate::models::key_variables(self.config),
+            env: terminal
+                .env
+                .clone()
+                .into_iter()
+                .chain(of_copy)
+                .chain([("CLAUDE_PROJECT_DIR".into(), folder)])
+                .collect(),
+            env_remove: self.models.key_variables(self.config),
             ..Spec::shell(&Shell::choose(terminal.shell.as_deref()), &command.text, root)
         };
         match self.workspace.runner.run(spec, &mut |_| {}, self.cancel).await {
-            Ok(outcome) => judge(hook.event, outcome.end, &outcome.stdout.to_string(), &outcome.stderr.to_string()),
+            Ok(outcome) => {
+                self.judge(hook.event, outcome.end, &outcome.stdout.to_string(), &outcome.stderr.to_string())
+            }
             Err(error) => Verdict::Broken(format!("could not start: {error}.")),
         }
     }
@@ -77,41 +90,49 @@ impl<'a> Site<'a> {
             self.conversation.notice(Level::Warning, format!("The hook `{}` {how}", hook.name), &[Remedy::OpenConfig]);
         }
     }
-}
 
-fn judge(event: HookEvent, end: End, stdout: &str, stderr: &str) -> Verdict {
-    let (stdout, stderr) = (stdout.trim(), budget::head_and_tail(stderr.trim(), REASON_BYTES));
-    let how = |what: String| format!("{what}. {stderr}").trim_end().to_owned();
-    match end {
-        End::Exited(0) => read_answer(event, stdout),
-        End::Exited(BLOCK) => Verdict::Block(reason([Some(&*stderr), Some(stdout)])),
-        End::Exited(code) if NOT_STARTED.contains(&code) => Verdict::Broken(how("could not start".into())),
-        // A shell reports a program that a signal killed as 128 and the signal's number.
-        End::Exited(1..=128) => Verdict::Failed(how(end.to_string())),
-        _ => Verdict::Broken(how(end.to_string())),
+    fn judge(&self, event: HookEvent, end: End, stdout: &str, stderr: &str) -> Verdict {
+        let (stdout, stderr) = (stdout.trim(), stderr.trim());
+        let how = |what: String| format!("{what}. {}", self.quote(stderr)).trim_end().to_owned();
+        match end {
+            End::Exited(0) => self.read_answer(event, stdout),
+            End::Exited(BLOCK) => Verdict::Block(self.reason(&[Some(stderr), Some(stdout)])),
+            End::Exited(code) if NOT_STARTED.contains(&code) => Verdict::Broken(how("could not start".into())),
+            // A shell reports a program that a signal killed as 128 and the signal's number.
+            End::Exited(1..=128) => Verdict::Failed(how(end.to_string())),
+            _ => Verdict::Broken(how(end.to_string())),
+        }
     }
-}
 
-/// Claude Code's hooks may answer in JSON.
-fn read_answer(event: HookEvent, stdout: &str) -> Verdict {
-    let Ok(answer @ Value::Object(_)) = serde_json::from_str::<Value>(stdout) else {
-        return Verdict::Pass { context: String::new(), printed: stdout.to_owned() };
-    };
-    let specific = &answer["hookSpecificOutput"];
-    let why =
-        reason([&specific["permissionDecisionReason"], &answer["reason"], &answer["stopReason"]].map(Value::as_str));
-    match specific["permissionDecision"].as_str().or(answer["decision"].as_str()) {
-        Some("deny" | "block") => Verdict::Block(why),
-        _ if answer["continue"] == false && event != HookEvent::Stop => Verdict::Block(why),
-        Some("ask") => Verdict::Ask(why),
-        _ => Verdict::Pass {
-            context: specific["additionalContext"].as_str().unwrap_or_default().to_owned(),
-            printed: String::new(),
-        },
+    /// Claude Code's hooks may answer in JSON. Other output counts only from a hook on the user's message.
+    fn read_answer(&self, event: HookEvent, stdout: &str) -> Verdict {
+        let Ok(answer @ Value::Object(_)) = serde_json::from_str::<Value>(stdout) else {
+            return Verdict::Pass(if event == HookEvent::UserPromptSubmit { self.mask(stdout) } else { String::new() });
+        };
+        let specific = &answer["hookSpecificOutput"];
+        let reasons = [&specific["permissionDecisionReason"], &answer["reason"], &answer["stopReason"]];
+        let why = || self.reason(&reasons.map(Value::as_str));
+        match specific["permissionDecision"].as_str().or(answer["decision"].as_str()) {
+            Some("deny" | "block") => Verdict::Block(why()),
+            _ if answer["continue"] == false && event != HookEvent::Stop => Verdict::Block(why()),
+            Some("ask") => Verdict::Ask(why()),
+            _ => Verdict::Pass(self.mask(specific["additionalContext"].as_str().unwrap_or_default())),
+        }
     }
-}
 
-fn reason<const N: usize>(candidates: [Option<&str>; N]) -> String {
-    let first = candidates.into_iter().flatten().find(|text| !text.is_empty());
-    budget::head_and_tail(first.unwrap_or("it gave no reason."), REASON_BYTES).into()
+    fn reason(&self, candidates: &[Option<&str>]) -> String {
+        let first = candidates.iter().flatten().find(|text| !text.is_empty());
+        first.map_or_else(|| "it gave no reason.".into(), |text| self.quote(text))
+    }
+
+    /// Masked before it is cut, since half of a secret would not be known for one.
+    fn quote(&self, text: &str) -> String {
+        budget::head_and_tail(&self.mask(text), REASON_BYTES).into()
+    }
+
+    /// A hook runs outside the sandbox, so it may have read any denied file.
+    fn mask(&self, text: &str) -> String {
+        let grant = Grant { may_read_secrets: true, ..Grant::default() };
+        self.models.hide_keys(self.config, self.policy.mask_output(text, &grant).into())
+    }
 }

@@ -10,8 +10,8 @@ use url::Url;
 
 use super::variables::expand;
 use crate::config::{Config, McpServer, expand_path};
-use crate::models;
 use crate::state_file::Stamp;
+use crate::{Engine, models};
 
 const MODULE_HOST: &str = include_str!("module-host.cjs");
 
@@ -47,7 +47,7 @@ impl Origin {
 }
 
 impl Launch {
-    pub fn new(name: String, origin: Origin, config: &Config, root: &Path) -> Launch {
+    pub fn new(name: String, origin: Origin, config: &Config, engine: &Engine) -> Launch {
         let own_timeout = match &origin {
             Origin::Mcp(entry) => entry.timeout.filter(|timeout| *timeout > 0),
             Origin::Module(..) => None,
@@ -55,10 +55,10 @@ impl Launch {
         Launch {
             name,
             origin,
-            root: root.to_owned(),
+            root: engine.workspace.roots.primary(),
             network: models::network(config),
             call_timeout: Duration::from_millis(own_timeout.unwrap_or(config.tools.terminal.timeout)),
-            key_variables: models::key_variables(config),
+            key_variables: engine.models.key_variables(config),
         }
     }
 
