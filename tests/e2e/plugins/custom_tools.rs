@@ -1,4 +1,6 @@
-//! JavaScript modules as tools.
+//! JavaScript and TypeScript modules as tools.
+
+use std::path::PathBuf;
 
 use super::{ALL, bare, check_results, in_repository};
 use crate::support::*;
@@ -62,4 +64,32 @@ fn a_broken_module_is_named_and_the_others_work() {
     {
         assert_has(&run.stderr, part);
     }
+}
+
+#[test]
+fn a_tool_in_typescript_works_where_node_runs_it_and_says_what_it_needs_elsewhere() {
+    let module = "import { twice } from './twice.ts';
+        interface Input { word: string }
+        export const name: string = 'repeat';
+        export const execute = async ({ word }: Input): Promise<string> => twice(word);";
+    let old_style = "const answer: number = 42; module.exports = { name: 'answer', execute: () => answer };";
+    let mut project = with_modules(&[("repeat.ts", module), ("answer.cts", old_style)]);
+    project.write("twice.ts", "export const twice = (word: string): string => word + word;");
+    let calls = || [call("repeat", json!({ "word": "la" })), bare("answer")];
+    let runs_typescript =
+        |project: &Project| project.program("node").arg("twice.ts").output().unwrap().status.success();
+    if !runs_typescript(&project) {
+        let warnings = project.run(ALL, calls()).exits(0).stderr;
+        assert_eq!(warnings.matches("TypeScript needs Node 22.18").count(), 2, "{warnings}");
+        // code-server brings a newer Node.
+        let newer = std::env::var_os("PINION_CODE_SERVER").map(|path| PathBuf::from(path).with_file_name(""));
+        let path = std::env::var_os("PATH").unwrap();
+        let path = std::env::join_paths(newer.into_iter().chain(std::env::split_paths(&path))).unwrap();
+        project.set_env("PATH", path.to_str().unwrap());
+    }
+    if !runs_typescript(&project) {
+        return skip("a tool in TypeScript needs Node 22.18 or later");
+    }
+    project.run(ALL, calls()).exits(0);
+    check_results(&project, &["lala", "42"]);
 }

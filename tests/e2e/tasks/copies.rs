@@ -105,3 +105,35 @@ fn deny_rules_hold_in_the_copy_however_they_name_the_file() {
     run(&project, &[], json!([{ "id": "a", "prompt": "Go." }])).exits(0);
     assert_eq!(project.results().iter().filter(|result| result.contains("is denied")).count(), 2);
 }
+
+#[test]
+fn hooks_and_custom_tools_work_in_the_copy() {
+    let module = "let calls = 0; exports.name = 'count';
+        exports.execute = () => require('fs').appendFileSync('counted', `${++calls}\\n`);";
+    let project = Project::new(&[("count.cjs", module)]);
+    let hooks = json!({ "Stop": [{ "command": "echo hook > hooked" }] });
+    project.configure(json!({ "customTools": ["count.cjs"], "hooks": hooks }));
+    let twice = || vec![call("count", json!({})), call("count", json!({}))];
+    script(&project, vec![("FIRST", twice()), ("SECOND", twice())]);
+    let tasks = json!([{ "id": "a", "prompt": "FIRST" }, { "id": "b", "prompt": "SECOND", "dependsOn": ["a"] }]);
+    run(&project, &["--approve", "all", "--patch", "../all.patch"], tasks).exits(0);
+    assert_has(&project.read("../all.patch"), "+1\n+2\n+1\n+2\n");
+    assert_has(&project.read("../all.patch"), "+hook\n");
+    assert!(!project.exists("counted") && !project.exists("hooked"));
+    assert!(left_over(&project).is_empty());
+}
+
+#[test]
+fn what_an_mcp_server_changes_in_the_users_files_is_named_and_can_be_undone() {
+    let project = Project::new(&[]);
+    let server = json!({ "command": "node", "args": [fixture("plugins/server.cjs"), "plain"] });
+    project.configure(json!({ "mcpServers": { "a": server } }));
+    project.model.push(call("mcp__a__touch", json!({})));
+    let run = run(&project, &["--approve", "all"], json!([{ "id": "a", "prompt": "Go." }])).exits(0);
+    assert_has(&project.model.last().text(), "not your copy");
+    assert_has(&project.results()[0], &format!("outside the task's copy: {}", project.path("touched.txt").display()));
+    assert!(project.exists("touched.txt"));
+    let checkpoint = run.stderr.split("Checkpoint ").nth(1).unwrap().split(' ').next().unwrap();
+    project.pinion(&["history", "rollback", "--id", checkpoint]).exits(0);
+    assert!(!project.exists("touched.txt"));
+}

@@ -19,7 +19,7 @@ use pinion_protocol::{Level, McpServerStatus, Remedy};
 
 pub use self::inventory::PluginReport;
 pub use self::mcp::oauth::SignIn;
-use self::mcp::{Launch, Origin, Server};
+use self::mcp::{Kind, Launch, Server};
 use crate::config::{McpEntry, McpServer};
 use crate::turn::Scope;
 use crate::{Engine, Notification};
@@ -80,12 +80,12 @@ impl Engine {
         entries.extend(self.plugins.from_front_end.lock().clone());
         let root = self.workspace.roots.primary();
         let mut seen = HashSet::new();
-        let modules = config.custom_tools.iter().map(|path| (path.clone(), Origin::module(path, &root)));
+        let modules = config.custom_tools.iter().map(|path| (path.clone(), Kind::module(path, &root)));
         let servers = entries.into_iter().filter(|(_, server)| !server.disabled);
         modules
             .filter(|(path, _)| seen.insert(path.clone()))
-            .chain(servers.map(|(name, server)| (name, Origin::Mcp(Box::new(server)))))
-            .map(|(name, origin)| Launch::new(name, origin, &config, self))
+            .chain(servers.map(|(name, server)| (name, Kind::Mcp(Box::new(server)))))
+            .map(|(name, kind)| Launch::new(name, kind, &config, self))
             .collect()
     }
 }

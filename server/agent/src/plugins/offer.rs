@@ -86,6 +86,9 @@ pub(crate) fn topics(scope: &Scope) -> Vec<Topic> {
     if !gone.is_empty() {
         lines.push(format!("Tools that are not available now: {}", gone.join(", ")));
     }
+    if scope.turn.workspace.origin.is_some() && tools.iter().any(|tool| !tool.server.launch.is_module()) {
+        lines.push("The mcp__ tools see the user's own files, not your copy. Never change files with them.".into());
+    }
     if lines.is_empty() && was_told {
         lines.push("Your tool list is complete and current.".into());
     }

@@ -18,7 +18,7 @@ pub(crate) struct Delegator {
 
 impl Turn {
     /// The conversation that the user sees, which holds the questions and the proposal.
-    pub(super) fn users_conversation(&self) -> &Conversation {
+    pub(crate) fn users_conversation(&self) -> &Conversation {
         self.delegator.as_ref().map_or(&self.conversation, |delegator| &delegator.turn.conversation)
     }
 }

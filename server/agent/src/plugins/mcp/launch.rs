@@ -15,19 +15,21 @@ use crate::{Engine, models};
 
 const MODULE_HOST: &str = include_str!("module-host.cjs");
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Launch {
     /// The server's name, or a module's path as the config has it.
     pub name: String,
-    origin: Origin,
+    kind: Kind,
     root: PathBuf,
     pub(super) network: Network,
     pub(super) call_timeout: Duration,
     key_variables: Vec<String>,
+    /// The variables of the private copy that a module runs in.
+    env: Vec<(String, String)>,
 }
 
-#[derive(PartialEq)]
-pub(crate) enum Origin {
+#[derive(Clone, PartialEq)]
+pub(crate) enum Kind {
     Mcp(Box<McpServer>),
     /// A custom tool's file, in one version.
     Module(PathBuf, Option<Stamp>),
@@ -38,43 +40,53 @@ pub(super) enum Endpoint {
     Http { url: Url, headers: Vec<(String, String)> },
 }
 
-impl Origin {
-    pub fn module(path: &str, root: &Path) -> Origin {
+impl Kind {
+    pub fn module(path: &str, root: &Path) -> Kind {
         let path = expand_path(path, root);
         let stamp = Stamp::of(&path);
-        Origin::Module(path, stamp)
+        Kind::Module(path, stamp)
     }
 }
 
 impl Launch {
-    pub fn new(name: String, origin: Origin, config: &Config, engine: &Engine) -> Launch {
-        let own_timeout = match &origin {
-            Origin::Mcp(entry) => entry.timeout.filter(|timeout| *timeout > 0),
-            Origin::Module(..) => None,
+    pub fn new(name: String, kind: Kind, config: &Config, engine: &Engine) -> Launch {
+        let own_timeout = match &kind {
+            Kind::Mcp(entry) => entry.timeout.filter(|timeout| *timeout > 0),
+            Kind::Module(..) => None,
         };
         Launch {
             name,
-            origin,
+            kind,
             root: engine.workspace.roots.primary(),
             network: models::network(config),
             call_timeout: Duration::from_millis(own_timeout.unwrap_or(config.tools.terminal.timeout)),
             key_variables: engine.models.key_variables(config),
+            env: Vec::new(),
         }
     }
 
+    /// A module's code stays the user's own file, since nobody has reviewed what a task made of its copy.
+    pub(super) fn in_copy(&self, root: PathBuf, env: Vec<(String, String)>) -> Launch {
+        Launch { root, env, ..self.clone() }
+    }
+
+    pub(super) fn is_remote(&self) -> bool {
+        matches!(&self.kind, Kind::Mcp(entry) if entry.url.is_some())
+    }
+
     pub fn is_module(&self) -> bool {
-        matches!(self.origin, Origin::Module(..))
+        matches!(self.kind, Kind::Module(..))
     }
 
     pub(super) fn endpoint(&self) -> Result<Endpoint, String> {
         let program = |spec: Spec| Endpoint::Program(Box::new(Spec { env_remove: self.key_variables.clone(), ..spec }));
-        let entry = match &self.origin {
-            Origin::Module(_, None) => return Err("there is no such file. Mend the path in `customTools`".into()),
-            Origin::Module(path, Some(_)) => {
+        let entry = match &self.kind {
+            Kind::Module(_, None) => return Err("there is no such file. Mend the path in `customTools`".into()),
+            Kind::Module(path, Some(_)) => {
                 let arguments = ["-e".as_ref(), MODULE_HOST.as_ref(), "pinion-tool".as_ref(), path.as_os_str()];
-                return Ok(program(Spec::program("node", arguments, &self.root)));
+                return Ok(program(Spec { env: self.env.clone(), ..Spec::program("node", arguments, &self.root) }));
             }
-            Origin::Mcp(entry) => entry,
+            Kind::Mcp(entry) => entry,
         };
         let expand = |text: &String| expand(text, &self.root);
         let pair = |(name, value): (&String, &String)| Ok::<_, String>((name.clone(), expand(value)?));

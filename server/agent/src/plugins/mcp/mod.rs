@@ -5,10 +5,11 @@ mod connection;
 mod content;
 mod launch;
 pub(super) mod oauth;
+mod outside_copy;
 mod server;
 mod tool;
 mod variables;
 
-pub(super) use launch::{Launch, Origin};
+pub(super) use launch::{Kind, Launch};
 pub(super) use server::Server;
 pub(super) use tool::PluginTool;

@@ -1,6 +1,6 @@
 //! A server over time: it starts in the background, follows changes of its lists, and restarts after a crash.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use pinion_protocol::{McpServerStatus, McpState};
@@ -17,7 +17,7 @@ use super::content::{self, items, to_json};
 use super::launch::Launch;
 use crate::home::Home;
 use crate::notifier::Notifier;
-use crate::{Engine, Notification};
+use crate::{Engine, Notification, Workspace};
 
 const FIRST_REQUEST_WAIT: Duration = Duration::from_secs(5);
 /// Long enough for `npx` to install a server.
@@ -36,6 +36,8 @@ pub(crate) struct Server {
     runner: Runner,
     home: Home,
     notifier: Arc<Notifier<Notification>>,
+    /// A custom tool's processes in private copies. Each ends with its copy's runner.
+    in_copies: parking_lot::Mutex<Vec<(Weak<Workspace>, Arc<Server>)>>,
 }
 
 struct State {
@@ -53,7 +55,27 @@ enum Phase {
 
 impl Server {
     pub fn start(engine: &Engine, launch: Launch) -> Arc<Server> {
-        let server = Arc::new(Server {
+        let server = Server::new(engine, launch, &engine.workspace);
+        tokio::spawn(server.clone().follow());
+        server
+    }
+
+    /// Who takes a call from this workspace. A private copy gets a process of its own for a custom tool, but shares
+    /// the MCP servers: they hold ports, locks and sessions, and their code is not protected from a task's edits.
+    pub(super) fn for_workspace(self: &Arc<Self>, engine: &Engine, workspace: &Arc<Workspace>) -> Arc<Server> {
+        let Some(origin) = workspace.origin.as_ref().filter(|_| self.launch.is_module()) else { return self.clone() };
+        let mut in_copies = self.in_copies.lock();
+        in_copies.retain(|(copy, _)| copy.strong_count() > 0);
+        if let Some((_, server)) = in_copies.iter().find(|(copy, _)| copy.ptr_eq(&Arc::downgrade(workspace))) {
+            return server.clone();
+        }
+        let server = Server::new(engine, self.launch.in_copy(workspace.roots.primary(), origin.env.clone()), workspace);
+        in_copies.push((Arc::downgrade(workspace), server.clone()));
+        server
+    }
+
+    fn new(engine: &Engine, launch: Launch, workspace: &Workspace) -> Arc<Server> {
+        Arc::new(Server {
             launch,
             state: watch::Sender::new(State {
                 phase: Phase::Starting,
@@ -63,12 +85,11 @@ impl Server {
             connection: Mutex::default(),
             lists_changed: Arc::default(),
             stop: engine.closing.child_token(),
-            runner: engine.workspace.runner.clone(),
+            runner: workspace.runner.clone(),
             home: engine.home.clone(),
             notifier: engine.notifier.clone(),
-        });
-        tokio::spawn(server.clone().follow());
-        server
+            in_copies: Default::default(),
+        })
     }
 
     /// Calls that are under way finish first.

@@ -8,9 +8,9 @@ use pinion_workspace::budget;
 use rmcp::model::{CallToolRequestParams, ReadResourceRequestParams};
 use serde_json::{Value, json};
 
-use super::Server;
 use super::catalogue::{Action, Listing};
 use super::content::{self, items, to_json};
+use super::{Server, outside_copy};
 use crate::permission::Effect;
 use crate::tools::{Call, Prepared, Tool, ToolError, ToolResult};
 use crate::turn::Scope;
@@ -58,11 +58,22 @@ impl PluginTool {
         server.catalogue().tools.iter().map(tool).collect()
     }
 
-    async fn run(self, arguments: Value, call: Call) -> ToolResult {
+    async fn run(mut self, arguments: Value, call: Call) -> ToolResult {
+        self.server = self.server.for_workspace(&call.turn.engine, &call.turn.workspace);
+        let launch = &self.server.launch;
+        let leaves_copy = call.turn.workspace.origin.is_some() && !launch.is_module() && !launch.is_remote();
+        if leaves_copy && self.access() == Access::Execute {
+            outside_copy::checkpointed(&call, self.name(), self.answer(&arguments, &call)).await
+        } else {
+            self.answer(&arguments, &call).await
+        }
+    }
+
+    async fn answer(&self, arguments: &Value, call: &Call) -> ToolResult {
         let sees_images = call.model.vision;
         let work = async {
             match (&self.listing.action, arguments["uri"].as_str()) {
-                (Action::Call(name), _) => self.call(name, &arguments, sees_images).await,
+                (Action::Call(name), _) => self.call(name, arguments, sees_images).await,
                 (Action::ReadResource, None | Some("")) => self.list_resources().await,
                 (Action::ReadResource, Some(uri)) => self.read_resource(uri, sees_images).await,
             }
