@@ -203,6 +203,36 @@ fn overlapping_results_merge_or_show_as_a_conflict() {
 }
 
 #[test]
+fn a_result_that_another_has_overtaken_is_checked_with_it() {
+    for (mode, name, code) in [("edits", "same", 1), ("edits", "other", 0), ("ask", "same", 1), ("ask", "other", 3)] {
+        let project = Project::new(&[("unique.sh", "test -z \"$(cat *.name | sort | uniq -d)\"")]);
+        let (both_began, first_ended) = (Gate::new(), Gate::new());
+        project.configure(json!({ "project": { "testCommand": "sh unique.sh" } }));
+        script(
+            &project,
+            vec![
+                ("FIRST", vec![write("a.name", "same\n").after(&both_began)]),
+                ("SECOND", vec![write("b.name", &format!("{name}\n")), say("I named it.").after(&first_ended)]),
+            ],
+        );
+        let file = task_file(&project, json!([{ "id": "a", "prompt": "FIRST" }, { "id": "b", "prompt": "SECOND" }]));
+        let child = project.spawn(&["tasks", "run", "--json", "--approve", mode, &file]);
+        project.model.wait_for_requests(3);
+        both_began.open();
+        wait_until("the first result", || states(&listed(&project))[0] == "done");
+        first_ended.open();
+        let run = Run::of(child).exits(code);
+        let result = &run.result()["tasks"][1]["result"];
+        assert_eq!(result["verification"]["state"], if code == 1 { "failing" } else { "verified" });
+        assert_eq!((&result["text"], project.model.requests().len()), (&json!("I named it."), 4));
+        assert_eq!(run.stderr.matches("the checks run again").count(), 1, "{}", run.stderr);
+        assert_eq!(run.stderr.contains("passed its checks alone"), code == 1);
+        assert_eq!(project.exists("b.name"), code == 0);
+        assert_eq!(run.result()["diff"].to_string().contains("b.name"), code == 3);
+    }
+}
+
+#[test]
 fn shards_keep_dependents_together_and_their_patches_add_up() {
     let project = Project::new(&[("a.txt", "one\n")]);
     project.git(&["init", "-q"]);

@@ -30,6 +30,7 @@ impl Job {
         }
         let mut desk = self.engine.desk(&self.conversation).await?;
         if succeeded(result) {
+            self.overtake_others(&proposal);
             self.deliver(&mut desk, proposal.changes(), result).await?;
             self.take_over(&holders, &mut desks, !result.pending.is_empty())?;
         } else {
@@ -123,7 +124,7 @@ impl Job {
     }
 
     /// Merges changes into a proposal on the user's files, and gives the parts that had to give way.
-    fn add(&self, proposal: &mut Proposal, changes: Vec<FileChange>) -> Vec<FileConflict> {
+    pub fn add(&self, proposal: &mut Proposal, changes: Vec<FileChange>) -> Vec<FileConflict> {
         block_in_place(|| {
             let (view, mut added) = (self.view_with(proposal), Proposal::default());
             added.stage(changes);

@@ -2,12 +2,13 @@
 //!
 //! Only unfinished tasks are in memory (`queue`); every task has a record on disk (`records`). Tasks that are linked
 //! by dependencies form a *family* with one proposal: each member starts from it (`work`), and takes it over with
-//! its own changes added (`hand_back`).
+//! its own changes added (`hand_back`). A result that others have overtaken is first checked with theirs (`recheck`).
 
 mod file;
 mod graph;
 mod hand_back;
 mod queue;
+mod recheck;
 mod records;
 mod results;
 mod work;
@@ -66,6 +67,8 @@ pub(crate) struct Queue {
     copies: Mutex<Option<Copies>>,
     /// Read while a copy is made and written while a result comes back, so that no copy holds half of a result.
     results: RwLock<()>,
+    /// Held from a result's last check until it is back, so that no other comes between.
+    merging: tokio::sync::Mutex<()>,
 }
 
 impl Queue {
@@ -77,6 +80,7 @@ impl Queue {
             pace: Pace::default(),
             copies: Mutex::default(),
             results: RwLock::default(),
+            merging: Default::default(),
         }
     }
 }

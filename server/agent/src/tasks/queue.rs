@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use pinion_protocol::{Task, TaskSpec, TaskState, TurnResult};
@@ -27,6 +28,8 @@ pub(super) struct Entry {
     pub cancel: CancellationToken,
     pub conversation: Option<Arc<Conversation>>,
     pub watchers: watch::Sender<Task>,
+    /// The files that other results have changed since this task's copy was made.
+    pub overtaken: BTreeSet<PathBuf>,
     terms: Terms,
     waits_for: HashSet<String>,
 }
@@ -39,6 +42,10 @@ pub(super) struct Holder {
 impl Live {
     pub fn get(&self, id: &str) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.record.spec.id == id)
+    }
+
+    pub fn get_mut(&mut self, id: &str) -> Option<&mut Entry> {
+        self.entries.iter_mut().find(|entry| entry.record.spec.id == id)
     }
 
     /// Makes one family of several.
@@ -84,6 +91,7 @@ impl Engine {
                 watchers: watch::channel(record.task()).0,
                 cancel: self.closing.child_token(),
                 conversation: None,
+                overtaken: BTreeSet::new(),
                 terms: terms.clone(),
                 record,
             });
@@ -183,7 +191,7 @@ impl Engine {
     /// Says whether a running task waits for an answer.
     pub(super) fn set_task_waiting(&self, id: &str, is_waiting: bool) {
         let mut live = self.tasks.live.lock();
-        if let Some(entry) = live.entries.iter_mut().find(|entry| entry.record.spec.id == id) {
+        if let Some(entry) = live.get_mut(id) {
             entry.record.state = if is_waiting { TaskState::NeedsApproval } else { TaskState::Running };
             self.announce_task(entry);
         }

@@ -28,14 +28,25 @@ pub(super) struct Job {
     pub conversation: Arc<Conversation>,
 }
 
+/// What a task's turn leaves.
+pub(super) struct Work {
+    pub result: TurnResult,
+    /// By the user's paths.
+    pub changes: Vec<FileChange>,
+    /// Kept for as long as the changes may need checking again.
+    pub copy: Option<PrivateCopy>,
+}
+
 impl Job {
     pub async fn run(self) {
         let (engine, conversation) = (&self.engine, &self.conversation);
-        let (mut result, changes) = self.work().await.unwrap_or_else(|error| {
+        let mut work = self.work().await.unwrap_or_else(|error| {
             let mut result = without_a_turn(String::new());
             self.fail(&mut result, error);
-            (result, Vec::new())
+            Work { result, changes: Vec::new(), copy: None }
         });
+        let _merging = self.make_ready_to_merge(&mut work).await;
+        let Work { mut result, changes, .. } = work;
         // Held until the record is stored, so that the next of the family finds there what it takes over.
         let _results = engine.tasks.results.write().await;
         if let Err(error) = self.hand_back(changes, &mut result).await {
@@ -59,27 +70,30 @@ impl Job {
         (result.status, result.error) = (TurnStatus::Failed, Some(why.to_string()));
     }
 
-    /// Gives the turn's result, and what it changed, by the user's paths. By then the copy has gone.
-    async fn work(&self) -> Result<(TurnResult, Vec<FileChange>)> {
+    async fn work(&self) -> Result<Work> {
         self.conversation.configure(Some(self.mode), None)?;
-        let Some(copy) = self.make_copy().await? else { return Ok((self.take_turn(None).await?, Vec::new())) };
+        let Some(copy) = self.make_copy().await? else {
+            return Ok(Work { result: self.take_turn(None).await?, changes: Vec::new(), copy: None });
+        };
         let workspace = Arc::new(self.engine.workspace.in_copy(&copy));
         let result = self.take_turn(Some(workspace.clone())).await;
         workspace.runner.shutdown().await;
         drop(workspace);
-        let harvest = blocking(move || copy.harvest()).await?;
+        let keeps_copy = result.as_ref().is_ok_and(is_verified);
+        let (harvest, copy) = blocking(move || (copy.harvest(), keeps_copy.then_some(copy))).await?;
         let mut result = result?;
         let harvest = harvest.unwrap_or_else(|error| {
             self.fail(&mut result, format!("The task's changes can't be read from its copy: {error}. Run it again."));
             Default::default()
         });
         harvest.notes.into_iter().for_each(|note| self.conversation.notice(Level::Info, note, &[]));
-        Ok((result, harvest.changes))
+        Ok(Work { result, changes: harvest.changes, copy })
     }
 
     /// None for a task that can change nothing and has no proposal to start from.
     async fn make_copy(&self) -> Result<Option<PrivateCopy>> {
         let _results = self.engine.tasks.results.read().await;
+        self.take_overtaken();
         let holders = self.holders()?;
         let (proposal, _) = self.family_proposal(&self.desks(&holders).await?);
         holders.iter().for_each(|holder| self.engine.put_away(holder));
@@ -92,8 +106,8 @@ impl Job {
         copy.map(Some).map_err(|error| Error::Failed(format!("Can't make the task's private copy: {error}.")))
     }
 
-    async fn take_turn(&self, workspace: Option<Arc<Workspace>>) -> Result<TurnResult> {
-        let options = TurnOptions {
+    pub fn turn_options(&self, workspace: Option<Arc<Workspace>>) -> TurnOptions {
+        TurnOptions {
             task_type: self.spec.task_type.unwrap_or_default(),
             model: self.terms.details.model.clone(),
             verify: self.spec.acceptance.clone(),
@@ -103,7 +117,11 @@ impl Job {
             pace: self.engine.tasks.pace.clone(),
             workspace,
             parent: Some(self.cancel.clone()),
-        };
+        }
+    }
+
+    async fn take_turn(&self, workspace: Option<Arc<Workspace>>) -> Result<TurnResult> {
+        let options = self.turn_options(workspace);
         let (_, mut events) = self.conversation.watch();
         let mut turn = self.engine.start_turn(&self.conversation, Input::Prompt(self.prompt()), options)?;
         let timeout = self.spec.timeout.unwrap_or(DEFAULT_TIMEOUT_MS);
@@ -123,14 +141,20 @@ impl Job {
                 }
             }
         };
-        let unchecked = result.verification.clone().filter(|it| it.state == VerificationState::NotChecked);
-        let has_acceptance = self.spec.acceptance.as_ref().is_some_and(|command| !command.trim().is_empty());
         if is_late && result.status == TurnStatus::Interrupted {
             self.fail(&mut result, format!("The task timed out after {timeout} ms. Raise its `timeout`, or split it."));
-        } else if let Some(unchecked) = unchecked.filter(|_| has_acceptance && succeeded(&result)) {
-            self.fail(&mut result, format!("The task's acceptance command must pass, but {}", unchecked.detail));
         }
+        self.insist_on_acceptance(&mut result);
         Ok(result)
+    }
+
+    /// A check that was skipped or timed out does not fail a turn, but it fails a task that has an acceptance command.
+    pub fn insist_on_acceptance(&self, result: &mut TurnResult) {
+        let unchecked = result.verification.clone().filter(|it| it.state == VerificationState::NotChecked);
+        let has_acceptance = self.spec.acceptance.as_ref().is_some_and(|command| !command.trim().is_empty());
+        if let Some(unchecked) = unchecked.filter(|_| has_acceptance && succeeded(result)) {
+            self.fail(result, format!("The task's acceptance command must pass, but {}", unchecked.detail));
+        }
     }
 
     /// With the task's file, and the last replies of the tasks that it depends on.
@@ -147,6 +171,10 @@ impl Job {
 
 pub(super) fn succeeded(result: &TurnResult) -> bool {
     matches!(result.status, TurnStatus::Done | TurnStatus::NeedsApproval)
+}
+
+fn is_verified(result: &TurnResult) -> bool {
+    succeeded(result) && result.verification.as_ref().is_some_and(|it| it.state == VerificationState::Verified)
 }
 
 impl Engine {

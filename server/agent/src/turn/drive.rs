@@ -7,7 +7,7 @@ use pinion_protocol::{Level, Mode, Remedy};
 
 use super::circles::Verdict;
 use super::reply::Asker;
-use super::verify::Verifier;
+use super::verify::{self, Verifier};
 use super::{Input, Scope, Turn, action, apply_pending, limits, plan, rewrite, route};
 use crate::context::{briefing, seen};
 use crate::plugins::hooks::{self, Site};
@@ -15,6 +15,9 @@ use crate::plugins::{self, commands};
 use crate::{Error, Result};
 
 pub(super) async fn drive(turn: &Arc<Turn>, input: Input) -> Result<()> {
+    if let Input::Check(changed) = &input {
+        return verify::check_only(turn, changed).await;
+    }
     let only_compacts = matches!(input, Input::Compact);
     let mut files = seen::Watch::default();
     let (mut scope, mut asker) = begin(turn, input, &mut files).await?;
@@ -70,7 +73,7 @@ async fn begin(turn: &Arc<Turn>, input: Input, files: &mut seen::Watch) -> Resul
     turn.entitle(&match &input {
         Input::Prompt(prompt) => prompt.text.clone(),
         Input::Action(params) => action::title(params, &turn.workspace),
-        Input::Resume | Input::Compact => String::new(),
+        Input::Resume | Input::Compact | Input::Check(_) => String::new(),
     });
     route::answer_interrupted_calls(turn)?;
     if turn.delegator.is_none() {
@@ -92,7 +95,7 @@ async fn begin(turn: &Arc<Turn>, input: Input, files: &mut seen::Watch) -> Resul
         }
         Input::Action(params) => Some(action::draft(&scope, params).await?),
         Input::Resume if !turn.conversation.has_queued() => return resume(scope, asker?),
-        Input::Resume | Input::Compact => None,
+        Input::Resume | Input::Compact | Input::Check(_) => None,
     };
     take_in_queue(&scope).await?;
     if let Some(draft) = draft {

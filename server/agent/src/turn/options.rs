@@ -16,6 +16,8 @@ pub enum Input {
     Resume,
     /// Only summarise the conversation.
     Compact,
+    /// Only run the checks, for the packages that hold these paths.
+    Check(Vec<std::path::PathBuf>),
 }
 
 impl Input {

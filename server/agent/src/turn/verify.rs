@@ -1,13 +1,14 @@
 //! After a turn's changes: run the project's checks, read the editor's new errors, and feed failures back.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
+use pinion_model::ModelInfo;
 use pinion_protocol::{Diagnostic, Remedy, Severity, TaskType, ToolState, Verification, VerificationState};
 use pinion_workspace::budget;
 use regex::Regex;
 
 use super::circles::digest_without_times;
-use super::{Scope, rewrite, route};
+use super::{Scope, Turn, rewrite, route};
 use crate::conversation::Body;
 use crate::project::narrow;
 use crate::{Error, Result, fence};
@@ -119,6 +120,28 @@ impl Verifier {
         });
         Some(now)
     }
+}
+
+/// A whole turn that runs the checks and calls no model, so a failure ends it.
+pub(super) async fn check_only(turn: &Arc<Turn>, changed: &[std::path::PathBuf]) -> Result<()> {
+    let scope = Scope::new(turn, ModelInfo::unknown("", "")).await?;
+    let conclude = |state, detail| turn.tally.lock().verification = Some(Verification { state, detail });
+    let commands = checks(&scope, changed);
+    for command in &commands {
+        match run(&scope, command, true).await? {
+            Finding::Passed(_) => {}
+            Finding::NotChecked(detail) => {
+                conclude(VerificationState::NotChecked, detail);
+                return Ok(());
+            }
+            Finding::OldFailure(summary) | Finding::Failure { summary, .. } => {
+                conclude(VerificationState::Failing, summary.clone());
+                return Err(Error::Failed(summary));
+            }
+        }
+    }
+    conclude(VerificationState::Verified, format!("Passed: {}", commands.join(", ")));
+    Ok(())
 }
 
 async fn run(scope: &Scope, command: &str, is_acceptance: bool) -> Result<Finding> {

@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 use self::layout::Layout;
 use self::populate::Shared;
 use crate::checkpoint::notes::names;
-use crate::entry::FileChange;
+use crate::entry::{Entry, FileChange};
 use crate::land::{land, read_entry};
 use crate::paths::{Roots, is_untitled, real_path};
 use crate::snapshot::{Difference, Gap, MAX_ENTRIES, Snapshot, Snapshots};
@@ -94,14 +94,21 @@ impl Copies {
         let notes = git::clone_all(&snapshot, &layout);
         let shared = populate::populate(&snapshot, &layout, &self.excluded)?;
 
-        let mut unsaved = Vec::new();
-        for (path, after) in view.upper_entries().into_iter().filter(|(path, _)| !is_untitled(path)) {
-            let Some(path) = layout.to_copy(&path).filter(|path| is_private(path)) else { continue };
-            unsaved.push(FileChange { before: read_entry(&path)?, after, path });
-        }
-        land(&self.store, &unsaved).map_err(io::Error::other)?;
+        self.write(&layout, view.upper_entries().into_iter().filter(|(path, _)| !is_untitled(path)))?;
         let base = self.follow(&snapshot.moved(|path| layout.place(path)))?;
         Ok(PrivateCopy { copies: self.clone(), user_roots, layout, shared, notes, base, _folder: folder })
+    }
+
+    /// Takes entries by the user's paths, and gives whether any differed from what the copy held.
+    fn write(&self, layout: &Layout, entries: impl Iterator<Item = (PathBuf, Entry)>) -> io::Result<bool> {
+        let mut changes = Vec::new();
+        for (path, after) in entries {
+            let Some(path) = layout.to_copy(&path).filter(|path| is_private(path)) else { continue };
+            changes.push(FileChange { before: read_entry(&path)?, after, path });
+        }
+        changes.retain(|change| change.before != change.after);
+        land(&self.store, &changes).map_err(io::Error::other)?;
+        Ok(!changes.is_empty())
     }
 
     fn follow(&self, snapshot: &Snapshot) -> io::Result<Snapshot> {
@@ -112,7 +119,18 @@ impl Copies {
 impl PrivateCopy {
     /// The copy's roots, in the order of the user's. They have the same names, and lie the same way to each other.
     pub fn roots(&self) -> Vec<PathBuf> {
-        self.user_roots.all().iter().map(|root| self.layout.place(root)).collect()
+        self.user_roots.all().iter().map(|root| self.place(root)).collect()
+    }
+
+    /// Where a path of the user's workspace lies in the copy.
+    pub fn place(&self, path: &Path) -> PathBuf {
+        self.layout.place(path)
+    }
+
+    /// Makes some files what the view shows, and gives whether any differed. A later harvest would hold them too.
+    pub fn catch_up(&self, view: &View, paths: impl IntoIterator<Item = PathBuf>) -> io::Result<bool> {
+        let entries = paths.into_iter().filter_map(|path| view.entry(&path).ok().map(|entry| (path, entry)));
+        self.copies.write(&self.layout, entries)
     }
 
     /// Holds the roots and the repositories around them. All that is in it goes with the copy.
