@@ -304,6 +304,39 @@ fn a_continued_run_still_gives_one_patch() {
 }
 
 #[test]
+fn the_edits_of_others_outlive_a_failed_second_run_of_the_task_that_held_them() {
+    let project = Project::new(&[]);
+    project.configure(json!({ "project": { "maxRetries": 0 } }));
+    script(&project, vec![("FIRST", vec![write("a", "one\n")]), ("THIRD", vec![read("a")])]);
+    let after_first = |prompt: &str, acceptance: &str| {
+        let second = json!({ "id": "b", "prompt": prompt, "dependsOn": ["a"], "acceptance": acceptance });
+        run(&project, &["--continue"], json!([{ "id": "a", "prompt": "FIRST" }, second]))
+    };
+    after_first("SECOND", "true").exits(3);
+    assert_has(&after_first("REWORDED", "false").exits(1).result()["diff"].to_string(), "+one");
+    assert_has(&after_first("THIRD", "true").exits(3).result()["diff"].to_string(), "+one");
+    assert_has(&last_request(&project, "THIRD").results()[0], "one");
+}
+
+#[test]
+fn an_old_conversation_goes_once_no_task_names_it() {
+    let project = Project::new(&[]);
+    let run_one = |id: &str| {
+        let result = run(&project, &[], json!([{ "id": id, "prompt": "Go." }])).exits(0).result();
+        result["conversation"].as_str().unwrap().to_owned()
+    };
+    let chat = project.run(&[], []).exits(0).result()["conversation"].as_str().unwrap().to_owned();
+    let (old, recent, named) = (run_one("a"), run_one("a"), run_one("a"));
+    let folder = entries(project.home.join("workspaces"))[0].join("conversations");
+    let log = |id: &String| folder.join(format!("{id}.jsonl"));
+    for id in [&chat, &old, &named] {
+        std::fs::File::options().append(true).open(log(id)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    run_one("b");
+    assert_eq!([&chat, &old, &recent, &named].map(|id| log(id).exists()), [true, false, true, true]);
+}
+
+#[test]
 fn a_record_of_format_1_is_read_and_a_newer_one_is_never_overwritten() {
     let project = Project::new(&[]);
     let tasks = json!([{ "id": "old", "prompt": "Go." }]);

@@ -85,6 +85,25 @@ fn a_cancelled_task_runs_again_with_its_skipped_dependents() {
 }
 
 #[test]
+fn an_ended_task_leaves_memory_unless_the_panel_has_opened_it() {
+    let (project, gate) = (Project::new(&[]), Gate::new());
+    project.model.otherwise(say("It is done.").after(&gate));
+    let mut editor = Editor::with_panel(&project);
+    submit(&mut editor, json!([{ "id": "seen", "prompt": "Go." }, { "id": "unseen", "prompt": "Go." }]));
+    let [seen, unseen] =
+        ["seen", "unseen"].map(|id| reaches(&mut editor, id, "running")["conversation"].as_str().unwrap().to_owned());
+    project.model.wait_for_requests(2);
+    let before = editor.snapshot(&seen)["seq"].as_u64().unwrap();
+    gate.open();
+    ["seen", "unseen"].iter().for_each(|id| drop(reaches(&mut editor, id, "done")));
+    // Events count on in a conversation that stayed, and from the start in one that was read again.
+    assert!(editor.snapshot(&seen)["seq"].as_u64().unwrap() > before);
+    let reopened = editor.snapshot(&unseen);
+    assert!(reopened["seq"].as_u64().unwrap() < before, "{reopened} {before}");
+    assert_has(&reopened["items"].to_string(), "It is done.");
+}
+
+#[test]
 fn a_rate_limit_on_one_task_holds_back_the_others() {
     let project = Project::new(&[]);
     project.model.push(status(429, "slow down").header("retry-after", "100"));

@@ -73,11 +73,7 @@ impl Catalogue {
 
     /// The newest conversations, or those whose title or chat holds `query`.
     pub fn list(&self, query: &str, limit: Option<usize>) -> Vec<ConversationSummary> {
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
-        let mut files: Vec<(SystemTime, PathBuf)> = entries
-            .filter(|entry| entry.path().extension().is_some_and(|extension| extension == "jsonl"))
-            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
-            .collect();
+        let mut files: Vec<_> = self.logs().collect();
         files.sort_unstable_by(|a, b| b.cmp(a));
         let query = query.trim().to_lowercase();
         let summarise = |(modified, path): (SystemTime, PathBuf)| {
@@ -87,6 +83,13 @@ impl Catalogue {
             Some(ConversationSummary { id: path.file_stem()?.to_str()?.into(), title, updated })
         };
         files.into_iter().filter_map(summarise).take(limit.unwrap_or(MAX_LISTED)).collect()
+    }
+
+    /// The ids of the unlisted conversations that were last written before a time.
+    pub fn unlisted_before(&self, time: SystemTime) -> Vec<String> {
+        let is_unlisted = |path: &Path| read_header(path).is_some_and(|header| header.unlisted);
+        let old = self.logs().filter(|(modified, path)| *modified < time && is_unlisted(path));
+        old.filter_map(|(_, path)| Some(path.file_stem()?.to_str()?.into())).collect()
     }
 
     pub fn rename(&self, id: &str, new_title: &str) -> Result<()> {
@@ -115,6 +118,14 @@ impl Catalogue {
         }
         self.close(id);
         Ok(())
+    }
+
+    /// Each stored conversation's file, with the time of its last record.
+    fn logs(&self) -> impl Iterator<Item = (SystemTime, PathBuf)> + use<> {
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        entries
+            .filter(|entry| entry.path().extension().is_some_and(|extension| extension == "jsonl"))
+            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
     }
 
     fn path(&self, id: &str) -> PathBuf {

@@ -49,6 +49,7 @@ struct State {
     /// Absent for a conversation that is never stored.
     log: Option<Log>,
     unlisted: bool,
+    was_shown: bool,
     holds: usize,
     /// Rises when the records were read anew, so that what was derived from them is known to be stale.
     generation: u32,
@@ -74,6 +75,7 @@ impl Conversation {
             id: id.clone(),
             log: path.map(Log::new),
             unlisted,
+            was_shown: false,
             holds: 0,
             generation: 0,
             transcript: Transcript::default(),
@@ -101,7 +103,15 @@ impl Conversation {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        self.state.lock().snapshot()
+        let mut state = self.state.lock();
+        state.was_shown = true;
+        state.snapshot()
+    }
+
+    /// Whether a turn runs in it, or a front end may count its events from a snapshot.
+    pub(crate) fn is_in_use(&self) -> bool {
+        let state = self.state.lock();
+        state.was_shown || state.turn.is_some()
     }
 
     /// A snapshot, and every event after it.

@@ -5,6 +5,7 @@
 //! its own changes added (`hand_back`). A result that others have overtaken is first checked with theirs (`recheck`).
 
 mod file;
+mod forget;
 mod graph;
 mod hand_back;
 mod queue;
@@ -16,6 +17,7 @@ mod work;
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use pinion_protocol::{Mode, Task, TaskSpec, TaskState, TurnResult, TurnStatus, Usage};
@@ -63,6 +65,8 @@ pub struct Details {
 pub(crate) struct Queue {
     records: Records,
     live: Mutex<Live>,
+    /// When this process last looked for conversations to delete.
+    swept: Mutex<Option<Instant>>,
     pace: Pace,
     copies: Mutex<Option<Copies>>,
     /// Read while a copy is made and written while a result comes back, so that no copy holds half of a result.
@@ -77,6 +81,7 @@ impl Queue {
         Queue {
             records: Records::new(folder),
             live: Mutex::default(),
+            swept: Mutex::default(),
             pace: Pace::default(),
             copies: Mutex::default(),
             results: RwLock::default(),
@@ -92,7 +97,10 @@ pub fn has_ended(state: TaskState) -> bool {
 impl Engine {
     /// Queues all of the tasks or none, and returns without waiting. They may depend on earlier ones.
     pub fn submit_tasks(self: &Arc<Self>, specs: Vec<TaskSpec>, terms: Terms) -> Result<Vec<Task>> {
-        block_in_place(|| self.enqueue(&mut self.tasks.live.lock(), specs, &terms))
+        block_in_place(|| {
+            self.sweep_task_conversations();
+            self.enqueue(&mut self.tasks.live.lock(), specs, &terms)
+        })
     }
 
     pub fn is_task_queue_full(&self) -> bool {

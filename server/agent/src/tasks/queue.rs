@@ -66,6 +66,7 @@ impl Engine {
             .map_err(|fault| Error::Usage(format!("No task was queued: {}.", fault.message)))?;
         let owner = self.tasks.records.owner()?;
         self.tasks.records.prune();
+        self.pass_on_proposals(&specs)?;
         let mut kin = self.recall_families(live, &earlier);
 
         let now = jiff::Timestamp::now().as_microsecond();

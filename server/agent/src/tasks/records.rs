@@ -1,6 +1,6 @@
 //! What is stored of each task: one small file, written by the process that runs it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -92,6 +92,12 @@ impl Records {
         let mut records: Vec<Record> = self.files("json").filter_map(read).collect();
         records.sort_by_key(|record| record.order);
         records
+    }
+
+    /// The conversations that the records name, unless one of those can't be read.
+    pub fn conversations(&self) -> io::Result<HashSet<String>> {
+        let of_record = |path: PathBuf| self.read(&path).map(|record| record?.conversation).transpose();
+        self.files("json").filter_map(of_record).collect()
     }
 
     pub fn save(&self, record: &Record) -> Result<()> {

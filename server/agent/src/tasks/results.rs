@@ -49,9 +49,9 @@ impl Engine {
         });
     }
 
-    /// Frees the memory of an ended task's conversation, unless an editor may be showing it.
+    /// Frees the memory of an ended task's conversation, unless the user has opened it.
     pub(super) fn put_away(&self, conversation: &Conversation) {
-        if self.workspace.editor().is_none() {
+        if !conversation.is_in_use() {
             self.conversations.close(conversation.id());
         }
     }
