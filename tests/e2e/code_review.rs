@@ -75,6 +75,18 @@ fn prose_is_the_assessment_and_a_failure_is_no_pass() {
 }
 
 #[test]
+fn findings_that_cannot_be_read_are_no_pass() {
+    let project = branch(&[], &[]);
+    let finding = r#""file": "a.ts", "line": 8, "severity": "error", "message": "Zero.", "suggestion""#;
+    project.model.extend([
+        say(format!("{{\"findings\": [{{{finding}: \"if (zero)\n  throw;\"}},]}}")),
+        say(format!("{{\"findings\": [{{{finding}: \"throw \"zero\";\"}}]}}")),
+    ]);
+    assert_has(&review(&project, &["--fail-on", "error"]).exits(4).stdout, "a.ts:8: error: Zero.");
+    assert_has(&review(&project, &["--fail-on", "error"]).exits(1).stderr, "not in the form");
+}
+
+#[test]
 fn tools_only_read_and_see_the_end_of_the_range() {
     let project = branch(&[], &[]);
     project.git(&["switch", "-q", "main"]);

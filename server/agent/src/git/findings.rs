@@ -36,16 +36,16 @@ pub fn severity_named(name: &str) -> Option<Severity> {
     })
 }
 
-pub(super) fn read(reply: &str) -> Reply {
+/// `None` if the reply holds findings that can't be read, which must not pass for a review that found nothing.
+pub(super) fn read(reply: &str) -> Option<Reply> {
     let (mut found, mut from) = (None, 0);
     for _ in 0..MAX_STARTS {
         let Some(start) = reply[from..].find(['{', '[']).map(|at| from + at) else { break };
-        let mut values = serde_json::Deserializer::from_str(&reply[start..]).into_iter::<Value>();
-        let Some(Ok(value)) = values.next() else {
+        let Some((value, length)) = json_at(&reply[start..]) else {
             from = start + 1;
             continue;
         };
-        from = start + values.byte_offset();
+        from = start + length;
         let (before, after) = (without_fence(&reply[..start]), without_fence(&reply[from..]));
         let stands_alone = reply[..start].rsplit('\n').next().is_none_or(|line| line.trim().is_empty());
         // The last one counts: before it, the model may have quoted one from the code.
@@ -55,7 +55,36 @@ pub(super) fn read(reply: &str) -> Reply {
             found = Some(Reply { assessment, claims: Some(list.iter().map(claim).collect()) });
         }
     }
-    found.unwrap_or_else(|| Reply { assessment: reply.trim().into(), claims: None })
+    let is_prose = !reply.contains("\"severity\"");
+    found.or_else(|| is_prose.then(|| Reply { assessment: reply.trim().into(), claims: None }))
+}
+
+/// The object or list that opens a text, and its length. Models write bare line ends in strings, and trailing commas.
+fn json_at(text: &str) -> Option<(Value, usize)> {
+    let (mut json, mut depth, mut in_string, mut is_escaped) = (String::new(), 0_usize, false, false);
+    for (at, character) in text.char_indices() {
+        match character {
+            _ if is_escaped => is_escaped = false,
+            '\\' if in_string => is_escaped = true,
+            '"' => in_string = !in_string,
+            ..' ' if in_string => {
+                json += &format!("\\u{:04x}", u32::from(character));
+                continue;
+            }
+            _ if in_string => {}
+            '{' | '[' => depth += 1,
+            '}' | ']' => {
+                json.truncate(json.trim_end().trim_end_matches(',').len());
+                depth = depth.checked_sub(1)?;
+            }
+            _ => {}
+        }
+        json.push(character);
+        if depth == 0 {
+            return Some((serde_json::from_str(&json).ok()?, at + character.len_utf8()));
+        }
+    }
+    None
 }
 
 fn without_fence(text: &str) -> String {
@@ -69,7 +98,11 @@ fn list_in(value: &Value) -> Option<&[Value]> {
     let is_finding = |value: &Value| text(value, &FILE_KEYS).is_some();
     match value {
         Value::Array(list) => list.iter().all(is_finding).then_some(list.as_slice()),
-        _ => LIST_KEYS.iter().find_map(|key| value.get(key)?.as_array()).map(Vec::as_slice),
+        Value::Object(fields) => {
+            let own = LIST_KEYS.iter().find_map(|key| fields.get(*key)?.as_array()).map(Vec::as_slice);
+            own.or_else(|| fields.values().filter(|field| field.is_object()).find_map(list_in))
+        }
+        _ => None,
     }
 }
 
@@ -118,9 +151,15 @@ mod tests {
                 Some("b 0-0 Warning"),
             ),
             (r#"{"findings":[{"file":"a","#, r#"{"findings":[{"file":"a","#, None),
+            (
+                "{\"assessment\":\"One,\n\ttwo ]\",\"findings\":[{\"file\":\"a\",\"severity\":\"error\",},\n],}",
+                "One,\n\ttwo ]",
+                Some("a 0-0 Error"),
+            ),
+            (r#"So. {"review":{"findings":[{"file":"a","line":1}]}}"#, "So.", Some("a 1-1 Warning")),
         ];
         for (text, assessment, claims) in cases {
-            let reply = read(text);
+            let reply = read(text).unwrap();
             let show = |Claim { file, lines, severity, .. }| format!("{file} {}-{} {severity:?}", lines.0, lines.1);
             let shown = reply.claims.map(|claims| claims.into_iter().map(show).collect::<String>());
             assert_eq!((reply.assessment.as_str(), shown.as_deref()), (assessment, claims), "{text}");

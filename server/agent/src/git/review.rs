@@ -179,7 +179,9 @@ impl CodeReview {
             TurnEnd { result, .. } if result.status == TurnStatus::Interrupted || result.text.trim().is_empty() => {
                 Err(Error::failed("The model gave no review. Try again, or choose another model."))
             }
-            TurnEnd { result, .. } => Ok(findings::read(&result.text)),
+            TurnEnd { result, .. } => findings::read(&result.text).ok_or_else(|| {
+                Error::failed("The model's findings are not in the form that it was asked for. Try again, or choose another model.")
+            }),
         }
     }
 }
