@@ -10,6 +10,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::{Map, Value};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+/// Between the names of a matcher. No tool's name holds one.
+const SEPARATORS: [char; 3] = ['|', ',', ' '];
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Hooks {
@@ -31,8 +33,8 @@ pub struct Hook {
     pub event: HookEvent,
     /// Where it stands in the config, such as `hooks.PreToolUse[1]`.
     pub name: String,
-    /// A regular expression over tool names. `None` matches every tool, and so does a matcher that can't be read.
-    pub matcher: Option<String>,
+    /// A list of tool names, or a regular expression. `None` matches every tool, and so does one that can't be read.
+    pub(super) matcher: Option<String>,
     /// It was written in Claude Code's form, so it expects that program's tool and argument names.
     pub claude_form: bool,
     /// What to run, or what is wrong with the entry.
@@ -43,6 +45,20 @@ pub struct Hook {
 pub struct HookCommand {
     pub text: String,
     pub timeout: Duration,
+}
+
+impl Hook {
+    /// Listed names match whole, or `Write` would match `TodoWrite`. `mcp__SERVER` stands for all of a server's tools.
+    pub fn matches(&self, tool: &str) -> bool {
+        let Some(matcher) = &self.matcher else { return true };
+        if !is_list_of_names(matcher) {
+            return regex::Regex::new(matcher).map_or(true, |pattern| pattern.is_match(tool));
+        }
+        matcher.split(SEPARATORS).any(|name| {
+            name == tool
+                || (name.starts_with("mcp__") && tool.starts_with(&format!("{}__", name.trim_end_matches('_'))))
+        })
+    }
 }
 
 impl HookEvent {
@@ -115,12 +131,17 @@ impl Hooks {
     }
 }
 
+fn is_list_of_names(matcher: &str) -> bool {
+    matcher.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-') || SEPARATORS.contains(&c))
+}
+
 fn read_matcher(matcher: &Value) -> Result<Option<String>, String> {
-    let is_plain = |text: &str| text.chars().all(|c| c.is_alphanumeric() || "_-|".contains(c));
     match matcher {
         Value::Null => Ok(None),
-        Value::String(text) if text.is_empty() || text == "*" => Ok(None),
-        Value::String(text) if is_plain(text) || regex::Regex::new(text).is_ok() => Ok(Some(text.clone())),
+        Value::String(text) if matches!(text.trim(), "" | "*") => Ok(None),
+        Value::String(text) if is_list_of_names(text) || regex::Regex::new(text).is_ok() => {
+            Ok(Some(text.trim().into()))
+        }
         _ => Err("`matcher` must be a regular expression in a string".into()),
     }
 }
@@ -176,5 +197,29 @@ impl JsonSchema for Hooks {
             "propertyNames": { "enum": HookEvent::ALL.map(HookEvent::name) },
             "additionalProperties": { "type": "array", "items": entry }
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matchers_fit_whole_names_or_patterns() {
+        let cases = [
+            ("Edit|Write", "Write", true),
+            ("edit_file | write_file", "write_file", true),
+            ("edit_file, write_file", "edit_file", true),
+            (" * ", "grep", true),
+            ("Write", "TodoWrite", false),
+            (".*_file ", "edit_file", true),
+            ("mcp__docs", "mcp__docs__find", true),
+            ("mcp__", "mcp__docs__find", true),
+            ("mcp__doc", "mcp__docs__find", false),
+        ];
+        for (matcher, name, expected) in cases {
+            let written = serde_json::json!({ "PreToolUse": [{ "matcher": matcher, "command": "true" }] });
+            assert_eq!(Hooks::deserialize(written).unwrap().all()[0].matches(name), expected, "{matcher} on {name}");
+        }
     }
 }

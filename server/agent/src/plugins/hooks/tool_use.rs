@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use pinion_workspace::paths::Roots;
-use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::config::Hook;
@@ -98,7 +97,7 @@ impl ToolUse {
 
     /// The hook's input for each time that it is to run: never, once, or in Claude Code's names once for each file.
     pub(super) fn as_seen_by(&self, hook: &Hook) -> Vec<Value> {
-        let fits = |name: &&str| hook.matcher.as_deref().is_none_or(|matcher| matches(matcher, name));
+        let fits = |name: &&str| hook.matches(name);
         let input = |name: &str, arguments: &Value| json!({ "tool_name": name, "tool_input": arguments });
         let own = self.own.iter().map(String::as_str).find(fits);
         let Some(name) = self.claude.iter().copied().find(fits).filter(|_| hook.claude_form || own.is_none()) else {
@@ -122,33 +121,5 @@ impl ToolUse {
 fn copy(arguments: &mut Value, from: &str, to: &str) {
     if let Some(value) = arguments.get(from).filter(|value| !value.is_null()).cloned() {
         arguments[to] = value;
-    }
-}
-
-/// Plain names match whole, or `Write` would match `TodoWrite`. `mcp__SERVER` stands for all of a server's tools.
-fn matches(matcher: &str, name: &str) -> bool {
-    if !matcher.chars().all(|c| c.is_alphanumeric() || "_-|".contains(c)) {
-        return Regex::new(matcher).map_or(true, |pattern| pattern.is_match(name));
-    }
-    matcher.split('|').any(|part| {
-        part == name || (part.starts_with("mcp__") && name.starts_with(&format!("{}__", part.trim_end_matches('_'))))
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn matchers_fit_whole_names_or_patterns() {
-        let cases = [
-            ("Edit|Write", "Write", true),
-            ("Write", "TodoWrite", false),
-            (".*_file", "edit_file", true),
-            ("mcp__docs", "mcp__docs__find", true),
-            ("mcp__", "mcp__docs__find", true),
-            ("mcp__doc", "mcp__docs__find", false),
-        ];
-        for (matcher, name, expected) in cases {
-            assert_eq!(super::matches(matcher, name), expected, "{matcher} on {name}");
-        }
     }
 }
