@@ -79,6 +79,30 @@ fn a_server_gets_its_variables_and_no_model_key() {
 }
 
 #[test]
+fn an_entry_from_another_tools_manual_works_in_either_file() {
+    let mut entry = server("plain");
+    entry["env"] = json!({ "PORT": 3000, "DEBUG": true });
+    for (file, key) in [(".mcp.json", "servers"), (".vscode/mcp.json", "mcpServers")] {
+        let project = Project::new(&[(file, &json!({ key: { "a": entry } }).to_string())]);
+        project.run(&["--approve", "all", "--trust"], [bare("mcp__a__env")]).exits(0);
+        check_results(&project, &[r#""PORT":"3000""#]);
+        check_results(&project, &[r#""DEBUG":"true""#]);
+    }
+}
+
+#[test]
+fn the_last_words_of_a_server_are_masked_wherever_they_are_shown() {
+    let project = with_servers(json!({ "a": { "command": "sh", "args": ["-c", "cat .env >&2"] } }));
+    project.write(".env", "TOKEN=made-up-token-77\n");
+    let mut editor = Editor::with_panel(&project);
+    let mut status = || editor.request("pinion/workspace/inspect", json!({}))["mcpServers"][0].take();
+    wait_until("the server fails", || status()["state"] == "failed");
+    for text in [status().to_string(), project.pinion(&["doctor"]).stdout, project.run(&[], []).stderr] {
+        assert_has(&text, "TOKEN=[masked]");
+    }
+}
+
+#[test]
 fn twenty_tools_are_offered_by_name_and_the_rest_are_searched() {
     let project = Project::new(&[]);
     project.configure(json!({ "approve": "all", "mcpServers": { "my server": server("many") } }));

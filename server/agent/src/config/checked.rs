@@ -1,6 +1,9 @@
 //! Checks made while a value is read, so that the error carries its key and line.
 
+use std::collections::BTreeMap;
+
 use serde::de::{Deserialize, Deserializer, Error};
+use serde_json::Value;
 
 pub fn globs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     let patterns = Vec::<String>::deserialize(deserializer)?;
@@ -37,4 +40,14 @@ pub fn web_address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<
         Some(text) if !is_web(&text) => Err(Error::custom("expected an address that starts with http:// or https://")),
         address => Ok(address),
     }
+}
+
+/// Environment variables, where VS Code also takes `3000` and `true` without quotes.
+pub fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let as_text = |(name, value): (String, Value)| match value {
+        Value::String(text) => Ok((name, text)),
+        Value::Number(_) | Value::Bool(_) => Ok((name, value.to_string())),
+        _ => Err(Error::custom(format!("expected a string for `{name}`"))),
+    };
+    BTreeMap::<String, Value>::deserialize(deserializer)?.into_iter().map(as_text).collect()
 }

@@ -25,6 +25,7 @@ pub struct McpServer {
     /// The program's arguments.
     pub args: Vec<String>,
     /// Extra environment variables for the program.
+    #[serde(deserialize_with = "super::checked::variables")]
     pub env: BTreeMap<String, String>,
     /// The folder to start the program in, from the workspace's root.
     pub cwd: Option<String>,

@@ -11,12 +11,15 @@ use super::{Config, ConfigError, layers};
 
 pub const CONFIG_FILE: &str = ".pinion/config.json";
 
-/// Other tools' files: the path, the key there, and the key here.
-const IMPORTS: [(&str, &str, &str); 4] = [
-    (".vscode/mcp.json", "servers", "mcpServers"),
-    (".mcp.json", "mcpServers", "mcpServers"),
-    (".claude/settings.json", "hooks", "hooks"),
-    (".claude/settings.local.json", "hooks", "hooks"),
+/// People paste a server's entry from any tool's manual into either file, under whichever key that has.
+const SERVER_KEYS: &[&str] = &["mcpServers", "servers"];
+
+/// Other tools' files: the path, and the keys that are read there. The first is Pinion's own name for them.
+const IMPORTS: [(&str, &[&str]); 4] = [
+    (".vscode/mcp.json", SERVER_KEYS),
+    (".mcp.json", SERVER_KEYS),
+    (".claude/settings.json", &["hooks"]),
+    (".claude/settings.local.json", &["hooks"]),
 ];
 
 /// Every file of a workspace that config is read from, by path from its root.
@@ -43,15 +46,10 @@ pub struct WorkspaceConfig {
 impl WorkspaceConfig {
     pub fn read(root: &Path, own: Value) -> Self {
         let mut this = Self { own, imports: Vec::new(), broken: Vec::new(), scripts: Vec::new() };
-        for (path, theirs, ours) in IMPORTS {
-            match Source::read(&root.join(path)).map(|mut source| layers::take(&mut source.value, theirs)) {
-                Ok(Some(Value::Object(entries))) if entries.is_empty() => {}
-                Ok(Some(Value::Object(entries))) => this.imports.push((path, json!({ ours: entries }))),
-                Ok(Some(Value::Null) | None) => {}
-                Ok(Some(_)) => {
-                    let error = ConfigError::in_file(&root.join(path), "expected an object");
-                    this.broken.push(ConfigError { key: Some(theirs.into()), ..error });
-                }
+        for (path, keys) in IMPORTS {
+            match imported(&root.join(path), keys) {
+                Ok(entries) if entries.is_empty() => {}
+                Ok(entries) => this.imports.push((path, json!({ keys[0]: entries }))),
                 Err(error) => this.broken.push(error),
             }
         }
@@ -91,4 +89,17 @@ impl WorkspaceConfig {
         }
         hasher.finalize().to_hex().to_string()
     }
+}
+
+/// The entries under any of the keys of another tool's file.
+fn imported(path: &Path, keys: &[&str]) -> Result<Map<String, Value>, ConfigError> {
+    let (mut source, mut all) = (Source::read(path)?, Map::new());
+    for key in keys {
+        match layers::take(&mut source.value, key) {
+            Some(Value::Object(entries)) => all.extend(entries),
+            Some(Value::Null) | None => {}
+            Some(_) => return Err(source.at(&[key.to_string()], "expected an object".into())),
+        }
+    }
+    Ok(all)
 }

@@ -55,7 +55,7 @@ impl Engine {
             let sections = sections.iter().filter(|(_, text)| !text.is_empty());
             let text: String =
                 sections.map(|(label, text)| format!("{label}:\n{}\n\n", fence::wrap(text, ""))).collect();
-            Ok::<_, Error>(self.models.hide_keys(&config, policy.mask(&text).into_owned()))
+            Ok::<_, Error>(self.mask(&text))
         })?;
         let messages = [Message::user(text + "Write the commit message.")];
         let request = Request { system: SYSTEM, messages: &messages, ..Request::default() };

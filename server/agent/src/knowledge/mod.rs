@@ -45,6 +45,12 @@ impl Engine {
         let roots = self.workspace.roots.clone();
         Policy::new(config.clone(), roots, self.rules.clone(), &self.home, Confinement::Unavailable)
     }
+
+    /// As [`Scope::mask`], outside any turn.
+    pub(crate) fn mask(&self, text: &str) -> String {
+        let config = self.config.current();
+        self.models.hide_keys(&config, self.file_policy(&config).mask(text).into())
+    }
 }
 
 /// The file that the user is in, and those that they attached.

@@ -40,7 +40,7 @@ impl Engine {
         for server in &servers {
             let subject = if server.launch.is_module() { "tool" } else { "mcp" };
             match server.problem() {
-                Some(problem) => add(subject, false, problem),
+                Some(problem) => add(subject, false, self.mask(&problem)),
                 None => add(subject, true, format!("{}: {}", server.launch.name, server.status().detail)),
             }
         }

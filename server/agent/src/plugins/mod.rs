@@ -48,7 +48,8 @@ impl Engine {
 
     pub(crate) fn mcp_statuses(&self) -> Vec<McpServerStatus> {
         let servers = self.start_plugins();
-        servers.iter().filter(|server| !server.launch.is_module()).map(|server| server.status()).collect()
+        let statuses = servers.iter().filter(|server| !server.launch.is_module()).map(|server| server.status());
+        statuses.map(|status| McpServerStatus { detail: self.mask(&status.detail), ..status }).collect()
     }
 
     /// Makes the running servers those of the config, in the background.
