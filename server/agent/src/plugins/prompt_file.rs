@@ -89,6 +89,7 @@ pub(super) fn keep(files: &mut Vec<PromptFile>, file: Option<PromptFile>) {
 }
 
 fn parse(name: &str, path: PathBuf, text: &str) -> PromptFile {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let lines: Vec<&str> = text.trim_start_matches('\u{feff}').trim_start().lines().collect();
     let is_rule = |line: &&str| line.trim_end() == "---";
     let (head, body) = match lines.split_first() {
@@ -105,7 +106,7 @@ fn parse(name: &str, path: PathBuf, text: &str) -> PromptFile {
         path,
         description: budget::shorten(&description, DESCRIPTION_BYTES).into(),
         body: body.join("\n").trim().to_owned(),
-        is_for_model: field(head, "disable-model-invocation").is_none_or(|value| value != "true"),
+        is_for_model: field(head, "disable-model-invocation").is_none_or(|value| !is_true(&value)),
     }
 }
 
@@ -123,6 +124,11 @@ fn field(head: &[&str], key: &str) -> Option<String> {
     Some(value).filter(|value| !value.is_empty())
 }
 
+/// As YAML spells it, perhaps with a comment after it.
+fn is_true(value: &str) -> bool {
+    value.split([' ', '#']).next().is_some_and(|word| matches!(word.to_lowercase().as_str(), "true" | "yes" | "on"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -134,6 +140,7 @@ mod tests {
             ("\u{feff}---\r\ndescription: \"A \\\"b\\\"\"\r\n---\r\n\r\nBody\r\n", "A \"b\"", "Body"),
             ("---\ndescription: >-\n  One\n  two\nname: x\n---\nBody", "One two", "Body"),
             ("---\ndescription: 'It''s'\n---", "It's", ""),
+            ("---\rdescription: Old Mac\r---\rBody", "Old Mac", "Body"),
             ("# Title\nBody", "Title", "# Title\nBody"),
             ("---\nnever closed", "---", "---\nnever closed"),
             ("", "", ""),
@@ -141,6 +148,14 @@ mod tests {
         for (text, description, body) in cases {
             let file = parse("a", PathBuf::new(), text);
             assert_eq!((file.description.as_str(), file.body.as_str()), (description, body), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_file_is_kept_from_the_model_by_any_spelling_of_true() {
+        for (value, is_for_model) in [("True", false), ("yes", false), ("true # deploys", false), ("false", true)] {
+            let file = parse("a", PathBuf::new(), &format!("---\ndisable-model-invocation: {value}\n---"));
+            assert_eq!(file.is_for_model, is_for_model, "{value}");
         }
     }
 }
