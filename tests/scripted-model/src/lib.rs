@@ -1,4 +1,4 @@
-//! A scripted model on loopback, for tests and benchmarks. It speaks all five wire formats and refuses what the
+//! A scripted model on loopback, for tests. It speaks all five wire formats and refuses what the
 //! real services refuse.
 //!
 //! ```no_run

@@ -1,7 +1,6 @@
 //! A recorded request.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use serde_json::Value;
 
@@ -49,7 +48,6 @@ pub struct Request {
     pub format: Format,
     /// Without the query.
     pub path: String,
-    pub arrived: Instant,
     /// Why it was refused as invalid, if it was.
     pub error: Option<String>,
     pub(crate) headers: Vec<(String, String)>,

@@ -5,7 +5,6 @@ use std::io::{self, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 use std::thread;
-use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use serde_json::{Value, json};
@@ -94,9 +93,9 @@ impl Shared {
 
     /// Records a request, and returns it with its turn and its number.
     fn record(&self, format: Format, Incoming { path, headers, body }: Incoming) -> (Request, Turn, usize) {
-        let (arrived, size) = (Instant::now(), body.len());
+        let size = body.len();
         let body = Arc::new(serde_json::from_slice(&body).unwrap_or(Value::Null));
-        let mut request = Request { format, path, arrived, error: None, headers, body, size };
+        let mut request = Request { format, path, error: None, headers, body, size };
         let mut state = self.state.lock();
         request.error = validate::check(&request, &state.signed).err();
         let turn = match &request.error {
@@ -114,17 +113,15 @@ impl Shared {
             if let Some(gate) = &turn.gate {
                 gate.wait();
             }
-            thread::sleep(turn.delay);
             return match &turn.answer {
                 Answer::Computed(decide) => {
                     turn = decide(&request);
                     continue;
                 }
                 Answer::Status { code, body, headers } => http::send(socket, *code, headers, body),
-                Answer::Raw(chunks) => self.stream(socket, format, chunks, Some(turn.pace), &Ending::Complete),
+                Answer::Raw(chunks) => self.stream(socket, format, chunks, true, &Ending::Complete),
                 Answer::Reply(reply) => {
-                    let pace = Some(turn.pace).filter(|pace| !pace.is_zero());
-                    self.stream(socket, format, &self.events(&request, reply, number), pace, &reply.ending)
+                    self.stream(socket, format, &self.events(&request, reply, number), false, &reply.ending)
                 }
             };
         }
@@ -149,22 +146,21 @@ impl Shared {
         script.events(request.format)
     }
 
-    /// Without a pace the whole body is one write, so that the server costs no time.
+    /// Unless it goes in pieces, the whole body is one write, so that the server costs no time.
     fn stream(
         &self,
         socket: &mut TcpStream,
         format: Format,
         chunks: &[impl AsRef<[u8]>],
-        pace: Option<Duration>,
+        in_pieces: bool,
         ending: &Ending,
     ) -> io::Result<()> {
         let content_type = if format == Format::Ollama { "application/x-ndjson" } else { "text/event-stream" };
         let mut pending = http::stream_head(content_type);
         for chunk in chunks.iter().map(AsRef::as_ref).filter(|chunk| !chunk.is_empty()) {
             http::push_chunk(&mut pending, chunk);
-            if let Some(pace) = pace {
+            if in_pieces {
                 socket.write_all(&std::mem::take(&mut pending))?;
-                thread::sleep(pace);
             }
         }
         if !matches!(ending, Ending::Dropped | Ending::Hang) {

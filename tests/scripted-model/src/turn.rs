@@ -1,7 +1,6 @@
 //! The steps of a script.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
@@ -12,8 +11,6 @@ use crate::{PATIENCE, Request};
 #[derive(Clone)]
 pub struct Turn {
     pub(crate) answer: Answer,
-    pub(crate) delay: Duration,
-    pub(crate) pace: Duration,
     pub(crate) gate: Option<Gate>,
 }
 
@@ -111,7 +108,7 @@ pub fn respond(decide: impl Fn(&Request) -> Turn + Send + Sync + 'static) -> Tur
 
 impl Turn {
     fn new(answer: Answer) -> Turn {
-        Turn { answer, delay: Duration::ZERO, pace: Duration::ZERO, gate: None }
+        Turn { answer, gate: None }
     }
 
     /// Reasons before replying. The reasoning is signed, and demanded back with the results of the reply's calls.
@@ -131,16 +128,6 @@ impl Turn {
         let Answer::Status { headers, .. } = &mut self.answer else { panic!("only a status turn takes headers") };
         headers.push((name.to_owned(), value.to_owned()));
         self
-    }
-
-    /// Waits before answering.
-    pub fn delayed(self, delay: Duration) -> Turn {
-        Turn { delay, ..self }
-    }
-
-    /// Waits between the events of the stream.
-    pub fn paced(self, pace: Duration) -> Turn {
-        Turn { pace, ..self }
     }
 
     /// Answers only once the gate is open.

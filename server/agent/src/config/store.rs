@@ -22,11 +22,11 @@ pub enum Layer {
 
 pub struct ConfigStore {
     files: Files,
+    overrides: Overrides,
     state: Mutex<State>,
 }
 
 struct State {
-    overrides: Overrides,
     loaded: Loaded,
     stamps: Stamps,
     untold: Vec<String>,
@@ -52,7 +52,7 @@ impl ConfigStore {
         let loaded = files.load(&overrides)?;
         stamps.extend(stamp(loaded.workspace.scripts.iter().cloned()));
         let untold = loaded.warnings.clone();
-        Ok(Self { files, state: Mutex::new(State { overrides, loaded, stamps, untold }) })
+        Ok(Self { files, overrides, state: Mutex::new(State { loaded, stamps, untold }) })
     }
 
     /// The same `Arc` until the effective config changes. It costs a `stat` of each config file.
@@ -91,17 +91,11 @@ impl ConfigStore {
     }
 
     pub(crate) fn overrides(&self) -> Overrides {
-        self.state.lock().overrides.clone()
+        self.overrides.clone()
     }
 
     pub(crate) fn is_for_review(&self) -> bool {
-        self.state.lock().overrides.review.is_some()
-    }
-
-    pub fn change_overrides(&self, change: impl FnOnce(&mut Overrides)) {
-        let mut state = self.state.lock();
-        change(&mut state.overrides);
-        self.reload(&mut state);
+        self.overrides.review.is_some()
     }
 
     /// Trusts the workspace's config as it is now, or takes the trust back.
@@ -164,7 +158,7 @@ impl ConfigStore {
     fn reload(&self, state: &mut State) {
         let mut stamps = stamp(self.files.all());
         // A file of hooks that stops parsing must not take its guards away either.
-        let loaded = self.files.load(&state.overrides).and_then(|loaded| {
+        let loaded = self.files.load(&self.overrides).and_then(|loaded| {
             let was_used = |error: &&ConfigError| {
                 state.loaded.trust.trusted
                     && state.loaded.workspace.imports.iter().any(|(path, _)| error.file.ends_with(path))

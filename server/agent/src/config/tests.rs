@@ -151,8 +151,6 @@ fn an_untrusted_workspace_narrows_and_never_widens() {
     let config = store.current();
     assert_eq!((config.sandbox.network, config.mcp_servers.len()), (true, 1));
     assert_eq!(config.tools.file_system.deny, ["a", "b"]);
-    store.change_overrides(|overrides| overrides.approve = Some(Mode::All));
-    assert_eq!(store.current().approve, Mode::All);
 }
 
 #[test]
