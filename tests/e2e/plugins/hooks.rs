@@ -178,3 +178,12 @@ fn secrets_that_a_hook_prints_reach_neither_the_user_nor_the_model() {
         assert_lacks(&text, "made-up-private");
     }
 }
+
+#[test]
+fn a_misspelt_matcher_is_named() {
+    let guard = json!({ "matcher": "bash|run_comand|MultiEdit|Write|mcp__docs", "command": "exit 2" });
+    let warnings = with_hooks(&[], json!({ "PreToolUse": [guard] })).run(&[], []).exits(0).stderr;
+    assert_has(&warnings, "`bash`, which is no tool. Write `Bash`.");
+    assert_has(&warnings, "Write `run_command`.");
+    assert_eq!(warnings.matches("never runs").count(), 2, "{warnings}");
+}

@@ -54,10 +54,15 @@ impl Hook {
         if !is_list_of_names(matcher) {
             return regex::Regex::new(matcher).map_or(true, |pattern| pattern.is_match(tool));
         }
-        matcher.split(SEPARATORS).any(|name| {
+        self.listed_names().any(|name| {
             name == tool
                 || (name.starts_with("mcp__") && tool.starts_with(&format!("{}__", name.trim_end_matches('_'))))
         })
+    }
+
+    /// None for a matcher that is a regular expression.
+    pub fn listed_names(&self) -> impl Iterator<Item = &str> {
+        self.matcher.iter().filter(|matcher| is_list_of_names(matcher)).flat_map(|matcher| matcher.split(SEPARATORS))
     }
 }
 

@@ -44,7 +44,7 @@ impl Engine {
                 None => add(subject, true, format!("{}: {}", server.launch.name, server.status().detail)),
             }
         }
-        offer::clashes(&servers).into_iter().for_each(|clash| add("tool", false, clash));
+        offer::faulty_names(&servers, &self.config.current()).into_iter().for_each(|fault| add("tool", false, fault));
 
         let shelf = self.shelf();
         for (subject, files) in [("skill", skills::all(&shelf)), ("command", commands::files(&shelf))] {

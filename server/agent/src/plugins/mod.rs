@@ -112,7 +112,9 @@ pub(crate) fn catch_up(scope: &Scope) {
     }
     let engine = &scope.turn.engine;
     let servers = engine.start_plugins();
-    for problem in servers.iter().filter_map(|server| server.problem()).chain(offer::clashes(&servers)) {
+    for problem in
+        servers.iter().filter_map(|server| server.problem()).chain(offer::faulty_names(&servers, &scope.config))
+    {
         if engine.plugins.told.lock().insert(problem.clone()) {
             scope.turn.conversation.notice(Level::Warning, scope.mask(&problem), &[Remedy::OpenConfig]);
         }

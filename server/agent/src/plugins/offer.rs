@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use pinion_workspace::budget;
 
+use super::hooks;
 use super::mcp::{PluginTool, Server};
+use crate::config::Config;
 use crate::context::briefing::Topic;
 use crate::tools::{BUILT_IN, Tool};
 use crate::turn::Scope;
@@ -34,11 +36,14 @@ fn usable(scope: &Scope) -> Vec<PluginTool> {
     sort_out(&scope.turn.engine.plugins.servers()).0
 }
 
-pub(super) fn clashes(servers: &[Arc<Server>]) -> Vec<String> {
+/// Names that are taken twice, or misspelt in a hook's matcher.
+pub(super) fn faulty_names(servers: &[Arc<Server>], config: &Config) -> Vec<String> {
     let describe = |tool: &PluginTool| {
         format!("{} has a tool named `{}`, and that name is taken. Rename it.", tool.server.launch, tool.name())
     };
-    sort_out(servers).1.iter().map(describe).collect()
+    let (usable, clashing) = sort_out(servers);
+    let misspelt = hooks::misspelt_matchers(&config.hooks, |name| usable.iter().any(|tool| tool.name() == name));
+    clashing.iter().map(describe).chain(misspelt).collect()
 }
 
 pub(crate) fn tools(scope: &Scope) -> Vec<Arc<dyn Tool>> {

@@ -13,7 +13,7 @@ use tokio::task::block_in_place;
 
 pub(crate) use self::run::Site;
 use self::run::Verdict;
-pub(crate) use self::tool_use::ToolUse;
+pub(crate) use self::tool_use::{ToolUse, misspelt_matchers};
 use crate::config::{Hook, HookEvent};
 use crate::context::request::Draft;
 use crate::context::seen::Seen;

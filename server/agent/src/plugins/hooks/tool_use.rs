@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use pinion_workspace::paths::Roots;
 use serde_json::{Value, json};
 
-use crate::config::Hook;
+use crate::config::{Hook, Hooks};
 use crate::permission::Effect;
 use crate::tools::BUILT_IN;
 
@@ -115,6 +115,21 @@ impl ToolUse {
         };
         files.iter().map(for_file).collect()
     }
+}
+
+/// A warning for each name in a matcher that is one slip away from a tool's, since that guard would never run.
+pub(crate) fn misspelt_matchers(hooks: &Hooks, is_plugged_in: impl Fn(&str) -> bool) -> Vec<String> {
+    let known = || BUILT_IN.iter().map(|tool| tool.name()).chain(CLAUDE_TOOLS.iter().map(|(_, claude)| *claude));
+    let mut warnings = Vec::new();
+    for hook in hooks.all() {
+        for name in hook.listed_names().filter(|name| known().all(|tool| tool != *name) && !is_plugged_in(name)) {
+            let is_near = |tool: &&str| strsim::osa_distance(&name.to_lowercase(), &tool.to_lowercase()) <= 1;
+            warnings.extend(known().find(is_near).map(|tool| {
+                format!("The hook `{}` never runs for `{name}`, which is no tool. Write `{tool}`.", hook.name)
+            }));
+        }
+    }
+    warnings
 }
 
 /// Overwrites, so that a made-up argument can't show a guard something other than what will run.
