@@ -7,6 +7,7 @@ use pinion_workspace::budget;
 use pinion_workspace::entry::{Entry, FileChange};
 use pinion_workspace::proposal::{FileConflict, Proposal};
 use pinion_workspace::view::View;
+use tokio::sync::RwLockReadGuard;
 use tokio::task::block_in_place;
 
 use super::queue::Holder;
@@ -95,15 +96,23 @@ impl Job {
         Ok(())
     }
 
+    /// Under the lock on results, or another of the family could take the proposal over halfway.
+    pub async fn read_family_proposal(&self, _results: &RwLockReadGuard<'_, ()>) -> Result<Proposal> {
+        let holders = self.holders()?;
+        let (proposal, _) = self.family_proposal(&self.desks(&holders).await?);
+        holders.iter().for_each(|holder| self.engine.put_away(holder));
+        Ok(proposal)
+    }
+
     /// The conversations that hold the family's proposal: one, unless a later task has joined two families.
-    pub fn holders(&self) -> Result<Vec<Arc<Conversation>>> {
+    fn holders(&self) -> Result<Vec<Arc<Conversation>>> {
         let live = self.engine.tasks.live.lock();
         let family = live.get(&self.spec.id).map(|entry| &entry.record.family);
         let holders = live.holders.iter().filter(|holder| Some(&holder.family) == family);
         holders.map(|holder| self.engine.conversations.get(&holder.conversation)).collect()
     }
 
-    pub async fn desks<'a>(&'a self, holders: &'a [Arc<Conversation>]) -> Result<Vec<Desk<'a>>> {
+    async fn desks<'a>(&'a self, holders: &'a [Arc<Conversation>]) -> Result<Vec<Desk<'a>>> {
         let mut desks = Vec::new();
         for holder in holders {
             desks.push(self.engine.desk(holder).await?);
@@ -111,7 +120,7 @@ impl Job {
         Ok(desks)
     }
 
-    pub fn family_proposal(&self, desks: &[Desk<'_>]) -> (Proposal, Vec<FileConflict>) {
+    fn family_proposal(&self, desks: &[Desk<'_>]) -> (Proposal, Vec<FileConflict>) {
         let mut proposal = Proposal::default();
         let conflicts = desks.iter().flat_map(|desk| self.add(&mut proposal, desk.pending().changes())).collect();
         (proposal, conflicts)

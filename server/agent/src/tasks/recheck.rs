@@ -47,8 +47,7 @@ impl Job {
     async fn check_again(&self, work: &mut Work) -> Result<()> {
         let overtaken = self.take_overtaken();
         let Some(copy) = work.copy.as_ref().filter(|_| !overtaken.is_empty()) else { return Ok(()) };
-        let holders = self.holders()?;
-        let (mut proposal, _) = self.family_proposal(&self.desks(&holders).await?);
+        let mut proposal = self.read_family_proposal(&self.engine.tasks.results.read().await).await?;
         if !self.add(&mut proposal, work.changes.clone()).is_empty() {
             // Handing the result back names the conflict.
             return Ok(());

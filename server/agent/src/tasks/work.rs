@@ -92,11 +92,9 @@ impl Job {
 
     /// None for a task that can change nothing and has no proposal to start from.
     async fn make_copy(&self) -> Result<Option<PrivateCopy>> {
-        let _results = self.engine.tasks.results.read().await;
+        let results = self.engine.tasks.results.read().await;
         self.take_overtaken();
-        let holders = self.holders()?;
-        let (proposal, _) = self.family_proposal(&self.desks(&holders).await?);
-        holders.iter().for_each(|holder| self.engine.put_away(holder));
+        let proposal = self.read_family_proposal(&results).await?;
         let only_reads = matches!(self.spec.task_type, Some(TaskType::Explain | TaskType::Review));
         if (only_reads || self.mode == Mode::Plan) && proposal.is_empty() {
             return Ok(None);
