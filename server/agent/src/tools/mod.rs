@@ -130,6 +130,11 @@ impl<T: BuiltIn> Tool for Typed<T> {
 
 pub(crate) type ToolResult = Result<Output, ToolError>;
 
+/// What the model is told, whether or not the call failed.
+pub(crate) fn text_of(result: &mut ToolResult) -> &mut String {
+    result.as_mut().map_or_else(|error| &mut error.message, |output| &mut output.text)
+}
+
 /// A call that is ready to be authorised and run.
 pub(crate) struct Prepared {
     /// What the user sees: a path, a pattern or a command line.

@@ -15,7 +15,7 @@ use crate::Result;
 use crate::conversation::Body;
 use crate::permission::{Effect, Grant};
 use crate::review::Desk;
-use crate::tools::ToolResult;
+use crate::tools::{ToolResult, text_of};
 
 /// Whether a call may change files without saying which.
 pub(super) fn may_write_unseen(effects: &[Effect], grant: &Grant) -> bool {
@@ -90,10 +90,6 @@ impl Watch {
         text_of(&mut result).extend(remarks.iter().flat_map(|remark| ["\n", remark]));
         result
     }
-}
-
-fn text_of(result: &mut ToolResult) -> &mut String {
-    result.as_mut().map_or_else(|error| &mut error.message, |output| &mut output.text)
 }
 
 /// Adds what the program changed to the turn's checkpoint, and tells the user what can't be undone.

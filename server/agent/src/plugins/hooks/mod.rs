@@ -19,7 +19,7 @@ use crate::context::request::Draft;
 use crate::context::seen::Seen;
 use crate::conversation::Body;
 use crate::review::Desk;
-use crate::tools::{ToolError, ToolResult};
+use crate::tools::{ToolError, ToolResult, text_of};
 use crate::turn::Scope;
 use crate::{Error, Result};
 
@@ -74,7 +74,7 @@ pub(crate) async fn after_tool(scope: &Scope, tool: &ToolUse, may_write: bool, r
         return Ok(());
     }
     let is_error = result.is_err();
-    let text = result.as_mut().map_or_else(|error| &mut error.message, |output| &mut output.text);
+    let text = text_of(result);
     for (_, input) in &mut due {
         input["tool_response"] = json!({ "output": scope.mask(text), "success": !is_error });
     }

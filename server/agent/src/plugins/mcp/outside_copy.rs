@@ -4,7 +4,7 @@ use pinion_protocol::Level;
 use pinion_workspace::checkpoint;
 use tokio::task::block_in_place;
 
-use crate::tools::{Call, ToolResult};
+use crate::tools::{Call, ToolResult, text_of};
 
 /// Gives what the call changes in the user's files a checkpoint of its own, and names it to the user and the model.
 pub(super) async fn checkpointed(call: &Call, tool: &str, work: impl Future<Output = ToolResult>) -> ToolResult {
@@ -25,7 +25,7 @@ pub(super) async fn checkpointed(call: &Call, tool: &str, work: impl Future<Outp
         Err(error) => Some(format!("What {tool} changed outside the task's copy can't be undone: {error}.")),
     });
     if let Some(remark) = remark {
-        let text = result.as_mut().map_or_else(|error| &mut error.message, |output| &mut output.text);
+        let text = text_of(&mut result);
         text.push_str(&format!("\n{remark}"));
         conversation.notice(Level::Warning, remark, &[]);
     }
