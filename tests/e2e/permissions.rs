@@ -242,6 +242,24 @@ fn a_key_is_known_by_what_it_holds_and_a_certificate_is_no_secret() {
 }
 
 #[test]
+fn an_env_file_that_is_made_during_a_turn_is_masked_at_once() {
+    let project = Project::new(&[("a.md", "Key: made-up-4711\n"), ("api/b.md", "")]);
+    let env_file = project.path("api/.env");
+    // Long enough for the folder's listing to be remembered.
+    let settle = respond(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(30));
+        read("a.md")
+    });
+    let make = respond(move |_| {
+        std::fs::write(&env_file, "API_KEY=made-up-4711\n").unwrap();
+        call("grep", json!({ "pattern": "Key" }))
+    });
+    project.run(&[], [settle, make]).exits(0);
+    assert_has(&project.results()[0], "Key: made-up-4711");
+    assert_eq!(project.results()[1], "a.md:1:Key: [masked]");
+}
+
+#[test]
 fn a_masked_value_is_not_overwritten_by_its_mask() {
     let project = Project::new(&[(".env", "HOST=api.example.test\n"), ("a.md", "Old: api.example.test\n")]);
     let turns =

@@ -22,7 +22,7 @@ pub mod sandbox;
 pub mod search;
 pub mod shell;
 mod snapshot;
-mod stamp;
+pub mod stamp;
 pub mod store;
 pub mod syntax;
 #[cfg(unix)]

@@ -3,8 +3,7 @@
 //! The user's own programs may read denied files, so what they print is checked against those files' contents.
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
@@ -15,14 +14,7 @@ use super::{Grant, Policy, secrets};
 
 pub(crate) const MASK: &str = "[masked]";
 
-/// Folders are searched nearest first. Any text is checked against the `.env` files in this many.
-const NEAR_FOLDERS: usize = 64;
-/// What a program printed is checked against the denied files in this many.
-const FAR_FOLDERS: usize = 1_000;
-const MAX_FILES: usize = 500;
 const MAX_FILE_BYTES: u64 = 256 * 1024;
-const SKIPPED_FOLDERS: [&str; 9] =
-    [".git", "node_modules", "target", "vendor", "dist", ".venv", "venv", "__pycache__", ".next"];
 /// A shorter value or line is too likely to be in other text by chance.
 const MIN_SECRET: usize = 4;
 const MIN_VALUE: usize = 8;
@@ -79,25 +71,6 @@ impl Policy {
             return text.into();
         }
         hide(text, &secrets_of(bytes, !secrets::is_env_file(path)))
-    }
-
-    /// Ignore rules don't apply: a secret is just what they list.
-    fn secret_files(&self, of_any_kind: bool) -> Vec<PathBuf> {
-        let mut pending: VecDeque<PathBuf> = self.files.roots.all().into();
-        let mut files = Vec::new();
-        for _ in 0..if of_any_kind { FAR_FOLDERS } else { NEAR_FOLDERS } {
-            let Some(dir) = pending.pop_front() else { break };
-            for entry in dir.read_dir().into_iter().flatten().flatten() {
-                let (name, path) = (entry.file_name(), entry.path());
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    pending.extend((!SKIPPED_FOLDERS.iter().any(|skipped| name == *skipped)).then_some(path));
-                } else if (of_any_kind || secrets::is_env_file(&path)) && self.files.secrecy(&path).is_some() {
-                    files.push(path);
-                }
-            }
-        }
-        files.truncate(MAX_FILES);
-        files
     }
 }
 

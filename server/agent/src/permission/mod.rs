@@ -8,6 +8,7 @@ mod commands;
 mod files;
 mod globs;
 mod mask;
+mod nearby;
 mod places;
 mod rules;
 mod secrets;
