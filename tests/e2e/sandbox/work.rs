@@ -32,6 +32,13 @@ fn git_changes_its_own_config_once_the_user_agrees() {
         project.git(&["commit", "-qm", "first", "--allow-empty"]);
         project.set_env("PINION_SANDBOX_LEVEL", setting.level.name());
         project.model.extend(commands.map(shell));
+        if setting.level != Level::Full {
+            // Nothing stands in the way of the first two, so an unattended run makes them.
+            project.pinion(&["run", "--approve", "all", "Go."]).exits(3);
+            assert_has(&project.read(".git/config"), "refs/heads/trunk");
+            assert_lacks(&project.read(".git/config"), "elsewhere");
+            continue;
+        }
         let mut editor = lsp::Editor::with_panel(&project);
         let id = editor.begin();
         editor.prompt(&id, "Go.");

@@ -158,6 +158,9 @@ impl Case<'_, '_> {
             Use::Git(read) => self.git(read),
             Use::Redirect(path) => self.change(&real_path(path), true),
             Use::Change(path) => self.change(&real_path(path), false),
+            // Harmless, but the full sandbox can only let it happen by opening the whole file.
+            Use::BranchSettings(path) if self.confinement == Confinement::Full => self.change(&real_path(path), false),
+            Use::BranchSettings(_) => {}
             Use::Mention(path) => {
                 let real = real_path(path);
                 if let Some(why) = self.policy.files.secrecy(&real).filter(|_| real.exists()) {

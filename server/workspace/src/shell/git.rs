@@ -144,16 +144,24 @@ impl Judge {
             "remote" => is_listed(first, "add remove rm rename set-url set-branches"),
             "submodule" => is_listed(first, "add init deinit sync") || options.has("--init"),
             "push" => options.has("-u --set-upstream"),
-            "branch" => options.has("-u --set-upstream-to --unset-upstream -m -M --move -c -C --copy -t --track"),
+            "branch" => options.has("-u --set-upstream-to --unset-upstream"),
+            _ => false,
+        };
+        let notes_branch = match call.name {
+            "branch" => options.has("-m -M --move -c -C --copy -t --track"),
             "checkout" | "switch" => options.has_exactly("-t --track"),
             _ => false,
         };
-        if changes_config {
+        if changes_config || notes_branch {
             let configs = match options.has("--global --system") {
                 true => std::env::home_dir().map(|home| home.join(".gitconfig")).into_iter().collect(),
                 false => git_dirs(dir).last().map(|dir| dir.join("config")).into_iter().collect::<Vec<_>>(),
             };
-            self.found.uses.extend(configs.into_iter().map(Use::Change));
+            self.found.uses.extend(configs.into_iter().map(if changes_config {
+                Use::Change
+            } else {
+                Use::BranchSettings
+            }));
         }
         if is_listed(call.name, "mv rm") {
             let paths = options.operands.iter().filter_map(|arg| call.state.path(arg.known()?));

@@ -82,6 +82,8 @@ pub enum Use {
     Redirect(PathBuf),
     /// A program writes or removes it.
     Change(PathBuf),
+    /// Git notes a branch's name or upstream in this config file.
+    BranchSettings(PathBuf),
     /// An unknown program is given it.
     Mention(PathBuf),
 }
