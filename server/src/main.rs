@@ -1,11 +1,14 @@
-//! The `pinion` binary: one folder for each front end, all over the same core.
+//! The `pinion` binary: one folder for each front end, all over the same core. The files beside this one
+//! hold what front ends share, so that only `cli`, which starts the others, knows another.
 
 mod acp;
 mod cli;
 mod diff_rows;
+mod exit;
 mod http;
+mod interrupts;
 mod lsp;
-mod verbs;
+mod wording;
 
 use clap::Parser;
 use tracing_subscriber::EnvFilter;

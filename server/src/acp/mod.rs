@@ -18,8 +18,8 @@ use pinion_agent::{Error, Result};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 use self::sessions::Sessions;
-use crate::cli::Exit;
-use crate::cli::interrupts::Interrupts;
+use crate::exit::Exit;
+use crate::interrupts::Interrupts;
 
 type Connection = v1::ConnectionTo<Client>;
 

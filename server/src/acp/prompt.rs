@@ -1,8 +1,8 @@
 //! A prompt's content blocks as the core's message.
 
-use lsp_types::Url;
 use pinion_agent::{Error, Result};
 use pinion_protocol::{Attachment, Lines, PromptParams};
+use url::Url;
 
 use super::acp::{ContentBlock, EmbeddedResourceResource};
 

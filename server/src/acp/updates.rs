@@ -9,8 +9,8 @@ use pinion_workspace::budget;
 
 use super::acp::{self, SessionUpdate};
 use super::session::{Session, mode_id};
-use crate::cli::report::verdict;
 use crate::diff_rows::{self, Mark, Row};
+use crate::wording::{verb, verdict};
 
 /// An update replaces a call's whole content, so a running command sends only the end of its output.
 const LIVE_OUTPUT_BYTES: usize = 4096;
@@ -133,7 +133,7 @@ impl<'a> Updates<'a> {
             ToolState::Done => acp::ToolCallStatus::Completed,
             ToolState::Failed | ToolState::Refused | ToolState::Interrupted => acp::ToolCallStatus::Failed,
         };
-        let title = format!("{} {}", crate::verbs::of_tool(&tool.name), tool.title);
+        let title = format!("{} {}", verb(&tool.name), tool.title);
         acp::ToolCall::new(call_id(item), title).kind(kind(tool)).status(status).content(content).locations(locations)
     }
 

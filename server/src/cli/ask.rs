@@ -7,6 +7,7 @@ use crossterm::terminal;
 use pinion_agent::{Error, Result};
 
 use super::{Exit, output};
+use crate::wording::harmless;
 
 const LONGEST_PIPED_KEY: u64 = 16 << 10;
 
@@ -82,7 +83,7 @@ fn read_hidden() -> io::Result<Option<String>> {
 }
 
 fn show(text: &str) {
-    io::stderr().write_all(output::harmless(text).as_bytes()).ok();
+    io::stderr().write_all(harmless(text).as_bytes()).ok();
 }
 
 fn unreadable(error: io::Error) -> Error {

@@ -8,8 +8,8 @@ use pinion_agent::{Engine, Error, Result};
 use pinion_workspace::documents::Documents;
 use pinion_workspace::paths::Roots;
 
-use super::interrupts::Interrupts;
 use super::{Exit, ask, flags, output};
+use crate::interrupts::Interrupts;
 
 #[derive(clap::Args)]
 pub struct Commit {

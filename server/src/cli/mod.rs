@@ -9,17 +9,16 @@ mod context;
 mod doctor;
 mod editor_config;
 mod fix;
-pub mod flags;
+mod flags;
 mod history;
 mod init;
-pub mod interrupts;
 mod key;
 mod mcp;
 mod models;
-pub mod output;
+mod output;
 #[cfg(test)]
 mod reference;
-pub mod report;
+mod report;
 mod review;
 mod run;
 mod serve;
@@ -31,6 +30,8 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 use pinion_agent::{Error, Result};
+
+use crate::exit::Exit;
 
 /// A coding agent that lives in a language server. With no command, it opens a chat.
 #[derive(Parser)]
@@ -92,26 +93,6 @@ enum Command {
     Config(config::Config),
     /// Print shell completions
     Completions(completions::Completions),
-}
-
-/// The exit codes that scripts may rely on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Done = 0,
-    Failed = 1,
-    Usage = 2,
-    NeedsApproval = 3,
-    Findings = 4,
-    Interrupted = 130,
-}
-
-impl From<&Error> for Exit {
-    fn from(error: &Error) -> Exit {
-        match error {
-            Error::Usage(_) => Exit::Usage,
-            Error::Failed(_) => Exit::Failed,
-        }
-    }
 }
 
 pub async fn run(arguments: Arguments) -> Exit {

@@ -1,20 +1,8 @@
 //! Writing to the terminal or a pipe. A closed pipe is passed over, and text can't carry escape codes to a terminal.
 
-use std::borrow::Cow;
 use std::io::{IsTerminal, Write};
 
-/// The text with every control character but line ends and tabs made visible, and with no reordering marks.
-pub fn harmless(text: &str) -> Cow<'_, str> {
-    let is_harmful = |character: char| {
-        (character.is_control() && !matches!(character, '\n' | '\t'))
-            || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if text.contains(is_harmful) {
-        text.replace("\r\n", "\n").replace(is_harmful, "\u{fffd}").into()
-    } else {
-        text.into()
-    }
-}
+use crate::wording::harmless;
 
 /// A line of the answer, on stdout.
 pub fn answer(text: &str) {

@@ -3,12 +3,12 @@
 use pinion_agent::Error;
 use pinion_protocol::{
     Event, EventNotification, Item, ItemBody, Level, Notice, ToolItem, ToolState, TurnResult, TurnStatus, Usage,
-    Verification, VerificationState,
 };
 use pinion_workspace::budget;
 use serde_json::json;
 
 use super::output;
+use crate::wording::verdict;
 
 const FAILURE_BYTES: usize = 600;
 
@@ -124,12 +124,4 @@ pub fn closing_lines(result: &TurnResult) -> Vec<String> {
         lines.push(format!("To undo this turn's changes: pinion history rollback --id {checkpoint}"));
     }
     lines
-}
-
-pub fn verdict(verification: &Verification) -> String {
-    match verification.state {
-        VerificationState::Verified => format!("Verified. {}", verification.detail),
-        VerificationState::Failing => format!("Failing: {}", verification.detail),
-        VerificationState::NotChecked => format!("Not checked: {}", verification.detail),
-    }
 }

@@ -6,9 +6,9 @@ use pinion_agent::{Engine, Error, Input, Result, TurnEnd, TurnOptions};
 use pinion_protocol::{TaskType, TurnStatus};
 
 use super::flags::TurnFlags;
-use super::interrupts::Interrupts;
 use super::report::Report;
 use super::{Exit, chat, stdin};
+use crate::interrupts::Interrupts;
 
 #[derive(clap::Args)]
 pub struct Run {

@@ -9,8 +9,8 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::flags::{TurnFlags, named};
-use super::interrupts::Interrupts;
 use super::{Exit, output};
+use crate::interrupts::Interrupts;
 
 /// How long the clients of interrupted tasks get to take their answers.
 const LAST_ANSWERS: Duration = Duration::from_secs(1);

@@ -5,17 +5,16 @@ use std::sync::Arc;
 
 use lsp_types::{
     CodeAction, CodeActionKind, CodeActionParams, CodeActionResponse, CodeActionTriggerKind, Command,
-    DiagnosticSeverity, ExecuteCommandParams, NumberOrString,
+    ExecuteCommandParams,
 };
 use pinion_agent::{Error, InstructionComment, Result};
 use pinion_protocol::methods::ConversationShow;
-use pinion_protocol::{
-    ActionKind, ActionParams, ConversationParams, Diagnostic, EditorContext, Lines, Selection, Severity,
-};
-use pinion_workspace::position::{self, Position, Range};
+use pinion_protocol::{ActionKind, ActionParams, ConversationParams, EditorContext, Lines, Selection};
+use pinion_workspace::position;
 use pinion_workspace::syntax::Language;
 use pinion_workspace::text::lines;
 
+use super::convert;
 use super::outgoing::Wire;
 use super::plain::{self, Verb};
 use super::session::Session;
@@ -73,8 +72,7 @@ fn in_document(session: &Session, path: &Path, params: &CodeActionParams) -> Vec
         actions.extend(on_code(session, &file, lines, params));
     }
     if !session.has_panel() && (is_on_code || !is_passing_by) {
-        let at = |place: lsp_types::Position| Position { line: place.line, character: place.character };
-        let selected = position::offsets(&text, Range { start: at(range.start), end: at(range.end) }, session.encoding);
+        let selected = position::offsets(&text, convert::range(range), session.encoding);
         // In Helix the cursor is a selection of one character.
         let selection = Some(&text[selected]).filter(|selected| selected.chars().nth(1).is_some());
         let selection = selection.map(|text| Selection { lines, text: text.into() });
@@ -114,7 +112,8 @@ fn code_action(title: &str, command: &str, kind: CodeActionKind, arguments: &Act
 }
 
 fn on_code(session: &Session, file: &str, lines: Lines, params: &CodeActionParams) -> Vec<CodeAction> {
-    let problems: Vec<_> = params.context.diagnostics.iter().map(|problem| from_lsp(file, problem)).collect();
+    let problems: Vec<_> =
+        params.context.diagnostics.iter().map(|problem| convert::diagnostic(file, problem)).collect();
     let (start, end) = (params.range.start, params.range.end);
     let has_selection = start.line != end.line || end.character.saturating_sub(start.character) > 1;
     let offer = |&(action, command, title): &(ActionKind, &str, &str)| {
@@ -144,24 +143,6 @@ fn on_code(session: &Session, file: &str, lines: Lines, params: &CodeActionParam
 
 fn read(session: &Session, path: &Path) -> Option<Arc<str>> {
     pinion_workspace::view::View::of_disk(session.roots.clone()).text(path).ok().map(Into::into)
-}
-
-fn from_lsp(file: &str, problem: &lsp_types::Diagnostic) -> Diagnostic {
-    let code = problem.code.as_ref().map(|code| match code {
-        NumberOrString::Number(number) => format!("({number})"),
-        NumberOrString::String(text) => format!("({text})"),
-    });
-    Diagnostic {
-        file: file.into(),
-        line: problem.range.start.line,
-        severity: match problem.severity {
-            Some(DiagnosticSeverity::WARNING) => Severity::Warning,
-            Some(DiagnosticSeverity::INFORMATION | DiagnosticSeverity::HINT) => Severity::Info,
-            _ => Severity::Error,
-        },
-        message: problem.message.clone(),
-        source: problem.source.as_ref().map(|source| format!("{source}{}", code.unwrap_or_default())),
-    }
 }
 
 /// Starts the work and returns at once.

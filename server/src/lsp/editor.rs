@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use lsp_types::request::ApplyWorkspaceEdit;
 use lsp_types::{
     ApplyWorkspaceEditParams, DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier, TextDocumentEdit,
-    TextEdit, WorkspaceEdit,
+    WorkspaceEdit,
 };
 use pinion_agent::{BufferEdit, Editor};
 use pinion_protocol::methods::{EditorDiagnostics, EditorLocate, EditorRename, EditorSave, Method};
@@ -19,6 +19,7 @@ use pinion_protocol::{
 use pinion_workspace::position;
 use tower_lsp::jsonrpc::ErrorCode;
 
+use super::convert::edit_to_lsp;
 use super::outgoing::{self, Wire};
 use super::session::Session;
 
@@ -68,7 +69,7 @@ pub async fn apply_edits(session: &Session, edits: Vec<DocumentEdit>) -> Result<
 
 fn workspace_edit(session: &Session, edits: Vec<DocumentEdit>) -> WorkspaceEdit {
     let documents = edits.into_iter().filter_map(|edit| {
-        Some((session.uri(&edit.path)?, edit.version, edit.ranges.into_iter().map(to_lsp).collect::<Vec<_>>()))
+        Some((session.uri(&edit.path)?, edit.version, edit.ranges.into_iter().map(edit_to_lsp).collect::<Vec<_>>()))
     });
     if !session.checks_versions() {
         return WorkspaceEdit::new(documents.map(|(uri, _, ranges)| (uri, ranges)).collect());
@@ -78,11 +79,6 @@ fn workspace_edit(session: &Session, edits: Vec<DocumentEdit>) -> WorkspaceEdit 
         edits: ranges.into_iter().map(OneOf::Left).collect(),
     });
     WorkspaceEdit { document_changes: Some(DocumentChanges::Edits(versioned.collect())), ..WorkspaceEdit::default() }
-}
-
-pub fn to_lsp(edit: position::TextEdit) -> TextEdit {
-    let at = |place: position::Position| lsp_types::Position::new(place.line, place.character);
-    TextEdit::new(lsp_types::Range::new(at(edit.range.start), at(edit.range.end)), edit.text)
 }
 
 #[async_trait]

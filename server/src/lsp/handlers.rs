@@ -7,17 +7,16 @@ use lsp_types::{
     CompletionResponse, DidChangeTextDocumentParams, DidChangeWorkspaceFoldersParams, DidCloseTextDocumentParams,
     DidOpenTextDocumentParams, DidSaveTextDocumentParams, ExecuteCommandOptions, ExecuteCommandParams,
     InitializeParams, InitializeResult, InitializedParams, MessageType, OneOf, ServerCapabilities, ServerInfo,
-    TextDocumentSyncKind, TextDocumentSyncOptions, Url, WorkDoneProgressCancelParams,
+    TextDocumentSyncKind, TextDocumentSyncOptions, Url, WorkDoneProgressCancelParams, WorkspaceFolder,
     WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
 };
 use pinion_workspace::documents::Change;
-use pinion_workspace::position::{Position, Range};
 use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{self, Result};
 use tower_lsp::{Client, LanguageServer};
 
 use super::session::Session;
-use super::{code_actions, panel, plain};
+use super::{code_actions, convert, panel, plain};
 
 pub struct Handlers {
     pub client: Client,
@@ -96,11 +95,10 @@ impl LanguageServer for Handlers {
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
         let Some((session, path)) = self.document(&params.text_document.uri) else { return };
-        let at = |place: lsp_types::Position| Position { line: place.line, character: place.character };
-        let changes = params.content_changes.into_iter().map(|change| Change {
-            range: change.range.map(|range| Range { start: at(range.start), end: at(range.end) }),
-            text: change.text,
-        });
+        let changes = params
+            .content_changes
+            .into_iter()
+            .map(|change| Change { range: change.range.map(convert::range), text: change.text });
         session.buffers(&path).change(&path, params.text_document.version, changes, session.encoding);
         if !session.has_panel() {
             session.plain.changed(&path, &session.documents);
@@ -122,18 +120,9 @@ impl LanguageServer for Handlers {
 
     async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
         let Ok(session) = self.session() else { return };
-        params
-            .event
-            .added
-            .iter()
-            .filter_map(|folder| session.path(&folder.uri))
-            .for_each(|path| session.roots.add(path));
-        params
-            .event
-            .removed
-            .iter()
-            .filter_map(|folder| session.path(&folder.uri))
-            .for_each(|path| session.roots.remove(path));
+        let path = |folder: &WorkspaceFolder| session.path(&folder.uri);
+        params.event.added.iter().filter_map(path).for_each(|path| session.roots.add(path));
+        params.event.removed.iter().filter_map(path).for_each(|path| session.roots.remove(path));
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
@@ -152,7 +141,7 @@ impl LanguageServer for Handlers {
     async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
         let (session, place) = (self.session()?, params.text_document_position);
         let Some(path) = session.path(&place.text_document.uri) else { return Ok(None) };
-        let cursor = Position { line: place.position.line, character: place.position.character };
+        let cursor = convert::position(place.position);
         Ok(plain::complete(&session, &path, cursor).await.map(CompletionResponse::List))
     }
 }

@@ -1,6 +1,7 @@
 //! The language server. Only this folder knows tower-lsp, and URIs and editor positions stop here.
 
 mod code_actions;
+mod convert;
 mod editor;
 mod handlers;
 mod indexing;
@@ -20,8 +21,8 @@ use serde_json::Value;
 use tower_lsp::{LspService, Server};
 
 use self::handlers::Handlers;
-use crate::cli::Exit;
-use crate::cli::interrupts::Interrupts;
+use crate::exit::Exit;
+use crate::interrupts::Interrupts;
 
 /// tower-lsp's default of four lets a few slow requests hold up typing.
 const HANDLER_SLOTS: usize = 1024;

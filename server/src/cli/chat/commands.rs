@@ -8,7 +8,7 @@ use pinion_protocol::{Completion, CompletionKind, PromptParams, ReviewKind, Task
 use super::dialog::{Choice, Dialog, Topic, choice};
 use super::text::*;
 use super::{Chat, Errand};
-use crate::cli::Exit;
+use crate::exit::Exit;
 
 const LISTED_CONVERSATIONS: usize = 9;
 

@@ -2,6 +2,7 @@
 
 use super::text::*;
 use crate::diff_rows::{Mark, Row};
+use crate::wording::counted;
 
 /// The hunks, cut after `most` of their lines.
 pub fn render(hunks: &[Vec<Row>], most: usize, width: usize) -> Vec<Line> {
@@ -33,8 +34,4 @@ pub fn render(hunks: &[Vec<Row>], most: usize, width: usize) -> Vec<Line> {
 pub fn tally<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Line {
     let count = |mark| rows.clone().filter(|row| row.mark == mark).count();
     line(&format!(" +{}", count(Mark::Added)), GREEN).and(&format!(" -{}", count(Mark::Removed)), RED)
-}
-
-pub fn counted(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }

@@ -2,9 +2,10 @@
 
 use pinion_protocol::{Mode, ReviewKind};
 
+use super::Chat;
 use super::screen::Live;
 use super::text::*;
-use super::{Chat, diff};
+use crate::wording::counted;
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 const SPINNER_STEP_MS: u128 = 100;
@@ -60,7 +61,7 @@ impl Chat {
             let state = if review.kind == ReviewKind::Pending { "pending" } else { "written" };
             footer = footer
                 .and(" · ", DIM)
-                .and(&format!("{} {state}: /review", diff::counted(review.files.len(), "file")), YELLOW);
+                .and(&format!("{} {state}: /review", counted(review.files.len(), "file")), YELLOW);
         }
         let context = (u64::from(status.context_tokens) * 100).checked_div(status.context_limit.into());
         let facts = [

@@ -7,7 +7,7 @@ use reedline::LineBuffer;
 
 use super::screen::Live;
 use super::text::*;
-use crate::cli::output::harmless;
+use crate::wording::harmless;
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_ROWS: usize = 8;

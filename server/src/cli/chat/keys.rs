@@ -7,7 +7,7 @@ use pinion_agent::Result;
 use pinion_protocol::Mode;
 
 use super::{Chat, system};
-use crate::cli::Exit;
+use crate::exit::Exit;
 
 impl Chat {
     pub(super) async fn take_keys(&mut self, events: Vec<Event>) {

@@ -37,8 +37,8 @@ pub use self::system::has_terminal;
 use self::text::*;
 use self::transcript::Transcript;
 use super::flags::TurnFlags;
-use super::interrupts::Interrupts;
 use super::{Exit, output};
+use crate::interrupts::Interrupts;
 
 const FRAME: Duration = Duration::from_millis(30);
 const IDLE_FRAME: Duration = Duration::from_millis(500);

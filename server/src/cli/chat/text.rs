@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use unicode_width::UnicodeWidthChar;
 
-use crate::cli::output::harmless;
+use crate::wording::harmless;
 
 pub static HAS_COLOUR: LazyLock<bool> =
     LazyLock::new(|| std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()));

@@ -12,6 +12,7 @@ use super::text::*;
 use super::{diff, markdown};
 use crate::cli::report::closing_lines;
 use crate::diff_rows;
+use crate::wording::{counted, verb};
 
 const REPLAYED_ITEMS: usize = 40;
 const MESSAGE_LINES: usize = 20;
@@ -111,7 +112,7 @@ impl Transcript {
         let mut lines = hanging(&line("› ", BOLD | ACCENT), budget::head(text, 8 << 10), BOLD, self.width);
         if lines.len() > MESSAGE_LINES {
             lines.truncate(MESSAGE_LINES);
-            lines.push(line(&format!("  … {} in all", diff::counted(text.lines().count(), "line")), DIM));
+            lines.push(line(&format!("  … {} in all", counted(text.lines().count(), "line")), DIM));
         }
         self.print(lines);
     }
@@ -251,7 +252,7 @@ fn heading(tool: &ToolItem) -> Line {
         ToolState::Refused | ToolState::Interrupted => line("✗ ", YELLOW),
     };
     let title = budget::shorten(&tool.title, 300);
-    mark.and(crate::verbs::of_tool(&tool.name), BOLD).and(" ", PLAIN).and(&title, PLAIN)
+    mark.and(verb(&tool.name), BOLD).and(" ", PLAIN).and(&title, PLAIN)
 }
 
 fn last_lines(output: &str, width: usize) -> Vec<Line> {

@@ -9,8 +9,8 @@ use pinion_protocol::Severity;
 use pinion_workspace::paths::Roots;
 
 use self::formats::Format;
-use super::interrupts::Interrupts;
 use super::{Exit, flags, output};
+use crate::interrupts::Interrupts;
 
 #[derive(clap::Args)]
 pub struct Review {

@@ -12,9 +12,9 @@ use pinion_workspace::diff;
 
 use super::report::{self, Progress};
 use crate::cli::flags::TurnFlags;
-use crate::cli::interrupts::Interrupts;
 use crate::cli::report::Report;
 use crate::cli::{Exit, output};
+use crate::interrupts::Interrupts;
 
 #[derive(clap::Args)]
 pub struct Run {

@@ -13,7 +13,7 @@ use pinion_workspace::text::lines;
 use super::follow;
 use super::page::Page;
 use super::transcript::{self, DRAFT_HEADING};
-use crate::lsp::editor::to_lsp;
+use crate::lsp::convert::edit_to_lsp;
 use crate::lsp::session::Session;
 
 pub struct Chat {
@@ -170,7 +170,7 @@ pub async fn complete(session: &Arc<Session>, path: &Path, cursor: Position) -> 
                 CompletionKind::Special | CompletionKind::Command => CompletionItemKind::KEYWORD,
             }),
             sort_text: Some(format!("{rank:04}")),
-            text_edit: Some(CompletionTextEdit::Edit(to_lsp(edit))),
+            text_edit: Some(CompletionTextEdit::Edit(edit_to_lsp(edit))),
             ..CompletionItem::default()
         }
     });

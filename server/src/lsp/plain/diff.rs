@@ -10,8 +10,8 @@ use pinion_workspace::text::lines;
 
 use super::one_line;
 use super::page::Page;
-use crate::cli::output::harmless;
 use crate::lsp::session::Session;
+use crate::wording::harmless;
 
 const CONTEXT_LINES: usize = 3;
 const PATH_BYTES: usize = 4_096;

@@ -35,7 +35,7 @@ pub use self::offers::{list_on_page, list_others, list_waiting};
 use self::page::Page;
 use self::typing::Typing;
 use super::session::Session;
-use crate::cli::output::harmless;
+use crate::wording::harmless;
 
 const MESSAGE_BYTES: usize = 4_000;
 

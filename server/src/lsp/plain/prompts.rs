@@ -12,9 +12,9 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::commands::{self, Arguments, Verb};
 use super::offers::{self, Offer};
 use super::{diff, report, tell};
-use crate::cli::output::harmless;
 use crate::lsp::outgoing;
 use crate::lsp::session::Session;
+use crate::wording::harmless;
 
 const INLINE_DIFF_BYTES: usize = 2_000;
 

@@ -11,7 +11,7 @@ use pinion_workspace::budget;
 use pinion_workspace::text::lines;
 
 use super::one_line;
-use crate::cli::output::harmless;
+use crate::wording::{harmless, verdict};
 
 pub const DRAFT_HEADING: &str = "## Your message";
 const OUTPUT_LINES: usize = 8;
@@ -67,11 +67,7 @@ pub fn strays(page: &str, written: &[&str]) -> String {
 pub fn outcome(result: &TurnResult) -> String {
     let stopped = (result.status == TurnStatus::Interrupted).then(|| "Stopped.".to_owned());
     let changed = (!result.changed.is_empty()).then(|| format!("Changed {}.", names(&result.changed)));
-    let checked = result.verification.as_ref().and_then(|check| match check.state {
-        VerificationState::Verified => Some(format!("Verified. {}", check.detail)),
-        VerificationState::Failing => Some(format!("Failing: {}", check.detail)),
-        VerificationState::NotChecked => None,
-    });
+    let checked = result.verification.as_ref().filter(|it| it.state != VerificationState::NotChecked).map(verdict);
     [stopped, changed, checked].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 

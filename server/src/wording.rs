@@ -1,0 +1,52 @@
+//! Text for people that several front ends show alike.
+
+use std::borrow::Cow;
+
+use pinion_protocol::{Verification, VerificationState};
+
+/// The text with every control character but line ends and tabs made visible, and with no reordering marks.
+pub fn harmless(text: &str) -> Cow<'_, str> {
+    let is_harmful = |character: char| {
+        (character.is_control() && !matches!(character, '\n' | '\t'))
+            || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if text.contains(is_harmful) {
+        text.replace("\r\n", "\n").replace(is_harmful, "\u{fffd}").into()
+    } else {
+        text.into()
+    }
+}
+
+pub fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn verdict(verification: &Verification) -> String {
+    match verification.state {
+        VerificationState::Verified => format!("Verified. {}", verification.detail),
+        VerificationState::Failing => format!("Failing: {}", verification.detail),
+        VerificationState::NotChecked => format!("Not checked: {}", verification.detail),
+    }
+}
+
+/// What a tool is called in front of its title, as in "Read src/main.rs".
+pub fn verb(name: &str) -> &str {
+    match name {
+        "read_file" => "Read",
+        "list_dir" => "List",
+        "glob" => "Find",
+        "grep" | "ast_grep" => "Search",
+        "symbols" => "Look up",
+        "edit_file" | "apply_patch" => "Edit",
+        "write_file" => "Write",
+        "move_file" => "Move",
+        "delete_file" => "Delete",
+        "rename_symbol" => "Rename",
+        "run_command" => "Run",
+        "web_fetch" => "Fetch",
+        "ask_user" => "Ask",
+        "remember" => "Remember",
+        "todo_write" => "Plan",
+        other => other,
+    }
+}
