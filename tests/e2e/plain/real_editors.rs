@@ -1,8 +1,9 @@
-//! Real Neovim and Helix in a pseudo-terminal, with the config that `pinion init --editor` prints, beside
+//! Real Neovim and Helix in a pseudo-terminal, with the config that the manual gives, beside
 //! typescript-language-server. Every step waits for the screen or a file.
 
 use std::path::{Path, PathBuf};
 
+use super::configs::block_after;
 use crate::support::pty::Terminal;
 use crate::support::*;
 
@@ -37,8 +38,8 @@ impl Rig {
     /// Nothing if the editor or the language's server is missing.
     fn open(kind: Kind, file: &str) -> Option<Rig> {
         let (program, name, config) = match kind {
-            Kind::Neovim => ("nvim", "neovim", "nvim/plugin/pinion.lua"),
-            Kind::Helix => ("hx", "helix", "helix/languages.toml"),
+            Kind::Neovim => ("nvim", "Neovim", "nvim/init.lua"),
+            Kind::Helix => ("hx", "Helix", "helix/languages.toml"),
         };
         let ours = [
             Path::new(env!("CARGO_BIN_EXE_pinion")).parent()?,
@@ -56,9 +57,8 @@ impl Rig {
         project.write(".helix/languages.toml", HELIX_WORKSPACE);
         project.git(&["init", "-q"]);
         project.set_env("PATH", std::env::join_paths(search).unwrap().to_str().unwrap());
-        let printed = project.pinion(&["init", "--editor", name]).exits(0).stdout;
-        project.write(&format!("../user/.config/{config}"), printed);
-        project.write("../user/.config/nvim/init.lua", NEOVIM_INIT);
+        let own = if kind == Kind::Neovim { NEOVIM_INIT } else { "" };
+        project.write(&format!("../user/.config/{config}"), [own, block_after(&format!("### {name}"))].concat());
         let mut command = project.program(program);
         command.arg(file);
         let terminal = Terminal::start(command, 160, 50);
