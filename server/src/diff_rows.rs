@@ -79,7 +79,7 @@ pub fn of_unified(diff: &str) -> Vec<FileRows> {
             new += usize::from(mark != Mark::Removed);
         } else if let Some(name) = line.strip_prefix("--- ").or(line.strip_prefix("+++ ")) {
             file.is_new |= line == "--- /dev/null";
-            let name = name.trim_end_matches('\t').trim_matches('"');
+            let name = unquote(name.trim_end_matches('\t'));
             if let Some(path) = name.strip_prefix("a/").or(name.strip_prefix("b/")) {
                 file.path = path.into();
             }
@@ -89,9 +89,26 @@ pub fn of_unified(diff: &str) -> Vec<FileRows> {
     files
 }
 
+/// A name with unusual characters stands in quotes, with each of their bytes as `\` and three octal digits.
+fn unquote(name: &str) -> String {
+    let Some(quoted) = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else { return name.into() };
+    let mut parts = quoted.split('\\');
+    let mut bytes = Vec::from(parts.next().unwrap_or_default());
+    for (digits, rest) in parts.filter_map(|part| part.split_at_checked(3)) {
+        bytes.extend(u8::from_str_radix(digits, 8).into_iter().chain(rest.bytes()));
+    }
+    String::from_utf8_lossy(&bytes).into()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_quoted_name_is_read_back() {
+        let files = of_unified("diff --git x\n--- /dev/null\n+++ \"b/é \\042q\\042\\134\"\n@@ -0,0 +1 @@\n+y\n");
+        assert_eq!(files[0].path, "é \"q\"\\");
+    }
 
     #[test]
     fn a_removed_line_that_looks_like_a_header_stays_a_row() {

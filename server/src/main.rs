@@ -10,7 +10,6 @@ mod interrupts;
 mod lsp;
 mod wording;
 
-use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
 /// The work is waiting on models and processes; searches and indexing have threads of their own.
@@ -18,13 +17,17 @@ const ASYNC_THREADS: usize = 2;
 
 fn main() {
     pinion_workspace::process::helper_main();
-    let arguments = cli::Arguments::parse();
     if let Ok(filter) = EnvFilter::try_from_env("PINION_LOG") {
-        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
+        // Reporting that stderr is closed, on stderr, would panic.
+        tracing_subscriber::fmt()
+            .with_env_filter(filter)
+            .with_writer(std::io::stderr)
+            .log_internal_errors(false)
+            .init();
     }
     let exit = match tokio::runtime::Builder::new_multi_thread().worker_threads(ASYNC_THREADS).enable_all().build() {
         Ok(runtime) => {
-            let exit = runtime.block_on(cli::run(arguments));
+            let exit = runtime.block_on(cli::run());
             // Background work such as indexing must never hold up the exit.
             runtime.shutdown_background();
             exit

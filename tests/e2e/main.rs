@@ -24,6 +24,8 @@ mod review;
 mod run;
 mod sandbox;
 mod setup;
+#[cfg(unix)]
+mod streams;
 mod support;
 mod symbols;
 mod tasks;

@@ -47,3 +47,47 @@ fn wrong_usage_exits_2_and_names_the_flag() {
     }
     assert!(project.model.requests().is_empty());
 }
+
+#[test]
+fn json_ends_with_a_result_however_wrong_the_command_line_is() {
+    let project = Project::new(&[]);
+    let cases: [(&[&str], &str); 8] = [
+        (&["run", "--json", "-C", "nowhere", "x"], "-C"),
+        (&["-C", "nowhere", "--json"], "-C"),
+        (&["--json", "run", "x"], "after the command"),
+        (&["run", "--max-turns", "0", "--json", "x"], "--max-turns"),
+        (&["run", "--what", "--json", "x"], "--what"),
+        (&["fix", "--json"], "FILE:LINE"),
+        (&["fix", "--json", "a.ts"], "FILE:LINE"),
+        (&["tasks", "run", "--json", "--shard", "3/2", "tasks.json"], "--shard"),
+    ];
+    for (arguments, named) in cases {
+        let run = project.pinion(arguments).exits(2);
+        assert_eq!((run.events().len(), &run.result()["status"]), (1, &json!("failed")), "{arguments:?}");
+        assert_has(run.result()["error"].as_str().unwrap(), named);
+    }
+    // These print a value of another shape, or no JSON.
+    for arguments in [
+        &["tasks", "list", "--json", "--what"][..],
+        &["models", "--json", "-C", "nowhere"],
+        &["run", "x", "--", "--json"],
+    ] {
+        assert_eq!(project.pinion(arguments).exits(2).stdout, "", "{arguments:?}");
+    }
+}
+
+#[test]
+fn json_holds_no_character_that_a_terminal_obeys_or_that_ends_a_line() {
+    let text = "a\u{9b}2J\u{85}b\u{2028}é";
+    let run = Project::new(&[]).run(&[], [say(text)]).exits(0);
+    assert!(!run.stdout.contains(['\u{9b}', '\u{85}', '\u{2028}']));
+    assert_eq!(run.result()["text"], text);
+}
+
+#[test]
+fn a_long_list_of_changed_files_is_cut() {
+    let project = Project::new(&[]);
+    project.model.push(calls((10..35).map(|number| write(&format!("f{number}"), "x\n"))));
+    let run = project.pinion(&["run", "--approve", "edits", "Go."]).exits(0);
+    assert_has(&run.stderr, "f28, f29 and 5 more\n");
+}

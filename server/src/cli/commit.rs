@@ -9,7 +9,6 @@ use pinion_workspace::documents::Documents;
 use pinion_workspace::paths::Roots;
 
 use super::{Exit, ask, flags, output};
-use crate::interrupts::Interrupts;
 
 #[derive(clap::Args)]
 pub struct Commit {
@@ -26,14 +25,12 @@ pub struct Commit {
 
 impl Commit {
     pub async fn execute(self) -> Result<Exit> {
-        let mut interrupts = Interrupts::listen()?;
+        let mut interrupts = output::interrupts()?;
         let folder = flags::current_folder()?;
         let repository = Repository::around(&folder)?;
         let overrides = Overrides { model: self.model, trust: self.trust, ..Overrides::default() };
         let engine = Engine::open(Roots::new(vec![repository.workspace_at(&folder)]), Documents::new(), overrides)?;
-        for warning in engine.config.take_warnings() {
-            output::progress(&format!("warning: {warning}"));
-        }
+        output::warnings(engine.config.take_warnings());
         let staged = repository.staged()?;
         let agreeing = async {
             let message = engine.commit_message(None).await?;
@@ -44,10 +41,7 @@ impl Commit {
             };
             Ok::<_, Error>((message, answer))
         };
-        let agreed = tokio::select! {
-            agreed = agreeing => Some(agreed),
-            () = interrupts.next() => None,
-        };
+        let agreed = interrupts.race(agreeing).await;
         engine.shutdown().await;
         let Some((message, answer)) = agreed.transpose()? else { return Ok(Exit::Interrupted) };
         let (exit, why) = match answer {

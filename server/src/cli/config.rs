@@ -53,7 +53,7 @@ impl Config {
             _ if self.schema => output::answer(&format!("{:#}", config::schema())),
             None => {
                 let store = open(Overrides { trust: self.trust, ..Overrides::default() })?;
-                warn(&store);
+                output::warnings(store.take_warnings());
                 let mut value = serde_json::to_value(store.current()).map_err(Error::usage)?;
                 config::redact(&mut value);
                 output::answer(&format!("{value:#}"));
@@ -63,7 +63,7 @@ impl Config {
                     (open(Overrides::default())?, if workspace { Layer::Workspace } else { Layer::User });
                 let value = serde_json::from_str(&value).unwrap_or(Value::String(value));
                 store.set(layer, &key.split('.').collect::<Vec<_>>(), value).map_err(Error::usage)?;
-                warn(&store);
+                output::warnings(store.take_warnings());
                 output::progress(&format!("Set {key} in {}.", store.path(layer).display()));
             }
             Some(Action::Rules { clear }) => {
@@ -89,8 +89,4 @@ pub fn root() -> PathBuf {
 
 pub fn open(overrides: Overrides) -> Result<ConfigStore> {
     ConfigStore::load(&Home::locate().map_err(Error::usage)?, &root(), overrides).map_err(Error::usage)
-}
-
-pub fn warn(store: &ConfigStore) {
-    store.take_warnings().iter().for_each(|warning| output::progress(&format!("warning: {warning}")));
 }

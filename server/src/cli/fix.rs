@@ -5,7 +5,6 @@ use pinion_protocol::{ActionKind, ActionParams, Diagnostic, Lines, Severity, Tas
 
 use super::Exit;
 use super::flags::TurnFlags;
-use super::report::Report;
 use super::run::run_turn;
 
 #[derive(clap::Args)]
@@ -21,10 +20,6 @@ pub struct Fix {
 
 impl Fix {
     pub async fn execute(self) -> Result<Exit> {
-        self.fix().await.inspect_err(|error| Report::new(self.flags.json).failure_to_start(error))
-    }
-
-    async fn fix(&self) -> Result<Exit> {
         let (file, line) = parse_place(&self.place).ok_or_else(|| {
             Error::Usage(format!(
                 "{:?} is not FILE:LINE. Give a file and a line from 1, as in src/a.ts:12.",
@@ -46,7 +41,7 @@ impl Fix {
             instruction: None,
             conversation: None,
         };
-        run_turn(&self.flags.open_engine()?, &self.flags, Input::Action(action), TaskType::Fix).await
+        run_turn(&self.flags, async { Ok(Input::Action(action)) }, TaskType::Fix).await
     }
 }
 

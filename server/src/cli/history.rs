@@ -4,6 +4,7 @@ use pinion_agent::{Result, describe_restore};
 use pinion_protocol::{Checkpoint, RollbackParams};
 
 use super::flags::TurnFlags;
+use super::report::listed;
 use super::{Exit, output};
 
 /// A checkpoint's line names this many of its files.
@@ -11,7 +12,7 @@ const NAMED_FILES: usize = 5;
 
 #[derive(clap::Args)]
 pub struct History {
-    /// Print JSON
+    /// Print JSON; each of the commands below takes it too
     #[arg(long, global = true)]
     json: bool,
     #[command(subcommand)]
@@ -69,8 +70,6 @@ fn list(checkpoints: &[Checkpoint], as_json: bool) {
         output::answer("No checkpoints. One is made before each turn that changes files.");
     }
     for Checkpoint { id, time, label, files } in checkpoints {
-        let (named, rest) = files.split_at(files.len().min(NAMED_FILES));
-        let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-        output::answer(&format!("{id:<4} {time}  {label}\n     {}{more}", named.join(", ")));
+        output::answer(&format!("{id:<4} {time}  {label}\n     {}", listed(files, NAMED_FILES)));
     }
 }

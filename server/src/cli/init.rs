@@ -198,6 +198,6 @@ fn save_checks(engine: &Engine, asks: bool) -> Result<()> {
         "Edits are checked with {listed}. Saved in {}.",
         engine.config.path(Layer::Workspace).display()
     ));
-    engine.config.trust().notice().iter().for_each(|notice| output::progress(&format!("warning: {notice}")));
+    output::warnings(engine.config.trust().notice());
     Ok(())
 }

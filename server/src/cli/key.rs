@@ -8,9 +8,15 @@ use super::{Exit, ask, output};
 #[derive(clap::Subcommand)]
 pub enum Key {
     /// Store a provider's key, typed unseen or piped in
-    Set { provider: String },
+    Set {
+        /// A preset such as anthropic, or a provider in the config
+        provider: String,
+    },
     /// Forget a provider's key
-    Remove { provider: String },
+    Remove {
+        /// As `pinion key list` names it
+        provider: String,
+    },
     /// Name the providers that have a stored key
     List,
 }

@@ -9,6 +9,7 @@ use super::{Exit, output};
 pub enum Mcp {
     /// Sign in to a server in the browser
     Login {
+        /// Its name in the config
         server: String,
         /// The client that you registered, for a server that does not register clients by itself
         #[arg(long, value_name = "ID")]
@@ -18,7 +19,10 @@ pub enum Mcp {
         port: Option<u16>,
     },
     /// Forget a server's tokens
-    Logout { server: String },
+    Logout {
+        /// Its name in the config
+        server: String,
+    },
 }
 
 impl Mcp {

@@ -28,7 +28,7 @@ mod trust;
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use pinion_agent::{Error, Result};
 
 use crate::exit::Exit;
@@ -36,7 +36,7 @@ use crate::exit::Exit;
 /// A coding agent that lives in a language server. With no command, it opens a chat.
 #[derive(Parser)]
 #[command(name = "pinion", version)]
-pub struct Arguments {
+struct Arguments {
     /// Work in this folder instead of the current one
     #[arg(short = 'C', value_name = "DIR", global = true)]
     directory: Option<PathBuf>,
@@ -95,13 +95,41 @@ enum Command {
     Completions(completions::Completions),
 }
 
-pub async fn run(arguments: Arguments) -> Exit {
-    dispatch(arguments).await.unwrap_or_else(|error| fail(&error))
+/// Carries out the process's command line.
+pub async fn run() -> Exit {
+    let outcome = match Arguments::try_parse() {
+        Ok(arguments) => dispatch(arguments).await,
+        // Also `--help` and `--version`.
+        Err(refusal) => {
+            if refusal.use_stderr() && promises_a_result() {
+                let message = refusal.to_string();
+                report::failure(message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "));
+            }
+            refusal.exit()
+        }
+    };
+    let exit = outcome.unwrap_or_else(|error| {
+        if promises_a_result() {
+            report::failure(&error.to_string());
+        }
+        fail(&error)
+    });
+    output::check().map_or_else(|error| fail(&error), |()| exit)
 }
 
 pub fn fail(error: &Error) -> Exit {
     output::progress(&format!("error: {error}"));
     error.into()
+}
+
+/// Whether the command line, which need not parse, asks for turns with `--json`.
+fn promises_a_result() -> bool {
+    let has_json = std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json");
+    has_json
+        && Arguments::command().ignore_errors(true).try_get_matches().is_ok_and(|found| match found.subcommand() {
+            None | Some(("run" | "fix", _)) => true,
+            Some((name, inner)) => name == "tasks" && inner.subcommand_name() == Some("run"),
+        })
 }
 
 async fn dispatch(arguments: Arguments) -> Result<Exit> {

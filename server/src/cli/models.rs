@@ -48,7 +48,7 @@ impl Models {
                 output::answer(&format!("{mark} {:width$}  {:>7} tokens  {}", row.id, row.context_window, row.detail));
             }
         }
-        warnings.iter().for_each(|warning| output::progress(&format!("warning: {warning}")));
+        output::warnings(warnings);
         Ok(Exit::Done)
     }
 }

@@ -9,7 +9,7 @@ Generated from the code by `npm run generate`. Every command takes `-C DIR` to w
 | Exit | Meaning |
 | --- | --- |
 | 0 | The work ended. A tool error that the model was told of is not a failure. |
-| 1 | It failed: the model could not be reached, a limit was hit, or verification still fails. |
+| 1 | It failed: the model could not be reached, a limit was hit, verification still fails, or the output could not be written. |
 | 2 | Wrong usage or configuration. The message names the flag, or the file, line and key. |
 | 3 | Something needed an approval, and there was no terminal to ask on. Pending edits are printed as a diff. |
 | 4 | `review` found something at or above `--fail-on`. |
@@ -22,7 +22,8 @@ With `--json`, a turn prints [the protocol's events](protocol.md), one a line, a
 ```
 
 `status` is `done`, `failed`, `needs-approval` or `interrupted`. The other fields are those of `TurnResult` in the
-[schema](../protocol/schema.json), and `diff` while edits are pending.
+[schema](../protocol/schema.json), and `diff` while edits are pending. Wrong usage, or an interrupt before the turn began, also ends
+with a result, whose `conversation` is null. [The terminal](terminal.md#pipes-and-signals) covers pipes and signals.
 ";
 
 fn spelling(argument: &Arg) -> String {
@@ -37,7 +38,7 @@ fn spelling(argument: &Arg) -> String {
 }
 
 fn rows(command: &Command) -> Vec<String> {
-    let shown = command.get_arguments().filter(|argument| !argument.is_global_set() && !argument.is_hide_set());
+    let shown = command.get_arguments().filter(|argument| argument.get_id() != "directory" && !argument.is_hide_set());
     let help = |argument: &Arg| argument.get_help().map(ToString::to_string).unwrap_or_default().replace('|', "\\|");
     shown.map(|argument| format!("| `{}` | {} |\n", spelling(argument), help(argument))).collect()
 }

@@ -1,16 +1,16 @@
 //! What a headless turn prints: the answer on stdout and progress on stderr, or JSON lines.
 
-use pinion_agent::Error;
 use pinion_protocol::{
     Event, EventNotification, Item, ItemBody, Level, Notice, ToolItem, ToolState, TurnResult, TurnStatus, Usage,
 };
 use pinion_workspace::budget;
 use serde_json::json;
 
-use super::output;
+use super::{Exit, output};
 use crate::wording::verdict;
 
 const FAILURE_BYTES: usize = 600;
+const CHANGED_PATHS: usize = 20;
 
 pub struct Report {
     json: bool,
@@ -100,26 +100,48 @@ impl Report {
             ));
         }
     }
+}
 
-    /// With `--json` the last line is a result, even when no turn began.
-    pub fn failure_to_start(&self, error: &Error) {
-        if self.json {
-            output::json(&json!({
-                "type": "result", "status": "failed", "text": "", "conversation": null, "changed": [],
-                "usage": Usage::default(), "error": error.to_string(),
-            }));
-        }
+/// With `--json` the last line is a result, even when no turn came to its end.
+pub fn failure(error: &str) {
+    result_without_turn(TurnStatus::Failed, None, Some(error));
+}
+
+pub fn interrupted(json: bool, conversation: Option<&str>) -> Exit {
+    if json {
+        result_without_turn(TurnStatus::Interrupted, conversation, None);
     }
+    Exit::Interrupted
+}
+
+fn result_without_turn(status: TurnStatus, conversation: Option<&str>, error: Option<&str>) {
+    output::json(&json!({
+        "type": "result", "status": status, "text": "", "conversation": conversation, "changed": [],
+        "usage": Usage::default(), "error": error,
+    }));
+}
+
+/// The first `most` paths, and how many more there are.
+pub fn listed(paths: &[String], most: usize) -> String {
+    let (named, rest) = paths.split_at(paths.len().min(most));
+    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+    named.join(", ") + &more
+}
+
+pub fn changed_line(paths: &[String]) -> Option<String> {
+    (!paths.is_empty()).then(|| format!("Changed: {}", listed(paths, CHANGED_PATHS)))
+}
+
+pub fn cost_line(usage: &Usage) -> Option<String> {
+    usage.cost_usd.filter(|cost| *cost > 0.0).map(|cost| format!("Cost: ${cost:.4}"))
 }
 
 pub fn closing_lines(result: &TurnResult) -> Vec<String> {
     let mut lines: Vec<String> =
         result.open_questions.iter().map(|question| format!("Open question: {question}")).collect();
-    if !result.changed.is_empty() {
-        lines.push(format!("Changed: {}", result.changed.join(", ")));
-    }
+    lines.extend(changed_line(&result.changed));
     lines.extend(result.verification.as_ref().map(verdict));
-    lines.extend(result.usage.cost_usd.filter(|cost| *cost > 0.0).map(|cost| format!("Cost: ${cost:.4}")));
+    lines.extend(cost_line(&result.usage));
     if let (TurnStatus::Failed | TurnStatus::Interrupted, Some(checkpoint)) = (result.status, &result.checkpoint) {
         lines.push(format!("To undo this turn's changes: pinion history rollback --id {checkpoint}"));
     }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use pinion_agent::{Engine, Error, Input, Result, TurnEnd, TurnOptions};
+use pinion_agent::{Conversation, Engine, Error, Input, Result, TurnEnd, TurnOptions};
 use pinion_protocol::{TaskType, TurnStatus};
 
 use super::flags::TurnFlags;
-use super::report::Report;
-use super::{Exit, chat, stdin};
+use super::report::{self, Report};
+use super::{Exit, chat, output, stdin};
 use crate::interrupts::Interrupts;
 
 #[derive(clap::Args)]
@@ -28,41 +28,38 @@ impl Run {
     }
 
     pub async fn execute(self) -> Result<Exit> {
-        let turn = async {
-            let engine = self.flags.open_engine()?;
-            let input = Input::text(stdin::prompt(self.prompt).await?);
-            run_turn(&engine, &self.flags, input, TaskType::Generate).await
-        };
-        turn.await.inspect_err(|error| Report::new(self.flags.json).failure_to_start(error))
+        let input = async { stdin::prompt(self.prompt).await.map(Input::text) };
+        run_turn(&self.flags, input, TaskType::Generate).await
     }
 }
 
-pub async fn run_turn(engine: &Arc<Engine>, flags: &TurnFlags, input: Input, task_type: TaskType) -> Result<Exit> {
-    let conversation = flags.conversation(engine).await?;
+/// Runs a turn on `input`, for which it may have to wait.
+pub async fn run_turn(
+    flags: &TurnFlags,
+    input: impl Future<Output = Result<Input>>,
+    task_type: TaskType,
+) -> Result<Exit> {
+    let engine = flags.open_engine()?;
+    let mut interrupts = output::interrupts()?;
+    let preparing = async { Ok::<_, Error>((input.await?, flags.conversation(&engine).await?)) };
+    let Some((input, conversation)) = interrupts.race(preparing).await.transpose()? else {
+        return Ok(report::interrupted(flags.json, None));
+    };
+    let options = flags.turn_options(task_type);
     if !flags.json && chat::has_terminal() {
-        return chat::attend(engine, flags, conversation, input, flags.turn_options(task_type)).await;
+        return chat::attend(&engine, flags, conversation, input, options, interrupts).await;
     }
-    let mut interrupts = Interrupts::listen()?;
     let (_, mut events) = conversation.watch();
-    let options = TurnOptions { unattended: true, ..flags.turn_options(task_type) };
-    let mut turn = engine.start_turn(&conversation, input, options)?;
+    let mut turn = engine.start_turn(&conversation, input, TurnOptions { unattended: true, ..options })?;
+    // In a task of its own, because printing can block this one.
+    let mut insisting = tokio::spawn(stop_on_interrupts(interrupts, engine.clone(), conversation.clone()));
     let mut report = Report::new(flags.json);
-    let mut is_stopping = false;
     let TurnEnd { result, error } = loop {
         tokio::select! {
             biased;
-            () = interrupts.next() => {
-                if std::mem::replace(&mut is_stopping, true) {
-                    engine.shutdown().await;
-                    // With `--json` the last line is a result, so a turn that has ended by now still reports.
-                    if !turn.is_finished() {
-                        return Ok(Exit::Interrupted);
-                    }
-                }
-                conversation.cancel();
-            }
             Some(event) = events.recv() => report.event(&event),
             end = &mut turn => break end.map_err(Error::failed)?,
+            _ = &mut insisting => return Ok(report::interrupted(flags.json, Some(conversation.id()))),
         }
     };
     while let Ok(event) = events.try_recv() {
@@ -77,4 +74,12 @@ pub async fn run_turn(engine: &Arc<Engine>, flags: &TurnFlags, input: Input, tas
         (TurnStatus::NeedsApproval, _) => Exit::NeedsApproval,
         _ => Exit::Done,
     })
+}
+
+/// The first interrupt stops the turn. This ends after a second, which leaves the turn only a moment to finish.
+async fn stop_on_interrupts(mut interrupts: Interrupts, engine: Arc<Engine>, conversation: Arc<Conversation>) {
+    interrupts.next().await;
+    conversation.cancel();
+    interrupts.next().await;
+    engine.shutdown().await;
 }

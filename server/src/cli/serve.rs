@@ -10,7 +10,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::flags::{TurnFlags, named};
 use super::{Exit, output};
-use crate::interrupts::Interrupts;
 
 /// How long the clients of interrupted tasks get to take their answers.
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
@@ -38,7 +37,7 @@ impl Serve {
     pub async fn execute(self) -> Result<Exit> {
         let flags = TurnFlags { approve: self.approve, model: self.model, trust: self.trust, ..TurnFlags::default() };
         let engine = flags.open_engine()?;
-        let mut interrupts = Interrupts::listen()?;
+        let mut interrupts = output::interrupts()?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port)).await.map_err(|error| {
             Error::Usage(format!("--port {}: {error}. Choose another port, or 0 for a free one.", self.port))
         })?;
@@ -50,7 +49,7 @@ impl Serve {
             None => fresh_token().map(|token| (Some(token.clone()), format!("Token: {token}")))?,
         };
         output::answer(&format!("Listening on http://{address}\n{about_token}"));
-        engine.config.take_warnings().iter().for_each(|warning| output::progress(&format!("warning: {warning}")));
+        output::warnings(engine.config.take_warnings());
 
         engine.watch_files();
         let stop = CancellationToken::new();

@@ -35,9 +35,9 @@ async fn read(may_be_silent: bool) -> Result<String> {
         ended.send(bytes).ok();
     });
     if may_be_silent && tokio::time::timeout(SILENCE, has_begun).await.is_err() {
-        output::progress(
-            "warning: nothing came on stdin for 3 s, so it is passed over. Redirect it from /dev/null to skip the wait.",
-        );
+        output::warnings([
+            "nothing came on stdin for 3 s, so it is passed over. Redirect it from /dev/null to skip the wait.",
+        ]);
         return Ok(String::new());
     }
     let bytes = has_ended.await.unwrap_or_default();

@@ -21,7 +21,7 @@ impl Trust {
             output::answer(&format!("{} is no longer trusted.", root.display()));
             return Ok(Exit::Done);
         }
-        config::warn(&store);
+        output::warnings(store.take_warnings());
         let guarded = store.guarded();
         let covers = match guarded.is_empty() {
             true => "Its config has nothing that needs trust yet. Trust it again when it does.",

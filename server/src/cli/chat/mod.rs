@@ -99,8 +99,8 @@ pub async fn attend(
     conversation: Arc<Conversation>,
     input: pinion_agent::Input,
     options: TurnOptions,
+    interrupts: Interrupts,
 ) -> Result<Exit> {
-    let interrupts = Interrupts::listen()?;
     let mut chat = Chat::new(engine.clone(), flags.clone(), conversation)?;
     chat.only_turn = Some(engine.start_turn(&chat.conversation, input, options)?);
     let exit = chat.run(interrupts).await;

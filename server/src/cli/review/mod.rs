@@ -10,7 +10,6 @@ use pinion_workspace::paths::Roots;
 
 use self::formats::Format;
 use super::{Exit, flags, output};
-use crate::interrupts::Interrupts;
 
 #[derive(clap::Args)]
 pub struct Review {
@@ -46,11 +45,7 @@ impl Review {
         let overrides =
             Overrides { model: self.model, max_cost_usd: self.max_cost, trust: self.trust, ..Overrides::default() };
         let review = CodeReview::open(roots, overrides, self.diff.as_deref())?;
-        let mut interrupts = Interrupts::listen()?;
-        let report = tokio::select! {
-            report = review.run(&output::progress) => Some(report),
-            () = interrupts.next() => None,
-        };
+        let report = output::interrupts()?.race(review.run(&output::progress)).await;
         review.shutdown().await;
         let Some(report) = report.transpose()? else { return Ok(Exit::Interrupted) };
         self.format.print(&report, &repository);

@@ -8,6 +8,7 @@ use pinion_protocol::Decision;
 use pinion_workspace::budget;
 
 use super::flags::TurnFlags;
+use super::report::changed_line;
 use super::{Exit, output};
 
 const PROMPT_BYTES: usize = 80;
@@ -45,10 +46,7 @@ impl Tasks {
             Tasks::Apply { id } => {
                 let task = TurnFlags::default().open_engine()?.decide_task(&id, Decision::Accept).await?;
                 let changed = task.result.map(|result| result.changed).unwrap_or_default();
-                output::answer(&format!(
-                    "Changed: {}",
-                    if changed.is_empty() { "nothing".into() } else { changed.join(", ") }
-                ));
+                output::answer(changed_line(&changed).as_deref().unwrap_or("Changed: nothing"));
             }
         }
         Ok(Exit::Done)

@@ -8,6 +8,7 @@ use pinion_protocol::{
 };
 use serde_json::{Value, json};
 
+use crate::cli::report::{changed_line, cost_line};
 use crate::cli::{Exit, output};
 
 /// The wire name of one of the protocol's enums.
@@ -86,7 +87,7 @@ pub fn conclude(engine: &Engine, tasks: &[Task], diff: &str, was_interrupted: bo
     };
     let mut usage = Usage::default();
     results.iter().for_each(|(_, result)| usage += result.usage);
-    let changed: BTreeSet<&str> = results.iter().flat_map(|(_, it)| &it.changed).map(String::as_str).collect();
+    let changed: BTreeSet<String> = results.iter().flat_map(|(_, it)| it.changed.clone()).collect();
     let checkpoint = first_checkpoint(engine, &results);
     let mut replies = results.iter().filter(|(_, result)| !result.text.trim().is_empty());
     if json {
@@ -109,8 +110,8 @@ pub fn conclude(engine: &Engine, tasks: &[Task], diff: &str, was_interrupted: bo
         output::exact(diff);
     }
     let mut lines = vec![format!("{done} of {} tasks are done.", tasks.len())];
-    lines.extend((!changed.is_empty()).then(|| format!("Changed: {}", Vec::from_iter(changed).join(", "))));
-    lines.extend(usage.cost_usd.filter(|cost| *cost > 0.0).map(|cost| format!("Cost: ${cost:.4}")));
+    lines.extend(changed_line(&Vec::from_iter(changed)));
+    lines.extend(cost_line(&usage));
     lines.extend(checkpoint.map(|id| format!("To undo it all: pinion history rollback --id {id}")));
     for (Task { id, state, .. }, result) in results {
         lines.extend(result.open_questions.iter().map(|question| format!("[{id}] Open question: {question}")));

@@ -9,10 +9,11 @@ use pinion_agent::tasks::{self, Details, Terms};
 use pinion_agent::{Engine, Error, Result};
 use pinion_protocol::{Mode, Task, TaskSpec, TaskState};
 use pinion_workspace::diff;
+use tokio_util::sync::CancellationToken;
 
 use super::report::{self, Progress};
 use crate::cli::flags::TurnFlags;
-use crate::cli::report::Report;
+use crate::cli::report::interrupted;
 use crate::cli::{Exit, output};
 use crate::interrupts::Interrupts;
 
@@ -37,27 +38,14 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
 
 impl Run {
     pub async fn execute(self) -> Result<Exit> {
-        self.run().await.inspect_err(|error| Report::new(self.flags.json).failure_to_start(error))
-    }
-
-    async fn run(&self) -> Result<Exit> {
         let specs = self.specs()?;
         let engine = self.flags.open_engine()?;
-        engine.config.take_warnings().iter().for_each(|warning| output::progress(&format!("warning: {warning}")));
-        // Faults of set-up show before any work is paid for.
-        let types: BTreeSet<String> =
-            specs.iter().map(|spec| report::word(spec.task_type.unwrap_or_default())).collect();
-        for task_type in &types {
-            engine
-                .models
-                .choose(&engine.config.current(), self.flags.model.as_deref(), Some(task_type.as_str()))
-                .await?;
+        output::warnings(engine.config.take_warnings());
+        let mut interrupts = output::interrupts()?;
+        if interrupts.race(self.check_set_up(&engine, &specs)).await.transpose()?.is_none() {
+            return Ok(interrupted(self.flags.json, None));
         }
-        if let Some(path) = &self.patch {
-            fs::File::options().create(true).append(true).open(path).map_err(|error| bad_patch(path, &error))?;
-        }
-
-        let (tasks, was_interrupted) = self.follow(&engine, specs).await?;
+        let (tasks, was_interrupted) = self.follow(&engine, specs, interrupts).await?;
         let mut changes = Vec::new();
         for task in tasks.iter().filter(|task| task.state == TaskState::Done) {
             changes.extend(engine.task_changes(&task.id).await?);
@@ -77,7 +65,7 @@ impl Run {
             return Err(Error::Usage("--resume: each task has its own conversation. Use --continue.".into()));
         }
         let (mut specs, warnings) = tasks::read_file(&self.file)?;
-        warnings.iter().for_each(|warning| output::progress(&format!("warning: {warning}")));
+        output::warnings(warnings);
         for spec in &mut specs {
             spec.task_type = spec.task_type.or(self.flags.task_type);
             spec.acceptance = spec.acceptance.take().or_else(|| self.flags.verify.clone());
@@ -88,8 +76,26 @@ impl Run {
         })
     }
 
+    /// Finds faults before any work is paid for.
+    async fn check_set_up(&self, engine: &Engine, specs: &[TaskSpec]) -> Result<()> {
+        let types: BTreeSet<String> =
+            specs.iter().map(|spec| report::word(spec.task_type.unwrap_or_default())).collect();
+        for task_type in &types {
+            engine.models.choose(&engine.config.current(), self.flags.model.as_deref(), Some(task_type)).await?;
+        }
+        if let Some(path) = &self.patch {
+            fs::File::options().create(true).append(true).open(path).map_err(|error| bad_patch(path, &error))?;
+        }
+        Ok(())
+    }
+
     /// Runs the tasks, and gives them as they ended, and whether the user interrupted.
-    async fn follow(&self, engine: &Arc<Engine>, mut specs: Vec<TaskSpec>) -> Result<(Vec<Task>, bool)> {
+    async fn follow(
+        &self,
+        engine: &Arc<Engine>,
+        mut specs: Vec<TaskSpec>,
+        mut interrupts: Interrupts,
+    ) -> Result<(Vec<Task>, bool)> {
         let ids: Vec<String> = specs.iter().map(|spec| spec.id.clone()).collect();
         let mut tasks = if self.flags.latest { already_done(engine, &specs) } else { Vec::new() };
         specs.retain(|spec| !tasks.iter().any(|done| done.id == spec.id));
@@ -102,24 +108,30 @@ impl Run {
             details: Details { model: self.flags.model.clone(), ..Details::default() },
             ..Terms::default()
         };
-        let (mut interrupts, mut notifications) = (Interrupts::listen()?, engine.subscribe());
+        let mut notifications = engine.subscribe();
         tasks.extend(engine.submit_tasks(specs, terms)?);
         tasks.sort_by_cached_key(|task| ids.iter().position(|id| *id == task.id));
         let mut progress = Progress::new(tasks, self.flags.json);
+        let (engine, interrupted) = (engine.clone(), CancellationToken::new());
+        let heard = interrupted.clone();
+        // In a task of its own, because printing can block this one.
+        let stopping = tokio::spawn(async move {
+            interrupts.next().await;
+            heard.cancel();
+            engine.shutdown().await;
+        });
         while !progress.tasks.iter().all(|task| tasks::has_ended(task.state)) {
-            tokio::select! {
-                biased;
-                () = interrupts.next() => {
-                    engine.shutdown().await;
-                    while let Ok(notification) = notifications.try_recv() {
-                        progress.show(notification);
-                    }
-                    return Ok((progress.tasks, true));
-                }
-                Some(notification) = notifications.recv() => progress.show(notification),
+            let Some(Some(notification)) = interrupted.run_until_cancelled(notifications.recv()).await else { break };
+            progress.show(notification);
+        }
+        let was_interrupted = interrupted.is_cancelled();
+        if was_interrupted {
+            stopping.await.map_err(Error::failed)?;
+            while let Ok(notification) = notifications.try_recv() {
+                progress.show(notification);
             }
         }
-        Ok((progress.tasks, false))
+        Ok((progress.tasks, was_interrupted))
     }
 }
 
