@@ -111,6 +111,11 @@ impl Engine {
 
     /// Runs a slash command, joins the running turn, or starts one. Returns without waiting for the model.
     pub async fn prompt(self: &Arc<Self>, prompt: PromptParams) -> Result<()> {
+        self.prompt_with(prompt, TurnOptions::default()).await
+    }
+
+    /// As [`Engine::prompt`], with the options of the turn that it may start.
+    pub async fn prompt_with(self: &Arc<Self>, prompt: PromptParams, options: TurnOptions) -> Result<()> {
         let conversation = self.conversations.get(&prompt.conversation)?;
         if prompt.text.trim().is_empty() && prompt.attachments.as_ref().is_none_or(Vec::is_empty) {
             return Err(Error::Usage("The message is empty. Say what Pinion should do.".into()));
@@ -120,7 +125,7 @@ impl Engine {
             conversation.rewind_before(item)?;
         }
         match conversation.steer(prompt)? {
-            Some(prompt) => self.start_turn(&conversation, Input::Prompt(prompt), TurnOptions::default()).map(drop),
+            Some(prompt) => self.start_turn(&conversation, Input::Prompt(prompt), options).map(drop),
             None => Ok(()),
         }
     }
