@@ -214,3 +214,13 @@ fn with_no_terminal_bare_pinion_runs_what_is_piped_in() {
     assert_eq!(project.pinion_with_input(&[], b"Go.").exits(0).stdout, "done\n");
     assert_has(&project.pinion(&["--plan", "run", "Go."]).exits(2).stderr, "after the command");
 }
+
+#[test]
+fn the_flags_hold_for_a_turn_that_a_slash_command_starts() {
+    let project = Project::new(&[]);
+    project.model.extend([say("1. Write it."), write("a.txt", "a\n")]);
+    let mut terminal = start(&project, &["--verify", "test -f a.txt"]);
+    answer(&mut terminal, READY, "/plan Make a file.\r");
+    answer(&mut terminal, "Edit the plan", "w\r");
+    terminal.wait_for("Verified.");
+}

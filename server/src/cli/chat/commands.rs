@@ -61,29 +61,27 @@ impl Chat {
                 self.transcript.say("This is a new conversation.", DIM);
             }
             "/resume" => self.offer_conversations(argument.trim()).await?,
-            "/retry" => self.start(Input::Resume)?,
+            "/retry" => drop(self.engine.start_turn(&self.conversation, Input::Resume, self.turn_options())?),
             "/review" => {
                 let review = self.conversation.review().ok_or_else(|| Error::usage("There are no edits to review."))?;
                 self.reviewing = Some(review.kind);
             }
-            _ if !is_busy && !name.starts_with('/') => self.start(Input::text(text))?,
             _ => {
                 let prompt = PromptParams { conversation: self.conversation.id().into(), text, ..Default::default() };
                 if !prompt.text.trim_start().starts_with('/') {
-                    return self.engine.prompt(prompt).await;
+                    return self.engine.prompt_with(prompt, self.turn_options()).await;
                 }
                 // A command may wait on the network or the disk, and Ctrl+C must still be heard.
-                let engine = self.engine.clone();
-                self.errands.spawn(async move { Errand::Command(engine.prompt(prompt).await) });
+                let (engine, options) = (self.engine.clone(), self.turn_options());
+                self.errands.spawn(async move { Errand::Command(engine.prompt_with(prompt, options).await) });
             }
         }
         Ok(())
     }
 
-    fn start(&self, input: Input) -> Result<()> {
-        // The conversation holds the model, so that /model can change it.
-        let options = TurnOptions { model: None, ..self.flags.turn_options(TaskType::Generate) };
-        self.engine.start_turn(&self.conversation, input, options).map(drop)
+    /// The conversation holds the model, so that /model can change it.
+    fn turn_options(&self) -> TurnOptions {
+        TurnOptions { model: None, ..self.flags.turn_options(TaskType::Generate) }
     }
 
     fn help(&mut self) {
