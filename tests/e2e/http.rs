@@ -117,6 +117,22 @@ fn commands_and_edits_wait_for_an_answer() {
 }
 
 #[test]
+fn edits_that_are_dropped_for_a_conflict_are_reported() {
+    let project = Project::new(&[("a.txt", "one\n"), ("b.txt", "one\n")]);
+    project.model.extend([edit("a.txt", "one", "two"), say("done"), edit("b.txt", "one", "three")]);
+    let server = Server::start(&project, &[]);
+    let [first, second] = [(); 2].map(|()| server.expect(200, "POST /api/task", json!({ "prompt": "Go." })));
+    assert_eq!(first["warnings"], json!([]));
+    project.write("a.txt", "mine\n");
+    project.write("b.txt", "mine\n");
+    let applied = server.answer(200, &first, "apply");
+    assert_eq!((&applied["changed"], project.read("a.txt").as_str()), (&json!([]), "mine\n"));
+    assert_has(applied["warnings"][0].as_str().unwrap(), "Conflict in a.txt");
+    let applied = project.pinion(&["tasks", "apply", second["id"].as_str().unwrap()]).exits(0);
+    assert_has(&applied.stderr, "Conflict in b.txt");
+}
+
+#[test]
 fn a_task_can_be_left_to_run_and_followed() {
     let (project, gate) = (Project::new(&[]), Gate::new());
     project.model.extend([write("a.txt", "new\n").after(&gate), say("Written.")]);

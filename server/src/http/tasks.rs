@@ -129,6 +129,7 @@ pub async fn describe(engine: &Engine, task: Task) -> Result<TaskResponse, Error
     Ok(TaskResponse {
         status,
         question,
+        warnings: engine.task_warnings(&task).await,
         result: result.map(|result| result.text.clone()).unwrap_or_default(),
         error: result.and_then(|result| result.error.clone()),
         diff: diff::unified(&changes, &|path| engine.workspace.roots.display(path)),

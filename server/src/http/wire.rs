@@ -61,6 +61,8 @@ pub struct TaskResponse {
     pub result: String,
     /// Why the task failed.
     pub error: Option<String>,
+    /// Once it has ended: what it warned of, such as edits that were dropped for a conflict with yours.
+    pub warnings: Vec<String>,
     /// What to answer while the status is `needs-approval`.
     pub question: Option<Question>,
     /// The edits that wait for approval, as a unified diff.

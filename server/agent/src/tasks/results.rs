@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pinion_protocol::{DecideParams, Decision, ReviewKind, Task};
+use pinion_protocol::{DecideParams, Decision, ItemBody, Level, ReviewKind, Task};
 use pinion_workspace::entry::FileChange;
 use tokio::task::block_in_place;
 
@@ -18,6 +18,19 @@ impl Engine {
         let changes = self.desk(&conversation).await?.pending().changes();
         self.put_away(&conversation);
         Ok(changes)
+    }
+
+    /// What an ended task's conversation warns of, such as edits that were dropped for a conflict.
+    pub async fn task_warnings(&self, task: &Task) -> Vec<String> {
+        let _results = self.tasks.results.read().await;
+        let id = task.conversation.as_ref().filter(|_| super::has_ended(task.state));
+        let Some(conversation) = id.and_then(|id| self.conversations.get(id).ok()) else { return Vec::new() };
+        let warnings = conversation.snapshot().items.into_iter().filter_map(|item| match item.body {
+            ItemBody::Notice(notice) if notice.level == Level::Warning => Some(notice.text),
+            _ => None,
+        });
+        self.put_away(&conversation);
+        warnings.collect()
     }
 
     /// Accepts or rejects all of the task's edits.

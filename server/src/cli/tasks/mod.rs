@@ -44,7 +44,9 @@ impl Tasks {
                 }
             }
             Tasks::Apply { id } => {
-                let task = TurnFlags::default().open_engine()?.decide_task(&id, Decision::Accept).await?;
+                let engine = TurnFlags::default().open_engine()?;
+                let task = engine.decide_task(&id, Decision::Accept).await?;
+                output::warnings(engine.task_warnings(&task).await);
                 let changed = task.result.map(|result| result.changed).unwrap_or_default();
                 output::answer(changed_line(&changed).as_deref().unwrap_or("Changed: nothing"));
             }
