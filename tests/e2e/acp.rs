@@ -81,6 +81,21 @@ fn an_unsaved_buffer_is_read_reviewed_by_hunk_and_written_through_the_client() {
 }
 
 #[test]
+fn a_command_runs_only_once_the_edit_is_really_saved() {
+    let project = Project::new(&[("a.txt", "one\n")]);
+    project.configure(json!({ "approve": "all" }));
+    project.model.extend([edit("a.txt", "one", "two"), shell("cp a.txt early"), say("No."), shell("cp a.txt late")]);
+    let steps = json!([
+        { "prompt": "Go.", "answers": ["saved"] },
+        { "prompt": "Again.", "answers": ["saved"], "saves": ["a.txt"] },
+    ]);
+    let Some(seen) = play(&project, json!({ "buffers": {}, "savesOnWrite": false, "steps": steps })) else { return };
+    assert_eq!(seen["permissions"][0]["toolCall"]["title"], "Save these files: a.txt");
+    assert!(!project.exists("early"));
+    assert_eq!(project.read("late"), "two\n");
+}
+
+#[test]
 fn a_past_conversation_loads_and_goes_on_through_a_plan() {
     let project = Project::new(&[]);
     let id = project.run(&["--approve", "all"], [say("Forty-two.")]).exits(0).result()["conversation"].clone();

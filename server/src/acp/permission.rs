@@ -15,6 +15,7 @@ use super::updates;
 use crate::diff_rows;
 
 const IN_CHAT: &str = "inChat";
+const SAVED: &str = "saved";
 const ANSWER_FOLLOWS: &str = "I will answer in my next message. End your turn now.";
 
 impl Session {
@@ -30,13 +31,19 @@ impl Session {
             content.extend(self.diffs(&self.pending_files(), None).await.unwrap_or_default());
         }
         let mut options: Vec<_> = question.choices.iter().map(option).collect();
-        if question.kind == QuestionKind::Clarify {
-            options.push(acp::PermissionOption::new(IN_CHAT, "Answer in the chat", Kind::RejectOnce));
+        match question.kind {
+            QuestionKind::Clarify => {
+                options.push(acp::PermissionOption::new(IN_CHAT, "Answer in the chat", Kind::RejectOnce))
+            }
+            // ACP reports no save, which elsewhere is the answer.
+            QuestionKind::Save => options.insert(0, acp::PermissionOption::new(SAVED, "I saved them", Kind::AllowOnce)),
+            _ => {}
         }
         let title = match question.kind {
             QuestionKind::Approval | QuestionKind::ApprovalWithEdits => {
                 format!("{} {}", question.title, question.subject)
             }
+            QuestionKind::Save => format!("{}: {}", question.title, question.subject),
             _ => question.title.clone(),
         };
         let chosen = match question.item {
@@ -47,7 +54,11 @@ impl Session {
             None => self.request_alone(&title, acp::ToolKind::Other, content, options).await,
         };
         self.read_buffers(Vec::new()).await;
-        let picked = question.choices.iter().find(|choice| Some(&choice.id) == chosen.as_ref());
+        let chosen = match chosen.as_deref() {
+            Some(SAVED) if self.engine.workspace.unsaved_edits().is_empty() => Some("skip"),
+            other => other,
+        };
+        let picked = question.choices.iter().find(|choice| Some(choice.id.as_str()) == chosen);
         match picked.or(question.choices.iter().find(|choice| !choice.agrees)) {
             Some(choice) => self.conversation.answer(question.id, Some(&choice.id), None).ok(),
             None => self.conversation.answer(question.id, None, Some(ANSWER_FOLLOWS.into())).ok(),

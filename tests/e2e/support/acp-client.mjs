@@ -8,13 +8,18 @@ import { Readable, Writable } from 'node:stream';
 
 import { client, ndJsonStream, PROTOCOL_VERSION } from '@agentclientprotocol/sdk';
 
-const { buffers, load, mcpServers = [], steps } = JSON.parse(process.argv[3]);
+const { buffers, savesOnWrite = true, load, mcpServers = [], steps } = JSON.parse(process.argv[3]);
 const cwd = process.cwd();
 const seen = { updates: [], permissions: [], writes: [], outcomes: [] };
 const agent = spawn(process.argv[2], ['acp'], { stdio: ['pipe', 'pipe', 'inherit'] });
 const exited = once(agent, 'exit');
 let step = {};
 let cancel;
+
+function save(name) {
+  writeFileSync(name, buffers[name]);
+  delete buffers[name];
+}
 
 await client({ name: 'test-editor' })
   .onNotification('session/update', async ({ params: { update } }) => {
@@ -25,6 +30,7 @@ await client({ name: 'test-editor' })
     seen.permissions.push(params);
     Object.assign(buffers ?? {}, step.typedMeanwhile);
     const optionId = step.answers?.shift();
+    if (optionId === 'saved') step.saves?.forEach(save);
     if (optionId) return { outcome: { outcome: 'selected', optionId } };
     await cancel();
     return { outcome: { outcome: 'cancelled' } };
@@ -34,8 +40,8 @@ await client({ name: 'test-editor' })
   }))
   .onRequest('fs/write_text_file', ({ params: { path, content } }) => {
     seen.writes.push(content);
-    delete buffers[relative(cwd, path)];
-    writeFileSync(path, content);
+    buffers[relative(cwd, path)] = content;
+    if (savesOnWrite) save(relative(cwd, path));
     return {};
   })
   .connectWith(ndJsonStream(Writable.toWeb(agent.stdin), Readable.toWeb(agent.stdout)), async (peer) => {

@@ -119,7 +119,7 @@ impl Workspace {
     }
 
     /// Files whose accepted edits are still only in a buffer, where a command can't see them.
-    pub(crate) fn unsaved_edits(&self) -> Vec<PathBuf> {
+    pub fn unsaved_edits(&self) -> Vec<PathBuf> {
         let mut edited = self.edited_buffers.lock();
         edited.retain(|path| self.documents.get(path).is_some_and(|document| document.dirty));
         edited.iter().cloned().collect()
