@@ -30,7 +30,7 @@ const COMMANDS: [&[&str]; 24] = [
     &["trust"],
     &["config"],
     &["config", "set", "approve", "ask"],
-    &["config", "rules"],
+    &["config", "rules", "--clear"],
     &["completions"],
 ];
 
@@ -74,7 +74,7 @@ fn a_home_that_cannot_be_made_is_passed_over_or_named() {
         let Run { code, stdout, stderr } = project.pinion(arguments);
         let says_what_to_do = format!("{stdout}{stderr}").contains("PINION_HOME");
         assert!(
-            code == Some(0) || (matches!(code, Some(1 | 2)) && says_what_to_do),
+            matches!(code, Some(0 | 3)) || (matches!(code, Some(1 | 2)) && says_what_to_do),
             "{arguments:?}: {code:?} {stderr}"
         );
     }

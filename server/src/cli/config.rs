@@ -9,7 +9,7 @@ use pinion_agent::{Error, Result};
 use pinion_workspace::paths::Roots;
 use serde_json::Value;
 
-use super::{Exit, output};
+use super::{Exit, HOME_ADVICE, output};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -70,7 +70,9 @@ impl Config {
                 let rules = Rules::saved(&Home::locate().map_err(Error::usage)?, &root());
                 let saved = rules.list_saved().map_err(Error::failed)?;
                 if clear {
-                    rules.forget_saved().map_err(Error::failed)?;
+                    rules.forget_saved().map_err(|error| {
+                        Error::Failed(format!("The rules can't be forgotten: {error}. {HOME_ADVICE}"))
+                    })?;
                 }
                 let verb = if clear { "Forgot" } else { "Always allow" };
                 saved.iter().for_each(|rule| output::answer(&format!("{verb}: {rule}")));

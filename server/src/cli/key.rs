@@ -3,7 +3,7 @@
 use pinion_agent::{Error, Result};
 
 use super::flags::TurnFlags;
-use super::{Exit, ask, output};
+use super::{Exit, HOME_ADVICE, ask, output};
 
 #[derive(clap::Subcommand)]
 pub enum Key {
@@ -27,7 +27,7 @@ impl Key {
         let keys = engine.models.keys();
         let failure = |error: std::io::Error| match error.kind() {
             std::io::ErrorKind::InvalidInput => Error::Usage(format!("{error}.")),
-            _ => Error::Failed(format!("{error}.")),
+            _ => Error::Failed(format!("The stored keys can't be used: {error}. {HOME_ADVICE}")),
         };
         match self {
             Key::Set { provider } => {

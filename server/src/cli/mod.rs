@@ -33,6 +33,8 @@ use pinion_agent::{Error, Result};
 
 use crate::exit::Exit;
 
+const HOME_ADVICE: &str = "Set PINION_HOME to a folder that you can write.";
+
 /// A coding agent that lives in a language server. With no command, it opens a chat.
 #[derive(Parser)]
 #[command(name = "pinion", version)]

@@ -34,6 +34,13 @@ struct State {
 
 type Stamps = Vec<(PathBuf, Option<Stamp>)>;
 
+fn unwritable(path: &Path, error: std::io::Error) -> ConfigError {
+    ConfigError::in_file(
+        path,
+        format_args!("can't be written: {error}. Check its folder, or move Pinion's own with PINION_HOME"),
+    )
+}
+
 fn stamp(paths: impl Iterator<Item = PathBuf>) -> Stamps {
     paths.map(|path| (path.clone(), Stamp::of(&path))).collect()
 }
@@ -106,7 +113,7 @@ impl ConfigStore {
     /// Sets one key, or removes it for `Value::Null`. Comments and layout stay, and so does trust.
     pub fn set(&self, layer: Layer, keys: &[&str], value: Value) -> Result<(), ConfigError> {
         let path = self.path(layer);
-        let unwritable = |error| ConfigError::in_file(path, format_args!("can't be written: {error}"));
+        let unwritable = |error| unwritable(path, error);
         let _lock = state_file::lock(&self.files.user.with_extension("lock")).map_err(unwritable)?;
         let old = source::read_text(path)?;
         Source::parse(path, &old)?;
@@ -135,7 +142,7 @@ impl ConfigStore {
 
     fn record_trust(&self, fingerprint: Option<String>) -> Result<(), ConfigError> {
         state_file::update(&self.files.trust, |record: &mut TrustRecord| record.fingerprint = fingerprint)
-            .map_err(|error| ConfigError::in_file(&self.files.trust, format_args!("can't be written: {error}")))
+            .map_err(|error| unwritable(&self.files.trust, error))
     }
 
     fn fresh(&self) -> MutexGuard<'_, State> {

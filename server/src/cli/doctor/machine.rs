@@ -8,6 +8,7 @@ use pinion_agent::home::Home;
 use pinion_workspace::sandbox::Level;
 
 use super::{Finding, Health};
+use crate::cli::HOME_ADVICE;
 
 pub fn version() -> Finding {
     Health::Ok.of("pinion", format!("{} on {OS} {ARCH}", env!("CARGO_PKG_VERSION")))
@@ -22,9 +23,7 @@ pub fn home() -> Finding {
     });
     match writable {
         Ok(home) => Health::Ok.of("home", home.data_dir().display()),
-        Err(error) => {
-            Health::Problem.of("home", format!("Can't be written: {error}. Set PINION_HOME to a folder of yours."))
-        }
+        Err(error) => Health::Problem.of("home", format!("Can't be written: {error}. {HOME_ADVICE}")),
     }
 }
 
