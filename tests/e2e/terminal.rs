@@ -224,3 +224,14 @@ fn the_flags_hold_for_a_turn_that_a_slash_command_starts() {
     answer(&mut terminal, "Edit the plan", "w\r");
     terminal.wait_for("Verified.");
 }
+
+#[test]
+fn a_question_stays_in_view_in_a_small_window() {
+    let project = Project::new(&[("a.txt", LINES)]);
+    project.model.extend([edit("a.txt", "one", "ONE"), shell("touch made")]);
+    let mut terminal = Terminal::start(project.command(&["run", "Go."]), 40, 13);
+    let screen = answer(&mut terminal, "Choose and press Enter", "a");
+    assert_has(&screen, "? Apply the edits and run");
+    assert_lacks(&screen, "commands that");
+    terminal.wait_for("Always allow · commands that");
+}

@@ -130,17 +130,25 @@ impl Dialog {
         }
     }
 
-    pub fn draw(&self, live: &mut Live, width: usize) {
-        live.rows.extend(hanging(&line("? ", BOLD | YELLOW), &self.title, BOLD, width));
+    /// In a low window only the highlighted choice has its detail, so that the question stays in view.
+    fn rows(&self, width: usize, is_low: bool) -> Vec<Line> {
+        let mut rows = hanging(&line("? ", BOLD | YELLOW), &self.title, BOLD, width);
         for (index, choice) in self.choices.iter().enumerate() {
-            let (mark, style) = if self.highlighted() == Some(index) { ("▸", BOLD | ACCENT) } else { (" ", PLAIN) };
+            let is_highlighted = self.highlighted() == Some(index);
+            let (mark, style) = if is_highlighted { ("▸", BOLD | ACCENT) } else { (" ", PLAIN) };
             let margin = line(&format!("{mark} {}  ", choice.key), ACCENT);
             let mut text = line(&choice.label, style);
-            if !choice.detail.is_empty() {
+            if !choice.detail.is_empty() && (is_highlighted || !is_low) {
                 text.push(&format!(" · {}", choice.detail), DIM);
             }
-            live.rows.extend(text.wrap(&margin, &margin.blank(), width, Break::Words));
+            rows.extend(text.wrap(&margin, &margin.blank(), width, Break::Words));
         }
+        rows
+    }
+
+    pub fn draw(&self, live: &mut Live, width: usize, height: usize) {
+        let whole = self.rows(width, false);
+        live.rows.extend(if whole.len() < height { whole } else { self.rows(width, true) });
         let hint = match self.text_hint() {
             Some(text) if self.choices.is_empty() => format!("Type {text}"),
             Some(text) => format!("Choose and press Enter, or type {text}"),

@@ -16,7 +16,7 @@ impl Chat {
         let mut live = Live { rows: self.transcript.live_rows(), cursor: None };
         live.rows.push(Line::default());
         if let Some(dialog) = &self.dialog {
-            dialog.draw(&mut live, width);
+            dialog.draw(&mut live, width, self.screen.height());
         } else {
             live.rows.extend(self.progress());
             if self.only_turn.is_none() {

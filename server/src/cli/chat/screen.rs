@@ -1,6 +1,6 @@
 //! The terminal: finished lines go to its own scrollback, and a few live rows below them are redrawn in place.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyEventKind};
@@ -12,6 +12,7 @@ use super::text::{HAS_COLOUR, Line};
 const USUAL_SIZE: (u16, u16) = (80, 24);
 /// A paste that comes as single keys is taken in parts, so that the screen keeps moving.
 const KEYS_AT_ONCE: usize = 4096;
+const HANG_UP_CHECK: Duration = Duration::from_secs(1);
 
 /// The rows below the scrollback.
 #[derive(Default, PartialEq, Eq)]
@@ -37,9 +38,14 @@ impl Screen {
         size().0.saturating_sub(1).max(1)
     }
 
+    /// The most live rows that can be shown.
+    pub fn height(&self) -> usize {
+        size().1.saturating_sub(1).max(1)
+    }
+
     pub fn draw(&mut self, finished: Vec<Line>, mut live: Live) {
-        let (columns, rows) = size();
-        let hidden = live.rows.len().saturating_sub(rows.saturating_sub(1).max(1));
+        let columns = size().0;
+        let hidden = live.rows.len().saturating_sub(self.height());
         live.rows = live.rows.into_iter().skip(hidden).map(|row| row.clip(columns.saturating_sub(1))).collect();
         live.cursor = live.cursor.and_then(|(row, column)| Some((row.checked_sub(hidden)?, column)));
         if finished.is_empty() && live == self.live {
@@ -114,7 +120,14 @@ pub async fn read_events(patience: Duration) -> Result<Vec<Event>> {
         events.retain(|event| !matches!(event, Event::Key(key) if key.kind == KeyEventKind::Release));
         Ok(events)
     };
-    tokio::task::spawn_blocking(read).await.map_err(Error::failed)?.map_err(unusable)
+    let mut reading = tokio::task::spawn_blocking(read);
+    // On a terminal that has gone without a signal, crossterm spins and never returns.
+    while io::stdin().is_terminal() {
+        if let Ok(events) = tokio::time::timeout(HANG_UP_CHECK, &mut reading).await {
+            return events.map_err(Error::failed)?.map_err(unusable);
+        }
+    }
+    Err(unusable(io::Error::other("it was closed")))
 }
 
 fn size() -> (usize, usize) {
