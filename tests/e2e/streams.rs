@@ -69,8 +69,11 @@ fn closed_pipes_change_no_exit_code() {
 #[test]
 fn a_home_that_cannot_be_made_is_passed_over_or_named() {
     let mut project = project();
-    project.set_env("PINION_HOME", project.path("a.ts/home").display());
-    for arguments in COMMANDS {
+    // A link to nowhere, because permissions don't stop root.
+    std::os::unix::fs::symlink("missing/folder", project.beside("link")).unwrap();
+    project.set_env("PINION_HOME", project.beside("link").display());
+    // With no home there is no config, and so no server to name.
+    for arguments in COMMANDS.into_iter().filter(|arguments| arguments[0] != "mcp") {
         let Run { code, stdout, stderr } = project.pinion(arguments);
         let says_what_to_do = format!("{stdout}{stderr}").contains("PINION_HOME");
         assert!(
