@@ -12,6 +12,11 @@ mod wording;
 
 use tracing_subscriber::EnvFilter;
 
+/// With musl's own allocator a job takes twice the CPU time. This one serves tree-sitter's C code too.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The work is waiting on models and processes; searches and indexing have threads of their own.
 const ASYNC_THREADS: usize = 2;
 
