@@ -234,7 +234,9 @@ impl Chat {
                 && let ItemBody::TurnEnd(result) = &item.body
                 && result.status != TurnStatus::Interrupted
             {
-                self.reviewing = Some(ReviewKind::Pending);
+                // A `/review` that was typed just before the end still stands.
+                let offered = self.conversation.review().map(|review| review.kind);
+                self.reviewing = self.reviewing.filter(|kind| Some(*kind) == offered).or(Some(ReviewKind::Pending));
             }
             match event {
                 Event::QueueChanged { queued } => self.queued = queued,
