@@ -143,6 +143,7 @@ async fn run_prepared(card: &mut Card, mut prepared: Prepared, arguments: Value,
         card.doubt = hooks::before_tool(&scope, hooked).await?;
     }
     let call = authorise(card, &effects, caller).await?;
+    let _pause = scope.turn.workspace.index.pause();
     let watch = effects::Watch::begin(card, &effects).await?;
     let result = execute(work, call, &effects, caller).await;
     let mut result = watch.end(card, result).await;

@@ -89,7 +89,10 @@ impl Builder {
             if is_long && pass == Pass::Symbols {
                 self.publish();
             }
-            let records = threads::map(step, |item| read(&self.snapshot, item));
+            let records = threads::map(step, |item| {
+                self.shared.pauses.sit_out();
+                read(&self.snapshot, item)
+            });
             self.keep(&records.into_iter().map(|(path, record)| Entry::File(path, record.into())).collect::<Vec<_>>());
         }
     }

@@ -8,6 +8,7 @@ mod builder;
 mod history;
 pub(crate) mod imports;
 mod lookup;
+mod pause;
 pub(crate) mod record;
 mod scope;
 mod snapshot;
@@ -27,6 +28,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 pub use lookup::{Definition, Found, Hit, Search};
+pub use pause::Pause;
 pub use scope::{MAX_FILES, Patterns};
 pub use snapshot::Snapshot;
 pub use used::Excerpt;
@@ -36,6 +38,7 @@ use crate::search::Sieves;
 use crate::text;
 use crate::view::View;
 use background::Pending;
+use pause::Pauses;
 use record::Record;
 use scope::Scope;
 
@@ -88,6 +91,7 @@ struct Shared {
     patterns: Mutex<Patterns>,
     caching: Mutex<Caching>,
     pending: Mutex<Pending>,
+    pauses: Arc<Pauses>,
     snapshot: Mutex<Option<Arc<Snapshot>>>,
     progress: watch::Sender<Option<Progress>>,
     is_ready: watch::Sender<bool>,
@@ -110,6 +114,7 @@ impl Index {
             patterns: patterns.into(),
             caching: Caching { on_disk: true, trust_watcher_for: Duration::ZERO }.into(),
             pending: Mutex::default(),
+            pauses: Arc::default(),
             snapshot: Mutex::default(),
             progress: watch::Sender::new(None),
             is_ready: watch::Sender::new(false),
@@ -169,6 +174,11 @@ impl Index {
     /// Catches up on the calling thread, for a command that has nothing else to do meanwhile.
     pub fn build(&self) {
         builder::Builder::load(self.shared.clone()).scan(&self.shared.scope());
+    }
+
+    /// Leaves the cores to the caller for a moment.
+    pub fn pause(&self) -> Pause {
+        self.shared.pauses.begin()
     }
 
     /// Ends once [`Self::snapshot`] has something to give, or the index is gone.

@@ -104,6 +104,15 @@ fn the_cache_is_never_stale_and_survives_any_damage() {
 }
 
 #[test]
+fn a_pause_that_is_never_ended_runs_out() {
+    let project = Project::new(&[("a.py", "def one(): pass")]);
+    let index = project.index();
+    let _pause = index.pause();
+    index.build();
+    assert_eq!(project.listing(&index.snapshot(&project.view).unwrap()), ["a.py one"]);
+}
+
+#[test]
 fn a_version_1_cache_still_opens() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/formats");
     let (_, snapshot) = Snapshot::load(&fixtures);
