@@ -39,7 +39,7 @@ impl<E: CacheEntry> CacheLog<E> {
 
     /// Appends `entries`, or writes `all` afresh if there is no whole file to append to.
     pub fn add(&mut self, entries: &[E], all: impl FnOnce() -> Vec<E>) {
-        let Some(stored) = self.stored else { return self.rewrite(&all()) };
+        let Some(stored) = self.stored else { return self.rewrite(all) };
         let appended = self.locked(|| write_batches(&mut File::options().append(true).open(&self.path)?, entries));
         self.stored = appended.then_some(stored + entries.len());
     }
@@ -47,17 +47,19 @@ impl<E: CacheEntry> CacheLog<E> {
     /// Drops replaced entries once they are a fifth of the file. `all` gives the `current` ones.
     pub fn tidy(&mut self, current: usize, all: impl FnOnce() -> Vec<E>) {
         if self.stored.is_none_or(|stored| stored * 4 > current * 5) {
-            self.rewrite(&all());
+            self.rewrite(all);
         }
     }
 
-    fn rewrite(&mut self, entries: &[E]) {
+    fn rewrite(&mut self, all: impl FnOnce() -> Vec<E>) {
+        let mut entries = Vec::new();
         let written = self.locked(|| {
             // One name will do under the lock, and an exit halfway then leaves no growing litter.
             let draft = self.path.with_extension("new");
             let mut file = BufWriter::new(format::private().write(true).create(true).truncate(true).open(&draft)?);
             file.write_all(E::HEADER)?;
-            write_batches(&mut file, entries)?;
+            entries = all();
+            write_batches(&mut file, &entries)?;
             drop(file.into_inner()?);
             fs::rename(draft, &self.path)
         });

@@ -6,7 +6,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use dashmap::DashMap;
 use parking_lot::Mutex;
@@ -22,6 +22,8 @@ use crate::stamp;
 const MAX_BYTES: usize = 64 << 20;
 /// What an entry takes in the map and the allocator, beside its sieve.
 const ENTRY_BYTES: usize = 64;
+/// Writes to a mapped page leave a file's times alone until the kernel has stored the page, which it does within this.
+const MIN_AGE: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Sieves {
@@ -111,7 +113,10 @@ impl Pass<'_> {
         }
         // A file that the kernel makes up has no size, and times that say nothing.
         let size = metadata.len();
-        if size > 0 && stamp::is_settled(&metadata, self.began) && self.sieves.has_room() {
+        let is_old = metadata
+            .modified()
+            .is_ok_and(|modified| self.began.duration_since(modified).is_ok_and(|age| age > MIN_AGE));
+        if size > 0 && is_old && stamp::is_settled(&metadata, self.began) && self.sieves.has_room() {
             Lookup::Unknown { key, size }
         } else {
             Lookup::MayMatch

@@ -1,7 +1,7 @@
 //! Searches over real folders, with buffers and a proposal on top.
 
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::needs::Needs;
 use super::sieve::Sifter;
@@ -84,9 +84,29 @@ fn bad_patterns_are_explained() {
     }
 }
 
-/// Until the clock has ticked, a file is not sieved.
-fn let_files_settle() {
+fn backdate(path: &Path) {
+    fs::File::options().write(true).open(path).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+}
+
+/// A file is sieved once it is old, and the clock has ticked since it was made so.
+fn let_files_settle(scope: Scope) {
+    walk::files(&scope.starts[0]).iter().for_each(|path| backdate(path));
     std::thread::sleep(Duration::from_millis(30));
+}
+
+#[test]
+fn a_write_through_a_mapping_is_found_though_it_changes_no_time() {
+    check(&[("a", b"---- ----")], |it| {
+        let file = fs::File::options().read(true).write(true).open(it.starts[0].join("a")).unwrap();
+        // SAFETY: nothing else changes the file.
+        let (mut mapped, sieves) = (unsafe { memmap2::MmapMut::map_mut(&file) }.unwrap(), Sieves::default());
+        for word in ["some", "more"] {
+            mapped[..4].copy_from_slice(word.as_bytes());
+            std::thread::sleep(Duration::from_millis(30));
+            assert_eq!(grep(it, word, None, &sieves).unwrap(), format!("a:1:{word} ----"));
+        }
+        String::new()
+    });
 }
 
 #[test]
@@ -95,7 +115,7 @@ fn sieves_outlast_the_process_and_never_hide_a_change() {
     check(&[("a", b"alpha one"), ("b", b"\xff\xfeb\0e\0t\0a\0")], |it| {
         let (a, b) = (it.starts[0].join("a"), it.starts[0].join("b"));
         let search = |pattern| grep(it, pattern, None, &Sieves::load(cache.path())).unwrap();
-        let_files_settle();
+        let_files_settle(it);
         assert_eq!(search("alpha"), "a:1:alpha one");
         let sieves = Sieves::load(cache.path());
         let pass = sieves.begin(Needs::of("alpha one").unwrap());
@@ -104,10 +124,9 @@ fn sieves_outlast_the_process_and_never_hide_a_change() {
         assert_eq!(search("typed"), "typed.txt:1:layer typed");
 
         // The same size and modification time, and then again within one tick of the clock.
-        let modified = a.metadata().unwrap().modified().unwrap();
         for word in ["gamma", "delta", "omega"] {
             fs::write(&a, format!("{word} two")).unwrap();
-            fs::File::options().write(true).open(&a).unwrap().set_modified(modified).unwrap();
+            backdate(&a);
             assert_eq!(search(word), format!("a:1:{word} two"));
         }
         fs::rename(&b, &a).unwrap();
@@ -126,7 +145,7 @@ fn the_sieves_of_files_that_are_gone_are_dropped() {
             grep(it, "absent", None, &Sieves::load(cache.path())).unwrap();
             cache.path().join("sieves-v1.bin").metadata().unwrap().len()
         };
-        let_files_settle();
+        let_files_settle(it);
         assert!(size_after_search() > 1000);
         fs::remove_file(it.starts[0].join("big")).unwrap();
         assert!(size_after_search() < 200);
