@@ -32,24 +32,30 @@ fn git_changes_its_own_config_once_the_user_agrees() {
         project.git(&["commit", "-qm", "first", "--allow-empty"]);
         project.set_env("PINION_SANDBOX_LEVEL", setting.level.name());
         project.model.extend(commands.map(shell));
-        if setting.level != Level::Full {
-            // Nothing stands in the way of the first two, so an unattended run makes them.
-            project.pinion(&["run", "--approve", "all", "Go."]).exits(3);
-            assert_has(&project.read(".git/config"), "refs/heads/trunk");
-            assert_lacks(&project.read(".git/config"), "elsewhere");
-            continue;
-        }
         let mut editor = lsp::Editor::with_panel(&project);
         let id = editor.begin();
         editor.prompt(&id, "Go.");
-        for _ in commands {
+        for command in commands {
             let asked = editor.wait_for_event("a question", |event| event["type"] == "questionAsked");
-            assert_has(asked["question"]["reason"].as_str().unwrap(), ".git/config");
+            let opens_config = setting.level == Level::Full || command.contains("remote");
+            assert_eq!(asked["question"]["reason"].as_str().unwrap().contains(".git/config"), opens_config);
             editor.answer(&id, &asked["question"], "once");
         }
         editor.turn_end();
         project.results().iter().for_each(|result| assert_has(result, "exited with code 0"));
         assert_has(&project.read(".git/config"), "refs/heads/trunk");
+    }
+}
+
+#[test]
+fn an_unattended_run_switches_to_a_tracking_branch() {
+    for setting in levels() {
+        let mut project = Project::new(&[]);
+        project.git(&["init", "-q", "-b", "trunk"]);
+        project.git(&["commit", "-qm", "first", "--allow-empty"]);
+        project.set_env("PINION_SANDBOX_LEVEL", setting.level.name());
+        project.run(&["--approve", "all"], [shell("git checkout -t -b topic trunk")]).exits(0);
+        assert_has(&project.read(".git/HEAD"), "refs/heads/topic");
     }
 }
 

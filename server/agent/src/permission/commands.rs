@@ -72,6 +72,7 @@ impl Case<'_, '_> {
         judgement.uses.iter().for_each(|used| self.path_use(used));
         self.keep_out_searched(judgement);
         self.parts(&judgement.parts);
+        self.offer_branch_settings(judgement);
         if self.command.unsandboxed {
             let reason = "It runs outside the sandbox, with all of your account's rights.".to_owned();
             self.always_ask(reason);
@@ -107,6 +108,19 @@ impl Case<'_, '_> {
                 self.verdict.grant.network |= grants_network;
             } else {
                 self.verdict.ask(reason(part, network), Some(self.rule_for(part, network)));
+            }
+        }
+    }
+
+    /// The full sandbox can let git note a branch only by opening its whole config, which needs the user's leave. That
+    /// is not worth a question of its own: without it git still does the rest, and says what it could not.
+    fn offer_branch_settings(&mut self, judgement: &Judgement) {
+        for used in &judgement.uses {
+            if let Use::BranchSettings(config) = used
+                && self.confinement == Confinement::Full
+                && self.verdict.asks()
+            {
+                self.change(&real_path(config), false);
             }
         }
     }
@@ -158,8 +172,6 @@ impl Case<'_, '_> {
             Use::Git(read) => self.git(read),
             Use::Redirect(path) => self.change(&real_path(path), true),
             Use::Change(path) => self.change(&real_path(path), false),
-            // Harmless, but the full sandbox can only let it happen by opening the whole file.
-            Use::BranchSettings(path) if self.confinement == Confinement::Full => self.change(&real_path(path), false),
             Use::BranchSettings(_) => {}
             Use::Mention(path) => {
                 let real = real_path(path);

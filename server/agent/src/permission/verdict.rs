@@ -37,6 +37,10 @@ impl<'a> Verdict<'a> {
         self.allowed.get_or_init(|| self.source.all())
     }
 
+    pub fn asks(&self) -> bool {
+        !self.reasons.is_empty()
+    }
+
     pub fn deny(&mut self, why: String) {
         self.denial.get_or_insert(why);
     }
