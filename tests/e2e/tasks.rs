@@ -326,14 +326,18 @@ fn an_old_conversation_goes_once_no_task_names_it() {
         result["conversation"].as_str().unwrap().to_owned()
     };
     let chat = project.run(&[], []).exits(0).result()["conversation"].as_str().unwrap().to_owned();
+    project.model.extend([write("new.txt", "kept\n")]);
+    let proposed = run(&project, &[], json!([{ "id": "a", "prompt": "Go." }])).result();
+    assert_has(&proposed.to_string(), r#""pending":["new.txt"]"#);
+    let pending = proposed["conversation"].as_str().unwrap().to_owned();
     let (old, recent, named) = (run_one("a"), run_one("a"), run_one("a"));
     let folder = entries(project.home.join("workspaces"))[0].join("conversations");
     let log = |id: &String| folder.join(format!("{id}.jsonl"));
-    for id in [&chat, &old, &named] {
+    for id in [&chat, &pending, &old, &named] {
         std::fs::File::options().append(true).open(log(id)).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     }
     run_one("b");
-    assert_eq!([&chat, &old, &recent, &named].map(|id| log(id).exists()), [true, false, true, true]);
+    assert_eq!([&chat, &pending, &old, &recent, &named].map(|id| log(id).exists()), [true, true, false, true, true]);
 }
 
 #[test]

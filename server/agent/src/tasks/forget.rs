@@ -47,10 +47,18 @@ impl Engine {
             return;
         }
         let Ok(named) = self.tasks.records.conversations() else { return };
-        for id in old.iter().filter(|id| !named.contains(*id)) {
+        for id in old.iter().filter(|id| !named.contains(*id) && !self.may_hold_edits(id)) {
             if let Err(error) = self.delete_conversation(id) {
                 tracing::warn!("{error}");
             }
         }
+    }
+
+    fn may_hold_edits(&self, id: &str) -> bool {
+        self.conversations.get(id).ok().is_none_or(|conversation| {
+            let holds_edits = conversation.read(|transcript| transcript.review.pending.is_some());
+            self.put_away(&conversation);
+            holds_edits
+        })
     }
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use pinion_protocol::{DecideParams, Decision, ItemBody, Level, ReviewKind, Task};
+use pinion_protocol::{DecideParams, Decision, Item, ItemBody, Level, ReviewKind, Task};
 use pinion_workspace::entry::FileChange;
+use tokio::sync::RwLockReadGuard;
 use tokio::task::block_in_place;
 
 use crate::{Conversation, Engine, Error, Notification, Result};
@@ -25,12 +26,13 @@ impl Engine {
         let _results = self.tasks.results.read().await;
         let id = task.conversation.as_ref().filter(|_| super::has_ended(task.state));
         let Some(conversation) = id.and_then(|id| self.conversations.get(id).ok()) else { return Vec::new() };
-        let warnings = conversation.snapshot().items.into_iter().filter_map(|item| match item.body {
-            ItemBody::Notice(notice) if notice.level == Level::Warning => Some(notice.text),
+        let warning = |item: &Item| match &item.body {
+            ItemBody::Notice(notice) if notice.level == Level::Warning => Some(notice.text.clone()),
             _ => None,
-        });
+        };
+        let warnings = conversation.read(|transcript| transcript.items.iter().filter_map(warning).collect());
         self.put_away(&conversation);
-        warnings.collect()
+        warnings
     }
 
     /// Accepts or rejects all of the task's edits.
@@ -45,6 +47,11 @@ impl Engine {
         self.put_away(&opened);
         decided?;
         Ok(block_in_place(|| self.tasks.records.get(id))?.task())
+    }
+
+    /// No task's result is written while this is held.
+    pub(crate) async fn hold_task_results(&self) -> RwLockReadGuard<'_, ()> {
+        self.tasks.results.read().await
     }
 
     /// Brings a task's result in line with what is left to review in its conversation.

@@ -14,6 +14,8 @@ pub(super) async fn checkpointed(call: &Call, tool: &str, work: impl Future<Outp
         conversation: conversation.id().into(),
         turn: format!("call {}", call.item),
     };
+    // Or another task's result would count as this call's change.
+    let _results = call.turn.engine.hold_task_results().await;
     let mut recorder = workspace.history()?.begin(turn, call.config.history.limits());
     block_in_place(|| recorder.before_command());
     let saves = workspace.watch_saves();
