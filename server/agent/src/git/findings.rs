@@ -55,8 +55,13 @@ pub(super) fn read(reply: &str) -> Option<Reply> {
             found = Some(Reply { assessment, claims: Some(list.iter().map(claim).collect()) });
         }
     }
-    let is_prose = !reply.contains("\"severity\"");
-    found.or_else(|| is_prose.then(|| Reply { assessment: reply.trim().into(), claims: None }))
+    found.or_else(|| (!begins_findings(reply)).then(|| Reply { assessment: reply.trim().into(), claims: None }))
+}
+
+/// Whether a key of findings stands as it would in JSON, and not merely as a word in prose.
+fn begins_findings(reply: &str) -> bool {
+    let packed: String = reply.replace('\'', "\"").split_whitespace().collect();
+    ["\"findings\":[", "\"severity\":\""].iter().any(|start| packed.contains(start))
 }
 
 /// The object or list that opens a text, and its length. Models write bare line ends in strings, and trailing commas.
@@ -134,6 +139,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn findings_that_cannot_be_read_are_not_taken_for_prose() {
+        for text in [r#"{"findings": [{"file":"a","message":"SQL inj"#, "[{'file': 'a', 'severity': 'error'}]"] {
+            assert!(read(text).is_none(), "{text}");
+        }
+    }
+
+    #[test]
     fn replies_are_read_in_any_shape() {
         let cases = [
             (r#"{"assessment":"Fine.","findings":[]}"#, "Fine.", Some("")),
@@ -150,7 +162,7 @@ mod tests {
                 "No.",
                 Some("b 0-0 Warning"),
             ),
-            (r#"{"findings":[{"file":"a","#, r#"{"findings":[{"file":"a","#, None),
+            (r#"The "severity" field is fine."#, r#"The "severity" field is fine."#, None),
             (
                 "{\"assessment\":\"One,\n\ttwo ]\",\"findings\":[{\"file\":\"a\",\"severity\":\"error\",},\n],}",
                 "One,\n\ttwo ]",
