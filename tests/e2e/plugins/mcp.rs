@@ -83,7 +83,7 @@ fn an_entry_from_another_tools_manual_works_in_either_file() {
     let mut entry = server("plain");
     entry["env"] = json!({ "PORT": 3000, "DEBUG": true });
     for (file, key) in [(".mcp.json", "servers"), (".vscode/mcp.json", "mcpServers")] {
-        let project = Project::new(&[(file, &json!({ key: { "a": entry } }).to_string())]);
+        let project = Project::new(&[(file, &json!({ "servers": [], key: { "a": entry } }).to_string())]);
         project.run(&["--approve", "all", "--trust"], [bare("mcp__a__env")]).exits(0);
         check_results(&project, &[r#""PORT":"3000""#]);
         check_results(&project, &[r#""DEBUG":"true""#]);

@@ -93,13 +93,17 @@ impl WorkspaceConfig {
 
 /// The entries under any of the keys of another tool's file.
 fn imported(path: &Path, keys: &[&str]) -> Result<Map<String, Value>, ConfigError> {
-    let (mut source, mut all) = (Source::read(path)?, Map::new());
+    let (mut source, mut all, mut misshapen) = (Source::read(path)?, None::<Map<_, _>>, None);
     for key in keys {
         match layers::take(&mut source.value, key) {
-            Some(Value::Object(entries)) => all.extend(entries),
+            Some(Value::Object(entries)) => all.get_or_insert_default().extend(entries),
             Some(Value::Null) | None => {}
-            Some(_) => return Err(source.at(&[key.to_string()], "expected an object".into())),
+            Some(_) => misshapen = Some(key),
         }
     }
-    Ok(all)
+    match (all, misshapen) {
+        (None, Some(key)) => Err(source.at(&[key.to_string()], "expected an object".into())),
+        // Beside a good one, such a key is some other tool's.
+        (all, _) => Ok(all.unwrap_or_default()),
+    }
 }
