@@ -19,7 +19,7 @@ use crate::home::Home;
 
 pub(super) const ID: &str = "smollm3-3b";
 pub(super) const PURPOSE: &str = "Small and slow: for \"Fix this\", rewriting a selection and short questions. \
-                                  It needs no key, and is downloaded once. `pinion init` adds a stronger model";
+                                  It needs no key, and its 6.2 GB are downloaded once. `pinion init` adds a stronger model";
 const WINDOW: u64 = 8_192;
 const SECOND_TRY_TEMPERATURE: f64 = 0.7;
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use pinion_protocol::{ActionKind, ActionParams, Diagnostic, Lines};
+use pinion_workspace::paths::is_untitled;
 use pinion_workspace::{syntax, text};
 
 use super::{Rewrite, Scope, comment};
@@ -13,7 +14,8 @@ use crate::{Error, Result, Workspace, fence};
 const MAX_COMMENT_LINES: usize = 20;
 
 pub(super) fn title(action: &ActionParams, workspace: &Workspace) -> String {
-    let name = workspace.resolve(&action.file).map_or(action.file.clone(), |path| workspace.roots.display(path.real()));
+    let saved = workspace.resolve(&action.file).ok().filter(|path| !is_untitled(path.real()));
+    let name = saved.map_or(action.file.clone(), |path| workspace.roots.display(path.real()));
     let place = label(&name, action.lines);
     let problem = action.diagnostics.iter().flatten().next().map(|problem| problem.message.as_str());
     let subject = match action.action {
