@@ -57,7 +57,7 @@ async function timeStarts(scratch) {
 /** Asks for code actions for as long as the first index is being built. */
 async function timeCodeActions(editor) {
   let isIndexed = false;
-  editor.on('$/progress', ({ token, value }) => (isIndexed ||= token.includes('index') && value.kind === 'end'));
+  editor.indexed.then(() => (isIndexed = true));
   await editor.initialize();
   editor.send({ method: 'initialized', params: {} });
   const uri = pathToFileURL(join(editor.root, 'open.ts')).href;

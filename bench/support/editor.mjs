@@ -8,6 +8,10 @@ export class Editor extends EventEmitter {
   #input = Buffer.alloc(0);
   #lastId = 0;
   chat = { text: '', version: 1 };
+  /** Settles once the server has reported a build of the index from start to end. */
+  indexed = new Promise((resolve) =>
+    this.on('$/progress', ({ token, value }) => token.includes('index') && value.kind === 'end' && resolve()),
+  );
 
   constructor({ workspace, startWith }) {
     super();
