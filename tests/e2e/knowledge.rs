@@ -229,8 +229,8 @@ fn a_search_in_a_later_run_sees_what_a_command_changed() {
         let project = Project::new(&[("a.txt", "first word\n"), ("b.txt", "other word\n")]);
         project.configure(json!({ "performance": { "fileCache": file_cache } }));
         let grep = |pattern| call("grep", json!({ "pattern": pattern }));
-        // A file is sieved once it is old, and the clock has ticked since it was made so.
-        project.run(&["--approve", "all"], [shell("touch -t 202001010000 *.txt; sleep 0.05"), grep("first")]).exits(0);
+        // A file is sieved only once the clock has ticked since its last change.
+        project.run(&["--approve", "all"], [shell("sleep 0.05"), grep("first")]).exits(0);
         let stored = pinion_workspace::walk::files(&project.home).iter().any(|path| path.ends_with("sieves-v1.bin"));
         assert_eq!(stored, file_cache);
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::Read;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -47,7 +48,7 @@ pub fn grep(scope: Scope, pattern: &str, filter: Option<&Glob>, sieves: &Sieves)
     let roots = scope.view.roots().outermost();
     // Outside the workspace lie files such as those of /proc, whose times say nothing of their content.
     let is_inside = scope.starts.iter().all(|start| roots.iter().any(|root| start.starts_with(root)));
-    let pass = Needs::of(pattern).filter(|_| is_inside).map(|needs| sieves.begin(needs));
+    let pass = Needs::of(pattern).filter(|_| is_inside).map(|needs| sieves.begin(needs, SystemTime::now()));
     scope.each_file(filter, || {
         let (mut worker, pass) = (Worker::new(&matcher, scope.cancel), pass.as_ref());
         move |path: &Path, source: Source| {

@@ -23,7 +23,8 @@ const MAX_BYTES: usize = 64 << 20;
 /// What an entry takes in the map and the allocator, beside its sieve.
 const ENTRY_BYTES: usize = 64;
 /// Writes to a mapped page leave a file's times alone until the kernel has stored the page, which it does within this.
-const MIN_AGE: Duration = Duration::from_secs(60);
+/// So a younger file's sieve is made again once the file is this old.
+const YOUTH: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Sieves {
@@ -58,9 +59,9 @@ impl Sieves {
         Sieves { cache: Some(CacheLog::load(cache_dir, absorb).into()), ..sieves }
     }
 
-    pub(super) fn begin(&self, needs: Needs) -> Pass<'_> {
+    pub(super) fn begin(&self, needs: Needs, now: SystemTime) -> Pass<'_> {
         let number = self.passes.fetch_add(1, Relaxed) + 1;
-        Pass { sieves: self, needs, number, began: SystemTime::now(), learnt: Mutex::default() }
+        Pass { sieves: self, needs, number, began: now, learnt: Mutex::default() }
     }
 
     #[cfg(test)]
@@ -106,17 +107,16 @@ pub(super) struct Pass<'a> {
 impl Pass<'_> {
     pub fn look_up(&self, path: &Path) -> Lookup {
         let Ok(metadata) = path.symlink_metadata() else { return Lookup::MayMatch };
-        let key = BuildHasherDefault::<DefaultHasher>::new().hash_one((path.as_os_str(), stamp::digest(&metadata)));
+        let age = metadata.modified().ok().and_then(|modified| self.began.duration_since(modified).ok());
+        let identity = (path.as_os_str(), stamp::digest(&metadata), age > Some(YOUTH));
+        let key = BuildHasherDefault::<DefaultHasher>::new().hash_one(identity);
         if let Some(known) = self.sieves.known.get(&key) {
             known.seen.fetch_max(self.number, Relaxed);
             return if self.needs.are_met_by(&known.sieve) { Lookup::MayMatch } else { Lookup::CannotMatch };
         }
         // A file that the kernel makes up has no size, and times that say nothing.
         let size = metadata.len();
-        let is_old = metadata
-            .modified()
-            .is_ok_and(|modified| self.began.duration_since(modified).is_ok_and(|age| age > MIN_AGE));
-        if size > 0 && is_old && stamp::is_settled(&metadata, self.began) && self.sieves.has_room() {
+        if size > 0 && stamp::is_settled(&metadata, self.began) && self.sieves.has_room() {
             Lookup::Unknown { key, size }
         } else {
             Lookup::MayMatch

@@ -84,27 +84,22 @@ fn bad_patterns_are_explained() {
     }
 }
 
-fn backdate(path: &Path) {
-    fs::File::options().write(true).open(path).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
-}
-
-/// A file is sieved once it is old, and the clock has ticked since it was made so.
-fn let_files_settle(scope: Scope) {
-    walk::files(&scope.starts[0]).iter().for_each(|path| backdate(path));
+/// Until the clock has ticked, a file is not sieved.
+fn let_files_settle() {
     std::thread::sleep(Duration::from_millis(30));
 }
 
 #[test]
-fn a_write_through_a_mapping_is_found_though_it_changes_no_time() {
-    check(&[("a", b"---- ----")], |it| {
-        let file = fs::File::options().read(true).write(true).open(it.starts[0].join("a")).unwrap();
-        // SAFETY: nothing else changes the file.
-        let (mut mapped, sieves) = (unsafe { memmap2::MmapMut::map_mut(&file) }.unwrap(), Sieves::default());
-        for word in ["some", "more"] {
-            mapped[..4].copy_from_slice(word.as_bytes());
-            std::thread::sleep(Duration::from_millis(30));
-            assert_eq!(grep(it, word, None, &sieves).unwrap(), format!("a:1:{word} ----"));
-        }
+fn a_new_file_is_read_again_once_writes_through_a_mapping_would_show() {
+    check(&[("a", b"alpha")], |it| {
+        let sieves = Sieves::default();
+        let_files_settle();
+        assert_eq!(grep(it, "beta", None, &sieves).unwrap(), "No matches.");
+        let after = |seconds| {
+            let pass = sieves.begin(Needs::of("gamma").unwrap(), SystemTime::now() + Duration::from_secs(seconds));
+            pass.look_up(&it.starts[0].join("a"))
+        };
+        assert!(matches!((after(0), after(61)), (Lookup::CannotMatch, Lookup::Unknown { .. })));
         String::new()
     });
 }
@@ -115,18 +110,19 @@ fn sieves_outlast_the_process_and_never_hide_a_change() {
     check(&[("a", b"alpha one"), ("b", b"\xff\xfeb\0e\0t\0a\0")], |it| {
         let (a, b) = (it.starts[0].join("a"), it.starts[0].join("b"));
         let search = |pattern| grep(it, pattern, None, &Sieves::load(cache.path())).unwrap();
-        let_files_settle(it);
+        let_files_settle();
         assert_eq!(search("alpha"), "a:1:alpha one");
         let sieves = Sieves::load(cache.path());
-        let pass = sieves.begin(Needs::of("alpha one").unwrap());
+        let pass = sieves.begin(Needs::of("alpha one").unwrap(), SystemTime::now());
         assert!(matches!((pass.look_up(&a), pass.look_up(&b)), (Lookup::MayMatch, Lookup::CannotMatch)));
         assert_eq!(search("(?i)BETA"), "b:1:beta");
         assert_eq!(search("typed"), "typed.txt:1:layer typed");
 
         // The same size and modification time, and then again within one tick of the clock.
+        let modified = a.metadata().unwrap().modified().unwrap();
         for word in ["gamma", "delta", "omega"] {
             fs::write(&a, format!("{word} two")).unwrap();
-            backdate(&a);
+            fs::File::options().write(true).open(&a).unwrap().set_modified(modified).unwrap();
             assert_eq!(search(word), format!("a:1:{word} two"));
         }
         fs::rename(&b, &a).unwrap();
@@ -145,7 +141,7 @@ fn the_sieves_of_files_that_are_gone_are_dropped() {
             grep(it, "absent", None, &Sieves::load(cache.path())).unwrap();
             cache.path().join("sieves-v1.bin").metadata().unwrap().len()
         };
-        let_files_settle(it);
+        let_files_settle();
         assert!(size_after_search() > 1000);
         fs::remove_file(it.starts[0].join("big")).unwrap();
         assert!(size_after_search() < 200);
