@@ -2,9 +2,9 @@
 
 use pinion_agent::{Result, describe_restore};
 use pinion_protocol::{Checkpoint, RollbackParams};
+use pinion_workspace::budget::listed;
 
 use super::flags::TurnFlags;
-use super::report::listed;
 use super::{Exit, output};
 
 /// A checkpoint's line names this many of its files.
@@ -70,6 +70,6 @@ fn list(checkpoints: &[Checkpoint], as_json: bool) {
         output::answer("No checkpoints. One is made before each turn that changes files.");
     }
     for Checkpoint { id, time, label, files } in checkpoints {
-        output::answer(&format!("{id:<4} {time}  {label}\n     {}", listed(files, NAMED_FILES)));
+        output::answer(&format!("{id:<4} {time}  {label}\n     {}", listed(files, NAMED_FILES, String::clone)));
     }
 }

@@ -121,15 +121,8 @@ fn result_without_turn(status: TurnStatus, conversation: Option<&str>, error: Op
     }));
 }
 
-/// The first `most` paths, and how many more there are.
-pub fn listed(paths: &[String], most: usize) -> String {
-    let (named, rest) = paths.split_at(paths.len().min(most));
-    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    named.join(", ") + &more
-}
-
 pub fn changed_line(paths: &[String]) -> Option<String> {
-    (!paths.is_empty()).then(|| format!("Changed: {}", listed(paths, CHANGED_PATHS)))
+    (!paths.is_empty()).then(|| format!("Changed: {}", budget::listed(paths, CHANGED_PATHS, String::clone)))
 }
 
 pub fn cost_line(usage: &Usage) -> Option<String> {

@@ -46,6 +46,16 @@ pub fn head_and_tail(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{start}{}{end}", note(text.len() - start.len() - end.len())).into()
 }
 
+/// The names of the first `most` items, and a count of the rest, for a sentence.
+pub fn listed<T>(items: impl IntoIterator<Item = T>, most: usize, name: impl FnMut(T) -> String) -> String {
+    let mut items = items.into_iter();
+    let names = items.by_ref().take(most).map(name).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => names,
+        more => format!("{names} and {more} more"),
+    }
+}
+
 /// A size for people to read, such as `312 bytes` or `4.2 MB`.
 pub fn size(bytes: u64) -> String {
     let units = [(1 << 30, "GB"), (1 << 20, "MB"), (1 << 10, "KB")];

@@ -169,12 +169,7 @@ impl Roots {
 
     /// The names of the first `most` paths, and a count of the rest, for a sentence.
     pub fn display_list(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>, most: usize) -> String {
-        let mut paths = paths.into_iter();
-        let names: Vec<_> = paths.by_ref().take(most).map(|path| self.display(path.as_ref())).collect();
-        match paths.count() {
-            0 => names.join(", "),
-            more => format!("{} and {more} more", names.join(", ")),
-        }
+        crate::budget::listed(paths, most, |path| self.display(path.as_ref()))
     }
 
     /// The path that stands for an editor document with no file, such as `Untitled-1`.
