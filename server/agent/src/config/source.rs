@@ -44,7 +44,7 @@ impl Source {
     }
 
     pub fn parse(path: &Path, text: &str) -> Result<Self, ConfigError> {
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = pinion_workspace::text::lines::with_lf(text).into_owned();
         let parsed = jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &SYNTAX)
             .map_err(|error| syntax_error(path, &text, &error))?;
         let value = match parsed.value {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pinion_workspace::budget;
 use pinion_workspace::paths::real_path;
+use pinion_workspace::text::lines::with_lf;
 use pinion_workspace::view::View;
 
 use crate::Engine;
@@ -89,7 +90,7 @@ pub(super) fn keep(files: &mut Vec<PromptFile>, file: Option<PromptFile>) {
 }
 
 fn parse(name: &str, path: PathBuf, text: &str) -> PromptFile {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = with_lf(text);
     let lines: Vec<&str> = text.trim_start_matches('\u{feff}').trim_start().lines().collect();
     let is_rule = |line: &&str| line.trim_end() == "---";
     let (head, body) = match lines.split_first() {
