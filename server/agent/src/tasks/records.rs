@@ -96,6 +96,7 @@ impl Records {
 
     /// The conversations that the records name, unless one of those can't be read.
     pub fn conversations(&self) -> io::Result<HashSet<String>> {
+        // `files` takes a folder that can't be listed for an empty one.
         fs::read_dir(&self.folder)?;
         let of_record = |path: PathBuf| self.read(&path).map(|record| record?.conversation).transpose();
         self.files("json").filter_map(of_record).collect()
