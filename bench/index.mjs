@@ -9,6 +9,7 @@ import { appendFileSync, cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
+import { median } from './support/figures.mjs';
 
 const COLD_RUNS = 3;
 const WARM_RUNS = 15;
@@ -43,8 +44,7 @@ async function measure(runs, prepare) {
     await pause(TICK_MS);
     times.push(context().ms);
   }
-  times.sort((a, b) => a - b);
-  return { best: times[0], median: times[Math.floor(runs / 2)] };
+  return { best: Math.min(...times), median: median(times) };
 }
 
 try {
@@ -57,8 +57,8 @@ try {
 
   console.log(`${indexedFiles} files indexed; the changed file is ${files[0].path}\n`);
   console.log('| run | best | median |\n| --- | --- | --- |');
-  for (const [name, { best, median }] of Object.entries({ cold, warm, 'one file changed': changed })) {
-    console.log(`| ${name} | ${best.toFixed(0)} ms | ${median.toFixed(0)} ms |`);
+  for (const [name, times] of Object.entries({ cold, warm, 'one file changed': changed })) {
+    console.log(`| ${name} | ${times.best.toFixed(0)} ms | ${times.median.toFixed(0)} ms |`);
   }
 } finally {
   rmSync(scratch, { recursive: true, force: true });

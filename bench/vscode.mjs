@@ -7,6 +7,7 @@ import { lengthenNewestConversation } from '../tests/vscode/support/long-convers
 import { gate, say } from '../tests/vscode/support/model.mjs';
 import { repository } from '../tests/vscode/support/programs.mjs';
 import { Project } from '../tests/vscode/support/project.mjs';
+import { median } from './support/figures.mjs';
 
 const RUNS = 5;
 const MESSAGES = 5000;
@@ -77,8 +78,8 @@ async function streaming({ window, model, rig }) {
 }
 
 function spread(times) {
-  const sorted = times.map(Math.round).sort((a, b) => a - b);
-  return `median ${sorted[sorted.length >> 1]} ms (${sorted[0]} to ${sorted.at(-1)})`;
+  const whole = times.map(Math.round);
+  return `median ${median(whole)} ms (${Math.min(...whole)} to ${Math.max(...whole)})`;
 }
 
 process.env.PINION_BIN_DIR ??= path.join(repository, 'target', 'release');
