@@ -21,7 +21,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const ASYNC_THREADS: usize = 2;
 
 fn main() {
-    pinion_workspace::process::helper_main();
+    pinion_exec::process::helper_main();
     if let Ok(filter) = EnvFilter::try_from_env("PINION_LOG") {
         // Reporting that stderr is closed, on stderr, would panic.
         tracing_subscriber::fmt()

@@ -16,7 +16,6 @@ mod knowledge;
 mod models;
 #[cfg(unix)]
 mod permissions;
-mod plain;
 #[cfg(unix)]
 mod plugins;
 mod reading;
@@ -24,6 +23,7 @@ mod review;
 mod run;
 mod sandbox;
 mod setup;
+mod standard_client;
 #[cfg(unix)]
 mod streams;
 mod support;

@@ -30,7 +30,7 @@ fn models_asked(project: &Project) -> Vec<String> {
 /// Checkpoints are left out: they hold the workspace's own files, whatever is in them.
 #[cfg(unix)]
 fn conversations(project: &Project) -> String {
-    let folder = pinion_agent::home::Home::at(&project.home).workspace_dir(&project.root).join("conversations");
+    let folder = pinion_config::home::Home::at(&project.home).workspace_dir(&project.root).join("conversations");
     std::fs::read_dir(folder).unwrap().filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok()).collect()
 }
 

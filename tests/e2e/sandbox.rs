@@ -12,11 +12,11 @@ use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use pinion_workspace::sandbox::Level;
+use pinion_exec::sandbox::Level;
 
 use crate::support::*;
 
-pinion_workspace::helper_for_tests!();
+pinion_exec::helper_for_tests!();
 
 const NOBODY: u32 = 65534;
 

@@ -3,26 +3,26 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use pinion_exec::sandbox;
 use pinion_protocol::{
     ActionParams, ConversationSummary, EventNotification, Level, PromptParams, Remedy, SandboxStatus, Task,
     WorkspaceStatus,
 };
 use pinion_workspace::documents::Documents;
 use pinion_workspace::paths::Roots;
-use pinion_workspace::sandbox;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::config::{ConfigStore, Layer, Overrides};
 use crate::conversation::{Catalogue, Storage};
-use crate::home::Home;
-use crate::models::Models;
 use crate::notifier::Notifier;
-use crate::permission::Rules;
 use crate::plugins::Plugins;
 use crate::tasks::Queue;
 use crate::{Conversation, Error, Input, Result, TurnOptions, Workspace};
+use pinion_config::home::Home;
+use pinion_config::models::Models;
+use pinion_config::permission::Rules;
+use pinion_config::{ConfigStore, Layer, Overrides};
 
 /// How long running turns get to record their end when Pinion exits.
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(3);

@@ -6,7 +6,6 @@
 //! A turn (`turn`) asks the model, sends each tool call down one route, and repeats. Edits collect in the
 //! conversation's proposal (`review`), and reach the files through [`Workspace`].
 
-pub mod config;
 mod context;
 mod conversation;
 mod dispatch;
@@ -16,18 +15,12 @@ mod error;
 pub mod fence;
 pub mod git;
 mod history;
-pub mod home;
 mod instruction_comment;
 mod knowledge;
-pub mod models;
 mod notifier;
-pub mod permission;
 mod plugins;
-pub mod project;
 mod review;
 mod slash;
-mod spelling;
-pub mod state_file;
 pub mod tasks;
 mod tools;
 mod turn;

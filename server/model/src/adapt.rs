@@ -24,7 +24,7 @@ const OPTIONAL_FIELDS: [&str; 12] = [
 
 /// What a server has been found to need.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Lessons {
+pub(crate) struct ServerQuirks {
     pub refused_fields: Vec<&'static str>,
     pub is_blind: bool,
     /// Chat Completions: every assistant message must have `reasoning_content`.
@@ -37,7 +37,7 @@ pub(crate) struct Lessons {
     spoiled: HashSet<u64>,
 }
 
-impl Lessons {
+impl ServerQuirks {
     pub fn is_spoiled(&self, reply: &Assistant) -> bool {
         !self.spoiled.is_empty() && self.spoiled.contains(&fingerprint(reply))
     }

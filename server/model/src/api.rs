@@ -8,14 +8,14 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use reqwest::Method;
 
-use crate::adapt::Lessons;
+use crate::adapt::ServerQuirks;
 use crate::draft::{Draft, Stage};
 use crate::fault::{Cause, Fault};
 use crate::provider::{Format, Provider};
 use crate::receive::{Reader, Silence, receive};
 use crate::wire::{self, Prompt};
 use crate::{
-    Assistant, Backend, ModelError, ModelInfo, OnProgress, Origin, Patience, Progress, Reply, Request, history,
+    Assistant, Backend, ModelError, ModelInfo, OnProgress, Origin, Progress, Reply, Request, RetryPolicy, history,
 };
 
 /// After this many pauses a reply counts as cut short.
@@ -37,14 +37,14 @@ pub struct Settings {
     pub effort: Option<Effort>,
     /// The model is known to reason, so it is asked to show that.
     pub reasons: bool,
-    pub patience: Patience,
+    pub patience: RetryPolicy,
 }
 
 /// The [`Backend`] for one model of a [`Provider`].
 pub struct Api {
     provider: Arc<Provider>,
     settings: Settings,
-    lessons: Mutex<Lessons>,
+    lessons: Mutex<ServerQuirks>,
 }
 
 impl Api {

@@ -40,4 +40,4 @@ pub use model::{Backend, Model, OnProgress};
 pub use provider::{Dialect, Endpoint, Format, Provider};
 pub use reply::{Progress, Reply, Stop, Usage};
 pub use request::{Request, ToolSpec};
-pub use retry::Patience;
+pub use retry::RetryPolicy;

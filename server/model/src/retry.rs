@@ -11,7 +11,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const RETRIES_WITHOUT_HOPE: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Patience {
+pub struct RetryPolicy {
     pub max_retries: u32,
     /// The wait before the first retry, unless the server names one. It doubles each time.
     pub retry_delay: Duration,
@@ -19,13 +19,13 @@ pub struct Patience {
     pub idle_timeout: Option<Duration>,
 }
 
-impl Default for Patience {
-    fn default() -> Patience {
-        Patience { max_retries: 5, retry_delay: Duration::from_millis(500), idle_timeout: None }
+impl Default for RetryPolicy {
+    fn default() -> RetryPolicy {
+        RetryPolicy { max_retries: 5, retry_delay: Duration::from_millis(500), idle_timeout: None }
     }
 }
 
-impl Patience {
+impl RetryPolicy {
     /// The wait before trying again after `retries` earlier retries, or `None` to give up.
     pub(crate) fn delay(&self, fault: &Fault, retries: u32) -> Option<Duration> {
         let allowed = match (fault.cause, fault.should_retry) {

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 
 use agent_client_protocol::schema::ProtocolVersion;
 use parking_lot::Mutex;
-use pinion_agent::config::{McpServer, Overrides};
 use pinion_agent::{Conversation, Engine, Error, Result};
+use pinion_config::{McpServer, Overrides};
 use pinion_workspace::documents::Documents;
 use pinion_workspace::paths::{Roots, real_path};
 

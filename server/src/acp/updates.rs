@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use pinion_agent::fence;
 use pinion_protocol::{Access, Event, Item, ItemBody, Level, Status, Todo, TodoStatus, ToolItem, ToolState};
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 
 use super::acp::{self, SessionUpdate};
 use super::session::{Session, mode_id};
@@ -56,7 +56,7 @@ impl<'a> Updates<'a> {
             }
             Event::OutputDelta { id, text } => {
                 let output = self.outputs.entry(id).or_default();
-                *output = budget::tail(&format!("{output}{text}"), LIVE_OUTPUT_BYTES).into();
+                *output = truncate::tail(&format!("{output}{text}"), LIVE_OUTPUT_BYTES).into();
                 let fields = acp::ToolCallUpdateFields::new().content(vec![fence::wrap(output, "").into()]);
                 self.session.tell(SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(call_id(id), fields)));
             }

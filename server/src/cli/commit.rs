@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use pinion_agent::config::Overrides;
 use pinion_agent::git::Repository;
 use pinion_agent::{Engine, Error, Result};
+use pinion_config::Overrides;
 use pinion_workspace::documents::Documents;
 use pinion_workspace::paths::Roots;
 

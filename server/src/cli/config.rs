@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use pinion_agent::config::{self, ConfigStore, Layer, Overrides};
-use pinion_agent::home::Home;
-use pinion_agent::permission::Rules;
 use pinion_agent::{Error, Result};
+use pinion_config::home::Home;
+use pinion_config::permission::Rules;
+use pinion_config::{ConfigStore, Layer, Overrides};
 use pinion_workspace::paths::Roots;
 use serde_json::Value;
 
@@ -50,12 +50,12 @@ enum Action {
 impl Config {
     pub fn execute(self) -> Result<Exit> {
         match self.action {
-            _ if self.schema => output::answer(&format!("{:#}", config::schema())),
+            _ if self.schema => output::answer(&format!("{:#}", pinion_config::schema())),
             None => {
                 let store = open(Overrides { trust: self.trust, ..Overrides::default() })?;
                 output::warnings(store.take_warnings());
                 let mut value = serde_json::to_value(store.current()).map_err(Error::usage)?;
-                config::redact(&mut value);
+                pinion_config::redact(&mut value);
                 output::answer(&format!("{value:#}"));
             }
             Some(Action::Set { workspace, key, value }) => {

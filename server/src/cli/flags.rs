@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use pinion_agent::config::Overrides;
 use pinion_agent::{Conversation, Engine, Error, Result, TurnOptions};
+use pinion_config::Overrides;
 use pinion_protocol::{Mode, TaskType};
 use pinion_workspace::documents::Documents;
 use pinion_workspace::paths::Roots;

@@ -2,7 +2,7 @@
 
 use pinion_agent::{Result, describe_restore};
 use pinion_protocol::{Checkpoint, RollbackParams};
-use pinion_workspace::budget::listed;
+use pinion_workspace::truncate::listed;
 
 use super::flags::TurnFlags;
 use super::{Exit, output};

@@ -1,8 +1,9 @@
 //! `pinion init`: chooses and tests a model, and finds the project's build and test commands.
 
-use pinion_agent::config::Layer;
-use pinion_agent::models::{BUILT_IN, summary};
-use pinion_agent::{Engine, Error, Result, project};
+use pinion_agent::{Engine, Error, Result};
+use pinion_config::Layer;
+use pinion_config::models::{BUILT_IN, summary};
+use pinion_config::project;
 use pinion_protocol::{ModelSummary, SetupParams};
 
 use super::editor_config::{self, EditorName};

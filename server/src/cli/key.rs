@@ -32,7 +32,7 @@ impl Key {
         match self {
             Key::Set { provider } => {
                 // The name is not repeated back: it may be a key that was typed in the wrong place.
-                let known = pinion_agent::models::provider_names(&engine.config.current()).join(", ");
+                let known = pinion_config::models::provider_names(&engine.config.current()).join(", ");
                 if !known.split(", ").any(|name| name == provider) {
                     return Err(Error::Usage(format!("That provider is not known. Use one of: {known}.")));
                 }

@@ -1,7 +1,7 @@
 //! `pinion models`: the models on offer.
 
 use pinion_agent::Result;
-use pinion_agent::models::summary;
+use pinion_config::models::summary;
 use serde_json::json;
 
 use super::flags::TurnFlags;

@@ -3,7 +3,7 @@
 use pinion_protocol::{
     Event, EventNotification, Item, ItemBody, Level, Notice, ToolItem, ToolState, TurnResult, TurnStatus, Usage,
 };
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 use serde_json::json;
 
 use super::{Exit, output};
@@ -67,7 +67,7 @@ impl Report {
                     "! {} {}: {}",
                     tool.name,
                     tool.title,
-                    budget::shorten(first_line, FAILURE_BYTES)
+                    truncate::shorten(first_line, FAILURE_BYTES)
                 ));
             }
         }
@@ -122,7 +122,7 @@ fn result_without_turn(status: TurnStatus, conversation: Option<&str>, error: Op
 }
 
 pub fn changed_line(paths: &[String]) -> Option<String> {
-    (!paths.is_empty()).then(|| format!("Changed: {}", budget::listed(paths, CHANGED_PATHS, String::clone)))
+    (!paths.is_empty()).then(|| format!("Changed: {}", truncate::listed(paths, CHANGED_PATHS, String::clone)))
 }
 
 pub fn cost_line(usage: &Usage) -> Option<String> {

@@ -1,7 +1,7 @@
 //! `pinion trust`: lets this workspace's config count in full, until it changes.
 
-use pinion_agent::config::{Overrides, redact};
 use pinion_agent::{Error, Result};
+use pinion_config::{Overrides, redact};
 
 use super::{Exit, config, output};
 

@@ -16,8 +16,8 @@ use pinion_workspace::text::lines;
 
 use super::convert;
 use super::outgoing::Wire;
-use super::plain::{self, Verb};
 use super::session::Session;
+use super::standard_client::{self, Verb};
 
 /// Each action's command and title.
 const ACTIONS: [(ActionKind, &str, &str); 5] = [
@@ -40,9 +40,10 @@ pub fn commands(session: &Session) -> Vec<String> {
 
 pub fn list(session: &Session, params: &CodeActionParams) -> CodeActionResponse {
     let path = session.path(&params.text_document.uri);
-    let on_page = path.as_ref().and_then(|path| plain::list_on_page(&session.plain, path, params.range.start.line));
+    let on_page =
+        path.as_ref().and_then(|path| standard_client::list_on_page(&session.plain, path, params.range.start.line));
     let actions = on_page.unwrap_or_else(|| {
-        let waiting = plain::list_waiting(&session.plain);
+        let waiting = standard_client::list_waiting(&session.plain);
         waiting.into_iter().chain(path.iter().flat_map(|path| in_document(session, path, params))).collect()
     });
     let is_wanted = |action: &CodeAction| {
@@ -77,7 +78,7 @@ fn in_document(session: &Session, path: &Path, params: &CodeActionParams) -> Vec
         let selection = Some(&text[selected]).filter(|selected| selected.chars().nth(1).is_some());
         let selection = selection.map(|text| Selection { lines, text: text.into() });
         let context = EditorContext { file: Some(file), line: Some(lines.first), selection };
-        actions.extend(plain::list_others(&session.plain, context));
+        actions.extend(standard_client::list_others(&session.plain, context));
     }
     actions
 }
@@ -101,7 +102,7 @@ fn for_comment(file: &str, text: &str, lines: Lines) -> Option<CodeAction> {
         instruction: Some(comment.instruction.into()),
         conversation: None,
     };
-    let title = format!("Do \"{}\"", plain::one_line(comment.instruction, INSTRUCTION_BYTES));
+    let title = format!("Do \"{}\"", standard_client::one_line(comment.instruction, INSTRUCTION_BYTES));
     code_action(&title, INSTRUCT, CodeActionKind::QUICKFIX, &arguments)
 }
 
@@ -154,12 +155,12 @@ pub async fn execute(session: &Arc<Session>, params: ExecuteCommandParams) -> Re
     }
     session.plain.typing.ended();
     if let Some((verb, _)) = Verb::ALL.iter().find(|(_, name)| *name == command) {
-        return plain::execute(session, *verb, argument);
+        return standard_client::execute(session, *verb, argument);
     }
     let action: ActionParams = serde_json::from_value(argument)
         .map_err(|error| Error::Usage(format!("{command} takes the argument that its code action gives: {error}.")))?;
     if !session.has_panel() {
-        return plain::act(session, action).await;
+        return standard_client::act(session, action).await;
     }
     let shown = ConversationParams { conversation: session.engine()?.act(action)?.id().into() };
     session.client.send_notification::<Wire<ConversationShow>>(shown).await;

@@ -16,7 +16,7 @@ use tower_lsp::jsonrpc::{self, Result};
 use tower_lsp::{Client, LanguageServer};
 
 use super::session::Session;
-use super::{code_actions, convert, panel, plain};
+use super::{code_actions, convert, panel, standard_client};
 
 pub struct Handlers {
     pub client: Client,
@@ -29,7 +29,7 @@ impl Handlers {
     }
 
     pub async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
-        self.session.get().inspect(|session| plain::cancel_by_token(session, &params.token));
+        self.session.get().inspect(|session| standard_client::cancel_by_token(session, &params.token));
     }
 
     fn document(&self, uri: &Url) -> Option<(&Session, std::path::PathBuf)> {
@@ -133,7 +133,7 @@ impl LanguageServer for Handlers {
         let session = self.session()?;
         let outcome = code_actions::execute(&session, params).await;
         if !session.has_panel() {
-            plain::report(&session, outcome.clone()).await;
+            standard_client::report(&session, outcome.clone()).await;
         }
         outcome.map(|()| None).map_err(panel::to_rpc)
     }
@@ -142,6 +142,6 @@ impl LanguageServer for Handlers {
         let (session, place) = (self.session()?, params.text_document_position);
         let Some(path) = session.path(&place.text_document.uri) else { return Ok(None) };
         let cursor = convert::position(place.position);
-        Ok(plain::complete(&session, &path, cursor).await.map(CompletionResponse::List))
+        Ok(standard_client::complete(&session, &path, cursor).await.map(CompletionResponse::List))
     }
 }

@@ -8,10 +8,10 @@ mod indexing;
 mod input;
 mod outgoing;
 mod panel;
-mod plain;
 mod progress;
 mod relay;
 mod session;
+mod standard_client;
 
 use std::sync::{Arc, OnceLock};
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pinion_agent::models::Relay;
+use pinion_config::models::Relay;
 use pinion_protocol::methods::{Method, RelayCancel, RelayPartSent, RelayRequest};
 use pinion_protocol::{RelayCancelParams, RelayPartParams, RelayRequestParams};
 use serde::Deserialize;

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use dashmap::DashMap;
 use lsp_types::{ClientCapabilities, InitializeParams, PositionEncodingKind, Url};
 use parking_lot::Mutex;
-use pinion_agent::config::Overrides;
-use pinion_agent::home::Home;
 use pinion_agent::{Engine, Result};
+use pinion_config::Overrides;
+use pinion_config::home::Home;
 use pinion_protocol::ClientOptions;
 use pinion_workspace::documents::Documents;
 use pinion_workspace::paths::{Roots, real_path};
@@ -18,8 +18,8 @@ use tower_lsp::Client;
 
 use super::editor::LspEditor;
 use super::panel;
-use super::plain::{self, Plain};
 use super::relay::LspRelay;
+use super::standard_client::{self, Plain};
 
 pub struct Session {
     pub client: Client,
@@ -114,7 +114,7 @@ impl Session {
         if self.has_panel() {
             tokio::spawn(panel::forward(self.client.clone(), engine.subscribe()));
         } else {
-            plain::start(self);
+            standard_client::start(self);
         }
         Ok(slot.insert(engine).clone())
     }

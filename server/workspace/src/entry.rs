@@ -31,7 +31,7 @@ impl Entry {
     pub fn with_bytes(&self, bytes: impl Into<Arc<[u8]>>) -> Entry {
         let mode = match self {
             Entry::File { mode, .. } => *mode,
-            Entry::Absent | Entry::Link(_) => crate::land::platform::new_file_mode(),
+            Entry::Absent | Entry::Link(_) => crate::transaction::platform::new_file_mode(),
         };
         Entry::File { bytes: bytes.into(), mode }
     }

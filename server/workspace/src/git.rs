@@ -23,7 +23,7 @@ const SETTINGS: [(&str, &str); 5] = [
 ];
 
 /// `None` when git fails. Past a limit, what it had printed by then.
-pub(crate) fn read(dir: &Path, args: &[&str]) -> Option<String> {
+pub fn read(dir: &Path, args: &[&str]) -> Option<String> {
     read_with(dir, &[], args)
 }
 

@@ -169,7 +169,7 @@ impl Roots {
 
     /// The names of the first `most` paths, and a count of the rest, for a sentence.
     pub fn display_list(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>, most: usize) -> String {
-        crate::budget::listed(paths, most, |path| self.display(path.as_ref()))
+        crate::truncate::listed(paths, most, |path| self.display(path.as_ref()))
     }
 
     /// The path that stands for an editor document with no file, such as `Untitled-1`.

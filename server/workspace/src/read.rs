@@ -6,10 +6,10 @@ use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::budget;
 use crate::entry::Entry;
 use crate::text::stream::{Piece, Pieces};
 use crate::text::{Charset, lines};
+use crate::truncate;
 use crate::view::{FileError, View, open_regular};
 
 pub const MAX_LINES: usize = 2000;
@@ -122,7 +122,7 @@ impl Collector {
     }
 
     fn keep(&mut self, line: &str) {
-        let shown = budget::shorten(line, self.line_limit);
+        let shown = truncate::shorten(line, self.line_limit);
         if shown.len() <= self.room {
             self.excerpt.has_cut_lines |= line.len() > self.line_limit;
             self.excerpt.lines.push(shown.to_string());

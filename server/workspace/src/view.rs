@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::documents::Documents;
 use crate::entry::{Entry, Overlay};
 use crate::paths::{Roots, real_path};
-use crate::{budget, text};
+use crate::{text, truncate};
 
 /// The largest file that is held in memory whole, as an edit needs it.
 pub const MAX_FILE_BYTES: u64 = 32 << 20;
@@ -23,7 +23,7 @@ pub enum FileError {
     Folder,
     #[error("is a pipe, socket or device, not a regular file")]
     Special,
-    #[error("is {}, over the limit of {}", budget::size(*.0), budget::size(MAX_FILE_BYTES))]
+    #[error("is {}, over the limit of {}", truncate::size(*.0), truncate::size(MAX_FILE_BYTES))]
     TooLarge(u64),
     #[error("is a binary file")]
     Binary,

@@ -88,7 +88,7 @@ fn commands_work_in_the_copy_of_a_whole_repository_and_cannot_write_the_users_fi
     assert_eq!(states(&result["tasks"]), ["done"]);
     assert_has(&project.results()[0], "M a.txt");
     assert_eq!(project.read("app/all"), "uncommitted\nsibling\ninstalled\n");
-    if pinion_workspace::sandbox::Level::current() == pinion_workspace::sandbox::Level::None {
+    if pinion_exec::sandbox::Level::current() == pinion_exec::sandbox::Level::None {
         return skip("keeping writes in the copy needs a sandbox");
     }
     assert_eq!(

@@ -2,7 +2,7 @@
 
 use pinion_model::{Content, Message, Model, Part, Request, estimate_tokens};
 use pinion_protocol::{ItemBody, Level, ToolState, Usage};
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 
 use super::briefing;
 use crate::Result;
@@ -117,7 +117,7 @@ fn shorten_arguments(arguments: &str) -> String {
     for value in fields.values_mut() {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         if text.len() > SMALL_BYTES {
-            *value = format!("{}[the rest was dropped to save room]", budget::head(&text, SMALL_BYTES / 2)).into();
+            *value = format!("{}[the rest was dropped to save room]", truncate::head(&text, SMALL_BYTES / 2)).into();
         }
     }
     let shortened = serde_json::Value::from(fields).to_string();
@@ -133,7 +133,7 @@ fn squeeze(messages: &mut [Message], room: u64) {
     for message in messages {
         match message {
             Message::Tool(_) => {
-                let text = budget::head_and_tail(&message.text(), share).into_owned();
+                let text = truncate::head_and_tail(&message.text(), share).into_owned();
                 if let Message::Tool(result) = message {
                     result.content = vec![Content::text(text)];
                 }
@@ -142,7 +142,7 @@ fn squeeze(messages: &mut [Message], room: u64) {
                 let share = (share / reply.parts.len().max(1)).max(SMALL_BYTES);
                 for part in &mut reply.parts {
                     if let Part::Text { text, .. } = part {
-                        *text = budget::head_and_tail(text, share).into_owned();
+                        *text = truncate::head_and_tail(text, share).into_owned();
                     }
                 }
                 drop_bulk(message);
@@ -164,7 +164,7 @@ async fn summarise(
 ) -> Option<String> {
     let share = (bytes(room / 2) / messages.len()).max(SMALL_BYTES / 2);
     let steps: String = messages.iter().map(|message| describe(message, share)).collect();
-    let steps = budget::head_and_tail(&steps, bytes(room / 2));
+    let steps = truncate::head_and_tail(&steps, bytes(room / 2));
     let prompt = format!("Earlier summary:\n{earlier_summary}\n\nConversation:\n{steps}\nSummarise it now.");
     let most = most.min(MAX_SUMMARY_TOKENS);
     let messages = [Message::user(prompt)];
@@ -173,7 +173,7 @@ async fn summarise(
     let reply = model.stream(&request, &mut |_| {}, &scope.turn.cancel).await;
     let reply = reply.inspect_err(|error| tracing::warn!(%error, "the summary call failed")).ok()?;
     *usage = scope.turn.charge(model, &request, &reply);
-    Some(budget::head(reply.message.text().trim(), bytes(most)).to_owned()).filter(|text| !text.is_empty())
+    Some(truncate::head(reply.message.text().trim(), bytes(most)).to_owned()).filter(|text| !text.is_empty())
 }
 
 fn describe(message: &Message, limit: usize) -> String {
@@ -185,7 +185,7 @@ fn describe(message: &Message, limit: usize) -> String {
     if let Message::Assistant(reply) = message {
         text.extend(reply.calls().map(|call| format!("\n{} {}", call.name, shorten_arguments(&call.arguments))));
     }
-    format!("{speaker}: {}\n", budget::head_and_tail(text.trim(), limit))
+    format!("{speaker}: {}\n", truncate::head_and_tail(text.trim(), limit))
 }
 
 /// What stands in for the dropped steps, given the tokens for the user's words and for the list of calls.
@@ -216,7 +216,7 @@ fn fit_requests(requests: &[&str], limit: usize) -> Vec<String> {
     while total(cap) > limit && cap > SMALL_BYTES {
         cap -= cap / 4;
     }
-    let mut fitted: Vec<String> = requests.iter().map(|request| budget::head_and_tail(request, cap).into()).collect();
+    let mut fitted: Vec<String> = requests.iter().map(|request| truncate::head_and_tail(request, cap).into()).collect();
     // Past even that, the first request and the newest ones matter most.
     let mut size = total(cap);
     while size > limit && fitted.len() > 2 {
@@ -230,7 +230,7 @@ fn calls_so_far(transcript: &Transcript, limit: usize) -> String {
     for item in transcript.items.iter().rev() {
         let ItemBody::Tool(tool) = &item.body else { continue };
         let outcome = if tool.state == ToolState::Done { "" } else { " (did not succeed)" };
-        let line = format!("- {} {}{outcome}\n", tool.name, budget::shorten(&tool.title, 100));
+        let line = format!("- {} {}{outcome}\n", tool.name, truncate::shorten(&tool.title, 100));
         if list.len() + line.len() > limit {
             break;
         }

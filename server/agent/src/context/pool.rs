@@ -2,8 +2,8 @@
 
 use pinion_model::{ModelInfo, Request};
 
-use crate::config::Config;
 use crate::conversation::Setup;
+use pinion_config::Config;
 
 const MAX_DEFAULT_LIMIT: u64 = 200_000;
 const MIN_OUTPUT_BYTES: usize = 2_000;

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use pinion_model::{Content, Message};
 use pinion_protocol::{Attachment, EditorContext, Item, ItemBody, Level, Lines, PromptParams, UserItem};
-use pinion_workspace::budget;
 use pinion_workspace::text::lines;
+use pinion_workspace::truncate;
 
 use super::pool;
 use crate::conversation::Body;
@@ -48,7 +48,7 @@ impl Draft {
 
     /// Adds a labelled block of text, cut to the size of a tool's result.
     pub fn quote(&mut self, scope: &Scope, label: String, text: &str, language: &str) {
-        let text = scope.mask(&budget::head_and_tail(text, scope.output_limit()));
+        let text = scope.mask(&truncate::head_and_tail(text, scope.output_limit()));
         self.sections.push(format!("{label}:\n{}", fence::wrap(&text, language)));
         self.labels.push(label);
     }

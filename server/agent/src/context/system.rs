@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use pinion_exec::process::Shell;
 use pinion_protocol::Access;
-use pinion_workspace::process::Shell;
 
 use crate::Result;
 use crate::conversation::{Body, Setup};
@@ -53,7 +53,7 @@ pub(crate) fn setup(scope: &Scope) -> Result<Arc<Setup>> {
 fn environment(scope: &Scope) -> String {
     let project = &scope.config.project;
     let shell = Shell::choose(scope.config.tools.terminal.shell.as_deref());
-    let for_all = |command| crate::project::narrow(command, &scope.roots().primary(), &[]);
+    let for_all = |command| pinion_config::project::narrow(command, &scope.roots().primary(), &[]);
     let facts = [
         ("Workspace", Some(format!("{} (paths are relative to it)", scope.roots().primary().display()))),
         ("Project", project.name.clone()),

@@ -1,7 +1,7 @@
 //! Items while they are live: shown and streamed, but not yet stored.
 
 use pinion_protocol::{Event, Item, ItemBody, Level, Notice, Remedy, TurnResult};
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 
 use super::{Body, Conversation, State};
 
@@ -58,7 +58,7 @@ impl Conversation {
             (ItemBody::Tool(tool), Event::OutputDelta { .. }) => {
                 tool.output.push_str(text);
                 if tool.output.len() > 2 * LIVE_OUTPUT_BYTES {
-                    tool.output = budget::tail(&tool.output, LIVE_OUTPUT_BYTES).to_owned();
+                    tool.output = truncate::tail(&tool.output, LIVE_OUTPUT_BYTES).to_owned();
                 }
             }
             _ => return,

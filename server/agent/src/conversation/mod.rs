@@ -24,10 +24,10 @@ use self::record::{Header, Record};
 pub(crate) use self::transcript::Transcript;
 use crate::engine::Notification;
 use crate::notifier::Notifier;
-use crate::permission::Rules;
 use crate::review::Reviews;
 use crate::turn::{Controls, Rewrite};
 use crate::{Error, Result};
+use pinion_config::permission::Rules;
 
 /// Items in a snapshot, and in a page.
 const PAGE_ITEMS: usize = 100;

@@ -9,8 +9,8 @@ use pinion_workspace::{text, walk};
 use super::Repository;
 use super::repository::Objects;
 use crate::Result;
-use crate::config::CONFIG_FILE;
 use crate::knowledge::rules;
+use pinion_config::CONFIG_FILE;
 
 /// `.gitignore` is not among them: to git it says nothing about a file that is tracked.
 const IGNORE_FILES: [&str; 2] = [walk::IGNORE_FILE, ".ignore"];

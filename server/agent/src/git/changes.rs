@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use pinion_workspace::entry::Entry;
 use pinion_workspace::syntax::Language;
 use pinion_workspace::view::{FileError, View};
-use pinion_workspace::{budget, text};
+use pinion_workspace::{text, truncate};
 
 use super::Repository;
 use super::range::{End, Range};
 use super::repository::{MAX_FILE_BYTES, Objects};
 use crate::Result;
-use crate::permission::Policy;
+use pinion_config::permission::Policy;
 
 const ABSENT: &str = "000000";
 const LINK: &str = "120000";
@@ -183,7 +183,7 @@ impl Listed {
 impl Side {
     /// The inner error says why this one file can't be read.
     fn bytes(&self, path: &Path, objects: &mut Objects, view: &View) -> Result<Result<Vec<u8>, String>> {
-        let too_large = || format!("it is larger than {}", budget::size(MAX_FILE_BYTES));
+        let too_large = || format!("it is larger than {}", truncate::size(MAX_FILE_BYTES));
         Ok(match &self.object {
             _ if self.mode == ABSENT => Ok(Vec::new()),
             Some(object) => objects.read(object)?.ok_or_else(too_large),

@@ -1,7 +1,7 @@
 //! A commit message for the staged changes, in the style of the repository's log.
 
 use pinion_model::{Message, Request, Stop};
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 use tokio::task::block_in_place;
 
 use super::Repository;
@@ -48,8 +48,8 @@ impl Engine {
                 }
             }
             let sections = [
-                ("Earlier messages, newest first", budget::head(&examples(&repository), limit / 2).to_owned()),
-                ("Staged, but not shown", budget::shorten(&named, limit / 4).into_owned()),
+                ("Earlier messages, newest first", truncate::head(&examples(&repository), limit / 2).to_owned()),
+                ("Staged, but not shown", truncate::shorten(&named, limit / 4).into_owned()),
                 ("The staged diff", share_out(&diffs, limit)),
             ];
             let sections = sections.iter().filter(|(_, text)| !text.is_empty());
@@ -79,7 +79,7 @@ impl Engine {
 
 fn examples(repository: &Repository) -> String {
     let log = repository.ask(&["log", EXAMPLES, "--no-merges", "-z", "--format=%B"]).unwrap_or_default();
-    let examples = log.split_terminator('\0').map(|message| budget::shorten(message.trim(), EXAMPLE_BYTES));
+    let examples = log.split_terminator('\0').map(|message| truncate::shorten(message.trim(), EXAMPLE_BYTES));
     examples.collect::<Vec<_>>().join("\n---\n")
 }
 
@@ -89,7 +89,7 @@ fn share_out(diffs: &[String], limit: usize) -> String {
     while diffs.iter().map(|diff| diff.len().min(share)).sum::<usize>() > limit {
         share = share * 7 / 8;
     }
-    diffs.iter().map(|diff| budget::shorten(diff, share)).collect::<Vec<_>>().join("\n")
+    diffs.iter().map(|diff| truncate::shorten(diff, share)).collect::<Vec<_>>().join("\n")
 }
 
 /// Without a fence around it, or anything that a terminal would act on when the log is shown.

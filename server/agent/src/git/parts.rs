@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use pinion_workspace::entry::{Entry, FileChange};
-use pinion_workspace::{budget, diff};
+use pinion_workspace::{diff, truncate};
 
 use super::changes::Change;
 
@@ -68,13 +68,13 @@ impl Change {
 
 /// One change's diff in pieces of `limit` bytes at most, and whether a line was too long to be shown whole.
 pub(super) fn pieces(index: usize, change: &Change, limit: usize) -> (Vec<Piece>, bool) {
-    let heading = format!("File: {}\n", budget::shorten(&change.heading, limit / 2));
+    let heading = format!("File: {}\n", truncate::shorten(&change.heading, limit / 2));
     let empty = || Piece { change: index, text: heading.clone(), changed: BTreeSet::new() };
     let room = limit.saturating_sub(heading.len() + MARGIN_BYTES);
     let (mut pieces, mut piece, mut is_cut) = (Vec::new(), empty(), false);
     for Row { text, changed } in change.rows() {
         is_cut |= text.len() > room;
-        let text = budget::shorten(&text, room);
+        let text = truncate::shorten(&text, room);
         if piece.text.len() + text.len() >= limit {
             pieces.push(std::mem::replace(&mut piece, empty()));
         }

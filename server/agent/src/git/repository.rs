@@ -7,8 +7,8 @@ use std::process::{Child, Stdio};
 use pinion_workspace::git;
 use pinion_workspace::paths::real_path;
 
-use crate::config::CONFIG_FILE;
 use crate::{Error, Result};
+use pinion_config::CONFIG_FILE;
 
 /// A larger file is named, and not read.
 pub(super) const MAX_FILE_BYTES: u64 = 2 << 20;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use pinion_protocol::{Attachment, Findings, PromptParams, TaskType, TurnStatus};
-use pinion_workspace::budget;
 use pinion_workspace::documents::Documents;
 use pinion_workspace::paths::Roots;
+use pinion_workspace::truncate;
 use pinion_workspace::view::View;
 use tokio::task::block_in_place;
 
@@ -17,13 +17,13 @@ use super::changes::{self, Change, Loaded};
 use super::findings::{self, Reply};
 use super::parts::{self, Piece};
 use super::range::{End, Range};
-use crate::config::{Overrides, ReviewTerms};
 use crate::context::pool;
 use crate::conversation::Storage;
-use crate::home::Home;
-use crate::models::Models;
 use crate::tools::{BUILT_IN, Tool};
 use crate::{Engine, Error, Input, Result, TurnEnd, TurnOptions};
+use pinion_config::home::Home;
+use pinion_config::models::Models;
+use pinion_config::{Overrides, ReviewTerms};
 
 const PROMPT: &str = include_str!("review.md");
 const TOOLS: [&str; 6] = ["read_file", "list_dir", "glob", "grep", "symbols", "ast_grep"];
@@ -161,7 +161,7 @@ impl CodeReview {
 
     async fn ask(&self, part: &[Piece], has_others: bool, limit: usize, options: TurnOptions) -> Result<Reply> {
         let others = self.changes.iter().filter(|_| has_others).map(|change| format!("{}\n", change.heading));
-        let others = budget::shorten(&others.collect::<String>(), limit / 4).into_owned();
+        let others = truncate::shorten(&others.collect::<String>(), limit / 4).into_owned();
         // As attachments, the texts are masked, and an `@name` in them is not taken for a mention.
         let texts = [
             ("The project's rules", self.rules(part)),

@@ -12,11 +12,11 @@ use pinion_workspace::view::View;
 use serde::Serialize;
 
 use super::mentions;
-use crate::config::Config;
 use crate::context::briefing::Topic;
-use crate::permission::Policy;
 use crate::turn::Scope;
 use crate::{Engine, fence};
+use pinion_config::Config;
+use pinion_config::permission::Policy;
 
 const TOPIC: &str = "map";
 const BYTES_PER_TOKEN: usize = 4;

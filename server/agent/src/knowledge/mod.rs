@@ -13,10 +13,10 @@ use pinion_workspace::rank::{Attention, Focus};
 use tokio::sync::watch;
 
 pub use self::map::{ContextFile, ContextReport};
-use crate::config::Config;
-use crate::permission::{Confinement, Policy};
 use crate::turn::Scope;
 use crate::{Engine, Workspace};
+use pinion_config::Config;
+use pinion_config::permission::{Confinement, Policy};
 
 impl Workspace {
     /// The index, kept to the files that this config picks as context.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 use pinion_workspace::view::View;
 
 use crate::context::briefing::Topic;
@@ -88,7 +88,7 @@ impl Reader<'_> {
     }
 
     fn topic(&self, name: &str, heading: &str, text: &str) -> Topic {
-        let shown = budget::head(text, MAX_FILE_BYTES.min(self.scope.output_limit()));
+        let shown = truncate::head(text, MAX_FILE_BYTES.min(self.scope.output_limit()));
         let cut = if shown.len() < text.len() { "\n[The rest is cut for length.]" } else { "" };
         Topic::new(
             format!("{TOPIC}{name}"),

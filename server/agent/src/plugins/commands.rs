@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use pinion_protocol::{Completion, CompletionKind, PromptParams};
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 use regex::{Captures, Regex};
 
 use super::prompt_file::{self, PromptFile, Shelf};
@@ -39,7 +39,7 @@ impl Engine {
     pub(crate) fn plugin_commands(&self) -> Vec<Completion> {
         let completion = |name: &str, detail: &str| Completion {
             text: format!("/{name}"),
-            detail: budget::shorten(detail, DETAIL_BYTES).into(),
+            detail: truncate::shorten(detail, DETAIL_BYTES).into(),
             kind: CompletionKind::Command,
         };
         let mut commands: Vec<_> =

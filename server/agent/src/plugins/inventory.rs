@@ -58,6 +58,6 @@ impl Engine {
 
 fn redacted(command: &str) -> String {
     let mut value = serde_json::Value::from(command);
-    crate::config::redact(&mut value);
+    pinion_config::redact(&mut value);
     value.as_str().unwrap_or_default().to_owned()
 }

@@ -20,9 +20,9 @@ use pinion_protocol::{Level, McpServerStatus, Remedy};
 pub use self::inventory::PluginReport;
 pub use self::mcp::oauth::SignIn;
 use self::mcp::{Kind, Launch, Server};
-use crate::config::{McpEntry, McpServer};
 use crate::turn::Scope;
 use crate::{Engine, Notification};
+use pinion_config::{McpEntry, McpServer};
 
 #[derive(Default)]
 pub(crate) struct Plugins {

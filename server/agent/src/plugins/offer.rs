@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 
 use super::hooks;
 use super::mcp::{PluginTool, Server};
-use crate::config::Config;
 use crate::context::briefing::Topic;
 use crate::tools::{BUILT_IN, Tool};
 use crate::turn::Scope;
+use pinion_config::Config;
 
 const BY_NAME: usize = 20;
 const NAMES_BYTES: usize = 3_000;
@@ -85,7 +85,7 @@ pub(crate) fn topics(scope: &Scope) -> Vec<Topic> {
         lines.push(format!(
             "Tools to call through use_tool, whose `search` gives their arguments ({}): {}",
             more.len(),
-            budget::shorten(&more.join(", "), NAMES_BYTES)
+            truncate::shorten(&more.join(", "), NAMES_BYTES)
         ));
     }
     if !gone.is_empty() {
@@ -101,7 +101,7 @@ pub(crate) fn topics(scope: &Scope) -> Vec<Topic> {
     for server in scope.turn.engine.plugins.servers() {
         if let Some(instructions) = &server.catalogue().instructions {
             let text =
-                format!("{} describes itself:\n{}", server.launch, budget::shorten(instructions, INSTRUCTIONS_BYTES));
+                format!("{} describes itself:\n{}", server.launch, truncate::shorten(instructions, INSTRUCTIONS_BYTES));
             topics.push(Topic::new(format!("server {}", server.launch.name), text));
         }
     }
@@ -110,7 +110,7 @@ pub(crate) fn topics(scope: &Scope) -> Vec<Topic> {
 
 /// The tools that best fit some words, each with its description and arguments.
 pub(crate) fn search(scope: &Scope, query: &str) -> String {
-    let query = budget::head(query, 500).to_lowercase();
+    let query = truncate::head(query, 500).to_lowercase();
     let words: Vec<&str> = query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let specs: Vec<_> = usable(scope).iter().map(|tool| tool.spec()).collect();
     let mut found = Vec::new();

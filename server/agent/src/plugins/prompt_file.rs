@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use pinion_workspace::budget;
 use pinion_workspace::paths::real_path;
 use pinion_workspace::text::lines::with_lf;
+use pinion_workspace::truncate;
 use pinion_workspace::view::View;
 
 use crate::Engine;
-use crate::home::{Home, user_dir};
-use crate::permission::Policy;
 use crate::turn::Scope;
+use pinion_config::home::{Home, user_dir};
+use pinion_config::permission::Policy;
 
 /// Of each kind.
 pub(super) const MAX_FILES: usize = 200;
@@ -105,7 +105,7 @@ fn parse(name: &str, path: PathBuf, text: &str) -> PromptFile {
     PromptFile {
         name: name.replace(char::is_whitespace, "-"),
         path,
-        description: budget::shorten(&description, DESCRIPTION_BYTES).into(),
+        description: truncate::shorten(&description, DESCRIPTION_BYTES).into(),
         body: body.join("\n").trim().to_owned(),
         is_for_model: field(head, "disable-model-invocation").is_none_or(|value| !is_true(&value)),
     }

@@ -1,6 +1,6 @@
 //! Skills: instructions that are listed by description and loaded on demand.
 
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 
 use super::prompt_file::{self, PromptFile, Shelf};
 use crate::context::briefing::Topic;
@@ -34,7 +34,7 @@ pub(crate) fn topic(scope: &Scope) -> Topic {
         let was_told = scope.turn.conversation.read(|transcript| transcript.topics.contains_key(TOPIC));
         return Topic::new(TOPIC, if was_told { "There are no skills any more." } else { "" });
     };
-    let line = |skill: &PromptFile| format!("\n- {}: {}", skill.name, budget::shorten(&skill.description, share));
+    let line = |skill: &PromptFile| format!("\n- {}: {}", skill.name, truncate::shorten(&skill.description, share));
     let list: String = skills.iter().map(line).collect();
     Topic::new(TOPIC, format!("Skills. When one fits the task, load it first with the skill tool:{list}"))
 }

@@ -7,7 +7,7 @@ use pinion_workspace::entry::FileChange;
 use pinion_workspace::paths::Roots;
 use pinion_workspace::proposal::{FileConflict, Kind, Proposal, ProposedFile, Selection};
 use pinion_workspace::text::lines;
-use pinion_workspace::{budget, diff};
+use pinion_workspace::{diff, truncate};
 
 use crate::{Workspace, fence};
 
@@ -69,7 +69,7 @@ pub(super) fn decision(
             ));
         }
     };
-    (!names.is_empty()).then(|| format!("The user {verb} your edits to {}.", budget::shorten(&names, QUOTED_BYTES)))
+    (!names.is_empty()).then(|| format!("The user {verb} your edits to {}.", truncate::shorten(&names, QUOTED_BYTES)))
 }
 
 /// The hunk's place, and its lines as a diff.
@@ -77,13 +77,13 @@ pub(super) fn quote_hunk(proposal: &Proposal, path: &Path, id: &str, roots: &Roo
     let hunk = proposal.file(path)?.hunks.iter().find(|hunk| hunk.id == id)?;
     let marked = |mark: char, text: &str| lines::split(text).map(|line| format!("{mark}{}\n", line.body)).collect();
     let sides: [String; 2] = [marked('-', &hunk.old_text), marked('+', &hunk.new_text)];
-    let quoted = fence::wrap(&budget::head_and_tail(&sides.concat(), QUOTED_BYTES), "diff");
+    let quoted = fence::wrap(&truncate::head_and_tail(&sides.concat(), QUOTED_BYTES), "diff");
     Some(format!("{}:{}:\n{quoted}", roots.display(path), hunk.new_lines.start + 1))
 }
 
 pub(super) fn rewording(change: &FileChange, roots: &Roots) -> Option<String> {
     let diff = diff::unified(std::slice::from_ref(change), &|path| roots.display(path));
-    let quoted = fence::wrap(&budget::head_and_tail(&diff, QUOTED_BYTES), "diff");
+    let quoted = fence::wrap(&truncate::head_and_tail(&diff, QUOTED_BYTES), "diff");
     (change.before != change.after).then(|| format!("The user reworded your proposed text:\n{quoted}"))
 }
 
@@ -91,7 +91,7 @@ pub(super) fn rewording(change: &FileChange, roots: &Roots) -> Option<String> {
 pub(super) fn conflict(conflict: &FileConflict, roots: &Roots) -> (String, String) {
     let name = roots.display(&conflict.path);
     let dropped: String = conflict.conflicts.iter().map(|part| part.dropped.as_str()).collect();
-    let dropped = budget::head_and_tail(&dropped, QUOTED_BYTES);
+    let dropped = truncate::head_and_tail(&dropped, QUOTED_BYTES);
     (
         format!(
             "Conflict in {name}: you changed lines that Pinion had edited, so your text stays. Dropped:\n{dropped}"

@@ -16,7 +16,6 @@ use pinion_workspace::view::View;
 use tokio::sync::MutexGuard;
 use tokio::task::block_in_place;
 
-use crate::config::HistoryConfig;
 use crate::conversation::{Body, StoredReview, title_of};
 use crate::{Conversation, Error, Result, Workspace};
 
@@ -263,10 +262,4 @@ fn owner(conversation: &str, kind: &str) -> String {
 
 pub(crate) fn storage_error(error: io::Error) -> Error {
     Error::Failed(format!("Can't store the change for review and undo: {error}. Free some space, and try again."))
-}
-
-impl HistoryConfig {
-    pub(crate) fn limits(&self) -> Limits {
-        Limits { keep: self.keep, max_bytes: self.max_size_mb.saturating_mul(1 << 20) }
-    }
 }

@@ -6,8 +6,8 @@ use pinion_protocol::TaskSpec;
 use serde::{Deserialize, Serialize};
 
 use super::graph::{self, Fault};
-use crate::config::Source;
 use crate::{Error, Result};
+use pinion_config::Source;
 
 #[derive(Serialize, Deserialize)]
 struct TaskFile {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use pinion_protocol::TaskSpec;
 
 use super::MAX_UNFINISHED;
-use crate::spelling::likely_meant;
+use pinion_config::spelling::likely_meant;
 
 const MAX_ID_BYTES: usize = 200;
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use pinion_protocol::{Level, Mode, TurnResult};
-use pinion_workspace::budget;
 use pinion_workspace::entry::{Entry, FileChange};
 use pinion_workspace::proposal::{FileConflict, Proposal};
+use pinion_workspace::truncate;
 use pinion_workspace::view::View;
 use tokio::sync::RwLockReadGuard;
 use tokio::task::block_in_place;
@@ -69,7 +69,7 @@ impl Job {
             let text = format!(
                 "Conflict in {}: the text that is there stays. Left out of the task's edits:\n{}",
                 self.engine.workspace.roots.display(&path),
-                budget::head_and_tail(&dropped, QUOTED_BYTES)
+                truncate::head_and_tail(&dropped, QUOTED_BYTES)
             );
             self.conversation.notice(Level::Warning, text, &[]);
         }
@@ -151,7 +151,7 @@ impl Job {
         let places = conflicts.iter().map(place).collect::<Vec<_>>().join("; ");
         format!(
             "The result is in conflict with changes made meanwhile, so none of it was written: {}. Run the task again.",
-            budget::shorten(&places, QUOTED_BYTES)
+            truncate::shorten(&places, QUOTED_BYTES)
         )
     }
 

@@ -10,7 +10,8 @@ use pinion_protocol::{Task, TaskSpec, TaskState, TurnResult};
 use serde::{Deserialize, Serialize};
 
 use super::{Details, has_ended};
-use crate::{Error, Result, state_file};
+use crate::{Error, Result};
+use pinion_config::state_file;
 
 /// How many records of ended tasks are kept, beside those whose edits wait for review.
 const KEPT: usize = 2000;

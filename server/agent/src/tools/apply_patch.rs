@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{BuiltIn, Prepared, ToolError, draft, files};
-use crate::permission::Effect;
 use crate::turn::Scope;
+use pinion_config::permission::Effect;
 
 const MAX_FILES: usize = 500;
 

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use pinion_protocol::Access;
-use pinion_workspace::budget;
 use pinion_workspace::syntax::{Language, Pattern};
+use pinion_workspace::truncate;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -35,7 +35,7 @@ impl BuiltIn for AstGrep {
     fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
         let language = Language::named(&self.language).ok_or_else(|| {
             let known: Vec<&str> = Language::all().iter().map(|language| language.name).collect();
-            let name = budget::shorten(&self.language, 40);
+            let name = truncate::shorten(&self.language, 40);
             format!("The language {name:?} is not one of: {}. Use grep for others.", known.join(", "))
         })?;
         let (under, effects) = place_to_look(scope, self.path.as_deref())?;
@@ -58,7 +58,7 @@ impl BuiltIn for AstGrep {
             }
             let mut text = String::new();
             for hit in &found.hits {
-                let mut rows = hit.text.lines().map(|row| budget::shorten(row.trim_end(), MAX_LINE_BYTES));
+                let mut rows = hit.text.lines().map(|row| truncate::shorten(row.trim_end(), MAX_LINE_BYTES));
                 let _ = writeln!(
                     text,
                     "{}:{}: {}",

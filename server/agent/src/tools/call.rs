@@ -9,8 +9,8 @@ use pinion_workspace::entry::FileChange;
 use tokio_util::sync::CancellationToken;
 
 use super::ToolError;
-use crate::permission::Grant;
 use crate::turn::{Scope, Staged};
+use pinion_config::permission::Grant;
 
 /// An authorised call.
 pub(crate) struct Call {

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use pinion_workspace::entry::{Entry, FileChange, Overlay};
 use pinion_workspace::view::{FileError, MAX_FILE_BYTES};
-use pinion_workspace::{budget, diff, syntax, text};
+use pinion_workspace::{diff, syntax, text, truncate};
 
 use super::files::explain;
 use super::{Call, Prepared, ToolError};
 use crate::context::seen::Seen;
-use crate::permission::Effect;
 use crate::turn::Staged;
+use pinion_config::permission::Effect;
 
 /// The edits of one call. Each sees those before it, and nothing is staged unless all succeed.
 pub(super) struct Draft<'a> {
@@ -65,7 +65,7 @@ impl Draft<'_> {
 
     fn set(&mut self, path: &Path, before: Entry, after: Entry) -> Result<(), ToolError> {
         if after.bytes().is_some_and(|bytes| bytes.len() as u64 > MAX_FILE_BYTES) {
-            let limit = budget::size(MAX_FILE_BYTES);
+            let limit = truncate::size(MAX_FILE_BYTES);
             return Err(format!("{} would be over {limit}. Use run_command for it.", self.name(path)).into());
         }
         let is_file = |folder: &&Path| match self.changes.get(*folder).map(|change| &change.after) {

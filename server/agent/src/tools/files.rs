@@ -8,8 +8,8 @@ use pinion_workspace::search;
 use pinion_workspace::view::FileError;
 
 use super::{Call, ToolError};
-use crate::permission::Effect;
 use crate::turn::Scope;
+use pinion_config::permission::Effect;
 
 /// Resolves a path as it will be once the proposal has landed, which may have removed a link.
 pub(super) fn resolve(scope: &Scope, written: &str) -> Result<ResolvedPath, ToolError> {

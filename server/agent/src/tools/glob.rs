@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{BuiltIn, Prepared, ToolError, files};
-use crate::permission::Effect;
 use crate::turn::Scope;
+use pinion_config::permission::Effect;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct FindFiles {

@@ -46,8 +46,8 @@ use serde_json::Value;
 
 pub(crate) use self::call::Call;
 pub(crate) use self::use_tool::real_call;
-use crate::permission::Effect;
 use crate::turn::Scope;
+use pinion_config::permission::Effect;
 
 /// In the order in which the model is offered them.
 pub(crate) static BUILT_IN: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| {

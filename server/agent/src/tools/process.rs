@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
+use pinion_exec::process::{End, Job, Outcome, Page, Stream};
 use pinion_protocol::Access;
-use pinion_workspace::budget;
-use pinion_workspace::process::{End, Job, Outcome, Page, Stream};
+use pinion_workspace::truncate;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::run_command::{output_bytes, report};
 use super::{BuiltIn, Call, Prepared, ToolError, ToolResult};
-use crate::permission::{Effect, Grant};
 use crate::turn::Scope;
+use pinion_config::permission::{Effect, Grant};
 
 /// How long a call waits for new output, so that a model that polls does not spin.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -112,7 +112,7 @@ fn describe(page: &Page) -> String {
 fn unknown(id: u32, scope: &Scope) -> String {
     let running = scope.turn.workspace.runner.running();
     let names: Vec<_> =
-        running.iter().map(|(id, job)| format!("{id} ({})", budget::shorten(&job.command_line(), 60))).collect();
+        running.iter().map(|(id, job)| format!("{id} ({})", truncate::shorten(&job.command_line(), 60))).collect();
     match names.join(", ").as_str() {
         "" => {
             format!("There is no process {id}, and none is running. Start one with run_command and background: true.")

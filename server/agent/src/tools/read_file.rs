@@ -7,14 +7,14 @@ use pinion_protocol::Access;
 use pinion_workspace::entry::Entry;
 use pinion_workspace::read::{self, Content, Excerpt};
 use pinion_workspace::text::Charset;
-use pinion_workspace::{budget, syntax};
+use pinion_workspace::{syntax, truncate};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{BuiltIn, Call, Output, Prepared, ToolError, ToolResult, files};
 use crate::context::seen::Seen;
-use crate::permission::Effect;
 use crate::turn::Scope;
+use pinion_config::permission::Effect;
 
 /// A number on every line would add a tenth to each later request, so a whole file gets one on every tenth.
 const NUMBER_EVERY: usize = 10;
@@ -72,16 +72,16 @@ fn run(call: &Call, path: &Path, start: Option<usize>, end: Option<usize>) -> To
             Output { text: format!("{name} is this image."), images: vec![image] }
         }
         Content::Image { media_type, bytes } => {
-            let size = budget::size(bytes.len() as u64);
+            let size = truncate::size(bytes.len() as u64);
             format!("{name} is a binary image ({media_type}, {size}), and this model can't see images.").into()
         }
         Content::Binary { size, is_image: true } => {
-            let [size, limit] = [size, read::MAX_IMAGE_BYTES].map(budget::size);
+            let [size, limit] = [size, read::MAX_IMAGE_BYTES].map(truncate::size);
             format!("{name} is an image of {size}, over the limit of {limit}. Scale a copy down with run_command.")
                 .into()
         }
         Content::Binary { size, .. } => {
-            format!("{name} is a binary file of {}. Look into it with run_command.", budget::size(size)).into()
+            format!("{name} is a binary file of {}. Look into it with run_command.", truncate::size(size)).into()
         }
     };
     entry.map(|entry| call.saw(path, &entry)).transpose()?;
@@ -103,7 +103,7 @@ fn whole(call: &Call, path: &Path, mut excerpt: Excerpt) -> String {
     if outline.trim().is_empty() {
         return numbered(&excerpt, 1, None, NUMBER_EVERY, room);
     }
-    let outline = budget::head_and_tail(outline.trim_end(), MAX_OUTLINE_BYTES.min(room / 2));
+    let outline = truncate::head_and_tail(outline.trim_end(), MAX_OUTLINE_BYTES.min(room / 2));
     excerpt.lines.truncate(LINES_AFTER_OUTLINE);
     format!("[Outline]\n{outline}\n[Start]\n{}", numbered(&excerpt, 1, None, NUMBER_EVERY, room - outline.len()))
 }
@@ -119,11 +119,11 @@ fn numbered(excerpt: &Excerpt, start: usize, end: Option<usize>, every: usize, r
             break;
         }
         is_cut |= line.len() > room;
-        shown.push(budget::shorten(&line, room).into_owned());
+        shown.push(truncate::shorten(&line, room).into_owned());
     }
     let last = start - 1 + shown.len();
     let wanted = end.unwrap_or(usize::MAX).min(excerpt.total_lines.unwrap_or(usize::MAX));
-    let size = budget::size(excerpt.size);
+    let size = truncate::size(excerpt.size);
     let notes = [
         (excerpt.total_lines == Some(0)).then(|| "The file is empty.".into()),
         (last < wanted).then(|| {

@@ -2,14 +2,14 @@
 
 use pinion_protocol::Access;
 use pinion_workspace::entry::FileChange;
-use pinion_workspace::{budget, text};
+use pinion_workspace::{text, truncate};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{BuiltIn, Prepared, ToolError};
 use crate::knowledge::rules::{MAX_FILE_BYTES, MEMORY_FILE};
-use crate::permission::Effect;
 use crate::turn::{Scope, Staged};
+use pinion_config::permission::Effect;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Remember {
@@ -43,7 +43,7 @@ impl BuiltIn for Remember {
             let gap = if old.is_empty() || old.ends_with('\n') { "" } else { "\n" };
             let new = format!("{old}{gap}{line}\n");
             if new.len() > MAX_FILE_BYTES {
-                let limit = budget::size(MAX_FILE_BYTES as u64);
+                let limit = truncate::size(MAX_FILE_BYTES as u64);
                 return Err(format!(
                     "The memory would pass its limit of {limit}. Edit {MEMORY_FILE} to merge or drop \
                     old notes, then try again."

@@ -13,8 +13,8 @@ use serde::Deserialize;
 use tokio::task::block_in_place;
 
 use super::{BuiltIn, Call, Prepared, ToolError};
-use crate::permission::Effect;
 use crate::turn::{Scope, Staged};
+use pinion_config::permission::Effect;
 
 const BY_HAND: &str = "Rename by hand, with symbols and edit_file.";
 

@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use pinion_exec::process::{DEFAULT_OUTPUT_BYTES, End, Outcome, Shell, Spec};
+use pinion_exec::sandbox::{self, Limits};
 use pinion_protocol::Access;
-use pinion_workspace::process::{DEFAULT_OUTPUT_BYTES, End, Outcome, Shell, Spec};
-use pinion_workspace::sandbox::{self, Limits};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::apply_patch::ApplyPatch;
 use super::{BuiltIn, Call, Prepared, ToolError, ToolResult};
-use crate::config::expand_path;
-use crate::permission::Effect;
 use crate::turn::Scope;
+use pinion_config::expand_path;
+use pinion_config::permission::Effect;
 
 /// The most that the model can ask for, unless the user's default is longer still.
 const MAX_TIMEOUT: Duration = Duration::from_secs(600);

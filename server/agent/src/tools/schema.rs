@@ -42,7 +42,7 @@ pub(super) fn parse<T: DeserializeOwned + JsonSchema>(tool: &str, mut arguments:
     let schema = of::<T>();
     unquote(&mut arguments, &schema);
     serde_path_to_error::deserialize(&arguments).map_err(|error| {
-        let cause = pinion_workspace::budget::shorten(&error.to_string(), 300).into_owned();
+        let cause = pinion_workspace::truncate::shorten(&error.to_string(), 300).into_owned();
         format!("Bad arguments for {tool}: {cause}. It takes: {}.", signature(&schema)).into()
     })
 }

@@ -1,8 +1,8 @@
 //! `skill`: loads a skill's instructions, or a file that comes with them.
 
 use pinion_protocol::Access;
-use pinion_workspace::budget;
 use pinion_workspace::paths::real_path;
+use pinion_workspace::truncate;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -38,9 +38,11 @@ impl Skill {
         let Some(skill) = all.iter().find(|skill| skill.name == self.name) else {
             let names: Vec<&str> = all.iter().map(|skill| skill.name.as_str()).collect();
             let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-            return Err(
-                format!("There is no skill {:?}. The skills are: {names}.", budget::shorten(&self.name, 100)).into()
-            );
+            return Err(format!(
+                "There is no skill {:?}. The skills are: {names}.",
+                truncate::shorten(&self.name, 100)
+            )
+            .into());
         };
         let folder = real_path(skill.path.parent().unwrap_or(&skill.path));
         let Some(file) = self.file.filter(|file| !file.is_empty()) else {

@@ -8,14 +8,14 @@ use pinion_protocol::{Access, LocateResponse, Place};
 use pinion_workspace::index::{Definition, Found, Hit, Search};
 use pinion_workspace::syntax::{self, Language};
 use pinion_workspace::view::FileError;
-use pinion_workspace::{budget, rank};
+use pinion_workspace::{rank, truncate};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::block_in_place;
 
 use super::{BuiltIn, Call, Prepared, ToolError, ToolResult, files};
-use crate::permission::Effect;
 use crate::turn::Scope;
+use pinion_config::permission::Effect;
 
 const MAX_DEFINITIONS: usize = 40;
 const MAX_REFERENCES: usize = 100;
@@ -189,7 +189,7 @@ fn describe_hits(call: &Call, heading: &str, found: &Found) -> String {
             "{}:{}: {}",
             call.display(&hit.path),
             hit.line,
-            budget::shorten(hit.text.trim(), MAX_LINE_BYTES)
+            truncate::shorten(hit.text.trim(), MAX_LINE_BYTES)
         );
     }
     if found.has_more {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pinion_model::http::{client_builder, is_loopback, root_cause};
 use pinion_protocol::Access;
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 use reqwest::Response;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, LOCATION};
 use schemars::JsonSchema;
@@ -12,9 +12,9 @@ use serde::Deserialize;
 use url::{Host, Url};
 
 use super::{BuiltIn, Call, Prepared, ToolError, ToolResult, web_page};
-use crate::config::HookEvent;
-use crate::permission::{Decision, Effect};
 use crate::turn::Scope;
+use pinion_config::HookEvent;
+use pinion_config::permission::{Decision, Effect};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_BYTES: usize = 5 << 20;
@@ -60,7 +60,7 @@ fn effect(url: &Url) -> Effect {
 async fn fetch(mut url: Url, offset: usize, call: &Call) -> ToolResult {
     let approved = url.clone();
     for _ in 0..=MAX_REDIRECTS {
-        let client = client_builder(&url, &crate::models::network(&call.config))?.build()?;
+        let client = client_builder(&url, &pinion_config::models::network(&call.config))?.build()?;
         let request = client.get(url.clone()).header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.5");
         let response = request.send().await.map_err(|error| format!("Can't reach {url}: {}.", root_cause(&error)))?;
         let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
@@ -111,11 +111,11 @@ async fn read(mut response: Response, offset: usize, call: &Call) -> ToolResult 
     bytes.truncate(MAX_BYTES);
     let text = crate::error::blocking(move || web_page::to_text(&bytes, &content_type)).await?;
     if !status.is_success() {
-        return Err(format!("{url} answered {status}.\n{}", budget::shorten(&text.unwrap_or_default(), 1_000)).into());
+        return Err(format!("{url} answered {status}.\n{}", truncate::shorten(&text.unwrap_or_default(), 1_000)).into());
     }
     let text = text.ok_or_else(|| format!("{url} is not text. Download it with run_command if you need it."))?;
-    let start = budget::head(&text, offset).len();
-    let page = budget::head(&text[start..], call.output_limit());
+    let start = truncate::head(&text, offset).len();
+    let page = truncate::head(&text[start..], call.output_limit());
     let end = start + page.len();
     let more = if end < text.len() {
         format!("\n[Cut at byte {end} of {}. For more, call again with \"offset\": {end}.]", text.len())
@@ -123,7 +123,7 @@ async fn read(mut response: Response, offset: usize, call: &Call) -> ToolResult 
         String::new()
     };
     let cut = if is_cut {
-        format!("\n[Only the first {} were downloaded.]", budget::size(MAX_BYTES as u64))
+        format!("\n[Only the first {} were downloaded.]", truncate::size(MAX_BYTES as u64))
     } else {
         String::new()
     };

@@ -9,9 +9,9 @@ use super::card::Card;
 use super::route::Caller;
 use super::{Scope, apply_pending, effects};
 use crate::conversation::{Answer, choice};
-use crate::permission::{Decision, Effect, Grant, Rule};
 use crate::plugins::hooks::{self, Site};
 use crate::tools::ToolError;
+use pinion_config::permission::{Decision, Effect, Grant, Rule};
 
 const NOBODY_TO_ASK: &str = "This needs the user's approval, and nobody is there to give it, so it was refused and did \
     not run. Go on without it, and say in your reply what is left to do.";

@@ -5,11 +5,11 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use pinion_protocol::{Access, Item, ItemBody, ToolItem, ToolState};
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 
 use super::Scope;
-use crate::permission::{Effect, Grant};
 use crate::tools::{Output, Prepared, ToolError, ToolResult};
+use pinion_config::permission::{Effect, Grant};
 
 const TITLE_BYTES: usize = 2_000;
 const OUTPUT_BYTES: usize = 4_000;
@@ -52,7 +52,7 @@ impl Card {
 
     /// Takes its title and its file from the call.
     pub fn describe(&mut self, prepared: &Prepared) {
-        self.tool.title = budget::shorten(&prepared.title, TITLE_BYTES).into();
+        self.tool.title = truncate::shorten(&prepared.title, TITLE_BYTES).into();
         let file = prepared.effects.iter().find_map(Effect::file);
         self.tool.file = file.map(|path| self.scope.turn.workspace.file(path));
     }
@@ -70,16 +70,16 @@ impl Card {
         };
         // Tools cut their own output at the limit, with notes after it that should survive.
         let limit = self.scope.output_limit();
-        let text = budget::head_and_tail(
+        let text = truncate::head_and_tail(
             &self.scope.hide_keys(self.scope.policy.mask_output(&output.text, &self.grant).into()),
             limit + limit / 8,
         )
         .into_owned();
         self.tool.state = state;
-        self.tool.output = budget::head_and_tail(&text, OUTPUT_BYTES).into();
+        self.tool.output = truncate::head_and_tail(&text, OUTPUT_BYTES).into();
         // The card is stored with the conversation, which never holds a key.
         let diff = self.diff.lock().take().map(|diff| self.scope.hide_keys(diff));
-        self.tool.diff = diff.map(|diff| budget::shorten(&diff, DIFF_BYTES).into());
+        self.tool.diff = diff.map(|diff| truncate::shorten(&diff, DIFF_BYTES).into());
         self.tool.duration_ms = u32::try_from(self.started.elapsed().as_millis()).unwrap_or(u32::MAX);
         tracing::info!(tool = self.tool.name, outcome = ?state, duration_ms = self.tool.duration_ms, "call ended");
         // Not every wire format has a flag for errors.
@@ -90,7 +90,7 @@ impl Card {
 
 pub(super) fn tool_item(name: &str) -> ToolItem {
     ToolItem {
-        name: budget::shorten(name, 100).into(),
+        name: truncate::shorten(name, 100).into(),
         title: String::new(),
         access: Access::Read,
         state: ToolState::Running,

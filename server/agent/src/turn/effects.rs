@@ -13,9 +13,9 @@ use super::card::Card;
 use super::circles::digest_without_times;
 use crate::Result;
 use crate::conversation::Body;
-use crate::permission::{Effect, Grant};
 use crate::review::Desk;
 use crate::tools::{ToolResult, text_of};
+use pinion_config::permission::{Effect, Grant};
 
 /// Whether a call may change files without saying which.
 pub(super) fn may_write_unseen(effects: &[Effect], grant: &Grant) -> bool {

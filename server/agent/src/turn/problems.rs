@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pinion_protocol::{Diagnostic, Severity};
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 
 use super::Scope;
 
@@ -31,7 +31,7 @@ impl Scope {
             let name = self.turn.workspace.resolve(&problem.file).map(|path| self.display(path.real()));
             let source = problem.source.as_ref().map(|source| format!(" [{source}]")).unwrap_or_default();
             let severity = format!("{:?}", problem.severity).to_lowercase();
-            let message = budget::shorten(&problem.message, MAX_MESSAGE_BYTES);
+            let message = truncate::shorten(&problem.message, MAX_MESSAGE_BYTES);
             format!("{}:{}: {severity}: {message}{source}", name.unwrap_or_default(), u64::from(problem.line) + 1)
         };
         let mut lines: Vec<String> = problems.iter().take(MAX_DESCRIBED).map(describe).collect();

@@ -51,7 +51,7 @@ impl Asker {
         let folder = scope.turn.engine.home.cache_dir().join("introduced");
         let marker = folder.join(digest(info.qualified_id()));
         if !marker.exists() {
-            let text = format!("Using {}: {}", info.qualified_id(), crate::models::summary(info).detail);
+            let text = format!("Using {}: {}", info.qualified_id(), pinion_config::models::summary(info).detail);
             conversation.notice(Level::Info, text, &[]);
             std::fs::create_dir_all(folder).and_then(|()| std::fs::write(marker, "")).ok();
         }

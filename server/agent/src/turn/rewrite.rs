@@ -7,7 +7,7 @@ use std::sync::Arc;
 use pinion_model::ModelInfo;
 use pinion_protocol::{ActionKind, ActionParams, Level, Lines};
 use pinion_workspace::entry::{Entry, FileChange};
-use pinion_workspace::{budget, diff, text};
+use pinion_workspace::{diff, text, truncate};
 
 use super::action::declaration;
 use super::{Input, Scope, Turn, TurnOptions, comment, route};
@@ -82,7 +82,7 @@ pub(super) async fn apply_reply(scope: &Scope, reply: &str) -> Result<()> {
     let range = rewrite.lines.start..rewrite.lines.end.min(old_lines);
     let bytes = text::replace_lines(&rewrite.path, rewrite.base.bytes().unwrap_or_default(), range.clone(), &block);
     let after = rewrite.base.with_bytes(bytes.map_err(|error| {
-        Error::Failed(format!("The fix can't be applied: {}", budget::shorten(&error.to_string(), 500)))
+        Error::Failed(format!("The fix can't be applied: {}", truncate::shorten(&error.to_string(), 500)))
     })?);
     if after == rewrite.base {
         turn.conversation.notice(Level::Info, "The model left the code as it was.", &[]);

@@ -8,20 +8,20 @@ use std::time::{Duration, Instant};
 use futures_util::StreamExt;
 use pinion_model::{Content, Message, ToolCall};
 use pinion_protocol::{Access, Item, ItemBody, ToolState};
-use pinion_workspace::budget;
 use pinion_workspace::entry::{Entry, FileChange};
+use pinion_workspace::truncate;
 use serde_json::{Value, json};
 
 use super::card::{Card, Closed, tool_item};
 use super::circles::digest_exchange;
 use super::{Scope, Turn, approval, effects};
 use crate::conversation::Body;
-use crate::permission::Effect;
 use crate::plugins::hooks::{self, ToolUse};
 use crate::plugins::offer;
-use crate::spelling::likely_meant;
 use crate::tools::{BUILT_IN, Call, Output, Prepared, Stage, Tool, ToolError, ToolResult, Work, real_call};
 use crate::{Error, Result};
+use pinion_config::permission::Effect;
+use pinion_config::spelling::likely_meant;
 
 const READS_AT_ONCE: usize = 8;
 /// How long a cancelled tool gets to say what it had done.
@@ -102,7 +102,7 @@ pub(super) async fn run_rewrite(scope: &Scope, change: FileChange) -> Result<()>
 pub(super) fn answer_interrupted_calls(turn: &Turn) -> Result<()> {
     for call in turn.conversation.read(|transcript| transcript.unanswered_calls()) {
         let mut tool = tool_item(&call.name);
-        (tool.title, tool.state) = (budget::shorten(&call.arguments, 200).into(), ToolState::Interrupted);
+        (tool.title, tool.state) = (truncate::shorten(&call.arguments, 200).into(), ToolState::Interrupted);
         let item = Item { id: turn.conversation.new_item_id(), body: ItemBody::Tool(tool) };
         turn.conversation.record(Body::ToolResult { message: Message::tool(call.id, KILLED, true), item })?;
     }
@@ -115,7 +115,7 @@ async fn run(card: &mut Card, call: &ToolCall, caller: Caller) -> ToolResult {
         return Err(ToolError::interrupted(NOT_STARTED));
     }
     let (name, arguments) = real_call(&call.name, parse(call)?)?;
-    card.tool.name = budget::shorten(&name, 100).into();
+    card.tool.name = truncate::shorten(&name, 100).into();
     if find(&scope, &name).is_err() {
         offer::await_tool(&scope, &name).await;
     }
@@ -179,7 +179,7 @@ fn find(scope: &Scope, name: &str) -> Result<Arc<dyn Tool>, ToolError> {
         .map(|near| format!(" Did you mean {near}?"))
         .unwrap_or_default();
     let names = offered().collect::<Vec<_>>().join(", ");
-    Err(format!("Unknown tool {:?}.{guess} The tools are: {names}.", budget::shorten(name, 100)).into())
+    Err(format!("Unknown tool {:?}.{guess} The tools are: {names}.", truncate::shorten(name, 100)).into())
 }
 
 fn parse(call: &ToolCall) -> Result<Value, ToolError> {

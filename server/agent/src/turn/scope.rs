@@ -10,12 +10,12 @@ use pinion_workspace::text;
 use pinion_workspace::view::View;
 
 use super::Turn;
-use crate::config::Config;
 use crate::context::pool;
-use crate::models::HIDDEN_KEY;
-use crate::permission::{Confinement, MASK, Policy};
 use crate::tools::{BUILT_IN, Tool};
 use crate::{Error, Result};
+use pinion_config::Config;
+use pinion_config::models::HIDDEN_KEY;
+use pinion_config::permission::{Confinement, MASK, Policy};
 
 const NAMED_PATHS: usize = 10;
 

@@ -4,14 +4,14 @@ use std::sync::{Arc, LazyLock};
 
 use pinion_model::ModelInfo;
 use pinion_protocol::{Diagnostic, Remedy, Severity, TaskType, ToolState, Verification, VerificationState};
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 use regex::Regex;
 
 use super::circles::digest_without_times;
 use super::{Scope, Turn, rewrite, route};
 use crate::conversation::Body;
-use crate::project::narrow;
 use crate::{Error, Result, fence};
+use pinion_config::project::narrow;
 
 /// A model with no tools reads slowly, and only the first failures tell it much.
 const BRIEF_FAILURE_BYTES: usize = 700;
@@ -181,7 +181,7 @@ fn gist(output: &str) -> String {
         lines.clone().filter(|line| SIGNS.iter().any(|sign| line.to_lowercase().contains(sign))).collect();
     telling.dedup();
     let kept = if telling.is_empty() { lines.collect() } else { telling };
-    budget::head_and_tail(&kept.join("\n"), BRIEF_FAILURE_BYTES).into()
+    truncate::head_and_tail(&kept.join("\n"), BRIEF_FAILURE_BYTES).into()
 }
 
 /// Whether the user asked for failing checks to be mended.

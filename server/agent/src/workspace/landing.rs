@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use pinion_workspace::documents::{DocumentEvent, Documents};
 use pinion_workspace::entry::FileChange;
-use pinion_workspace::land::land;
 use pinion_workspace::paths::is_untitled;
 use pinion_workspace::text::{self, lines};
+use pinion_workspace::transaction::apply_changes;
 use tokio::task::block_in_place;
 
 use super::Workspace;
@@ -43,13 +43,13 @@ impl Workspace {
             }
         }
         let store = self.store()?;
-        block_in_place(|| land(store, &on_disk)).map_err(Error::failed)?;
+        block_in_place(|| apply_changes(store, &on_disk)).map_err(Error::failed)?;
         let Some(editor) = self.editor().filter(|_| !in_buffers.is_empty()) else { return Ok(()) };
         if let Err(reason) = self.apply(editor.as_ref(), &in_buffers).await {
             let undo =
                 |change: FileChange| FileChange { path: change.path, before: change.after, after: change.before };
             let undone: Vec<_> = on_disk.into_iter().rev().map(undo).collect();
-            block_in_place(|| land(store, &undone)).map_err(Error::failed)?;
+            block_in_place(|| apply_changes(store, &undone)).map_err(Error::failed)?;
             return Err(Error::Failed(format!("The editor did not apply the edit: {reason}. Try again.")));
         }
         let edited = in_buffers.into_iter().map(|edit| edit.path);

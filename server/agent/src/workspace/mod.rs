@@ -1,24 +1,24 @@
 //! The place where a turn works: folders, buffers, checkpoints and processes, and the editor if there is one.
 
 mod landing;
-mod origin;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use pinion_config::permission::Origin;
+use pinion_exec::process::Runner;
 use pinion_workspace::checkpoint::History;
+use pinion_workspace::copy::PrivateCopy;
 use pinion_workspace::documents::Documents;
 use pinion_workspace::index::{Index, Patterns};
 use pinion_workspace::paths::{ResolvedPath, Roots, is_untitled};
-use pinion_workspace::process::Runner;
 use pinion_workspace::store::Store;
 use pinion_workspace::view::View;
 
-pub(crate) use self::origin::Origin;
-use crate::home::Home;
 use crate::{Editor, Error, Result};
+use pinion_config::home::Home;
 
 const UNTITLED_SCHEME: &str = "untitled:";
 
@@ -54,6 +54,12 @@ impl Workspace {
             edited_buffers: Mutex::default(),
             landing: tokio::sync::Mutex::default(),
         }
+    }
+
+    pub(crate) fn in_copy(&self, copy: &PrivateCopy) -> Workspace {
+        let origin = Origin::new(copy, self.roots.all());
+        let workspace = Workspace::new(Home::at(origin.state_folder()), Roots::new(copy.roots()), Documents::new());
+        Workspace { origin: Some(Arc::new(origin)), ..workspace }
     }
 
     /// Only the first editor counts.

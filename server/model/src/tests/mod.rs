@@ -18,8 +18,8 @@ use tokio_util::sync::CancellationToken;
 use crate::draft::Draft;
 use crate::receive::Reader;
 use crate::{
-    Api, Endpoint, Format, Message, Model, ModelError, ModelInfo, Origin, Patience, Progress, Provider, Reply, Request,
-    Settings, ToolSpec, wire,
+    Api, Endpoint, Format, Message, Model, ModelError, ModelInfo, Origin, Progress, Provider, Reply, Request,
+    RetryPolicy, Settings, ToolSpec, wire,
 };
 
 fn tools() -> Vec<ToolSpec> {
@@ -30,7 +30,7 @@ fn tools() -> Vec<ToolSpec> {
 
 fn quick() -> Settings {
     Settings {
-        patience: Patience { retry_delay: Duration::from_millis(1), ..Patience::default() },
+        patience: RetryPolicy { retry_delay: Duration::from_millis(1), ..RetryPolicy::default() },
         ..Settings::default()
     }
 }

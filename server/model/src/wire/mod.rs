@@ -13,7 +13,7 @@ use json::{Json, object};
 use serde_json::Value;
 use url::Url;
 
-use crate::adapt::Lessons;
+use crate::adapt::ServerQuirks;
 use crate::draft::Draft;
 use crate::fault::Fault;
 use crate::history::Turn;
@@ -30,7 +30,7 @@ pub(crate) struct Prompt<'a> {
     pub info: &'a ModelInfo,
     pub turns: Vec<Turn<'a>>,
     pub settings: &'a Settings,
-    pub lessons: &'a Lessons,
+    pub lessons: &'a ServerQuirks,
     pub dialect: Dialect,
     pub continuation: Option<&'a str>,
 }

@@ -1,7 +1,7 @@
 //! Which question comes next, and what its answer does.
 
 use pinion_agent::Result;
-use pinion_agent::config::redact;
+use pinion_config::redact;
 use pinion_protocol::{Question, QuestionKind, ReviewKind};
 
 use super::dialog::{Answer, BY_HUNK, Dialog, EDIT_PLAN, Topic, choice};

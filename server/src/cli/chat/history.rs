@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use pinion_agent::state_file;
+use pinion_config::state_file;
 use serde::{Deserialize, Serialize};
 
 const MAX_ENTRIES: usize = 500;

@@ -6,7 +6,7 @@ use pinion_protocol::{
     Access, Event, Item, ItemBody, Level, Mode, Notice, Remedy, ReplyState, Snapshot, Status, Todo, TodoStatus,
     ToolItem, ToolState, TurnResult, TurnStatus,
 };
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 
 use super::text::*;
 use super::{diff, markdown};
@@ -76,7 +76,7 @@ impl Transcript {
             }
             Event::OutputDelta { id, text } => {
                 if let Some(tool) = self.running.get_mut(&id) {
-                    tool.output = budget::tail(&format!("{}{text}", tool.output), LIVE_OUTPUT_BYTES).into();
+                    tool.output = truncate::tail(&format!("{}{text}", tool.output), LIVE_OUTPUT_BYTES).into();
                 }
             }
             Event::TodosChanged { todos } => self.print(todos.iter().flat_map(|it| todo(it, self.width)).collect()),
@@ -109,7 +109,7 @@ impl Transcript {
     }
 
     fn message(&mut self, text: &str) {
-        let mut lines = hanging(&line("› ", BOLD | ACCENT), budget::head(text, 8 << 10), BOLD, self.width);
+        let mut lines = hanging(&line("› ", BOLD | ACCENT), truncate::head(text, 8 << 10), BOLD, self.width);
         if lines.len() > MESSAGE_LINES {
             lines.truncate(MESSAGE_LINES);
             lines.push(line(&format!("  … {} in all", counted(text.lines().count(), "line")), DIM));
@@ -215,7 +215,7 @@ impl Transcript {
             let output = tool.output.strip_prefix("The command exited with code 0.").unwrap_or(&tool.output);
             lines.extend(last_lines(output, self.width));
         } else if tool.state != ToolState::Done {
-            let cause = budget::shorten(tool.output.lines().next().unwrap_or_default(), 300);
+            let cause = truncate::shorten(tool.output.lines().next().unwrap_or_default(), 300);
             lines.extend(hanging(&line("  ", PLAIN), &cause, DIM, self.width));
         }
         // A proposed edit is shown when it is reviewed.
@@ -251,7 +251,7 @@ fn heading(tool: &ToolItem) -> Line {
         ToolState::Failed => line("✗ ", RED),
         ToolState::Refused | ToolState::Interrupted => line("✗ ", YELLOW),
     };
-    let title = budget::shorten(&tool.title, 300);
+    let title = truncate::shorten(&tool.title, 300);
     mark.and(verb(&tool.name), BOLD).and(" ", PLAIN).and(&title, PLAIN)
 }
 

@@ -3,9 +3,9 @@
 use std::env::consts::{ARCH, OS};
 
 use pinion_agent::Engine;
-use pinion_agent::config::Layer;
-use pinion_agent::home::Home;
-use pinion_workspace::sandbox::Level;
+use pinion_config::Layer;
+use pinion_config::home::Home;
+use pinion_exec::sandbox::Level;
 
 use super::{Finding, Health};
 use crate::cli::HOME_ADVICE;

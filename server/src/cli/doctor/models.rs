@@ -1,7 +1,7 @@
 //! The models in use, and the way to them.
 
 use pinion_agent::Engine;
-use pinion_agent::models::summary;
+use pinion_config::models::summary;
 
 use super::{Finding, Health};
 

@@ -3,8 +3,8 @@
 mod formats;
 
 use pinion_agent::Result;
-use pinion_agent::config::Overrides;
 use pinion_agent::git::{CodeReview, Repository, severity_named};
+use pinion_config::Overrides;
 use pinion_protocol::Severity;
 use pinion_workspace::paths::Roots;
 

@@ -5,7 +5,7 @@ mod run;
 
 use pinion_agent::Result;
 use pinion_protocol::Decision;
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 
 use super::flags::TurnFlags;
 use super::report::changed_line;
@@ -39,7 +39,7 @@ impl Tasks {
                 for task in TurnFlags::default().open_engine()?.list_tasks() {
                     let has_pending = task.result.is_some_and(|result| !result.pending.is_empty());
                     let state = report::word(task.state) + if has_pending { ", edits pending" } else { "" };
-                    let prompt = budget::shorten(task.prompt.trim().lines().next().unwrap_or_default(), PROMPT_BYTES);
+                    let prompt = truncate::shorten(task.prompt.trim().lines().next().unwrap_or_default(), PROMPT_BYTES);
                     output::answer(&format!("{}\t{state}\t{prompt}", task.id));
                 }
             }

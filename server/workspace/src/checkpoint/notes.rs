@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::budget;
 use crate::paths::Roots;
 use crate::snapshot::{Gap, MAX_ENTRIES, MAX_FILE_BYTES};
+use crate::truncate;
 
 const MAX_NAMES: usize = 20;
 
@@ -27,7 +27,7 @@ pub(super) fn gaps(roots: &Roots, gaps: &[(Gap, PathBuf)]) -> Vec<String> {
         }
         (Gap::Uncovered, names) => format!(
             "Too large for a checkpoint (over {} or past history.maxSizeMb) or unreadable, so a rollback skips: {names}",
-            budget::size(MAX_FILE_BYTES)
+            truncate::size(MAX_FILE_BYTES)
         ),
         (Gap::IgnoredFolder, names) => {
             format!("A rollback skips ignored folders, which a command made or removed: {names}")

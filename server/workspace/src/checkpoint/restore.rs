@@ -12,11 +12,11 @@ use super::recorder::{by_path, join_runs};
 use super::{History, Turn, notes};
 use crate::change_set::StoredChange;
 use crate::entry::{Entry, FileChange};
-use crate::land::{empties, platform};
 use crate::merge::{Conflict, merge};
 use crate::proposal::FileConflict;
 use crate::snapshot::FolderChange;
 use crate::store::{Store, format};
+use crate::transaction::{empties, platform};
 use crate::view;
 
 /// A path as the user has it, unsaved typing included.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::*;
 use crate::entry::{Entry, FileChange};
-use crate::land::{land, read_entry};
+use crate::transaction::{apply_changes, read_entry};
 
 const LIMITS: Limits = Limits { keep: 50, max_bytes: 1 << 30 };
 

@@ -21,10 +21,10 @@ use self::layout::Layout;
 use self::populate::Shared;
 use crate::checkpoint::notes::names;
 use crate::entry::{Entry, FileChange};
-use crate::land::{land, read_entry};
 use crate::paths::{Roots, is_untitled, real_path};
 use crate::snapshot::{Difference, Gap, MAX_ENTRIES, Snapshot, Snapshots};
 use crate::store::{Store, at};
+use crate::transaction::{apply_changes, read_entry};
 use crate::view::View;
 use crate::walk;
 
@@ -107,7 +107,7 @@ impl Copies {
             changes.push(FileChange { before: read_entry(&path)?, after, path });
         }
         changes.retain(|change| change.before != change.after);
-        land(&self.store, &changes).map_err(io::Error::other)?;
+        apply_changes(&self.store, &changes).map_err(io::Error::other)?;
         Ok(!changes.is_empty())
     }
 
@@ -235,7 +235,7 @@ fn remove_tree(dir: &Path) {
     let mut walk = ignore::WalkBuilder::new(dir);
     let open_up = |entry: &ignore::DirEntry| {
         entry.file_type().is_some_and(|kind| kind.is_dir())
-            && crate::land::platform::set_mode(entry.path(), 0o700).is_ok()
+            && crate::transaction::platform::set_mode(entry.path(), 0o700).is_ok()
     };
     walk.standard_filters(false).filter_entry(open_up).build().for_each(drop);
     if let Err(error) = fs::remove_dir_all(dir) {

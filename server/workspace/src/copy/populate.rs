@@ -8,9 +8,9 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use super::layout::Layout;
-use crate::land::platform;
 use crate::snapshot::{Item, Snapshot};
 use crate::store::{at, format};
+use crate::transaction::platform;
 use crate::view;
 
 /// The most that is copied of dependencies, and again of other ignored folders.

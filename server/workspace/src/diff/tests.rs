@@ -20,8 +20,8 @@ fn git_applies_our_patches() {
     use std::process::Command;
 
     use crate::entry::FileChange;
-    use crate::land::{land, read_entry};
     use crate::store::Store;
+    use crate::transaction::{apply_changes, read_entry};
 
     let numbers = |skip: &[u32]| (0..40).filter(|n| !skip.contains(n)).map(|n| format!("{n}\n")).collect::<String>();
     let text = [
@@ -44,7 +44,7 @@ fn git_applies_our_patches() {
         let change = |(name, before, after): (&str, Entry, Entry)| FileChange { path: root.join(name), before, after };
         let changes: Vec<_> = cases.iter().cloned().map(change).collect();
         let start: Vec<_> = cases.iter().map(|case| change((case.0, Entry::Absent, case.1.clone()))).collect();
-        land(&Store::open(dir.path().join("store")).unwrap(), &start).unwrap();
+        apply_changes(&Store::open(dir.path().join("store")).unwrap(), &start).unwrap();
         let name = |path: &Path| path.strip_prefix(&root).unwrap().to_str().unwrap().to_owned();
         let diff = if exact { patch(&changes, &name) } else { unified(&changes, &name).into_bytes() };
         std::fs::write(dir.path().join("patch"), diff).unwrap();

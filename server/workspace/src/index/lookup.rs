@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::scope::{Patterns, Scope, is_generated, stamp_of};
 use super::{Index, MayShow, Snapshot, threads};
-use crate::budget;
 use crate::syntax::{self, Language, Outline, Pattern, Symbol};
+use crate::truncate;
 use crate::view::View;
 
 /// Files parsed between two looks at whether there are enough hits.
@@ -86,7 +86,7 @@ impl Index {
             let names = names.join(", ");
             format!(
                 "{name}{gap}{}\n",
-                budget::shorten(&names, share.saturating_sub(name.len()).max(MIN_SURVEY_LINE / 2))
+                truncate::shorten(&names, share.saturating_sub(name.len()).max(MIN_SURVEY_LINE / 2))
             )
         };
         let mut text = String::new();

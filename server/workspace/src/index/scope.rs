@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::record::{MAX_FILE_BYTES, Stamp};
 use crate::paths::{Roots, real_path};
-use crate::{budget, walk};
+use crate::{truncate, walk};
 
 /// A walk stops here, so that starting in a home folder does not index a whole disk.
 pub const MAX_FILES: usize = 100_000;
@@ -156,8 +156,8 @@ pub(super) fn is_generated(path: &Path, text: &str) -> bool {
     };
     let is_prose = path.extension().is_some_and(|ending| ["md", "txt", "rst"].iter().any(|prose| ending == *prose));
     let lines = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).count() + 1;
-    let last_line = budget::tail(text.trim_end(), 500).lines().next_back().unwrap_or_default();
-    budget::head(text, 1000).lines().take(10).any(says_so)
+    let last_line = truncate::tail(text.trim_end(), 500).lines().next_back().unwrap_or_default();
+    truncate::head(text, 1000).lines().take(10).any(says_so)
         || !is_prose && text.len() > 1000 && text.len() / lines > MAX_MEAN_LINE_BYTES
         || last_line.starts_with("//# sourceMappingURL=")
 }

@@ -100,7 +100,7 @@ impl Excerpt {
         } else {
             let rows = text.lines().skip(symbol.lines.start() - 1).take(count.min(MAX_EXCERPT_LINES));
             let shown: Vec<&str> = rows.chain((count > MAX_EXCERPT_LINES).then_some("…")).collect();
-            crate::budget::shorten(&shown.join("\n"), MAX_EXCERPT_BYTES).into_owned()
+            crate::truncate::shorten(&shown.join("\n"), MAX_EXCERPT_BYTES).into_owned()
         };
         Excerpt { path: path.to_owned(), lines: symbol.lines.clone(), text }
     }

@@ -4,11 +4,11 @@ use std::fmt::Write;
 
 use super::Ranked;
 use super::query::Query;
-use crate::budget;
 use crate::index::Snapshot;
 use crate::index::words::terms;
 use crate::paths::Roots;
 use crate::syntax::{Symbol, SymbolKind};
+use crate::truncate;
 
 const MAX_SIGNATURE_BYTES: usize = 120;
 /// The first file shows this many definitions, and each later one fewer, so that the map has both depth and breadth.
@@ -24,7 +24,7 @@ pub fn repository_map(snapshot: &Snapshot, roots: &Roots, task: &str, ranked: &[
         let mut entry = name.clone();
         let symbols = snapshot.record(&file.path).and_then(|record| record.outline()).unwrap_or_default().symbols;
         for symbol in choose(symbols, &query, file, MOST_SYMBOLS.saturating_sub(position).max(FEWEST_SYMBOLS)) {
-            let _ = writeln!(entry, "  {} {}", symbol.line, budget::shorten(&symbol.signature, MAX_SIGNATURE_BYTES));
+            let _ = writeln!(entry, "  {} {}", symbol.line, truncate::shorten(&symbol.signature, MAX_SIGNATURE_BYTES));
         }
         match [entry, name].into_iter().find(|text| map.len() + text.len() <= limit) {
             Some(text) => map.push_str(&text),

@@ -19,7 +19,7 @@ use super::{First, Glob, Scope, SearchError, Sieves, Source, brief, check_length
 use crate::text::lines;
 use crate::text::stream::{Piece, Pieces};
 use crate::view::FileError;
-use crate::{budget, view};
+use crate::{truncate, view};
 
 const MAX_LINES: usize = 200;
 const MAX_FILES: usize = 100;
@@ -141,7 +141,7 @@ impl<'a> Worker<'a> {
                     hits.total += 1;
                     if hits.lines.len() < MAX_LINES {
                         let at = self.matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
-                        let shown = budget::around(line.trim_end_matches(['\r', '\n']), at, MAX_SHOWN_LINE_BYTES);
+                        let shown = truncate::around(line.trim_end_matches(['\r', '\n']), at, MAX_SHOWN_LINE_BYTES);
                         hits.lines.push((last_hit, shown.into()));
                     }
                 }

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::entry::Entry;
 use crate::view::View;
-use crate::{budget, walk};
+use crate::{truncate, walk};
 
 const MAX_RESULT_BYTES: usize = 20 << 10;
 const MAX_PATTERN_BYTES: usize = 4096;
@@ -126,5 +126,5 @@ fn check_length(pattern: &str) -> Result<(), SearchError> {
 }
 
 fn brief(error: impl ToString) -> String {
-    budget::head_and_tail(&error.to_string(), 400).into()
+    truncate::head_and_tail(&error.to_string(), 400).into()
 }

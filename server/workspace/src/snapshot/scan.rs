@@ -182,7 +182,7 @@ impl Scan<'_> {
         covered: Option<&HashSet<PathBuf>>,
     ) -> Option<Node> {
         let name = name.as_os_str();
-        if crate::land::is_temporary(name) {
+        if crate::transaction::is_temporary(name) {
             return None;
         } else if walk::is_version_control_name(name) {
             return Some(Node::Other);

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::land::journal;
+use crate::transaction::journal;
 
 const VERSION: u32 = 1;
 /// How long contents that nothing refers to are kept, for reviews of edits that are already written.

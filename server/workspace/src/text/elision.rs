@@ -6,7 +6,7 @@ use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::{EditError, lines};
-use crate::budget;
+use crate::truncate;
 
 const MIN_DROPPED_LINES: usize = 3;
 const OPENERS: [&str; 13] = ["//", "#", "/*", "{/*", "*", "<!--", "--", ";", "%", "...", "…", "[", "("];
@@ -32,7 +32,7 @@ pub(super) fn check(old: &str, new: &str) -> Result<(), EditError> {
     let known: FxHashSet<_> = filled(old).collect();
     let comment = |line: &'_ str| OPENERS.iter().any(|opener| line.starts_with(opener)) || line.contains("/* ...");
     match filled(new).find(|line| comment(line) && !known.contains(line) && PLACEHOLDER.is_match(line)) {
-        Some(line) => Err(EditError::Elided { comment: budget::shorten(line, 120).into(), dropped }),
+        Some(line) => Err(EditError::Elided { comment: truncate::shorten(line, 120).into(), dropped }),
         None => Ok(()),
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::indent::{self, Style, Translation};
 use super::lines::{self, Line};
-use crate::budget;
+use crate::truncate;
 
 const NEAREST_LINES: usize = 12;
 const NEAREST_LINE_BYTES: usize = 200;
@@ -124,11 +124,11 @@ pub(super) fn nearest(text: &str, old: &str) -> Option<String> {
     let sketches: Vec<_> = lines::split(text).map(|line| Sketch::of(line.body)).collect();
     let score = |start: usize| wanted.iter().zip(&sketches[start..]).map(|(a, b)| a.likeness(b)).sum::<u32>();
     let best = (0..sketches.len()).rev().max_by_key(|start| score(*start)).filter(|start| score(*start) > 0)?;
-    let clue = budget::head(old.trim(), 12);
+    let clue = truncate::head(old.trim(), 12);
     let mut shown = String::new();
     for (index, line) in lines::split(text).enumerate().take(best + wanted.len() + 1).skip(best.saturating_sub(1)) {
         let at = line.body.find(clue).unwrap_or(indent::of(line.body).len());
-        let body = budget::around(line.body, at, NEAREST_LINE_BYTES);
+        let body = truncate::around(line.body, at, NEAREST_LINE_BYTES);
         write!(shown, "\n{}|{body}", index + 1).ok();
         if let Some(character) = body.chars().find(|it| is_hard_to_see(*it) && !old.contains(*it)) {
             write!(shown, "\n[That line has U+{:04X}, which the old text lacks.]", u32::from(character)).ok();
@@ -149,7 +149,7 @@ struct Sketch([u64; 8]);
 impl Sketch {
     fn of(line: &str) -> Sketch {
         let mut bits = [0; 8];
-        for pair in budget::head(line.trim(), NEAREST_LINE_BYTES).as_bytes().windows(2) {
+        for pair in truncate::head(line.trim(), NEAREST_LINE_BYTES).as_bytes().windows(2) {
             let hash = (u32::from_le_bytes([pair[0], pair[1], 0, 0]).wrapping_mul(0x9e37_79b1) >> 23) as usize;
             bits[hash / 64] |= 1 << (hash % 64);
         }

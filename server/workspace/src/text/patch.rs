@@ -8,7 +8,7 @@ use super::indent::{self, Style};
 use super::ladder::{self, Rung};
 use super::splice::Splice;
 use super::{EditError, elision, lines};
-use crate::budget;
+use crate::truncate;
 
 const RUNGS: [Rung; 4] = [Rung::Exact, Rung::TrailingSpace, Rung::Indentation, Rung::Typography];
 
@@ -75,7 +75,7 @@ pub fn parse(patch: &str) -> Result<Vec<Section>, PatchError> {
             (None, Some(section)) => section.action.read(line),
             (None, None) => Err("expected `*** Add File: `, `*** Update File: ` or `*** Delete File: `"),
         };
-        let shown = || budget::shorten(line, 120).into();
+        let shown = || truncate::shorten(line, 120).into();
         read.map_err(|expected| PatchError::Line { number: index + 1, line: shown(), expected })?;
     }
     let is_idle = |action: &Action| matches!(action, Action::Update { move_to: None, chunks } if chunks.iter().all(Chunk::is_empty));

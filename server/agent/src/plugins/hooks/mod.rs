@@ -14,7 +14,6 @@ use tokio::task::block_in_place;
 pub(crate) use self::run::Site;
 use self::run::Verdict;
 pub(crate) use self::tool_use::{ToolUse, misspelt_matchers};
-use crate::config::{Hook, HookEvent};
 use crate::context::request::Draft;
 use crate::context::seen::Seen;
 use crate::conversation::Body;
@@ -22,6 +21,7 @@ use crate::review::Desk;
 use crate::tools::{ToolError, ToolResult, text_of};
 use crate::turn::Scope;
 use crate::{Error, Result};
+use pinion_config::{Hook, HookEvent};
 
 /// How often `Stop` hooks may send one turn back to work.
 const MAX_CONTINUATIONS: u32 = 5;

@@ -1,16 +1,16 @@
 //! Running one hook, and reading its answer from its exit code and output.
 
+use pinion_exec::process::{End, Shell, Spec};
 use pinion_protocol::{Level, Remedy};
-use pinion_workspace::budget;
-use pinion_workspace::process::{End, Shell, Spec};
+use pinion_workspace::truncate;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::config::{Config, Hook, HookEvent};
-use crate::models::Models;
-use crate::permission::{Grant, Policy};
 use crate::turn::Scope;
 use crate::{Conversation, Workspace};
+use pinion_config::models::Models;
+use pinion_config::permission::{Grant, Policy};
+use pinion_config::{Config, Hook, HookEvent};
 
 const REASON_BYTES: usize = 4_000;
 const BLOCK: i32 = 2;
@@ -127,7 +127,7 @@ impl<'a> Site<'a> {
 
     /// Masked before it is cut, since half of a secret would not be known for one.
     fn quote(&self, text: &str) -> String {
-        budget::head_and_tail(&self.mask(text), REASON_BYTES).into()
+        truncate::head_and_tail(&self.mask(text), REASON_BYTES).into()
     }
 
     /// A hook runs outside the sandbox, so it may have read any denied file.

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use pinion_workspace::paths::Roots;
 use serde_json::{Value, json};
 
-use crate::config::{Hook, Hooks};
-use crate::permission::Effect;
 use crate::tools::BUILT_IN;
+use pinion_config::permission::Effect;
+use pinion_config::{Hook, Hooks};
 
 /// Other spellings that the built-in tools accept. A guard must not be passed by one of them.
 const ALIASES: [(&str, &str); 5] = [

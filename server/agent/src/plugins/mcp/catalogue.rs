@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pinion_model::ToolSpec;
 use pinion_protocol::Access;
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 use rmcp::service::Peer;
 use rmcp::{RoleClient, ServiceError};
 use serde_json::{Value, json};
@@ -85,7 +85,7 @@ fn tool(mut tool: Value, launch: &Launch, names: &mut Names) -> Listing {
     let description = Some(text(&tool["description"])).filter(|text| !text.is_empty()).unwrap_or_else(|| name.clone());
     let spec = ToolSpec {
         name: names.take(&name),
-        description: budget::shorten(&description, DESCRIPTION_BYTES).into(),
+        description: truncate::shorten(&description, DESCRIPTION_BYTES).into(),
         parameters: tool["inputSchema"].take(),
     };
     Listing { spec, access, action: Action::Call(name) }
@@ -113,7 +113,7 @@ fn prompt(prompt: &Value, names: &mut Names) -> Prompt {
 
 /// What the names of a server's tools and prompts start with.
 pub(super) fn prefix(launch: &Launch) -> String {
-    if launch.is_module() { String::new() } else { format!("mcp__{}__", budget::head(&plain(&launch.name), 40)) }
+    if launch.is_module() { String::new() } else { format!("mcp__{}__", truncate::head(&plain(&launch.name), 40)) }
 }
 
 fn plain(name: &str) -> String {
@@ -138,7 +138,7 @@ impl Names {
         }
         if name.len() > MAX_NAME || self.taken.contains(&name) {
             let hash = blake3::hash(original.as_bytes()).to_hex();
-            name = format!("{}_{}", budget::head(&name, MAX_NAME - 9), budget::head(&hash, 8));
+            name = format!("{}_{}", truncate::head(&name, MAX_NAME - 9), truncate::head(&hash, 8));
         }
         self.taken.insert(name.clone());
         name

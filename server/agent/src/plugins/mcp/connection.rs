@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use pinion_workspace::budget;
-use pinion_workspace::process::{Child, Reader, Runner, Spec};
+use pinion_exec::process::{Child, Reader, Runner, Spec};
+use pinion_workspace::truncate;
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, NotificationContext, Peer, RunningService};
@@ -22,7 +22,7 @@ use url::Url;
 
 use super::launch::{Endpoint, Launch};
 use super::oauth;
-use crate::home::Home;
+use pinion_config::home::Home;
 
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 const STDERR_BYTES: usize = 1_000;
@@ -38,7 +38,7 @@ pub(super) enum Failure {
 
 impl From<String> for Failure {
     fn from(reason: String) -> Failure {
-        Failure::Other(budget::shorten(reason.trim_end_matches(['.', '\n', ' ']), REASON_BYTES).into())
+        Failure::Other(truncate::shorten(reason.trim_end_matches(['.', '\n', ' ']), REASON_BYTES).into())
     }
 }
 

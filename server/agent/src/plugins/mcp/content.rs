@@ -1,7 +1,7 @@
 //! What a server returns, as text and images for the model.
 
 use pinion_model::Content;
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 use serde_json::Value;
 
 use crate::context::request::{IMAGE_TYPES, MAX_IMAGE_BASE64_BYTES};
@@ -33,7 +33,7 @@ pub(super) fn render<'a>(blocks: impl Iterator<Item = &'a Value>, sees_images: b
                 if is_shown {
                     images.push(Content::Image { media_type: media_type.into(), data: data.into() });
                 }
-                let (size, uri) = (budget::size(data.len() as u64 / 4 * 3), field("uri").unwrap_or("Binary content"));
+                let (size, uri) = (truncate::size(data.len() as u64 / 4 * 3), field("uri").unwrap_or("Binary content"));
                 format!("[{uri}: {media_type}, {size}, {}]", if is_shown { "attached" } else { "not shown" })
             }
             (None, None) => link(block),

@@ -4,14 +4,15 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use pinion_exec::process::Spec;
 use pinion_model::http::Network;
-use pinion_workspace::process::Spec;
 use url::Url;
 
 use super::variables::expand;
-use crate::config::{Config, McpServer, expand_path};
-use crate::state_file::Stamp;
-use crate::{Engine, models};
+use crate::Engine;
+use pinion_config::models;
+use pinion_config::state_file::Stamp;
+use pinion_config::{Config, McpServer, expand_path};
 
 const MODULE_HOST: &str = include_str!("module-host.cjs");
 

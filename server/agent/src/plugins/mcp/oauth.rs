@@ -15,8 +15,9 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::launch::Endpoint;
-use crate::home::Home;
-use crate::{Engine, Error, Result, state_file};
+use crate::{Engine, Error, Result};
+use pinion_config::home::Home;
+use pinion_config::state_file;
 
 const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(300);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use pinion_exec::process::Runner;
 use pinion_protocol::{McpServerStatus, McpState};
-use pinion_workspace::process::Runner;
 use rmcp::model::GetPromptRequestParams;
 use serde_json::{Map, Value, json};
 use tokio::sync::{Mutex, Notify, watch};
@@ -15,9 +15,9 @@ use super::catalogue::{self, Catalogue};
 use super::connection::{Connection, Failure};
 use super::content::{self, items, to_json};
 use super::launch::Launch;
-use crate::home::Home;
 use crate::notifier::Notifier;
 use crate::{Engine, Notification, Workspace};
+use pinion_config::home::Home;
 
 const FIRST_REQUEST_WAIT: Duration = Duration::from_secs(5);
 /// Long enough for `npx` to install a server.

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use pinion_model::ToolSpec;
 use pinion_protocol::Access;
-use pinion_workspace::budget;
+use pinion_workspace::truncate;
 use rmcp::model::{CallToolRequestParams, ReadResourceRequestParams};
 use serde_json::{Value, json};
 
 use super::catalogue::{Action, Listing};
 use super::content::{self, items, to_json};
 use super::{Server, outside_copy};
-use crate::permission::Effect;
 use crate::tools::{Call, Prepared, Tool, ToolError, ToolResult};
 use crate::turn::Scope;
+use pinion_config::permission::Effect;
 
 const COMPLAINT_BYTES: usize = 1_000;
 const SCHEMA_BYTES: usize = 4_000;
@@ -129,8 +129,8 @@ fn check(spec: &ToolSpec, arguments: &Value) -> Result<(), ToolError> {
     Err(format!(
         "Bad arguments for {}: {}. Its schema: {}",
         spec.name,
-        budget::shorten(&complaints.join("; "), COMPLAINT_BYTES),
-        budget::shorten(&spec.parameters.to_string(), SCHEMA_BYTES)
+        truncate::shorten(&complaints.join("; "), COMPLAINT_BYTES),
+        truncate::shorten(&spec.parameters.to_string(), SCHEMA_BYTES)
     )
     .into())
 }

@@ -1,0 +1,111 @@
+//! From the config, the environment and what runs on this machine to a [`Model`] that can be called.
+
+mod built_in;
+mod choice;
+mod describe;
+mod environment;
+mod keychain;
+mod keys;
+mod offer;
+mod relay;
+mod setup;
+mod source;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+pub use keys::{KeyPlace, KeyStore};
+pub use offer::{Offer, summary};
+use parking_lot::Mutex;
+use pinion_model::http::Network;
+use pinion_model::{ErrorKind, Model, ModelError, Provider};
+pub use relay::{Relay, Relays};
+pub use source::provider_names;
+
+use self::built_in::BuiltIn;
+use self::describe::Recipe;
+use self::environment::{Environment, names_for_keys};
+use crate::home::Home;
+use crate::settings::Config;
+
+pub const HIDDEN_KEY: &str = "[hidden key]";
+
+/// The provider name of the built-in model.
+pub const BUILT_IN: &str = "local";
+/// The provider name of the models that the editor relays.
+pub const EDITOR: &str = "editor";
+
+/// Finds models, and keeps their connections from turn to turn. Making one does no I/O.
+pub struct Models {
+    environment: Environment,
+    keys: KeyStore,
+    built_in: Arc<BuiltIn>,
+    relays: Arc<Relays>,
+    providers: Mutex<Vec<Arc<Provider>>>,
+    made: Mutex<Vec<(Recipe, Model)>>,
+}
+
+impl Models {
+    pub fn new(home: &Home) -> Models {
+        Models::with(home, Environment::of_process())
+    }
+
+    fn with(home: &Home, environment: Environment) -> Models {
+        // A home of its own is meant to be self-contained, and the keychain is shared by all.
+        let may_use_keychain = environment.get("PINION_HOME").is_none();
+        Models {
+            environment,
+            keys: KeyStore::new(home, may_use_keychain),
+            built_in: Arc::new(BuiltIn::new(home)),
+            relays: Arc::default(),
+            providers: Mutex::default(),
+            made: Mutex::default(),
+        }
+    }
+
+    /// For another engine in this process: it reaches the same editor, and the same running built-in model.
+    pub fn share(&self, home: &Home) -> Models {
+        Models { built_in: self.built_in.clone(), relays: self.relays.clone(), ..Models::new(home) }
+    }
+
+    pub fn keys(&self) -> &KeyStore {
+        &self.keys
+    }
+
+    pub fn relays(&self) -> &Relays {
+        &self.relays
+    }
+
+    pub fn hide_keys(&self, config: &Config, text: String) -> String {
+        let hide = |text: String, key: &String| if text.contains(key) { text.replace(key, HIDDEN_KEY) } else { text };
+        self.secrets(config).iter().fold(text, hide)
+    }
+
+    /// The variables that no child process inherits: those meant for a model's key, and any other that holds one.
+    pub fn key_variables(&self, config: &Config) -> Vec<String> {
+        let mut names = names_for_keys(config);
+        names.extend(self.environment.holding(&self.secrets(config)));
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    /// Every model key that this process knows, so that it can be masked wherever it turns up.
+    fn secrets(&self, config: &Config) -> Vec<String> {
+        let names = names_for_keys(config);
+        let from_environment = names.iter().filter_map(|name| self.environment.get(name)).map(str::to_owned);
+        // Shorter values are placeholders such as `ollama`, and masking them would garble ordinary text.
+        from_environment.chain(self.keys.known()).filter(|key| key.len() >= 8).collect()
+    }
+}
+
+/// The config's proxy and certificate settings, for [`pinion_model::http::client_builder`].
+pub fn network(config: &Config) -> Network {
+    let http = &config.http;
+    Network { proxy: http.proxy.clone(), no_proxy: http.no_proxy.clone(), ca_file: http.ca_file.clone() }
+}
+
+fn misconfigured(message: impl Into<String>) -> ModelError {
+    ModelError::new(ErrorKind::Config, message)
+}

@@ -1,0 +1,202 @@
+//! Works out one provider from its entry in the config, its preset and the environment.
+
+use std::sync::Arc;
+
+use pinion_model::catalog::{self, Preset};
+use pinion_model::{Dialect, Endpoint, Format, ModelError, Provider};
+use url::Url;
+
+use super::{BUILT_IN, EDITOR, Models, misconfigured, network};
+use crate::settings::{Config, ModelConfig, ProviderConfig, ProviderKind};
+
+const OLLAMA_PORT: u16 = 11434;
+
+/// Somewhere that models come from.
+pub(super) struct Source<'a> {
+    pub name: String,
+    pub route: Route,
+    pub preset: Option<&'static Preset>,
+    pub configured: &'a [ModelConfig],
+}
+
+pub(super) enum Route {
+    Api(Arc<Provider>),
+    BuiltIn,
+    Editor,
+}
+
+impl Models {
+    /// The name of the provider that the `PINION_*` variables describe, if they do.
+    pub fn provider_of_environment(&self) -> Option<&str> {
+        self.environment.get("PINION_PROVIDER").or_else(|| {
+            let vendor = catalog::preset_at(self.environment.get("PINION_BASE_URL")?);
+            Some(vendor.map_or(Format::OpenaiChat.name(), |preset| &preset.name))
+        })
+    }
+
+    /// Whether the user has given this vendor's key, in a variable or to the store.
+    pub(super) fn has_key(&self, preset: &Preset) -> bool {
+        preset.key_variables.iter().any(|name| self.environment.get(name).is_some())
+            || self.keys.providers().is_ok_and(|stored| stored.contains(&preset.name))
+    }
+
+    pub(super) fn source<'a>(&self, config: &'a Config, name: &str) -> Result<Source<'a>, ModelError> {
+        self.source_with_key(config, name, None)
+    }
+
+    pub(super) fn source_with_key<'a>(
+        &self,
+        config: &'a Config,
+        name: &str,
+        given_key: Option<&str>,
+    ) -> Result<Source<'a>, ModelError> {
+        let blank = ProviderConfig::default();
+        let configured = config.providers.get(name).map_or(&[][..], |entry| &entry.models);
+        let entry = config.providers.get(name).unwrap_or(&blank);
+        let source = |route, preset| Source { name: name.to_owned(), route, preset, configured };
+        let is_elsewhere = entry.kind.is_some() || entry.base_url.is_some() || entry.preset.is_some();
+        if entry.kind == Some(ProviderKind::Local) || (name == BUILT_IN && !is_elsewhere) {
+            return Ok(source(Route::BuiltIn, None));
+        }
+        if name == EDITOR && !is_elsewhere {
+            return Ok(source(Route::Editor, None));
+        }
+
+        let is_of_environment = self.provider_of_environment() == Some(name);
+        let variable = |name| self.environment.get(name).filter(|_| is_of_environment);
+        let address = variable("PINION_BASE_URL").or(entry.base_url.as_deref());
+        let named_format = format_named(name);
+        let preset = match (&entry.preset, variable("PINION_BASE_URL")) {
+            (Some(wanted), _) => Some(
+                catalog::preset(wanted)
+                    .ok_or_else(|| unknown(&format!("`providers.{name}.preset`"), wanted, config))?,
+            ),
+            // Here the name is a format's, even where a vendor has the same.
+            (None, Some(address)) if named_format.is_some() && name != "ollama" => catalog::preset_at(address),
+            (None, _) => catalog::preset(name).or_else(|| match address {
+                Some(address) => catalog::preset_at(address),
+                None => vendor_of(entry.kind.and_then(format_of).or(named_format)?),
+            }),
+        };
+        let format = entry.kind.and_then(format_of).or(named_format).or(preset.map(|preset| preset.format));
+        if format.is_none() && !config.providers.contains_key(name) {
+            return Err(unknown(if is_of_environment { "PINION_PROVIDER" } else { "The provider" }, name, config));
+        }
+        let format = format.unwrap_or(Format::OpenaiChat);
+        let mut base_url = address.map(str::to_owned).or_else(|| self.address_of(preset?)).ok_or_else(|| {
+            let variable = preset.and_then(|preset| preset.url_variable.as_deref()).unwrap_or("PINION_BASE_URL");
+            misconfigured(format!(
+                "`{name}` has no address. Set `providers.{name}.baseUrl` in the config, or {variable}."
+            ))
+        })?;
+        let is_usual_address = preset.is_some_and(|preset| preset.base_url.as_ref() == Some(&base_url));
+        match preset.filter(|_| is_usual_address).map(|preset| preset.format) {
+            Some(Format::Gemini) if format == Format::OpenaiChat => base_url += "/openai",
+            Some(Format::Ollama) if format != Format::Ollama => base_url += "/v1",
+            _ => {}
+        }
+
+        // A key that was given for a vendor or a configured address does not follow PINION_BASE_URL elsewhere.
+        let vendor = catalog::preset_at(&base_url);
+        let is_redirected = variable("PINION_BASE_URL").is_some();
+        let key_owner = if is_redirected { vendor } else { preset };
+        let of_preset =
+            key_owner.iter().flat_map(|preset| &preset.key_variables).filter(|_| entry.api_key_env.is_none());
+        let variables = entry.api_key_env.iter().chain(of_preset).map(String::as_str);
+        let variables: Vec<_> = is_of_environment.then_some("PINION_API_KEY").into_iter().chain(variables).collect();
+        let in_variable = variables.iter().find_map(|&name| Some((name, self.environment.get(name)?)));
+        let (key, key_advice) = match (given_key, in_variable) {
+            (Some(key), _) => (Some(key.to_owned()), "Check that the whole key was copied.".to_owned()),
+            (None, Some((variable, key))) => (Some(key.to_owned()), format!("Check the key in {variable}.")),
+            (None, None) => {
+                let stored_as = if is_redirected { vendor.map(|preset| preset.name.as_str()) } else { Some(name) };
+                let stored = stored_as.map(|name| self.keys.get(name)).transpose();
+                let stored = stored.map_err(|error| misconfigured(format!("{error}.")))?.flatten();
+                let command = stored_as.map(|name| format!("`pinion key set {name}`"));
+                let ways: Vec<_> = variables.iter().map(|name| name.to_string()).chain(command).collect();
+                (stored, format!("Give a valid key through {}.", ways.join(" or ")))
+            }
+        };
+        if key.is_none() && (vendor.is_some() || entry.api_key_env.is_some()) {
+            return Err(misconfigured(format!("There is no key for `{name}`. {key_advice}")));
+        }
+
+        let dialect = preset.map_or(Dialect::Plain, |preset| preset.dialect);
+        let (headers, network) = (entry.headers.clone(), network(config));
+        let endpoint = Endpoint { name: name.to_owned(), format, dialect, base_url, key, key_advice, headers, network };
+        Ok(source(Route::Api(self.provider(endpoint)?), preset))
+    }
+
+    fn address_of(&self, preset: &Preset) -> Option<String> {
+        match preset.url_variable.as_deref().and_then(|name| self.environment.get(name)) {
+            Some(host) if preset.format == Format::Ollama => Some(ollama_address(host)),
+            Some(address) => Some(address.to_owned()),
+            None => preset.base_url.clone(),
+        }
+    }
+
+    /// The same provider, and so the same connections, for as long as nothing about it changes.
+    fn provider(&self, endpoint: Endpoint) -> Result<Arc<Provider>, ModelError> {
+        let mut providers = self.providers.lock();
+        if let Some(provider) = providers.iter().find(|provider| *provider.endpoint() == endpoint) {
+            return Ok(Arc::clone(provider));
+        }
+        providers.retain(|provider| provider.endpoint().name != endpoint.name);
+        let provider = Arc::new(Provider::new(endpoint)?);
+        providers.push(Arc::clone(&provider));
+        Ok(provider)
+    }
+}
+
+pub(super) fn format_named(name: &str) -> Option<Format> {
+    let name = if name == "openai-compatible" { Format::OpenaiChat.name() } else { name };
+    Format::ALL.into_iter().find(|format| format.name() == name)
+}
+
+fn format_of(kind: ProviderKind) -> Option<Format> {
+    match kind {
+        ProviderKind::OpenaiChat => Some(Format::OpenaiChat),
+        ProviderKind::OpenaiResponses => Some(Format::OpenaiResponses),
+        ProviderKind::Anthropic => Some(Format::Anthropic),
+        ProviderKind::Gemini => Some(Format::Gemini),
+        ProviderKind::Ollama => Some(Format::Ollama),
+        ProviderKind::Local => None,
+    }
+}
+
+/// Whose format it is.
+fn vendor_of(format: Format) -> Option<&'static Preset> {
+    catalog::preset(format.name().split('-').next()?)
+}
+
+/// Every name that a provider can be asked for by.
+pub fn provider_names(config: &Config) -> Vec<&str> {
+    let presets = catalog::presets().iter().map(|preset| preset.name.as_str());
+    let others = [Format::OpenaiChat.name(), Format::OpenaiResponses.name(), BUILT_IN];
+    let own = config.providers.keys().map(String::as_str).filter(|name| catalog::preset(name).is_none());
+    own.chain(presets).chain(others).collect()
+}
+
+fn unknown(setting: &str, name: &str, config: &Config) -> ModelError {
+    misconfigured(format!("{setting} {name:?} is not known. Use one of: {}.", provider_names(config).join(", ")))
+}
+
+/// `OLLAMA_HOST` is also the address that the server listens on, so it may be `0.0.0.0`, `:11500` or a bare host.
+fn ollama_address(host: &str) -> String {
+    let host = host.trim_matches(['"', '\'']);
+    let has_scheme = host.contains("://");
+    let whole = match host {
+        _ if has_scheme => host.to_owned(),
+        _ if host.starts_with(':') => format!("http://127.0.0.1{host}"),
+        _ => format!("http://{host}"),
+    };
+    let Ok(mut url) = Url::parse(&whole) else { return whole };
+    // Neither can fail on an http URL.
+    if !has_scheme && url.port().is_none() && !host.ends_with(":80") {
+        let _ = url.set_port(Some(OLLAMA_PORT));
+    }
+    if matches!(url.host_str(), Some("0.0.0.0" | "[::]")) {
+        let _ = url.set_host(Some("127.0.0.1"));
+    }
+    url.into()
+}

@@ -1,0 +1,335 @@
+//! Applies the rules and the mode to what the shell judge found in a command.
+
+use std::path::{Path, PathBuf};
+
+use pinion_exec::process::Shell;
+use pinion_exec::sandbox::Level;
+use pinion_exec::shell::{self, GitRead, Judgement, Nature, Part, Tree, Use};
+use pinion_protocol::Mode;
+use pinion_workspace::paths::real_path;
+
+use super::verdict::{Verdict, refused_in_plan};
+use super::{Confinement, Policy, Rule, places, secrets};
+
+/// More denied files than this are not hidden one by one.
+const MAX_HIDDEN: usize = 500;
+
+pub struct Command<'a> {
+    pub text: &'a str,
+    pub cwd: &'a Path,
+    pub network: bool,
+    pub unsandboxed: bool,
+}
+
+struct Case<'a, 'rules> {
+    policy: &'a Policy,
+    command: &'a Command<'a>,
+    mode: Mode,
+    confinement: Confinement,
+    verdict: &'a mut Verdict<'rules>,
+}
+
+impl Policy {
+    pub(super) fn command(&self, command: &Command<'_>, mode: Mode, verdict: &mut Verdict<'_>) {
+        if !self.config.tools.terminal.enabled {
+            return verdict.deny("Commands are turned off by `tools.terminal.enabled`. Use the file tools.".into());
+        }
+        let judge = if self.has_posix_shell() { shell::judge } else { shell::judge_foreign };
+        let judgement = judge(command.text, command.cwd);
+        let confinement = if command.unsandboxed { Confinement::Off } else { self.confinement() };
+        Case { policy: self, command, mode, confinement, verdict }.judge(&judgement);
+    }
+
+    fn confinement(&self) -> Confinement {
+        match self.confinement {
+            Confinement::Detected if !self.config.sandbox.enabled => Confinement::Off,
+            Confinement::Detected => match Level::current() {
+                Level::Full => Confinement::Full,
+                Level::Reduced => Confinement::Reduced,
+                Level::None => Confinement::Unavailable,
+            },
+            given => given,
+        }
+    }
+
+    fn has_posix_shell(&self) -> bool {
+        Shell::choose(self.config.tools.terminal.shell.as_deref()).is_posix()
+    }
+}
+
+impl Case<'_, '_> {
+    fn judge(&mut self, judgement: &Judgement) {
+        let runs_programs = judgement.parts.iter().any(|part| part.nature != Nature::ReadOnly);
+        let writes = judgement.uses.iter().any(|used| matches!(used, Use::Redirect(_) | Use::Change(_)));
+        let installs = judgement.parts.iter().any(needs_network);
+        let grant = &mut self.verdict.grant;
+        grant.read_only &= !runs_programs && !writes && !self.command.unsandboxed;
+        grant.may_read_secrets |= runs_programs;
+        grant.network |= self.command.network || installs || (runs_programs && self.policy.config.sandbox.network);
+        grant.unsandboxed |= self.command.unsandboxed;
+
+        self.list(&real_path(self.command.cwd));
+        judgement.uses.iter().for_each(|used| self.path_use(used));
+        self.keep_out_searched(judgement);
+        self.parts(&judgement.parts);
+        self.offer_branch_settings(judgement);
+        if self.command.unsandboxed {
+            let reason = "It runs outside the sandbox, with all of your account's rights.".to_owned();
+            self.always_ask(reason);
+        }
+    }
+
+    fn parts(&mut self, parts: &[Part]) {
+        let wants_network = self.command.network && !self.policy.config.sandbox.network;
+        // The network goes to the whole line, so it is asked for by its programs, or by every part if it has none.
+        let has_programs = parts.iter().any(|part| part.nature != Nature::ReadOnly);
+        let is_concerned = |part: &&Part| part.nature != Nature::ReadOnly || (self.command.network && !has_programs);
+        let parts: Vec<&Part> = parts.iter().filter(is_concerned).collect();
+        if parts.is_empty() || self.mode == Mode::All {
+            return;
+        }
+        let configured = &self.policy.config.tools.terminal.allowed_commands;
+        let is_allowed_whole =
+            !wants_network && configured.iter().any(|entry| entry.trim_end_matches('$') == self.command.text.trim());
+        if self.mode != Mode::Plan && (is_allowed_whole || self.is_script_allowed()) {
+            return;
+        }
+        for part in parts {
+            // Whoever lists `git push` in the config means it to reach the remote.
+            let by_config = configured
+                .iter()
+                .any(|entry| covers(&Rule::from_config(entry), part, wants_network && !needs_network(part)));
+            let network = wants_network || needs_network(part);
+            let by_rule = self.verdict.allowed().iter().find(|rule| covers(rule, part, network));
+            let grants_network = matches!(by_rule, Some(Rule::Command { network: true, .. }));
+            if self.mode == Mode::Plan {
+                self.verdict.deny(refused_in_plan(&reason(part, network)));
+            } else if by_config || by_rule.is_some() {
+                self.verdict.grant.network |= grants_network;
+            } else {
+                self.verdict.ask(reason(part, network), Some(self.rule_for(part, network)));
+            }
+        }
+    }
+
+    /// The full sandbox can let git note a branch only by opening its whole config, which needs the user's leave. That
+    /// is not worth a question of its own: without it git still does the rest, and says what it could not.
+    fn offer_branch_settings(&mut self, judgement: &Judgement) {
+        for used in &judgement.uses {
+            if let Use::BranchSettings(config) = used
+                && self.confinement == Confinement::Full
+                && self.verdict.asks()
+            {
+                self.change(&real_path(config), false);
+            }
+        }
+    }
+
+    fn script_rule(&self) -> Rule {
+        Rule::Script { text: self.command.text.to_owned(), network: self.verdict.grant.network }
+    }
+
+    fn is_script_allowed(&self) -> bool {
+        let rule = self.script_rule();
+        self.verdict.allowed().contains(&rule) || self.verdict.allowed().contains(&rule.with_network())
+    }
+
+    fn rule_for(&self, part: &Part, network: bool) -> Rule {
+        let prefix = match &part.nature {
+            Nature::Unparsed(_) => return self.script_rule(),
+            Nature::Program { prefix, .. } => *prefix,
+            Nature::ReadOnly | Nature::Unsafe { .. } => None,
+        };
+        let words = part.words.iter().take(prefix.unwrap_or(usize::MAX)).cloned().collect();
+        Rule::Command { words, exact: prefix.is_none(), folder: None, network }
+    }
+
+    fn always_ask(&mut self, reason: String) {
+        if self.mode == Mode::Plan {
+            self.verdict.deny(refused_in_plan(&reason))
+        } else {
+            self.verdict.always_ask(reason)
+        }
+    }
+
+    fn name(&self, path: &Path) -> String {
+        self.policy.files.roots.display(path)
+    }
+
+    fn path_use(&mut self, used: &Use) {
+        match used {
+            Use::List(path) => self.list(&real_path(path)),
+            Use::Read(path) => self.read(path),
+            Use::Search(tree) => self.search(tree),
+            Use::Copy(tree) => {
+                // A file that is denied by its name is still denied in the copy.
+                let files = &self.policy.files;
+                let loses_rule = |path: &Path| {
+                    files.denial(path).is_some() && !secrets::is_env_file(path) && !secrets::is_key_file(path)
+                };
+                tree.find(loses_rule).iter().flatten().take(1).for_each(|path| self.read(path));
+            }
+            Use::Git(read) => self.git(read),
+            Use::Redirect(path) => self.change(&real_path(path), true),
+            Use::Change(path) => self.change(&real_path(path), false),
+            Use::BranchSettings(_) => {}
+            Use::Mention(path) => {
+                let real = real_path(path);
+                if let Some(why) = self.policy.files.secrecy(&real).filter(|_| real.exists()) {
+                    self.always_ask(format!(
+                        "It hands {} to a program, and that file is denied: {why}.",
+                        self.name(&real)
+                    ));
+                }
+            }
+        }
+    }
+
+    fn list(&mut self, real: &Path) {
+        if !self.policy.files.is_open(real) {
+            let reason = format!("It reads {}, which is outside the workspace.", self.name(real));
+            self.verdict.by_mode(self.mode, reason, Rule::reading(real));
+        }
+    }
+
+    fn read(&mut self, path: &Path) {
+        let real = real_path(path);
+        // A word that names no file, such as `HEAD`, is not held against the `read` list.
+        let files = &self.policy.files;
+        match if real.exists() { files.denial(&real) } else { files.secrecy(&real) } {
+            Some(why) => self.verdict.deny(format!(
+                "The command would read {}, which is denied: {why}. Leave that file out, or ask the user for what you need.",
+                self.name(&real)
+            )),
+            None => self.list(&real),
+        }
+    }
+
+    fn search(&mut self, tree: &Tree) {
+        let files = &self.policy.files;
+        let is_open = files.is_open(&real_path(&tree.root));
+        self.read(&tree.root);
+        let Some(found) = tree.find(|path| files.denial(path).is_some() || (is_open && !files.is_open(path))) else {
+            return self
+                .verdict
+                .deny("The command would search too many files to check. Name a smaller folder.".into());
+        };
+        for path in found {
+            if files.denial(&path).is_some() && path.is_dir() {
+                self.read(&path)
+            } else if files.denial(&path).is_some() {
+                self.verdict.grant.masked.push(path)
+            } else {
+                self.list(&path)
+            }
+        }
+    }
+
+    /// A search is kept from denied files by hiding them, or else by masking their lines, which must then stay whole.
+    fn keep_out_searched(&mut self, judgement: &Judgement) {
+        let grant = &mut self.verdict.grant;
+        grant.masked.sort();
+        grant.masked.dedup();
+        // To another program a hidden file would look changed, and `git add` would record that.
+        let can_hide = match self.confinement {
+            Confinement::Full => !grant.may_read_secrets,
+            Confinement::Reduced => grant.read_only,
+            _ => false,
+        };
+        let can_mask = !judgement.reshapes_lines && !judgement.uses.iter().any(|used| matches!(used, Use::Redirect(_)));
+        if grant.masked.len() <= MAX_HIDDEN && can_hide {
+            grant.hidden = grant.masked.clone();
+        } else if let Some(first) = grant.masked.first().filter(|_| grant.masked.len() > MAX_HIDDEN || !can_mask) {
+            let name = self.policy.files.roots.display(first);
+            self.verdict.deny(format!(
+                "The command would search denied files, such as {name}. Use the `grep` tool, which leaves them out, \
+                 or name a narrower folder."
+            ));
+        }
+    }
+
+    fn git(&mut self, read: &GitRead) {
+        let is_unconfined = matches!(self.confinement, Confinement::Unavailable | Confinement::Off);
+        if is_unconfined && self.mode != Mode::All && read.may_run_programs() {
+            let reason = "The repository's config makes git run another program, and there is no sandbox.".to_owned();
+            self.verdict.by_mode(self.mode, reason, self.script_rule());
+        }
+        let mut printed = read.printed_files();
+        printed.sort();
+        printed.dedup();
+        let denied: Vec<PathBuf> =
+            printed.into_iter().filter(|path| self.policy.files.denial(path).is_some()).take(5).collect();
+        if !denied.is_empty() {
+            let names: Vec<String> = denied.iter().map(|path| self.name(path)).collect();
+            let exclusions: Vec<String> = names.iter().map(|name| format!("':!{name}'")).collect();
+            self.verdict.deny(format!(
+                "Git would print denied files: {}. Name the paths that you want, or end the git command with `-- {}`.",
+                names.join(", "),
+                exclusions.join(" ")
+            ));
+        }
+    }
+
+    /// A program's own approval covers what it changes in the workspace. A redirection needs its own.
+    fn change(&mut self, real: &Path, is_redirect: bool) {
+        let (files, name) = (&self.policy.files, self.name(real));
+        let is_inside = files.roots.contains(real);
+        let protected =
+            files.protection(real).map(|what| (real.to_owned(), what)).or_else(|| files.protected_under(real).cloned());
+        if let Some(why) = files.secrecy(real) {
+            // Making a first `.env` from its example is everyday set-up.
+            if secrets::is_env_file(real) && !real.exists() {
+                self.always_ask(format!("It creates {name}, a file that the model can't read."));
+            } else {
+                self.verdict.deny(format!("The command would change {name}, which is denied: {why}."));
+            }
+        } else if let Some((path, what)) = protected {
+            self.always_ask(format!("It changes {}, which is {what}.", self.name(&path)));
+            self.verdict.grant.writable.push(real.to_owned());
+        } else if files.is_unwritable(real) {
+            self.always_ask(format!("It changes {name}, which is not in `tools.fileSystem.write`."));
+        } else if !is_inside && !places::is_temporary(real) && self.confinement == Confinement::Unavailable {
+            self.always_ask(format!("It changes {name}, outside the workspace, and this system has no sandbox."));
+        } else if is_redirect || !is_inside {
+            let place = if is_inside { "" } else { ", which is outside the workspace" };
+            self.verdict.by_mode(
+                self.mode,
+                format!("It writes to {name}{place}."),
+                Rule::Write { path: real.to_owned() },
+            );
+        }
+    }
+}
+
+fn needs_network(part: &Part) -> bool {
+    matches!(part.nature, Nature::Program { needs_network: true, .. })
+}
+
+fn covers(rule: &Rule, part: &Part, needs_network: bool) -> bool {
+    let Rule::Command { words, exact, folder, network } = rule else { return false };
+    let is_in_folder = |folder: &PathBuf| part.dir.as_ref().is_some_and(|dir| real_path(dir).starts_with(folder));
+    let names_the_danger = match &part.nature {
+        Nature::Unsafe { word, .. } => words.contains(word),
+        Nature::Unparsed(_) => false,
+        Nature::ReadOnly | Nature::Program { .. } => true,
+    };
+    let matches = if *exact { part.words == *words } else { part.words.starts_with(words) };
+    !words.is_empty()
+        && matches
+        && names_the_danger
+        && folder.as_ref().is_none_or(is_in_folder)
+        && (*network || !needs_network)
+}
+
+fn reason(part: &Part, network: bool) -> String {
+    let shown = |words: &[String]| pinion_workspace::truncate::shorten(&shell::join_words(words), 200).to_string();
+    let (words, with_network) = (shown(&part.words), if network { " It gets the network." } else { "" });
+    match &part.nature {
+        Nature::ReadOnly => format!("`{words}` asks for the network."),
+        Nature::Program { .. } => format!("`{words}` may change files or run other code.{with_network}"),
+        Nature::Unsafe { word, why } => {
+            format!("In `{words}`, `{}` {why}.{with_network}", shown(std::slice::from_ref(word)))
+        }
+        Nature::Unparsed(why) => format!("The command can't be judged: {why}.{with_network}"),
+    }
+}

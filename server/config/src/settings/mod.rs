@@ -1,0 +1,36 @@
+//! Configuration: its keys, the layers that it is read from, and workspace trust.
+
+mod checked;
+mod edit;
+mod error;
+mod hooks;
+mod keys;
+mod layers;
+mod load;
+mod mcp;
+mod providers;
+mod redact;
+mod schema;
+mod scripts;
+mod source;
+mod store;
+#[cfg(test)]
+mod tests;
+mod workspace;
+
+pub use error::ConfigError;
+pub use hooks::{Hook, HookCommand, HookEvent, Hooks};
+pub use keys::{
+    Config, ContextConfig, FileSystemConfig, HistoryConfig, HttpConfig, PerformanceConfig, ProjectConfig,
+    SandboxConfig, TerminalConfig, ToolsConfig,
+};
+pub use load::{Overrides, ReviewTerms, Trust};
+pub use mcp::{McpEntry, McpServer};
+pub use providers::{ModelConfig, Prices, ProviderConfig, ProviderKind, ReasoningEffort};
+pub use redact::redact;
+pub use schema::schema;
+pub use scripts::expand_path;
+pub use source::{Source, read_text};
+pub use store::{ConfigStore, Layer};
+pub use workspace::CONFIG_FILE;
+pub use workspace::config_files;

@@ -1,0 +1,126 @@
+//! The one function that writes to a workspace. Many files land whole or not at all.
+//!
+//! A landing checks the disk, writes a journal, prepares every new content in a temporary file, and only then
+//! renames them into place. So a full disk shows before anything has changed. After a failure or a kill, the journal
+//! says how to take back the steps that were made.
+
+pub(crate) mod journal;
+pub(crate) mod platform;
+mod step;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use self::journal::Journal;
+use self::step::Step;
+pub(crate) use self::step::is_temporary;
+use crate::entry::{Entry, FileChange};
+use crate::store::{Lock, Store, at};
+use crate::view::{FileError, read_disk};
+
+#[derive(Debug, thiserror::Error)]
+pub enum TransactionError {
+    #[error("{} changed on disk meanwhile, so nothing was written. Read it again and repeat the edit.", .0.display())]
+    Stale(PathBuf),
+    #[error("Could not write {0}. No file was changed.")]
+    Io(#[from] io::Error),
+    #[error("Could not write {cause}, and then could not put back {undo}. Pinion tries again before its next write.")]
+    Partial { cause: io::Error, undo: io::Error },
+}
+
+/// Makes each path hold its `after`, provided that the disk still holds every `before`.
+/// Changes to one path apply in order. A link is itself the subject of its change, and is never followed.
+pub fn apply_changes(store: &Store, changes: &[FileChange]) -> Result<(), TransactionError> {
+    if changes.iter().all(|change| change.before == change.after) {
+        return Ok(());
+    }
+    let lock = store.lock()?;
+    journal::recover(store, &lock)?;
+    let mut journal = plan(changes)?;
+    journal.write(store, &lock)?;
+    if let Err(cause) = run(&mut journal, store, &lock) {
+        if let Err(undo) = journal.undo() {
+            return Err(TransactionError::Partial { cause, undo });
+        }
+        journal::clear(store, &lock)?;
+        return Err(cause.into());
+    }
+    Ok(journal::clear(store, &lock)?)
+}
+
+/// [`read_disk`], with the path in its error.
+pub fn read_entry(path: &Path) -> io::Result<Entry> {
+    read_disk(path).map_err(|error| {
+        let kind = match &error {
+            FileError::Folder => io::ErrorKind::IsADirectory,
+            FileError::Io(cause) => cause.kind(),
+            _ => io::ErrorKind::Other,
+        };
+        io::Error::new(kind, format!("{}: it {error}", path.display()))
+    })
+}
+
+fn run(journal: &mut Journal, store: &Store, lock: &Lock) -> io::Result<()> {
+    let mut method_changed = false;
+    for step in &mut journal.steps {
+        method_changed |= step.prepare()?;
+    }
+    if method_changed {
+        journal.write(store, lock)?;
+    }
+    journal.steps.iter().try_for_each(Step::commit)
+}
+
+fn plan(changes: &[FileChange]) -> Result<Journal, TransactionError> {
+    let mut net: BTreeMap<&Path, (&Entry, &Entry)> = BTreeMap::new();
+    for change in changes {
+        net.entry(&change.path).or_insert((&change.before, &change.after)).1 = &change.after;
+    }
+    net.retain(|_, (before, after)| before != after);
+    let deleted: HashSet<&Path> =
+        net.iter().filter(|(_, (_, after))| **after == Entry::Absent).map(|(path, _)| *path).collect();
+
+    let mut steps = Vec::new();
+    let mut new_folders = BTreeSet::new();
+    for (path, (before, after)) in net {
+        // A file or link that makes way for a folder hides nothing: what seems to be below it is not there.
+        let replaced_parent = path.ancestors().skip(1).find(|parent| deleted.contains(parent));
+        let found = match replaced_parent.map_or_else(|| read_entry(path), |_| Ok(Entry::Absent)) {
+            Err(error) if error.kind() == io::ErrorKind::IsADirectory && empties(path, &deleted) => Entry::Absent,
+            found => found?,
+        };
+        let after = match (before, &found, after) {
+            _ if found == *before => after.clone(),
+            // A chmod meanwhile is no reason to refuse a change of content, and it stays.
+            (Entry::File { mode: expected, .. }, _, Entry::File { bytes, mode })
+                if expected == mode && found.bytes() == before.bytes() =>
+            {
+                found.with_bytes(bytes.clone())
+            }
+            _ => return Err(TransactionError::Stale(path.to_owned())),
+        };
+        let mut parents = path.ancestors().skip(1);
+        let is_there = |parent: &Path| !replaced_parent.is_some_and(|gone| parent.starts_with(gone)) && parent.is_dir();
+        let staging = loop {
+            match parents.next() {
+                Some(parent) if is_there(parent) => break parent,
+                Some(parent) => new_folders.insert(parent.to_owned()),
+                None => return Err(at(path)(io::Error::other("its drive or root folder does not exist")).into()),
+            };
+        };
+        steps.push(Step::new(path, found, after, staging));
+    }
+    steps.sort_by_key(|step| step.after != Entry::Absent);
+    Ok(Journal { steps, new_folders: new_folders.into_iter().collect() })
+}
+
+/// Whether the folder holds no file once these are deleted.
+pub(crate) fn empties(folder: &Path, deleted: &HashSet<&Path>) -> bool {
+    let mut walk = ignore::WalkBuilder::new(folder).standard_filters(false).build();
+    walk.all(|entry| {
+        entry.is_ok_and(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()) || deleted.contains(entry.path()))
+    })
+}
