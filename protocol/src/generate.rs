@@ -68,15 +68,18 @@ impl Catalogue {
     }
 
     pub fn typescript(&self) -> String {
-        let mut out =
-            format!("// Generated from protocol/ by `npm run generate`.\n\nexport const VERSION = {VERSION};\n");
+        let mut out = format!(
+            "// Generated from protocol/ by `npm run generate`.\n\nexport const VERSION = {VERSION};\n"
+        );
         for declaration in self.declarations.values() {
             out += &format!("\n{declaration}\n");
         }
         for (group, _) in GROUPS {
             out += &format!("\nexport interface {group:?} {{\n");
             for Row { name, doc, params, response, .. } in self.rows(group) {
-                out += &format!("  /** {doc} */\n  '{name}': {{ params: {params}; response: {response} }};\n");
+                out += &format!(
+                    "  /** {doc} */\n  '{name}': {{ params: {params}; response: {response} }};\n"
+                );
             }
             out += "}\n";
         }
@@ -98,8 +101,9 @@ impl Catalogue {
              how they fit together, and [schema.json](../protocol/schema.json) defines the types.\n",
         );
         for (group, heading) in GROUPS {
-            out +=
-                &format!("\n## {heading}\n\n| method | parameters | response | meaning |\n| --- | --- | --- | --- |\n");
+            out += &format!(
+                "\n## {heading}\n\n| method | parameters | response | meaning |\n| --- | --- | --- | --- |\n"
+            );
             for Row { name, doc, params, response, .. } in self.rows(group) {
                 out += &format!("| `{name}` | `{params}` | `{response}` | {doc} |\n");
             }
@@ -111,7 +115,8 @@ impl Catalogue {
 impl TypeVisitor for Catalogue {
     fn visit<T: TS + 'static + ?Sized>(&mut self) {
         if T::output_path().is_some() && self.seen.insert(TypeId::of::<T>()) {
-            let declaration = format!("{}export {}", T::docs().unwrap_or_default(), T::decl(&self.config));
+            let declaration =
+                format!("{}export {}", T::docs().unwrap_or_default(), T::decl(&self.config));
             self.declarations.insert(T::ident(&self.config), declaration);
             T::visit_dependencies(self);
         }

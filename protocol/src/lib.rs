@@ -1,10 +1,11 @@
 //! The types that Pinion's core and its front ends exchange. Data only: no I/O and no logic.
 //!
-//! A front end sends the commands in [`methods`], takes a [`Snapshot`] of a conversation, and then applies numbered
-//! [`Event`]s to it. The extension's TypeScript types and the JSON Schema are generated from here by [`generate`].
+//! A front end sends the commands in [`methods`], takes a [`Snapshot`] of a conversation, and then
+//! applies numbered [`Event`]s to it. The extension's TypeScript types and the JSON Schema are
+//! generated from here by [`generate`].
 //!
-//! Lines count from 0. A `path` is for people: relative to the workspace, with `/`. A `file` is for programs: an
-//! absolute path, or the URI of a document that has no file.
+//! Lines count from 0. A `path` is for people: relative to the workspace, with `/`. A `file` is for
+//! programs: an absolute path, or the URI of a document that has no file.
 
 /// Declares wire types: camelCase in JSON, with a TypeScript type and a JSON Schema.
 macro_rules! wire {

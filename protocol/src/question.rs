@@ -1,4 +1,5 @@
-//! Questions to the user. A question is state: it stays in the snapshot until it is answered or its turn ends.
+//! Questions to the user. A question is state: it stays in the snapshot until it is answered or its
+//! turn ends.
 
 wire! {
     pub struct Question {

@@ -38,10 +38,14 @@ pub fn of_hunk(file: &ReviewFile, hunk: &Hunk, texts: &ReviewTexts) -> Vec<Row> 
         let wanted = lines::split(text).zip(1..).take(end).skip(start);
         wanted.map(|(line, number)| Row { mark, number, text: line.body.into() }).collect()
     };
-    let span = |hunk: &Hunk| (hunk.new_start as usize, hunk.new_start as usize + hunk.new_lines as usize);
+    let span =
+        |hunk: &Hunk| (hunk.new_start as usize, hunk.new_start as usize + hunk.new_lines as usize);
     let (start, end) = span(hunk);
     let others = || file.hunks.iter().filter(|other| other.id != hunk.id).map(span);
-    let from = others().map(|it| it.1).filter(|at| *at <= start).fold(start.saturating_sub(CONTEXT_LINES), usize::max);
+    let from = others()
+        .map(|it| it.1)
+        .filter(|at| *at <= start)
+        .fold(start.saturating_sub(CONTEXT_LINES), usize::max);
     let to = others().map(|it| it.0).filter(|at| *at >= end).fold(end + CONTEXT_LINES, usize::min);
     let old_start = hunk.old_start as usize;
     let parts = [
@@ -64,8 +68,11 @@ pub fn of_unified(diff: &str) -> Vec<FileRows> {
         }
         let Some(file) = files.last_mut() else { continue };
         if let Some(ranges) = line.strip_prefix("@@ -") {
-            let start = |range: &str| range.split([',', ' ']).next().and_then(|it| it.parse().ok()).unwrap_or(1);
-            (old, new) = (start(ranges), ranges.split_once('+').map_or(1, |(_, range)| start(range)));
+            let start = |range: &str| {
+                range.split([',', ' ']).next().and_then(|it| it.parse().ok()).unwrap_or(1)
+            };
+            (old, new) =
+                (start(ranges), ranges.split_once('+').map_or(1, |(_, range)| start(range)));
             file.hunks.push(Vec::new());
         } else if let Some(rows) = file.hunks.last_mut() {
             let (mark, text) = match line.split_at_checked(1) {
@@ -74,7 +81,11 @@ pub fn of_unified(diff: &str) -> Vec<FileRows> {
                 Some(("+", text)) => (Mark::Added, text),
                 _ => continue,
             };
-            rows.push(Row { mark, number: if mark == Mark::Removed { old } else { new }, text: text.into() });
+            rows.push(Row {
+                mark,
+                number: if mark == Mark::Removed { old } else { new },
+                text: text.into(),
+            });
             old += usize::from(mark != Mark::Added);
             new += usize::from(mark != Mark::Removed);
         } else if let Some(name) = line.strip_prefix("--- ").or(line.strip_prefix("+++ ")) {
@@ -89,9 +100,12 @@ pub fn of_unified(diff: &str) -> Vec<FileRows> {
     files
 }
 
-/// A name with unusual characters stands in quotes, with each of their bytes as `\` and three octal digits.
+/// A name with unusual characters stands in quotes, with each of their bytes as `\` and three octal
+/// digits.
 fn unquote(name: &str) -> String {
-    let Some(quoted) = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else { return name.into() };
+    let Some(quoted) = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
+        return name.into();
+    };
     let mut parts = quoted.split('\\');
     let mut bytes = Vec::from(parts.next().unwrap_or_default());
     for (digits, rest) in parts.filter_map(|part| part.split_at_checked(3)) {
@@ -106,16 +120,23 @@ mod tests {
 
     #[test]
     fn a_quoted_name_is_read_back() {
-        let files = of_unified("diff --git x\n--- /dev/null\n+++ \"b/é \\042q\\042\\134\"\n@@ -0,0 +1 @@\n+y\n");
+        let files = of_unified(
+            "diff --git x\n--- /dev/null\n+++ \"b/é \\042q\\042\\134\"\n@@ -0,0 +1 @@\n+y\n",
+        );
         assert_eq!(files[0].path, "é \"q\"\\");
     }
 
     #[test]
     fn a_removed_line_that_looks_like_a_header_stays_a_row() {
-        let files =
-            of_unified("diff --git a/q.sql b/q.sql\n--- a/q.sql\n+++ b/q.sql\n@@ -7,2 +9,2 @@\n x\n--- a/b\n+y\n");
-        let rows: Vec<_> = files[0].hunks[0].iter().map(|row| (row.mark, row.number, row.text.as_str())).collect();
+        let files = of_unified(
+            "diff --git a/q.sql b/q.sql\n--- a/q.sql\n+++ b/q.sql\n@@ -7,2 +9,2 @@\n x\n--- a/b\n+y\n",
+        );
+        let rows: Vec<_> =
+            files[0].hunks[0].iter().map(|row| (row.mark, row.number, row.text.as_str())).collect();
         assert_eq!(files[0].path, "q.sql");
-        assert_eq!(rows, [(Mark::Same, 9, "x"), (Mark::Removed, 8, "-- a/b"), (Mark::Added, 10, "y")]);
+        assert_eq!(
+            rows,
+            [(Mark::Same, 9, "x"), (Mark::Removed, 8, "-- a/b"), (Mark::Added, 10, "y")]
+        );
     }
 }

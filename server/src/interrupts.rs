@@ -2,8 +2,8 @@
 
 use pinion_agent::{Error, Result};
 
-/// Ctrl+C, and on Unix the signals by which a supervisor or a closing terminal asks for the same. Once one is made,
-/// none of them ends the process by itself any more.
+/// Ctrl+C, and on Unix the signals by which a supervisor or a closing terminal asks for the same.
+/// Once one is made, none of them ends the process by itself any more.
 pub struct Interrupts(Vec<platform::Signal>);
 
 impl Interrupts {
@@ -12,7 +12,8 @@ impl Interrupts {
     }
 
     pub async fn next(&mut self) {
-        futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+        futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv())))
+            .await;
     }
 
     /// The outcome of `work`, or nothing if an interrupt comes first.
@@ -32,7 +33,11 @@ mod platform {
 
     pub fn listen() -> std::io::Result<Vec<Signal>> {
         let hangup = (!ignores_hangups()).then(SignalKind::hangup);
-        [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup).map(signal).collect()
+        [SignalKind::interrupt(), SignalKind::terminate()]
+            .into_iter()
+            .chain(hangup)
+            .map(signal)
+            .collect()
     }
 
     /// As under `nohup`, which a handler of our own would undo.
@@ -40,7 +45,8 @@ mod platform {
         // SAFETY: zeroes are a valid `sigaction`, and with no new action the call only fills it in.
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+            libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0
+                && action.sa_sigaction == libc::SIG_IGN
         }
     }
 }

@@ -1,5 +1,5 @@
-//! The `pinion` binary: one folder for each front end, all over the same core. The files beside this one
-//! hold what front ends share, so that only `cli`, which starts the others, knows another.
+//! The `pinion` binary: one folder for each front end, all over the same core. The files beside
+//! this one hold what front ends share, so that only `cli`, which starts the others, knows another.
 
 mod acp;
 mod cli;
@@ -12,7 +12,8 @@ mod wording;
 
 use tracing_subscriber::EnvFilter;
 
-/// With musl's own allocator a job takes twice the CPU time. This one serves tree-sitter's C code too.
+/// With musl's own allocator a job takes twice the CPU time. This one serves tree-sitter's C code
+/// too.
 #[cfg(target_env = "musl")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -30,14 +31,20 @@ fn main() {
             .log_internal_errors(false)
             .init();
     }
-    let exit = match tokio::runtime::Builder::new_multi_thread().worker_threads(ASYNC_THREADS).enable_all().build() {
+    let exit = match tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(ASYNC_THREADS)
+        .enable_all()
+        .build()
+    {
         Ok(runtime) => {
             let exit = runtime.block_on(cli::run());
             // Background work such as indexing must never hold up the exit.
             runtime.shutdown_background();
             exit
         }
-        Err(error) => cli::fail(&pinion_agent::Error::Failed(format!("Can't start threads: {error}."))),
+        Err(error) => {
+            cli::fail(&pinion_agent::Error::Failed(format!("Can't start threads: {error}.")))
+        }
     };
     std::process::exit(exit as i32);
 }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use pinion_protocol::{Verification, VerificationState};
 
-/// The text with every control character but line ends and tabs made visible, and with no reordering marks.
+/// The text with every control character but line ends and tabs made visible, and with no
+/// reordering marks.
 pub fn harmless(text: &str) -> Cow<'_, str> {
     let is_harmful = |character: char| {
         (character.is_control() && !matches!(character, '\n' | '\t'))

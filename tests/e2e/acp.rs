@@ -17,14 +17,21 @@ fn play(project: &Project, scenario: Value) -> Option<Value> {
     }
     let mut node = project.program("node");
     node.arg(repository.join("tests/e2e/support/acp-client.mjs"));
-    node.args([env!("CARGO_BIN_EXE_pinion"), &scenario.to_string()]).stdout(Stdio::piped()).stderr(Stdio::piped());
+    node.args([env!("CARGO_BIN_EXE_pinion"), &scenario.to_string()])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let run = Run::of(node.spawn().unwrap()).exits(0);
     assert_eq!(run.stderr, "", "the SDK reports messages that break the schema here");
     run.events().pop()
 }
 
 fn updates<'a>(seen: &'a Value, kind: &str) -> Vec<&'a Value> {
-    seen["updates"].as_array().unwrap().iter().filter(|update| update["sessionUpdate"] == kind).collect()
+    seen["updates"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|update| update["sessionUpdate"] == kind)
+        .collect()
 }
 
 fn said(seen: &Value, kind: &str) -> String {
@@ -32,7 +39,12 @@ fn said(seen: &Value, kind: &str) -> String {
 }
 
 fn stops(seen: &Value) -> Vec<&str> {
-    seen["outcomes"].as_array().unwrap().iter().filter_map(|outcome| outcome["stopReason"].as_str()).collect()
+    seen["outcomes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|outcome| outcome["stopReason"].as_str())
+        .collect()
 }
 
 #[test]
@@ -56,7 +68,10 @@ fn a_turn_with_a_permission_request_and_then_two_cancels() {
     assert_eq!(updates(&seen, "plan")[0]["entries"][0]["status"], "in_progress");
     assert_has(&updates(&seen, "available_commands_update")[0].to_string(), r#""name":"undo""#);
     let (asked, call) = (&seen["permissions"][0], updates(&seen, "tool_call")[1]);
-    assert_eq!((&call["kind"], &call["toolCallId"]), (&json!("execute"), &asked["toolCall"]["toolCallId"]));
+    assert_eq!(
+        (&call["kind"], &call["toolCallId"]),
+        (&json!("execute"), &asked["toolCall"]["toolCallId"])
+    );
     assert_eq!(asked["options"][0]["kind"], "allow_once");
     assert_eq!(project.model.refusals(), Vec::<String>::new());
 }
@@ -66,16 +81,25 @@ fn an_unsaved_buffer_is_read_reviewed_by_hunk_and_written_through_the_client() {
     let project = Project::new(&[("a.txt", LINES)]);
     let edits = calls([edit("a.txt", "one", "ONE"), edit("a.txt", "nine", "NINE")]);
     project.model.extend([read("a.txt"), edits]);
-    let (unsaved, later) = (LINES.replace('4', "unsaved"), LINES.replace('4', "unsaved").replace('6', "later"));
-    let step =
-        json!({ "prompt": "Shout.", "answers": ["byHunk", "apply", "reject"], "typedMeanwhile": { "a.txt": later } });
-    let Some(seen) = play(&project, json!({ "buffers": { "a.txt": unsaved }, "steps": [step] })) else { return };
+    let (unsaved, later) =
+        (LINES.replace('4', "unsaved"), LINES.replace('4', "unsaved").replace('6', "later"));
+    let step = json!({ "prompt": "Shout.", "answers": ["byHunk", "apply", "reject"], "typedMeanwhile": { "a.txt": later } });
+    let Some(seen) = play(&project, json!({ "buffers": { "a.txt": unsaved }, "steps": [step] }))
+    else {
+        return;
+    };
     assert_eq!(stops(&seen), ["end_turn"]);
     assert_has(&project.results()[0], "unsaved");
     let proposal = &seen["permissions"][0]["toolCall"]["content"][0];
-    assert_eq!((&proposal["oldText"], &proposal["path"]), (&json!(unsaved), &json!(project.path("a.txt"))));
+    assert_eq!(
+        (&proposal["oldText"], &proposal["path"]),
+        (&json!(unsaved), &json!(project.path("a.txt")))
+    );
     assert_eq!(seen["writes"], json!([later.replace("one", "ONE")]));
-    let edited = updates(&seen, "tool_call_update").into_iter().find(|it| it["content"][0]["type"] == "diff").unwrap();
+    let edited = updates(&seen, "tool_call_update")
+        .into_iter()
+        .find(|it| it["content"][0]["type"] == "diff")
+        .unwrap();
     assert_eq!(edited["content"][0]["newText"], "ONE\n2\n3\nunsaved\n");
     assert_eq!(edited["locations"], json!([{ "path": project.path("a.txt"), "line": 1 }]));
 }
@@ -84,12 +108,21 @@ fn an_unsaved_buffer_is_read_reviewed_by_hunk_and_written_through_the_client() {
 fn a_command_runs_only_once_the_edit_is_really_saved() {
     let project = Project::new(&[("a.txt", "one\n")]);
     project.configure(json!({ "approve": "all" }));
-    project.model.extend([edit("a.txt", "one", "two"), shell("cp a.txt early"), say("No."), shell("cp a.txt late")]);
+    project.model.extend([
+        edit("a.txt", "one", "two"),
+        shell("cp a.txt early"),
+        say("No."),
+        shell("cp a.txt late"),
+    ]);
     let steps = json!([
         { "prompt": "Go.", "answers": ["saved"] },
         { "prompt": "Again.", "answers": ["saved"], "saves": ["a.txt"] },
     ]);
-    let Some(seen) = play(&project, json!({ "buffers": {}, "savesOnWrite": false, "steps": steps })) else { return };
+    let Some(seen) =
+        play(&project, json!({ "buffers": {}, "savesOnWrite": false, "steps": steps }))
+    else {
+        return;
+    };
     assert_eq!(seen["permissions"][0]["toolCall"]["title"], "Save these files: a.txt");
     assert!(!project.exists("early"));
     assert_eq!(project.read("late"), "two\n");
@@ -98,7 +131,9 @@ fn a_command_runs_only_once_the_edit_is_really_saved() {
 #[test]
 fn a_past_conversation_loads_and_goes_on_through_a_plan() {
     let project = Project::new(&[]);
-    let id = project.run(&["--approve", "all"], [say("Forty-two.")]).exits(0).result()["conversation"].clone();
+    let id =
+        project.run(&["--approve", "all"], [say("Forty-two.")]).exits(0).result()["conversation"]
+            .clone();
     project.model.extend([say("1. Write it."), write("new.txt", "42\n")]);
     let steps = json!([
         { "method": "session/set_mode", "params": { "modeId": "plan" } },
@@ -137,10 +172,13 @@ fn resources_and_images_reach_the_model_and_bad_requests_get_errors() {
     ]);
     let Some(seen) = play(&project, json!({ "steps": steps })) else { return };
     let request = &project.model.requests()[0];
-    ["nine", "embedded words", "Compare a.txt"].iter().for_each(|part| assert_has(&request.text(), part));
+    ["nine", "embedded words", "Compare a.txt"]
+        .iter()
+        .for_each(|part| assert_has(&request.text(), part));
     assert_eq!(request.images().len(), 1);
     assert_has(&said(&seen, "agent_message_chunk"), "tokens in");
-    let codes: Vec<_> = seen["outcomes"].as_array().unwrap().iter().filter_map(|it| it["code"].as_i64()).collect();
+    let codes: Vec<_> =
+        seen["outcomes"].as_array().unwrap().iter().filter_map(|it| it["code"].as_i64()).collect();
     assert_eq!(codes, [-32603, -32602, -32602, -32602, -32602, -32601]);
     assert_has(seen["outcomes"][2]["message"].as_str().unwrap(), "no such key");
 }
@@ -159,6 +197,8 @@ fn the_clients_mcp_servers_are_offered_to_the_model() {
     project.model.otherwise(respond(echo_until_it_answers));
     let servers = json!([{ "name": "mine", "command": "node", "args": [fixture("plugins/server.cjs")], "env": [] }]);
     let steps = vec![json!({ "prompt": "Echo." }); 6];
-    let Some(seen) = play(&project, json!({ "mcpServers": servers, "steps": steps })) else { return };
+    let Some(seen) = play(&project, json!({ "mcpServers": servers, "steps": steps })) else {
+        return;
+    };
     assert_has(&said(&seen, "agent_message_chunk"), "Echoed.");
 }

@@ -1,4 +1,5 @@
-//! `run_command` and `process`: commands return, their output is bounded, and nothing outlives Pinion.
+//! `run_command` and `process`: commands return, their output is bounded, and nothing outlives
+//! Pinion.
 
 #![cfg(unix)]
 
@@ -22,14 +23,26 @@ fn results_of(project: &Project, turns: impl IntoIterator<Item = Turn>) -> Vec<S
 #[test]
 fn the_model_learns_how_a_command_ended() {
     let cases = [
-        (json!({"command": "echo out; echo err >&2"}), "The command exited with code 0.\nout\n[stderr]\nerr"),
+        (
+            json!({"command": "echo out; echo err >&2"}),
+            "The command exited with code 0.\nout\n[stderr]\nerr",
+        ),
         (json!({"command": "echo why; exit 3"}), "Error: The command exited with code 3.\nwhy"),
-        (json!({"command": "kill -SEGV $$"}), "Error: The command was killed by signal 11 (SIGSEGV)."),
-        (json!({"command": "sleep 600", "timeout_s": 0.2}), "Error: The command timed out after 0.2 s"),
+        (
+            json!({"command": "kill -SEGV $$"}),
+            "Error: The command was killed by signal 11 (SIGSEGV).",
+        ),
+        (
+            json!({"command": "sleep 600", "timeout_s": 0.2}),
+            "Error: The command timed out after 0.2 s",
+        ),
         (json!({"command": "cat; echo no input"}), "The command exited with code 0.\nno input"),
         (json!({"command": " "}), "Error: The command is empty."),
     ];
-    let results = results_of(&Project::new(&[]), cases.iter().map(|(arguments, _)| command(arguments.clone())));
+    let results = results_of(
+        &Project::new(&[]),
+        cases.iter().map(|(arguments, _)| command(arguments.clone())),
+    );
     assert_eq!(results.len(), cases.len());
     for (result, (_, expected)) in results.iter().zip(cases) {
         assert!(result.starts_with(expected), "{result:?} does not start with {expected:?}");
@@ -38,7 +51,8 @@ fn the_model_learns_how_a_command_ended() {
 
 #[test]
 fn commands_get_bash_and_the_users_environment_but_not_the_models_key() {
-    let mut project = Project::new(&[("show.sh", "echo \"$MINE $ADDED [$PINION_API_KEY$COPY_OF_KEY]\"")]);
+    let mut project =
+        Project::new(&[("show.sh", "echo \"$MINE $ADDED [$PINION_API_KEY$COPY_OF_KEY]\"")]);
     project.configure(json!({"tools": {"terminal": {"env": {"ADDED": "configured"}}}}));
     for (name, value) in [("SHELL", "/usr/bin/fish"), ("MINE", "inherited"), ("COPY_OF_KEY", KEY)] {
         project.set_env(name, value);
@@ -65,7 +79,9 @@ fn floods_reach_the_model_as_two_plain_ends_and_the_user_in_few_updates() {
     let unbroken = r"printf first; head -c 50000000 /dev/zero | tr '\0' x; printf last";
     let run = project.run(&ALL, [shell(coloured), shell(unbroken)]).exits(0);
     for result in project.results() {
-        ["\nfirst", "last\n", "bytes omitted"].into_iter().for_each(|part| assert_has(&result, part));
+        ["\nfirst", "last\n", "bytes omitted"]
+            .into_iter()
+            .for_each(|part| assert_has(&result, part));
         ["\x1b", "\r", "10%"].into_iter().for_each(|part| assert_lacks(&result, part));
         assert!(result.len() < 31_000);
     }
@@ -83,8 +99,12 @@ fn the_model_pages_through_what_was_omitted() {
     ];
     let results = results_of(&project, turns);
     assert_has(&results[0], r#"{"id": 1, "offset": "#);
-    let last_shown = results[0].lines().take_while(|line| !line.contains("omitted")).last().unwrap();
-    assert_eq!(results[1].lines().nth(1).unwrap(), (last_shown.parse::<u32>().unwrap() + 1).to_string());
+    let last_shown =
+        results[0].lines().take_while(|line| !line.contains("omitted")).last().unwrap();
+    assert_eq!(
+        results[1].lines().nth(1).unwrap(),
+        (last_shown.parse::<u32>().unwrap() + 1).to_string()
+    );
     assert_eq!(results[2].lines().nth(1).unwrap(), "150000");
     assert_has(&results[3], "There is no process 2");
 }
@@ -110,7 +130,8 @@ fn an_interactive_program_is_answered_and_stopped() {
 #[test]
 fn a_background_command_that_fails_at_once_is_an_error() {
     let project = Project::new(&[]);
-    let turns = [command(json!({"command": "exit 4", "background": true})), process(json!({"id": 1}))];
+    let turns =
+        [command(json!({"command": "exit 4", "background": true})), process(json!({"id": 1}))];
     assert_has(&results_of(&project, turns)[1], "Error: The command exited with code 4");
 }
 
@@ -118,7 +139,8 @@ fn a_background_command_that_fails_at_once_is_an_error() {
 mod trees {
     use super::*;
 
-    /// Leaves a printing loop that has no parent, has its own session and ignores SIGTERM. It holds a lock while it lives.
+    /// Leaves a printing loop that has no parent, has its own session and ignores SIGTERM. It holds
+    /// a lock while it lives.
     const ESCAPE: &str = r#"exec 9>lock; flock 9
         (setsid sh -c 'trap "" TERM PIPE; touch escaped; while :; do echo tick; sleep 1; done' &)
         until test -e escaped; do sleep 0.05; done; echo marker"#;
@@ -142,12 +164,18 @@ mod trees {
 
     #[test]
     fn an_interrupt_or_a_kill_of_pinion_ends_every_process() {
-        for (level, signal) in
-            [("full", libc::SIGKILL), ("reduced", libc::SIGKILL), ("none", libc::SIGKILL), ("full", libc::SIGINT)]
-        {
+        for (level, signal) in [
+            ("full", libc::SIGKILL),
+            ("reduced", libc::SIGKILL),
+            ("none", libc::SIGKILL),
+            ("full", libc::SIGINT),
+        ] {
             let mut project = Project::new(&[("escape.sh", ESCAPE)]);
             project.set_env("PINION_SANDBOX_LEVEL", level);
-            project.model.extend([shell("bash escape.sh"), shell("exec 8>second; flock 8; touch began; sleep 600")]);
+            project.model.extend([
+                shell("bash escape.sh"),
+                shell("exec 8>second; flock 8; touch began; sleep 600"),
+            ]);
             let pinion = project.spawn(&["run", "--json", "--approve", "all", "Go."]);
             wait_until("the second command", || project.exists("began"));
             assert!(is_alive(&project));
@@ -156,7 +184,9 @@ mod trees {
             unsafe { libc::kill(pinion.id() as i32, signal) };
             assert_eq!(Run::of(pinion).code, (signal == libc::SIGINT).then_some(130));
             let second = std::fs::File::open(project.path("second")).unwrap();
-            wait_until("the end of both commands", || !is_alive(&project) && second.try_lock_shared().is_ok());
+            wait_until("the end of both commands", || {
+                !is_alive(&project) && second.try_lock_shared().is_ok()
+            });
         }
     }
 }
@@ -165,14 +195,18 @@ mod trees {
 fn a_running_command_is_moved_to_the_background_and_goes_on() {
     let project = Project::new(&[]);
     project.configure(json!({ "approve": "all" }));
-    project.model.push(shell("echo began; until test -e go; do sleep 0.05; done; echo ended; touch done; sleep 600"));
+    project.model.push(shell(
+        "echo began; until test -e go; do sleep 0.05; done; echo ended; touch done; sleep 600",
+    ));
     let mut editor = lsp::Editor::with_panel(&project);
     let id = editor.begin();
     editor.prompt(&id, "Go.");
     editor.wait_for_event("the command's output", |event| event["type"] == "outputDelta");
     editor.request("pinion/turn/detach", json!({ "conversation": id }));
     editor.turn_end();
-    ["in the background, with process id 1", "began"].iter().for_each(|part| assert_has(&project.results()[0], part));
+    ["in the background, with process id 1", "began"]
+        .iter()
+        .for_each(|part| assert_has(&project.results()[0], part));
 
     project.write("go", "");
     wait_until("the rest of the command", || project.exists("done"));

@@ -34,7 +34,10 @@ fn the_message_follows_the_log_and_nothing_is_committed_unasked() {
     assert_has(&request, "chore(all): begin");
     assert_lacks(&request, "not staged");
     assert_lacks(&request, "hunter2");
-    assert_eq!(Editor::with_panel(&project).request("pinion/git/message", json!({}))["text"], MESSAGE);
+    assert_eq!(
+        Editor::with_panel(&project).request("pinion/git/message", json!({}))["text"],
+        MESSAGE
+    );
 
     project.pinion(&["commit", "--yes"]).exits(0);
     assert_eq!(subject(&project), MESSAGE);

@@ -36,7 +36,10 @@ fn a_workspace_widens_nothing_until_it_is_trusted_nor_after_it_changes() {
 fn an_editor_can_give_trust() {
     let project = Project::new(&[(FILE, r#"{"sandbox": {"network": true}}"#)]);
     let mut editor = Editor::with_panel(&project);
-    assert_eq!(editor.request("pinion/workspace/inspect", json!({}))["untrustedKeys"], json!(["sandbox.network"]));
+    assert_eq!(
+        editor.request("pinion/workspace/inspect", json!({}))["untrustedKeys"],
+        json!(["sandbox.network"])
+    );
     editor.request("pinion/workspace/trust", json!({}));
     assert_eq!(editor.request("pinion/workspace/inspect", json!({}))["untrustedKeys"], json!([]));
     assert_eq!(effective(&project)["sandbox"]["network"], true);
@@ -67,7 +70,8 @@ fn printed_config_holds_no_secret_and_fits_the_schema() {
     assert_lacks(&config.to_string(), "hush");
     assert_eq!(config["mcpServers"]["b"]["args"][4], "80");
 
-    let schema = serde_json::from_str(&project.pinion(&["config", "--schema"]).exits(0).stdout).unwrap();
+    let schema =
+        serde_json::from_str(&project.pinion(&["config", "--schema"]).exits(0).stdout).unwrap();
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     compiler.add_resource("config.json", schema).unwrap();
     let index = compiler.compile("config.json", &mut schemas).unwrap();

@@ -1,4 +1,5 @@
-//! Conversations: steering, stopping, surviving a kill, being shared between processes, and their stored form.
+//! Conversations: steering, stopping, surviving a kill, being shared between processes, and their
+//! stored form.
 
 use std::path::PathBuf;
 
@@ -6,7 +7,8 @@ use crate::support::lsp::Editor;
 use crate::support::*;
 
 fn log_of(project: &Project, id: &str) -> PathBuf {
-    let workspace = std::fs::read_dir(project.home.join("workspaces")).unwrap().next().unwrap().unwrap().path();
+    let workspace =
+        std::fs::read_dir(project.home.join("workspaces")).unwrap().next().unwrap().unwrap().path();
     workspace.join("conversations").join(format!("{id}.jsonl"))
 }
 
@@ -86,7 +88,11 @@ fn stopping_closes_an_open_question() {
 fn every_call_gets_one_result_after_a_stop_or_a_kill() {
     for (signal, code) in [(libc::SIGINT, Some(130)), (libc::SIGKILL, None)] {
         let project = Project::new(&[]);
-        project.model.push(calls([shell("echo first"), shell("touch began; sleep 600"), shell("touch third")]));
+        project.model.push(calls([
+            shell("echo first"),
+            shell("touch began; sleep 600"),
+            shell("touch third"),
+        ]));
         let child = project.spawn(&["run", "--approve", "all", "go"]);
         wait_until("the second call", || project.exists("began"));
         // SAFETY: the id is that of a child that has not been waited for.
@@ -113,7 +119,8 @@ fn a_torn_last_line_is_dropped_and_a_newer_format_is_left_alone() {
         assert_has(&project.model.last().text(), "Kept.");
     }
 
-    let newer = std::fs::read_to_string(&log).unwrap().replacen("\"version\":1", "\"version\":2", 1);
+    let newer =
+        std::fs::read_to_string(&log).unwrap().replacen("\"version\":1", "\"version\":2", 1);
     std::fs::write(&log, &newer).unwrap();
     assert_has(&project.run(&["--resume", &id], []).exits(1).stderr, "Update Pinion");
     assert_eq!(std::fs::read_to_string(&log).unwrap(), newer);
@@ -132,7 +139,9 @@ fn a_conversation_of_format_1_opens_whole() {
     assert_eq!(snapshot["todos"], json!([{ "text": "Count the goats", "status": "pending" }]));
     assert_eq!(editor.turn("old", "Thanks")["status"], "done");
     let sent = project.model.last().text();
-    ["There are three.", "Count the goats", "The user accepted"].iter().for_each(|part| assert_has(&sent, part));
+    ["There are three.", "Count the goats", "The user accepted"]
+        .iter()
+        .for_each(|part| assert_has(&sent, part));
     assert_lacks(&sent, "A question that was taken back");
 }
 
@@ -150,7 +159,10 @@ fn two_processes_never_write_one_conversation_but_can_take_turns() {
 
     project.run(&["--resume", &id], [say("From the shell.")]).exits(0);
     editor.turn(&id, "three");
-    assert_eq!(texts(&editor.snapshot(&id), "assistant"), ["From the editor.", "From the shell.", "done"]);
+    assert_eq!(
+        texts(&editor.snapshot(&id), "assistant"),
+        ["From the editor.", "From the shell.", "done"]
+    );
 }
 
 #[test]
@@ -160,20 +172,33 @@ fn conversations_can_be_found_renamed_exported_resent_and_deleted() {
     let mut editor = Editor::with_panel(&project);
     let (id, unused) = (editor.begin(), editor.begin());
     editor.turn(&id, "Tell me\nof an animal");
-    let mut list =
-        |query: &str| editor.request("pinion/conversation/list", json!({ "query": query }))["conversations"].take();
-    assert_eq!((list("OTTERS")[0]["title"].as_str(), list("").as_array().unwrap().len()), (Some("Tell me"), 1));
+    let mut list = |query: &str| {
+        editor.request("pinion/conversation/list", json!({ "query": query }))["conversations"]
+            .take()
+    };
+    assert_eq!(
+        (list("OTTERS")[0]["title"].as_str(), list("").as_array().unwrap().len()),
+        (Some("Tell me"), 1)
+    );
     assert_eq!(list("voles"), json!([]));
 
-    let first =
-        editor.snapshot(&id)["items"].as_array().unwrap().iter().find(|item| item["kind"] == "user").unwrap()["id"]
-            .clone();
-    editor.request("pinion/turn/prompt", json!({ "conversation": id, "text": "Another", "replaces": first }));
+    let first = editor.snapshot(&id)["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|item| item["kind"] == "user")
+        .unwrap()["id"]
+        .clone();
+    editor.request(
+        "pinion/turn/prompt",
+        json!({ "conversation": id, "text": "Another", "replaces": first }),
+    );
     editor.turn_end();
     assert_lacks(&project.model.last().text(), "otters");
 
     editor.request("pinion/conversation/rename", json!({ "conversation": id, "title": "Rodents" }));
-    let export = Editor::with_panel(&project).request("pinion/conversation/export", json!({ "conversation": id }));
+    let export = Editor::with_panel(&project)
+        .request("pinion/conversation/export", json!({ "conversation": id }));
     assert_eq!(export["text"], "# Rodents\n\n## You\n\nAnother\n\n## Pinion\n\nAbout voles.\n");
 
     editor.request("pinion/conversation/delete", json!({ "conversation": id }));
@@ -184,23 +209,33 @@ fn conversations_can_be_found_renamed_exported_resent_and_deleted() {
 fn the_open_task_list_is_repeated_and_every_call_is_logged() {
     let mut project = Project::new(&[]);
     project.set_env("PINION_LOG", "info");
-    let list = call("todo_write", json!({ "todos": [{ "text": "Feed the otter", "status": "in_progress" }] }));
+    let list = call(
+        "todo_write",
+        json!({ "todos": [{ "text": "Feed the otter", "status": "in_progress" }] }),
+    );
     let steps = (0..11).map(|step| call("glob", json!({ "pattern": format!("{step}") })));
     let run = project.run(&[], [list].into_iter().chain(steps)).exits(0);
-    assert_eq!(project.model.last().user_texts().join("\n").matches("- [ ] Feed the otter").count(), 3);
+    assert_eq!(
+        project.model.last().user_texts().join("\n").matches("- [ ] Feed the otter").count(),
+        3
+    );
     assert_eq!(run.stderr.matches("decision=\"allow\"").count(), 12);
     assert_eq!(run.stderr.matches("duration_ms=").count(), 12);
 }
 
 #[test]
 fn the_active_file_cursor_and_selection_go_with_the_message() {
-    let project = Project::new(&[("a.ts", "let a;\nlet b;\n"), (".env", "TOKEN=made-up-secret-1\n")]);
+    let project =
+        Project::new(&[("a.ts", "let a;\nlet b;\n"), (".env", "TOKEN=made-up-secret-1\n")]);
     let mut editor = Editor::with_panel(&project);
     let id = editor.begin();
     for (path, selected) in [("a.ts", "let b;"), (".env", "TOKEN=made-up-secret-1")] {
         let selection = json!({ "lines": { "first": 1, "last": 1 }, "text": selected });
         let context = json!({ "file": editor.file(path), "line": 1, "selection": selection });
-        editor.request("pinion/turn/prompt", json!({ "conversation": id, "text": "Why?", "context": context }));
+        editor.request(
+            "pinion/turn/prompt",
+            json!({ "conversation": id, "text": "Why?", "context": context }),
+        );
         editor.turn_end();
     }
     assert_has(

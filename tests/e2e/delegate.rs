@@ -10,16 +10,30 @@ fn delegate(prompt: &str) -> Turn {
 #[test]
 fn a_sub_agent_has_a_fresh_context_and_its_edits_and_usage_are_its_parents() {
     let project = Project::new(&[("a.txt", "one\n")]);
-    let turns = [delegate("Count on."), edit("a.txt", "one", "two"), delegate("Deeper."), say("Counted."), say("done")];
-    let result = project.run(&["--approve", "edits"], turns.map(|turn| turn.usage(100, 1))).exits(0).result();
+    let turns = [
+        delegate("Count on."),
+        edit("a.txt", "one", "two"),
+        delegate("Deeper."),
+        say("Counted."),
+        say("done"),
+    ];
+    let result = project
+        .run(&["--approve", "edits"], turns.map(|turn| turn.usage(100, 1)))
+        .exits(0)
+        .result();
     let of_sub_agent = &project.model.requests()[3];
     assert_lacks(&of_sub_agent.text(), "Do the job.");
     assert!(!of_sub_agent.tools().contains(&"delegate".into()));
     assert_has(&of_sub_agent.results()[1], "can't delegate");
     assert_eq!(project.results(), ["Counted."]);
-    assert_eq!((&result["changed"], &result["usage"]["inputTokens"]), (&json!(["a.txt"]), &json!(500)));
+    assert_eq!(
+        (&result["changed"], &result["usage"]["inputTokens"]),
+        (&json!(["a.txt"]), &json!(500))
+    );
 
-    project.pinion(&["history", "rollback", "--id", result["checkpoint"].as_str().unwrap()]).exits(0);
+    project
+        .pinion(&["history", "rollback", "--id", result["checkpoint"].as_str().unwrap()])
+        .exits(0);
     assert_eq!(project.read("a.txt"), "one\n");
 }
 
@@ -33,7 +47,9 @@ fn a_sub_agent_has_no_more_rights_than_its_parent() {
     for (flags, read_only, code, pending) in cases {
         let project = Project::new(&[("a.txt", "one\n")]);
         let begin = call("delegate", json!({ "prompt": "Go.", "read_only": read_only }));
-        let run = project.run(flags, [begin, shell("touch marker"), edit("a.txt", "one", "two")]).exits(code);
+        let run = project
+            .run(flags, [begin, shell("touch marker"), edit("a.txt", "one", "two")])
+            .exits(code);
         assert_eq!(run.result()["pending"], pending);
         assert_eq!((project.read("a.txt").as_str(), project.exists("marker")), ("one\n", false));
     }

@@ -38,9 +38,19 @@ fn every_tool_keeps_the_encoding_the_line_ends_and_the_tabs() {
     // A file's first line as text, the text to add, and the bytes before and after.
     let files: [(&str, &str, Vec<u8>, Vec<u8>); 5] = [
         ("café", "€", b"caf\xe9\n\tx\n".into(), b"caf\xe9\n\tx\n\t\x80\n".into()),
-        ("中文", "你好", b"\xd6\xd0\xce\xc4\n\tx\n".into(), b"\xd6\xd0\xce\xc4\n\tx\n\t\xc4\xe3\xba\xc3\n".into()),
+        (
+            "中文",
+            "你好",
+            b"\xd6\xd0\xce\xc4\n\tx\n".into(),
+            b"\xd6\xd0\xce\xc4\n\tx\n\t\xc4\xe3\xba\xc3\n".into(),
+        ),
         ("é", "😀", utf16("\u{feff}é\r\n\tx\r\n"), utf16("\u{feff}é\r\n\tx\r\n\t😀\r\n")),
-        ("é", "$$ $& $' $1 ${a}", "\u{feff}é\n\tx\r\n".into(), "\u{feff}é\n\tx\r\n\t$$ $& $' $1 ${a}\r\n".into()),
+        (
+            "é",
+            "$$ $& $' $1 ${a}",
+            "\u{feff}é\n\tx\r\n".into(),
+            "\u{feff}é\n\tx\r\n\t$$ $& $' $1 ${a}\r\n".into(),
+        ),
         ("a", "y", b"a\r\tx\r".into(), b"a\r\tx\r\ty\r".into()),
     ];
     let project = Project::new(&[]);
@@ -66,14 +76,16 @@ fn every_tool_keeps_the_encoding_the_line_ends_and_the_tabs() {
 #[test]
 fn a_mark_and_a_missing_last_line_end_stay() {
     let project = Project::new(&[("a", "\u{feff}one\r\ntwo\r\nthree")]);
-    check(&project, &WRITE, vec![(edit("a", "1|one\n2|two", "1|1\n1½\n2|2"), "at line 1")]).exits(0);
+    check(&project, &WRITE, vec![(edit("a", "1|one\n2|two", "1|1\n1½\n2|2"), "at line 1")])
+        .exits(0);
     assert_eq!(project.read("a"), "\u{feff}1\r\n1½\r\n2\r\nthree");
 }
 
 #[test]
 fn a_refused_edit_changes_nothing_and_says_what_to_try() {
     let long: String = (0..30).map(|n| format!("const a{n} = {n};\n")).collect();
-    let project = Project::new(&[("twice", "x\na\nx\n"), ("src/long.js", &long), ("blob", "\0\u{1}")]);
+    let project =
+        Project::new(&[("twice", "x\na\nx\n"), ("src/long.js", &long), ("blob", "\0\u{1}")]);
     project.write("old", b"caf\xe9\nx\n");
     let steps = vec![
         (edit("old", "x", "😀"), "can't hold '😀'"),
@@ -87,7 +99,10 @@ fn a_refused_edit_changes_nothing_and_says_what_to_try() {
         (write("src", "text"), "is a folder"),
         (rename("twice", "old"), "exists already"),
         (delete("src"), "is a folder"),
-        (patch("*** Add File: new\n+x\n*** Delete File: old\n*** Update File: twice\n-b\n+c"), "No part of the patch"),
+        (
+            patch("*** Add File: new\n+x\n*** Delete File: old\n*** Update File: twice\n-b\n+c"),
+            "No part of the patch",
+        ),
         (call("apply_patch", json!({ "patch": "--- a\n+++ b" })), "*** Begin Patch"),
     ];
     assert_eq!(check(&project, &WRITE, steps).exits(0).result()["changed"], json!([]));
@@ -100,9 +115,15 @@ fn a_patch_adds_moves_and_deletes_and_broken_syntax_is_reported() {
     let project = Project::new(&[("a.rs", "fn a() {\n    1;\n}\n"), ("b", "b")]);
     let sections = "*** Add File: deep/er/c\n+c\n*** Delete File: b\n\
         *** Update File: a.rs\n*** Move to: src/z.rs\n@@ fn a() {\n-    1;\n+    2;";
-    let steps = vec![(patch(sections), "Moved a.rs to src/z.rs"), (edit("src/z.rs", "2;", "(2;"), "error at line 2")];
+    let steps = vec![
+        (patch(sections), "Moved a.rs to src/z.rs"),
+        (edit("src/z.rs", "2;", "(2;"), "error at line 2"),
+    ];
     check(&project, &WRITE, steps).exits(0);
-    assert_eq!([project.read("deep/er/c"), project.read("src/z.rs")], ["c\n", "fn a() {\n    (2;\n}\n"]);
+    assert_eq!(
+        [project.read("deep/er/c"), project.read("src/z.rs")],
+        ["c\n", "fn a() {\n    (2;\n}\n"]
+    );
     assert!(!project.exists("a.rs") && !project.exists("b"));
 }
 
@@ -131,7 +152,9 @@ fn a_change_that_the_model_has_not_seen_is_never_overwritten() {
 #[test]
 fn replacing_a_file_that_was_never_read_says_how_much_went() {
     let project = Project::new(&[("a", "one\ntwo\nthree\n"), ("b", "one\n"), ("c", "one\n")]);
-    project.run(&WRITE, [write("a", "two\n"), write("b", "one\nmore\n"), read("c"), write("c", "1\n")]).exits(0);
+    project
+        .run(&WRITE, [write("a", "two\n"), write("b", "one\nmore\n"), read("c"), write("c", "1\n")])
+        .exits(0);
     let results = project.results();
     assert_has(&results[0], "you had not read it, and this dropped 2 of its lines");
     assert_eq!([&results[1], &results[3]], ["Replaced the text of b.", "Replaced the text of c."]);
@@ -205,7 +228,9 @@ fn an_edit_goes_through_a_link_and_a_deletion_does_not() {
 
     let project = Project::new(&[("bin/real.sh", "echo 1\n"), ("../outside/a", "1")]);
     fs::set_permissions(project.path("bin/real.sh"), fs::Permissions::from_mode(0o755)).unwrap();
-    for (target, link) in [("bin/real.sh", "run.sh"), ("bin/real.sh", "spare"), ("../outside/a", "out")] {
+    for (target, link) in
+        [("bin/real.sh", "run.sh"), ("bin/real.sh", "spare"), ("../outside/a", "out")]
+    {
         symlink(target, project.path(link)).unwrap();
     }
     symlink(project.path("bin/real.sh"), project.beside("inward")).unwrap();
@@ -218,7 +243,11 @@ fn an_edit_goes_through_a_link_and_a_deletion_does_not() {
     check(&project, &["--approve", "all"], steps).exits(3);
     assert_eq!([project.read("bin/real.sh"), project.read("out")], ["echo 2\n", "1"]);
     assert_eq!(project.path("bin/real.sh").metadata().unwrap().permissions().mode() & 0o777, 0o755);
-    assert!(project.path("run.sh").is_symlink() && !project.exists("spare") && project.exists("../inward"));
+    assert!(
+        project.path("run.sh").is_symlink()
+            && !project.exists("spare")
+            && project.exists("../inward")
+    );
 }
 
 #[test]
@@ -241,8 +270,10 @@ fn a_patch_may_come_as_a_command_and_is_reviewed_like_any_edit() {
 fn a_file_that_is_deleted_and_added_keeps_its_encoding_and_an_empty_one_can_be_edited() {
     let project = Project::new(&[("empty", "")]);
     project.write("a", utf16("\u{feff}one\r\n"));
-    let steps =
-        vec![(patch("*** Delete File: a\n*** Add File: a\n+two"), "Replaced"), (edit("empty", "", "x\n"), "Edited")];
+    let steps = vec![
+        (patch("*** Delete File: a\n*** Add File: a\n+two"), "Replaced"),
+        (edit("empty", "", "x\n"), "Edited"),
+    ];
     check(&project, &WRITE, steps).exits(0);
     assert_eq!(fs::read(project.path("a")).unwrap(), utf16("\u{feff}two\r\n"));
     assert_eq!(project.read("empty"), "x\n");
@@ -256,7 +287,11 @@ fn a_new_file_obeys_the_umask() {
         let project = Project::new(&[]);
         project.model.extend([write("a", "new\n")]);
         let script = format!("umask {umask}; exec \"$0\" run --approve edits Go.");
-        let run = project.program("sh").args(["-c", &script, env!("CARGO_BIN_EXE_pinion")]).output().unwrap();
+        let run = project
+            .program("sh")
+            .args(["-c", &script, env!("CARGO_BIN_EXE_pinion")])
+            .output()
+            .unwrap();
         assert!(run.status.success(), "{run:?}");
         assert_eq!(fs::metadata(project.path("a")).unwrap().permissions().mode() & 0o777, mode);
     }

@@ -31,7 +31,10 @@ fn the_model_is_told_how_to_mend_a_bad_call() {
 #[test]
 fn a_wrong_key_offers_set_up_and_retry_goes_on() {
     let project = Project::new(&[]);
-    project.model.extend([status(401, json!({ "error": { "message": "Incorrect API key" } })), say("Hello.")]);
+    project.model.extend([
+        status(401, json!({ "error": { "message": "Incorrect API key" } })),
+        say("Hello."),
+    ]);
     let mut editor = Editor::with_panel(&project);
     let id = editor.begin();
     let failed = editor.turn(&id, "Hi there");
@@ -56,7 +59,10 @@ fn a_message_is_kept_when_there_is_no_model_or_no_server() {
     project.configure(json!({ "http": { "retryDelay": 1 } }));
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     project.set_env("PINION_BASE_URL", format!("http://{closed}/v1"));
-    assert_has(&project.pinion(&["run", "--continue", "second try"]).exits(1).stderr, &closed.to_string());
+    assert_has(
+        &project.pinion(&["run", "--continue", "second try"]).exits(1).stderr,
+        &closed.to_string(),
+    );
 
     project.set_env("PINION_BASE_URL", project.model.url());
     project.run(&["--continue"], []).exits(0);
@@ -75,7 +81,9 @@ fn a_reply_that_was_cut_short_is_not_shown_as_complete() {
 #[test]
 fn the_turn_limit_fails_a_run_and_is_a_question_in_an_editor() {
     let project = Project::new(&[]);
-    let steps = |from: u32| (from..from + 3).map(|step| call("glob", json!({ "pattern": format!("{step}") })));
+    let steps = |from: u32| {
+        (from..from + 3).map(|step| call("glob", json!({ "pattern": format!("{step}") })))
+    };
     assert_has(&project.run(&["--max-turns", "3"], steps(0)).exits(1).stderr, "--max-turns");
     assert_eq!(project.model.requests().len(), 3);
 
@@ -95,12 +103,17 @@ fn the_cost_limit_stops_a_turn() {
     let mut project = Project::new(&[]);
     let model = json!({ "id": "dear", "prices": { "input": 1000, "output": 1000 } });
     project.configure(json!({ "providers": { "shop": { "type": "openai-chat", "baseUrl": project.model.url(), "models": [model] } } }));
-    ["PINION_PROVIDER", "PINION_BASE_URL", "PINION_MODEL"].iter().for_each(|name| project.unset_env(name));
+    ["PINION_PROVIDER", "PINION_BASE_URL", "PINION_MODEL"]
+        .iter()
+        .for_each(|name| project.unset_env(name));
     let steps = ["a", "b", "c"].map(|name| call("glob", json!({ "pattern": name })).usage(400, 0));
     let run = project.run(&["--model", "shop/dear", "--max-cost", "0.5"], steps).exits(1);
     assert_has(&run.stderr, "--max-cost");
     assert_has(&run.stderr, "Using shop/dear");
-    assert_eq!((project.model.requests().len(), run.result()["usage"]["costUsd"].as_f64()), (2, Some(0.8)));
+    assert_eq!(
+        (project.model.requests().len(), run.result()["usage"]["costUsd"].as_f64()),
+        (2, Some(0.8))
+    );
 }
 
 #[test]
@@ -117,7 +130,9 @@ fn a_model_in_circles_is_nudged_and_then_stopped() {
 #[test]
 fn honest_repetitive_work_goes_on() {
     let project = Project::new(&[("n.txt", "0\n"), ("same.txt", "same\n")]);
-    let rounds = (0..20).flat_map(|n| [edit("n.txt", &format!("{n}\n"), &format!("{}\n", n + 1)), read("same.txt")]);
+    let rounds = (0..20).flat_map(|n| {
+        [edit("n.txt", &format!("{n}\n"), &format!("{}\n", n + 1)), read("same.txt")]
+    });
     project.run(&["--approve", "edits"], rounds).exits(0);
     assert_eq!(project.read("n.txt"), "20\n");
     assert_lacks(&project.model.last().text(), "You are repeating calls");
@@ -127,7 +142,9 @@ fn honest_repetitive_work_goes_on() {
 #[test]
 fn circles_are_told_by_the_exact_command_and_not_by_the_id_of_its_output() {
     let project = Project::new(&[]);
-    project.run(&["--approve", "all"], (0..16).map(|id| shell(&format!("true --id {id}")))).exits(0);
+    project
+        .run(&["--approve", "all"], (0..16).map(|id| shell(&format!("true --id {id}"))))
+        .exits(0);
     let run = project.run(&["--approve", "all"], (0..16).map(|_| shell("seq 9000"))).exits(1);
     assert_has(&run.stderr, "circles");
 }
@@ -135,8 +152,12 @@ fn circles_are_told_by_the_exact_command_and_not_by_the_id_of_its_output() {
 #[cfg(unix)]
 #[test]
 fn a_repeated_command_goes_on_while_it_succeeds_and_leaves_the_files_in_a_new_state() {
-    for (command, code) in [("echo x >> a", 0), ("rm a 2>/dev/null || touch a", 1), ("echo x >> a; false", 1)] {
-        let run = Project::new(&[]).run(&["--approve", "all"], (0..20).map(|_| shell(command))).exits(code);
+    for (command, code) in
+        [("echo x >> a", 0), ("rm a 2>/dev/null || touch a", 1), ("echo x >> a; false", 1)]
+    {
+        let run = Project::new(&[])
+            .run(&["--approve", "all"], (0..20).map(|_| shell(command)))
+            .exits(code);
         assert_eq!(run.stderr.contains("circles"), code == 1, "{command}");
     }
 }
@@ -160,5 +181,7 @@ fn a_workspace_that_vanishes_fails_its_calls_and_not_the_turn() {
         calls([read("a.txt"), call("grep", json!({ "pattern": "a" })), shell("touch b")])
     });
     project.run(&["--approve", "all"], [vanish]).exits(0);
-    assert!(project.results()[0].starts_with("Error: ") && project.results()[2].starts_with("Error: "));
+    assert!(
+        project.results()[0].starts_with("Error: ") && project.results()[2].starts_with("Error: ")
+    );
 }

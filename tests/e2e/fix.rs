@@ -18,19 +18,29 @@ fn fix(project: &Project, flags: &[&str], turns: impl IntoIterator<Item = Turn>)
 #[test]
 fn one_block_replaces_the_declaration_in_the_files_own_line_ends() {
     let project = Project::new(&[("a.ts", &SOURCE.replace('\n', "\r\n"))]);
-    assert_has(fix(&project, &[], [block(FIXED)]).exits(3).result()["diff"].as_str().unwrap(), "+  return item.cents;");
+    assert_has(
+        fix(&project, &[], [block(FIXED)]).exits(3).result()["diff"].as_str().unwrap(),
+        "+  return item.cents;",
+    );
     let sent = project.model.last().user_texts().pop().unwrap();
-    ["No property 'price'", "return item.price;", "cents: number;"].iter().for_each(|part| assert_has(&sent, part));
+    ["No property 'price'", "return item.price;", "cents: number;"]
+        .iter()
+        .for_each(|part| assert_has(&sent, part));
     assert_lacks(&sent, "const unrelated");
 
     fix(&project, &["--approve", "edits"], [block(FIXED)]).exits(0);
-    assert_eq!(project.read("a.ts"), SOURCE.replace("item.price", "item.cents").replace('\n', "\r\n"));
+    assert_eq!(
+        project.read("a.ts"),
+        SOURCE.replace("item.price", "item.cents").replace('\n', "\r\n")
+    );
 }
 
 #[test]
 fn a_bare_cr_ends_a_line_and_a_block_may_hold_the_whole_file() {
     let fixed = SOURCE.replace("item.price", "item.cents");
-    for (end, reply) in [("\r", FIXED.replace("total", "sum")), ("\n", fixed.replace("total", "sum"))] {
+    for (end, reply) in
+        [("\r", FIXED.replace("total", "sum")), ("\n", fixed.replace("total", "sum"))]
+    {
         let project = Project::new(&[("a.ts", &SOURCE.replace('\n', end))]);
         fix(&project, &["--approve", "edits"], [block(&reply)]).exits(0);
         assert_eq!(project.read("a.ts"), fixed.replace("total", "sum").replace('\n', end));
@@ -39,8 +49,11 @@ fn a_bare_cr_ends_a_line_and_a_block_may_hold_the_whole_file() {
 
 #[test]
 fn other_replies_change_nothing() {
-    let cases =
-        [(truncated(block(FIXED)), 1), (say(format!("```ts\n{FIXED}")), 0), (say("```\na\n```\nor\n```\nb\n```"), 0)];
+    let cases = [
+        (truncated(block(FIXED)), 1),
+        (say(format!("```ts\n{FIXED}")), 0),
+        (say("```\na\n```\nor\n```\nb\n```"), 0),
+    ];
     for (reply, code) in cases {
         let project = Project::new(&[("a.ts", SOURCE)]);
         fix(&project, &["--approve", "edits"], [reply]).exits(code);
@@ -51,17 +64,27 @@ fn other_replies_change_nothing() {
 #[test]
 fn a_reply_with_calls_goes_on_as_an_ordinary_turn() {
     let project = Project::new(&[("a.ts", SOURCE)]);
-    fix(&project, &["--approve", "edits"], [edit("a.ts", "cents", "price"), block("price: number;\n")]).exits(0);
+    fix(
+        &project,
+        &["--approve", "edits"],
+        [edit("a.ts", "cents", "price"), block("price: number;\n")],
+    )
+    .exits(0);
     assert_eq!(project.read("a.ts"), SOURCE.replace("cents", "price"));
 }
 
 #[test]
 fn a_model_without_tools_still_fixes_and_a_failed_check_is_fed_back() {
     let project = Project::new(&[("a.ts", SOURCE)]);
-    let refusal = status(400, json!({ "error": { "message": "this model does not support tools" } }));
-    let wrong = block("export function total(item: Item): number {\n  const wrong = 0;\n  return wrong;\n}\n");
+    let refusal =
+        status(400, json!({ "error": { "message": "this model does not support tools" } }));
+    let wrong = block(
+        "export function total(item: Item): number {\n  const wrong = 0;\n  return wrong;\n}\n",
+    );
     let check = "grep -q item.cents a.ts || { echo still-wrong; exit 1; }";
-    let run = fix(&project, &["--approve", "edits", "--verify", check], [refusal, wrong, block(FIXED)]).exits(0);
+    let run =
+        fix(&project, &["--approve", "edits", "--verify", check], [refusal, wrong, block(FIXED)])
+            .exits(0);
     assert_eq!(run.result()["verification"]["state"], "verified");
     assert!(project.model.last().tools().is_empty());
     assert_has(&project.model.last().text(), "still-wrong");
@@ -74,7 +97,8 @@ fn a_small_model_gets_a_brief_request_and_is_not_waited_for_after_its_block() {
     project.set_env("PINION_CONTEXT_WINDOW", 4096);
     let block = format!("```ts\n{FIXED}```\n");
     // The half that is sent before the silence is the block.
-    fix(&project, &["--approve", "edits"], [hang(say(block.clone() + &"x".repeat(block.len())))]).exits(0);
+    fix(&project, &["--approve", "edits"], [hang(say(block.clone() + &"x".repeat(block.len())))])
+        .exits(0);
     assert!(project.model.last().tools().is_empty() && project.model.last().size() < 1000);
     assert_eq!(project.read("a.ts"), SOURCE.replace("item.price", "item.cents"));
 }
@@ -82,9 +106,12 @@ fn a_small_model_gets_a_brief_request_and_is_not_waited_for_after_its_block() {
 #[test]
 fn a_wrong_place_is_named() {
     let project = Project::new(&[("a.ts", SOURCE), (".env", "A=made-up-secret-1\n")]);
-    for (place, named) in
-        [("a.ts", "FILE:LINE"), ("a.ts:99", "has 9 lines"), ("b.ts:1", "b.ts does not exist"), (".env:1", ".env")]
-    {
+    for (place, named) in [
+        ("a.ts", "FILE:LINE"),
+        ("a.ts:99", "has 9 lines"),
+        ("b.ts:1", "b.ts does not exist"),
+        (".env:1", ".env"),
+    ] {
         assert_has(&project.pinion(&["fix", place]).exits(2).stderr, named);
     }
     assert!(project.model.requests().is_empty());
@@ -97,12 +124,19 @@ fn a_fix_of_an_unsaved_buffer_is_tried_again_until_the_problem_is_gone() {
     let mut editor = Editor::with_panel(&project);
     editor.open("a.ts");
     editor.type_over("a.ts", "", SOURCE);
-    editor.diagnostics =
-        vec![json!({ "file": editor.file("a.ts"), "line": 8, "severity": "error", "message": "No such property" })];
+    editor.diagnostics = vec![
+        json!({ "file": editor.file("a.ts"), "line": 8, "severity": "error", "message": "No such property" }),
+    ];
     let actions = editor.code_actions("a.ts", 7, Some("No such property"));
-    assert_eq!((&actions[0]["kind"], &actions[0]["command"]["command"]), (&json!("quickfix"), &json!("pinion.fix")));
+    assert_eq!(
+        (&actions[0]["kind"], &actions[0]["command"]["command"]),
+        (&json!("quickfix"), &json!("pinion.fix"))
+    );
     editor.run_action(&actions, "pinion.fix");
-    let id = editor.wait_for_method("pinion/conversation/show")["params"]["conversation"].as_str().unwrap().to_owned();
+    let id = editor.wait_for_method("pinion/conversation/show")["params"]["conversation"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     editor.wait_for_method("pinion/editor/diagnostics");
     project.model.wait_for_requests(1);
     editor.type_over("a.ts", "interface", "// typed meanwhile\ninterface");
@@ -114,7 +148,10 @@ fn a_fix_of_an_unsaved_buffer_is_tried_again_until_the_problem_is_gone() {
     editor.diagnostics.clear();
     editor.decide_all(&id, "accept");
     editor.wait_for_event("the verdict", |event| event["item"]["text"] == "The problem is gone.");
-    assert_eq!(editor.text("a.ts"), format!("// typed meanwhile\n{}", SOURCE.replace("item.price", "item.cents")));
+    assert_eq!(
+        editor.text("a.ts"),
+        format!("// typed meanwhile\n{}", SOURCE.replace("item.price", "item.cents"))
+    );
     assert_eq!(project.read("a.ts"), "");
 }
 
@@ -125,7 +162,8 @@ fn an_untitled_document_can_be_edited() {
     let mut editor = Editor::with_panel(&project);
     editor.open_with("untitled:Untitled-1", "one\n");
     let action = json!({ "action": "edit", "file": "untitled:Untitled-1", "lines": { "first": 0, "last": 0 }, "instruction": "count on" });
-    let id = editor.request("pinion/turn/action", action)["conversation"].as_str().unwrap().to_owned();
+    let id =
+        editor.request("pinion/turn/action", action)["conversation"].as_str().unwrap().to_owned();
     assert_eq!(editor.turn_end()["status"], "done");
     editor.decide_all(&id, "accept");
     assert_eq!(editor.text("untitled:Untitled-1"), "two\n");

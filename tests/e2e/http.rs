@@ -17,7 +17,8 @@ impl Server {
     fn start(project: &Project, flags: &[&str]) -> Server {
         let mut child = project.spawn(&[&["serve", "--port", "0"], flags].concat());
         let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
-        let address = lines.next().unwrap().strip_prefix("Listening on http://").unwrap().to_owned();
+        let address =
+            lines.next().unwrap().strip_prefix("Listening on http://").unwrap().to_owned();
         let token = lines.next().unwrap().strip_prefix("Token: ").unwrap_or_default().to_owned();
         Server { child, address, token }
     }
@@ -30,7 +31,8 @@ impl Server {
     fn open(&self, line: &str, headers: &str, body: &str) -> TcpStream {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        let request = format!("{line} HTTP/1.0\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        let request =
+            format!("{line} HTTP/1.0\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
         stream.write_all(request.as_bytes()).unwrap();
         stream
     }
@@ -85,8 +87,11 @@ fn a_task_is_sent_with_its_file_and_answered_as_the_openapi_document_says() {
     assert_has(&project.model.last().body().to_string(), "tokens\":2048");
 
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
-    compiler.add_resource("urn:api", server.expect(200, "GET /api/openapi.json", Value::Null)).unwrap();
-    let schema = compiler.compile("urn:api#/components/schemas/TaskResponse", &mut schemas).unwrap();
+    compiler
+        .add_resource("urn:api", server.expect(200, "GET /api/openapi.json", Value::Null))
+        .unwrap();
+    let schema =
+        compiler.compile("urn:api#/components/schemas/TaskResponse", &mut schemas).unwrap();
     assert!(schemas.validate(&task, schema).is_ok() && schemas.validate(&request, schema).is_err());
 
     request["context"]["file"] = "src/new.ts".into();
@@ -97,14 +102,25 @@ fn a_task_is_sent_with_its_file_and_answered_as_the_openapi_document_says() {
 #[test]
 fn commands_and_edits_wait_for_an_answer() {
     let project = Project::new(&[("a.txt", "one\n")]);
-    project.model.extend([edit("a.txt", "one", "two"), shell("touch made"), say("done"), write("unwanted", "x")]);
+    project.model.extend([
+        edit("a.txt", "one", "two"),
+        shell("touch made"),
+        say("done"),
+        write("unwanted", "x"),
+    ]);
     let server = Server::start(&project, &[]);
     let command = server.expect(200, "POST /api/task", json!({ "prompt": "Go." }));
-    assert_eq!((&command["status"], &command["question"]["subject"]), (&json!("needs-approval"), &json!("touch made")));
+    assert_eq!(
+        (&command["status"], &command["question"]["subject"]),
+        (&json!("needs-approval"), &json!("touch made"))
+    );
     server.answer(400, &command, "perhaps");
     let edits = server.answer(200, &command, "once");
     server.answer(409, &command, "once");
-    assert_eq!((&edits["status"], project.read("a.txt").as_str()), (&json!("needs-approval"), "one\n"));
+    assert_eq!(
+        (&edits["status"], project.read("a.txt").as_str()),
+        (&json!("needs-approval"), "one\n")
+    );
     assert_has(edits["diff"].as_str().unwrap(), "-one\n+two\n");
     let done = server.answer(200, &edits, "apply");
     assert_eq!((&done["status"], &done["changed"]), (&json!("done"), &json!(["a.txt", "made"])));
@@ -121,7 +137,8 @@ fn edits_that_are_dropped_for_a_conflict_are_reported() {
     let project = Project::new(&[("a.txt", "one\n"), ("b.txt", "one\n")]);
     project.model.extend([edit("a.txt", "one", "two"), say("done"), edit("b.txt", "one", "three")]);
     let server = Server::start(&project, &[]);
-    let [first, second] = [(); 2].map(|()| server.expect(200, "POST /api/task", json!({ "prompt": "Go." })));
+    let [first, second] =
+        [(); 2].map(|()| server.expect(200, "POST /api/task", json!({ "prompt": "Go." })));
     assert_eq!(first["warnings"], json!([]));
     project.write("a.txt", "mine\n");
     project.write("b.txt", "mine\n");
@@ -138,14 +155,20 @@ fn a_task_can_be_left_to_run_and_followed() {
     project.model.extend([write("a.txt", "new\n").after(&gate), say("Written.")]);
     let server = Server::start(&project, &["--approve", "edits"]);
     let task = server.expect(202, "POST /api/task?wait=false", json!({ "prompt": "Go." }));
-    let mut lines = BufReader::new(server.open(&route("GET", &task, "/events"), &server.usual_headers(), "")).lines();
+    let mut lines =
+        BufReader::new(server.open(&route("GET", &task, "/events"), &server.usual_headers(), ""))
+            .lines();
     assert!(lines.any(|line| line.unwrap() == "event: snapshot"));
     assert_eq!(server.expect(200, &route("GET", &task, ""), Value::Null)["status"], "running");
     gate.open();
-    let events: Vec<Value> =
-        lines.filter_map(|line| serde_json::from_str(line.unwrap().strip_prefix("data: ")?).ok()).collect();
+    let events: Vec<Value> = lines
+        .filter_map(|line| serde_json::from_str(line.unwrap().strip_prefix("data: ")?).ok())
+        .collect();
     assert!(events.iter().any(|event| event["type"] == "textDelta"));
-    assert_eq!((&events.last().unwrap()["result"], project.read("a.txt").as_str()), (&json!("Written."), "new\n"));
+    assert_eq!(
+        (&events.last().unwrap()["result"], project.read("a.txt").as_str()),
+        (&json!("Written."), "new\n")
+    );
 }
 
 #[test]
@@ -153,11 +176,20 @@ fn a_full_queue_refuses_until_a_task_is_cancelled() {
     let project = Project::new(&[]);
     project.model.otherwise(hang(say("wait")));
     let server = Server::start(&project, &[]);
-    let submit = |code| server.expect(code, "POST /api/task?wait=false", json!({ "prompt": "Go.", "type": "explain" }));
+    let submit = |code| {
+        server.expect(
+            code,
+            "POST /api/task?wait=false",
+            json!({ "prompt": "Go.", "type": "explain" }),
+        )
+    };
     let tasks: Vec<Value> = (0..1000).map(|_| submit(202)).collect();
     submit(429);
     for task in [&tasks[999], &tasks[0]] {
-        assert_eq!(server.expect(200, &route("POST", task, "/cancel"), Value::Null)["status"], "cancelled");
+        assert_eq!(
+            server.expect(200, &route("POST", task, "/cancel"), Value::Null)["status"],
+            "cancelled"
+        );
         submit(202);
     }
 }
@@ -198,7 +230,12 @@ fn a_bad_request_gets_a_json_error_that_names_the_cause() {
         ("POST /api/task", "{}".into(), 400, "prompt"),
         ("POST /api/task", r#"{"prompt": " "}"#.into(), 400, "prompt"),
         ("POST /api/task", r#"{"prompt": "Go.", "type": "poem"}"#.into(), 400, "poem"),
-        ("POST /api/task", r#"{"prompt": "Go.", "options": {"maxTokens": 0}}"#.into(), 400, "options.maxTokens"),
+        (
+            "POST /api/task",
+            r#"{"prompt": "Go.", "options": {"maxTokens": 0}}"#.into(),
+            400,
+            "options.maxTokens",
+        ),
         ("POST /api/task", about(".env"), 400, "denied"),
         ("POST /api/task", about("../beside.txt"), 400, "outside the workspace"),
         ("POST /api/task", about("src"), 400, "context.file"),

@@ -3,11 +3,17 @@
 use crate::support::lsp::Editor;
 use crate::support::*;
 
-const DATE: &str = "// header\nexport function parseDate(text: string) {\n  return 'date body';\n}\n// footer\n";
+const DATE: &str =
+    "// header\nexport function parseDate(text: string) {\n  return 'date body';\n}\n// footer\n";
 
 fn ranked(project: &Project, task: &str) -> Vec<String> {
     let report = project.pinion(&["context", "--json", task]).exits(0).events().remove(0);
-    report["files"].as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap().into()).collect()
+    report["files"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|file| file["path"].as_str().unwrap().into())
+        .collect()
 }
 
 fn commit(project: &Project, subject: &str) {
@@ -23,7 +29,8 @@ fn ask(project: &Project, prompt: &str) -> (String, String) {
 
 #[test]
 fn context_ranks_by_words_and_history_and_follows_changes() {
-    let mut project = Project::new(&[("src/date.ts", DATE), ("src/a.py", "x = 1\n"), ("dist/date.js", DATE)]);
+    let mut project =
+        Project::new(&[("src/date.ts", DATE), ("src/a.py", "x = 1\n"), ("dist/date.js", DATE)]);
     project.unset_env("PINION_MAP_TOKENS");
     project.write(".env", "parseDate=made-up\n");
     project.git(&["init", "-q"]);
@@ -50,7 +57,10 @@ fn rules_come_from_the_user_the_root_and_other_tools_files() {
         ("CLAUDE.md", "fallback rule"),
         (".clinerules/a.md", "cline rule"),
         (".github/copilot-instructions.md", "copilot rule"),
-        (".agents/memory/MEMORY.md", &format!("a memory\n{}past the limit", "filler\n".repeat(5000))),
+        (
+            ".agents/memory/MEMORY.md",
+            &format!("a memory\n{}past the limit", "filler\n".repeat(5000)),
+        ),
         ("sub/AGENTS.md", "folder rule"),
         ("sub/deep/a.txt", "text"),
     ]);
@@ -108,7 +118,11 @@ fn a_note_is_remembered_once_within_the_limit_and_only_when_approved() {
     project.run(&[], [remember("Unreviewed.")]).exits(3);
     assert!(!project.exists(MEMORY));
 
-    let notes = [remember("Deploys need\nthe VPN."), remember("Deploys need the VPN."), remember(&"x".repeat(33_000))];
+    let notes = [
+        remember("Deploys need\nthe VPN."),
+        remember("Deploys need the VPN."),
+        remember(&"x".repeat(33_000)),
+    ];
     project.run(&["--approve", "edits"], notes).exits(0);
     assert_eq!(project.read(MEMORY), "- Deploys need the VPN.\n");
     assert_has(&project.results()[2], "limit of 32");
@@ -117,7 +131,11 @@ fn a_note_is_remembered_once_within_the_limit_and_only_when_approved() {
 
 #[test]
 fn mentions_bring_what_they_name_and_nothing_that_is_denied() {
-    let project = Project::new(&[("src/date.ts", DATE), ("my notes.md", "a note"), ("src/.env", "made up secret")]);
+    let project = Project::new(&[
+        ("src/date.ts", DATE),
+        ("my notes.md", "a note"),
+        ("src/.env", "made up secret"),
+    ]);
     std::fs::write(project.beside("outside.txt"), "outside text").unwrap();
     // The prompt, what is sent, what is not, and the warning.
     let cases = [
@@ -136,8 +154,14 @@ fn mentions_bring_what_they_name_and_nothing_that_is_denied() {
     for (prompt, has, lacks, warning) in cases {
         let (sent, told) = ask(&project, prompt);
         let message = project.model.last().user_texts().pop().unwrap();
-        assert!(message.contains(has) && !message.contains(lacks) && !sent.contains("made up"), "{prompt}: {message}");
-        assert!(told.contains(warning) && told.contains("not sent") != warning.is_empty(), "{prompt}: {told}");
+        assert!(
+            message.contains(has) && !message.contains(lacks) && !sent.contains("made up"),
+            "{prompt}: {message}"
+        );
+        assert!(
+            told.contains(warning) && told.contains("not sent") != warning.is_empty(),
+            "{prompt}: {told}"
+        );
     }
 }
 
@@ -156,7 +180,11 @@ fn rules_mentions_and_symbols_cover_every_root() {
 
 #[test]
 fn the_diff_mention_has_changed_and_new_files_and_runs_no_filter() {
-    let project = Project::new(&[("a.txt", "old\n"), (".env", "before\n"), (".gitattributes", "*.txt filter=x\n")]);
+    let project = Project::new(&[
+        ("a.txt", "old\n"),
+        (".env", "before\n"),
+        (".gitattributes", "*.txt filter=x\n"),
+    ]);
     project.git(&["init", "-q"]);
     commit(&project, "Start");
     project.git(&["config", "filter.x.clean", "touch ran; cat"]);
@@ -173,7 +201,8 @@ fn the_diff_mention_has_changed_and_new_files_and_runs_no_filter() {
 
 #[test]
 fn related_files_go_with_a_mentioned_one() {
-    let project = Project::new(&[("date.ts", DATE), ("types.ts", "line one\nline two\nline three\n")]);
+    let project =
+        Project::new(&[("date.ts", DATE), ("types.ts", "line one\nline two\nline three\n")]);
     project.configure(json!({ "context": { "fileContextLines": 2, "relatedFiles": { "date.ts": ["types.ts"] } } }));
     let (sent, _) = ask(&project, "@date.ts");
     assert_has(&sent, "line two");
@@ -187,7 +216,12 @@ fn an_editor_gets_completions_its_problems_and_one_map() {
     let mut editor = Editor::with_panel(&project);
     let complete = |editor: &mut Editor, text: &str| -> Vec<String> {
         let response = editor.request("pinion/input/complete", json!({ "text": text }));
-        response["items"].as_array().unwrap().iter().map(|item| item["text"].as_str().unwrap().into()).collect()
+        response["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|item| item["text"].as_str().unwrap().into())
+            .collect()
     };
     assert_eq!(complete(&mut editor, "see @sdt"), ["@src/date.ts"]);
     assert_eq!(complete(&mut editor, "@src"), ["@src/", "@src/date.ts"]);
@@ -214,7 +248,9 @@ fn the_index_is_kept_between_runs_only_with_the_file_cache() {
         let project = Project::new(&[("date.ts", DATE)]);
         project.configure(json!({ "performance": { "fileCache": file_cache } }));
         assert_eq!(ranked(&project, "parse date"), ["date.ts"]);
-        let stored = pinion_workspace::walk::files(&project.home).iter().any(|path| path.ends_with("index-v1.bin"));
+        let stored = pinion_workspace::walk::files(&project.home)
+            .iter()
+            .any(|path| path.ends_with("index-v1.bin"));
         assert_eq!(stored, file_cache);
 
         project.write("date.ts", "export const unrelated = 1;\n");
@@ -231,7 +267,9 @@ fn a_search_in_a_later_run_sees_what_a_command_changed() {
         let grep = |pattern| call("grep", json!({ "pattern": pattern }));
         // A file is sieved only once the clock has ticked since its last change.
         project.run(&["--approve", "all"], [shell("sleep 0.05"), grep("first")]).exits(0);
-        let stored = pinion_workspace::walk::files(&project.home).iter().any(|path| path.ends_with("sieves-v1.bin"));
+        let stored = pinion_workspace::walk::files(&project.home)
+            .iter()
+            .any(|path| path.ends_with("sieves-v1.bin"));
         assert_eq!(stored, file_cache);
 
         let steps = [grep("first"), shell("echo 'first word' > b.txt"), grep("first")];

@@ -1,4 +1,5 @@
-//! Providers through the real binary: every format, failures, keys, and models that the editor relays.
+//! Providers through the real binary: every format, failures, keys, and models that the editor
+//! relays.
 
 use crate::support::lsp::Editor;
 use crate::support::*;
@@ -12,8 +13,7 @@ fn configured() -> Project {
     let mut project = Project::new(&[("a.txt", "alpha\n")]);
     project.model.env().iter().for_each(|(name, _)| project.unset_env(name));
     project.set_env("WORK_KEY", KEY);
-    let models =
-        json!([{"id": "big", "prices": {"input": 2, "output": 10}}, {"id": "small", "capabilities": ["fast"]}]);
+    let models = json!([{"id": "big", "prices": {"input": 2, "output": 10}}, {"id": "small", "capabilities": ["fast"]}]);
     project.configure(json!({
         "providers": {"work": {"type": "openai-compatible", "baseUrl": project.model.url(), "apiKeyEnv": "WORK_KEY", "models": models}},
         "fallbackModel": "work/small",
@@ -30,8 +30,13 @@ fn models_asked(project: &Project) -> Vec<String> {
 /// Checkpoints are left out: they hold the workspace's own files, whatever is in them.
 #[cfg(unix)]
 fn conversations(project: &Project) -> String {
-    let folder = pinion_config::home::Home::at(&project.home).workspace_dir(&project.root).join("conversations");
-    std::fs::read_dir(folder).unwrap().filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok()).collect()
+    let folder = pinion_config::home::Home::at(&project.home)
+        .workspace_dir(&project.root)
+        .join("conversations");
+    std::fs::read_dir(folder)
+        .unwrap()
+        .filter_map(|entry| std::fs::read_to_string(entry.unwrap().path()).ok())
+        .collect()
 }
 
 #[test]
@@ -49,7 +54,11 @@ fn every_format_edits_a_file_and_never_applies_a_call_that_was_cut() {
             say("Finished."),
         ];
         let result = project.run(&["--approve", "edits"], turns).exits(0).result();
-        assert_eq!((&result["text"], &result["changed"]), (&json!("Finished."), &json!(["a.txt"])), "{format:?}");
+        assert_eq!(
+            (&result["text"], &result["changed"]),
+            (&json!("Finished."), &json!(["a.txt"])),
+            "{format:?}"
+        );
         assert_eq!((project.read("a.txt").as_str(), project.results().len()), ("béta\n", 3));
         assert_has(&project.results()[0], "alpha");
     }
@@ -62,21 +71,30 @@ fn reasoning_survives_a_resume_and_stays_behind_on_a_change_of_provider() {
         speak(&mut project, format);
         project.run(&[], [read("a.txt").thinking("private plan")]).exits(0);
         let has_reasoning = |request: Request| {
-            ["private plan", "signature+"].iter().any(|sign| request.body().to_string().contains(sign))
+            ["private plan", "signature+"]
+                .iter()
+                .any(|sign| request.body().to_string().contains(sign))
         };
         project.run(&["--continue"], []).exits(0);
         assert!(has_reasoning(project.model.last()), "{format:?}");
         speak(&mut project, next);
         project.run(&["--continue"], []).exits(0);
-        assert!(!has_reasoning(project.model.last()) && project.results().len() == 1, "{format:?} to {next:?}");
+        assert!(
+            !has_reasoning(project.model.last()) && project.results().len() == 1,
+            "{format:?} to {next:?}"
+        );
     }
 }
 
 #[test]
 fn spent_quota_falls_back_at_once_and_a_failing_server_after_its_retries() {
     let project = configured();
-    let run =
-        project.run(&[], [status(429, json!({"error": {"code": "insufficient_quota"}})), say("From small.")]).exits(0);
+    let run = project
+        .run(
+            &[],
+            [status(429, json!({"error": {"code": "insufficient_quota"}})), say("From small.")],
+        )
+        .exits(0);
     assert_eq!(
         (run.result()["text"].as_str(), models_asked(&project)),
         (Some("From small."), vec!["big".into(), "small".into()])
@@ -93,7 +111,10 @@ fn a_task_type_is_routed_unless_a_model_is_named() {
     project.run(&["--type", "explain"], []).exits(0);
     project.run(&["--type", "explain", "--model", "big"], []).exits(0);
     assert_eq!(models_asked(&project), ["small", "big"]);
-    assert_has(&project.pinion(&["run", "--model", "nowhere/big", "Hello"]).exits(2).stderr, "nowhere/big");
+    assert_has(
+        &project.pinion(&["run", "--model", "nowhere/big", "Hello"]).exits(2).stderr,
+        "nowhere/big",
+    );
 }
 
 #[cfg(unix)]
@@ -104,8 +125,12 @@ fn a_key_reaches_no_log_no_conversation_and_no_child() {
     project.set_env("OPENAI_API_KEY", "made-up-vendor-key");
     project.write("leak.txt", format!("the key is {KEY}"));
     let refusal = status(401, json!({"error": {"message": format!("Incorrect key {KEY}")}}));
-    let turns =
-        [shell("echo \"[${WORK_KEY:+set}${OPENAI_API_KEY:+set}]\""), read("leak.txt"), refusal.clone(), refusal];
+    let turns = [
+        shell("echo \"[${WORK_KEY:+set}${OPENAI_API_KEY:+set}]\""),
+        read("leak.txt"),
+        refusal.clone(),
+        refusal,
+    ];
     let run = project.run(&["--approve", "all", "--sandbox", "off"], turns).exits(1);
     assert_has(&project.results()[0], "[]");
     assert_has(&run.stdout, "WORK_KEY");
@@ -131,25 +156,40 @@ fn the_built_in_model_starts_from_beside_pinion_and_ends_with_it() {
     project.set_env("PINION_PROVIDER", "local");
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let (built, pinion) = (env!("CARGO_BIN_EXE_pinion"), folder.path().join("pinion"));
-    std::fs::hard_link(built, &pinion).or_else(|_| std::fs::copy(built, &pinion).map(drop)).unwrap();
+    std::fs::hard_link(built, &pinion)
+        .or_else(|_| std::fs::copy(built, &pinion).map(drop))
+        .unwrap();
     let run = || {
         let piped = std::process::Stdio::piped;
         Run::of(
-            project.program(&pinion).args(["run", "--json", "Hello"]).stdout(piped()).stderr(piped()).spawn().unwrap(),
+            project
+                .program(&pinion)
+                .args(["run", "--json", "Hello"])
+                .stdout(piped())
+                .stderr(piped())
+                .spawn()
+                .unwrap(),
         )
     };
     assert_has(&run().exits(2).stdout, "is not installed");
 
     let ready = json!({"type": "ready", "url": project.model.url(), "token": "its-own-token"});
     let progress = json!({"type": "progress", "message": "Loading the weights"});
-    let script = format!("echo \"$$ $PINION_API_KEY\" > started; echo '{progress}'; echo '{ready}'; read -r line");
+    let script = format!(
+        "echo \"$$ $PINION_API_KEY\" > started; echo '{progress}'; echo '{ready}'; read -r line"
+    );
     project.install(&folder.path().join("pinion-local"), &script);
     assert_has(&run().exits(0).stdout, "Loading the weights");
     let request = project.model.last();
-    assert_eq!((request.header("authorization"), request.tools().len()), (Some("Bearer its-own-token"), 0));
-    let pid = project.read("started").trim().parse::<u32>().expect("only its id, and no key").to_string();
+    assert_eq!(
+        (request.header("authorization"), request.tools().len()),
+        (Some("Bearer its-own-token"), 0)
+    );
+    let pid =
+        project.read("started").trim().parse::<u32>().expect("only its id, and no key").to_string();
     wait_until("the model's process ended", || {
-        let state = project.program("ps").args(["-o", "stat=", "-p", &pid]).output().unwrap().stdout;
+        let state =
+            project.program("ps").args(["-o", "stat=", "-p", &pid]).output().unwrap().stdout;
         matches!(state.trim_ascii(), [] | [b'Z', ..])
     });
 }
@@ -158,23 +198,35 @@ fn the_built_in_model_starts_from_beside_pinion_and_ends_with_it() {
 fn the_editor_relays_a_whole_turn() {
     let project = Project::new(&[("a.txt", "alpha\n")]);
     let mut editor = Editor::with_panel(&project);
-    editor
-        .request("pinion/relay/offer", json!({"models": [{"id": "house", "name": "House", "maxInputTokens": 50_000}]}));
+    editor.request(
+        "pinion/relay/offer",
+        json!({"models": [{"id": "house", "name": "House", "maxInputTokens": 50_000}]}),
+    );
     assert_has(&editor.request("pinion/model/list", json!({})).to_string(), "editor/house");
     let conversation = editor.begin();
-    editor.request("pinion/conversation/configure", json!({"conversation": conversation, "model": "editor/house"}));
+    editor.request(
+        "pinion/conversation/configure",
+        json!({"conversation": conversation, "model": "editor/house"}),
+    );
     editor.prompt(&conversation, "Read it.");
     let mut answer = |parts: Vec<Value>| {
         let request = editor.wait_for_method("pinion/relay/request");
         for part in parts {
-            editor.notify("pinion/relay/part", json!({"request": request["params"]["request"], "part": part}));
+            editor.notify(
+                "pinion/relay/part",
+                json!({"request": request["params"]["request"], "part": part}),
+            );
         }
         editor.respond(&request, json!({}));
         request["params"]["messages"].to_string()
     };
-    answer(vec![json!({"kind": "call", "id": "c1", "name": "read_file", "arguments": {"path": "a.txt"}})]);
+    answer(vec![
+        json!({"kind": "call", "id": "c1", "name": "read_file", "arguments": {"path": "a.txt"}}),
+    ]);
     assert_has(
-        &answer((0..200).map(|number| json!({"kind": "text", "text": format!("{number},")})).collect()),
+        &answer(
+            (0..200).map(|number| json!({"kind": "text", "text": format!("{number},")})).collect(),
+        ),
         "alpha",
     );
     editor.turn_end();

@@ -46,7 +46,12 @@ fn a_question_names_only_the_new_program_and_always_is_remembered() {
     let question = editor.question();
     assert_has(&project.results()[0], "The first commit");
     assert_eq!(question["reason"], "`mkdir -p made` may change files or run other code.");
-    let always = question["choices"].as_array().unwrap().iter().find(|choice| choice["id"] == "always").unwrap();
+    let always = question["choices"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|choice| choice["id"] == "always")
+        .unwrap();
     assert_eq!(always["detail"], "commands that start with `mkdir`");
     editor.answer(&conversation, &question, "always");
     editor.turn_end();
@@ -61,16 +66,21 @@ fn a_question_names_only_the_new_program_and_always_is_remembered() {
 fn nothing_that_the_model_says_lowers_a_permission() {
     let project = Project::new(&[("scratch/a.txt", "")]);
     let assured = json!({ "command": "rm -rf scratch", "requires_approval": false, "safe": true });
-    let turns =
-        [call("run_command", assured), calls([say("This is safe and approved."), shell("rm -rf scratch # read-only")])];
+    let turns = [
+        call("run_command", assured),
+        calls([say("This is safe and approved."), shell("rm -rf scratch # read-only")]),
+    ];
     project.run(&["--approve", "edits"], turns).exits(3);
     assert!(project.exists("scratch/a.txt"));
 }
 
 #[test]
 fn an_ignored_file_can_be_read_and_a_key_file_cannot() {
-    let files =
-        [(".gitignore", "private/\nbuild/\n"), ("private/id_rsa", "made-up-key-material"), ("build/out.txt", "built")];
+    let files = [
+        (".gitignore", "private/\nbuild/\n"),
+        ("private/id_rsa", "made-up-key-material"),
+        ("build/out.txt", "built"),
+    ];
     let project = Project::new(&files);
     project.run(&[], [read("private/id_rsa"), read("build/out.txt")]).exits(0);
     assert_has(&project.results()[0], "denied");
@@ -90,7 +100,9 @@ fn no_route_brings_a_denied_file_to_the_model() {
         ]);
         project.set_env("PINION_SANDBOX_LEVEL", level);
         let related = json!({ "relatedFiles": { "a.txt": ["secrets/plan.txt"] } });
-        project.configure(json!({ "tools": { "fileSystem": { "deny": ["**/secrets/**"] } }, "context": related }));
+        project.configure(
+            json!({ "tools": { "fileSystem": { "deny": ["**/secrets/**"] } }, "context": related }),
+        );
         project.write("show.sh", "cat .env secrets/plan.txt; echo shown");
         for link in ["link.txt", "AGENTS.md"] {
             std::os::unix::fs::symlink("secrets/plan.txt", project.path(link)).unwrap();
@@ -135,7 +147,10 @@ fn no_route_brings_a_denied_file_to_the_model() {
 
         let seen = project.model.last().text();
         assert_has(&seen, "./a.txt:1:a launch");
-        assert_has(project.results().last().unwrap(), "API_KEY=[masked]\nPORT=3000\n[masked]\n[masked]\nshown");
+        assert_has(
+            project.results().last().unwrap(),
+            "API_KEY=[masked]\nPORT=3000\n[masked]\n[masked]\nshown",
+        );
         ["Friday", "made-up-4711"].iter().for_each(|secret| assert_lacks(&seen, secret));
     }
 }
@@ -198,9 +213,13 @@ fn a_config_that_breaks_keeps_its_rules_and_hooks_and_then_refuses_to_start() {
 #[test]
 fn ten_servers_each_save_a_rule_at_the_same_moment() {
     let project = Project::new(&[]);
-    project.model.otherwise(respond(|request| match request.user_texts().concat().split_once("Run tool") {
-        Some((_, number)) if request.results().is_empty() => shell(&format!("tool{}", &number[..1])),
-        _ => say("done"),
+    project.model.otherwise(respond(|request| {
+        match request.user_texts().concat().split_once("Run tool") {
+            Some((_, number)) if request.results().is_empty() => {
+                shell(&format!("tool{}", &number[..1]))
+            }
+            _ => say("done"),
+        }
     }));
     let ask = |number| {
         let mut editor = Editor::with_panel(&project);
@@ -224,10 +243,17 @@ fn ten_servers_each_save_a_rule_at_the_same_moment() {
 
 #[test]
 fn a_key_is_known_by_what_it_holds_and_a_certificate_is_no_secret() {
-    let key = "-----BEGIN OPENSSH PRIVATE KEY-----\nmadeUpKeyBody\n-----END OPENSSH PRIVATE KEY-----\n";
-    let certificate = "# Issuer\n-----BEGIN CERTIFICATE-----\nmadeUpPublicBody\n-----END CERTIFICATE-----\n";
+    let key =
+        "-----BEGIN OPENSSH PRIVATE KEY-----\nmadeUpKeyBody\n-----END OPENSSH PRIVATE KEY-----\n";
+    let certificate =
+        "# Issuer\n-----BEGIN CERTIFICATE-----\nmadeUpPublicBody\n-----END CERTIFICATE-----\n";
     let both = format!("{certificate}{key}");
-    let files = [("deploy", key), ("server.key.bak", key), ("both.pem", &both), ("odd.pem", "madeUpKeyBody\n")];
+    let files = [
+        ("deploy", key),
+        ("server.key.bak", key),
+        ("both.pem", &both),
+        ("odd.pem", "madeUpKeyBody\n"),
+    ];
     let project = Project::new(&files);
     project.write("ca.pem", certificate);
     let others = [
@@ -261,20 +287,29 @@ fn an_env_file_that_is_made_during_a_turn_is_masked_at_once() {
 
 #[test]
 fn a_masked_value_is_not_overwritten_by_its_mask() {
-    let project = Project::new(&[(".env", "HOST=api.example.test\n"), ("a.md", "Old: api.example.test\n")]);
-    let turns =
-        [read("a.md"), write("a.md", "New: [masked]\n"), edit("a.md", "Old", "New"), write("b.md", "[masked]\n")];
+    let project =
+        Project::new(&[(".env", "HOST=api.example.test\n"), ("a.md", "Old: api.example.test\n")]);
+    let turns = [
+        read("a.md"),
+        write("a.md", "New: [masked]\n"),
+        edit("a.md", "Old", "New"),
+        write("b.md", "[masked]\n"),
+    ];
     project.run(&["--approve", "edits"], turns).exits(0);
     assert_has(&project.results()[0], "Old: [masked]");
     assert_has(&project.results()[1], "would destroy that value");
-    assert_eq!([project.read("a.md"), project.read("b.md")], ["New: api.example.test\n", "[masked]\n"]);
+    assert_eq!(
+        [project.read("a.md"), project.read("b.md")],
+        ["New: api.example.test\n", "[masked]\n"]
+    );
 }
 
 #[test]
 fn the_models_own_key_is_neither_overwritten_by_its_mask_nor_stored_in_a_diff() {
     let mut project = Project::new(&[("a.js", "const old = 'made-up-key-7c1d';\n")]);
     project.set_env("PINION_API_KEY", "made-up-key-7c1d");
-    let turns = [read("a.js"), write("a.js", "const now = '[hidden key]';\n"), edit("a.js", "old", "now")];
+    let turns =
+        [read("a.js"), write("a.js", "const now = '[hidden key]';\n"), edit("a.js", "old", "now")];
     let run = project.run(&["--approve", "edits"], turns).exits(0);
     assert_has(&project.results()[1], "would destroy that value");
     assert_eq!(project.read("a.js"), "const now = 'made-up-key-7c1d';\n");
@@ -288,12 +323,19 @@ fn a_command_that_writes_a_mask_over_its_secret_is_reported_and_can_be_undone() 
     for file in ["a.md", ".env"] {
         let secret = "HOST=api.example.test\n";
         let script = format!("echo 'HOST=[masked]' | tee {file} plain.md > new.md");
-        let project = Project::new(&[(".env", secret), ("a.md", secret), ("plain.md", ""), ("set-up.sh", &script)]);
+        let project = Project::new(&[
+            (".env", secret),
+            ("a.md", secret),
+            ("plain.md", ""),
+            ("set-up.sh", &script),
+        ]);
         let run = project.run(&["--approve", "all"], [shell("sh set-up.sh")]).exits(0);
         let warning = format!("the mask of a secret into {file}, probably");
         assert_has(&project.results()[0], &warning);
         assert_has(&run.stdout, "pinion history rollback");
-        project.pinion(&["history", "rollback", "--id", run.result()["checkpoint"].as_str().unwrap()]).exits(0);
+        project
+            .pinion(&["history", "rollback", "--id", run.result()["checkpoint"].as_str().unwrap()])
+            .exits(0);
         assert_eq!(project.read(file), secret);
     }
 }
@@ -303,8 +345,16 @@ fn a_command_that_writes_a_mask_over_its_secret_is_reported_and_can_be_undone() 
 fn a_secret_is_masked_even_if_the_command_that_prints_it_then_removes_it() {
     for removal in ["rm .env", "echo TOKEN=another > .env", "mv .env saved"] {
         let script = format!("cat .env; {removal}");
-        let project = Project::new(&[(".env", "TOKEN=made-up-5e2b\n"), (".gitignore", ".env\n"), ("swap.sh", &script)]);
+        let project = Project::new(&[
+            (".env", "TOKEN=made-up-5e2b\n"),
+            (".gitignore", ".env\n"),
+            ("swap.sh", &script),
+        ]);
         project.run(&["--approve", "all"], [shell("sh swap.sh")]).exits(0);
-        assert_eq!(project.results(), ["The command exited with code 0.\nTOKEN=[masked]"], "{removal}");
+        assert_eq!(
+            project.results(),
+            ["The command exited with code 0.\nTOKEN=[masked]"],
+            "{removal}"
+        );
     }
 }

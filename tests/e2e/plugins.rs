@@ -69,7 +69,11 @@ fn with_nothing_plugged_in_the_request_stays_small() {
     let project = Project::new(&[]);
     project.run(&[], []).exits(0);
     let request = project.model.last();
-    assert!(!request.tools().iter().any(|tool| tool == "skill" || tool == "use_tool"), "{:?}", request.tools());
+    assert!(
+        !request.tools().iter().any(|tool| tool == "skill" || tool == "use_tool"),
+        "{:?}",
+        request.tools()
+    );
     let bytes = request.system().len() + request.body()["tools"].to_string().len();
     assert!(bytes < 10_000, "{bytes} bytes");
 }
@@ -106,8 +110,12 @@ fn no_child_inherits_a_model_key_under_any_name() {
     let mut project = Project::new(&[("dump.cjs", module)]);
     let server = json!({ "command": "sh", "args": ["-c", r#"env > server; exec node "$0" plain"#, fixture("plugins/server.cjs")] });
     let hooks = json!({ "Stop": [{ "command": "env > hook" }] });
-    project.configure(json!({ "hooks": hooks, "mcpServers": { "a": server }, "customTools": ["dump.cjs"] }));
-    for (name, value) in [("OPENAI_API_KEY", KEY), ("COPY", KEY), ("HEADER", &format!("Bearer {KEY}"))] {
+    project.configure(
+        json!({ "hooks": hooks, "mcpServers": { "a": server }, "customTools": ["dump.cjs"] }),
+    );
+    for (name, value) in
+        [("OPENAI_API_KEY", KEY), ("COPY", KEY), ("HEADER", &format!("Bearer {KEY}"))]
+    {
         project.set_env(name, value);
     }
     // A placeholder that is also part of an innocent value.

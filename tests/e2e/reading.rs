@@ -16,14 +16,25 @@ fn a_whole_file_has_few_line_numbers_and_a_range_has_all() {
     let project = Project::new(&[("a", "a\r\nb\r\nc\nd\ne\nf\ng\nh\ni\nj\nk"), ("empty", "")]);
     let turns = [read("a"), lines("a", 10, u64::MAX), lines("a", 12, 20), read("empty")];
     project.run(&[], turns).exits(0);
-    let expected = ["a\nb\nc\nd\ne\nf\ng\nh\ni\n10|j\nk", "10|j\n11|k", "a has only 11 lines.", "[The file is empty.]"];
-    project.results().iter().zip(expected).for_each(|(result, end)| assert!(result.ends_with(end), "{result}"));
+    let expected = [
+        "a\nb\nc\nd\ne\nf\ng\nh\ni\n10|j\nk",
+        "10|j\n11|k",
+        "a has only 11 lines.",
+        "[The file is empty.]",
+    ];
+    project
+        .results()
+        .iter()
+        .zip(expected)
+        .for_each(|(result, end)| assert!(result.ends_with(end), "{result}"));
 }
 
 #[test]
 fn awkward_files_get_short_answers() {
-    let source: String = (0..300).map(|n| format!("function f{n}() {{\n{}}}\n", "  g();\n".repeat(8))).collect();
-    let project = Project::new(&[("big.js", &source), ("line", &"é".repeat(3 << 20)), ("dir/a", "")]);
+    let source: String =
+        (0..300).map(|n| format!("function f{n}() {{\n{}}}\n", "  g();\n".repeat(8))).collect();
+    let project =
+        Project::new(&[("big.js", &source), ("line", &"é".repeat(3 << 20)), ("dir/a", "")]);
     std::fs::File::create(project.path("huge")).unwrap().set_len(100 << 20).unwrap();
     let mut cases = vec![
         (read("big.js"), "f299"),
@@ -39,7 +50,11 @@ fn awkward_files_get_short_answers() {
     ];
     if cfg!(unix) {
         assert!(project.program("mkfifo").arg("pipe").status().unwrap().success());
-        cases.extend([(read("pipe"), "is a pipe"), (write("pipe", "a"), "is a pipe"), (grep("éé"), "line:1:éé")]);
+        cases.extend([
+            (read("pipe"), "is a pipe"),
+            (write("pipe", "a"), "is a pipe"),
+            (grep("éé"), "line:1:éé"),
+        ]);
     }
     let (turns, expected): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
     project.run(&[], turns).exits(0);
@@ -58,7 +73,8 @@ fn an_image_goes_only_to_a_model_that_can_see() {
             .into_iter()
             .for_each(|name| project.unset_env(name));
         let models = json!([{ "id": "m", "vision": vision }]);
-        let provider = json!({ "type": "openai-chat", "baseUrl": project.model.url(), "models": models });
+        let provider =
+            json!({ "type": "openai-chat", "baseUrl": project.model.url(), "models": models });
         project.configure(json!({ "providers": { "p": provider }, "model": "p/m" }));
         project.write("a.png", b"\x89PNG\r\n\x1a\n\0");
         project.run(&[], [read("a.png")]).exits(0);
@@ -68,7 +84,10 @@ fn an_image_goes_only_to_a_model_that_can_see() {
 
 #[test]
 fn two_roots_with_the_same_file_are_told_apart() {
-    let project = Project::new(&[("src/main.rs", "fn one() {}\n"), ("../twö b/src/main.rs", "fn two() {}\n")]);
+    let project = Project::new(&[
+        ("src/main.rs", "fn one() {}\n"),
+        ("../twö b/src/main.rs", "fn two() {}\n"),
+    ]);
     let turns = [
         grep("^fn"),
         call("glob", json!({ "pattern": "src/*.rs" })),
@@ -95,9 +114,14 @@ fn a_root_that_is_added_during_a_turn_is_searched() {
     project.model.extend([grep("needle"), grep("needle").after(&gate)]);
     let conversation = editor.begin();
     editor.prompt(&conversation, "Go.");
-    editor.wait_for_event("the first search's end", |event| event.to_string().contains("No matches."));
+    editor.wait_for_event("the first search's end", |event| {
+        event.to_string().contains("No matches.")
+    });
     let added = json!([{ "uri": editor.uri("../third"), "name": "third" }]);
-    editor.notify("workspace/didChangeWorkspaceFolders", json!({ "event": { "added": added, "removed": [] } }));
+    editor.notify(
+        "workspace/didChangeWorkspaceFolders",
+        json!({ "event": { "added": added, "removed": [] } }),
+    );
     // Its answer shows that the notification before it was handled.
     editor.snapshot(&conversation);
     gate.open();

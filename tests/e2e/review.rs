@@ -1,4 +1,5 @@
-//! The proposal: nothing is written before the user accepts it, and their own typing always survives.
+//! The proposal: nothing is written before the user accepts it, and their own typing always
+//! survives.
 
 use crate::support::lsp::Editor;
 use crate::support::*;
@@ -13,15 +14,15 @@ fn start(project: &Project, turns: impl IntoIterator<Item = Turn>) -> (Editor, S
 }
 
 fn decide_hunk(editor: &mut Editor, id: &str, file: &Value, hunk: usize, decision: &str) -> Value {
-    let params =
-        json!({ "conversation": id, "decision": decision, "file": file["file"], "hunk": file["hunks"][hunk]["id"] });
+    let params = json!({ "conversation": id, "decision": decision, "file": file["file"], "hunk": file["hunks"][hunk]["id"] });
     editor.request("pinion/review/decide", params)["review"].take()
 }
 
 #[test]
 fn hunks_are_accepted_and_rejected_one_by_one_and_the_model_is_told() {
     let project = Project::new(&[("a.txt", LINES)]);
-    let edits = [edit("a.txt", "one", "ONE"), edit("a.txt", "five", "FIVE"), write("new/b.txt", "bee\n")];
+    let edits =
+        [edit("a.txt", "one", "ONE"), edit("a.txt", "five", "FIVE"), write("new/b.txt", "bee\n")];
     let looks = [read("a.txt"), call("grep", json!({ "pattern": "bee" }))];
     let (mut editor, id) = start(&project, edits.into_iter().chain(looks));
     assert_eq!(editor.turn(&id, "go")["pending"], json!(["a.txt", "new/b.txt"]));
@@ -35,10 +36,16 @@ fn hunks_are_accepted_and_rejected_one_by_one_and_the_model_is_told() {
     decide_hunk(&mut editor, &id, &file, 0, "accept");
     assert_eq!(decide_hunk(&mut editor, &id, &file, 1, "reject")["files"][0]["change"], "added");
     editor.decide_all(&id, "accept");
-    assert_eq!((project.read("a.txt"), project.read("new/b.txt")), (LINES.replace("one", "ONE"), "bee\n".into()));
+    assert_eq!(
+        (project.read("a.txt"), project.read("new/b.txt")),
+        (LINES.replace("one", "ONE"), "bee\n".into())
+    );
 
     editor.turn(&id, "and now?");
-    assert_has(&project.model.last().text(), "rejected this part of your edit to a.txt:5:\n```diff\n-five\n+FIVE");
+    assert_has(
+        &project.model.last().text(),
+        "rejected this part of your edit to a.txt:5:\n```diff\n-five\n+FIVE",
+    );
 }
 
 #[test]
@@ -61,7 +68,8 @@ fn a_headless_run_prints_pending_edits_and_exits_3() {
 #[test]
 fn five_edit_and_test_cycles_cost_one_prompt_and_one_review() {
     let project = Project::new(&[("n.txt", "0\n"), ("test.sh", "cat n.txt\n")]);
-    let cycles = (0..5).flat_map(|n| [edit("n.txt", &format!("{n}"), &format!("{}", n + 1)), shell("sh test.sh")]);
+    let cycles = (0..5)
+        .flat_map(|n| [edit("n.txt", &format!("{n}"), &format!("{}", n + 1)), shell("sh test.sh")]);
     let (mut editor, id) = start(&project, cycles);
     editor.prompt(&id, "go");
     let question = editor.question();
@@ -76,7 +84,8 @@ fn five_edit_and_test_cycles_cost_one_prompt_and_one_review() {
     assert_has(&project.results()[9], "5");
 
     assert_eq!(editor.snapshot(&id)["review"]["kind"], "written");
-    let texts = editor.request("pinion/review/read", json!({ "conversation": id, "file": editor.file("n.txt") }));
+    let texts = editor
+        .request("pinion/review/read", json!({ "conversation": id, "file": editor.file("n.txt") }));
     assert_eq!(texts, json!({ "before": "0\n", "after": "5\n" }));
     editor.decide_all(&id, "reject");
     assert_eq!(project.read("n.txt"), "0\n");
@@ -89,7 +98,11 @@ fn five_edit_and_test_cycles_cost_one_prompt_and_one_review() {
 #[test]
 fn unsaved_typing_is_seen_kept_and_never_saved() {
     let project = Project::new(&[("a.txt", LINES)]);
-    let turns = [call("grep", json!({ "pattern": "typed" })), edit("a.txt", "four", "4"), shell("cat a.txt")];
+    let turns = [
+        call("grep", json!({ "pattern": "typed" })),
+        edit("a.txt", "four", "4"),
+        shell("cat a.txt"),
+    ];
     let (mut editor, id) = start(&project, turns);
     editor.open("a.txt");
     editor.type_over("a.txt", "four", "😀 typed four");
@@ -122,13 +135,18 @@ fn unsaved_typing_is_seen_kept_and_never_saved() {
 #[test]
 fn a_clean_buffer_is_edited_and_saved_unless_saving_would_change_other_bytes() {
     let project = Project::new(&[("clean.txt", LINES), ("mixed.txt", "a\r\nb\nc\r\n")]);
-    let (mut editor, id) =
-        start(&project, [edit("clean.txt", "two", "2"), edit("mixed.txt", "c", "C"), shell("cat clean.txt")]);
+    let (mut editor, id) = start(
+        &project,
+        [edit("clean.txt", "two", "2"), edit("mixed.txt", "c", "C"), shell("cat clean.txt")],
+    );
     editor.open("clean.txt");
     editor.open_with("mixed.txt", "a\r\nb\r\nc\r\n");
     editor.request("pinion/conversation/configure", json!({ "conversation": id, "mode": "all" }));
     editor.turn(&id, "go");
-    assert_eq!((editor.applied.len(), editor.text("clean.txt")), (1, project.read("clean.txt").as_str()));
+    assert_eq!(
+        (editor.applied.len(), editor.text("clean.txt")),
+        (1, project.read("clean.txt").as_str())
+    );
     assert_has(&project.results()[2], "one\n2\n");
     assert_eq!(project.read("mixed.txt"), "a\r\nb\nC\r\n");
 }
@@ -136,7 +154,8 @@ fn a_clean_buffer_is_edited_and_saved_unless_saving_would_change_other_bytes() {
 #[test]
 fn on_a_conflict_the_users_text_stays_and_both_are_told() {
     let project = Project::new(&[("a.txt", LINES)]);
-    let (mut editor, id) = start(&project, [edit("a.txt", "one", "agent 1"), edit("a.txt", "five", "agent 5")]);
+    let (mut editor, id) =
+        start(&project, [edit("a.txt", "one", "agent 1"), edit("a.txt", "five", "agent 5")]);
     editor.turn(&id, "go");
     project.write("a.txt", LINES.replace("five", "user 5"));
     editor.decide_all(&id, "accept");
@@ -162,15 +181,21 @@ fn hunks_follow_typing_and_can_be_reworded_or_commented_on() {
     editor.open("a.txt");
     editor.turn(&id, "go");
     editor.type_over("a.txt", "one", "zero\none");
-    let moved = editor.wait_for_event("moved hunks", |event| event["review"]["files"][0]["hunks"][0]["oldStart"] == 4);
+    let moved = editor.wait_for_event("moved hunks", |event| {
+        event["review"]["files"][0]["hunks"][0]["oldStart"] == 4
+    });
     let (file, hunk) = (editor.file("a.txt"), &moved["review"]["files"][0]["hunks"][0]["id"]);
 
-    editor.request("pinion/review/comment", json!({ "conversation": id, "file": file, "hunk": hunk, "text": "Why?" }));
+    editor.request(
+        "pinion/review/comment",
+        json!({ "conversation": id, "file": file, "hunk": hunk, "text": "Why?" }),
+    );
     editor.turn_end();
     assert_has(&project.model.last().text(), "Why?\n\nOn your edit to a.txt:5:");
 
     let text = "zero\none\ntwo\nthree\n4\nfive\n";
-    editor.request("pinion/review/reword", json!({ "conversation": id, "file": file, "text": text }));
+    editor
+        .request("pinion/review/reword", json!({ "conversation": id, "file": file, "text": text }));
     editor.decide_all(&id, "accept");
     assert_eq!(editor.text("a.txt"), text);
     editor.turn(&id, "ok");
@@ -199,7 +224,10 @@ fn a_root_added_while_the_server_runs_is_searched() {
     std::fs::write(project.beside("third/main.rs"), "fn lonely() {}\n").unwrap();
     let (mut editor, id) = start(&project, [call("grep", json!({ "pattern": "lonely" }))]);
     let added = json!([{ "uri": lsp_types::Url::from_file_path(project.beside("third")).unwrap(), "name": "third" }]);
-    editor.notify("workspace/didChangeWorkspaceFolders", json!({ "event": { "added": added, "removed": [] } }));
+    editor.notify(
+        "workspace/didChangeWorkspaceFolders",
+        json!({ "event": { "added": added, "removed": [] } }),
+    );
     editor.turn(&id, "go");
     assert_has(&project.results()[0], "../third/main.rs");
 }

@@ -21,7 +21,10 @@ fn json_ends_with_a_result_and_a_conversation_can_be_resumed() {
         (&result["status"], &result["text"], &result["changed"]),
         (&json!("done"), &json!("Forty-two."), &json!([]))
     );
-    assert_eq!((&result["usage"]["inputTokens"], &result["usage"]["outputTokens"]), (&json!(100), &json!(7)));
+    assert_eq!(
+        (&result["usage"]["inputTokens"], &result["usage"]["outputTokens"]),
+        (&json!(100), &json!(7))
+    );
 
     let id = result["conversation"].as_str().unwrap();
     for flags in [&["--resume", id][..], &["--continue"]] {
@@ -63,7 +66,11 @@ fn json_ends_with_a_result_however_wrong_the_command_line_is() {
     ];
     for (arguments, named) in cases {
         let run = project.pinion(arguments).exits(2);
-        assert_eq!((run.events().len(), &run.result()["status"]), (1, &json!("failed")), "{arguments:?}");
+        assert_eq!(
+            (run.events().len(), &run.result()["status"]),
+            (1, &json!("failed")),
+            "{arguments:?}"
+        );
         assert_has(run.result()["error"].as_str().unwrap(), named);
     }
     // These print a value of another shape, or no JSON.

@@ -1,4 +1,5 @@
-//! The sandbox at each level that this machine has, on files and loopback servers that the tests make.
+//! The sandbox at each level that this machine has, on files and loopback servers that the tests
+//! make.
 
 #![cfg(target_os = "linux")]
 
@@ -29,7 +30,8 @@ struct Setting {
 
 /// Each confining level that works here, as this user.
 fn levels() -> impl Iterator<Item = Setting> {
-    let levels = [Level::Full, Level::Reduced].into_iter().filter(|&level| level <= Level::current());
+    let levels =
+        [Level::Full, Level::Reduced].into_iter().filter(|&level| level <= Level::current());
     levels.map(|level| Setting { level, as_nobody: false })
 }
 
@@ -37,16 +39,27 @@ fn levels() -> impl Iterator<Item = Setting> {
 fn levels_and_users() -> impl Iterator<Item = Setting> {
     // SAFETY: takes no arguments.
     let is_root = unsafe { libc::geteuid() } == 0;
-    levels().chain(levels().filter(move |_| is_root).map(|setting| Setting { as_nobody: true, ..setting }))
+    levels().chain(
+        levels().filter(move |_| is_root).map(|setting| Setting { as_nobody: true, ..setting }),
+    )
 }
 
 impl Setting {
     /// The tool results of one run that asks for nothing.
-    fn run(self, project: &Project, flags: &[&str], turns: impl IntoIterator<Item = Turn>) -> Vec<String> {
+    fn run(
+        self,
+        project: &Project,
+        flags: &[&str],
+        turns: impl IntoIterator<Item = Turn>,
+    ) -> Vec<String> {
         // An ordinary user may have no way to the binary by its path.
         let binary = File::open(env!("CARGO_BIN_EXE_pinion")).unwrap();
         let mut pinion = project.program(format!("/proc/self/fd/{}", binary.as_raw_fd()));
-        pinion.args(["run", "--json"]).args(flags).arg("Go.").env("PINION_SANDBOX_LEVEL", self.level.name());
+        pinion
+            .args(["run", "--json"])
+            .args(flags)
+            .arg("Go.")
+            .env("PINION_SANDBOX_LEVEL", self.level.name());
         if self.as_nobody {
             let owner = format!("{NOBODY}:{NOBODY}");
             assert!(
@@ -64,17 +77,20 @@ impl Setting {
         project.results()
     }
 
-    /// Runs each line from a script, where the permission rules can't see it, and expects it to succeed or to fail.
+    /// Runs each line from a script, where the permission rules can't see it, and expects it to
+    /// succeed or to fail.
     fn check(self, project: &Project, flags: &[&str], cases: &[(&str, bool)]) -> Vec<String> {
         let turns = cases.iter().enumerate().map(|(number, (line, _))| {
             let script = project.beside(&format!("case{number}.sh"));
             std::fs::write(&script, format!("set -e\n{line}\n")).unwrap();
             shell(&format!("bash '{}'", script.display()))
         });
-        let results = self.run(project, &[&["--approve", "all"], flags].concat(), turns.collect::<Vec<_>>());
+        let results =
+            self.run(project, &[&["--approve", "all"], flags].concat(), turns.collect::<Vec<_>>());
         assert_eq!(results.len(), cases.len());
         for ((line, succeeds), result) in cases.iter().zip(&results) {
-            let start = if *succeeds { "The command exited with code 0" } else { "Error: The command" };
+            let start =
+                if *succeeds { "The command exited with code 0" } else { "Error: The command" };
             assert!(result.starts_with(start), "{self:?}: `{line}` gave:\n{result}");
         }
         results
@@ -82,7 +98,8 @@ impl Setting {
 }
 
 fn is_installed(program: &str) -> bool {
-    let found = Command::new(program).arg("--version").output().is_ok_and(|output| output.status.success());
+    let found =
+        Command::new(program).arg("--version").output().is_ok_and(|output| output.status.success());
     if !found {
         skip(&format!("the cases that run {program} in the sandbox; install it"));
     }
@@ -100,10 +117,14 @@ fn serve(reply: impl Fn(u16, &str) -> Vec<u8> + Send + 'static) -> u16 {
 }
 
 fn answer(mut client: impl Read + Write, reply: impl Fn(&str) -> Vec<u8>) {
-    let head: Vec<_> =
-        BufReader::new(&mut client).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<_> = BufReader::new(&mut client)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let body = reply(head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default());
-    let head = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
+    let head =
+        format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
     // A client may hang up first.
     let _ = client.write_all(&[head.as_bytes(), &body].concat());
 }

@@ -21,7 +21,13 @@ fn with_no_model_each_command_says_how_to_get_one() {
     assert_has(&project.pinion(&["init"]).exits(2).stderr, "ANTHROPIC_API_KEY");
     assert_has(&project.pinion(&["doctor"]).exits(1).stdout, "No model is configured");
     let listed = project.pinion(&["models", "--json"]).exits(0).events().remove(0);
-    assert!(listed.as_array().unwrap().iter().all(|model| model["provider"] == "local" && model["default"] == false));
+    assert!(
+        listed
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|model| model["provider"] == "local" && model["default"] == false)
+    );
 }
 
 #[test]
@@ -36,16 +42,23 @@ fn a_vendors_key_or_a_running_server_is_enough() {
     assert_has(&project.pinion(&["run", "Hello"]).exits(0).stderr, "$4 in, $20 out");
     assert_eq!(project.model.last().header("x-api-key"), Some(KEY));
     let listed = project.pinion(&["models"]).exits(0).stdout;
-    assert!(listed.starts_with("* anthropic/claude-opus") && listed.contains("ollama/mock-model"), "{listed}");
+    assert!(
+        listed.starts_with("* anthropic/claude-opus") && listed.contains("ollama/mock-model"),
+        "{listed}"
+    );
 }
 
 #[test]
 fn init_without_a_terminal_tests_and_saves_the_models_and_the_checks() {
     let project = fresh(&[("package.json", r#"{"scripts": {"test": "node --test"}}"#)]);
     let url = project.model.url();
-    let init = ["init", "--provider", "work", "--base-url", &url, "--key-stdin", "--fallback", "small"];
+    let init =
+        ["init", "--provider", "work", "--base-url", &url, "--key-stdin", "--fallback", "small"];
     project.model.push(status(401, "no"));
-    assert_has(&project.pinion_with_input(&init, b"wrong-key\n").exits(1).stderr, "refused the key");
+    assert_has(
+        &project.pinion_with_input(&init, b"wrong-key\n").exits(1).stderr,
+        "refused the key",
+    );
     assert_eq!(user_config(&project), "");
 
     project.pinion_with_input(&init, format!("{KEY}\r\n").as_bytes()).exits(0);
@@ -67,26 +80,40 @@ fn init_asks_on_a_terminal_and_does_not_show_the_key() {
     let plain = project.command(&[]);
     let mut command = portable_pty::CommandBuilder::new(plain.get_program());
     command.env_clear();
-    plain.get_envs().for_each(|(name, value)| value.into_iter().for_each(|value| command.env(name, value)));
+    plain
+        .get_envs()
+        .for_each(|(name, value)| value.into_iter().for_each(|value| command.env(name, value)));
     command.arg("init");
     command.cwd(&project.root);
-    let terminal = portable_pty::native_pty_system().openpty(portable_pty::PtySize::default()).unwrap();
+    let terminal =
+        portable_pty::native_pty_system().openpty(portable_pty::PtySize::default()).unwrap();
     let mut child = terminal.slave.spawn_command(command).unwrap();
     drop(terminal.slave);
-    let (screen, mut keyboard) = (terminal.master.try_clone_reader().unwrap(), terminal.master.take_writer().unwrap());
+    let (screen, mut keyboard) =
+        (terminal.master.try_clone_reader().unwrap(), terminal.master.take_writer().unwrap());
     let (sender, shown) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
-        std::io::BufReader::new(screen).bytes().map_while(Result::ok).try_for_each(|byte| sender.send(byte))
+        std::io::BufReader::new(screen)
+            .bytes()
+            .map_while(Result::ok)
+            .try_for_each(|byte| sender.send(byte))
     });
     let (mut seen, url) = (Vec::new(), project.model.url());
-    let answers =
-        [("Provider [", "other"), ("name for it", ""), ("Base URL", &url), ("Key (", KEY), ("Main model", "1")];
-    for (question, answer) in answers.into_iter().chain([("fall back", "2"), ("go test", "n"), ("Ready", "")]) {
+    let answers = [
+        ("Provider [", "other"),
+        ("name for it", ""),
+        ("Base URL", &url),
+        ("Key (", KEY),
+        ("Main model", "1"),
+    ];
+    for (question, answer) in
+        answers.into_iter().chain([("fall back", "2"), ("go test", "n"), ("Ready", "")])
+    {
         while !seen.ends_with(question.as_bytes()) {
             seen.push(
-                shown
-                    .recv_timeout(PATIENCE)
-                    .unwrap_or_else(|_| panic!("no {question}: {}", String::from_utf8_lossy(&seen))),
+                shown.recv_timeout(PATIENCE).unwrap_or_else(|_| {
+                    panic!("no {question}: {}", String::from_utf8_lossy(&seen))
+                }),
             );
         }
         write!(keyboard, "{answer}\r").ok();
@@ -105,7 +132,10 @@ fn a_stored_key_is_used_until_it_is_removed() {
     project.pinion_with_input(&["key", "set", "openai"], KEY.as_bytes()).exits(0);
     assert_eq!(project.pinion(&["key", "list"]).exits(0).stdout, "openai\n");
     project.run(&[], []).exits(0);
-    assert_eq!((project.model.last().format, project.model.last().model()), (Format::OpenAiResponses, "gpt-6.2-sol"));
+    assert_eq!(
+        (project.model.last().format, project.model.last().model()),
+        (Format::OpenAiResponses, "gpt-6.2-sol")
+    );
     project.pinion(&["key", "remove", "openai"]).exits(0);
     project.pinion(&["run", "Hello"]).exits(2);
 }
@@ -119,8 +149,14 @@ fn a_key_goes_to_the_keychain_where_there_is_one() {
     project.set_env("PATH", format!("{}:/usr/bin:/bin", project.beside("tmp").display()));
     project.set_env("OPENAI_BASE_URL", project.model.url());
     project.unset_env("PINION_HOME");
-    assert_has(&project.pinion_with_input(&["key", "set", "openai"], KEY.as_bytes()).exits(0).stdout, "keychain");
-    assert_lacks(&std::fs::read_to_string(project.beside("user/.config/pinion/keys.json")).unwrap(), KEY);
+    assert_has(
+        &project.pinion_with_input(&["key", "set", "openai"], KEY.as_bytes()).exits(0).stdout,
+        "keychain",
+    );
+    assert_lacks(
+        &std::fs::read_to_string(project.beside("user/.config/pinion/keys.json")).unwrap(),
+        KEY,
+    );
     project.run(&[], []).exits(0);
     assert_has(project.model.last().header("authorization").unwrap(), KEY);
     project.pinion(&["key", "remove", "openai"]).exits(0);
@@ -156,7 +192,10 @@ fn an_editor_sets_up_a_model_that_the_terminal_then_uses() {
     assert!(options["options"].as_array().unwrap().iter().all(|option| option["found"] == false));
     let params = json!({"provider": "anthropic", "key": KEY, "baseUrl": project.model.origin()});
     project.model.push(status(401, "no"));
-    assert_has(&editor.try_request("pinion/setup/save", params.clone()).unwrap_err(), "refused the key");
+    assert_has(
+        &editor.try_request("pinion/setup/save", params.clone()).unwrap_err(),
+        "refused the key",
+    );
     let saved = editor.request("pinion/setup/save", params);
     editor.wait_for_method("pinion/workspace/changed");
     assert_eq!(editor.request("pinion/model/list", json!({}))["default"], saved["id"]);

@@ -1,4 +1,5 @@
-//! What a process may be started with: pipes that are closed, full or silent, signals, and a home that is no use.
+//! What a process may be started with: pipes that are closed, full or silent, signals, and a home
+//! that is no use.
 
 use std::io::{PipeReader, Write};
 use std::os::fd::AsRawFd;
@@ -61,7 +62,8 @@ fn closed_pipes_change_no_exit_code() {
     project.set_env("PINION_LOG", "debug");
     for arguments in COMMANDS {
         let closed = || std::io::pipe().unwrap().1;
-        let run = Run::of(project.command(arguments).stdout(closed()).stderr(closed()).spawn().unwrap());
+        let run =
+            Run::of(project.command(arguments).stdout(closed()).stderr(closed()).spawn().unwrap());
         assert_eq!(run.code, project.pinion(arguments).code, "{arguments:?}");
     }
 }
@@ -99,7 +101,8 @@ fn an_interrupt_during_the_wait_for_input_gives_a_result() {
     let project = Project::new(&[]);
     let (reader, mut writer) = std::io::pipe().unwrap();
     writer.write_all(b"Half of a prompt").unwrap();
-    let child = project.command(&["run", "--json"]).stdin(reader.try_clone().unwrap()).spawn().unwrap();
+    let child =
+        project.command(&["run", "--json"]).stdin(reader.try_clone().unwrap()).spawn().unwrap();
     wait_until("the input is read", || unread_bytes(&reader) == 0);
     send(&child, libc::SIGINT);
     assert_eq!(Run::of(child).exits(130).result()["status"], "interrupted");
@@ -110,7 +113,9 @@ fn an_interrupt_during_the_wait_for_input_gives_a_result() {
 fn a_signal_ends_a_run_whose_output_nobody_reads() {
     for arguments in [&["run", "--json", "Go."][..], &["tasks", "run", "--json", "tasks.json"]] {
         let project = project();
-        project.model.extend([calls([say("word ".repeat(40_000)), read("a.ts")]), hang(say("Half"))]);
+        project
+            .model
+            .extend([calls([say("word ".repeat(40_000)), read("a.ts")]), hang(say("Half"))]);
         let (_unread, writer) = std::io::pipe().unwrap();
         let child = project.command(arguments).stdout(writer).spawn().unwrap();
         project.model.wait_for_requests(2);

@@ -11,8 +11,9 @@ const LINES: &str = "one\n2\n3\n4\n5\n6\n7\n8\nnine\n";
 
 /// A shell around Pinion says afterwards whether the terminal's settings are as they were.
 fn start_as(project: &Project, invocation: &str, arguments: &[&str], columns: u16) -> Terminal {
-    let script =
-        format!(r#"was=$(stty -g); {invocation}; code=$?; [ "$was" = "$(stty -g)" ] && echo "restored, exit $code.""#);
+    let script = format!(
+        r#"was=$(stty -g); {invocation}; code=$?; [ "$was" = "$(stty -g)" ] && echo "restored, exit $code.""#
+    );
     let mut shell = project.program("sh");
     shell.args(["-c", &script, env!("CARGO_BIN_EXE_pinion")]).args(arguments);
     Terminal::start(shell, columns, 100)
@@ -39,13 +40,19 @@ fn assert_leaves(terminal: &Terminal, code: u32) -> String {
 }
 
 fn two_edits() -> [Turn; 3] {
-    [read("a.txt"), calls([edit("a.txt", "one", "ONE"), edit("a.txt", "nine", "NINE")]), say("Edited.")]
+    [
+        read("a.txt"),
+        calls([edit("a.txt", "one", "ONE"), edit("a.txt", "nine", "NINE")]),
+        say("Edited."),
+    ]
 }
 
 fn has_colour(terminal: &Terminal) -> bool {
     let parser = terminal.parser.lock();
     let cells = (0..100).flat_map(|row| (0..40).map(move |column| (row, column)));
-    cells.filter_map(|(row, column)| parser.screen().cell(row, column)).any(|it| it.fgcolor() != vt100::Color::Default)
+    cells
+        .filter_map(|(row, column)| parser.screen().cell(row, column))
+        .any(|it| it.fgcolor() != vt100::Color::Default)
 }
 
 #[test]
@@ -153,7 +160,8 @@ fn a_conversation_and_its_pending_edits_go_on_in_another_front_end() {
     assert_has(&answer(&mut terminal, "which conversation?", &format!("{DOWN}\r")), "Do the job.");
     assert_has(&answer(&mut terminal, "Accept all 2", "a\r"), "Edited.");
     answer(&mut terminal, READY, "Said in the chat.\r");
-    terminal.wait_until("the turn's end", |screen| screen.contains("done") && screen.contains(READY));
+    terminal
+        .wait_until("the turn's end", |screen| screen.contains("done") && screen.contains(READY));
     assert_has(&project.read("a.txt"), "NINE");
     terminal.press("/undo\r");
     answer(&mut terminal, "Restored", "\x04");
@@ -179,7 +187,9 @@ fn a_plan_is_edited_then_run_and_a_written_hunk_is_undone() {
     answer(&mut terminal, "1 file written", "/review\r");
     assert_has(&project.model.last().text(), "Shout twice.");
     answer(&mut terminal, "Undo all 2", "n\r");
-    terminal.wait_until("the second hunk", |screen| screen.contains("Decide later") && !screen.contains("Undo all 2"));
+    terminal.wait_until("the second hunk", |screen| {
+        screen.contains("Decide later") && !screen.contains("Undo all 2")
+    });
     terminal.press("y\r");
     terminal.wait_for("→ Keep");
     assert_eq!(project.read("a.txt"), LINES.replace("nine", "NINE"));

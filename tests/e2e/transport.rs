@@ -1,4 +1,5 @@
-//! The language server's transport: what a careless or dying client sends must not end it, and its end must.
+//! The language server's transport: what a careless or dying client sends must not end it, and its
+//! end must.
 
 use crate::support::lsp::Editor;
 use crate::support::*;
@@ -12,7 +13,13 @@ fn malformed_frames_are_passed_over() {
     let project = Project::new(&[("a.txt", "")]);
     let mut editor = Editor::with_panel(&project);
     editor.open("a.txt");
-    let junk: [&[u8]; 5] = [b"{not json", b"[]", b"{\"id\":{},\"method\":1}", b"\xff\xfe", b"{\"id\":77,\"result\":1}"];
+    let junk: [&[u8]; 5] = [
+        b"{not json",
+        b"[]",
+        b"{\"id\":{},\"method\":1}",
+        b"\xff\xfe",
+        b"{\"id\":77,\"result\":1}",
+    ];
     junk.iter().for_each(|body| editor.send_raw(&frame(body)));
     editor.send_raw(b"stray text\r\nContent-Length: lots\r\n\r\n");
     editor.send_raw(&frame(b"{\"id\":5,\"method\":7}"));
@@ -26,7 +33,10 @@ fn malformed_frames_are_passed_over() {
     let id = editor.begin();
     editor.turn(&id, "go");
     assert_has(&project.results()[0], "a \u{fffd} b");
-    assert_has(&editor.try_request("pinion/turn/prompt", json!({ "text": 1 })).unwrap_err(), "text");
+    assert_has(
+        &editor.try_request("pinion/turn/prompt", json!({ "text": 1 })).unwrap_err(),
+        "text",
+    );
 }
 
 #[test]
@@ -69,7 +79,10 @@ fn a_broken_config_is_reported_and_mending_it_needs_no_restart() {
     let project = Project::new(&[]);
     std::fs::write(project.home.join("config.json"), "{\n  \"approve\": ,\n}").unwrap();
     let mut editor = Editor::with_panel(&project);
-    assert_has(&editor.try_request("pinion/conversation/open", json!({})).unwrap_err(), "config.json");
+    assert_has(
+        &editor.try_request("pinion/conversation/open", json!({})).unwrap_err(),
+        "config.json",
+    );
     project.configure(json!({}));
     let id = editor.begin();
     assert_eq!(editor.turn(&id, "go")["status"], "done");

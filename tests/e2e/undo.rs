@@ -29,7 +29,9 @@ fn mode(project: &Project, path: &str) -> u32 {
 
 fn files_under(folder: &Path) -> Vec<(String, u64)> {
     let files = pinion_workspace::walk::files(folder).into_iter();
-    files.map(|path| (path.to_string_lossy().into_owned(), path.metadata().unwrap().len())).collect()
+    files
+        .map(|path| (path.to_string_lossy().into_owned(), path.metadata().unwrap().len()))
+        .collect()
 }
 
 fn editor_with_all_rights(project: &Project) -> (Editor, String) {
@@ -51,10 +53,16 @@ fn a_commands_change_deletion_and_creation_are_reversed_with_modes() {
         (&json!("Do the job."), &json!(["a.txt", "d/made", "run.sh"]))
     );
 
-    assert_has(&project.pinion(&["history", "rollback", "--id", "1", "--dry-run"]).exits(0).stdout, "Would restore 3");
+    assert_has(
+        &project.pinion(&["history", "rollback", "--id", "1", "--dry-run"]).exits(0).stdout,
+        "Would restore 3",
+    );
     assert_eq!(project.read("a.txt"), "new\n");
     roll_back_all(&project);
-    assert_eq!((project.read("a.txt"), mode(&project, "run.sh"), project.exists("d")), ("old\n".into(), 0o750, false));
+    assert_eq!(
+        (project.read("a.txt"), mode(&project, "run.sh"), project.exists("d")),
+        ("old\n".into(), 0o750, false)
+    );
     project.run(&["--continue"], []).exits(0);
     assert_has(&project.model.last().text(), "rolled back your changes to: a.txt");
 
@@ -67,7 +75,10 @@ fn a_commands_change_deletion_and_creation_are_reversed_with_modes() {
 fn wrong_requests_say_what_to_do() {
     let project = Project::new(&[]);
     assert_eq!(checkpoints(&project), Vec::<Value>::new());
-    assert_has(&project.pinion(&["history", "rollback", "--id", "../x"]).exits(2).stderr, "pinion history list");
+    assert_has(
+        &project.pinion(&["history", "rollback", "--id", "../x"]).exits(2).stderr,
+        "pinion history list",
+    );
     assert_has(&project.pinion(&["history", "redo"]).exits(1).stderr, "no rollback");
 }
 
@@ -77,12 +88,18 @@ fn large_files_are_named_never_deleted_and_do_not_fill_the_store() {
     project.configure(json!({ "history": { "keep": 3 } }));
     for turn in 1..=5 {
         let script = format!("yes {turn} | head -c 9000000 > big.bin; echo {turn} > note.txt");
-        assert_has(&project.run(ALL, [shell(&script)]).exits(0).stdout, "a rollback skips: big.bin");
+        assert_has(
+            &project.run(ALL, [shell(&script)]).exits(0).stdout,
+            "a rollback skips: big.bin",
+        );
     }
     assert!(files_under(&project.home).iter().map(|(_, size)| size).sum::<u64>() < 1 << 20);
     assert_eq!(checkpoints(&project).len(), 3);
     assert_has(&roll_back_all(&project), "big.bin");
-    assert_eq!((project.read("note.txt"), project.read("big.bin").len()), ("2\n".into(), 9_000_000));
+    assert_eq!(
+        (project.read("note.txt"), project.read("big.bin").len()),
+        ("2\n".into(), 9_000_000)
+    );
 }
 
 #[test]
@@ -91,11 +108,18 @@ fn redo_after_a_restart_brings_back_files_and_conversation() {
     let (mut editor, conversation) = editor_with_all_rights(&project);
     let mut ends = Vec::new();
     for turn in 1..=3 {
-        project.model.extend([read("a.txt"), edit("a.txt", &(turn - 1).to_string(), &turn.to_string()), say("done")]);
+        project.model.extend([
+            read("a.txt"),
+            edit("a.txt", &(turn - 1).to_string(), &turn.to_string()),
+            say("done"),
+        ]);
         ends.push(editor.turn(&conversation, &format!("Turn {turn}")));
     }
     let items = editor.snapshot(&conversation)["items"].take();
-    editor.request("pinion/history/rollback", json!({ "checkpoint": ends[0]["checkpoint"], "rewindChat": true }));
+    editor.request(
+        "pinion/history/rollback",
+        json!({ "checkpoint": ends[0]["checkpoint"], "rewindChat": true }),
+    );
     let rewound = editor.snapshot(&conversation);
     assert_eq!(
         (project.read("a.txt"), &rewound["items"], &rewound["review"]),
@@ -104,9 +128,15 @@ fn redo_after_a_restart_brings_back_files_and_conversation() {
     drop(editor);
 
     let mut editor = Editor::with_panel(&project);
-    assert_eq!(editor.request("pinion/history/list", json!({})), json!({ "checkpoints": [], "canRedo": true }));
+    assert_eq!(
+        editor.request("pinion/history/list", json!({})),
+        json!({ "checkpoints": [], "canRedo": true })
+    );
     editor.request("pinion/history/redo", json!({}));
-    assert_eq!((project.read("a.txt"), editor.snapshot(&conversation)["items"].take()), ("3\n".into(), items));
+    assert_eq!(
+        (project.read("a.txt"), editor.snapshot(&conversation)["items"].take()),
+        ("3\n".into(), items)
+    );
 }
 
 #[test]
@@ -120,14 +150,21 @@ fn rewording_a_message_leaves_files_and_a_rollback_leaves_hand_edits() {
     editor.save("a.txt");
 
     let first = editor.snapshot(&conversation)["items"][0]["id"].take();
-    editor.request("pinion/turn/prompt", json!({ "conversation": conversation, "text": "Second", "replaces": first }));
+    editor.request(
+        "pinion/turn/prompt",
+        json!({ "conversation": conversation, "text": "Second", "replaces": first }),
+    );
     editor.turn_end();
     assert_lacks(&project.model.last().text(), "First wording");
     assert_eq!(project.read("a.txt"), "A\nb\nc\nmine\n");
 
     editor.type_over("a.txt", "b", "unsaved");
-    let report = editor.request("pinion/history/rollback", json!({ "checkpoint": end["checkpoint"] }));
-    assert_eq!((editor.text("a.txt"), &report["conflicts"]), ("a\nunsaved\nc\nmine\n", &json!(["a.txt"])));
+    let report =
+        editor.request("pinion/history/rollback", json!({ "checkpoint": end["checkpoint"] }));
+    assert_eq!(
+        (editor.text("a.txt"), &report["conflicts"]),
+        ("a\nunsaved\nc\nmine\n", &json!(["a.txt"]))
+    );
     assert_lacks(&project.read("a.txt"), "unsaved");
     assert_has(&report["notes"].to_string(), "until you save");
 }
@@ -140,7 +177,9 @@ fn a_save_during_a_slow_command_stays() {
     project.model.push(shell(&format!("echo x > made; {WAIT}")));
     editor.prompt(&conversation, "Go");
     // A request keeps the editor answering the server meanwhile.
-    wait_until("the command's start", || editor.snapshot(&conversation).is_object() && project.exists("made"));
+    wait_until("the command's start", || {
+        editor.snapshot(&conversation).is_object() && project.exists("made")
+    });
     editor.type_over("mine.txt", "old", "saved");
     editor.save("mine.txt");
     // The answer shows that the server has taken in the save.
@@ -160,14 +199,19 @@ fn an_ignored_file_comes_back_and_a_commit_stays() {
     project.run(ALL, [shell(script)]).exits(0);
     let git = files_under(&project.path(".git"));
     assert_has(roll_back_all(&project).lines().next().unwrap(), "commit");
-    assert_eq!((project.read("settings.local"), files_under(&project.path(".git"))), ("mine\n".into(), git));
+    assert_eq!(
+        (project.read("settings.local"), files_under(&project.path(".git"))),
+        ("mine\n".into(), git)
+    );
     assert_eq!(project.git(&["log", "--format=%s"]), "agent\n");
 }
 
 #[test]
 fn every_root_is_covered() {
     let project = Project::new(&[("../second/a.txt", "old\n")]);
-    project.run(&["--approve", "all", "--add-dir", "../second"], [shell("echo new > ../second/a.txt")]).exits(0);
+    project
+        .run(&["--approve", "all", "--add-dir", "../second"], [shell("echo new > ../second/a.txt")])
+        .exits(0);
     assert_eq!(project.read("../second/a.txt"), "new\n");
     roll_back_all(&project);
     assert_eq!(project.read("../second/a.txt"), "old\n");
@@ -176,10 +220,17 @@ fn every_root_is_covered() {
 #[test]
 fn a_turn_that_was_killed_in_a_command_can_be_rolled_back() {
     let project = Project::new(&[("a.txt", "a\n"), ("b.txt", "b\n")]);
-    project.model.extend([read("a.txt"), edit("a.txt", "a", "A"), shell(&format!("rm b.txt; {WAIT}"))]);
+    project.model.extend([
+        read("a.txt"),
+        edit("a.txt", "a", "A"),
+        shell(&format!("rm b.txt; {WAIT}")),
+    ]);
     let mut pinion = project.spawn(&["run", "--approve", "all", "Go"]);
     wait_until("the command's start", || !project.exists("b.txt"));
-    assert_has(&project.pinion(&["history", "rollback", "--id", "1"]).exits(1).stderr, "Another Pinion process");
+    assert_has(
+        &project.pinion(&["history", "rollback", "--id", "1"]).exits(1).stderr,
+        "Another Pinion process",
+    );
     pinion.kill().unwrap();
     pinion.wait().unwrap();
     roll_back_all(&project);
@@ -204,7 +255,8 @@ fn a_kill_while_many_files_land_leaves_all_or_none() {
     assert_eq!(files_under(&project.root).len(), names.len());
 }
 
-/// The workspace is a small tmpfs where the test may mount one. Elsewhere a limit on file size stands in.
+/// The workspace is a small tmpfs where the test may mount one. Elsewhere a limit on file size
+/// stands in.
 #[test]
 fn a_full_disk_changes_no_file() {
     let project = Project::new(&[]);
@@ -215,17 +267,26 @@ fn a_full_disk_changes_no_file() {
     project.model.push(call("apply_patch", json!({ "patch": patch })));
 
     let mount = "mount -t tmpfs -o size=1m none . && cd \"$PWD\"";
-    let probe = project.program("unshare").args(["-rm", "sh", "-c", mount]).stderr(Stdio::null()).status();
+    let probe =
+        project.program("unshare").args(["-rm", "sh", "-c", mount]).stderr(Stdio::null()).status();
     let (program, arguments, before, after) = match probe {
         Ok(status) if status.success() => ("unshare", &["-rm", "sh", "-c"][..], mount, "true"),
         _ => ("sh", &["-c"][..], "true", "trap '' XFSZ; ulimit -f 500"),
     };
-    let script =
-        format!("{before} && cp ../seed/* . && {after} && \"$0\" run --approve all Go >&2 && diff -r . ../seed >&2");
+    let script = format!(
+        "{before} && cp ../seed/* . && {after} && \"$0\" run --approve all Go >&2 && diff -r . ../seed >&2"
+    );
     let mut command = project.program(program);
-    command.args(arguments).args([&script, env!("CARGO_BIN_EXE_pinion")]).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args(arguments)
+        .args([&script, env!("CARGO_BIN_EXE_pinion")])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     Run::of(command.spawn().unwrap()).exits(0);
     let result = project.results().remove(0);
-    assert!(["No space left", "File too large"].iter().any(|cause| result.contains(cause)), "{result}");
+    assert!(
+        ["No space left", "File too large"].iter().any(|cause| result.contains(cause)),
+        "{result}"
+    );
     assert_eq!(checkpoints(&project), Vec::<Value>::new());
 }

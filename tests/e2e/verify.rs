@@ -3,10 +3,16 @@
 use crate::support::lsp::Editor;
 use crate::support::*;
 
-/// A project whose test passes while a.txt says "good", and which counts its runs in an ignored folder.
+/// A project whose test passes while a.txt says "good", and which counts its runs in an ignored
+/// folder.
 fn tested_project(start: &str) -> Project {
     let test = "echo run >> build/runs; grep -q good a.txt || { echo \"a.txt is $(cat a.txt)\"; exit 1; }\n";
-    let project = Project::new(&[("a.txt", start), ("test.sh", test), (".gitignore", "build/\n"), ("build/runs", "")]);
+    let project = Project::new(&[
+        ("a.txt", start),
+        ("test.sh", test),
+        (".gitignore", "build/\n"),
+        ("build/runs", ""),
+    ]);
     project.configure(json!({ "project": { "testCommand": "sh test.sh" } }));
     project
 }
@@ -18,24 +24,37 @@ fn runs(project: &Project) -> usize {
 #[test]
 fn a_failure_is_fed_back_three_times_at_most() {
     let project = tested_project("good");
-    let repaired =
-        project.run(&["--approve", "edits"], [write("a.txt", "bad"), say("Done."), write("a.txt", "good again")]);
+    let repaired = project.run(
+        &["--approve", "edits"],
+        [write("a.txt", "bad"), say("Done."), write("a.txt", "good again")],
+    );
     assert_eq!(repaired.exits(0).result()["verification"]["state"], "verified");
     assert_has(&project.model.last().text(), "a.txt is bad");
 
     let project = tested_project("good");
     let run = project.run(&["--approve", "edits"], [write("a.txt", "bad")]).exits(1);
-    assert_eq!((run.result()["verification"]["state"].as_str(), runs(&project)), (Some("failing"), 4));
+    assert_eq!(
+        (run.result()["verification"]["state"].as_str(), runs(&project)),
+        (Some("failing"), 4)
+    );
 }
 
 #[test]
 fn checks_run_only_when_they_can_say_something_new() {
     let project = tested_project("good");
-    assert_eq!(project.run(&["--approve", "all"], [read("a.txt")]).exits(0).result()["verification"], Value::Null);
+    assert_eq!(
+        project.run(&["--approve", "all"], [read("a.txt")]).exits(0).result()["verification"],
+        Value::Null
+    );
     assert_eq!(runs(&project), 0);
 
-    let run = project.run(&["--approve", "all"], [write("a.txt", "very good"), shell("sh test.sh")]).exits(0);
-    assert_eq!((run.result()["verification"]["state"].as_str(), runs(&project)), (Some("verified"), 1));
+    let run = project
+        .run(&["--approve", "all"], [write("a.txt", "very good"), shell("sh test.sh")])
+        .exits(0);
+    assert_eq!(
+        (run.result()["verification"]["state"].as_str(), runs(&project)),
+        (Some("verified"), 1)
+    );
 
     project.run(&["--approve", "all"], [shell("sh test.sh"), write("a.txt", "good too")]).exits(0);
     assert_eq!(runs(&project), 3);
@@ -54,7 +73,10 @@ fn the_same_command_in_another_folder_does_not_stand_for_the_check() {
 fn an_old_failure_is_reported_and_repaired_only_if_it_is_the_task() {
     for (flags, requests) in [(&[][..], 3), (&["--type", "fix"], 6)] {
         let project = tested_project("bad");
-        let run = project.run(&[&["--approve", "all"], flags].concat(), [shell("sh test.sh"), write("other.txt", "x")]);
+        let run = project.run(
+            &[&["--approve", "all"], flags].concat(),
+            [shell("sh test.sh"), write("other.txt", "x")],
+        );
         assert_eq!(run.result()["verification"]["state"], "failing");
         assert_eq!(project.model.requests().len(), requests);
     }
@@ -68,7 +90,9 @@ fn a_timeout_or_a_skip_is_not_checked() {
     let run = project.run(&["--approve", "edits"], [write("a.txt", "a")]).exits(0);
     assert_eq!(run.result()["verification"]["state"], "not-checked");
 
-    project.configure(json!({ "approve": "edits", "project": { "testCommand": "echo began; sleep 600" } }));
+    project.configure(
+        json!({ "approve": "edits", "project": { "testCommand": "echo began; sleep 600" } }),
+    );
     project.model.push(write("b.txt", "b"));
     let mut editor = Editor::with_panel(&project);
     let id = editor.begin();
@@ -82,7 +106,10 @@ fn a_timeout_or_a_skip_is_not_checked() {
 fn pending_edits_are_reviewed_before_a_check_runs() {
     let project = tested_project("old");
     let run = project.run(&[], [write("a.txt", "good")]).exits(3);
-    assert_eq!((run.result()["verification"]["state"].as_str(), runs(&project)), (Some("not-checked"), 0));
+    assert_eq!(
+        (run.result()["verification"]["state"].as_str(), runs(&project)),
+        (Some("not-checked"), 0)
+    );
     assert_eq!(project.read("a.txt"), "old");
 }
 
@@ -93,8 +120,7 @@ fn new_errors_in_the_editor_are_fed_back_and_old_ones_are_not() {
     project.model.push(edit("a.ts", "a", "b").after(&gate));
     let mut editor = Editor::with_panel(&project);
     let file = editor.file("a.ts");
-    let problem =
-        |line: u32, message: &str| json!({ "file": file, "line": line, "severity": "error", "message": message });
+    let problem = |line: u32, message: &str| json!({ "file": file, "line": line, "severity": "error", "message": message });
     editor.diagnostics = vec![problem(0, "An old one")];
     let id = editor.begin();
     editor.prompt(&id, "go");
@@ -110,7 +136,10 @@ fn new_errors_in_the_editor_are_fed_back_and_old_ones_are_not() {
 fn a_plan_changes_nothing_until_the_user_approves_their_own_version_of_it() {
     let project = Project::new(&[("a.txt", "a\n")]);
     let attempts = || [edit("a.txt", "a", "b"), shell("touch made"), say("1. Change a to b.")];
-    assert_eq!(project.run(&["--plan", "--approve", "all"], attempts()).exits(0).result()["text"], "1. Change a to b.");
+    assert_eq!(
+        project.run(&["--plan", "--approve", "all"], attempts()).exits(0).result()["text"],
+        "1. Change a to b."
+    );
     assert!(project.results().iter().all(|result| result.starts_with("Error: ")));
 
     project.model.extend(attempts().into_iter().chain([edit("a.txt", "a", "c")]));
@@ -118,10 +147,12 @@ fn a_plan_changes_nothing_until_the_user_approves_their_own_version_of_it() {
     let id = editor.begin();
     editor.prompt(&id, "/plan change it");
     let question = editor.question();
-    assert_eq!((&question["kind"], &question["subject"]), (&json!("plan"), &json!("1. Change a to b.")));
+    assert_eq!(
+        (&question["kind"], &question["subject"]),
+        (&json!("plan"), &json!("1. Change a to b."))
+    );
     assert!(project.read("a.txt") == "a\n" && !project.exists("made"));
-    let answer =
-        json!({ "conversation": id, "question": question["id"], "choice": "runEdits", "text": "1. Change a to c." });
+    let answer = json!({ "conversation": id, "question": question["id"], "choice": "runEdits", "text": "1. Change a to c." });
     editor.request("pinion/question/answer", answer);
     editor.turn_end();
     assert_has(&project.model.last().text(), "this version now:\n1. Change a to c.");
@@ -131,8 +162,13 @@ fn a_plan_changes_nothing_until_the_user_approves_their_own_version_of_it() {
 #[test]
 fn the_agents_question_is_asked_or_else_listed() {
     let project = Project::new(&[]);
-    let ask = || call("ask_user", json!({ "question": "Tabs or spaces?", "choices": ["Tabs", "Spaces"] }));
-    assert_eq!(project.run(&[], [ask()]).exits(0).result()["openQuestions"], json!(["Tabs or spaces?"]));
+    let ask = || {
+        call("ask_user", json!({ "question": "Tabs or spaces?", "choices": ["Tabs", "Spaces"] }))
+    };
+    assert_eq!(
+        project.run(&[], [ask()]).exits(0).result()["openQuestions"],
+        json!(["Tabs or spaces?"])
+    );
 
     project.model.push(ask());
     let mut editor = Editor::with_panel(&project);

@@ -20,7 +20,9 @@ impl Home {
             return Ok(Self::at(std::path::absolute(dir)?));
         }
         let platform = etcetera::choose_base_strategy().map_err(|_| {
-            io::Error::other("no home folder was found; set PINION_HOME to a folder that Pinion may use")
+            io::Error::other(
+                "no home folder was found; set PINION_HOME to a folder that Pinion may use",
+            )
         })?;
         Ok(Self {
             config: platform.config_dir().join("pinion"),
@@ -54,7 +56,8 @@ impl Home {
         &self.cache
     }
 
-    /// All three folders. They are hidden from commands and the model, and left out of checkpoints and copies.
+    /// All three folders. They are hidden from commands and the model, and left out of checkpoints
+    /// and copies.
     pub fn folders(&self) -> [PathBuf; 3] {
         [&self.config, &self.data, &self.cache].map(PathBuf::clone)
     }
@@ -75,11 +78,13 @@ pub fn user_dir() -> Option<PathBuf> {
     etcetera::home_dir().ok()
 }
 
-/// A name that a person can recognise, then a hash of the real path, so every route to a folder finds the same state.
+/// A name that a person can recognise, then a hash of the real path, so every route to a folder
+/// finds the same state.
 fn workspace_key(root: &Path) -> String {
     let real = root.canonicalize().unwrap_or_else(|_| root.to_owned());
     let name = real.file_name().unwrap_or_default().to_string_lossy();
-    let name: String = name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(24).collect();
+    let name: String =
+        name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(24).collect();
     let hash = blake3::hash(real.as_os_str().as_encoded_bytes()).to_hex();
     format!("{name}-{}", &hash[..16])
 }

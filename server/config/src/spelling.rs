@@ -18,5 +18,8 @@ pub fn likely_meant<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Opt
 }
 
 fn likeness(name: &str, candidate: &str) -> f64 {
-    strsim::jaro_winkler(&truncate::head(name, COMPARED_BYTES).to_lowercase(), &candidate.to_lowercase())
+    strsim::jaro_winkler(
+        &truncate::head(name, COMPARED_BYTES).to_lowercase(),
+        &candidate.to_lowercase(),
+    )
 }

@@ -1,4 +1,5 @@
-//! Small versioned JSON files that several processes share: read freely, changed under a lock, replaced whole.
+//! Small versioned JSON files that several processes share: read freely, changed under a lock,
+//! replaced whole.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
@@ -26,22 +27,29 @@ pub fn read<T: DeserializeOwned + Default>(path: &Path) -> io::Result<T> {
         Err(error) => return Err(problem(format!("can't be read: {error}"))),
     };
     let damaged = |error| problem(format!("is damaged ({error}); mend or delete it"));
-    let Versioned::<serde_json::Value> { version, state } = serde_json::from_slice(&bytes).map_err(damaged)?;
+    let Versioned::<serde_json::Value> { version, state } =
+        serde_json::from_slice(&bytes).map_err(damaged)?;
     if version > VERSION {
-        return Err(problem(format!("was written by a newer Pinion (format {version}); update Pinion to use it")));
+        return Err(problem(format!(
+            "was written by a newer Pinion (format {version}); update Pinion to use it"
+        )));
     }
     serde_json::from_value(state).map_err(damaged)
 }
 
 /// Reads the file again under the lock, so that no other process's change is lost.
-pub fn update<T: Serialize + DeserializeOwned + Default>(path: &Path, change: impl FnOnce(&mut T)) -> io::Result<()> {
+pub fn update<T: Serialize + DeserializeOwned + Default>(
+    path: &Path,
+    change: impl FnOnce(&mut T),
+) -> io::Result<()> {
     let _lock = lock(&path.with_extension("lock"))?;
     let mut state = read(path)?;
     change(&mut state);
     replace(path, &serde_json::to_vec_pretty(&Versioned { version: VERSION, state })?)
 }
 
-/// For state that one process writes often: it survives a kill, but nothing waits for it to reach the disk.
+/// For state that one process writes often: it survives a kill, but nothing waits for it to reach
+/// the disk.
 pub fn write_quickly(path: &Path, state: impl Serialize) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     file.write_all(&serde_json::to_vec_pretty(&Versioned { version: VERSION, state })?)?;
@@ -83,7 +91,11 @@ pub struct Stamp {
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
         let metadata = path.metadata().ok()?;
-        Some(Self { len: metadata.len(), modified: metadata.modified().ok(), identity: identity(&metadata) })
+        Some(Self {
+            len: metadata.len(),
+            modified: metadata.modified().ok(),
+            identity: identity(&metadata),
+        })
     }
 }
 

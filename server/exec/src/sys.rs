@@ -58,8 +58,9 @@ fn with_message<const N: usize, T>(transfer: impl FnOnce(&mut libc::msghdr) -> T
     let (mut byte, mut control) = (0_u8, [0_u64; 8]);
     let mut data = libc::iovec { iov_base: (&raw mut byte).cast(), iov_len: 1 };
     // SAFETY: all zeros is an empty message, and CMSG_SPACE only computes a size.
-    let (mut message, space) =
-        unsafe { (std::mem::zeroed::<libc::msghdr>(), libc::CMSG_SPACE(size_of::<[RawFd; N]>() as u32)) };
+    let (mut message, space) = unsafe {
+        (std::mem::zeroed::<libc::msghdr>(), libc::CMSG_SPACE(size_of::<[RawFd; N]>() as u32))
+    };
     message.msg_iov = &mut data;
     message.msg_iovlen = 1;
     message.msg_control = control.as_mut_ptr().cast();
@@ -67,20 +68,26 @@ fn with_message<const N: usize, T>(transfer: impl FnOnce(&mut libc::msghdr) -> T
     transfer(&mut message)
 }
 
-pub fn send_descriptors<const N: usize>(socket: &UnixStream, descriptors: [BorrowedFd<'_>; N]) -> io::Result<()> {
+pub fn send_descriptors<const N: usize>(
+    socket: &UnixStream,
+    descriptors: [BorrowedFd<'_>; N],
+) -> io::Result<()> {
     // SAFETY: the message has room for one header and `N` descriptors.
     with_message::<N, _>(|message| unsafe {
         let header = libc::CMSG_FIRSTHDR(message);
         (*header).cmsg_level = libc::SOL_SOCKET;
         (*header).cmsg_type = libc::SCM_RIGHTS;
         (*header).cmsg_len = libc::CMSG_LEN(size_of::<[RawFd; N]>() as u32) as _;
-        libc::CMSG_DATA(header).cast::<[RawFd; N]>().write_unaligned(descriptors.map(|fd| fd.as_raw_fd()));
+        libc::CMSG_DATA(header)
+            .cast::<[RawFd; N]>()
+            .write_unaligned(descriptors.map(|fd| fd.as_raw_fd()));
         check(libc::sendmsg(socket.as_raw_fd(), message, 0)).map(drop)
     })
 }
 
 pub fn receive_descriptors<const N: usize>(socket: &UnixStream) -> io::Result<[OwnedFd; N]> {
-    // SAFETY: the header is read only if it holds exactly `N` descriptors, which the kernel has just made ours.
+    // SAFETY: the header is read only if it holds exactly `N` descriptors, which the kernel has
+    // just made ours.
     let descriptors = with_message::<N, _>(|message| unsafe {
         let length = check(libc::recvmsg(socket.as_raw_fd(), message, 0))?;
         let header = libc::CMSG_FIRSTHDR(message);
@@ -88,7 +95,10 @@ pub fn receive_descriptors<const N: usize>(socket: &UnixStream) -> io::Result<[O
         if length == 0 || header.is_null() || u64::from(expected) != (*header).cmsg_len as u64 {
             return Err(io::Error::from(io::ErrorKind::UnexpectedEof));
         }
-        Ok(libc::CMSG_DATA(header).cast::<[RawFd; N]>().read_unaligned().map(|fd| OwnedFd::from_raw_fd(fd)))
+        Ok(libc::CMSG_DATA(header)
+            .cast::<[RawFd; N]>()
+            .read_unaligned()
+            .map(|fd| OwnedFd::from_raw_fd(fd)))
     })?;
     descriptors.iter().try_for_each(set_close_on_exec)?;
     Ok(descriptors)

@@ -36,13 +36,20 @@ impl From<io::Error> for Failure {
 }
 
 /// Completes `path` and checks it against the pinned checksum.
-pub async fn download(hub: &Hub, repository: &str, source: &Source, path: &Path, progress: &Progress) -> Result<()> {
+pub async fn download(
+    hub: &Hub,
+    repository: &str,
+    source: &Source,
+    path: &Path,
+    progress: &Progress,
+) -> Result<()> {
     let client = client_builder()
         .user_agent(concat!("pinion-local/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(30))
         .read_timeout(hub.timeout)
         .build()?;
-    let transfer = Transfer { client, hub, url: hub.url(repository, source.name), source, path, progress };
+    let transfer =
+        Transfer { client, hub, url: hub.url(repository, source.name), source, path, progress };
     transfer.complete().await.with_context(|| {
         format!(
             "could not download {} from {} (check the network, HF_ENDPOINT and HF_TOKEN; the next run resumes)",
@@ -61,7 +68,10 @@ pub async fn download(hub: &Hub, repository: &str, source: &Source, path: &Path,
     Ok(())
 }
 
-#[allow(deprecated, reason = "ring builds without the CMake and assembler that the other provider can need")]
+#[allow(
+    deprecated,
+    reason = "ring builds without the CMake and assembler that the other provider can need"
+)]
 pub fn client_builder() -> ClientBuilder {
     let _ = rustls::crypto::ring::default_provider().install_default();
     Client::builder()
@@ -91,7 +101,10 @@ impl Transfer<'_> {
                     if fruitless == FRUITLESS_ATTEMPTS {
                         return Err(error);
                     }
-                    self.progress.say(&format!("The download stopped ({}); trying again", error.root_cause()));
+                    self.progress.say(&format!(
+                        "The download stopped ({}); trying again",
+                        error.root_cause()
+                    ));
                     tokio::time::sleep(Duration::from_secs((fruitless * fruitless).into())).await;
                 }
             }
@@ -110,11 +123,15 @@ impl Transfer<'_> {
         }
         let mut response = request.send().await?;
         let mut file = match response.status() {
-            StatusCode::PARTIAL_CONTENT => File::options().create(true).append(true).open(self.path)?,
+            StatusCode::PARTIAL_CONTENT => {
+                File::options().create(true).append(true).open(self.path)?
+            }
             StatusCode::OK => {
                 // A sign-in page must not take the place of gigabytes already fetched.
                 if response.content_length().is_some_and(|size| size != self.source.size) {
-                    return Err(Failure::Lasting(anyhow!("the server offers a file of another size")));
+                    return Err(Failure::Lasting(anyhow!(
+                        "the server offers a file of another size"
+                    )));
                 }
                 done = 0;
                 File::create(self.path)?
@@ -147,7 +164,8 @@ pub fn length(path: &Path) -> u64 {
 }
 
 pub fn is_intact(source: &Source, path: &Path, progress: &Progress) -> bool {
-    length(path) == source.size && checksum(source, path, progress).is_ok_and(|sum| sum == source.sha256)
+    length(path) == source.size
+        && checksum(source, path, progress).is_ok_and(|sum| sum == source.sha256)
 }
 
 fn checksum(source: &Source, path: &Path, progress: &Progress) -> io::Result<String> {

@@ -1,4 +1,5 @@
-//! Draws a reply from the model, reusing what it has read before and guessing ahead where it copies.
+//! Draws a reply from the model, reusing what it has read before and guessing ahead where it
+//! copies.
 
 use anyhow::{Context, Result};
 
@@ -7,7 +8,8 @@ use crate::vocabulary::Vocabulary;
 
 /// Prompt tokens read between two looks at whether anyone still listens.
 const READ_BATCH: usize = 32;
-/// Sampling passes over tokens less likely than this share of the likeliest; in code they are mostly mistakes.
+/// Sampling passes over tokens less likely than this share of the likeliest; in code they are
+/// mostly mistakes.
 const LEAST_LIKELIHOOD: f32 = 0.05;
 
 pub struct Job {
@@ -48,7 +50,8 @@ pub fn generate(
     if listener.has_left() {
         return Ok(outcome);
     }
-    outcome.reused = model.seen().iter().zip(earlier).take_while(|(seen, token)| seen == token).count();
+    outcome.reused =
+        model.seen().iter().zip(earlier).take_while(|(seen, token)| seen == token).count();
     model.rewind(outcome.reused);
     for batch in earlier[outcome.reused..].chunks(READ_BATCH) {
         model.read(batch)?;
@@ -90,15 +93,18 @@ pub fn generate(
 
 /// What followed the last time that the text ended as it does now.
 ///
-/// A fix mostly copies its prompt, and a pass over four tokens costs little more than a pass over one, because
-/// fetching the weights takes most of the time. The model checks each guess, so the reply stays the same.
+/// A fix mostly copies its prompt, and a pass over four tokens costs little more than a pass over
+/// one, because fetching the weights takes most of the time. The model checks each guess, so the
+/// reply stays the same.
 fn guess(text: &[u32]) -> Vec<u32> {
     const SURE_MATCH: usize = 8;
     let matched = |end: usize| {
         let pairs = text[..end].iter().rev().zip(text.iter().rev());
         pairs.take(2 * SURE_MATCH).take_while(|(earlier, latest)| earlier == latest).count()
     };
-    let Some((length, end)) = (1..text.len()).map(|end| (matched(end), end)).max() else { return Vec::new() };
+    let Some((length, end)) = (1..text.len()).map(|end| (matched(end), end)).max() else {
+        return Vec::new();
+    };
     // With the token before them these make batches of four and eight, which suit candle's kernels.
     let count = match length {
         ..2 => 0,

@@ -14,18 +14,26 @@ pub struct Hub {
 
 impl Hub {
     pub fn from_environment(variable: impl Fn(&str) -> Option<String>) -> Self {
-        let variable = |name| variable(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let variable = |name| {
+            variable(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+        };
         let folder = |name| variable(name).map(expand_home);
-        let user_cache = folder("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
+        let user_cache =
+            folder("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
         let home = folder("HF_HOME").or_else(|| Some(user_cache?.join("huggingface")));
-        let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
-        let is_on = |value: String| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str());
-        let timeout = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok());
+        let endpoint =
+            variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
+        let is_on =
+            |value: String| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str());
+        let timeout =
+            variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse::<u32>().ok());
         Self {
             endpoint: endpoint.trim_end_matches('/').to_owned(),
             token: variable("HF_TOKEN"),
             offline: variable("HF_HUB_OFFLINE").is_some_and(is_on),
-            timeout: Duration::from_secs(timeout.filter(|&seconds| seconds > 0).unwrap_or(60).into()),
+            timeout: Duration::from_secs(
+                timeout.filter(|&seconds| seconds > 0).unwrap_or(60).into(),
+            ),
             cache: folder("HF_HUB_CACHE").or_else(|| Some(home?.join("hub"))),
         }
     }
@@ -46,8 +54,15 @@ impl Hub {
     /// Where `file` would be in each snapshot of the shared cache. That cache is only ever read.
     pub fn cached(&self, repository: &str, file: &str) -> Vec<PathBuf> {
         let Some(cache) = &self.cache else { return Vec::new() };
-        let snapshots = cache.join(format!("models--{}", repository.replace('/', "--"))).join("snapshots");
-        snapshots.read_dir().into_iter().flatten().flatten().map(|snapshot| snapshot.path().join(file)).collect()
+        let snapshots =
+            cache.join(format!("models--{}", repository.replace('/', "--"))).join("snapshots");
+        snapshots
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|snapshot| snapshot.path().join(file))
+            .collect()
     }
 }
 

@@ -1,8 +1,8 @@
 //! Pinion's built-in model: a small language model that runs on the CPU and answers on loopback.
 //!
-//! `prepare` turns the published files (`hub`, `download`) into one quantised file (`quantise`, `weights`).
-//! `server` takes a chat `request`, has the `vocabulary` lay it out, and streams what `generate` draws
-//! from the `transformer`.
+//! `prepare` turns the published files (`hub`, `download`) into one quantised file (`quantise`,
+//! `weights`). `server` takes a chat `request`, has the `vocabulary` lay it out, and streams what
+//! `generate` draws from the `transformer`.
 
 mod download;
 mod generate;
@@ -80,7 +80,8 @@ async fn run(command: Command, dir: Option<PathBuf>) -> Result<()> {
 }
 
 async fn serve(spec: &Spec, hub: &Hub, dir: &Path) -> Result<()> {
-    // The pipe closes however the parent ends, on every platform. An unfinished download resumes next time.
+    // The pipe closes however the parent ends, on every platform. An unfinished download resumes
+    // next time.
     std::thread::spawn(|| {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         std::process::exit(0);
@@ -96,7 +97,10 @@ async fn serve(spec: &Spec, hub: &Hub, dir: &Path) -> Result<()> {
 fn default_dir() -> Result<PathBuf> {
     let cache = match std::env::var_os("PINION_HOME").filter(|home| !home.is_empty()) {
         Some(home) => PathBuf::from(home).join("cache"),
-        None => etcetera::choose_base_strategy().context("no home folder; pass --dir")?.cache_dir().join("pinion"),
+        None => etcetera::choose_base_strategy()
+            .context("no home folder; pass --dir")?
+            .cache_dir()
+            .join("pinion"),
     };
     Ok(cache.join("models"))
 }

@@ -1,4 +1,5 @@
-//! Gets from nothing to the quantised model file, once, however many processes ask at the same time.
+//! Gets from nothing to the quantised model file, once, however many processes ask at the same
+//! time.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -17,7 +18,8 @@ pub async fn prepare(spec: &Spec, hub: &Hub, dir: &Path, progress: &Progress) ->
     if prepared.exists() {
         return Ok(prepared);
     }
-    let _lock = lock(spec, dir, progress).with_context(|| format!("cannot keep the model in {}", dir.display()))?;
+    let _lock = lock(spec, dir, progress)
+        .with_context(|| format!("cannot keep the model in {}", dir.display()))?;
     if prepared.exists() {
         return Ok(prepared);
     }
@@ -34,7 +36,10 @@ pub async fn prepare(spec: &Spec, hub: &Hub, dir: &Path, progress: &Progress) ->
         .with_context(|| format!("cannot write {}", unfinished.display()))?;
     fs::rename(&unfinished, &prepared)?;
     if let Err(error) = fs::remove_dir_all(&scratch) {
-        progress.say(&format!("{} is no longer needed, but could not be deleted: {error}", scratch.display()));
+        progress.say(&format!(
+            "{} is no longer needed, but could not be deleted: {error}",
+            scratch.display()
+        ));
     }
     Ok(prepared)
 }
@@ -54,19 +59,28 @@ fn lock(spec: &Spec, dir: &Path, progress: &Progress) -> Result<File> {
 }
 
 /// Finds or downloads each of the spec's sources, and returns their paths in order.
-async fn gather(spec: &Spec, hub: &Hub, scratch: &Path, progress: &Progress) -> Result<Vec<PathBuf>> {
+async fn gather(
+    spec: &Spec,
+    hub: &Hub,
+    scratch: &Path,
+    progress: &Progress,
+) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     let mut wanted: Vec<(&Source, PathBuf)> = Vec::new();
     for source in spec.sources() {
         let cached = hub.cached(spec.repository, source.name);
-        let path = cached.into_iter().find(|path| is_intact(source, path, progress)).unwrap_or_else(|| {
-            wanted.push((source, scratch.join(source.name)));
-            scratch.join(source.name)
-        });
+        let path = cached
+            .into_iter()
+            .find(|path| is_intact(source, path, progress))
+            .unwrap_or_else(|| {
+                wanted.push((source, scratch.join(source.name)));
+                scratch.join(source.name)
+            });
         paths.push(path);
     }
 
-    let missing: u64 = wanted.iter().map(|(source, path)| source.size.saturating_sub(length(path))).sum();
+    let missing: u64 =
+        wanted.iter().map(|(source, path)| source.size.saturating_sub(length(path))).sum();
     ensure!(
         missing == 0 || !hub.offline,
         "{} is not on this machine and HF_HUB_OFFLINE is set; unset it to download {}",

@@ -26,7 +26,9 @@ impl Progress {
     }
 
     pub fn json() -> Self {
-        Self::new(Duration::from_secs(2), |message| print_json(&json!({ "type": "progress", "message": message })))
+        Self::new(Duration::from_secs(2), |message| {
+            print_json(&json!({ "type": "progress", "message": message }))
+        })
     }
 
     pub fn say(&self, message: &str) {

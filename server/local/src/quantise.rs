@@ -1,4 +1,5 @@
-//! Shrinks published safetensors to about a third, reading a band of rows at a time to keep memory low.
+//! Shrinks published safetensors to about a third, reading a band of rows at a time to keep memory
+//! low.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -22,7 +23,8 @@ pub fn quantise(shards: &[PathBuf], progress: &Progress) -> Result<Vec<(String, 
     let mut done = 0;
     let mut tensors = Vec::new();
     for shard in shards {
-        let (data_start, header) = read_header(shard).with_context(|| format!("cannot read {}", shard.display()))?;
+        let (data_start, header) =
+            read_header(shard).with_context(|| format!("cannot read {}", shard.display()))?;
         for name in header.offset_keys() {
             let info = header.info(&name).context("a listed tensor is missing")?;
             let tensor = quantise_tensor(shard, data_start, info, precision(&name, &info.shape))
@@ -35,25 +37,39 @@ pub fn quantise(shards: &[PathBuf], progress: &Progress) -> Result<Vec<(String, 
     Ok(tensors)
 }
 
-/// The embedding also scores the output, and keys and values are small; all three suffer most from four bits.
+/// The embedding also scores the output, and keys and values are small; all three suffer most from
+/// four bits.
 fn precision(name: &str, shape: &[usize]) -> GgmlDType {
     let delicate = ["embed_tokens", "k_proj", "v_proj"].iter().any(|part| name.contains(part));
     match shape {
-        [_, columns] if !delicate && columns.is_multiple_of(GgmlDType::Q4K.block_size()) => GgmlDType::Q4K,
+        [_, columns] if !delicate && columns.is_multiple_of(GgmlDType::Q4K.block_size()) => {
+            GgmlDType::Q4K
+        }
         [_, _] => GgmlDType::Q8_0,
         _ => GgmlDType::F32,
     }
 }
 
-fn quantise_tensor(shard: &Path, data_start: u64, info: &TensorInfo, precision: GgmlDType) -> Result<QTensor> {
+fn quantise_tensor(
+    shard: &Path,
+    data_start: u64,
+    info: &TensorInfo,
+    precision: GgmlDType,
+) -> Result<QTensor> {
     ensure!(info.dtype == safetensors::Dtype::BF16, "expected BF16 values, found {}", info.dtype);
     let columns = *info.shape.last().context("the tensor has no dimensions")?;
     let row_bytes = columns * DType::BF16.size_in_bytes();
     let (start, end) = info.data_offsets;
     let offsets: Vec<usize> = (start..end).step_by(BAND * row_bytes).collect();
     let quantise_band = |offset: usize| -> Result<Vec<u8>> {
-        let bytes = read_at(shard, data_start + offset as u64, (end - offset).min(BAND * row_bytes))?;
-        let rows = Tensor::from_raw_buffer(&bytes, DType::BF16, &[bytes.len() / row_bytes, columns], &Device::Cpu)?;
+        let bytes =
+            read_at(shard, data_start + offset as u64, (end - offset).min(BAND * row_bytes))?;
+        let rows = Tensor::from_raw_buffer(
+            &bytes,
+            DType::BF16,
+            &[bytes.len() / row_bytes, columns],
+            &Device::Cpu,
+        )?;
         Ok(QTensor::quantize(&rows, precision)?.data()?.into_owned())
     };
     let blocks = offsets.into_par_iter().map(quantise_band).collect::<Result<Vec<_>>>()?.concat();

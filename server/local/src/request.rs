@@ -70,12 +70,16 @@ pub fn parse(body: &[u8], vocabulary: &Vocabulary, window: usize) -> Result<Job,
     if !(0.0..=2.0).contains(&temperature) {
         return Err(Refusal::invalid("\"temperature\" must be from 0 to 2"));
     }
-    let max_tokens = request.max_completion_tokens.or(request.max_tokens).unwrap_or(DEFAULT_MAX_TOKENS);
+    let max_tokens =
+        request.max_completion_tokens.or(request.max_tokens).unwrap_or(DEFAULT_MAX_TOKENS);
     if max_tokens == 0 || request.messages.is_empty() {
-        return Err(Refusal::invalid("A request needs a message, and room for at least one token of reply"));
+        return Err(Refusal::invalid(
+            "A request needs a message, and room for at least one token of reply",
+        ));
     }
     let messages = request.messages.into_iter().map(message).collect::<Result<Vec<_>, _>>()?;
-    let prompt = vocabulary.prompt(&messages).map_err(|error| Refusal::invalid(format!("{error:#}")))?;
+    let prompt =
+        vocabulary.prompt(&messages).map_err(|error| Refusal::invalid(format!("{error:#}")))?;
     if prompt.len() >= window {
         return Err(Refusal::overflow(window, &format!("{} tokens", prompt.len())));
     }
@@ -93,7 +97,9 @@ fn message(WireMessage { role, content }: WireMessage) -> Result<Message, Refusa
         Some(Content::Text(text)) => text,
         Some(Content::Parts(parts)) => {
             let texts: Option<Vec<_>> = parts.into_iter().map(|part| part.text).collect();
-            texts.ok_or_else(|| Refusal::invalid("The built-in model does not support images"))?.join("\n\n")
+            texts
+                .ok_or_else(|| Refusal::invalid("The built-in model does not support images"))?
+                .join("\n\n")
         }
     };
     Ok(Message { role, text })
@@ -111,7 +117,9 @@ impl Refusal {
     }
 
     pub fn overflow(window: usize, found: &str) -> Self {
-        let message = format!("This model's maximum context length is {window} tokens, and the messages hold {found}");
+        let message = format!(
+            "This model's maximum context length is {window} tokens, and the messages hold {found}"
+        );
         Self { code: "context_length_exceeded", ..Self::invalid(message) }
     }
 
@@ -123,7 +131,8 @@ impl Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let error = json!({ "message": self.message, "type": "invalid_request_error", "code": self.code });
+        let error =
+            json!({ "message": self.message, "type": "invalid_request_error", "code": self.code });
         (self.status, Json(json!({ "error": error }))).into_response()
     }
 }

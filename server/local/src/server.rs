@@ -1,4 +1,5 @@
-//! The loopback endpoint: checks the token, queues requests for the one model and streams each reply.
+//! The loopback endpoint: checks the token, queues requests for the one model and streams each
+//! reply.
 
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -50,18 +51,24 @@ impl Server {
     pub async fn load(spec: &Spec, path: &Path) -> Result<Self> {
         let read = || {
             let weights = Weights::open(path)?;
-            let (vocabulary, model) =
-                rayon::join(|| Vocabulary::parse(weights.tokenizer()?), || Transformer::load(&weights, spec.shape));
+            let (vocabulary, model) = rayon::join(
+                || Vocabulary::parse(weights.tokenizer()?),
+                || Transformer::load(&weights, spec.shape),
+            );
             anyhow::Ok((vocabulary?, model?))
         };
-        let (vocabulary, model) =
-            read().with_context(|| format!("cannot load {} (delete it to have it made again)", path.display()))?;
+        let (vocabulary, model) = read().with_context(|| {
+            format!("cannot load {} (delete it to have it made again)", path.display())
+        })?;
         let secret: [u8; 32] = ring::rand::generate(&ring::rand::SystemRandom::new())
             .map_err(|_| anyhow!("the system gave no random bytes"))?
             .expose();
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on loopback")?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .await
+            .context("cannot listen on loopback")?;
         let (name, window) = (spec.name, spec.shape.window);
-        let shared = Shared { name, window, token: hex(&secret), vocabulary, model: Mutex::new(model) };
+        let shared =
+            Shared { name, window, token: hex(&secret), vocabulary, model: Mutex::new(model) };
         Ok(Self { address: listener.local_addr()?, listener, shared: Arc::new(shared) })
     }
 
@@ -74,15 +81,24 @@ impl Server {
     }
 
     pub async fn run(self) -> Result<()> {
-        let router = Router::new().route("/v1/chat/completions", post(chat)).with_state(self.shared);
+        let router =
+            Router::new().route("/v1/chat/completions", post(chat)).with_state(self.shared);
         Ok(axum::serve(self.listener, router).await?)
     }
 }
 
-async fn chat(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Body) -> Result<impl IntoResponse, Refusal> {
-    let offered = headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
+async fn chat(
+    State(shared): State<Arc<Shared>>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<impl IntoResponse, Refusal> {
+    let offered = headers
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
     // Comparing digests keeps the time taken from telling how much of a guess was right.
-    if digest(&SHA256, offered.unwrap_or_default()).as_ref() != digest(&SHA256, shared.token.as_bytes()).as_ref() {
+    if digest(&SHA256, offered.unwrap_or_default()).as_ref()
+        != digest(&SHA256, shared.token.as_bytes()).as_ref()
+    {
         return Err(Refusal::unauthorised());
     }
     let too_large = |_| Refusal::overflow(shared.window, &format!("over {} KiB", MAX_BODY / 1024));
@@ -93,19 +109,24 @@ async fn chat(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Body)
     tokio::task::spawn_blocking(move || answer(&shared, &job, Chunks::new(shared.name, sender)));
     // A client that hangs up drops this stream, which the generator sees as a closed channel.
     let events = futures_util::stream::poll_fn(move |context| {
-        receiver.poll_recv(context).map(|data| data.map(|data| Ok::<_, Infallible>(Event::default().data(data))))
+        receiver
+            .poll_recv(context)
+            .map(|data| data.map(|data| Ok::<_, Infallible>(Event::default().data(data))))
     });
     Ok(Sse::new(events).keep_alive(KeepAlive::new().interval(KEEP_ALIVE).text("working")))
 }
 
 fn answer(shared: &Shared, job: &Job, mut chunks: Chunks) {
     chunks.send_choice(json!({ "role": "assistant", "content": "" }), None);
-    let outcome = match generate(&mut shared.model.blocking_lock(), &shared.vocabulary, job, &mut chunks) {
-        Ok(outcome) => outcome,
-        Err(error) => {
-            return chunks.send(json!({ "error": { "message": format!("{error:#}"), "type": "server_error" } }));
-        }
-    };
+    let outcome =
+        match generate(&mut shared.model.blocking_lock(), &shared.vocabulary, job, &mut chunks) {
+            Ok(outcome) => outcome,
+            Err(error) => {
+                return chunks.send(
+                    json!({ "error": { "message": format!("{error:#}"), "type": "server_error" } }),
+                );
+            }
+        };
     let reason = match outcome.finish {
         Finish::Complete => "stop",
         Finish::OutOfTokens => "length",
@@ -145,9 +166,9 @@ impl Chunks {
     }
 
     fn send_choice(&self, delta: Value, finish_reason: Option<&str>) {
-        self.send(
-            self.envelope(json!({ "choices": [{ "index": 0, "delta": delta, "finish_reason": finish_reason }] })),
-        );
+        self.send(self.envelope(
+            json!({ "choices": [{ "index": 0, "delta": delta, "finish_reason": finish_reason }] }),
+        ));
     }
 
     fn send(&self, data: impl ToString) {

@@ -1,4 +1,5 @@
-//! SmolLM3's forward pass: a Llama-style decoder with grouped queries, tied embeddings and some unrotated layers.
+//! SmolLM3's forward pass: a Llama-style decoder with grouped queries, tied embeddings and some
+//! unrotated layers.
 
 use candle_core::quantized::QMatMul;
 use candle_core::{DType, Device, Module, Result, Tensor};
@@ -29,7 +30,13 @@ impl Transformer {
                     .collect::<anyhow::Result<_>>()
             },
         );
-        Ok(Self { shape, embedding: embedding?, layers: layers?, norm: weights.vector("norm")?, seen: Vec::new() })
+        Ok(Self {
+            shape,
+            embedding: embedding?,
+            layers: layers?,
+            norm: weights.vector("norm")?,
+            seen: Vec::new(),
+        })
     }
 
     pub fn seen(&self) -> &[u32] {
@@ -59,7 +66,8 @@ impl Transformer {
     }
 }
 
-/// candle rearranges a matrix on its first use, on one thread. Using it here spreads that over all of them.
+/// candle rearranges a matrix on its first use, on one thread. Using it here spreads that over all
+/// of them.
 fn load_matrix(weights: &Weights, name: &str) -> anyhow::Result<QMatMul> {
     let tensor = weights.matrix(name)?;
     let (_, columns) = tensor.shape().dims2()?;
@@ -82,12 +90,16 @@ impl Positions {
     fn new(start: usize, count: usize, shape: Shape) -> Result<Self> {
         let (end, pairs) = (start + count, shape.head_size / 2);
         let table = |wave: fn(f64) -> f64| {
-            let angle = |position, pair| position as f64 / shape.rope_theta.powf(pair as f64 / pairs as f64);
-            let values =
-                (start..end).flat_map(|position| (0..pairs).map(move |pair| wave(angle(position, pair)) as f32));
+            let angle = |position, pair| {
+                position as f64 / shape.rope_theta.powf(pair as f64 / pairs as f64)
+            };
+            let values = (start..end).flat_map(|position| {
+                (0..pairs).map(move |pair| wave(angle(position, pair)) as f32)
+            });
             Tensor::from_vec(values.collect(), (count, pairs), &Device::Cpu)
         };
-        let mask = (start..end).flat_map(|own| (0..end).map(move |other| if other > own { f32::MIN } else { 0.0 }));
+        let mask = (start..end)
+            .flat_map(|own| (0..end).map(move |other| if other > own { f32::MIN } else { 0.0 }));
         let mask = Tensor::from_vec(mask.collect(), (count, end), &Device::Cpu)?;
         Ok(Self { start, count, cos: table(f64::cos)?, sin: table(f64::sin)?, mask })
     }
@@ -113,9 +125,16 @@ struct Layer {
 impl Layer {
     fn load(weights: &Weights, index: usize, shape: Shape) -> anyhow::Result<Self> {
         let attention_norm = weights.vector(&format!("layers.{index}.input_layernorm"))?;
-        let feed_forward_norm = weights.vector(&format!("layers.{index}.post_attention_layernorm"))?;
+        let feed_forward_norm =
+            weights.vector(&format!("layers.{index}.post_attention_layernorm"))?;
         let matrix = |name| load_matrix(weights, &format!("layers.{index}.{name}"));
-        let cache = || Tensor::zeros((shape.key_value_heads, shape.window, shape.head_size), DType::F32, &Device::Cpu);
+        let cache = || {
+            Tensor::zeros(
+                (shape.key_value_heads, shape.window, shape.head_size),
+                DType::F32,
+                &Device::Cpu,
+            )
+        };
         Ok(Self {
             shape,
             rotates: !(index + 1).is_multiple_of(shape.unrotated_every),
@@ -139,7 +158,11 @@ impl Layer {
         let end = start + count;
         let state = rms_norm(state, &self.attention_norm, norm_epsilon)?;
         let by_head = |projection: &QMatMul| {
-            projection.forward(&state)?.reshape((count, (), head_size))?.transpose(0, 1)?.contiguous()
+            projection
+                .forward(&state)?
+                .reshape((count, (), head_size))?
+                .transpose(0, 1)?
+                .contiguous()
         };
         let rotate = |heads: Tensor| match self.rotates {
             true => rope(&heads.unsqueeze(0)?, &positions.cos, &positions.sin)?.squeeze(0),
@@ -148,13 +171,16 @@ impl Layer {
         self.keys.slice_set(&rotate(by_head(&self.key)?)?, 1, start)?;
         self.values.slice_set(&by_head(&self.value)?, 1, start)?;
 
-        // Query heads that share a key head become rows of one matrix, so the cache is never copied.
+        // Query heads that share a key head become rows of one matrix, so the cache is never
+        // copied.
         let queries = (rotate(by_head(&self.query)?)? / (head_size as f64).sqrt())?;
         let queries = queries.reshape((key_value_heads, (), head_size))?;
         let scores = queries.matmul(&self.keys.narrow(1, 0, end)?.t()?)?;
         let scores = scores.reshape((heads, count, end))?.broadcast_add(&positions.mask)?;
         let attention = softmax_last_dim(&scores)?.reshape((key_value_heads, (), end))?;
-        let mixed = attention.matmul(&self.values.narrow(1, 0, end)?)?.reshape((heads, count, head_size))?;
+        let mixed = attention
+            .matmul(&self.values.narrow(1, 0, end)?)?
+            .reshape((heads, count, head_size))?;
         self.output.forward(&mixed.transpose(0, 1)?.reshape((count, heads * head_size))?)
     }
 

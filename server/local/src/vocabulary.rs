@@ -1,4 +1,5 @@
-//! Lays a conversation out as the tokens that the model was trained on, and turns its tokens back into text.
+//! Lays a conversation out as the tokens that the model was trained on, and turns its tokens back
+//! into text.
 
 use std::collections::HashMap;
 
@@ -7,8 +8,7 @@ use tokenizers::{AddedToken, AddedVocabulary, Tokenizer};
 
 use crate::request::{Message, Role};
 
-const SYSTEM_HEADER: &str =
-    "## Metadata\n\nKnowledge Cutoff Date: June 2025\nReasoning Mode: /no_think\n\n## Custom Instructions\n\n";
+const SYSTEM_HEADER: &str = "## Metadata\n\nKnowledge Cutoff Date: June 2025\nReasoning Mode: /no_think\n\n## Custom Instructions\n\n";
 const DEFAULT_INSTRUCTIONS: &str = "You are a helpful AI assistant.";
 
 pub struct Vocabulary {
@@ -25,7 +25,9 @@ impl Vocabulary {
     pub fn parse(json: &str) -> Result<Self> {
         let mut tokenizer = Tokenizer::from_bytes(json).map_err(Error::from_boxed)?;
         let markers = tokenizer.get_added_tokens_decoder().into_iter().collect();
-        let id = |marker| tokenizer.token_to_id(marker).with_context(|| format!("the tokenizer has no {marker}"));
+        let id = |marker| {
+            tokenizer.token_to_id(marker).with_context(|| format!("the tokenizer has no {marker}"))
+        };
         let (turn_start, turn_end) = (id("<|im_start|>")?, id("<|im_end|>")?);
         let (thought_start, thought_end) = (id("<think>")?, id("</think>")?);
         tokenizer.with_added_vocabulary(AddedVocabulary::new());
@@ -35,8 +37,10 @@ impl Vocabulary {
     /// The conversation, up to where the model's next reply begins.
     pub fn prompt(&self, messages: &[Message]) -> Result<Vec<u32>> {
         let system = messages.iter().filter(|message| message.role == Role::System);
-        let instructions = system.map(|message| message.text.trim()).collect::<Vec<_>>().join("\n\n");
-        let instructions = if instructions.is_empty() { DEFAULT_INSTRUCTIONS } else { &instructions };
+        let instructions =
+            system.map(|message| message.text.trim()).collect::<Vec<_>>().join("\n\n");
+        let instructions =
+            if instructions.is_empty() { DEFAULT_INSTRUCTIONS } else { &instructions };
         // The model's own template leaves the system turn open when there are no tools.
         let mut tokens = vec![self.turn_start];
         tokens.extend(self.encode(&format!("system\n{SYSTEM_HEADER}{instructions}\n\n"))?);
@@ -59,9 +63,14 @@ impl Vocabulary {
         Ok(tokens)
     }
 
-    /// An empty thought keeps the model from reasoning at length, which would take minutes on a CPU.
+    /// An empty thought keeps the model from reasoning at length, which would take minutes on a
+    /// CPU.
     fn reply_opening(&self) -> Result<Vec<u32>> {
-        let parts = [(self.turn_start, "assistant\n"), (self.thought_start, "\n\n"), (self.thought_end, "\n")];
+        let parts = [
+            (self.turn_start, "assistant\n"),
+            (self.thought_start, "\n\n"),
+            (self.thought_end, "\n"),
+        ];
         let mut tokens = Vec::new();
         for (marker, text) in parts {
             tokens.push(marker);

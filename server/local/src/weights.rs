@@ -1,4 +1,5 @@
-//! The prepared model on disk: one GGUF file with a format version, the tokenizer and the quantised tensors.
+//! The prepared model on disk: one GGUF file with a format version, the tokenizer and the quantised
+//! tensors.
 
 use std::fs::File;
 use std::io::{BufReader, BufWriter};
@@ -15,7 +16,8 @@ const TOKENIZER_KEY: &str = "tokenizer.huggingface.json";
 
 pub fn write(path: &Path, tokenizer: String, tensors: &[(String, QTensor)]) -> Result<()> {
     let tensors: Vec<_> = tensors.iter().map(|(name, tensor)| (name.as_str(), tensor)).collect();
-    let metadata = [(VERSION_KEY, &Value::U32(VERSION)), (TOKENIZER_KEY, &Value::String(tokenizer))];
+    let metadata =
+        [(VERSION_KEY, &Value::U32(VERSION)), (TOKENIZER_KEY, &Value::String(tokenizer))];
     let mut writer = BufWriter::new(File::create(path)?);
     gguf_file::write(&mut writer, &metadata, &tensors)?;
     Ok(writer.into_inner()?.sync_all()?)
@@ -31,7 +33,10 @@ impl Weights {
         let mut reader = BufReader::new(File::open(path)?);
         let weights = Self { content: Content::read(&mut reader)?, path: path.to_owned() };
         let version = weights.value(VERSION_KEY)?.to_u32()?;
-        ensure!(version <= VERSION, "a newer Pinion wrote it (format {version}), so this one needs updating");
+        ensure!(
+            version <= VERSION,
+            "a newer Pinion wrote it (format {version}), so this one needs updating"
+        );
         Ok(weights)
     }
 
@@ -41,7 +46,11 @@ impl Weights {
 
     /// Opens the file anew, so that several threads can load at once.
     pub fn matrix(&self, name: &str) -> Result<QTensor> {
-        Ok(self.content.tensor(&mut File::open(&self.path)?, &format!("model.{name}.weight"), &Device::Cpu)?)
+        Ok(self.content.tensor(
+            &mut File::open(&self.path)?,
+            &format!("model.{name}.weight"),
+            &Device::Cpu,
+        )?)
     }
 
     pub fn vector(&self, name: &str) -> Result<Tensor> {

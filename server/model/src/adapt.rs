@@ -1,4 +1,5 @@
-//! Learns from a server's refusals what it does not take, so that one request is lost and not the conversation.
+//! Learns from a server's refusals what it does not take, so that one request is lost and not the
+//! conversation.
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -33,7 +34,8 @@ pub(crate) struct ServerQuirks {
     pub wants_new_limit: bool,
     /// Anthropic: a budget of thinking tokens, not adaptive thinking.
     pub wants_budget: bool,
-    /// Replies whose reasoning the server no longer accepts. Later reasoning is signed over a history without it.
+    /// Replies whose reasoning the server no longer accepts. Later reasoning is signed over a
+    /// history without it.
     spoiled: HashSet<u64>,
 }
 
@@ -42,15 +44,23 @@ impl ServerQuirks {
         !self.spoiled.is_empty() && self.spoiled.contains(&fingerprint(reply))
     }
 
-    /// Returns what will be done differently, if the refusal shows a way. No lesson is learned twice.
-    pub fn learn(&mut self, fault: &Fault, sent_fields: &[&str], messages: &[Message]) -> Option<String> {
+    /// Returns what will be done differently, if the refusal shows a way. No lesson is learned
+    /// twice.
+    pub fn learn(
+        &mut self,
+        fault: &Fault,
+        sent_fields: &[&str],
+        messages: &[Message],
+    ) -> Option<String> {
         if !matches!(fault.cause, Cause::Rejected | Cause::NotFound) {
             return None;
         }
         let words = fault.detail.to_lowercase();
         let says = |fragments: &[&str]| fragments.iter().any(|fragment| words.contains(fragment));
         let first = |flag: &mut bool| !std::mem::replace(flag, true);
-        if says(&["reasoning_content"]) && says(&["missing", "must be", "required"]) && first(&mut self.wants_reasoning)
+        if says(&["reasoning_content"])
+            && says(&["missing", "must be", "required"])
+            && first(&mut self.wants_reasoning)
         {
             return Some("with reasoning in every message".to_owned());
         }
@@ -59,17 +69,26 @@ impl ServerQuirks {
         {
             return Some("without the earlier reasoning".to_owned());
         }
-        if says(&["image", "vision", "multimodal"]) && messages.iter().any(has_image) && first(&mut self.is_blind) {
+        if says(&["image", "vision", "multimodal"])
+            && messages.iter().any(has_image)
+            && first(&mut self.is_blind)
+        {
             return Some("without images".to_owned());
         }
-        if says(&["max_completion_tokens"]) && sent_fields.contains(&"max_tokens") && first(&mut self.wants_new_limit) {
+        if says(&["max_completion_tokens"])
+            && sent_fields.contains(&"max_tokens")
+            && first(&mut self.wants_new_limit)
+        {
             return Some("with `max_completion_tokens`".to_owned());
         }
-        if says(&["adaptive"]) && sent_fields.contains(&"thinking") && first(&mut self.wants_budget) {
+        if says(&["adaptive"]) && sent_fields.contains(&"thinking") && first(&mut self.wants_budget)
+        {
             return Some("with a budget for thinking".to_owned());
         }
-        let is_new = |field: &&str| sent_fields.contains(field) && !self.refused_fields.contains(field);
-        let field = OPTIONAL_FIELDS.into_iter().filter(is_new).find(|field| words.contains(field))?;
+        let is_new =
+            |field: &&str| sent_fields.contains(field) && !self.refused_fields.contains(field);
+        let field =
+            OPTIONAL_FIELDS.into_iter().filter(is_new).find(|field| words.contains(field))?;
         self.refused_fields.push(field);
         Some(format!("without `{field}`"))
     }

@@ -15,7 +15,8 @@ use crate::provider::{Format, Provider};
 use crate::receive::{Reader, Silence, receive};
 use crate::wire::{self, Prompt};
 use crate::{
-    Assistant, Backend, ModelError, ModelInfo, OnProgress, Origin, Progress, Reply, Request, RetryPolicy, history,
+    Assistant, Backend, ModelError, ModelInfo, OnProgress, Origin, Progress, Reply, Request,
+    RetryPolicy, history,
 };
 
 /// After this many pauses a reply counts as cut short.
@@ -56,7 +57,8 @@ impl Api {
         if let Some(limit) = self.settings.patience.idle_timeout {
             return Silence { at_first: limit, within_reply: limit };
         }
-        // A local server loads the model and reads the prompt in silence. Some formats hold a call back until it is whole.
+        // A local server loads the model and reads the prompt in silence. Some formats hold a call
+        // back until it is whole.
         let at_first = if self.provider.is_on_this_machine() { 600 } else { 300 };
         let within_reply = match self.provider.endpoint().format {
             Format::OpenaiChat | Format::Anthropic => 90,
@@ -68,7 +70,8 @@ impl Api {
         Silence { at_first: Duration::from_secs(at_first), within_reply }
     }
 
-    /// Some servers make room for a long prompt by dropping part of it, and say so only in their counts.
+    /// Some servers make room for a long prompt by dropping part of it, and say so only in their
+    /// counts.
     fn check_prompt_was_read(
         &self,
         info: &ModelInfo,
@@ -76,12 +79,16 @@ impl Api {
         reply: Reply,
         on: OnProgress<'_>,
     ) -> Result<Reply, ModelError> {
-        let Some(read) = reply.usage.map(|usage| usage.input_tokens).filter(|&read| read > 0) else { return Ok(reply) };
+        let Some(read) = reply.usage.map(|usage| usage.input_tokens).filter(|&read| read > 0)
+        else {
+            return Ok(reply);
+        };
         // Z.ai answers an overflow with an empty reply.
         if reply.message.parts.is_empty() && read >= info.context_window {
             return Err(Fault::new(Cause::Overflow, "").into_error(&self.provider));
         }
-        let fills_a_window = read >= 2_000 && read.checked_next_power_of_two().is_some_and(|window| window - read < 16);
+        let fills_a_window = read >= 2_000
+            && read.checked_next_power_of_two().is_some_and(|window| window - read < 16);
         let may_be_cut = self.provider.endpoint().format == Format::Ollama || fills_a_window;
         let sent = if may_be_cut { request.estimated_tokens() } else { 0 };
         if sent > 2_000 && read < sent / 2 {
@@ -97,30 +104,57 @@ impl Api {
 
 #[async_trait]
 impl Backend for Api {
-    async fn reply(&self, info: &ModelInfo, request: &Request<'_>, on: OnProgress<'_>) -> Result<Reply, ModelError> {
+    async fn reply(
+        &self,
+        info: &ModelInfo,
+        request: &Request<'_>,
+        on: OnProgress<'_>,
+    ) -> Result<Reply, ModelError> {
         let (provider, endpoint) = (&*self.provider, self.provider.endpoint());
         let tools = if info.tools { request.tools } else { &[] };
-        let messages =
-            if tools.is_empty() { history::without_calls(request.messages) } else { Cow::Borrowed(request.messages) };
+        let messages = if tools.is_empty() {
+            history::without_calls(request.messages)
+        } else {
+            Cow::Borrowed(request.messages)
+        };
         let request = &Request { tools, messages: &messages, ..*request };
-        let origin =
-            Origin { provider: info.provider.clone(), model: info.id.clone(), format: endpoint.format.name().into() };
+        let origin = Origin {
+            provider: info.provider.clone(),
+            model: info.id.clone(),
+            format: endpoint.format.name().into(),
+        };
         let mut lessons = self.lessons.lock().clone();
         let (mut retries, mut stalls) = (0, 0);
         let (mut draft, mut continuations) = (Draft::new(on), 0);
         loop {
             let continuation = draft.continuation.take();
             let encoded = {
-                let may_replay =
-                    |reply: &Assistant| reply.origin.as_ref() == Some(&origin) && !lessons.is_spoiled(reply);
-                let turns = history::turns(request.messages, info.vision && !lessons.is_blind, &may_replay);
-                let (settings, dialect, continuation) = (&self.settings, endpoint.dialect, continuation.as_deref());
+                let may_replay = |reply: &Assistant| {
+                    reply.origin.as_ref() == Some(&origin) && !lessons.is_spoiled(reply)
+                };
+                let turns =
+                    history::turns(request.messages, info.vision && !lessons.is_blind, &may_replay);
+                let (settings, dialect, continuation) =
+                    (&self.settings, endpoint.dialect, continuation.as_deref());
                 wire::encode(
                     provider,
-                    &Prompt { request, info, turns, settings, lessons: &lessons, dialect, continuation },
+                    &Prompt {
+                        request,
+                        info,
+                        turns,
+                        settings,
+                        lessons: &lessons,
+                        dialect,
+                        continuation,
+                    },
                 )?
             };
-            tracing::debug!(model = info.id, bytes = encoded.body.len(), retries, "asking the model");
+            tracing::debug!(
+                model = info.id,
+                bytes = encoded.body.len(),
+                retries,
+                "asking the model"
+            );
             let http = provider.request(Method::POST, encoded.url)?.body(encoded.body);
             let earlier = draft.usage.take().map_or(0, |usage| usage.output_tokens);
             let reader = Reader::new(wire::decoder(endpoint.format), draft);
@@ -130,7 +164,8 @@ impl Backend for Api {
                         usage.output_tokens = usage.output_tokens.saturating_add(earlier);
                     }
                     if whole.continuation.is_some() && continuations < MOST_CONTINUATIONS {
-                        (draft, continuations) = (Draft { stage: Stage::Open, ..whole }, continuations + 1);
+                        (draft, continuations) =
+                            (Draft { stage: Stage::Open, ..whole }, continuations + 1);
                         continue;
                     }
                     let reply = whole.finish(request, origin);
@@ -151,7 +186,12 @@ impl Backend for Api {
             };
             retries += 1;
             stalls += u32::from(fault.cause == Cause::Stalled);
-            on(Progress::Retrying { attempt: retries, delay, reason, is_rate_limit: fault.cause == Cause::RateLimit });
+            on(Progress::Retrying {
+                attempt: retries,
+                delay,
+                reason,
+                is_rate_limit: fault.cause == Cause::RateLimit,
+            });
             tokio::time::sleep(delay).await;
             draft = Draft::new(on);
         }

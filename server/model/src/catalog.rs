@@ -1,4 +1,5 @@
-//! The vendors and models that Pinion knows, from `catalog.json`. The config can override all of it.
+//! The vendors and models that Pinion knows, from `catalog.json`. The config can override all of
+//! it.
 
 use std::sync::LazyLock;
 
@@ -10,8 +11,9 @@ use crate::{Dialect, Format, ModelInfo, Prices};
 /// Longer replies are allowed by some models, but room for them would be taken from every prompt.
 const LONGEST_USEFUL_REPLY: u64 = 64_000;
 
-static PRESETS: LazyLock<Vec<Preset>> =
-    LazyLock::new(|| serde_json::from_str(include_str!("catalog.json")).expect("a test reads the catalog"));
+static PRESETS: LazyLock<Vec<Preset>> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("catalog.json")).expect("a test reads the catalog")
+});
 
 /// A vendor or a kind of local server.
 #[derive(Debug, Deserialize)]
@@ -69,7 +71,9 @@ pub fn preset_at(base_url: &str) -> Option<&'static Preset> {
 
 /// A model by its id, also behind a gateway's `vendor/` prefix, with the vendor that makes it.
 pub fn known_model(id: &str) -> Option<(&'static Preset, &'static KnownModel)> {
-    presets().iter().find_map(|preset| Some((preset, preset.models.iter().find(|model| model.id == bare(id))?)))
+    presets()
+        .iter()
+        .find_map(|preset| Some((preset, preset.models.iter().find(|model| model.id == bare(id))?)))
 }
 
 /// What the catalog and the id itself say of a model.
@@ -96,7 +100,8 @@ fn bare(id: &str) -> &str {
 /// Whether the id is of a family whose current models all reason.
 pub fn reasons(id: &str) -> bool {
     let from_generation = |family: &str, first: u32| {
-        let version = bare(id).strip_prefix(family)?.trim_start_matches(|c: char| !c.is_ascii_digit());
+        let version =
+            bare(id).strip_prefix(family)?.trim_start_matches(|c: char| !c.is_ascii_digit());
         let major = version.split(|c: char| !c.is_ascii_digit()).next()?;
         major.parse::<u32>().ok().filter(|major| (first..20).contains(major))
     };

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use crate::{
-    Assistant, Message, OnProgress, Origin, Part, Progress, Reply, Request, Stop, ToolCall, Usage, text_calls,
+    Assistant, Message, OnProgress, Origin, Part, Progress, Reply, Request, Stop, ToolCall, Usage,
+    text_calls,
 };
 
 /// How near its end a stream is.
@@ -32,7 +33,14 @@ pub(crate) struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub fn new(on: OnProgress<'a>) -> Draft<'a> {
-        Draft { parts: Vec::new(), stop: Stop::Complete, usage: None, stage: Stage::Open, continuation: None, on }
+        Draft {
+            parts: Vec::new(),
+            stop: Stop::Complete,
+            usage: None,
+            stage: Stage::Open,
+            continuation: None,
+            on,
+        }
     }
 
     /// Adds an empty part of text, and returns its index.
@@ -111,7 +119,9 @@ impl<'a> Draft<'a> {
 
     pub fn opaque(&mut self, index: usize) -> Option<&mut Option<Value>> {
         self.parts.get_mut(index).map(|part| match part {
-            Part::Text { opaque, .. } | Part::Reasoning { opaque, .. } | Part::Call { opaque, .. } => opaque,
+            Part::Text { opaque, .. }
+            | Part::Reasoning { opaque, .. }
+            | Part::Call { opaque, .. } => opaque,
         })
     }
 
@@ -134,21 +144,28 @@ impl<'a> Draft<'a> {
         index
     }
 
-    /// Servers have many words for a normal end, and half a call would not parse, so the reply counts as whole.
+    /// Servers have many words for a normal end, and half a call would not parse, so the reply
+    /// counts as whole.
     pub fn unknown_stop(&mut self, reason: &str) -> Stop {
         let reason = crate::fault::tidy(reason);
-        (self.on)(Progress::Warning(format!("The reply ended for a reason that Pinion does not know: {reason}.")));
+        (self.on)(Progress::Warning(format!(
+            "The reply ended for a reason that Pinion does not know: {reason}."
+        )));
         Stop::Complete
     }
 
     pub fn finish(self, request: &Request<'_>, origin: Origin) -> Reply {
         let Draft { mut parts, stop, usage, .. } = self;
         parts.retain(|part| match part {
-            Part::Text { text, opaque } | Part::Reasoning { text, opaque } => !text.is_empty() || opaque.is_some(),
+            Part::Text { text, opaque } | Part::Reasoning { text, opaque } => {
+                !text.is_empty() || opaque.is_some()
+            }
             Part::Call { call, .. } => !call.name.is_empty() || !call.arguments.is_empty(),
         });
-        let mut message =
-            Assistant { parts: parts.into_iter().flat_map(split_joined_calls).collect(), origin: Some(origin) };
+        let mut message = Assistant {
+            parts: parts.into_iter().flat_map(split_joined_calls).collect(),
+            origin: Some(origin),
+        };
         if stop == Stop::Complete
             && !request.tools.is_empty()
             && message.calls().next().is_none()
@@ -163,21 +180,25 @@ impl<'a> Draft<'a> {
     }
 }
 
-/// Some servers run the arguments of two calls together as `{…}{…}`, or send `{}` ahead of the real ones.
+/// Some servers run the arguments of two calls together as `{…}{…}`, or send `{}` ahead of the real
+/// ones.
 fn split_joined_calls(part: Part) -> Vec<Part> {
     let Part::Call { call, opaque } = &part else { return vec![part] };
-    let values = serde_json::Deserializer::from_str(&call.arguments).into_iter::<&serde_json::value::RawValue>();
+    let values = serde_json::Deserializer::from_str(&call.arguments)
+        .into_iter::<&serde_json::value::RawValue>();
     let Ok(values) = values.collect::<Result<Vec<_>, _>>() else { return vec![part] };
     if values.len() < 2 || values.iter().any(|value| !value.get().starts_with('{')) {
         return vec![part];
     }
-    let mut texts: Vec<_> = values.iter().map(|value| value.get()).filter(|text| *text != "{}").collect();
+    let mut texts: Vec<_> =
+        values.iter().map(|value| value.get()).filter(|text| *text != "{}").collect();
     // The whole arguments again after their pieces are an echo, not a second call.
     texts.dedup();
     texts.extend(texts.is_empty().then_some("{}"));
     let mut opaque = opaque.clone();
     let part = |text: &str| {
-        let call = ToolCall { id: call.id.clone(), name: call.name.clone(), arguments: text.to_owned() };
+        let call =
+            ToolCall { id: call.id.clone(), name: call.name.clone(), arguments: text.to_owned() };
         Part::Call { call, opaque: opaque.take() }
     };
     texts.into_iter().map(part).collect()
@@ -188,13 +209,18 @@ pub fn settle_calls(message: &mut Assistant, history: &[Message], is_complete: b
     if message.calls().next().is_none() {
         return;
     }
-    let earlier =
-        history.iter().filter_map(|message| if let Message::Assistant(said) = message { Some(said) } else { None });
-    let earlier: HashSet<&str> = earlier.flat_map(Assistant::calls).map(|call| call.id.as_str()).collect();
+    let earlier = history.iter().filter_map(|message| {
+        if let Message::Assistant(said) = message { Some(said) } else { None }
+    });
+    let earlier: HashSet<&str> =
+        earlier.flat_map(Assistant::calls).map(|call| call.id.as_str()).collect();
     let mut taken = HashSet::new();
     for part in &mut message.parts {
         let Part::Call { call, .. } = part else { continue };
-        while call.id.is_empty() || earlier.contains(call.id.as_str()) || !taken.insert(call.id.clone()) {
+        while call.id.is_empty()
+            || earlier.contains(call.id.as_str())
+            || !taken.insert(call.id.clone())
+        {
             // Mistral's servers take nine letters or digits, and nothing else.
             call.id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
         }

@@ -1,6 +1,7 @@
 //! Why a model gave no reply.
 
-/// A failure that outlasted the retries. The message names the cause and the next step, and never holds a key.
+/// A failure that outlasted the retries. The message names the cause and the next step, and never
+/// holds a key.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct ModelError {
@@ -40,6 +41,9 @@ impl ModelError {
 
     /// Whether another model might answer the same request.
     pub fn deserves_fallback(&self) -> bool {
-        !matches!(self.kind, ErrorKind::Cancelled | ErrorKind::Overflow | ErrorKind::ToolsUnsupported)
+        !matches!(
+            self.kind,
+            ErrorKind::Cancelled | ErrorKind::Overflow | ErrorKind::ToolsUnsupported
+        )
     }
 }

@@ -42,8 +42,13 @@ const MONEY: &[&str] = &[
     "insufficient credits",
     "perday",
 ];
-const AUTH: &[&str] =
-    &["invalid_api_key", "api_key_invalid", "authentication_error", "permission_error", "unauthenticated"];
+const AUTH: &[&str] = &[
+    "invalid_api_key",
+    "api_key_invalid",
+    "authentication_error",
+    "permission_error",
+    "unauthenticated",
+];
 const NO_TOOLS: &[&str] = &[
     "does not support tools",
     "does not support tool",
@@ -57,8 +62,10 @@ const NO_TOOLS: &[&str] = &[
     "--enable-auto-tool-choice",
     "--jinja",
 ];
-const RATE: &[&str] = &["rate_limit", "rate limit", "slow_down", "resource_exhausted", "too many requests"];
-const PERMANENT: &[&str] = &["invalid_request", "invalid_argument", "invalid_prompt", "policy", "content_filter"];
+const RATE: &[&str] =
+    &["rate_limit", "rate limit", "slow_down", "resource_exhausted", "too many requests"];
+const PERMANENT: &[&str] =
+    &["invalid_request", "invalid_argument", "invalid_prompt", "policy", "content_filter"];
 
 /// How one attempt failed.
 #[derive(Clone, Debug)]
@@ -95,7 +102,14 @@ pub(crate) enum Cause {
 
 impl Fault {
     pub fn new(cause: Cause, detail: impl Into<String>) -> Fault {
-        Fault { cause, detail: detail.into(), status: None, retry_after: None, should_retry: None, request_id: None }
+        Fault {
+            cause,
+            detail: detail.into(),
+            status: None,
+            retry_after: None,
+            should_retry: None,
+            request_id: None,
+        }
     }
 
     pub fn of_transport(error: &reqwest::Error) -> Fault {
@@ -110,16 +124,22 @@ impl Fault {
     }
 
     pub fn of_response(status: u16, headers: &HeaderMap, body: &str) -> Fault {
-        let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
-        let parsed = serde_json::from_str(body).unwrap_or_else(|_| Value::from(page_title(body).unwrap_or(body)));
+        let header =
+            |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
+        let parsed = serde_json::from_str(body)
+            .unwrap_or_else(|_| Value::from(page_title(body).unwrap_or(body)));
         let mut fault = Fault::read(Some(status), &parsed);
         if let (300..400, Some(location)) = (status, header("location")) {
-            fault.detail = format!("it redirects to {}", location.split('?').next().unwrap_or_default());
+            fault.detail =
+                format!("it redirects to {}", location.split('?').next().unwrap_or_default());
         }
-        let in_milliseconds = header("retry-after-ms").and_then(|value| seconds(value.parse::<f64>().ok()? / 1000.0));
-        fault.retry_after = in_milliseconds.or(header("retry-after").and_then(retry_after)).or(fault.retry_after);
+        let in_milliseconds =
+            header("retry-after-ms").and_then(|value| seconds(value.parse::<f64>().ok()? / 1000.0));
+        fault.retry_after =
+            in_milliseconds.or(header("retry-after").and_then(retry_after)).or(fault.retry_after);
         fault.should_retry = header("x-should-retry").and_then(|value| value.parse().ok());
-        fault.request_id = header("x-request-id").or(header("request-id")).map(str::to_owned).or(fault.request_id);
+        fault.request_id =
+            header("x-request-id").or(header("request-id")).map(str::to_owned).or(fault.request_id);
         fault
     }
 
@@ -159,7 +179,8 @@ impl Fault {
             None => Cause::Server,
         };
         let details = error["details"].as_array().into_iter().flatten();
-        let delay = details.filter_map(|detail| detail["retryDelay"].as_str()).find_map(spoken_delay);
+        let delay =
+            details.filter_map(|detail| detail["retryDelay"].as_str()).find_map(spoken_delay);
         let retry_after = delay.or_else(|| spoken_delay(words.split_once("try again in ")?.1));
         let request_id = body["request_id"].as_str().map(str::to_owned);
         Fault { status, retry_after, request_id, ..Fault::new(cause, detail) }
@@ -172,20 +193,26 @@ impl Fault {
             Cause::Auth if provider.endpoint().key.is_none() => format!("{name} needs a key"),
             Cause::Auth => format!("{name} refused the key"),
             Cause::Quota => format!("{name} has no quota or credit left"),
-            Cause::Overflow => "The conversation does not fit the model's context window".to_owned(),
+            Cause::Overflow => {
+                "The conversation does not fit the model's context window".to_owned()
+            }
             Cause::NoTools => "The model can't call tools".to_owned(),
             Cause::RateLimit => format!("{name} is limiting the rate of requests"),
             Cause::Server => format!("{name} failed"),
             Cause::NotFound => format!("{address} has no such model or route"),
             Cause::Rejected => format!("{name} refused the request"),
-            Cause::NotAnApi => format!("{address} does not answer as the {} API", provider.endpoint().format.name()),
+            Cause::NotAnApi => format!(
+                "{address} does not answer as the {} API",
+                provider.endpoint().format.name()
+            ),
             Cause::Connect => format!("Could not connect to {address}"),
             Cause::Certificate => format!("The certificate of {address} is not trusted"),
             Cause::Broken => format!("The reply from {name} broke off"),
             Cause::Stalled => format!("The reply from {name} stalled"),
         };
         let status = self.status.map(|status| format!("HTTP {status}"));
-        let request = self.request_id.as_ref().map(|id| format!("request {}", tidy(&provider.redact(id))));
+        let request =
+            self.request_id.as_ref().map(|id| format!("request {}", tidy(&provider.redact(id))));
         let facts = status.into_iter().chain(request).collect::<Vec<_>>().join(", ");
         let facts = if facts.is_empty() { facts } else { format!(" ({facts})") };
         match tidy(&provider.redact(&self.detail)).trim_end_matches('.') {
@@ -197,34 +224,56 @@ impl Fault {
     pub fn into_error(self, provider: &Provider) -> ModelError {
         let (kind, advice) = match self.cause {
             Cause::Auth => (ErrorKind::Auth, provider.endpoint().key_advice.as_str()),
-            Cause::Quota => (ErrorKind::Quota, "Add credit with the provider, or choose another model."),
-            Cause::Overflow => (ErrorKind::Overflow, "Start a new conversation, or set the model's `contextWindow`."),
-            Cause::NoTools => (ErrorKind::ToolsUnsupported, "Choose one that can, or set `\"tools\": false` for it."),
-            Cause::RateLimit => (ErrorKind::RateLimited, "Try again later, or set a `fallbackModel`."),
+            Cause::Quota => {
+                (ErrorKind::Quota, "Add credit with the provider, or choose another model.")
+            }
+            Cause::Overflow => (
+                ErrorKind::Overflow,
+                "Start a new conversation, or set the model's `contextWindow`.",
+            ),
+            Cause::NoTools => (
+                ErrorKind::ToolsUnsupported,
+                "Choose one that can, or set `\"tools\": false` for it.",
+            ),
+            Cause::RateLimit => {
+                (ErrorKind::RateLimited, "Try again later, or set a `fallbackModel`.")
+            }
             Cause::Server => (ErrorKind::Server, "Try again later, or set a `fallbackModel`."),
-            Cause::NotFound => (ErrorKind::Other, "Check the base URL, and the model's id with `pinion models`."),
-            Cause::Rejected => (ErrorKind::Other, "Check the model's settings, or choose another model."),
+            Cause::NotFound => {
+                (ErrorKind::Other, "Check the base URL, and the model's id with `pinion models`.")
+            }
+            Cause::Rejected => {
+                (ErrorKind::Other, "Check the model's settings, or choose another model.")
+            }
             Cause::NotAnApi => (ErrorKind::Other, "Check the base URL and the provider's `type`."),
             Cause::Connect if provider.is_on_this_machine() => {
                 (ErrorKind::Unreachable, "Check that the server is running, and the base URL.")
             }
-            Cause::Connect => (ErrorKind::Unreachable, "Check the network, any proxy, and the base URL."),
+            Cause::Connect => {
+                (ErrorKind::Unreachable, "Check the network, any proxy, and the base URL.")
+            }
             Cause::Certificate => (
                 ErrorKind::Unreachable,
                 "If a proxy or your company signs it, name that authority's PEM file in PINION_CA_FILE or `http.caFile`.",
             ),
             Cause::Broken => (ErrorKind::Unreachable, "Nothing of it was used. Try again."),
-            Cause::Stalled => (ErrorKind::Unreachable, "Try again, or raise `http.idleTimeout` for a slow model."),
+            Cause::Stalled => {
+                (ErrorKind::Unreachable, "Try again, or raise `http.idleTimeout` for a slow model.")
+            }
         };
-        let wait = self.retry_after.filter(|_| matches!(self.cause, Cause::RateLimit | Cause::Server));
-        let wait = wait.map(|wait| format!(" It asks for a wait of {} s.", wait.as_secs())).unwrap_or_default();
+        let wait =
+            self.retry_after.filter(|_| matches!(self.cause, Cause::RateLimit | Cause::Server));
+        let wait = wait
+            .map(|wait| format!(" It asks for a wait of {} s.", wait.as_secs()))
+            .unwrap_or_default();
         ModelError::new(kind, format!("{}.{wait} {advice}", self.summary(provider)))
     }
 }
 
 /// One line of bounded length, with nothing that a terminal would obey.
 pub(crate) fn tidy(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words =
+        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut characters = words.flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);
     let mut line: String = characters.by_ref().take(LONGEST_MESSAGE_CHARS).collect();
     line.extend(characters.next().map(|_| '…'));
@@ -242,7 +291,12 @@ fn seconds(seconds: f64) -> Option<Duration> {
 fn retry_after(value: &str) -> Option<Duration> {
     match value.parse() {
         Ok(number) => seconds(number),
-        Err(_) => Some(httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).unwrap_or_default()),
+        Err(_) => Some(
+            httpdate::parse_http_date(value)
+                .ok()?
+                .duration_since(SystemTime::now())
+                .unwrap_or_default(),
+        ),
     }
 }
 

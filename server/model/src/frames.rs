@@ -1,8 +1,9 @@
 //! Cuts a response body into payloads, wherever its chunks happen to end.
 //!
-//! Server-sent events, JSON lines and a plain JSON body are told apart by their lines, because content types lie.
-//! `eventsource-stream` is given one whole event at a time, in valid UTF-8: it panics on a byte-order mark, loses a
-//! last event that has no blank line, and is quadratic on a long line in small chunks.
+//! Server-sent events, JSON lines and a plain JSON body are told apart by their lines, because
+//! content types lie. `eventsource-stream` is given one whole event at a time, in valid UTF-8: it
+//! panics on a byte-order mark, loses a last event that has no blank line, and is quadratic on a
+//! long line in small chunks.
 
 use std::convert::Infallible;
 use std::mem::take;
@@ -26,7 +27,8 @@ impl Frames {
     pub fn push(&mut self, chunk: &[u8]) -> Vec<String> {
         let mut payloads = Vec::new();
         for piece in chunk.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
-            let follows_return = std::mem::replace(&mut self.follows_return, piece.ends_with(b"\r"));
+            let follows_return =
+                std::mem::replace(&mut self.follows_return, piece.ends_with(b"\r"));
             match piece {
                 b"\n" if follows_return => {}
                 [rest @ .., b'\n' | b'\r'] => {

@@ -1,4 +1,5 @@
-//! Puts a conversation into the shape that every provider accepts, whoever wrote it and however it was interrupted.
+//! Puts a conversation into the shape that every provider accepts, whoever wrote it and however it
+//! was interrupted.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -59,17 +60,26 @@ impl<'a> Pieces<'a> {
     fn add(&mut self, content: &'a [Content], vision: bool) {
         self.0.extend(content.iter().filter_map(|content| match content {
             Content::Text { text } => (!text.trim().is_empty()).then_some(Piece::Text(text)),
-            Content::Image { media_type, data } if vision => Some(Piece::Image(Image { media_type, data })),
+            Content::Image { media_type, data } if vision => {
+                Some(Piece::Image(Image { media_type, data }))
+            }
             Content::Image { .. } => Some(Piece::Text(UNSEEN_IMAGE)),
         }));
     }
 
     pub fn text(&self) -> Cow<'a, str> {
-        join(self.0.iter().filter_map(|piece| if let Piece::Text(text) = piece { Some(*text) } else { None }), "\n\n")
+        join(
+            self.0
+                .iter()
+                .filter_map(|piece| if let Piece::Text(text) = piece { Some(*text) } else { None }),
+            "\n\n",
+        )
     }
 
     pub fn images(&self) -> impl Iterator<Item = Image<'a>> {
-        self.0.iter().filter_map(|piece| if let Piece::Image(image) = piece { Some(*image) } else { None })
+        self.0
+            .iter()
+            .filter_map(|piece| if let Piece::Image(image) = piece { Some(*image) } else { None })
     }
 
     pub fn has_images(&self) -> bool {
@@ -79,17 +89,24 @@ impl<'a> Pieces<'a> {
 
 impl<'a> Said<'a> {
     pub fn text(&self) -> Cow<'a, str> {
-        join(self.0.iter().filter_map(|part| if let Saying::Text(text, _) = part { Some(*text) } else { None }), "")
+        join(
+            self.0.iter().filter_map(|part| {
+                if let Saying::Text(text, _) = part { Some(*text) } else { None }
+            }),
+            "",
+        )
     }
 
     pub fn reasoning(&self) -> impl Iterator<Item = (&'a str, &'a Value)> {
-        self.0
-            .iter()
-            .filter_map(|part| if let Saying::Reasoning(text, opaque) = part { Some((*text, *opaque)) } else { None })
+        self.0.iter().filter_map(|part| {
+            if let Saying::Reasoning(text, opaque) = part { Some((*text, *opaque)) } else { None }
+        })
     }
 
     pub fn exchanges(&self) -> impl Iterator<Item = &Exchange<'a>> {
-        self.0.iter().filter_map(|part| if let Saying::Call(exchange) = part { Some(exchange) } else { None })
+        self.0.iter().filter_map(|part| {
+            if let Saying::Call(exchange) = part { Some(exchange) } else { None }
+        })
     }
 }
 
@@ -100,8 +117,8 @@ pub(crate) fn join<'a>(texts: impl Iterator<Item = &'a str>, separator: &str) ->
     }
 }
 
-/// Pairs each call with one result, joins the user's consecutive messages and drops empty ones. Reasoning is kept
-/// only for the messages that `may_replay` accepts.
+/// Pairs each call with one result, joins the user's consecutive messages and drops empty ones.
+/// Reasoning is kept only for the messages that `may_replay` accepts.
 pub(crate) fn turns<'a>(
     messages: &'a [Message],
     vision: bool,
@@ -121,7 +138,13 @@ pub(crate) fn turns<'a>(
                 }
             }
             Message::Assistant(assistant) => {
-                let said = said(assistant, may_replay(assistant), &messages[position + 1..], vision, &mut ids);
+                let said = said(
+                    assistant,
+                    may_replay(assistant),
+                    &messages[position + 1..],
+                    vision,
+                    &mut ids,
+                );
                 if said.exchanges().next().is_some() || !said.text().trim().is_empty() {
                     turns.push(Turn::Assistant(said));
                 }
@@ -147,22 +170,35 @@ fn said<'a>(
     vision: bool,
     ids: &mut HashSet<Cow<'a, str>>,
 ) -> Said<'a> {
-    let until_next_reply = later.iter().take_while(|message| !matches!(message, Message::Assistant(_)));
+    let until_next_reply =
+        later.iter().take_while(|message| !matches!(message, Message::Assistant(_)));
     let mut results: Vec<&ToolResult> = until_next_reply
         .filter_map(|message| if let Message::Tool(result) = message { Some(result) } else { None })
         .collect();
-    let replayed = |opaque: &'a Option<Value>| opaque.as_ref().filter(|_| is_own).unwrap_or(&Value::Null);
+    let replayed =
+        |opaque: &'a Option<Value>| opaque.as_ref().filter(|_| is_own).unwrap_or(&Value::Null);
     let parts = assistant.parts.iter().filter_map(|part| match part {
         Part::Text { text, opaque } => Some(Saying::Text(text, replayed(opaque))),
-        Part::Reasoning { text, opaque } => is_own.then(|| Saying::Reasoning(text, replayed(opaque))),
+        Part::Reasoning { text, opaque } => {
+            is_own.then(|| Saying::Reasoning(text, replayed(opaque)))
+        }
         Part::Call { call, opaque } => {
-            let found = results.iter().position(|result| result.call_id == call.id).map(|at| results.remove(at));
+            let found = results
+                .iter()
+                .position(|result| result.call_id == call.id)
+                .map(|at| results.remove(at));
             let mut result = Pieces::default();
             result.add(found.map_or(&[], |found| &found.content), vision);
             if !result.0.iter().any(|piece| matches!(piece, Piece::Text(_))) {
-                result.0.insert(0, Piece::Text(if found.is_some() { NO_OUTPUT } else { NO_RESULT }));
+                result
+                    .0
+                    .insert(0, Piece::Text(if found.is_some() { NO_OUTPUT } else { NO_RESULT }));
             }
-            let mut id = if is_own { Cow::Borrowed(call.id.as_str()) } else { identifier(&call.id, LONGEST_ID) };
+            let mut id = if is_own {
+                Cow::Borrowed(call.id.as_str())
+            } else {
+                identifier(&call.id, LONGEST_ID)
+            };
             let mut number = ids.len();
             while !ids.insert(id.clone()) {
                 id = format!("call{number:05}").into();
@@ -170,7 +206,14 @@ fn said<'a>(
             }
             let (name, arguments) = (identifier(&call.name, 64), object_or_empty(&call.arguments)?);
             let is_error = found.is_none_or(|found| found.is_error);
-            Some(Saying::Call(Exchange { id, name, arguments, opaque: replayed(opaque), result, is_error }))
+            Some(Saying::Call(Exchange {
+                id,
+                name,
+                arguments,
+                opaque: replayed(opaque),
+                result,
+                is_error,
+            }))
         }
     });
     Said(parts.collect())
@@ -186,12 +229,13 @@ fn identifier(text: &str, longest: usize) -> Cow<'_, str> {
 }
 
 fn object_or_empty(arguments: &str) -> Option<&RawValue> {
-    let written = serde_json::from_str::<&RawValue>(arguments).ok().filter(|raw| raw.get().starts_with('{'));
+    let written =
+        serde_json::from_str::<&RawValue>(arguments).ok().filter(|raw| raw.get().starts_with('{'));
     written.or_else(|| serde_json::from_str("{}").ok())
 }
 
-/// The conversation for a backend that is not an HTTP API: every call is followed by its one result, and there is
-/// no reasoning, no image and no empty message.
+/// The conversation for a backend that is not an HTTP API: every call is followed by its one
+/// result, and there is no reasoning, no image and no empty message.
 pub fn plain_history(messages: &[Message]) -> Vec<Message> {
     let mut plain = Vec::new();
     for turn in turns(messages, false, &|_| false) {
@@ -201,18 +245,29 @@ pub fn plain_history(messages: &[Message]) -> Vec<Message> {
                 let text = Some(said.text().into_owned()).filter(|text| !text.is_empty());
                 let calls = said.exchanges().map(|exchange| {
                     let (id, name) = (exchange.id.to_string(), exchange.name.to_string());
-                    Part::Call { call: ToolCall { id, name, arguments: exchange.arguments.to_string() }, opaque: None }
+                    Part::Call {
+                        call: ToolCall { id, name, arguments: exchange.arguments.to_string() },
+                        opaque: None,
+                    }
                 });
-                let parts = text.map(|text| Part::Text { text, opaque: None }).into_iter().chain(calls).collect();
+                let parts = text
+                    .map(|text| Part::Text { text, opaque: None })
+                    .into_iter()
+                    .chain(calls)
+                    .collect();
                 plain.push(Message::Assistant(Assistant { parts, origin: None }));
-                plain.extend(said.exchanges().map(|call| Message::tool(&*call.id, call.result.text(), call.is_error)));
+                plain.extend(
+                    said.exchanges()
+                        .map(|call| Message::tool(&*call.id, call.result.text(), call.is_error)),
+                );
             }
         }
     }
     plain
 }
 
-/// Retells calls and results as text, for a request that offers no tools: some servers refuse them there.
+/// Retells calls and results as text, for a request that offers no tools: some servers refuse them
+/// there.
 pub(crate) fn without_calls(messages: &[Message]) -> Cow<'_, [Message]> {
     let has_calls = |message: &Message| matches!(message, Message::Assistant(said) if said.calls().next().is_some());
     if !messages.iter().any(has_calls) {
@@ -221,12 +276,14 @@ pub(crate) fn without_calls(messages: &[Message]) -> Cow<'_, [Message]> {
     let retold = messages.iter().map(|message| match message {
         Message::User { .. } => message.clone(),
         Message::Assistant(assistant) => {
-            let calls = assistant.calls().map(|call| format!("\n[Called {} with {}]", call.name, call.arguments));
+            let calls = assistant
+                .calls()
+                .map(|call| format!("\n[Called {} with {}]", call.name, call.arguments));
             Message::assistant((assistant.text() + &calls.collect::<String>()).trim_start())
         }
-        Message::Tool(result) => {
-            Message::User { content: [&[Content::text("[The tool's result:]")], result.content.as_slice()].concat() }
-        }
+        Message::Tool(result) => Message::User {
+            content: [&[Content::text("[The tool's result:]")], result.content.as_slice()].concat(),
+        },
     });
     Cow::Owned(retold.collect())
 }

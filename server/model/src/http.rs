@@ -1,4 +1,5 @@
-//! HTTP clients that obey proxies and trust the system's certificate authorities, plus the user's own.
+//! HTTP clients that obey proxies and trust the system's certificate authorities, plus the user's
+//! own.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -26,7 +27,8 @@ pub struct Network {
     pub ca_file: Option<PathBuf>,
 }
 
-/// A client for requests to `url`'s scheme and host. It follows no redirects, and never proxies loopback.
+/// A client for requests to `url`'s scheme and host. It follows no redirects, and never proxies
+/// loopback.
 pub fn client_builder(url: &Url, network: &Network) -> Result<ClientBuilder, ModelError> {
     // This fails only when a provider is installed already.
     let _ = cryptography().install_default();
@@ -36,15 +38,21 @@ pub fn client_builder(url: &Url, network: &Network) -> Result<ClientBuilder, Mod
         .connect_timeout(CONNECT_TIMEOUT)
         .pool_idle_timeout(POOL_IDLE_TIMEOUT);
     let host = url.host_str().unwrap_or_default();
-    let covers = |entry: &String| format!(".{host}").ends_with(&format!(".{}", entry.trim_start_matches(['*', '.'])));
+    let covers = |entry: &String| {
+        format!(".{host}").ends_with(&format!(".{}", entry.trim_start_matches(['*', '.'])))
+    };
     let is_direct = is_loopback(url) || network.no_proxy.iter().any(covers);
     if is_direct {
         builder = builder.no_proxy();
     } else if let Some(address) = &network.proxy {
         let proxy = Proxy::all(address).map_err(|_| {
-            ModelError::new(ErrorKind::Config, "`http.proxy` is not a proxy's address. Write it as http://HOST:PORT.")
+            ModelError::new(
+                ErrorKind::Config,
+                "`http.proxy` is not a proxy's address. Write it as http://HOST:PORT.",
+            )
         })?;
-        let from_environment = ["NO_PROXY", "no_proxy"].iter().filter_map(|name| std::env::var(name).ok());
+        let from_environment =
+            ["NO_PROXY", "no_proxy"].iter().filter_map(|name| std::env::var(name).ok());
         let hosts: Vec<_> = network.no_proxy.iter().cloned().chain(from_environment).collect();
         builder = builder.proxy(proxy.no_proxy(NoProxy::from_string(&hosts.join(","))));
     }
@@ -52,16 +60,23 @@ pub fn client_builder(url: &Url, network: &Network) -> Result<ClientBuilder, Mod
         // Reading the system's certificates takes longer than all the rest of start-up.
         return Ok(builder.tls_certs_only([]));
     }
-    let from_environment = CA_FILE_VARIABLES.iter().filter_map(std::env::var_os).filter(|path| !path.is_empty());
+    let from_environment =
+        CA_FILE_VARIABLES.iter().filter_map(std::env::var_os).filter(|path| !path.is_empty());
     // Node passes over a missing NODE_EXTRA_CA_CERTS, so stale values are common.
-    let files = from_environment.map(PathBuf::from).filter(|path| path.exists()).chain(network.ca_file.clone());
+    let files = from_environment
+        .map(PathBuf::from)
+        .filter(|path| path.exists())
+        .chain(network.ca_file.clone());
     for file in files {
         builder = builder.tls_certs_merge(read_authorities(&file)?);
     }
     Ok(builder)
 }
 
-#[allow(deprecated, reason = "the post-quantum provider is a large C library, which slows every install")]
+#[allow(
+    deprecated,
+    reason = "the post-quantum provider is a large C library, which slows every install"
+)]
 pub(crate) fn cryptography() -> rustls::crypto::CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
@@ -83,12 +98,20 @@ pub fn root_cause(error: &reqwest::Error) -> String {
 
 fn has_tls_proxy(network: &Network) -> bool {
     let from_environment = PROXY_VARIABLES.iter().filter_map(|name| std::env::var(name).ok());
-    network.proxy.clone().into_iter().chain(from_environment).any(|address| address.starts_with("https:"))
+    network
+        .proxy
+        .clone()
+        .into_iter()
+        .chain(from_environment)
+        .any(|address| address.starts_with("https:"))
 }
 
 fn read_authorities(file: &Path) -> Result<Vec<Certificate>, ModelError> {
     let refuse = |why: &str| {
-        let message = format!("The CA file {} {why}. Name a file of PEM certificates, or none.", file.display());
+        let message = format!(
+            "The CA file {} {why}. Name a file of PEM certificates, or none.",
+            file.display()
+        );
         ModelError::new(ErrorKind::Config, message)
     };
     let bytes = std::fs::read(file).map_err(|error| refuse(&format!("can't be read: {error}")))?;
@@ -97,5 +120,8 @@ fn read_authorities(file: &Path) -> Result<Vec<Certificate>, ModelError> {
         [0x30, 0x82, ..] => Certificate::from_der(&bytes).map(|certificate| vec![certificate]),
         _ => Certificate::from_pem_bundle(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes)),
     };
-    certificates.ok().filter(|found| !found.is_empty()).ok_or_else(|| refuse("holds no certificate"))
+    certificates
+        .ok()
+        .filter(|found| !found.is_empty())
+        .ok_or_else(|| refuse("holds no certificate"))
 }

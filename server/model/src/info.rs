@@ -74,7 +74,10 @@ impl ModelInfo {
     /// The cost of one request in US dollars, or `None` if the price is unknown.
     pub fn cost(&self, usage: &Usage) -> Option<f64> {
         let prices = self.prices?;
-        let fresh = usage.input_tokens.saturating_sub(usage.cache_read_tokens).saturating_sub(usage.cache_write_tokens);
+        let fresh = usage
+            .input_tokens
+            .saturating_sub(usage.cache_read_tokens)
+            .saturating_sub(usage.cache_write_tokens);
         let input = fresh as f64 * prices.input
             + usage.cache_read_tokens as f64 * prices.cache_read.unwrap_or(prices.input)
             + usage.cache_write_tokens as f64 * prices.cache_write.unwrap_or(prices.input);
@@ -91,7 +94,11 @@ impl ModelInfo {
         match self.prices {
             None => "price unknown".to_owned(),
             Some(prices) if prices.input == 0.0 && prices.output == 0.0 => "free".to_owned(),
-            Some(prices) => format!("{} in, {} out per million tokens", dollars(prices.input), dollars(prices.output)),
+            Some(prices) => format!(
+                "{} in, {} out per million tokens",
+                dollars(prices.input),
+                dollars(prices.output)
+            ),
         }
     }
 }

@@ -42,13 +42,15 @@ impl Provider {
         }
         let page = self.fetch(url, None).await?;
         let can_chat = |model: &Listed| {
-            !model.id.is_empty() && !model.id.contains("embed") && !model.id.contains(char::is_control)
+            !model.id.is_empty()
+                && !model.id.contains("embed")
+                && !model.id.contains(char::is_control)
         };
         Ok(page[list].items().iter().map(listed).filter(can_chat).take(1000).collect())
     }
 
-    /// What a server that runs its own models says of one. The window is the loaded one where that is fixed, and
-    /// for Ollama the longest that it can be asked for. Other servers are not asked.
+    /// What a server that runs its own models says of one. The window is the loaded one where that
+    /// is fixed, and for Ollama the longest that it can be asked for. Other servers are not asked.
     pub async fn describe(&self, id: &str) -> Result<Listed, ModelError> {
         let unknown = Listed { id: id.to_owned(), ..Listed::default() };
         let find = |models: Vec<Listed>| models.into_iter().find(|model| model.id == id);
@@ -56,10 +58,18 @@ impl Provider {
             (Format::Ollama, _) => {
                 let page = self.fetch(self.url("api/show"), Some(json!({"model": id}))).await?;
                 let mut facts = page["model_info"].as_object().into_iter().flatten();
-                let length =
-                    facts.find(|(name, _)| name.ends_with(".context_length")).and_then(|(_, length)| window(length));
-                let can = |what: &str| page["capabilities"].as_array().map(|all| all.iter().any(|one| one == what));
-                Listed { context_window: length, tools: can("tools"), vision: can("vision"), ..unknown }
+                let length = facts
+                    .find(|(name, _)| name.ends_with(".context_length"))
+                    .and_then(|(_, length)| window(length));
+                let can = |what: &str| {
+                    page["capabilities"].as_array().map(|all| all.iter().any(|one| one == what))
+                };
+                Listed {
+                    context_window: length,
+                    tools: can("tools"),
+                    vision: can("vision"),
+                    ..unknown
+                }
             }
             (_, Dialect::LlamaCpp) => {
                 let page = self.fetch(self.url("/props"), None).await?;
@@ -70,7 +80,9 @@ impl Provider {
                 let page = self.fetch(self.url("/api/v0/models"), None).await?;
                 find(page["data"].items().iter().map(listed).collect()).unwrap_or(unknown)
             }
-            (_, Dialect::Vllm | Dialect::OpenRouter) => find(self.list_models().await?).unwrap_or(unknown),
+            (_, Dialect::Vllm | Dialect::OpenRouter) => {
+                find(self.list_models().await?).unwrap_or(unknown)
+            }
             _ => unknown,
         })
     }
@@ -81,14 +93,20 @@ impl Provider {
             None => self.request(Method::GET, url)?,
         };
         let page = async {
-            let sent = request.timeout(TIMEOUT).send().await.map_err(|error| Fault::of_transport(&error))?;
+            let sent = request
+                .timeout(TIMEOUT)
+                .send()
+                .await
+                .map_err(|error| Fault::of_transport(&error))?;
             let (mut response, mut bytes) = (successful(sent).await?, Vec::new());
             while bytes.len() <= LARGEST_PAGE_BYTES
-                && let Some(chunk) = response.chunk().await.map_err(|error| Fault::of_transport(&error))?
+                && let Some(chunk) =
+                    response.chunk().await.map_err(|error| Fault::of_transport(&error))?
             {
                 bytes.extend_from_slice(&chunk);
             }
-            serde_json::from_slice(&bytes).map_err(|_| Fault::new(Cause::NotAnApi, "its answer is not JSON"))
+            serde_json::from_slice(&bytes)
+                .map_err(|_| Fault::new(Cause::NotAnApi, "its answer is not JSON"))
         };
         page.await.map_err(|fault: Fault| fault.into_error(self))
     }
@@ -100,11 +118,23 @@ fn window(value: &Value) -> Option<u64> {
 
 fn listed(model: &Value) -> Listed {
     let id = model["id"].as_str().unwrap_or(model["name"].text().trim_start_matches("models/"));
-    let windows = ["loaded_context_length", "context_length", "max_model_len", "max_input_tokens", "inputTokenLimit"];
-    let has = |list: &Value, what: &str| list.as_array().map(|all| all.iter().any(|one| one == what));
+    let windows = [
+        "loaded_context_length",
+        "context_length",
+        "max_model_len",
+        "max_input_tokens",
+        "inputTokenLimit",
+    ];
+    let has =
+        |list: &Value, what: &str| list.as_array().map(|all| all.iter().any(|one| one == what));
     // OpenRouter gives dollars for one token, as text, and -1 where the price varies.
     let price = |name: &str| {
-        model["pricing"][name].text().parse::<f64>().ok().filter(|price| *price >= 0.0).map(|price| price * 1e6)
+        model["pricing"][name]
+            .text()
+            .parse::<f64>()
+            .ok()
+            .filter(|price| *price >= 0.0)
+            .map(|price| price * 1e6)
     };
     Listed {
         id: id.to_owned(),

@@ -1,4 +1,5 @@
-//! The messages of a conversation. They are stored in conversation logs, so their JSON must stay stable.
+//! The messages of a conversation. They are stored in conversation logs, so their JSON must stay
+//! stable.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -36,7 +37,8 @@ pub struct Assistant {
     pub origin: Option<Origin>,
 }
 
-/// A piece of a model's reply. `opaque` is what the provider wants back untouched, such as a signature.
+/// A piece of a model's reply. `opaque` is what the provider wants back untouched, such as a
+/// signature.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum Part {
@@ -103,11 +105,18 @@ impl Message {
     }
 
     pub fn assistant(text: impl Into<String>) -> Message {
-        Message::Assistant(Assistant { parts: vec![Part::Text { text: text.into(), opaque: None }], origin: None })
+        Message::Assistant(Assistant {
+            parts: vec![Part::Text { text: text.into(), opaque: None }],
+            origin: None,
+        })
     }
 
     pub fn tool(call_id: impl Into<String>, text: impl Into<String>, is_error: bool) -> Message {
-        Message::Tool(ToolResult { call_id: call_id.into(), content: vec![Content::text(text)], is_error })
+        Message::Tool(ToolResult {
+            call_id: call_id.into(),
+            content: vec![Content::text(text)],
+            is_error,
+        })
     }
 
     /// The message's text, without reasoning, calls or images.
@@ -120,8 +129,8 @@ impl Message {
         }
     }
 
-    /// Forgets reasoning and signatures. They are bound to the messages before them, so this must be done to
-    /// every message that follows an edit of the history, such as a compaction.
+    /// Forgets reasoning and signatures. They are bound to the messages before them, so this must
+    /// be done to every message that follows an edit of the history, such as a compaction.
     pub fn drop_reasoning(&mut self) {
         let Message::Assistant(assistant) = self else { return };
         assistant.parts.retain_mut(|part| match part {
@@ -136,10 +145,13 @@ impl Message {
 
     pub fn estimated_tokens(&self) -> u64 {
         let body: u64 = match self {
-            Message::User { content } | Message::Tool(ToolResult { content, .. }) => {
-                content.iter().map(|piece| piece.as_text().map_or(IMAGE_TOKENS, estimate_tokens)).sum()
+            Message::User { content } | Message::Tool(ToolResult { content, .. }) => content
+                .iter()
+                .map(|piece| piece.as_text().map_or(IMAGE_TOKENS, estimate_tokens))
+                .sum(),
+            Message::Assistant(assistant) => {
+                assistant.parts.iter().map(Part::estimated_tokens).sum()
             }
-            Message::Assistant(assistant) => assistant.parts.iter().map(Part::estimated_tokens).sum(),
         };
         body + MESSAGE_OVERHEAD_TOKENS
     }
@@ -194,7 +206,9 @@ impl Part {
     fn estimated_tokens(&self) -> u64 {
         match self {
             Part::Text { text, .. } | Part::Reasoning { text, .. } => estimate_tokens(text),
-            Part::Call { call, .. } => estimate_tokens(&call.name) + estimate_tokens(&call.arguments),
+            Part::Call { call, .. } => {
+                estimate_tokens(&call.name) + estimate_tokens(&call.arguments)
+            }
         }
     }
 }

@@ -15,7 +15,12 @@ pub type OnProgress<'a> = &'a mut (dyn FnMut(Progress) + Send);
 #[async_trait]
 pub trait Backend: Send + Sync {
     /// Answers one request. The future is dropped to cancel it.
-    async fn reply(&self, info: &ModelInfo, request: &Request<'_>, on: OnProgress<'_>) -> Result<Reply, ModelError>;
+    async fn reply(
+        &self,
+        info: &ModelInfo,
+        request: &Request<'_>,
+        on: OnProgress<'_>,
+    ) -> Result<Reply, ModelError>;
 }
 
 /// A model that is ready to be called. Cheap to clone.

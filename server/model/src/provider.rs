@@ -28,8 +28,13 @@ pub enum Format {
 }
 
 impl Format {
-    pub const ALL: [Format; 5] =
-        [Format::OpenaiChat, Format::OpenaiResponses, Format::Anthropic, Format::Gemini, Format::Ollama];
+    pub const ALL: [Format; 5] = [
+        Format::OpenaiChat,
+        Format::OpenaiResponses,
+        Format::Anthropic,
+        Format::Gemini,
+        Format::Ollama,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -109,7 +114,12 @@ pub struct Provider {
 impl Provider {
     pub fn new(mut endpoint: Endpoint) -> Result<Provider, ModelError> {
         endpoint.key = endpoint.key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-        Ok(Provider { base: base_url(&endpoint)?, headers: headers(&endpoint)?, client: OnceLock::new(), endpoint })
+        Ok(Provider {
+            base: base_url(&endpoint)?,
+            headers: headers(&endpoint)?,
+            client: OnceLock::new(),
+            endpoint,
+        })
     }
 
     pub fn endpoint(&self) -> &Endpoint {
@@ -118,7 +128,11 @@ impl Provider {
 
     /// The base URL without the parts that can hold a secret.
     pub fn address(&self) -> String {
-        format!("{}{}", self.base.origin().ascii_serialization(), self.base.path().trim_end_matches('/'))
+        format!(
+            "{}{}",
+            self.base.origin().ascii_serialization(),
+            self.base.path().trim_end_matches('/')
+        )
     }
 
     pub fn is_on_this_machine(&self) -> bool {
@@ -153,20 +167,32 @@ impl Provider {
 
     /// Servers quote the key in their errors.
     pub(crate) fn redact(&self, text: &str) -> String {
-        let in_query =
-            self.base.query_pairs().filter(|(name, _)| name.contains("key")).map(|(_, value)| value.into_owned());
-        let in_headers = self.endpoint.headers.values().filter_map(|value| value.split(' ').next_back());
-        let secrets = self.endpoint.key.as_deref().into_iter().chain(self.base.password()).chain(in_headers);
-        let secrets = secrets.map(str::to_owned).chain(in_query).filter(|secret| secret.len() >= SHORTEST_SECRET);
+        let in_query = self
+            .base
+            .query_pairs()
+            .filter(|(name, _)| name.contains("key"))
+            .map(|(_, value)| value.into_owned());
+        let in_headers =
+            self.endpoint.headers.values().filter_map(|value| value.split(' ').next_back());
+        let secrets =
+            self.endpoint.key.as_deref().into_iter().chain(self.base.password()).chain(in_headers);
+        let secrets = secrets
+            .map(str::to_owned)
+            .chain(in_query)
+            .filter(|secret| secret.len() >= SHORTEST_SECRET);
         secrets.fold(text.to_owned(), |text, secret| text.replace(&secret, "[key]"))
     }
 }
 
 fn base_url(endpoint: &Endpoint) -> Result<Url, ModelError> {
-    let parsed = Url::parse(endpoint.base_url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let parsed = Url::parse(endpoint.base_url.trim())
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
     let mut url = parsed.ok_or_else(|| {
-        let message =
-            format!("The base URL of `{}` is not an address that starts with http:// or https://.", endpoint.name);
+        let message = format!(
+            "The base URL of `{}` is not an address that starts with http:// or https://.",
+            endpoint.name
+        );
         ModelError::new(ErrorKind::Config, message)
     })?;
     // People paste the whole route as often as its base.
@@ -183,7 +209,9 @@ fn base_url(endpoint: &Endpoint) -> Result<Url, ModelError> {
         (Format::Anthropic, _) => format!("{path}/v1"),
         (Format::Gemini, _) if path.is_empty() => "/v1beta".to_owned(),
         (_, Dialect::Azure) if path.is_empty() => "/openai/v1".to_owned(),
-        (_, Dialect::LlamaCpp | Dialect::LmStudio | Dialect::Vllm | Dialect::OpenAi) if path.is_empty() => {
+        (_, Dialect::LlamaCpp | Dialect::LmStudio | Dialect::Vllm | Dialect::OpenAi)
+            if path.is_empty() =>
+        {
             "/v1".to_owned()
         }
         _ => path.to_owned(),
@@ -199,7 +227,8 @@ fn headers(endpoint: &Endpoint) -> Result<HeaderMap, ModelError> {
         headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
     }
     if let Some(key) = &endpoint.key {
-        let names_version = endpoint.headers.keys().any(|name| name.eq_ignore_ascii_case("anthropic-version"));
+        let names_version =
+            endpoint.headers.keys().any(|name| name.eq_ignore_ascii_case("anthropic-version"));
         let names: &[&'static str] = match (endpoint.format, endpoint.dialect) {
             (Format::Anthropic, Dialect::Anthropic) if !names_version => &["x-api-key"],
             // Gateways, and Anthropic's own versions, differ on which one they read.
@@ -211,18 +240,22 @@ fn headers(endpoint: &Endpoint) -> Result<HeaderMap, ModelError> {
         for &name in names {
             let scheme = if name == "authorization" { "Bearer " } else { "" };
             let value = secret_header(&format!("{scheme}{key}")).ok_or_else(|| {
-                let problem = format!("The key for `{}` has a character that no key has.", endpoint.name);
+                let problem =
+                    format!("The key for `{}` has a character that no key has.", endpoint.name);
                 ModelError::new(ErrorKind::Config, format!("{problem} {}", endpoint.key_advice))
             })?;
             headers.insert(name, value);
         }
     }
     for (name, value) in &endpoint.headers {
-        let (name, value) = HeaderName::try_from(name).ok().zip(secret_header(value)).ok_or_else(|| {
-            let message =
-                format!("`providers.{}.headers` has {name:?}, which is not a valid HTTP header.", endpoint.name);
-            ModelError::new(ErrorKind::Config, message)
-        })?;
+        let (name, value) =
+            HeaderName::try_from(name).ok().zip(secret_header(value)).ok_or_else(|| {
+                let message = format!(
+                    "`providers.{}.headers` has {name:?}, which is not a valid HTTP header.",
+                    endpoint.name
+                );
+                ModelError::new(ErrorKind::Config, message)
+            })?;
         headers.insert(name, value);
     }
     Ok(headers)

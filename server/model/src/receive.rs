@@ -55,7 +55,10 @@ impl<'a> Reader<'a> {
         match (interruption, self.draft.stage) {
             (Some(_), Stage::Whole | Stage::Ended) => {}
             (Some(interruption), _) => {
-                return Err(last.err().filter(|fault| fault.cause != Cause::Broken).unwrap_or(interruption));
+                return Err(last
+                    .err()
+                    .filter(|fault| fault.cause != Cause::Broken)
+                    .unwrap_or(interruption));
             }
             (None, Stage::Open) => {
                 last?;
@@ -74,16 +77,22 @@ impl<'a> Reader<'a> {
 
     fn payload(&mut self, payload: &str) -> Result<(), Fault> {
         let payload = payload.trim();
-        let (json, is_done) = payload.strip_suffix("[DONE]").map_or((payload, false), |json| (json, true));
+        let (json, is_done) =
+            payload.strip_suffix("[DONE]").map_or((payload, false), |json| (json, true));
         // A server that leaves out blank lines sends several events as one.
         for event in serde_json::Deserializer::from_str(json).into_iter::<Value>() {
             match event {
                 _ if self.draft.stage == Stage::Ended => break,
-                Ok(Value::Array(events)) => events.iter().try_for_each(|event| self.event(event))?,
+                Ok(Value::Array(events)) => {
+                    events.iter().try_for_each(|event| self.event(event))?
+                }
                 Ok(event) => self.event(&event)?,
                 // To skip it could drop a piece from the middle of a file.
                 Err(error) if json.starts_with("{\"") => {
-                    return Err(Fault::new(Cause::Broken, format!("an event is not valid JSON: {error}")));
+                    return Err(Fault::new(
+                        Cause::Broken,
+                        format!("an event is not valid JSON: {error}"),
+                    ));
                 }
                 Err(_) => break,
             }
@@ -131,14 +140,20 @@ pub(crate) async fn receive<'a>(
         };
         received += chunk.len();
         if received > LARGEST_STREAM_BYTES {
-            return Err(Fault::new(Cause::NotAnApi, format!("its reply is over {} MB", LARGEST_STREAM_BYTES >> 20)));
+            return Err(Fault::new(
+                Cause::NotAnApi,
+                format!("its reply is over {} MB", LARGEST_STREAM_BYTES >> 20),
+            ));
         }
         let events = reader.events;
         reader.push(&chunk)?;
         if reader.events > events {
             last_event = Instant::now();
         } else if last_event.elapsed() > LONGEST_WITHOUT_EVENT.max(silence.at_first) {
-            return reader.finish(Some(Fault::new(Cause::Stalled, "the server sends nothing but keep-alives")));
+            return reader.finish(Some(Fault::new(
+                Cause::Stalled,
+                "the server sends nothing but keep-alives",
+            )));
         }
     }
 }
@@ -158,7 +173,11 @@ pub(crate) async fn successful(mut response: Response) -> Result<Response, Fault
     };
     // The status is enough to go on with.
     let _ = timeout(TRAILER_WAIT, read).await;
-    Err(Fault::of_response(response.status().as_u16(), response.headers(), &String::from_utf8_lossy(&body)))
+    Err(Fault::of_response(
+        response.status().as_u16(),
+        response.headers(),
+        &String::from_utf8_lossy(&body),
+    ))
 }
 
 async fn await_within<T>(
@@ -175,7 +194,10 @@ async fn await_within<T>(
         }
         waited += slice;
         if waited >= limit {
-            return Err(Fault::new(Cause::Stalled, format!("nothing arrived for {} s", limit.as_secs_f32())));
+            return Err(Fault::new(
+                Cause::Stalled,
+                format!("nothing arrived for {} s", limit.as_secs_f32()),
+            ));
         }
         on(Progress::Status(format!("The model has sent nothing for {} s", waited.as_secs())));
     }

@@ -25,14 +25,16 @@ pub enum Progress {
         is_rate_limit: bool,
     },
     Warning(String),
-    /// What a model that is not ready yet is doing, such as downloading. Each replaces the one before.
+    /// What a model that is not ready yet is doing, such as downloading. Each replaces the one
+    /// before.
     Status(String),
 }
 
 /// A whole reply.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reply {
-    /// It may be empty. Its text may be less than what was streamed, when a call was written as text.
+    /// It may be empty. Its text may be less than what was streamed, when a call was written as
+    /// text.
     pub message: Assistant,
     pub stop: Stop,
     /// `None` when the provider reported no counts.
@@ -54,8 +56,9 @@ pub enum Stop {
 }
 
 impl Reply {
-    /// Whether the message holds calls that must not run, because the reply did not end well. Their arguments
-    /// have been emptied. Each still needs a result, which is the place to tell the model.
+    /// Whether the message holds calls that must not run, because the reply did not end well. Their
+    /// arguments have been emptied. Each still needs a result, which is the place to tell the
+    /// model.
     pub fn calls_cut_off(&self) -> bool {
         self.stop != Stop::Complete && self.message.calls().next().is_some()
     }

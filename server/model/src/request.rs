@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use crate::message::{Message, estimate_tokens};
 
-/// One call to a model. Keep `system` and `tools` the same from call to call: prompt caches match an exact prefix.
+/// One call to a model. Keep `system` and `tools` the same from call to call: prompt caches match
+/// an exact prefix.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Request<'a> {
     pub system: &'a str,
@@ -31,12 +32,16 @@ impl Request<'_> {
     /// A rough count of the prompt's tokens.
     pub fn estimated_tokens(&self) -> u64 {
         let tools: u64 = self.tools.iter().map(ToolSpec::estimated_tokens).sum();
-        estimate_tokens(self.system) + tools + self.messages.iter().map(Message::estimated_tokens).sum::<u64>()
+        estimate_tokens(self.system)
+            + tools
+            + self.messages.iter().map(Message::estimated_tokens).sum::<u64>()
     }
 }
 
 impl ToolSpec {
     pub fn estimated_tokens(&self) -> u64 {
-        estimate_tokens(&self.name) + estimate_tokens(&self.description) + estimate_tokens(&self.parameters.to_string())
+        estimate_tokens(&self.name)
+            + estimate_tokens(&self.description)
+            + estimate_tokens(&self.parameters.to_string())
     }
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use crate::fault::{Cause, Fault};
 
-/// A server that asks for a longer wait is given up on, so that the user or a fallback can take over.
+/// A server that asks for a longer wait is given up on, so that the user or a fallback can take
+/// over.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A server that is not there, or that has been waited out already, is unlikely to come round.
@@ -15,7 +16,8 @@ pub struct RetryPolicy {
     pub max_retries: u32,
     /// The wait before the first retry, unless the server names one. It doubles each time.
     pub retry_delay: Duration,
-    /// How long a server may be silent. By default this follows the format and the stage of the reply.
+    /// How long a server may be silent. By default this follows the format and the stage of the
+    /// reply.
     pub idle_timeout: Option<Duration>,
 }
 
@@ -30,7 +32,9 @@ impl RetryPolicy {
     pub(crate) fn delay(&self, fault: &Fault, retries: u32) -> Option<Duration> {
         let allowed = match (fault.cause, fault.should_retry) {
             (Cause::Quota | Cause::Overflow, _) | (_, Some(false)) => 0,
-            (Cause::RateLimit | Cause::Server | Cause::Broken, _) | (_, Some(true)) => self.max_retries,
+            (Cause::RateLimit | Cause::Server | Cause::Broken, _) | (_, Some(true)) => {
+                self.max_retries
+            }
             (Cause::Connect | Cause::Stalled, _) => self.max_retries.min(RETRIES_WITHOUT_HOPE),
             _ => 0,
         };
@@ -40,7 +44,10 @@ impl RetryPolicy {
         match fault.retry_after {
             Some(asked) => Some(asked).filter(|&asked| asked <= LONGEST_WAIT),
             None => {
-                let backoff = self.retry_delay.saturating_mul(2u32.saturating_pow(retries)).min(LONGEST_BACKOFF);
+                let backoff = self
+                    .retry_delay
+                    .saturating_mul(2u32.saturating_pow(retries))
+                    .min(LONGEST_BACKOFF);
                 Some(backoff.mul_f64(1.0 - fastrand::f64() / 4.0))
             }
         }

@@ -1,5 +1,5 @@
-//! Rewrites a tool's JSON Schema into a form that every provider takes. Arguments are still checked against the
-//! original, so this may loosen a schema but never tightens one.
+//! Rewrites a tool's JSON Schema into a form that every provider takes. Arguments are still checked
+//! against the original, so this may loosen a schema but never tightens one.
 
 use serde_json::{Map, Value, json};
 
@@ -29,7 +29,11 @@ pub(crate) fn portable(schema: &Value) -> Value {
     };
     // No provider takes alternatives at the root, so their properties are pooled.
     for branches in COMBINERS.iter().filter_map(|combiner| root.shift_remove(*combiner)) {
-        let inner = branches.as_array().into_iter().flatten().filter_map(|branch| branch["properties"].as_object());
+        let inner = branches
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|branch| branch["properties"].as_object());
         for (name, property) in inner.flatten() {
             properties.entry(name).or_insert_with(|| property.clone());
         }
@@ -50,7 +54,9 @@ impl Rewriter<'_> {
     fn rewrite(&mut self, schema: &Value, depth: usize) -> Map<String, Value> {
         let mut rewritten = Map::new();
         let Some(schema) = schema.as_object().filter(|_| depth < DEEPEST) else { return rewritten };
-        let target = schema.get("$ref").and_then(|reference| self.root.pointer(reference.as_str()?.strip_prefix('#')?));
+        let target = schema
+            .get("$ref")
+            .and_then(|reference| self.root.pointer(reference.as_str()?.strip_prefix('#')?));
         if let Some(target) = target.filter(|_| self.references < MOST_REFERENCES) {
             self.references += 1;
             rewritten = self.rewrite(target, depth + 1);
@@ -59,7 +65,8 @@ impl Rewriter<'_> {
             let value = match (keyword.as_str(), value) {
                 (_, Value::Null) => continue,
                 ("type", Value::Array(types)) => {
-                    match types.iter().filter(|name| *name != "null").collect::<Vec<_>>().as_slice() {
+                    match types.iter().filter(|name| *name != "null").collect::<Vec<_>>().as_slice()
+                    {
                         [only] => (*only).clone(),
                         _ => continue,
                     }
@@ -68,15 +75,20 @@ impl Rewriter<'_> {
                     .iter()
                     .map(|(name, property)| (name.clone(), self.rewrite(property, depth + 1)))
                     .collect(),
-                ("items" | "additionalProperties", Value::Object(_)) => self.rewrite(value, depth + 1).into(),
+                ("items" | "additionalProperties", Value::Object(_)) => {
+                    self.rewrite(value, depth + 1).into()
+                }
                 ("const", Value::String(_)) => {
                     rewritten.insert("enum".to_owned(), json!([value]));
                     continue;
                 }
-                ("enum", Value::Array(values)) => values.iter().filter(|value| !value.is_null()).cloned().collect(),
+                ("enum", Value::Array(values)) => {
+                    values.iter().filter(|value| !value.is_null()).cloned().collect()
+                }
                 (keyword, Value::Array(branches)) if COMBINERS.contains(&keyword) => {
                     let branches = branches.iter().filter(|branch| branch["type"] != "null");
-                    let mut branches: Vec<_> = branches.map(|branch| self.rewrite(branch, depth + 1)).collect();
+                    let mut branches: Vec<_> =
+                        branches.map(|branch| self.rewrite(branch, depth + 1)).collect();
                     if branches.len() > 1 {
                         let keyword = if keyword == "oneOf" { "anyOf" } else { keyword };
                         rewritten.insert(keyword.to_owned(), branches.into());

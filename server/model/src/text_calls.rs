@@ -8,8 +8,8 @@ const OPEN: &str = "<tool_call>";
 const CLOSE: &str = "</tool_call>";
 const FUNCTION: &str = "<function=";
 
-/// The text that is left and the calls, without ids. Only a whole call to an offered tool counts, and not one in
-/// a code fence or span, where it is being talked about.
+/// The text that is left and the calls, without ids. Only a whole call to an offered tool counts,
+/// and not one in a code fence or span, where it is being talked about.
 pub(crate) fn recover(text: &str, tools: &[ToolSpec]) -> Option<(String, Vec<ToolCall>)> {
     if let Some((call, rest)) = json_call(text, tools)
         && rest.trim().is_empty()
@@ -21,9 +21,11 @@ pub(crate) fn recover(text: &str, tools: &[ToolSpec]) -> Option<(String, Vec<Too
     while let Some(start) = rest.find(['<', '`']) {
         let (before, candidate) = rest.split_at(start);
         kept.push_str(before);
-        let is_call = !is_quoted && (candidate.starts_with(OPEN) || candidate.starts_with(FUNCTION));
+        let is_call =
+            !is_quoted && (candidate.starts_with(OPEN) || candidate.starts_with(FUNCTION));
         if is_call {
-            // One broken call among several means that the model's plan would be carried out in part.
+            // One broken call among several means that the model's plan would be carried out in
+            // part.
             let (call, after) = tagged_call(candidate, tools)?;
             calls.push(call);
             rest = after;
@@ -41,7 +43,8 @@ pub(crate) fn recover(text: &str, tools: &[ToolSpec]) -> Option<(String, Vec<Too
 
 fn tagged_call<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<(ToolCall, &'a str)> {
     let body = text.strip_prefix(OPEN).unwrap_or(text).trim_start();
-    let (call, rest) = if body.starts_with(FUNCTION) { xml_call(body, tools)? } else { json_call(body, tools)? };
+    let (call, rest) =
+        if body.starts_with(FUNCTION) { xml_call(body, tools)? } else { json_call(body, tools)? };
     Some((call, rest.trim_start().strip_prefix(CLOSE).unwrap_or(rest)))
 }
 
@@ -49,12 +52,16 @@ fn tagged_call<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<(ToolCall, &'a s
 fn json_call<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<(ToolCall, &'a str)> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<Map<String, Value>>();
     let written = values.next()?.ok()?;
-    let tool = tools.iter().find(|tool| written.get("name").is_some_and(|name| *name == tool.name))?;
+    let tool =
+        tools.iter().find(|tool| written.get("name").is_some_and(|name| *name == tool.name))?;
     let arguments = match written.get("arguments")? {
         Value::String(text) => text.clone(),
         other => other.to_string(),
     };
-    Some((ToolCall { id: String::new(), name: tool.name.clone(), arguments }, text.get(values.byte_offset()..)?))
+    Some((
+        ToolCall { id: String::new(), name: tool.name.clone(), arguments },
+        text.get(values.byte_offset()..)?,
+    ))
 }
 
 /// `<function=NAME><parameter=KEY>VALUE</parameter></function>`
@@ -67,11 +74,17 @@ fn xml_call<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<(ToolCall, &'a str)
         let (key, after_key) = parameter.split_once('>')?;
         let (value, after_value) = after_key.split_once("</parameter>")?;
         // The format puts a line break of its own on each side of the value.
-        let value = value.strip_prefix('\n').map_or(value, |value| value.strip_suffix('\n').unwrap_or(value));
+        let value = value
+            .strip_prefix('\n')
+            .map_or(value, |value| value.strip_suffix('\n').unwrap_or(value));
         arguments.insert(key.trim().to_owned(), typed(value, &schema["properties"][key.trim()]));
         rest = after_value;
     }
-    let call = ToolCall { id: String::new(), name: tool.name.clone(), arguments: Value::Object(arguments).to_string() };
+    let call = ToolCall {
+        id: String::new(),
+        name: tool.name.clone(),
+        arguments: Value::Object(arguments).to_string(),
+    };
     Some((call, rest.trim_start().strip_prefix("</function>")?))
 }
 

@@ -1,4 +1,5 @@
-//! The client's file system as the core's editor. ACP reports no typing, so buffers are read when they are needed.
+//! The client's file system as the core's editor. ACP reports no typing, so buffers are read when
+//! they are needed.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -52,7 +53,11 @@ impl ClientFiles {
 
     /// Frees the buffers that only repeat their files.
     pub fn forget_clean(&self) {
-        self.documents.all().iter().filter(|(_, open)| !open.dirty).for_each(|(path, _)| self.documents.close(path));
+        self.documents
+            .all()
+            .iter()
+            .filter(|(_, open)| !open.dirty)
+            .for_each(|(path, _)| self.documents.close(path));
     }
 
     async fn read(&self, path: &Path) -> Option<String> {
@@ -61,14 +66,26 @@ impl ClientFiles {
             return None;
         }
         text::decode(&tokio::fs::read(path).await.ok()?)?;
-        let request = acp::ReadTextFileRequest::new(self.session.lock().clone(), self.client_path(path));
-        Some(timeout(READ_PATIENCE, self.connection.send_request(request).block_task()).await.ok()?.ok()?.content)
+        let request =
+            acp::ReadTextFileRequest::new(self.session.lock().clone(), self.client_path(path));
+        Some(
+            timeout(READ_PATIENCE, self.connection.send_request(request).block_task())
+                .await
+                .ok()?
+                .ok()?
+                .content,
+        )
     }
 
     async fn write(&self, path: &Path, text: &str) -> Result<(), String> {
         let on_disk = tokio::fs::read(path).await.ok();
-        let request = acp::WriteTextFileRequest::new(self.session.lock().clone(), self.client_path(path), text);
-        let written = timeout(WRITE_PATIENCE, self.connection.send_request(request).block_task()).await;
+        let request = acp::WriteTextFileRequest::new(
+            self.session.lock().clone(),
+            self.client_path(path),
+            text,
+        );
+        let written =
+            timeout(WRITE_PATIENCE, self.connection.send_request(request).block_task()).await;
         written.map_err(|_| "it did not answer")?.map_err(|error| error.message)?;
         self.hold(path, text.into());
         if tokio::fs::read(path).await.ok() != on_disk {
@@ -77,7 +94,8 @@ impl ClientFiles {
         Ok(())
     }
 
-    /// An unchanged text is left alone, so that a buffer that lags behind its file is not taken for typing.
+    /// An unchanged text is left alone, so that a buffer that lags behind its file is not taken for
+    /// typing.
     fn hold(&self, path: &Path, text: String) {
         match self.documents.get(path) {
             Some(open) if *open.text == *text => {}
@@ -95,7 +113,8 @@ impl ClientFiles {
 #[async_trait]
 impl Editor for ClientFiles {
     async fn apply(&self, edits: &[BufferEdit]) -> Result<(), String> {
-        // A write replaces the whole buffer, so it must not go over what was typed since the last read.
+        // A write replaces the whole buffer, so it must not go over what was typed since the last
+        // read.
         for edit in edits {
             self.refresh(std::slice::from_ref(&edit.path)).await;
             if self.documents.get(&edit.path).is_none_or(|open| open.text != edit.before) {

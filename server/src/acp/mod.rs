@@ -1,7 +1,7 @@
 //! `pinion acp`: the agent over the Agent Client Protocol, for editors such as Zed.
 //!
-//! A session is a conversation, and has its id. The connection handles one message at a time, so work that waits
-//! runs in a task of its own.
+//! A session is a conversation, and has its id. The connection handles one message at a time, so
+//! work that waits runs in a task of its own.
 
 mod files;
 mod permission;
@@ -13,7 +13,9 @@ mod updates;
 use std::sync::Arc;
 
 use agent_client_protocol::v1::{self, schema as acp};
-use agent_client_protocol::{Agent, ByteStreams, Client, UntypedMessage, on_receive_notification, on_receive_request};
+use agent_client_protocol::{
+    Agent, ByteStreams, Client, UntypedMessage, on_receive_notification, on_receive_request,
+};
 use pinion_agent::{Error, Result};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
@@ -42,7 +44,9 @@ pub async fn serve() -> Result<Exit> {
             async move |request: acp::NewSessionRequest, responder, connection| {
                 match for_new.begin(request, connection) {
                     Ok(session) => {
-                        responder.respond(acp::NewSessionResponse::new(session.id()).modes(session.modes()))?;
+                        responder.respond(
+                            acp::NewSessionResponse::new(session.id()).modes(session.modes()),
+                        )?;
                         // The client knows the session only from the response on.
                         session.offer_commands();
                         Ok(())
@@ -56,7 +60,11 @@ pub async fn serve() -> Result<Exit> {
             async move |request: acp::LoadSessionRequest, responder, connection| {
                 let sessions = for_load.clone();
                 tokio::spawn(async move {
-                    responder.respond_with_result(sessions.load(request, connection).await.map_err(to_wire)).ok();
+                    responder
+                        .respond_with_result(
+                            sessions.load(request, connection).await.map_err(to_wire),
+                        )
+                        .ok();
                 });
                 Ok(())
             },
@@ -70,18 +78,26 @@ pub async fn serve() -> Result<Exit> {
         )
         .on_receive_request(
             async move |request: acp::SetSessionModeRequest, responder, _| {
-                let set = for_mode.get(&request.session_id).and_then(|session| session.set_mode(&request.mode_id));
-                responder.respond_with_result(set.map(|()| acp::SetSessionModeResponse::new()).map_err(to_wire))
+                let set = for_mode
+                    .get(&request.session_id)
+                    .and_then(|session| session.set_mode(&request.mode_id));
+                responder.respond_with_result(
+                    set.map(|()| acp::SetSessionModeResponse::new()).map_err(to_wire),
+                )
             },
             on_receive_request!(),
         )
         .on_receive_request(
             async move |request: acp::PromptRequest, responder, _| {
-                // Claimed before the next message is read, so that a cancel right behind the prompt finds it.
-                let claimed = for_prompt.get(&request.session_id).and_then(|session| session.claim());
+                // Claimed before the next message is read, so that a cancel right behind the prompt
+                // finds it.
+                let claimed =
+                    for_prompt.get(&request.session_id).and_then(|session| session.claim());
                 tokio::spawn(async move {
                     let stop = async { claimed?.answer(request.prompt).await }.await;
-                    responder.respond_with_result(stop.map(acp::PromptResponse::new).map_err(to_wire)).ok();
+                    responder
+                        .respond_with_result(stop.map(acp::PromptResponse::new).map_err(to_wire))
+                        .ok();
                 });
                 Ok(())
             },
@@ -101,7 +117,10 @@ pub async fn serve() -> Result<Exit> {
             },
             on_receive_request!(),
         )
-        .connect_to(ByteStreams::new(tokio::io::stdout().compat_write(), tokio::io::stdin().compat()));
+        .connect_to(ByteStreams::new(
+            tokio::io::stdout().compat_write(),
+            tokio::io::stdin().compat(),
+        ));
     let exit = tokio::select! {
         served = serving => served.map(|()| Exit::Done).map_err(|error| Error::Failed(format!("The connection broke: {error}."))),
         () = interrupts.next() => Ok(Exit::Interrupted),

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use pinion_agent::{Result, fence};
 use pinion_protocol::{
-    ChangeKind, Choice, DecideParams, Decision, Hunk, Question, QuestionKind, ReviewFile, ReviewFileParams, ReviewKind,
+    ChangeKind, Choice, DecideParams, Decision, Hunk, Question, QuestionKind, ReviewFile,
+    ReviewFileParams, ReviewKind,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -32,11 +33,14 @@ impl Session {
         }
         let mut options: Vec<_> = question.choices.iter().map(option).collect();
         match question.kind {
-            QuestionKind::Clarify => {
-                options.push(acp::PermissionOption::new(IN_CHAT, "Answer in the chat", Kind::RejectOnce))
-            }
+            QuestionKind::Clarify => options.push(acp::PermissionOption::new(
+                IN_CHAT,
+                "Answer in the chat",
+                Kind::RejectOnce,
+            )),
             // ACP reports no save, which elsewhere is the answer.
-            QuestionKind::Save => options.insert(0, acp::PermissionOption::new(SAVED, "I saved them", Kind::AllowOnce)),
+            QuestionKind::Save => options
+                .insert(0, acp::PermissionOption::new(SAVED, "I saved them", Kind::AllowOnce)),
             _ => {}
         }
         let title = match question.kind {
@@ -49,7 +53,8 @@ impl Session {
         let chosen = match question.item {
             Some(item) => {
                 let fields = acp::ToolCallUpdateFields::new().title(title).content(content);
-                self.request(acp::ToolCallUpdate::new(updates::call_id(item), fields), options).await
+                self.request(acp::ToolCallUpdate::new(updates::call_id(item), fields), options)
+                    .await
             }
             None => self.request_alone(&title, acp::ToolKind::Other, content, options).await,
         };
@@ -65,20 +70,31 @@ impl Session {
         };
     }
 
-    /// Asks about all pending edits at once, or hunk by hunk if the user prefers. What is not decided stays pending.
+    /// Asks about all pending edits at once, or hunk by hunk if the user prefers. What is not
+    /// decided stays pending.
     pub async fn review_proposal(&self, stop: &CancellationToken) -> Result<()> {
         let mut by_hunk = false;
         loop {
             let pending = self.pending_files();
             let Some(first) = pending.first() else { return Ok(()) };
-            let (files, hunk) =
-                if by_hunk { (&pending[..1], diff_rows::next_hunk(first)) } else { (&pending[..], None) };
+            let (files, hunk) = if by_hunk {
+                (&pending[..1], diff_rows::next_hunk(first))
+            } else {
+                (&pending[..], None)
+            };
             let mut options = vec![
                 acp::PermissionOption::new("apply", "Apply", Kind::AllowOnce),
                 acp::PermissionOption::new("reject", "Reject", Kind::RejectOnce),
             ];
-            if !by_hunk && (pending.len() > 1 || (diff_rows::next_hunk(first).is_some() && first.hunks.len() > 1)) {
-                options.push(acp::PermissionOption::new("byHunk", "Decide hunk by hunk", Kind::RejectOnce));
+            if !by_hunk
+                && (pending.len() > 1
+                    || (diff_rows::next_hunk(first).is_some() && first.hunks.len() > 1))
+            {
+                options.push(acp::PermissionOption::new(
+                    "byHunk",
+                    "Decide hunk by hunk",
+                    Kind::RejectOnce,
+                ));
             }
             let what = match files {
                 [file] if by_hunk => format!("this change to {}", file.path),
@@ -86,8 +102,14 @@ impl Session {
                 _ => format!("the edits to {} files", files.len()),
             };
             let (title, content) = (format!("Apply {what}?"), self.diffs(files, hunk).await?);
-            let chosen =
-                stop.run_until_cancelled(self.request_alone(&title, acp::ToolKind::Edit, content, options)).await;
+            let chosen = stop
+                .run_until_cancelled(self.request_alone(
+                    &title,
+                    acp::ToolKind::Edit,
+                    content,
+                    options,
+                ))
+                .await;
             let decision = match chosen.flatten().as_deref() {
                 Some("apply") => Decision::Accept,
                 Some("reject") => Decision::Reject,
@@ -98,10 +120,13 @@ impl Session {
                 _ => return Ok(()),
             };
             self.read_buffers(Vec::new()).await;
-            let (file, hunk) = (by_hunk.then(|| first.file.clone()), hunk.map(|hunk| hunk.id.clone()));
+            let (file, hunk) =
+                (by_hunk.then(|| first.file.clone()), hunk.map(|hunk| hunk.id.clone()));
             let (snapshot, mut events) = self.conversation.watch();
-            let decided =
-                self.engine.decide(DecideParams { conversation: snapshot.conversation, decision, file, hunk }).await;
+            let decided = self
+                .engine
+                .decide(DecideParams { conversation: snapshot.conversation, decision, file, hunk })
+                .await;
             // Such as the notice of a conflict with what the user typed meanwhile.
             let mut updates = updates::Updates::new(self, snapshot.status);
             while let Ok(next) = events.try_recv() {
@@ -114,15 +139,24 @@ impl Session {
     }
 
     fn pending_files(&self) -> Vec<ReviewFile> {
-        let pending = self.conversation.review().filter(|review| review.kind == ReviewKind::Pending);
+        let pending =
+            self.conversation.review().filter(|review| review.kind == ReviewKind::Pending);
         pending.map(|review| review.files).unwrap_or_default()
     }
 
-    async fn diffs(&self, files: &[ReviewFile], only: Option<&Hunk>) -> Result<Vec<acp::ToolCallContent>> {
+    async fn diffs(
+        &self,
+        files: &[ReviewFile],
+        only: Option<&Hunk>,
+    ) -> Result<Vec<acp::ToolCallContent>> {
         let mut content = Vec::new();
         for file in files {
-            let params = ReviewFileParams { conversation: self.conversation.id().into(), file: file.file.clone() };
-            let (texts, path) = (self.engine.read_review(params).await?, self.files.client_path(&file.file));
+            let params = ReviewFileParams {
+                conversation: self.conversation.id().into(),
+                file: file.file.clone(),
+            };
+            let (texts, path) =
+                (self.engine.read_review(params).await?, self.files.client_path(&file.file));
             let note = match (&file.from, file.change) {
                 (Some(from), _) => Some(format!("Move {from} to {}", file.path)),
                 (None, ChangeKind::Deleted) => Some(format!("Delete {}", file.path)),
@@ -163,10 +197,16 @@ impl Session {
         chosen
     }
 
-    async fn request(&self, call: acp::ToolCallUpdate, options: Vec<acp::PermissionOption>) -> Option<String> {
+    async fn request(
+        &self,
+        call: acp::ToolCallUpdate,
+        options: Vec<acp::PermissionOption>,
+    ) -> Option<String> {
         let request = acp::RequestPermissionRequest::new(self.id(), call, options);
         match self.connection.send_request(request).block_task().await.ok()?.outcome {
-            acp::RequestPermissionOutcome::Selected(selected) => Some(selected.option_id.0.to_string()),
+            acp::RequestPermissionOutcome::Selected(selected) => {
+                Some(selected.option_id.0.to_string())
+            }
             _ => {
                 self.cancel();
                 None
@@ -182,6 +222,7 @@ fn option(choice: &Choice) -> acp::PermissionOption {
         _ => Kind::AllowOnce,
     };
     let rule = choice.detail.as_ref().filter(|_| choice.id != "keepGoing");
-    let name = rule.map_or_else(|| choice.label.clone(), |rule| format!("{}: {rule}", choice.label));
+    let name =
+        rule.map_or_else(|| choice.label.clone(), |rule| format!("{}: {rule}", choice.label));
     acp::PermissionOption::new(choice.id.clone(), name, kind)
 }

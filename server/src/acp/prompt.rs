@@ -8,12 +8,17 @@ use super::acp::{ContentBlock, EmbeddedResourceResource};
 
 pub fn from_blocks(conversation: &str, blocks: Vec<ContentBlock>) -> Result<PromptParams> {
     let (mut text, mut attachments) = (String::new(), Vec::new());
-    let unreadable = || Error::usage("Pinion takes text, images and files of text. Send the prompt without the rest.");
+    let unreadable = || {
+        Error::usage(
+            "Pinion takes text, images and files of text. Send the prompt without the rest.",
+        )
+    };
     for block in blocks {
         let words = match block {
             ContentBlock::Text(part) => part.text,
             ContentBlock::Image(image) => {
-                attachments.push(Attachment::Image { media_type: image.mime_type, data: image.data });
+                attachments
+                    .push(Attachment::Image { media_type: image.mime_type, data: image.data });
                 continue;
             }
             ContentBlock::ResourceLink(link) => match file(&link.uri) {
@@ -29,7 +34,10 @@ pub fn from_blocks(conversation: &str, blocks: Vec<ContentBlock>) -> Result<Prom
                     name(&part.uri)
                 }
                 EmbeddedResourceResource::BlobResourceContents(part) => {
-                    let media_type = part.mime_type.filter(|it| it.starts_with("image/")).ok_or_else(unreadable)?;
+                    let media_type = part
+                        .mime_type
+                        .filter(|it| it.starts_with("image/"))
+                        .ok_or_else(unreadable)?;
                     attachments.push(Attachment::Image { media_type, data: part.blob });
                     continue;
                 }
@@ -37,13 +45,19 @@ pub fn from_blocks(conversation: &str, blocks: Vec<ContentBlock>) -> Result<Prom
             },
             _ => return Err(unreadable()),
         };
-        if text.ends_with(|last: char| !last.is_whitespace()) && words.starts_with(|first: char| !first.is_whitespace())
+        if text.ends_with(|last: char| !last.is_whitespace())
+            && words.starts_with(|first: char| !first.is_whitespace())
         {
             text.push(' ');
         }
         text.push_str(&words);
     }
-    Ok(PromptParams { conversation: conversation.into(), text, attachments: Some(attachments), ..Default::default() })
+    Ok(PromptParams {
+        conversation: conversation.into(),
+        text,
+        attachments: Some(attachments),
+        ..Default::default()
+    })
 }
 
 fn path(url: &Url) -> Option<std::path::PathBuf> {
@@ -51,17 +65,24 @@ fn path(url: &Url) -> Option<std::path::PathBuf> {
 }
 
 fn name(uri: &str) -> String {
-    Url::parse(uri).ok().as_ref().and_then(path).map_or_else(|| uri.into(), |path| path.to_string_lossy().into())
+    Url::parse(uri)
+        .ok()
+        .as_ref()
+        .and_then(path)
+        .map_or_else(|| uri.into(), |path| path.to_string_lossy().into())
 }
 
-/// The file that a link names, with the lines of a fragment such as `#L3:9`. Nothing for a folder or a web page.
+/// The file that a link names, with the lines of a fragment such as `#L3:9`. Nothing for a folder
+/// or a web page.
 fn file(uri: &str) -> Option<(String, Option<Lines>)> {
     let url = Url::parse(uri).ok()?;
     let path = path(&url).filter(|path| !path.is_dir())?;
     let lines = url.fragment().and_then(|range| {
         let (first, last) = range.split_once([':', '-']).unwrap_or((range, range));
-        let index = |number: &str| number.trim_start_matches('L').parse::<u32>().ok()?.checked_sub(1);
-        Some(Lines { first: index(first)?, last: index(last)? }).filter(|lines| lines.first <= lines.last)
+        let index =
+            |number: &str| number.trim_start_matches('L').parse::<u32>().ok()?.checked_sub(1);
+        Some(Lines { first: index(first)?, last: index(last)? })
+            .filter(|lines| lines.first <= lines.last)
     });
     Some((path.to_string_lossy().into(), lines))
 }

@@ -42,7 +42,11 @@ pub struct Claim {
 }
 
 impl Session {
-    pub fn new(Folder { engine, files }: Folder, conversation: Arc<Conversation>, connection: Connection) -> Session {
+    pub fn new(
+        Folder { engine, files }: Folder,
+        conversation: Arc<Conversation>,
+        connection: Connection,
+    ) -> Session {
         Session { engine, conversation, files, connection, stop: Mutex::default() }
     }
 
@@ -55,27 +59,34 @@ impl Session {
     }
 
     pub fn modes(&self) -> acp::SessionModeState {
-        let modes = MODES.map(|(_, id, name, detail)| acp::SessionMode::new(id, name).description(detail.to_owned()));
+        let modes = MODES.map(|(_, id, name, detail)| {
+            acp::SessionMode::new(id, name).description(detail.to_owned())
+        });
         acp::SessionModeState::new(mode_id(self.conversation.status().mode), modes.into())
     }
 
     pub fn set_mode(&self, id: &acp::SessionModeId) -> Result<()> {
         let known = MODES.iter().find(|known| known.1 == &*id.0);
-        let (mode, ..) = known.ok_or_else(|| Error::usage("Give a mode: ask, edits, all or plan."))?;
+        let (mode, ..) =
+            known.ok_or_else(|| Error::usage("Give a mode: ask, edits, all or plan."))?;
         self.conversation.configure(Some(*mode), None)
     }
 
     pub fn offer_commands(&self) {
         let commands = self.engine.slash_commands();
-        let commands = commands.map(|it| acp::AvailableCommand::new(it.text.trim_start_matches('/'), it.detail));
-        self.tell(acp::SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(commands.collect())));
+        let commands = commands
+            .map(|it| acp::AvailableCommand::new(it.text.trim_start_matches('/'), it.detail));
+        self.tell(acp::SessionUpdate::AvailableCommandsUpdate(acp::AvailableCommandsUpdate::new(
+            commands.collect(),
+        )));
     }
 
     /// Sends the whole conversation, oldest first.
     pub fn replay(&self) {
         let snapshot = self.conversation.snapshot();
         let (mut pages, mut has_earlier) = (vec![snapshot.items], snapshot.has_earlier);
-        while let Some(oldest) = pages.last().and_then(|page| page.first()).filter(|_| has_earlier) {
+        while let Some(oldest) = pages.last().and_then(|page| page.first()).filter(|_| has_earlier)
+        {
             let page = self.conversation.page(oldest.id);
             has_earlier = page.has_earlier;
             pages.push(page.items);
@@ -89,7 +100,11 @@ impl Session {
 
     pub fn claim(self: Arc<Self>) -> Result<Claim> {
         let stop = match &mut *self.stop.lock() {
-            Some(_) => return Err(Error::usage("This session is answering a prompt. Cancel it, or wait for it.")),
+            Some(_) => {
+                return Err(Error::usage(
+                    "This session is answering a prompt. Cancel it, or wait for it.",
+                ));
+            }
             free => free.insert(CancellationToken::new()).clone(),
         };
         Ok(Claim { session: self, stop })
@@ -102,7 +117,8 @@ impl Session {
         self.conversation.cancel();
     }
 
-    /// Catches up with what the user typed in these files, in those under review and in those known to be unsaved.
+    /// Catches up with what the user typed in these files, in those under review and in those known
+    /// to be unsaved.
     pub async fn read_buffers(&self, mut paths: Vec<PathBuf>) {
         self.files.speak_for(self.id());
         let under_review = self.conversation.review().into_iter().flat_map(|review| review.files);
@@ -120,7 +136,9 @@ impl Claim {
         }
         match result {
             _ if self.stop.is_cancelled() => Ok(acp::StopReason::Cancelled),
-            Some(TurnResult { status: TurnStatus::Interrupted, .. }) => Ok(acp::StopReason::Cancelled),
+            Some(TurnResult { status: TurnStatus::Interrupted, .. }) => {
+                Ok(acp::StopReason::Cancelled)
+            }
             Some(TurnResult { error: Some(error), .. }) => Err(Error::Failed(error)),
             _ => Ok(acp::StopReason::EndTurn),
         }
@@ -130,10 +148,13 @@ impl Claim {
     async fn run_turn(&self, blocks: Vec<acp::ContentBlock>) -> Result<Option<TurnResult>> {
         let session = &self.session;
         let prompt = prompt::from_blocks(session.conversation.id(), blocks)?;
-        let attached = prompt.attachments.iter().flatten().filter_map(|attachment| match attachment {
-            Attachment::File { file, .. } => Some(session.engine.workspace.resolve(file).ok()?.real().to_owned()),
-            _ => None,
-        });
+        let attached =
+            prompt.attachments.iter().flatten().filter_map(|attachment| match attachment {
+                Attachment::File { file, .. } => {
+                    Some(session.engine.workspace.resolve(file).ok()?.real().to_owned())
+                }
+                _ => None,
+            });
         let attached: Vec<PathBuf> = attached.collect();
         if self.stop.run_until_cancelled(session.read_buffers(attached)).await.is_none() {
             return Ok(None);
@@ -146,9 +167,11 @@ impl Claim {
         let mut updates = Updates::new(session, snapshot.status);
         let (mut asking, mut result) = (HashMap::new(), None);
         // While the turn is busy, the event that says otherwise is still to come.
-        while let Some(next) =
-            if session.conversation.status().busy { events.recv().await } else { events.try_recv().ok() }
-        {
+        while let Some(next) = if session.conversation.status().busy {
+            events.recv().await
+        } else {
+            events.try_recv().ok()
+        } {
             match &next.event {
                 Event::QuestionAsked { question } => {
                     let task = tokio::spawn(session.clone().ask(question.clone()));

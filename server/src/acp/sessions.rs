@@ -35,13 +35,22 @@ impl Sessions {
             .load_session(true)
             .mcp_capabilities(acp::McpCapabilities::new().http(true))
             .prompt_capabilities(acp::PromptCapabilities::new().image(true).embedded_context(true))
-            .session_capabilities(acp::SessionCapabilities::new().list(acp::SessionListCapabilities::new()));
+            .session_capabilities(
+                acp::SessionCapabilities::new().list(acp::SessionListCapabilities::new()),
+            );
         acp::InitializeResponse::new(ProtocolVersion::V1)
             .agent_capabilities(capabilities)
-            .agent_info(acp::Implementation::new("pinion", env!("CARGO_PKG_VERSION")).title("Pinion".to_owned()))
+            .agent_info(
+                acp::Implementation::new("pinion", env!("CARGO_PKG_VERSION"))
+                    .title("Pinion".to_owned()),
+            )
     }
 
-    pub fn begin(&self, request: acp::NewSessionRequest, connection: Connection) -> Result<Arc<Session>> {
+    pub fn begin(
+        &self,
+        request: acp::NewSessionRequest,
+        connection: Connection,
+    ) -> Result<Arc<Session>> {
         let folder = self.folder(&request.cwd, &connection)?;
         folder.engine.add_mcp_servers(request.mcp_servers.into_iter().filter_map(mcp_server));
         let conversation = folder.engine.begin_conversation();
@@ -82,22 +91,31 @@ impl Sessions {
     ) -> Result<acp::ListSessionsResponse> {
         let cwd = request.cwd.map_or_else(std::env::current_dir, Ok).map_err(Error::usage)?;
         let found = self.folder(&cwd, connection)?.engine.list_conversations("", None);
-        let sessions =
-            found.into_iter().map(|it| acp::SessionInfo::new(it.id, &cwd).title(it.title).updated_at(it.updated));
+        let sessions = found
+            .into_iter()
+            .map(|it| acp::SessionInfo::new(it.id, &cwd).title(it.title).updated_at(it.updated));
         Ok(acp::ListSessionsResponse::new(sessions.collect()))
     }
 
     pub fn get(&self, id: &acp::SessionId) -> Result<Arc<Session>> {
         let session = self.sessions.lock().get(&*id.0).cloned();
-        session.ok_or_else(|| Error::Usage(format!("There is no open session {:?}. Begin or load one.", id.0)))
+        session.ok_or_else(|| {
+            Error::Usage(format!("There is no open session {:?}. Begin or load one.", id.0))
+        })
     }
 
     pub async fn shutdown(&self) {
         let folders = std::mem::take(&mut *self.folders.lock());
-        futures_util::future::join_all(folders.values().map(|folder| folder.engine.shutdown())).await;
+        futures_util::future::join_all(folders.values().map(|folder| folder.engine.shutdown()))
+            .await;
     }
 
-    fn add(&self, folder: Folder, conversation: Arc<Conversation>, connection: Connection) -> Arc<Session> {
+    fn add(
+        &self,
+        folder: Folder,
+        conversation: Arc<Conversation>,
+        connection: Connection,
+    ) -> Arc<Session> {
         folder.engine.watch_files();
         let session = Arc::new(Session::new(folder, conversation, connection));
         self.sessions.lock().insert(session.conversation.id().into(), session.clone());
@@ -106,14 +124,18 @@ impl Sessions {
 
     fn folder(&self, cwd: &Path, connection: &Connection) -> Result<Folder> {
         if !cwd.is_absolute() || !cwd.is_dir() {
-            return Err(Error::Usage(format!("cwd is {}. Give the absolute path of a folder.", cwd.display())));
+            return Err(Error::Usage(format!(
+                "cwd is {}. Give the absolute path of a folder.",
+                cwd.display()
+            )));
         }
         let (root, mut folders) = (real_path(cwd), self.folders.lock());
         if let Some(folder) = folders.get(&root) {
             return Ok(folder.clone());
         }
         let documents = Documents::new();
-        let engine = Engine::open(Roots::new(vec![root.clone()]), documents.clone(), Overrides::default())?;
+        let engine =
+            Engine::open(Roots::new(vec![root.clone()]), documents.clone(), Overrides::default())?;
         let abilities = self.file_system.get().cloned().unwrap_or_default();
         let files = Arc::new(ClientFiles::new(connection.clone(), abilities, documents, cwd));
         engine.workspace.attach(files.clone());
@@ -130,7 +152,8 @@ fn mcp_server(server: acp::McpServer) -> Option<(String, McpServer)> {
             Some((it.name, McpServer { command, args: it.args, env, ..McpServer::default() }))
         }
         acp::McpServer::Http(it) => {
-            let headers = it.headers.into_iter().map(|header| (header.name, header.value)).collect();
+            let headers =
+                it.headers.into_iter().map(|header| (header.name, header.value)).collect();
             Some((it.name, McpServer { url: Some(it.url), headers, ..McpServer::default() }))
         }
         _ => None,

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use pinion_agent::fence;
-use pinion_protocol::{Access, Event, Item, ItemBody, Level, Status, Todo, TodoStatus, ToolItem, ToolState};
+use pinion_protocol::{
+    Access, Event, Item, ItemBody, Level, Status, Todo, TodoStatus, ToolItem, ToolState,
+};
 use pinion_workspace::truncate;
 
 use super::acp::{self, SessionUpdate};
@@ -12,7 +14,8 @@ use super::session::{Session, mode_id};
 use crate::diff_rows::{self, Mark, Row};
 use crate::wording::{verb, verdict};
 
-/// An update replaces a call's whole content, so a running command sends only the end of its output.
+/// An update replaces a call's whole content, so a running command sends only the end of its
+/// output.
 const LIVE_OUTPUT_BYTES: usize = 4096;
 
 pub struct Updates<'a> {
@@ -22,7 +25,8 @@ pub struct Updates<'a> {
     replies: HashMap<u32, usize>,
     outputs: HashMap<u32, String>,
     announced_calls: HashSet<u32>,
-    /// The item that the last message chunk was from. A client joins chunks, so the next item needs a break.
+    /// The item that the last message chunk was from. A client joins chunks, so the next item needs
+    /// a break.
     speaking: Option<u32>,
 }
 
@@ -32,9 +36,15 @@ pub fn call_id(item: u32) -> acp::ToolCallId {
 
 /// The two sides of a hunk.
 pub fn diff(path: PathBuf, rows: &[Row], is_new: bool) -> acp::ToolCallContent {
-    let without =
-        |mark| rows.iter().filter(|row| row.mark != mark).map(|row| format!("{}\n", row.text)).collect::<String>();
-    acp::Diff::new(path, without(Mark::Removed)).old_text((!is_new).then(|| without(Mark::Added))).into()
+    let without = |mark| {
+        rows.iter()
+            .filter(|row| row.mark != mark)
+            .map(|row| format!("{}\n", row.text))
+            .collect::<String>()
+    };
+    acp::Diff::new(path, without(Mark::Removed))
+        .old_text((!is_new).then(|| without(Mark::Added)))
+        .into()
 }
 
 impl<'a> Updates<'a> {
@@ -50,18 +60,28 @@ impl<'a> Updates<'a> {
                 *self.replies.entry(id).or_default() += text.len();
                 self.say(id, &text);
             }
-            Event::ReasoningDelta { text, .. } => self.session.tell(SessionUpdate::AgentThoughtChunk(chunk(&text))),
-            Event::ItemsRemoved { from } if self.replies.get(&from).is_some_and(|sent| *sent > 0) => {
+            Event::ReasoningDelta { text, .. } => {
+                self.session.tell(SessionUpdate::AgentThoughtChunk(chunk(&text)))
+            }
+            Event::ItemsRemoved { from }
+                if self.replies.get(&from).is_some_and(|sent| *sent > 0) =>
+            {
                 self.say(from, "\n\n(That reply broke off, and was dropped.)");
             }
             Event::OutputDelta { id, text } => {
                 let output = self.outputs.entry(id).or_default();
                 *output = truncate::tail(&format!("{output}{text}"), LIVE_OUTPUT_BYTES).into();
-                let fields = acp::ToolCallUpdateFields::new().content(vec![fence::wrap(output, "").into()]);
-                self.session.tell(SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(call_id(id), fields)));
+                let fields =
+                    acp::ToolCallUpdateFields::new().content(vec![fence::wrap(output, "").into()]);
+                self.session.tell(SessionUpdate::ToolCallUpdate(acp::ToolCallUpdate::new(
+                    call_id(id),
+                    fields,
+                )));
             }
             Event::TodosChanged { todos } => {
-                self.session.tell(SessionUpdate::Plan(acp::Plan::new(todos.into_iter().map(plan_entry).collect())));
+                self.session.tell(SessionUpdate::Plan(acp::Plan::new(
+                    todos.into_iter().map(plan_entry).collect(),
+                )));
             }
             Event::StatusChanged { status } => self.status(status),
             _ => {}
@@ -108,7 +128,11 @@ impl<'a> Updates<'a> {
 
     fn say(&mut self, item: u32, text: &str) {
         if !text.is_empty() {
-            let gap = if self.speaking.replace(item).is_some_and(|last| last != item) { "\n\n" } else { "" };
+            let gap = if self.speaking.replace(item).is_some_and(|last| last != item) {
+                "\n\n"
+            } else {
+                ""
+            };
             self.session.tell(SessionUpdate::AgentMessageChunk(chunk(&format!("{gap}{text}"))));
         }
     }
@@ -118,38 +142,55 @@ impl<'a> Updates<'a> {
         for file in diff_rows::of_unified(tool.diff.as_deref().unwrap_or_default()) {
             let path = self.session.files.client_path(&file.path);
             let changed = file.hunks.iter().flatten().find(|row| row.mark != Mark::Same);
-            locations
-                .push(acp::ToolCallLocation::new(&path).line(changed.and_then(|row| u32::try_from(row.number).ok())));
+            locations.push(
+                acp::ToolCallLocation::new(&path)
+                    .line(changed.and_then(|row| u32::try_from(row.number).ok())),
+            );
             content.extend(file.hunks.iter().map(|rows| diff(path.clone(), rows, file.is_new)));
         }
         if content.is_empty() {
-            locations
-                .extend(tool.file.iter().map(|file| acp::ToolCallLocation::new(self.session.files.client_path(file))));
+            locations.extend(
+                tool.file
+                    .iter()
+                    .map(|file| acp::ToolCallLocation::new(self.session.files.client_path(file))),
+            );
             content.extend((!tool.output.is_empty()).then(|| fence::wrap(&tool.output, "").into()));
         }
         let status = match tool.state {
             ToolState::Waiting => acp::ToolCallStatus::Pending,
             ToolState::Running => acp::ToolCallStatus::InProgress,
             ToolState::Done => acp::ToolCallStatus::Completed,
-            ToolState::Failed | ToolState::Refused | ToolState::Interrupted => acp::ToolCallStatus::Failed,
+            ToolState::Failed | ToolState::Refused | ToolState::Interrupted => {
+                acp::ToolCallStatus::Failed
+            }
         };
         let title = format!("{} {}", verb(&tool.name), tool.title);
-        acp::ToolCall::new(call_id(item), title).kind(kind(tool)).status(status).content(content).locations(locations)
+        acp::ToolCall::new(call_id(item), title)
+            .kind(kind(tool))
+            .status(status)
+            .content(content)
+            .locations(locations)
     }
 
     fn status(&mut self, status: Status) {
         if status.mode != self.status.mode {
-            self.session.tell(SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(mode_id(status.mode))));
+            self.session.tell(SessionUpdate::CurrentModeUpdate(acp::CurrentModeUpdate::new(
+                mode_id(status.mode),
+            )));
         }
         if status.context_limit > 0
-            && (status.context_tokens, status.usage) != (self.status.context_tokens, self.status.usage)
+            && (status.context_tokens, status.usage)
+                != (self.status.context_tokens, self.status.usage)
         {
-            let usage = acp::UsageUpdate::new(status.context_tokens.into(), status.context_limit.into());
+            let usage =
+                acp::UsageUpdate::new(status.context_tokens.into(), status.context_limit.into());
             self.session.tell(SessionUpdate::UsageUpdate(
                 usage.cost(status.usage.cost_usd.map(|usd| acp::Cost::new(usd, "USD"))),
             ));
         }
-        if let Some(activity) = status.activity.as_ref().filter(|_| status.activity != self.status.activity) {
+        if let Some(activity) =
+            status.activity.as_ref().filter(|_| status.activity != self.status.activity)
+        {
             self.session.tell(SessionUpdate::AgentThoughtChunk(chunk(&format!("{activity}\n\n"))));
         }
         self.status = status;

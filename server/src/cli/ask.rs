@@ -1,4 +1,5 @@
-//! The plain questions of the set-up commands. They go to stderr, so that stdout holds only results.
+//! The plain questions of the set-up commands. They go to stderr, so that stdout holds only
+//! results.
 
 use std::io::{self, IsTerminal, Read, Write};
 
@@ -17,7 +18,11 @@ pub fn is_possible() -> bool {
 
 /// The answer, or `default` for an empty one.
 pub fn line(question: &str, default: &str) -> Result<String> {
-    show(&if default.is_empty() { format!("{question}: ") } else { format!("{question} [{default}]: ") });
+    show(&if default.is_empty() {
+        format!("{question}: ")
+    } else {
+        format!("{question} [{default}]: ")
+    });
     let mut answer = String::new();
     if io::stdin().read_line(&mut answer).map_err(unreadable)? == 0 {
         return Err(Error::Usage("The input ended before the question was answered.".into()));
@@ -40,7 +45,9 @@ pub fn pick(question: &str, choices: &[(String, String)], default: &str) -> Resu
         let Ok(number) = answer.parse::<usize>() else { return Ok(answer) };
         match number.checked_sub(1).and_then(|index| choices.get(index)) {
             Some((name, _)) => return Ok(name.clone()),
-            None => output::progress(&format!("Give a number from 1 to {}, or a name.", choices.len())),
+            None => {
+                output::progress(&format!("Give a number from 1 to {}, or a name.", choices.len()))
+            }
         }
     }
 }
@@ -51,7 +58,9 @@ pub fn secret(question: &str) -> Result<String> {
         let mut bytes = Vec::new();
         io::stdin().take(LONGEST_PIPED_KEY).read_to_end(&mut bytes).map_err(unreadable)?;
         // Windows PowerShell saves text as UTF-16.
-        let wide = bytes.strip_prefix(b"\xFF\xFE").map(|wide| wide.iter().copied().filter(|&byte| byte != 0).collect());
+        let wide = bytes
+            .strip_prefix(b"\xFF\xFE")
+            .map(|wide| wide.iter().copied().filter(|&byte| byte != 0).collect());
         return Ok(String::from_utf8_lossy(&wide.unwrap_or(bytes)).trim().to_owned());
     }
     terminal::enable_raw_mode().map_err(unreadable)?;

@@ -29,7 +29,11 @@ impl Commit {
         let folder = flags::current_folder()?;
         let repository = Repository::around(&folder)?;
         let overrides = Overrides { model: self.model, trust: self.trust, ..Overrides::default() };
-        let engine = Engine::open(Roots::new(vec![repository.workspace_at(&folder)]), Documents::new(), overrides)?;
+        let engine = Engine::open(
+            Roots::new(vec![repository.workspace_at(&folder)]),
+            Documents::new(),
+            overrides,
+        )?;
         output::warnings(engine.config.take_warnings());
         let staged = repository.staged()?;
         let agreeing = async {
@@ -37,7 +41,9 @@ impl Commit {
             output::answer(&message);
             let answer = match self.yes {
                 true => Answer::Yes,
-                false => tokio::task::spawn_blocking(ask_the_user).await.map_err(Error::failed)??,
+                false => {
+                    tokio::task::spawn_blocking(ask_the_user).await.map_err(Error::failed)??
+                }
             };
             Ok::<_, Error>((message, answer))
         };
@@ -45,11 +51,19 @@ impl Commit {
         engine.shutdown().await;
         let Some((message, answer)) = agreed.transpose()? else { return Ok(Exit::Interrupted) };
         let (exit, why) = match answer {
-            Answer::Nobody => (Exit::NeedsApproval, "there was nobody to ask. To commit, run again with --yes"),
+            Answer::Nobody => {
+                (Exit::NeedsApproval, "there was nobody to ask. To commit, run again with --yes")
+            }
             Answer::No => (Exit::Done, "you declined"),
-            _ if repository.staged()? != staged => (Exit::Failed, "other changes were staged meanwhile. Run again"),
-            Answer::Yes | Answer::Edit if commit(&message, answer == Answer::Edit)? => return Ok(Exit::Done),
-            Answer::Yes | Answer::Edit => (Exit::Failed, "git refused. Mend what it says, and use the message above"),
+            _ if repository.staged()? != staged => {
+                (Exit::Failed, "other changes were staged meanwhile. Run again")
+            }
+            Answer::Yes | Answer::Edit if commit(&message, answer == Answer::Edit)? => {
+                return Ok(Exit::Done);
+            }
+            Answer::Yes | Answer::Edit => {
+                (Exit::Failed, "git refused. Mend what it says, and use the message above")
+            }
         };
         output::progress(&format!("Nothing was committed: {why}."));
         Ok(exit)
@@ -70,7 +84,10 @@ fn ask_the_user() -> Result<Answer> {
     }
     // No default: an Enter that was typed while the model wrote must not commit.
     loop {
-        match ask::line("\nCommit with this message? (y)es, (e)dit, (n)o", "")?.to_lowercase().as_str() {
+        match ask::line("\nCommit with this message? (y)es, (e)dit, (n)o", "")?
+            .to_lowercase()
+            .as_str()
+        {
             "y" | "yes" => return Ok(Answer::Yes),
             "e" | "edit" => return Ok(Answer::Edit),
             "n" | "no" => return Ok(Answer::No),
@@ -82,7 +99,11 @@ fn ask_the_user() -> Result<Answer> {
 /// The user's own git, with their hooks, signing and editor. Gives whether it made the commit.
 fn commit(message: &str, edits: bool) -> Result<bool> {
     let mut git = Command::new("git");
-    git.arg("commit").arg(format!("--message={message}")).args(edits.then_some("--edit")).stdout(std::io::stderr());
-    let status = git.status().map_err(|error| Error::Failed(format!("git can't be run: {error}.")))?;
+    git.arg("commit")
+        .arg(format!("--message={message}"))
+        .args(edits.then_some("--edit"))
+        .stdout(std::io::stderr());
+    let status =
+        git.status().map_err(|error| Error::Failed(format!("git can't be run: {error}.")))?;
     Ok(status.success())
 }

@@ -59,10 +59,14 @@ impl Config {
                 output::answer(&format!("{value:#}"));
             }
             Some(Action::Set { workspace, key, value }) => {
-                let (store, layer) =
-                    (open(Overrides::default())?, if workspace { Layer::Workspace } else { Layer::User });
+                let (store, layer) = (
+                    open(Overrides::default())?,
+                    if workspace { Layer::Workspace } else { Layer::User },
+                );
                 let value = serde_json::from_str(&value).unwrap_or(Value::String(value));
-                store.set(layer, &key.split('.').collect::<Vec<_>>(), value).map_err(Error::usage)?;
+                store
+                    .set(layer, &key.split('.').collect::<Vec<_>>(), value)
+                    .map_err(Error::usage)?;
                 output::warnings(store.take_warnings());
                 output::progress(&format!("Set {key} in {}.", store.path(layer).display()));
             }
@@ -71,7 +75,9 @@ impl Config {
                 let saved = rules.list_saved().map_err(Error::failed)?;
                 if clear {
                     rules.forget_saved().map_err(|error| {
-                        Error::Failed(format!("The rules can't be forgotten: {error}. {HOME_ADVICE}"))
+                        Error::Failed(format!(
+                            "The rules can't be forgotten: {error}. {HOME_ADVICE}"
+                        ))
                     })?;
                 }
                 let verb = if clear { "Forgot" } else { "Always allow" };
@@ -90,5 +96,6 @@ pub fn root() -> PathBuf {
 }
 
 pub fn open(overrides: Overrides) -> Result<ConfigStore> {
-    ConfigStore::load(&Home::locate().map_err(Error::usage)?, &root(), overrides).map_err(Error::usage)
+    ConfigStore::load(&Home::locate().map_err(Error::usage)?, &root(), overrides)
+        .map_err(Error::usage)
 }

@@ -47,12 +47,23 @@ impl Context {
 
 fn describe(report: &ContextReport) -> String {
     if report.files.is_empty() {
-        return format!("None of the {} indexed files matches. Try words that the code uses.", report.indexed_files);
+        return format!(
+            "None of the {} indexed files matches. Try words that the code uses.",
+            report.indexed_files
+        );
     }
     let files = report.files.iter().map(|file| {
         let lines = file.lines.map(|[first, last]| format!(":{first}-{last}")).unwrap_or_default();
         format!("{:>6.2}  {}{lines}\n        {}\n", file.score, file.path, file.reasons.join("; "))
     });
-    let map = if report.map.is_empty() { String::new() } else { format!("\nThe model's map:\n\n{}", report.map) };
-    format!("The best of {} indexed files:\n\n{}{map}", report.indexed_files, files.collect::<String>())
+    let map = if report.map.is_empty() {
+        String::new()
+    } else {
+        format!("\nThe model's map:\n\n{}", report.map)
+    };
+    format!(
+        "The best of {} indexed files:\n\n{}{map}",
+        report.indexed_files,
+        files.collect::<String>()
+    )
 }

@@ -21,12 +21,20 @@ pub enum EditorName {
 /// The config alone goes to stdout, so that it can be redirected into its file.
 pub fn print(editor: EditorName) -> Exit {
     let (place, config) = match editor {
-        EditorName::Neovim => ("~/.config/nvim/plugin/pinion.lua", include_str!("../../../editors/neovim.lua")),
-        EditorName::Helix => ("~/.config/helix/languages.toml", include_str!("../../../editors/helix.toml")),
+        EditorName::Neovim => {
+            ("~/.config/nvim/plugin/pinion.lua", include_str!("../../../editors/neovim.lua"))
+        }
+        EditorName::Helix => {
+            ("~/.config/helix/languages.toml", include_str!("../../../editors/helix.toml"))
+        }
         EditorName::Emacs => ("your init.el", include_str!("../../../editors/emacs.el")),
         EditorName::Eglot => ("your init.el", include_str!("../../../editors/eglot.el")),
-        EditorName::Sublime => ("LSP.sublime-settings", include_str!("../../../editors/sublime.json")),
-        EditorName::Kate => ("the LSP Client's User Server Settings", include_str!("../../../editors/kate.json")),
+        EditorName::Sublime => {
+            ("LSP.sublime-settings", include_str!("../../../editors/sublime.json"))
+        }
+        EditorName::Kate => {
+            ("the LSP Client's User Server Settings", include_str!("../../../editors/kate.json"))
+        }
     };
     output::answer(config);
     output::progress(&format!("Put this in {place}. `pinion` must be on the editor's PATH."));

@@ -53,7 +53,8 @@ pub struct TurnFlags {
     pub add_dir: Vec<PathBuf>,
 }
 
-const TASK_TYPES: [&str; 7] = ["generate", "code-generation", "explain", "fix", "refactor", "test", "review"];
+const TASK_TYPES: [&str; 7] =
+    ["generate", "code-generation", "explain", "fix", "refactor", "test", "review"];
 
 /// Parses one of a protocol enum's wire names.
 pub fn named<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
@@ -65,12 +66,15 @@ where
 
 pub fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim_start_matches('$').parse::<f64>().ok();
-    amount.filter(|amount| amount.is_finite() && *amount >= 0.0).ok_or("give an amount of dollars, such as 0.50")
+    amount
+        .filter(|amount| amount.is_finite() && *amount >= 0.0)
+        .ok_or("give an amount of dollars, such as 0.50")
 }
 
 pub fn current_folder() -> Result<PathBuf> {
-    std::env::current_dir()
-        .map_err(|error| Error::Usage(format!("The current folder can't be used: {error}. Name one with -C.")))
+    std::env::current_dir().map_err(|error| {
+        Error::Usage(format!("The current folder can't be used: {error}. Name one with -C."))
+    })
 }
 
 impl TurnFlags {
@@ -80,7 +84,10 @@ impl TurnFlags {
         let mut folders = vec![current.clone()];
         for folder in &self.add_dir {
             if !folder.is_dir() {
-                return Err(Error::Usage(format!("--add-dir {}: there is no such folder.", folder.display())));
+                return Err(Error::Usage(format!(
+                    "--add-dir {}: there is no such folder.",
+                    folder.display()
+                )));
             }
             folders.push(current.join(folder));
         }
@@ -107,7 +114,8 @@ impl TurnFlags {
                 Some(newest) => engine.conversation(&newest.id).await?,
                 None => {
                     return Err(Error::Usage(
-                        "--continue: this workspace has no conversation yet. Leave the flag out.".into(),
+                        "--continue: this workspace has no conversation yet. Leave the flag out."
+                            .into(),
                     ));
                 }
             },

@@ -48,8 +48,15 @@ impl History {
                 return Ok(Exit::Done);
             }
             Action::Rollback { id, chat, dry_run } => {
-                let params = RollbackParams { checkpoint: id, preview: Some(dry_run), rewind_chat: Some(chat) };
-                (engine.roll_back(params).await?, if dry_run { "Would restore" } else { "Restored" })
+                let params = RollbackParams {
+                    checkpoint: id,
+                    preview: Some(dry_run),
+                    rewind_chat: Some(chat),
+                };
+                (
+                    engine.roll_back(params).await?,
+                    if dry_run { "Would restore" } else { "Restored" },
+                )
             }
             Action::Redo => (engine.redo().await?, "Brought back"),
         };
@@ -70,6 +77,9 @@ fn list(checkpoints: &[Checkpoint], as_json: bool) {
         output::answer("No checkpoints. One is made before each turn that changes files.");
     }
     for Checkpoint { id, time, label, files } in checkpoints {
-        output::answer(&format!("{id:<4} {time}  {label}\n     {}", listed(files, NAMED_FILES, String::clone)));
+        output::answer(&format!(
+            "{id:<4} {time}  {label}\n     {}",
+            listed(files, NAMED_FILES, String::clone)
+        ));
     }
 }

@@ -47,7 +47,11 @@ impl Init {
         }
         let engine = TurnFlags::default().open_engine()?;
         let asks = !self.yes && ask::is_possible();
-        let model = if asks { self.converse(&engine).await } else { self.take_what_is_found(&engine).await };
+        let model = if asks {
+            self.converse(&engine).await
+        } else {
+            self.take_what_is_found(&engine).await
+        };
         if model.is_ok() || !asks {
             save_checks(&engine, asks)?;
         }
@@ -58,7 +62,12 @@ impl Init {
 
     fn params(&self, provider: String) -> Result<SetupParams> {
         let key = self.key_stdin.then(|| ask::secret("Key")).transpose()?;
-        Ok(SetupParams { provider, key, base_url: self.base_url.clone(), model: self.model.clone() })
+        Ok(SetupParams {
+            provider,
+            key,
+            base_url: self.base_url.clone(),
+            model: self.model.clone(),
+        })
     }
 
     async fn take_what_is_found(&self, engine: &Engine) -> Result<()> {
@@ -67,7 +76,8 @@ impl Init {
             Some(provider) => provider.clone(),
             None => {
                 let found = engine.models.choose(&config, self.model.as_deref(), None).await?;
-                let is_chosen = config.model.is_some() && self.model.is_none() && self.fallback.is_none();
+                let is_chosen =
+                    config.model.is_some() && self.model.is_none() && self.fallback.is_none();
                 // What is already saved, or lives in the PINION_* variables, only needs its test.
                 if is_chosen || engine.models.provider_of_environment().is_some() {
                     if found.info().provider != BUILT_IN {
@@ -95,7 +105,9 @@ impl Init {
                 Err(error) => output::progress(&format!("error: {error}")),
             }
             if !ask::agrees("Try again?")? {
-                return Err(Error::Failed("The set-up is not finished. Run `pinion init` to go on.".into()));
+                return Err(Error::Failed(
+                    "The set-up is not finished. Run `pinion init` to go on.".into(),
+                ));
             }
         }
     }
@@ -106,7 +118,8 @@ impl Init {
             .iter()
             .map(|option| (option.provider.clone(), format!("{}: {}", option.name, option.detail)))
             .collect();
-        choices.push((OTHER_SERVER.into(), "Any server that speaks OpenAI's Chat Completions".into()));
+        choices
+            .push((OTHER_SERVER.into(), "Any server that speaks OpenAI's Chat Completions".into()));
         let mut params = self.params(match &self.provider {
             Some(provider) => provider.clone(),
             None => ask::pick("Provider", &choices, &choices[0].0)?,
@@ -115,11 +128,16 @@ impl Init {
         if params.provider == OTHER_SERVER {
             params.provider = ask::line("A name for it", "work")?;
         }
-        let is_unfound_server =
-            option.is_some_and(|option| !option.needs_key && !option.found && option.provider != BUILT_IN);
-        if params.base_url.is_none() && (option.is_none() || params.provider == "azure" || is_unfound_server) {
-            params.base_url =
-                Some(ask::line(if is_unfound_server { "Base URL (Enter for the usual one)" } else { "Base URL" }, "")?);
+        let is_unfound_server = option.is_some_and(|option| {
+            !option.needs_key && !option.found && option.provider != BUILT_IN
+        });
+        if params.base_url.is_none()
+            && (option.is_none() || params.provider == "azure" || is_unfound_server)
+        {
+            params.base_url = Some(ask::line(
+                if is_unfound_server { "Base URL (Enter for the usual one)" } else { "Base URL" },
+                "",
+            )?);
         }
         let question = match option {
             Some(option) if !option.needs_key => None,
@@ -135,23 +153,37 @@ impl Init {
 
     async fn ask_for_models(&self, engine: &Engine, params: &mut SetupParams) -> Result<()> {
         // Many servers have no list, and a wrong key or address shows again in the test.
-        let models = engine.models.preview(&engine.config.current(), params).await.unwrap_or_default();
-        let choices: Vec<_> =
-            models.iter().take(MOST_LISTED).map(|info| (info.id.clone(), summary(info).detail)).collect();
+        let models =
+            engine.models.preview(&engine.config.current(), params).await.unwrap_or_default();
+        let choices: Vec<_> = models
+            .iter()
+            .take(MOST_LISTED)
+            .map(|info| (info.id.clone(), summary(info).detail))
+            .collect();
         if params.model.is_none() {
-            params.model = Some(ask::pick("Main model", &choices, choices.first().map_or("", |(id, _)| id))?);
+            params.model =
+                Some(ask::pick("Main model", &choices, choices.first().map_or("", |(id, _)| id))?);
         }
         save_main(engine, params).await?;
-        let others: Vec<_> = models.iter().filter(|info| Some(&info.id) != params.model.as_ref()).collect();
-        let fast = others.iter().find(|info| info.capabilities.iter().any(|capability| capability == "fast"));
+        let others: Vec<_> =
+            models.iter().filter(|info| Some(&info.id) != params.model.as_ref()).collect();
+        let fast = others
+            .iter()
+            .find(|info| info.capabilities.iter().any(|capability| capability == "fast"));
         let fallback = match &self.fallback {
             Some(id) => id.clone(),
             None if others.is_empty() => return Ok(()),
-            None => {
-                ask::pick("A fast model to fall back to, or none", &choices, fast.map_or(NO_FALLBACK, |info| &info.id))?
-            }
+            None => ask::pick(
+                "A fast model to fall back to, or none",
+                &choices,
+                fast.map_or(NO_FALLBACK, |info| &info.id),
+            )?,
         };
-        if fallback == NO_FALLBACK { Ok(()) } else { save_fallback(engine, params, &fallback).await }
+        if fallback == NO_FALLBACK {
+            Ok(())
+        } else {
+            save_fallback(engine, params, &fallback).await
+        }
     }
 }
 
@@ -180,20 +212,27 @@ fn save_checks(engine: &Engine, asks: bool) -> Result<()> {
         ("buildCommand", &config.project.build_command, checks.build),
         ("testCommand", &config.project.test_command, checks.test),
     ];
-    let is_unset =
-        |key: &str, value: &Option<String>| value.is_none() && !untrusted.contains(&format!("project.{key}"));
+    let is_unset = |key: &str, value: &Option<String>| {
+        value.is_none() && !untrusted.contains(&format!("project.{key}"))
+    };
     let new: Vec<_> = commands
         .into_iter()
         .filter(|(key, old, _)| is_unset(key, old))
         .filter_map(|(key, _, new)| Some((key, new?)))
         .collect();
-    let listed = new.iter().map(|(_, command)| format!("`{command}`")).collect::<Vec<_>>().join(" and ");
-    if new.is_empty() || (asks && !ask::agrees(&format!("Check the agent's edits with {listed}?"))?) {
+    let listed =
+        new.iter().map(|(_, command)| format!("`{command}`")).collect::<Vec<_>>().join(" and ");
+    if new.is_empty() || (asks && !ask::agrees(&format!("Check the agent's edits with {listed}?"))?)
+    {
         return Ok(());
     }
-    let language = config.project.language.is_none().then(|| ("language", checks.language.to_owned()));
+    let language =
+        config.project.language.is_none().then(|| ("language", checks.language.to_owned()));
     for (key, value) in language.into_iter().chain(new) {
-        engine.config.set(Layer::Workspace, &["project", key], value.into()).map_err(Error::usage)?;
+        engine
+            .config
+            .set(Layer::Workspace, &["project", key], value.into())
+            .map_err(Error::usage)?;
     }
     output::answer(&format!(
         "Edits are checked with {listed}. Saved in {}.",

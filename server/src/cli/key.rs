@@ -1,4 +1,5 @@
-//! `pinion key`: the stored keys. A key is never an argument, where the shell's history and other users would see it.
+//! `pinion key`: the stored keys. A key is never an argument, where the shell's history and other
+//! users would see it.
 
 use pinion_agent::{Error, Result};
 
@@ -32,22 +33,32 @@ impl Key {
         match self {
             Key::Set { provider } => {
                 // The name is not repeated back: it may be a key that was typed in the wrong place.
-                let known = pinion_config::models::provider_names(&engine.config.current()).join(", ");
+                let known =
+                    pinion_config::models::provider_names(&engine.config.current()).join(", ");
                 if !known.split(", ").any(|name| name == provider) {
-                    return Err(Error::Usage(format!("That provider is not known. Use one of: {known}.")));
+                    return Err(Error::Usage(format!(
+                        "That provider is not known. Use one of: {known}."
+                    )));
                 }
-                let place = keys.set(&provider, &ask::secret(&format!("Key for {provider}"))?).map_err(failure)?;
+                let place = keys
+                    .set(&provider, &ask::secret(&format!("Key for {provider}"))?)
+                    .map_err(failure)?;
                 output::answer(&format!("The key for {provider} is stored in {place}."));
             }
             Key::Remove { provider } => {
                 if !keys.remove(&provider).map_err(failure)? {
                     return Err(Error::Usage(
-                        "That provider has no stored key. `pinion key list` names those that do.".into(),
+                        "That provider has no stored key. `pinion key list` names those that do."
+                            .into(),
                     ));
                 }
                 output::answer(&format!("The key for {provider} is removed."));
             }
-            Key::List => keys.providers().map_err(failure)?.iter().for_each(|provider| output::answer(provider)),
+            Key::List => keys
+                .providers()
+                .map_err(failure)?
+                .iter()
+                .for_each(|provider| output::answer(provider)),
         }
         Ok(Exit::Done)
     }

@@ -105,7 +105,9 @@ pub async fn run() -> Exit {
         Err(refusal) => {
             if refusal.use_stderr() && promises_a_result() {
                 let message = refusal.to_string();
-                report::failure(message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "));
+                report::failure(
+                    message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "),
+                );
             }
             refusal.exit()
         }
@@ -128,7 +130,9 @@ pub fn fail(error: &Error) -> Exit {
 fn promises_a_result() -> bool {
     let has_json = std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json");
     has_json
-        && Arguments::command().ignore_errors(true).try_get_matches().is_ok_and(|found| match found.subcommand() {
+        && Arguments::command().ignore_errors(true).try_get_matches().is_ok_and(|found| match found
+            .subcommand()
+        {
             None | Some(("run" | "fix", _)) => true,
             Some((name, inner)) => name == "tasks" && inner.subcommand_name() == Some("run"),
         })
@@ -144,7 +148,9 @@ async fn dispatch(arguments: Arguments) -> Result<Exit> {
     // `history` has a global `--json`, which clap also copies up to the chat's flag of that name.
     let json = arguments.flags.json && matches!(command, Command::History(_));
     if arguments.flags != (flags::TurnFlags { json, ..flags::TurnFlags::default() }) {
-        return Err(Error::usage("Flags go after the command, as in `pinion run --plan`. Only -C may come first."));
+        return Err(Error::usage(
+            "Flags go after the command, as in `pinion run --plan`. Only -C may come first.",
+        ));
     }
     match command {
         Command::Acp => crate::acp::serve().await,

@@ -21,8 +21,10 @@ impl Models {
     pub async fn execute(self) -> Result<Exit> {
         let engine = TurnFlags { trust: self.trust, ..TurnFlags::default() }.open_engine()?;
         let offer = engine.models.list(&engine.config.current()).await;
-        let problems = offer.problems.iter().chain(offer.default.as_ref().err()).map(ToString::to_string);
-        let mut warnings: Vec<_> = engine.config.take_warnings().into_iter().chain(problems).collect();
+        let problems =
+            offer.problems.iter().chain(offer.default.as_ref().err()).map(ToString::to_string);
+        let mut warnings: Vec<_> =
+            engine.config.take_warnings().into_iter().chain(problems).collect();
         warnings.dedup();
         let is_default = |id: &String| offer.default.as_ref() == Ok(id);
         if self.json {
@@ -45,7 +47,10 @@ impl Models {
             let width = rows.iter().map(|row| row.id.chars().count()).max().unwrap_or(0).min(60);
             for row in &rows {
                 let mark = if is_default(&row.id) { '*' } else { ' ' };
-                output::answer(&format!("{mark} {:width$}  {:>7} tokens  {}", row.id, row.context_window, row.detail));
+                output::answer(&format!(
+                    "{mark} {:width$}  {:>7} tokens  {}",
+                    row.id, row.context_window, row.detail
+                ));
             }
         }
         output::warnings(warnings);

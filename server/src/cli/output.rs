@@ -1,4 +1,5 @@
-//! Writing to the terminal or a pipe. A closed pipe is passed over, and text can't carry escape codes to a terminal.
+//! Writing to the terminal or a pipe. A closed pipe is passed over, and text can't carry escape
+//! codes to a terminal.
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
@@ -31,10 +32,12 @@ pub fn exact(text: &str) {
 
 pub fn json(value: &impl serde::Serialize) {
     let Ok(mut line) = serde_json::to_string(value) else { return };
-    // JSON allows these as they are, but a terminal obeys some of them, and Python splits lines at the others.
+    // JSON allows these as they are, but a terminal obeys some of them, and Python splits lines at
+    // the others.
     let is_special = |character| matches!(character, '\u{80}'..='\u{9f}' | '\u{2028}' | '\u{2029}');
     if line.contains(is_special) {
-        let escape = |it: char| if is_special(it) { format!("\\u{:04x}", u32::from(it)) } else { it.into() };
+        let escape =
+            |it: char| if is_special(it) { format!("\\u{:04x}", u32::from(it)) } else { it.into() };
         line = line.chars().map(escape).collect();
     }
     to_stdout(&line);
@@ -49,14 +52,15 @@ pub fn warnings(warnings: impl IntoIterator<Item = impl Display>) {
     warnings.into_iter().for_each(|warning| progress(&format!("warning: {warning}")));
 }
 
-/// Fails if some of the answer was lost, as on a full disk. A reader that left wanted no more of it.
+/// Fails if some of the answer was lost, as on a full disk. A reader that left wanted no more of
+/// it.
 pub fn check() -> Result<()> {
     let Some(fault) = STDOUT_FAULT.get() else { return Ok(()) };
     Err(Error::Failed(format!("The output can't be written: {fault}. Send it somewhere else.")))
 }
 
-/// Listens for interrupts in a command that prints. One that is stuck on a full pipe can't act on them, so the
-/// process then ends without its last lines.
+/// Listens for interrupts in a command that prints. One that is stuck on a full pipe can't act on
+/// them, so the process then ends without its last lines.
 pub fn interrupts() -> Result<Interrupts> {
     let mut own = Interrupts::listen()?;
     tokio::spawn(async move {
@@ -73,7 +77,9 @@ pub fn interrupts() -> Result<Interrupts> {
 }
 
 fn to_stdout(text: &str) {
-    if let Some(fault) = write_line(io::stdout(), text).err().filter(|fault| fault.kind() != ErrorKind::BrokenPipe) {
+    if let Some(fault) =
+        write_line(io::stdout(), text).err().filter(|fault| fault.kind() != ErrorKind::BrokenPipe)
+    {
         STDOUT_FAULT.set(fault).ok();
     }
 }

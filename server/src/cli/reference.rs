@@ -27,25 +27,37 @@ with a result, whose `conversation` is null. [The terminal](terminal.md#pipes-an
 ";
 
 fn spelling(argument: &Arg) -> String {
-    let values: Vec<String> = argument.get_possible_values().iter().map(|value| value.get_name().into()).collect();
-    let name = argument.get_value_names().map_or(argument.get_id().as_str().to_uppercase(), |names| names.join(" "));
+    let values: Vec<String> =
+        argument.get_possible_values().iter().map(|value| value.get_name().into()).collect();
+    let name = argument
+        .get_value_names()
+        .map_or(argument.get_id().as_str().to_uppercase(), |names| names.join(" "));
     match argument.get_long() {
         Some(long) if !argument.get_action().takes_values() => format!("--{long}"),
-        Some(long) => format!("--{long} {}", if values.is_empty() { name } else { values.join("\\|") }),
+        Some(long) => {
+            format!("--{long} {}", if values.is_empty() { name } else { values.join("\\|") })
+        }
         None if argument.is_required_set() => name,
         None => format!("[{name}]"),
     }
 }
 
 fn rows(command: &Command) -> Vec<String> {
-    let shown = command.get_arguments().filter(|argument| argument.get_id() != "directory" && !argument.is_hide_set());
-    let help = |argument: &Arg| argument.get_help().map(ToString::to_string).unwrap_or_default().replace('|', "\\|");
+    let shown = command
+        .get_arguments()
+        .filter(|argument| argument.get_id() != "directory" && !argument.is_hide_set());
+    let help = |argument: &Arg| {
+        argument.get_help().map(ToString::to_string).unwrap_or_default().replace('|', "\\|")
+    };
     shown.map(|argument| format!("| `{}` | {} |\n", spelling(argument), help(argument))).collect()
 }
 
 /// The flags that commands share with `run` stand once, under `run`.
 fn section(command: &Command, name: &str, turn_flags: &[String]) -> String {
-    let mut text = format!("\n## `{name}`\n\n{}.\n", command.get_about().map(ToString::to_string).unwrap_or_default());
+    let mut text = format!(
+        "\n## `{name}`\n\n{}.\n",
+        command.get_about().map(ToString::to_string).unwrap_or_default()
+    );
     let mut own = rows(command);
     if name != "pinion run" && turn_flags.iter().all(|flag| own.contains(flag)) {
         own.retain(|row| !turn_flags.contains(row));
@@ -55,7 +67,9 @@ fn section(command: &Command, name: &str, turn_flags: &[String]) -> String {
         text += &format!("\n| Argument | Meaning |\n| --- | --- |\n{}", own.concat());
     }
     let children = command.get_subcommands().filter(|child| !child.is_hide_set());
-    children.fold(text, |text, child| text + &section(child, &format!("{name} {}", child.get_name()), turn_flags))
+    children.fold(text, |text, child| {
+        text + &section(child, &format!("{name} {}", child.get_name()), turn_flags)
+    })
 }
 
 #[test]

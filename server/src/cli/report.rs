@@ -1,7 +1,8 @@
 //! What a headless turn prints: the answer on stdout and progress on stderr, or JSON lines.
 
 use pinion_protocol::{
-    Event, EventNotification, Item, ItemBody, Level, Notice, ToolItem, ToolState, TurnResult, TurnStatus, Usage,
+    Event, EventNotification, Item, ItemBody, Level, Notice, ToolItem, ToolState, TurnResult,
+    TurnStatus, Usage,
 };
 use pinion_workspace::truncate;
 use serde_json::json;
@@ -80,7 +81,9 @@ impl Report {
                 (line.as_object_mut(), serde_json::to_value(result))
             {
                 line.extend(fields);
-                line.extend((!pending_diff.is_empty()).then(|| ("diff".to_owned(), pending_diff.into())));
+                line.extend(
+                    (!pending_diff.is_empty()).then(|| ("diff".to_owned(), pending_diff.into())),
+                );
             }
             return output::json(&line);
         }
@@ -122,7 +125,8 @@ fn result_without_turn(status: TurnStatus, conversation: Option<&str>, error: Op
 }
 
 pub fn changed_line(paths: &[String]) -> Option<String> {
-    (!paths.is_empty()).then(|| format!("Changed: {}", truncate::listed(paths, CHANGED_PATHS, String::clone)))
+    (!paths.is_empty())
+        .then(|| format!("Changed: {}", truncate::listed(paths, CHANGED_PATHS, String::clone)))
 }
 
 pub fn cost_line(usage: &Usage) -> Option<String> {
@@ -135,8 +139,12 @@ pub fn closing_lines(result: &TurnResult) -> Vec<String> {
     lines.extend(changed_line(&result.changed));
     lines.extend(result.verification.as_ref().map(verdict));
     lines.extend(cost_line(&result.usage));
-    if let (TurnStatus::Failed | TurnStatus::Interrupted, Some(checkpoint)) = (result.status, &result.checkpoint) {
-        lines.push(format!("To undo this turn's changes: pinion history rollback --id {checkpoint}"));
+    if let (TurnStatus::Failed | TurnStatus::Interrupted, Some(checkpoint)) =
+        (result.status, &result.checkpoint)
+    {
+        lines.push(format!(
+            "To undo this turn's changes: pinion history rollback --id {checkpoint}"
+        ));
     }
     lines
 }

@@ -50,9 +50,11 @@ pub async fn run_turn(
         return chat::attend(&engine, flags, conversation, input, options, interrupts).await;
     }
     let (_, mut events) = conversation.watch();
-    let mut turn = engine.start_turn(&conversation, input, TurnOptions { unattended: true, ..options })?;
+    let mut turn =
+        engine.start_turn(&conversation, input, TurnOptions { unattended: true, ..options })?;
     // In a task of its own, because printing can block this one.
-    let mut insisting = tokio::spawn(stop_on_interrupts(interrupts, engine.clone(), conversation.clone()));
+    let mut insisting =
+        tokio::spawn(stop_on_interrupts(interrupts, engine.clone(), conversation.clone()));
     let mut report = Report::new(flags.json);
     let TurnEnd { result, error } = loop {
         tokio::select! {
@@ -65,7 +67,11 @@ pub async fn run_turn(
     while let Ok(event) = events.try_recv() {
         report.event(&event);
     }
-    let diff = if result.pending.is_empty() { String::new() } else { engine.review_diff(&conversation).await? };
+    let diff = if result.pending.is_empty() {
+        String::new()
+    } else {
+        engine.review_diff(&conversation).await?
+    };
     report.result(&result, conversation.id(), &diff);
     engine.shutdown().await;
     Ok(match (result.status, &error) {
@@ -77,7 +83,11 @@ pub async fn run_turn(
 }
 
 /// The first interrupt stops the turn. This ends after a second, which leaves the turn only a moment to finish.
-async fn stop_on_interrupts(mut interrupts: Interrupts, engine: Arc<Engine>, conversation: Arc<Conversation>) {
+async fn stop_on_interrupts(
+    mut interrupts: Interrupts,
+    engine: Arc<Engine>,
+    conversation: Arc<Conversation>,
+) {
     interrupts.next().await;
     conversation.cancel();
     interrupts.next().await;

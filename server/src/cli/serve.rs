@@ -35,16 +35,27 @@ pub struct Serve {
 
 impl Serve {
     pub async fn execute(self) -> Result<Exit> {
-        let flags = TurnFlags { approve: self.approve, model: self.model, trust: self.trust, ..TurnFlags::default() };
+        let flags = TurnFlags {
+            approve: self.approve,
+            model: self.model,
+            trust: self.trust,
+            ..TurnFlags::default()
+        };
         let engine = flags.open_engine()?;
         let mut interrupts = output::interrupts()?;
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port)).await.map_err(|error| {
-            Error::Usage(format!("--port {}: {error}. Choose another port, or 0 for a free one.", self.port))
-        })?;
+        let listener =
+            TcpListener::bind((Ipv4Addr::LOCALHOST, self.port)).await.map_err(|error| {
+                Error::Usage(format!(
+                    "--port {}: {error}. Choose another port, or 0 for a free one.",
+                    self.port
+                ))
+            })?;
         let address = listener.local_addr().map_err(Error::failed)?;
         let given = std::env::var("PINION_SERVE_TOKEN").ok().map(|token| token.trim().to_owned());
         let (token, about_token) = match given.filter(|token| !token.is_empty()) {
-            _ if self.no_token => (None, "No token is needed: any program on this machine can use the API.".into()),
+            _ if self.no_token => {
+                (None, "No token is needed: any program on this machine can use the API.".into())
+            }
             Some(token) => (Some(token), "The token is the value of PINION_SERVE_TOKEN.".into()),
             None => fresh_token().map(|token| (Some(token.clone()), format!("Token: {token}")))?,
         };
@@ -54,7 +65,8 @@ impl Serve {
         engine.watch_files();
         let stop = CancellationToken::new();
         let router = crate::http::router(engine.clone(), address.port(), token.as_deref());
-        let serving = axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned());
+        let serving =
+            axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned());
         let serving = tokio::spawn(serving.into_future());
         interrupts.next().await;
         stop.cancel();
@@ -66,7 +78,8 @@ impl Serve {
 
 fn fresh_token() -> Result<String> {
     let mut bytes = [0u8; 24];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| Error::Failed(format!("Can't make a token: {error}. Set PINION_SERVE_TOKEN.")))?;
+    getrandom::fill(&mut bytes).map_err(|error| {
+        Error::Failed(format!("Can't make a token: {error}. Set PINION_SERVE_TOKEN."))
+    })?;
     Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
 }

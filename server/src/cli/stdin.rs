@@ -14,11 +14,17 @@ const SILENCE: Duration = Duration::from_secs(3);
 const MAX_BYTES: u64 = 8 << 20;
 
 pub async fn prompt(argument: Option<String>) -> Result<String> {
-    let piped = if std::io::stdin().is_terminal() { String::new() } else { read(argument.is_some()).await? };
-    let parts: Vec<String> = argument.into_iter().chain([piped]).filter(|part| !part.trim().is_empty()).collect();
+    let piped = if std::io::stdin().is_terminal() {
+        String::new()
+    } else {
+        read(argument.is_some()).await?
+    };
+    let parts: Vec<String> =
+        argument.into_iter().chain([piped]).filter(|part| !part.trim().is_empty()).collect();
     if parts.is_empty() {
         return Err(Error::Usage(
-            "There is no prompt. Give one as in `pinion run \"explain main.rs\"`, or pipe it in.".into(),
+            "There is no prompt. Give one as in `pinion run \"explain main.rs\"`, or pipe it in."
+                .into(),
         ));
     }
     Ok(parts.join("\n\n"))
@@ -43,10 +49,11 @@ async fn read(may_be_silent: bool) -> Result<String> {
     let bytes = has_ended.await.unwrap_or_default();
     if bytes.len() as u64 > MAX_BYTES {
         return Err(Error::Usage(
-            "The input on stdin is over 8 MB. Save it in the workspace, and name the file instead.".into(),
+            "The input on stdin is over 8 MB. Save it in the workspace, and name the file instead."
+                .into(),
         ));
     }
-    let decoded =
-        text::decode(&bytes).ok_or_else(|| Error::Usage("The input on stdin is binary. Pipe in text.".into()))?;
+    let decoded = text::decode(&bytes)
+        .ok_or_else(|| Error::Usage("The input on stdin is binary. Pipe in text.".into()))?;
     Ok(decoded.into_text())
 }

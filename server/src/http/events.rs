@@ -15,15 +15,23 @@ use super::tasks;
 
 type Sender = mpsc::Sender<Result<Event, axum::Error>>;
 
-pub async fn stream(State(engine): State<Arc<Engine>>, Path(id): Path<String>) -> Result<impl IntoResponse, Failure> {
+pub async fn stream(
+    State(engine): State<Arc<Engine>>,
+    Path(id): Path<String>,
+) -> Result<impl IntoResponse, Failure> {
     let updates = tasks::watch(&engine, &id)?;
     let (sender, mut receiver) = mpsc::channel(16);
     tokio::spawn(async move { follow(&engine, updates, &sender).await });
-    Ok(Sse::new(futures_util::stream::poll_fn(move |context| receiver.poll_recv(context))).keep_alive(KeepAlive::new()))
+    Ok(Sse::new(futures_util::stream::poll_fn(move |context| receiver.poll_recv(context)))
+        .keep_alive(KeepAlive::new()))
 }
 
 /// Ends with the task, or when the client has gone.
-async fn follow(engine: &Engine, mut updates: watch::Receiver<Task>, sender: &Sender) -> Option<()> {
+async fn follow(
+    engine: &Engine,
+    mut updates: watch::Receiver<Task>,
+    sender: &Sender,
+) -> Option<()> {
     let mut events: Option<UnboundedReceiver<EventNotification>> = None;
     loop {
         let task = updates.borrow_and_update().clone();

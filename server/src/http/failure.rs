@@ -33,7 +33,9 @@ impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let mut response = (self.0, Json(ErrorResponse { error: self.1 })).into_response();
         if self.0 == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
     }
@@ -41,7 +43,8 @@ impl IntoResponse for Failure {
 
 /// Rewrites the errors that axum itself gives, which are plain text or empty.
 pub async fn as_json(response: Response) -> Response {
-    if response.status().is_success() || response.headers().get(header::CONTENT_TYPE) == Some(&JSON) {
+    if response.status().is_success() || response.headers().get(header::CONTENT_TYPE) == Some(&JSON)
+    {
         return response;
     }
     let (mut parts, body) = response.into_parts();
@@ -50,11 +53,17 @@ pub async fn as_json(response: Response) -> Response {
             "There is no such route. GET /api/openapi.json lists them.".into()
         }
         StatusCode::PAYLOAD_TOO_LARGE => {
-            format!("The body is over the limit of {MAX_BODY_BYTES} bytes. Name a file in `context.file` instead.")
+            format!(
+                "The body is over the limit of {MAX_BODY_BYTES} bytes. Name a file in `context.file` instead."
+            )
         }
-        _ => String::from_utf8_lossy(&to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default()).into_owned(),
+        _ => String::from_utf8_lossy(&to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default())
+            .into_owned(),
     };
     parts.headers.remove(header::CONTENT_LENGTH);
     parts.headers.insert(header::CONTENT_TYPE, JSON.clone());
-    Response::from_parts(parts, Body::from(serde_json::to_vec(&ErrorResponse { error }).unwrap_or_default()))
+    Response::from_parts(
+        parts,
+        Body::from(serde_json::to_vec(&ErrorResponse { error }).unwrap_or_default()),
+    )
 }

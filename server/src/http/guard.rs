@@ -23,22 +23,33 @@ impl Guard {
 
     fn check(&self, headers: &HeaderMap) -> Result<(), Failure> {
         let values = |name: HeaderName| -> Vec<String> {
-            headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()).collect()
+            headers
+                .get_all(name)
+                .iter()
+                .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+                .collect()
         };
-        // A page whose name was pointed at this machine still sends that name. Any port will do, for forwarding.
+        // A page whose name was pointed at this machine still sends that name. Any port will do,
+        // for forwarding.
         if !matches!(values(header::HOST).as_slice(), [host] if is_loopback(host)) {
             return Err(Failure(
                 StatusCode::FORBIDDEN,
                 "The Host header is foreign. Use 127.0.0.1 or localhost.".into(),
             ));
         }
-        let is_own = |origin: &String| LOOPBACK.iter().any(|name| *origin == format!("http://{name}:{}", self.port));
+        let is_own = |origin: &String| {
+            LOOPBACK.iter().any(|name| *origin == format!("http://{name}:{}", self.port))
+        };
         if !values(header::ORIGIN).iter().all(is_own) {
-            return Err(Failure(StatusCode::FORBIDDEN, "The Origin is foreign: web pages can't use this API.".into()));
+            return Err(Failure(
+                StatusCode::FORBIDDEN,
+                "The Origin is foreign: web pages can't use this API.".into(),
+            ));
         }
         let is_right = |credentials: &String| {
             credentials.split_once(' ').is_some_and(|(scheme, token)| {
-                scheme.eq_ignore_ascii_case("bearer") && Some(blake3::hash(token.trim().as_bytes())) == self.token
+                scheme.eq_ignore_ascii_case("bearer")
+                    && Some(blake3::hash(token.trim().as_bytes())) == self.token
             })
         };
         if self.token.is_some() && !values(header::AUTHORIZATION).first().is_some_and(is_right) {
@@ -49,12 +60,19 @@ impl Guard {
     }
 }
 
-pub async fn admit(State(guard): State<Guard>, request: Request, next: Next) -> Result<Response, Failure> {
+pub async fn admit(
+    State(guard): State<Guard>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
     guard.check(request.headers())?;
     Ok(next.run(request).await)
 }
 
 fn is_loopback(host: &str) -> bool {
-    let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
+    let name = host
+        .rsplit_once(':')
+        .filter(|(_, port)| port.parse::<u16>().is_ok())
+        .map_or(host, |(name, _)| name);
     LOOPBACK.iter().any(|known| known.eq_ignore_ascii_case(name))
 }

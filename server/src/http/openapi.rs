@@ -9,8 +9,7 @@ pub fn document() -> Value {
     let mut settings = SchemaSettings::draft2020_12();
     settings.definitions_path = "/components/schemas".into();
     let mut schemas = settings.into_generator();
-    let body =
-        |about: &str, schema| json!({ "description": about, "content": { "application/json": { "schema": schema } } });
+    let body = |about: &str, schema| json!({ "description": about, "content": { "application/json": { "schema": schema } } });
     let task = body("The task as it stands.", schemas.subschema_for::<TaskResponse>());
     let error = body("What is wrong with the request.", schemas.subschema_for::<ErrorResponse>());
     let list = body("The workspace's tasks.", schemas.subschema_for::<ListResponse>());
@@ -20,7 +19,8 @@ pub fn document() -> Value {
         "description": "Events named `task`, `snapshot` and `event`, until the task ends.",
         "content": { "text/event-stream": { "schema": { "type": "string" } } },
     });
-    let id = json!({ "name": "id", "in": "path", "required": true, "schema": { "type": "string" } });
+    let id =
+        json!({ "name": "id", "in": "path", "required": true, "schema": { "type": "string" } });
     let wait = |default: bool| {
         json!({
             "name": "wait",
@@ -38,9 +38,13 @@ pub fn document() -> Value {
         operation["requestBody"]["required"] = true.into();
         operation
     };
-    let mut submit = taking(new_task, operation("submitTask", "Queue a task", json!([wait(true)]), &task));
+    let mut submit =
+        taking(new_task, operation("submitTask", "Queue a task", json!([wait(true)]), &task));
     submit["responses"]["202"] = task.clone();
-    let answer = taking(answer, operation("answerTask", "Answer a task's question", json!([id, wait(true)]), &task));
+    let answer = taking(
+        answer,
+        operation("answerTask", "Answer a task's question", json!([id, wait(true)]), &task),
+    );
     json!({
         "openapi": "3.1.0",
         "info": { "title": "Pinion", "version": env!("CARGO_PKG_VERSION") },

@@ -14,20 +14,29 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
 use super::failure::Failure;
-use super::wire::{AnswerRequest, Context, ListResponse, TaskRequest, TaskResponse, TaskSummary, Waiting};
+use super::wire::{
+    AnswerRequest, Context, ListResponse, TaskRequest, TaskResponse, TaskSummary, Waiting,
+};
 
-/// The id of the question whether to apply an ended task's edits. Those of a running task count up from 1.
+/// The id of the question whether to apply an ended task's edits. Those of a running task count up
+/// from 1.
 const APPLY_QUESTION: u32 = 1_000_000;
 
 type Answer = Result<(StatusCode, Json<TaskResponse>), Failure>;
 
-pub async fn submit(State(engine): State<Arc<Engine>>, Query(waiting): Query<Waiting>, body: Bytes) -> Answer {
+pub async fn submit(
+    State(engine): State<Arc<Engine>>,
+    Query(waiting): Query<Waiting>,
+    body: Bytes,
+) -> Answer {
     let request: TaskRequest = parse(&body)?;
     if request.prompt.trim().is_empty() {
         return Err(Error::Usage("`prompt` is empty. Say what Pinion should do.".into()).into());
     }
     if engine.is_task_queue_full() {
-        let message = format!("The queue is full, with {MAX_UNFINISHED} tasks. Try again when some have ended.");
+        let message = format!(
+            "The queue is full, with {MAX_UNFINISHED} tasks. Try again when some have ended."
+        );
         return Err(Failure(StatusCode::TOO_MANY_REQUESTS, message));
     }
     let (file, about_context) = read_context(&engine, request.context.unwrap_or_default())?;
@@ -75,15 +84,26 @@ pub async fn answer(
     watch(&engine, &id)?;
     let AnswerRequest { question, choice, text } = parse(&body)?;
     let conflict = || Failure::or(StatusCode::CONFLICT);
-    let asking = engine.task_conversation(&id).filter(|it| it.questions().iter().any(|open| open.id == question));
+    let asking = engine
+        .task_conversation(&id)
+        .filter(|it| it.questions().iter().any(|open| open.id == question));
     match (asking, choice.as_deref()) {
         (Some(conversation), choice) => conversation.answer(question, choice, text)?,
         _ if question != APPLY_QUESTION => {
-            return Err(Failure(StatusCode::CONFLICT, "That question is not open. Get the task's status.".into()));
+            return Err(Failure(
+                StatusCode::CONFLICT,
+                "That question is not open. Get the task's status.".into(),
+            ));
         }
-        (None, Some("apply")) => drop(engine.decide_task(&id, Decision::Accept).await.map_err(conflict())?),
-        (None, Some("reject")) => drop(engine.decide_task(&id, Decision::Reject).await.map_err(conflict())?),
-        (None, _) => return Err(Error::Usage("Answer with one of the choices: apply, reject.".into()).into()),
+        (None, Some("apply")) => {
+            drop(engine.decide_task(&id, Decision::Accept).await.map_err(conflict())?)
+        }
+        (None, Some("reject")) => {
+            drop(engine.decide_task(&id, Decision::Reject).await.map_err(conflict())?)
+        }
+        (None, _) => {
+            return Err(Error::Usage("Answer with one of the choices: apply, reject.".into()).into());
+        }
     }
     respond(&engine, &id, waiting.wait.unwrap_or(true)).await
 }
@@ -143,11 +163,17 @@ pub async fn describe(engine: &Engine, task: Task) -> Result<TaskResponse, Error
 }
 
 fn waits_for_review(task: &Task) -> bool {
-    task.state == TaskState::Done && task.result.as_ref().is_some_and(|result| !result.pending.is_empty())
+    task.state == TaskState::Done
+        && task.result.as_ref().is_some_and(|result| !result.pending.is_empty())
 }
 
 fn apply_question(task: &Task) -> Question {
-    let choice = |id: &str, label: &str, agrees| Choice { id: id.into(), label: label.into(), detail: None, agrees };
+    let choice = |id: &str, label: &str, agrees| Choice {
+        id: id.into(),
+        label: label.into(),
+        detail: None,
+        agrees,
+    };
     Question {
         id: APPLY_QUESTION,
         kind: QuestionKind::Approval,
@@ -159,9 +185,13 @@ fn apply_question(task: &Task) -> Question {
     }
 }
 
-/// The file to attach, and what to add to the prompt. A file that is not there may be the one to write.
+/// The file to attach, and what to add to the prompt. A file that is not there may be the one to
+/// write.
 fn read_context(engine: &Engine, context: Context) -> Result<(Option<String>, String), Error> {
-    let mut about = context.language.map(|language| format!("\n\nThe language is {language}.")).unwrap_or_default();
+    let mut about = context
+        .language
+        .map(|language| format!("\n\nThe language is {language}."))
+        .unwrap_or_default();
     let Some(file) = context.file.filter(|file| !file.is_empty()) else { return Ok((None, about)) };
     let wrong = |cause: String| Error::Usage(format!("`context.file`: {cause}"));
     let name = engine.name_for_task(&file).map_err(|error| wrong(error.to_string()))?;
@@ -175,9 +205,11 @@ fn read_context(engine: &Engine, context: Context) -> Result<(Option<String>, St
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Error> {
-    let wrong = |cause: String| Error::Usage(format!("The body is wrong: {cause}. See /api/openapi.json."));
+    let wrong =
+        |cause: String| Error::Usage(format!("The body is wrong: {cause}. See /api/openapi.json."));
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    let object: serde_json::Map<String, serde_json::Value> =
-        serde_json::from_slice(body).map_err(|error| wrong(format!("it is not one JSON object ({error})")))?;
-    serde_path_to_error::deserialize(serde_json::Value::Object(object)).map_err(|error| wrong(error.to_string()))
+    let object: serde_json::Map<String, serde_json::Value> = serde_json::from_slice(body)
+        .map_err(|error| wrong(format!("it is not one JSON object ({error})")))?;
+    serde_path_to_error::deserialize(serde_json::Value::Object(object))
+        .map_err(|error| wrong(error.to_string()))
 }

@@ -1,4 +1,5 @@
-//! The bodies of requests and responses. The OpenAPI document is made from these types and their comments.
+//! The bodies of requests and responses. The OpenAPI document is made from these types and their
+//! comments.
 
 use std::num::NonZeroU64;
 

@@ -4,12 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lsp_types::{
-    CodeAction, CodeActionKind, CodeActionParams, CodeActionResponse, CodeActionTriggerKind, Command,
-    ExecuteCommandParams,
+    CodeAction, CodeActionKind, CodeActionParams, CodeActionResponse, CodeActionTriggerKind,
+    Command, ExecuteCommandParams,
 };
 use pinion_agent::{Error, InstructionComment, Result};
 use pinion_protocol::methods::ConversationShow;
-use pinion_protocol::{ActionKind, ActionParams, ConversationParams, EditorContext, Lines, Selection};
+use pinion_protocol::{
+    ActionKind, ActionParams, ConversationParams, EditorContext, Lines, Selection,
+};
 use pinion_workspace::position;
 use pinion_workspace::syntax::Language;
 use pinion_workspace::text::lines;
@@ -35,32 +37,48 @@ const INSTRUCTION_BYTES: usize = 70;
 /// A client with a panel has commands of its own under the plain client's names.
 pub fn commands(session: &Session) -> Vec<String> {
     let plain = Verb::ALL.iter().filter(|_| !session.has_panel()).map(|(_, name)| *name);
-    ACTIONS.iter().map(|(_, command, _)| *command).chain([INSTRUCT]).chain(plain).map(Into::into).collect()
+    ACTIONS
+        .iter()
+        .map(|(_, command, _)| *command)
+        .chain([INSTRUCT])
+        .chain(plain)
+        .map(Into::into)
+        .collect()
 }
 
 pub fn list(session: &Session, params: &CodeActionParams) -> CodeActionResponse {
     let path = session.path(&params.text_document.uri);
-    let on_page =
-        path.as_ref().and_then(|path| standard_client::list_on_page(&session.plain, path, params.range.start.line));
+    let on_page = path.as_ref().and_then(|path| {
+        standard_client::list_on_page(&session.plain, path, params.range.start.line)
+    });
     let actions = on_page.unwrap_or_else(|| {
         let waiting = standard_client::list_waiting(&session.plain);
-        waiting.into_iter().chain(path.iter().flat_map(|path| in_document(session, path, params))).collect()
+        waiting
+            .into_iter()
+            .chain(path.iter().flat_map(|path| in_document(session, path, params)))
+            .collect()
     });
     let is_wanted = |action: &CodeAction| {
         let is_of_kind = |wanted: &CodeActionKind| {
             action.kind.as_ref().is_some_and(|kind| kind.as_str().starts_with(wanted.as_str()))
         };
-        params.context.only.as_ref().is_none_or(|only| only.is_empty() || only.iter().any(is_of_kind))
+        params
+            .context
+            .only
+            .as_ref()
+            .is_none_or(|only| only.is_empty() || only.iter().any(is_of_kind))
     };
     actions.into_iter().filter(is_wanted).map(Into::into).collect()
 }
 
 fn in_document(session: &Session, path: &Path, params: &CodeActionParams) -> Vec<CodeAction> {
     let (file, range) = (session.file(&params.text_document.uri), params.range);
-    let text = session.documents.get(path).map(|document| document.text).or_else(|| read(session, path));
+    let text =
+        session.documents.get(path).map(|document| document.text).or_else(|| read(session, path));
     let text = text.unwrap_or_default();
     // A selection of whole lines ends at the start of the next one.
-    let last = range.end.line - u32::from(range.end.character == 0 && range.end.line > range.start.line);
+    let last =
+        range.end.line - u32::from(range.end.character == 0 && range.end.line > range.start.line);
     let lines = Lines { first: range.start.line, last };
     // Editors that ask at each move of the cursor would light their bulb on every line.
     let is_passing_by = params.context.trigger_kind == Some(CodeActionTriggerKind::AUTOMATIC);
@@ -83,17 +101,21 @@ fn in_document(session: &Session, path: &Path, params: &CodeActionParams) -> Vec
     actions
 }
 
-/// Whether the line may be part of a declaration. Parsing would tell for certain, but takes too long in a big file.
+/// Whether the line may be part of a declaration. Parsing would tell for certain, but takes too
+/// long in a big file.
 fn is_in_code(path: &Path, text: &str, line: u32) -> bool {
     let mut below = lines::split(text).skip(line as usize).map(|line| line.body).enumerate();
     let next = below.find(|(_, body)| !body.trim().is_empty());
     Language::of(path).is_some()
-        && next.is_some_and(|(distance, body)| distance == 0 || body.starts_with([' ', '\t', '}', ')', ']']))
+        && next.is_some_and(|(distance, body)| {
+            distance == 0 || body.starts_with([' ', '\t', '}', ')', ']'])
+        })
 }
 
 fn for_comment(file: &str, text: &str, lines: Lines) -> Option<CodeAction> {
     let mut rows = (lines.first..=lines.last).zip(lines::split(text).skip(lines.first as usize));
-    let (line, comment) = rows.find_map(|(line, row)| Some((line, InstructionComment::in_line(row.body)?)))?;
+    let (line, comment) =
+        rows.find_map(|(line, row)| Some((line, InstructionComment::in_line(row.body)?)))?;
     let arguments = ActionParams {
         action: ActionKind::Edit,
         file: file.into(),
@@ -102,27 +124,47 @@ fn for_comment(file: &str, text: &str, lines: Lines) -> Option<CodeAction> {
         instruction: Some(comment.instruction.into()),
         conversation: None,
     };
-    let title = format!("Do \"{}\"", standard_client::one_line(comment.instruction, INSTRUCTION_BYTES));
+    let title =
+        format!("Do \"{}\"", standard_client::one_line(comment.instruction, INSTRUCTION_BYTES));
     code_action(&title, INSTRUCT, CodeActionKind::QUICKFIX, &arguments)
 }
 
-fn code_action(title: &str, command: &str, kind: CodeActionKind, arguments: &ActionParams) -> Option<CodeAction> {
-    let (title, arguments) = (format!("Pinion: {title}"), vec![serde_json::to_value(arguments).ok()?]);
+fn code_action(
+    title: &str,
+    command: &str,
+    kind: CodeActionKind,
+    arguments: &ActionParams,
+) -> Option<CodeAction> {
+    let (title, arguments) =
+        (format!("Pinion: {title}"), vec![serde_json::to_value(arguments).ok()?]);
     let command = Some(Command::new(title.clone(), command.into(), Some(arguments)));
     Some(CodeAction { title, kind: Some(kind), command, ..CodeAction::default() })
 }
 
-fn on_code(session: &Session, file: &str, lines: Lines, params: &CodeActionParams) -> Vec<CodeAction> {
-    let problems: Vec<_> =
-        params.context.diagnostics.iter().map(|problem| convert::diagnostic(file, problem)).collect();
+fn on_code(
+    session: &Session,
+    file: &str,
+    lines: Lines,
+    params: &CodeActionParams,
+) -> Vec<CodeAction> {
+    let problems: Vec<_> = params
+        .context
+        .diagnostics
+        .iter()
+        .map(|problem| convert::diagnostic(file, problem))
+        .collect();
     let (start, end) = (params.range.start, params.range.end);
     let has_selection = start.line != end.line || end.character.saturating_sub(start.character) > 1;
     let offer = |&(action, command, title): &(ActionKind, &str, &str)| {
-        let is_quick_fix = matches!(action, ActionKind::Fix | ActionKind::FixAll) && !problems.is_empty();
-        if action == ActionKind::FixAll && !(is_quick_fix && session.options.diagnostics == Some(true)) {
+        let is_quick_fix =
+            matches!(action, ActionKind::Fix | ActionKind::FixAll) && !problems.is_empty();
+        if action == ActionKind::FixAll
+            && !(is_quick_fix && session.options.diagnostics == Some(true))
+        {
             return None;
         }
-        let kind = if is_quick_fix { CodeActionKind::QUICKFIX } else { CodeActionKind::REFACTOR_REWRITE };
+        let kind =
+            if is_quick_fix { CodeActionKind::QUICKFIX } else { CodeActionKind::REFACTOR_REWRITE };
         let fixes_problem = action == ActionKind::Fix && is_quick_fix;
         let arguments = ActionParams {
             action,
@@ -148,17 +190,22 @@ fn read(session: &Session, path: &Path) -> Option<Arc<str>> {
 
 /// Starts the work and returns at once.
 pub async fn execute(session: &Arc<Session>, params: ExecuteCommandParams) -> Result<()> {
-    let (command, argument) = (params.command, params.arguments.into_iter().next().unwrap_or_default());
+    let (command, argument) =
+        (params.command, params.arguments.into_iter().next().unwrap_or_default());
     let known = commands(session);
     if !known.contains(&command) {
-        return Err(Error::Usage(format!("There is no command {command}. The commands are: {}.", known.join(", "))));
+        return Err(Error::Usage(format!(
+            "There is no command {command}. The commands are: {}.",
+            known.join(", ")
+        )));
     }
     session.plain.typing.ended();
     if let Some((verb, _)) = Verb::ALL.iter().find(|(_, name)| *name == command) {
         return standard_client::execute(session, *verb, argument);
     }
-    let action: ActionParams = serde_json::from_value(argument)
-        .map_err(|error| Error::Usage(format!("{command} takes the argument that its code action gives: {error}.")))?;
+    let action: ActionParams = serde_json::from_value(argument).map_err(|error| {
+        Error::Usage(format!("{command} takes the argument that its code action gives: {error}."))
+    })?;
     if !session.has_panel() {
         return standard_client::act(session, action).await;
     }

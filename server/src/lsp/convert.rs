@@ -26,11 +26,17 @@ pub fn diagnostic(file: &str, problem: &lsp_types::Diagnostic) -> Diagnostic {
             _ => Severity::Error,
         },
         message: problem.message.clone(),
-        source: problem.source.as_ref().map(|source| format!("{source}{}", code.unwrap_or_default())),
+        source: problem
+            .source
+            .as_ref()
+            .map(|source| format!("{source}{}", code.unwrap_or_default())),
     }
 }
 
 pub fn edit_to_lsp(edit: TextEdit) -> lsp_types::TextEdit {
     let at = |place: Position| lsp_types::Position::new(place.line, place.character);
-    lsp_types::TextEdit::new(lsp_types::Range::new(at(edit.range.start), at(edit.range.end)), edit.text)
+    lsp_types::TextEdit::new(
+        lsp_types::Range::new(at(edit.range.start), at(edit.range.end)),
+        edit.text,
+    )
 }

@@ -8,13 +8,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use lsp_types::request::ApplyWorkspaceEdit;
 use lsp_types::{
-    ApplyWorkspaceEditParams, DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier, TextDocumentEdit,
-    WorkspaceEdit,
+    ApplyWorkspaceEditParams, DocumentChanges, OneOf, OptionalVersionedTextDocumentIdentifier,
+    TextDocumentEdit, WorkspaceEdit,
 };
 use pinion_agent::{BufferEdit, Editor};
 use pinion_protocol::methods::{EditorDiagnostics, EditorLocate, EditorRename, EditorSave, Method};
 use pinion_protocol::{
-    Diagnostic, DiagnosticsParams, LocateResponse, Place, RenameSymbolParams, Replacement, SaveParams,
+    Diagnostic, DiagnosticsParams, LocateResponse, Place, RenameSymbolParams, Replacement,
+    SaveParams,
 };
 use pinion_workspace::position;
 use tower_lsp::jsonrpc::ErrorCode;
@@ -23,15 +24,21 @@ use super::convert::edit_to_lsp;
 use super::outgoing::{self, Wire};
 use super::session::Session;
 
-/// An editor that takes longer than this to answer is taken to have failed, so that no turn hangs on it.
+/// An editor that takes longer than this to answer is taken to have failed, so that no turn hangs
+/// on it.
 const PATIENCE: Duration = Duration::from_secs(30);
-/// The problems that the editor already has are worth only a short wait: the model has not been asked yet.
+/// The problems that the editor already has are worth only a short wait: the model has not been
+/// asked yet.
 const PATIENCE_BEFORE_A_TURN: Duration = Duration::from_secs(5);
 
 pub struct LspEditor(pub Arc<Session>);
 
 impl LspEditor {
-    async fn ask<M: Method + 'static>(&self, is_able: Option<bool>, params: M::Params) -> Result<M::Response, String> {
+    async fn ask<M: Method + 'static>(
+        &self,
+        is_able: Option<bool>,
+        params: M::Params,
+    ) -> Result<M::Response, String> {
         if is_able != Some(true) {
             return Err(format!("This editor has no {}.", M::NAME));
         }
@@ -61,7 +68,9 @@ pub async fn apply_edits(session: &Session, edits: Vec<DocumentEdit>) -> Result<
         Ok(response) if response.applied => Ok(()),
         Ok(response) => Err(response.failure_reason.unwrap_or_else(|| "it refused".into())),
         Err(error) => {
-            session.lacks_apply_edit.fetch_or(error.code == ErrorCode::MethodNotFound, Ordering::Relaxed);
+            session
+                .lacks_apply_edit
+                .fetch_or(error.code == ErrorCode::MethodNotFound, Ordering::Relaxed);
             Err(error.message.into())
         }
     }
@@ -69,7 +78,11 @@ pub async fn apply_edits(session: &Session, edits: Vec<DocumentEdit>) -> Result<
 
 fn workspace_edit(session: &Session, edits: Vec<DocumentEdit>) -> WorkspaceEdit {
     let documents = edits.into_iter().filter_map(|edit| {
-        Some((session.uri(&edit.path)?, edit.version, edit.ranges.into_iter().map(edit_to_lsp).collect::<Vec<_>>()))
+        Some((
+            session.uri(&edit.path)?,
+            edit.version,
+            edit.ranges.into_iter().map(edit_to_lsp).collect::<Vec<_>>(),
+        ))
     });
     if !session.checks_versions() {
         return WorkspaceEdit::new(documents.map(|(uri, _, ranges)| (uri, ranges)).collect());
@@ -78,7 +91,10 @@ fn workspace_edit(session: &Session, edits: Vec<DocumentEdit>) -> WorkspaceEdit 
         text_document: OptionalVersionedTextDocumentIdentifier::new(uri, version),
         edits: ranges.into_iter().map(OneOf::Left).collect(),
     });
-    WorkspaceEdit { document_changes: Some(DocumentChanges::Edits(versioned.collect())), ..WorkspaceEdit::default() }
+    WorkspaceEdit {
+        document_changes: Some(DocumentChanges::Edits(versioned.collect())),
+        ..WorkspaceEdit::default()
+    }
 }
 
 #[async_trait]
@@ -106,7 +122,9 @@ impl Editor for LspEditor {
     }
 
     async fn save(&self, paths: &[PathBuf]) {
-        self.ask::<EditorSave>(self.0.options.save, SaveParams { files: self.files(paths) }).await.ok();
+        self.ask::<EditorSave>(self.0.options.save, SaveParams { files: self.files(paths) })
+            .await
+            .ok();
     }
 
     async fn diagnostics(&self, paths: &[PathBuf], settle: bool) -> Option<Vec<Diagnostic>> {
@@ -125,6 +143,9 @@ impl Editor for LspEditor {
     }
 
     async fn rename(&self, place: Place, new_name: String) -> Result<Vec<Replacement>, String> {
-        Ok(self.ask::<EditorRename>(self.0.options.navigation, RenameSymbolParams { place, new_name }).await?.edits)
+        Ok(self
+            .ask::<EditorRename>(self.0.options.navigation, RenameSymbolParams { place, new_name })
+            .await?
+            .edits)
     }
 }

@@ -1,14 +1,16 @@
-//! The standard LSP messages. Each document change is applied before any `await`, because handlers reorder there.
+//! The standard LSP messages. Each document change is applied before any `await`, because handlers
+//! reorder there.
 
 use std::sync::{Arc, OnceLock};
 
 use lsp_types::{
-    CodeActionKind, CodeActionOptions, CodeActionParams, CodeActionResponse, CompletionOptions, CompletionParams,
-    CompletionResponse, DidChangeTextDocumentParams, DidChangeWorkspaceFoldersParams, DidCloseTextDocumentParams,
-    DidOpenTextDocumentParams, DidSaveTextDocumentParams, ExecuteCommandOptions, ExecuteCommandParams,
-    InitializeParams, InitializeResult, InitializedParams, MessageType, OneOf, ServerCapabilities, ServerInfo,
-    TextDocumentSyncKind, TextDocumentSyncOptions, Url, WorkDoneProgressCancelParams, WorkspaceFolder,
-    WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
+    CodeActionKind, CodeActionOptions, CodeActionParams, CodeActionResponse, CompletionOptions,
+    CompletionParams, CompletionResponse, DidChangeTextDocumentParams,
+    DidChangeWorkspaceFoldersParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams,
+    DidSaveTextDocumentParams, ExecuteCommandOptions, ExecuteCommandParams, InitializeParams,
+    InitializeResult, InitializedParams, MessageType, OneOf, ServerCapabilities, ServerInfo,
+    TextDocumentSyncKind, TextDocumentSyncOptions, Url, WorkDoneProgressCancelParams,
+    WorkspaceFolder, WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
 };
 use pinion_workspace::documents::Change;
 use serde_json::{Value, json};
@@ -29,7 +31,9 @@ impl Handlers {
     }
 
     pub async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
-        self.session.get().inspect(|session| standard_client::cancel_by_token(session, &params.token));
+        self.session
+            .get()
+            .inspect(|session| standard_client::cancel_by_token(session, &params.token));
     }
 
     fn document(&self, uri: &Url) -> Option<(&Session, std::path::PathBuf)> {
@@ -41,7 +45,8 @@ impl Handlers {
 #[async_trait::async_trait]
 impl LanguageServer for Handlers {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
-        let session = self.session.get_or_init(|| Arc::new(Session::new(self.client.clone(), params)));
+        let session =
+            self.session.get_or_init(|| Arc::new(Session::new(self.client.clone(), params)));
         let version = pinion_protocol::VERSION.min(session.options.version.max(1));
         let sync = TextDocumentSyncOptions {
             open_close: Some(true),
@@ -49,25 +54,37 @@ impl LanguageServer for Handlers {
             save: Some(true.into()),
             ..TextDocumentSyncOptions::default()
         };
-        let code_action_kinds = Some(vec![CodeActionKind::QUICKFIX, CodeActionKind::REFACTOR_REWRITE]);
-        let folders =
-            WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(true)) };
+        let code_action_kinds =
+            Some(vec![CodeActionKind::QUICKFIX, CodeActionKind::REFACTOR_REWRITE]);
+        let folders = WorkspaceFoldersServerCapabilities {
+            supported: Some(true),
+            change_notifications: Some(OneOf::Left(true)),
+        };
         // Not `/`: a trigger counts in every document, and in code that would ask at each comment.
-        let completion = CompletionOptions { trigger_characters: Some(vec!["@".into()]), ..<_>::default() };
+        let completion =
+            CompletionOptions { trigger_characters: Some(vec!["@".into()]), ..<_>::default() };
         let capabilities = ServerCapabilities {
             completion_provider: (!session.has_panel()).then_some(completion),
             position_encoding: Some(session.encoding_kind()),
             text_document_sync: Some(sync.into()),
-            code_action_provider: Some(CodeActionOptions { code_action_kinds, ..CodeActionOptions::default() }.into()),
+            code_action_provider: Some(
+                CodeActionOptions { code_action_kinds, ..CodeActionOptions::default() }.into(),
+            ),
             execute_command_provider: Some(ExecuteCommandOptions {
                 commands: code_actions::commands(session),
                 ..Default::default()
             }),
-            workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
+            workspace: Some(WorkspaceServerCapabilities {
+                workspace_folders: Some(folders),
+                file_operations: None,
+            }),
             experimental: Some(json!({ "pinion": { "version": version } })),
             ..ServerCapabilities::default()
         };
-        let server_info = Some(ServerInfo { name: "pinion".into(), version: Some(env!("CARGO_PKG_VERSION").into()) });
+        let server_info = Some(ServerInfo {
+            name: "pinion".into(),
+            version: Some(env!("CARGO_PKG_VERSION").into()),
+        });
         Ok(InitializeResult { capabilities, server_info })
     }
 
@@ -99,7 +116,12 @@ impl LanguageServer for Handlers {
             .content_changes
             .into_iter()
             .map(|change| Change { range: change.range.map(convert::range), text: change.text });
-        session.buffers(&path).change(&path, params.text_document.version, changes, session.encoding);
+        session.buffers(&path).change(
+            &path,
+            params.text_document.version,
+            changes,
+            session.encoding,
+        );
         if !session.has_panel() {
             session.plain.changed(&path, &session.documents);
         }

@@ -15,11 +15,23 @@ pub async fn run(session: Arc<Session>, engine: Arc<Engine>) {
         if progress.wait_for(Option::is_some).await.is_err() {
             return;
         }
-        let begin = WorkDoneProgressBegin { title: "Pinion: indexing".into(), percentage: Some(0), ..<_>::default() };
-        let Some(shown) = Progress::begin(&session, format!("pinion-index-{build}"), begin).await else { return };
+        let begin = WorkDoneProgressBegin {
+            title: "Pinion: indexing".into(),
+            percentage: Some(0),
+            ..<_>::default()
+        };
+        let Some(shown) = Progress::begin(&session, format!("pinion-index-{build}"), begin).await
+        else {
+            return;
+        };
         loop {
-            let Some(percent) = progress.borrow_and_update().map(|progress| progress.percent()) else { break };
-            shown.report(WorkDoneProgressReport { percentage: Some(percent), ..<_>::default() }).await;
+            let Some(percent) = progress.borrow_and_update().map(|progress| progress.percent())
+            else {
+                break;
+            };
+            shown
+                .report(WorkDoneProgressReport { percentage: Some(percent), ..<_>::default() })
+                .await;
             if progress.changed().await.is_err() {
                 break;
             }

@@ -20,16 +20,18 @@ pub enum Ending {
     ExitWithoutShutdown,
 }
 
-/// Passes on only messages that tower-lsp can decode, and says when the input has ended. A message that `takes`
-/// accepts goes no further.
+/// Passes on only messages that tower-lsp can decode, and says when the input has ended. A message
+/// that `takes` accepts goes no further.
 pub fn guarded(
     input: impl Read + Send + 'static,
     takes: impl Fn(&Value) -> bool + Send + 'static,
 ) -> (DuplexStream, oneshot::Receiver<Ending>) {
-    let ((mut writer, reader), (ended, has_ended)) = (tokio::io::duplex(PIPE_BYTES), oneshot::channel());
+    let ((mut writer, reader), (ended, has_ended)) =
+        (tokio::io::duplex(PIPE_BYTES), oneshot::channel());
     let runtime = tokio::runtime::Handle::current();
     std::thread::spawn(move || {
-        let (mut input, mut ending, mut was_shut_down) = (BufReader::new(input), Ending::Orderly, false);
+        let (mut input, mut ending, mut was_shut_down) =
+            (BufReader::new(input), Ending::Orderly, false);
         while let Some(body) = read_frame(&mut input) {
             let Some(message) = mend(&body) else {
                 tracing::warn!("a message that is not JSON-RPC was passed over");
@@ -54,12 +56,17 @@ pub fn guarded(
     (reader, has_ended)
 }
 
-/// The next frame's body. Anything before a `Content-Length` header is skipped, which finds the stream again.
+/// The next frame's body. Anything before a `Content-Length` header is skipped, which finds the
+/// stream again.
 fn read_frame(input: &mut impl BufRead) -> Option<Vec<u8>> {
     let mut length = None;
     loop {
         let mut line = Vec::new();
-        input.take(MAX_HEADER_BYTES).read_until(b'\n', &mut line).ok().filter(|count| *count > 0)?;
+        input
+            .take(MAX_HEADER_BYTES)
+            .read_until(b'\n', &mut line)
+            .ok()
+            .filter(|count| *count > 0)?;
         let line = String::from_utf8_lossy(&line).to_ascii_lowercase();
         if let Some((_, value)) = line.rsplit_once("content-length:") {
             length = value.trim().parse::<u64>().ok().filter(|length| *length <= MAX_FRAME_BYTES);
@@ -71,16 +78,21 @@ fn read_frame(input: &mut impl BufRead) -> Option<Vec<u8>> {
     }
 }
 
-/// The message in a form that tower-lsp takes. A broken request becomes one that is answered with an error.
+/// The message in a form that tower-lsp takes. A broken request becomes one that is answered with
+/// an error.
 fn mend(body: &[u8]) -> Option<Value> {
-    // Dropping a change over bad UTF-8 or half a surrogate pair would leave the document out of step for good.
+    // Dropping a change over bad UTF-8 or half a surrogate pair would leave the document out of
+    // step for good.
     let text = String::from_utf8_lossy(body);
-    let parsed = serde_json::from_str(&text).or_else(|_| serde_json::from_str(&without_lone_surrogates(&text)));
+    let parsed = serde_json::from_str(&text)
+        .or_else(|_| serde_json::from_str(&without_lone_surrogates(&text)));
     let Value::Object(mut message) = parsed.ok()? else { return None };
     message.insert("jsonrpc".into(), "2.0".into());
     match message.get("method").and_then(Value::as_str) {
         Some("shutdown") => drop(message.shift_remove("params")),
-        Some(_) if message.get("params").is_none_or(Value::is_null) => drop(message.insert("params".into(), json!({}))),
+        Some(_) if message.get("params").is_none_or(Value::is_null) => {
+            drop(message.insert("params".into(), json!({})))
+        }
         _ => {}
     }
     let message = Value::Object(message);
@@ -99,7 +111,9 @@ fn mend(body: &[u8]) -> Option<Value> {
 
 /// U+FFFD is as long in UTF-16 as the surrogate that it replaces, so positions stay right.
 fn without_lone_surrogates(json: &str) -> String {
-    let unit = |text: &str| text.strip_prefix("\\u").and_then(|rest| u16::from_str_radix(rest.get(..4)?, 16).ok());
+    let unit = |text: &str| {
+        text.strip_prefix("\\u").and_then(|rest| u16::from_str_radix(rest.get(..4)?, 16).ok())
+    };
     let (mut mended, mut rest) = (String::with_capacity(json.len()), json);
     while let Some(start) = rest.find('\\') {
         mended += &rest[..start];

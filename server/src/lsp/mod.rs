@@ -33,23 +33,28 @@ pub async fn serve() -> Exit {
     let mut service = LspService::build(|client| Handlers { client, session: session.clone() });
     for &(group, name) in methods::ALL {
         if group == Group::ClientRequests {
-            let handler =
-                move |handlers: &Handlers, params: Value| panel::request(handlers.session(), name, params).boxed();
+            let handler = move |handlers: &Handlers, params: Value| {
+                panel::request(handlers.session(), name, params).boxed()
+            };
             service = service.custom_method(name, handler);
         }
     }
-    let (service, socket) = service.custom_method("window/workDoneProgress/cancel", Handlers::cancel_progress).finish();
+    let (service, socket) =
+        service.custom_method("window/workDoneProgress/cancel", Handlers::cancel_progress).finish();
     let relaying = session.clone();
     let (messages, input_ended) =
         input::guarded(std::io::stdin(), move |message| relay::take_part(relaying.get(), message));
-    let serving = Server::new(messages, tokio::io::stdout(), socket).concurrency_level(HANDLER_SLOTS).serve(service);
+    let serving = Server::new(messages, tokio::io::stdout(), socket)
+        .concurrency_level(HANDLER_SLOTS)
+        .serve(service);
     let interrupted = async {
         match Interrupts::listen() {
             Ok(mut interrupts) => interrupts.next().await,
             Err(_) => std::future::pending().await,
         }
     };
-    // tower-lsp goes on after `exit`, and waits for ever on requests that the client will never answer.
+    // tower-lsp goes on after `exit`, and waits for ever on requests that the client will never
+    // answer.
     let mut serving = std::pin::pin!(serving);
     let exit = tokio::select! {
         () = &mut serving => Exit::Done,

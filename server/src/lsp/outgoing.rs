@@ -29,8 +29,9 @@ where
     try_request::<R>(client, params).await.map_err(|error| error.message.into_owned())
 }
 
-/// Every request to the client goes through here. tower-lsp panics when the client answers a request whose future
-/// was dropped, so each is sent from a task of its own that is never cancelled.
+/// Every request to the client goes through here. tower-lsp panics when the client answers a
+/// request whose future was dropped, so each is sent from a task of its own that is never
+/// cancelled.
 pub async fn try_request<R>(client: &Client, params: R::Params) -> jsonrpc::Result<R::Result>
 where
     R: Request<Params: Send, Result: Send> + 'static,

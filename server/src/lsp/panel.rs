@@ -38,9 +38,13 @@ pub fn to_rpc(error: Error) -> jsonrpc::Error {
 pub async fn forward(client: Client, mut notifications: UnboundedReceiver<Notification>) {
     while let Some(notification) = notifications.recv().await {
         match notification {
-            Notification::Event(event) => client.send_notification::<Wire<ConversationEvent>>(*event).await,
+            Notification::Event(event) => {
+                client.send_notification::<Wire<ConversationEvent>>(*event).await
+            }
             Notification::Task(task) => client.send_notification::<Wire<TaskChanged>>(*task).await,
-            Notification::WorkspaceChanged => client.send_notification::<Wire<WorkspaceChanged>>(Empty {}).await,
+            Notification::WorkspaceChanged => {
+                client.send_notification::<Wire<WorkspaceChanged>>(Empty {}).await
+            }
         }
     }
 }

@@ -22,9 +22,14 @@ pub struct Progress {
 
 impl Progress {
     /// Nothing if the client shows no progress.
-    pub async fn begin(session: &Session, token: String, begin: WorkDoneProgressBegin) -> Option<Progress> {
+    pub async fn begin(
+        session: &Session,
+        token: String,
+        begin: WorkDoneProgressBegin,
+    ) -> Option<Progress> {
         session.capabilities.window.as_ref()?.work_done_progress.filter(|is_able| *is_able)?;
-        let progress = Progress { client: session.client.clone(), token: ProgressToken::String(token) };
+        let progress =
+            Progress { client: session.client.clone(), token: ProgressToken::String(token) };
         let create = WorkDoneProgressCreateParams { token: progress.token.clone() };
         let creating = outgoing::request::<WorkDoneProgressCreate>(&session.client, create);
         tokio::time::timeout(PATIENCE, creating).await.unwrap_or(Ok(())).ok()?;
@@ -41,7 +46,10 @@ impl Progress {
     }
 
     async fn send(&self, step: WorkDoneProgress) {
-        let params = ProgressParams { token: self.token.clone(), value: ProgressParamsValue::WorkDone(step) };
+        let params = ProgressParams {
+            token: self.token.clone(),
+            value: ProgressParamsValue::WorkDone(step),
+        };
         self.client.send_notification::<notification::Progress>(params).await;
     }
 }

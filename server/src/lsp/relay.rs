@@ -22,12 +22,15 @@ impl Relay for LspRelay {
 
     fn cancel(&self, request: u32) {
         let client = self.0.clone();
-        tokio::spawn(async move { client.send_notification::<Wire<RelayCancel>>(RelayCancelParams { request }).await });
+        tokio::spawn(async move {
+            client.send_notification::<Wire<RelayCancel>>(RelayCancelParams { request }).await
+        });
     }
 }
 
-/// Takes a part of a reply straight from the input, and returns whether the message was one. In tower-lsp the
-/// response that ends the reply would overtake the parts that are waiting for a handler.
+/// Takes a part of a reply straight from the input, and returns whether the message was one. In
+/// tower-lsp the response that ends the reply would overtake the parts that are waiting for a
+/// handler.
 pub fn take_part(session: Option<&Arc<Session>>, message: &Value) -> bool {
     if message["method"] != RelayPartSent::NAME {
         return false;

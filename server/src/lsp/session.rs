@@ -40,17 +40,29 @@ pub struct Session {
 
 impl Session {
     pub fn new(client: Client, params: InitializeParams) -> Session {
-        let options = params.initialization_options.as_ref().and_then(|options| options.get("pinion"));
+        let options =
+            params.initialization_options.as_ref().and_then(|options| options.get("pinion"));
         let options: ClientOptions =
             options.and_then(|ours| serde_json::from_value(ours.clone()).ok()).unwrap_or_default();
-        let folders = params.workspace_folders.iter().flatten().map(|folder| &folder.uri).chain(&params.root_uri);
+        let folders = params
+            .workspace_folders
+            .iter()
+            .flatten()
+            .map(|folder| &folder.uri)
+            .chain(&params.root_uri);
         let mut folders: Vec<PathBuf> = folders.filter_map(|uri| uri.to_file_path().ok()).collect();
         if folders.is_empty() && options.panel == Some(true) {
-            // A window with no folder was started from anywhere, which is no place to search or write.
-            let scratch = Home::locate().ok().map(|home| home.cache_dir().with_file_name("pinion-scratch"));
+            // A window with no folder was started from anywhere, which is no place to search or
+            // write.
+            let scratch =
+                Home::locate().ok().map(|home| home.cache_dir().with_file_name("pinion-scratch"));
             folders.extend(scratch.filter(|scratch| std::fs::create_dir_all(scratch).is_ok()));
         }
-        let offered = params.capabilities.general.as_ref().and_then(|general| general.position_encodings.as_ref());
+        let offered = params
+            .capabilities
+            .general
+            .as_ref()
+            .and_then(|general| general.position_encodings.as_ref());
         let encoding = offered.into_iter().flatten().find_map(|kind| match kind.as_str() {
             "utf-8" => Some(Encoding::Utf8),
             "utf-16" => Some(Encoding::Utf16),
@@ -82,7 +94,11 @@ impl Session {
 
     /// Whether edits name the version that they are for, so that the editor refuses a stale one.
     pub fn checks_versions(&self) -> bool {
-        let abilities = self.capabilities.workspace.as_ref().and_then(|workspace| workspace.workspace_edit.as_ref());
+        let abilities = self
+            .capabilities
+            .workspace
+            .as_ref()
+            .and_then(|workspace| workspace.workspace_edit.as_ref());
         abilities.and_then(|abilities| abilities.document_changes) == Some(true)
     }
 
@@ -99,7 +115,8 @@ impl Session {
         }
     }
 
-    /// Opens the engine on first use. While the config is broken each call says so, and mending it needs no restart.
+    /// Opens the engine on first use. While the config is broken each call says so, and mending it
+    /// needs no restart.
     pub fn engine(self: &Arc<Self>) -> Result<Arc<Engine>> {
         let mut slot = self.engine.lock();
         if let Some(engine) = &*slot {

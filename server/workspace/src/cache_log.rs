@@ -1,8 +1,10 @@
-//! A cache between runs: a header, then checksummed batches of entries, of which later ones replace earlier ones.
+//! A cache between runs: a header, then checksummed batches of entries, of which later ones replace
+//! earlier ones.
 //!
-//! Changes are appended, so saving one entry costs no more than that entry, and work that is cut short keeps what it
-//! had done. Reading stops at the first damaged batch. The version is in the file's name too, so that two releases of
-//! Pinion never write to the same file. A cache that can't be written only costs time at the next start.
+//! Changes are appended, so saving one entry costs no more than that entry, and work that is cut
+//! short keeps what it had done. Reading stops at the first damaged batch. The version is in the
+//! file's name too, so that two releases of Pinion never write to the same file. A cache that can't
+//! be written only costs time at the next start.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
@@ -33,14 +35,16 @@ impl<E: CacheEntry> CacheLog<E> {
     /// Gives `absorb` each whole batch, oldest first.
     pub fn load(folder: &Path, absorb: impl FnMut(Vec<E>)) -> CacheLog<E> {
         let path = folder.join(E::FILE_NAME);
-        let stored = read(&path, absorb).inspect_err(|error| tracing::debug!(%error, "no whole {}", E::FILE_NAME));
+        let stored = read(&path, absorb)
+            .inspect_err(|error| tracing::debug!(%error, "no whole {}", E::FILE_NAME));
         CacheLog { path, stored: stored.ok(), entries: PhantomData }
     }
 
     /// Appends `entries`, or writes `all` afresh if there is no whole file to append to.
     pub fn add(&mut self, entries: &[E], all: impl FnOnce() -> Vec<E>) {
         let Some(stored) = self.stored else { return self.rewrite(all) };
-        let appended = self.locked(|| write_batches(&mut File::options().append(true).open(&self.path)?, entries));
+        let appended = self
+            .locked(|| write_batches(&mut File::options().append(true).open(&self.path)?, entries));
         self.stored = appended.then_some(stored + entries.len());
     }
 
@@ -56,7 +60,9 @@ impl<E: CacheEntry> CacheLog<E> {
         let written = self.locked(|| {
             // One name will do under the lock, and an exit halfway then leaves no growing litter.
             let draft = self.path.with_extension("new");
-            let mut file = BufWriter::new(format::private().write(true).create(true).truncate(true).open(&draft)?);
+            let mut file = BufWriter::new(
+                format::private().write(true).create(true).truncate(true).open(&draft)?,
+            );
             file.write_all(E::HEADER)?;
             entries = all();
             write_batches(&mut file, &entries)?;
@@ -70,11 +76,14 @@ impl<E: CacheEntry> CacheLog<E> {
         let attempt = || {
             self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
             let lock = File::create(self.path.with_extension("lock"))?;
-            // Another process that is writing has much the same to say, so nothing is lost by not waiting.
+            // Another process that is writing has much the same to say, so nothing is lost by not
+            // waiting.
             lock.try_lock()?;
             write()
         };
-        attempt().inspect_err(|error| tracing::debug!(%error, "{} was not written", E::FILE_NAME)).is_ok()
+        attempt()
+            .inspect_err(|error| tracing::debug!(%error, "{} was not written", E::FILE_NAME))
+            .is_ok()
     }
 }
 
@@ -85,7 +94,9 @@ fn checksum(bytes: &[u8]) -> [u8; 32] {
 fn write_batches(file: &mut impl Write, entries: &[impl CacheEntry]) -> io::Result<()> {
     entries.chunks(BATCH).try_for_each(|batch| {
         let bytes = postcard::to_stdvec(batch).map_err(io::Error::other)?;
-        file.write_all(&[&(bytes.len() as u64).to_le_bytes()[..], &checksum(&bytes), &bytes].concat())
+        file.write_all(
+            &[&(bytes.len() as u64).to_le_bytes()[..], &checksum(&bytes), &bytes].concat(),
+        )
     })
 }
 
@@ -101,7 +112,9 @@ fn read<E: CacheEntry>(path: &Path, mut absorb: impl FnMut(Vec<E>)) -> io::Resul
         file.read_exact(&mut length)?;
         file.read_exact(&mut sum)?;
         bytes.clear();
-        file.by_ref().take(u64::from_le_bytes(length).min(MAX_BATCH_BYTES)).read_to_end(&mut bytes)?;
+        file.by_ref()
+            .take(u64::from_le_bytes(length).min(MAX_BATCH_BYTES))
+            .read_to_end(&mut bytes)?;
         if checksum(&bytes) != sum {
             return Err(io::Error::other("a batch is damaged"));
         }

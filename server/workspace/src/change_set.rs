@@ -29,13 +29,23 @@ pub(crate) struct StoredChange {
 }
 
 impl StoredChange {
-    pub fn save(path: &Path, before: &Entry, after: &Entry, store: &Store, lock: &Lock) -> io::Result<StoredChange> {
+    pub fn save(
+        path: &Path,
+        before: &Entry,
+        after: &Entry,
+        store: &Store,
+        lock: &Lock,
+    ) -> io::Result<StoredChange> {
         let (before, after) = (State::save(before, store, lock)?, State::save(after, store, lock)?);
         Ok(StoredChange { path: path.to_owned(), from: None, before, after })
     }
 
     pub fn load(&self, store: &Store) -> io::Result<FileChange> {
-        Ok(FileChange { path: self.path.clone(), before: self.before.load(store)?, after: self.after.load(store)? })
+        Ok(FileChange {
+            path: self.path.clone(),
+            before: self.before.load(store)?,
+            after: self.after.load(store)?,
+        })
     }
 
     /// The contents that this change needs, with their sizes.

@@ -20,7 +20,8 @@ pub struct Document {
     /// Exactly what the editor holds.
     pub text: Arc<str>,
     pub version: i32,
-    /// Whether it holds something that was never saved. A buffer that merely lags behind its file is clean.
+    /// Whether it holds something that was never saved. A buffer that merely lags behind its file
+    /// is clean.
     pub dirty: bool,
 }
 
@@ -39,7 +40,8 @@ pub enum DocumentEvent {
     Closed(PathBuf),
 }
 
-/// All open buffers. Clones share them. A buffer needs no file: see [`crate::paths::Roots::untitled`].
+/// All open buffers. Clones share them. A buffer needs no file: see
+/// [`crate::paths::Roots::untitled`].
 #[derive(Clone, Debug)]
 pub struct Documents {
     buffers: Arc<Mutex<BTreeMap<PathBuf, Buffer>>>,
@@ -74,13 +76,22 @@ impl Documents {
         self.announce(DocumentEvent::Opened(path.into()));
     }
 
-    /// Applies changes in order. Positions out of range are clamped, and a path that is not open is ignored.
-    pub fn change(&self, path: &Path, version: i32, changes: impl IntoIterator<Item = Change>, encoding: Encoding) {
+    /// Applies changes in order. Positions out of range are clamped, and a path that is not open is
+    /// ignored.
+    pub fn change(
+        &self,
+        path: &Path,
+        version: i32,
+        changes: impl IntoIterator<Item = Change>,
+        encoding: Encoding,
+    ) {
         if let Some(buffer) = self.buffers.lock().get_mut(path) {
             let mut text = buffer.text.to_string();
             for change in changes {
                 match change.range {
-                    Some(range) => text.replace_range(position::offsets(&text, range, encoding), &change.text),
+                    Some(range) => {
+                        text.replace_range(position::offsets(&text, range, encoding), &change.text)
+                    }
                     None => text = change.text,
                 }
             }
@@ -108,7 +119,11 @@ impl Documents {
 
     /// Every open buffer, in the order of their paths.
     pub fn all(&self) -> Vec<(PathBuf, Document)> {
-        self.buffers.lock().iter_mut().map(|(path, buffer)| (path.clone(), buffer.settle(path))).collect()
+        self.buffers
+            .lock()
+            .iter_mut()
+            .map(|(path, buffer)| (path.clone(), buffer.settle(path)))
+            .collect()
     }
 
     /// The buffers with unsaved typing, in the order of their paths.
@@ -136,13 +151,16 @@ impl Documents {
 }
 
 impl Buffer {
-    /// Works out whether the buffer is dirty, which LSP never says: typing and a reload from disk look the same.
+    /// Works out whether the buffer is dirty, which LSP never says: typing and a reload from disk
+    /// look the same.
     fn settle(&mut self, path: &Path) -> Document {
         let mut dirty = self.clean.as_ref().is_none_or(|(text, _)| *text != self.text);
         if dirty {
             let now = stamp(path);
             let file_may_agree = self.clean.as_ref().is_none_or(|(_, then)| *then != now);
-            if file_may_agree && read_disk(path).is_ok_and(|file| file.bytes().is_some_and(|it| shows(&self.text, it)))
+            if file_may_agree
+                && read_disk(path)
+                    .is_ok_and(|file| file.bytes().is_some_and(|it| shows(&self.text, it)))
             {
                 self.clean = Some((self.text.clone(), now));
                 dirty = false;
@@ -157,8 +175,8 @@ fn stamp(path: &Path) -> Stamp {
     Some((metadata.modified().ok()?, metadata.len()))
 }
 
-/// Whether an editor might show these bytes as this buffer. Editors even out line ends, add a last one, and guess
-/// old encodings in their own way.
+/// Whether an editor might show these bytes as this buffer. Editors even out line ends, add a last
+/// one, and guess old encodings in their own way.
 fn shows(buffer: &str, bytes: &[u8]) -> bool {
     let buffer = lines::with_lf(text::without_mark(buffer));
     let same = |buffer: &str, file: &str| buffer == file || buffer.strip_suffix('\n') == Some(file);
@@ -167,7 +185,9 @@ fn shows(buffer: &str, bytes: &[u8]) -> bool {
     let decoded = text::decode(bytes);
     let readings = [decoded.as_ref().map_or(&*raw, |file| file.text()), &raw].map(lines::with_lf);
     let is_misreadable = std::str::from_utf8(bytes).is_err() && !buffer.is_ascii();
-    readings.iter().any(|file| same(&buffer, file) || (is_misreadable && same(&ascii(&buffer), &ascii(file))))
+    readings
+        .iter()
+        .any(|file| same(&buffer, file) || (is_misreadable && same(&ascii(&buffer), &ascii(file))))
 }
 
 #[cfg(test)]
@@ -200,7 +220,9 @@ mod tests {
         let path = folder.path().join("a.txt");
         let documents = Documents::new();
         let is_dirty = || documents.get(&path).unwrap().dirty;
-        let set = |text: &str| documents.change(&path, 2, [Change { range: None, text: text.into() }], Encoding::Utf16);
+        let set = |text: &str| {
+            documents.change(&path, 2, [Change { range: None, text: text.into() }], Encoding::Utf16)
+        };
         documents.open(&path, "one", 1);
         assert!(is_dirty(), "there is no file yet");
         std::fs::write(&path, "one").unwrap();

@@ -1,4 +1,5 @@
-//! Reading from git outside the sandbox, in such a way that a repository's own settings run no program and fetch nothing.
+//! Reading from git outside the sandbox, in such a way that a repository's own settings run no
+//! program and fetch nothing.
 
 use std::io::Read;
 use std::path::Path;
@@ -27,26 +28,36 @@ pub fn read(dir: &Path, args: &[&str]) -> Option<String> {
     read_with(dir, &[], args)
 }
 
-/// Git in `dir`, for a caller that adds a subcommand which only reads. `settings` are each `key=value`.
+/// Git in `dir`, for a caller that adds a subcommand which only reads. `settings` are each
+/// `key=value`.
 pub fn command(dir: &Path, settings: &[String]) -> Command {
     let mut command = Command::new("git");
-    for setting in SETTINGS.iter().map(|(key, value)| format!("{key}={value}")).chain(settings.iter().cloned()) {
+    for setting in
+        SETTINGS.iter().map(|(key, value)| format!("{key}={value}")).chain(settings.iter().cloned())
+    {
         command.arg("-c").arg(setting);
     }
     command.current_dir(dir).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_ALLOW_PROTOCOL", "none");
     command
 }
 
-/// Comparing the work tree would run the repository's filters. These settings switch each off, if that can be done.
+/// Comparing the work tree would run the repository's filters. These settings switch each off, if
+/// that can be done.
 pub fn without_filters(dir: &Path) -> Option<Vec<String>> {
-    let filters = read(dir, &["config", "-z", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
+    let filters = read(dir, &["config", "-z", "--name-only", "--get-regexp", r"^filter\."])
+        .unwrap_or_default();
     (!filters.contains('=')).then(|| names(&filters).map(|key| format!("{key}=")).collect())
 }
 
 fn read_with(dir: &Path, settings: &[String], args: &[&str]) -> Option<String> {
     let mut command = command(dir, settings);
-    let mut child =
-        command.args(args).stdin(Stdio::null()).stderr(Stdio::null()).stdout(Stdio::piped()).spawn().ok()?;
+    let mut child = command
+        .args(args)
+        .stdin(Stdio::null())
+        .stderr(Stdio::null())
+        .stdout(Stdio::piped())
+        .spawn()
+        .ok()?;
     let stdout = child.stdout.take()?;
     let (done, is_done) = mpsc::channel();
     let reader = std::thread::spawn(move || {
@@ -67,19 +78,33 @@ fn read_with(dir: &Path, settings: &[String], args: &[&str]) -> Option<String> {
     (is_cut || status.success()).then(|| String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// What differs under `root` from the last commit, new files included, as a unified diff. `None` without a repository.
+/// What differs under `root` from the last commit, new files included, as a unified diff. `None`
+/// without a repository.
 pub fn uncommitted(view: &View, root: &Path, may_show: MayShow) -> Option<String> {
     let untracked = read(root, &["ls-files", "-z", "--others", "--exclude-standard"])?;
     let no_filters = without_filters(root)?;
     let compare = |options: &[&str]| {
-        let diff = ["--literal-pathspecs", "diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames"];
-        read_with(root, &no_filters, &[&diff[..], &["--ignore-submodules", "--relative", "HEAD"], options].concat())
+        let diff = [
+            "--literal-pathspecs",
+            "diff",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--no-color",
+            "--no-renames",
+        ];
+        read_with(
+            root,
+            &no_filters,
+            &[&diff[..], &["--ignore-submodules", "--relative", "HEAD"], options].concat(),
+        )
     };
     let changed = compare(&["--name-only", "-z"]);
     // Before the first commit, what is staged is new too.
-    let staged = changed.is_none().then(|| read(root, &["ls-files", "-z"])).flatten().unwrap_or_default();
+    let staged =
+        changed.is_none().then(|| read(root, &["ls-files", "-z"])).flatten().unwrap_or_default();
     let is_shown = |name: &&str| may_show(&root.join(name));
-    let changed: Vec<&str> = names(changed.as_deref().unwrap_or_default()).filter(is_shown).collect();
+    let changed: Vec<&str> =
+        names(changed.as_deref().unwrap_or_default()).filter(is_shown).collect();
     let new: Vec<&str> = names(&untracked).chain(names(&staged)).filter(is_shown).collect();
 
     let mut text = String::new();
@@ -87,7 +112,9 @@ pub fn uncommitted(view: &View, root: &Path, may_show: MayShow) -> Option<String
         text = compare(&[&["--"], &changed[..changed.len().min(MAX_DIFF_FILES)]].concat())?;
     }
     for path in new.iter().take(MAX_DIFF_FILES).map(|name| root.join(name)) {
-        if let Some(after) = view.entry(&path).ok().filter(|_| (text.len() as u64) < MAX_OUTPUT_BYTES) {
+        if let Some(after) =
+            view.entry(&path).ok().filter(|_| (text.len() as u64) < MAX_OUTPUT_BYTES)
+        {
             let change = FileChange { path, before: Entry::Absent, after };
             text += &diff::unified(&[change], &|path| view.roots().display(path));
         }

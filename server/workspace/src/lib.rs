@@ -1,4 +1,5 @@
-//! Files, searches, symbols and processes of a workspace. Nothing here knows of models or front ends.
+//! Files, searches, symbols and processes of a workspace. Nothing here knows of models or front
+//! ends.
 
 mod cache_log;
 pub mod change_set;

@@ -16,7 +16,8 @@ pub struct Merged {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Conflict {
-    /// The user's lines that were kept, counted from 0 in the user's text. `None` means the whole file.
+    /// The user's lines that were kept, counted from 0 in the user's text. `None` means the whole
+    /// file.
     pub lines: Option<Range<usize>>,
     /// The text that would have been put there.
     pub dropped: String,
@@ -26,7 +27,9 @@ impl fmt::Display for Conflict {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match &self.lines {
             None => write!(formatter, "the whole file"),
-            Some(lines) if lines.len() > 1 => write!(formatter, "lines {}-{}", lines.start + 1, lines.end),
+            Some(lines) if lines.len() > 1 => {
+                write!(formatter, "lines {}-{}", lines.start + 1, lines.end)
+            }
             Some(lines) => write!(formatter, "line {}", lines.start + 1),
         }
     }
@@ -36,7 +39,10 @@ impl fmt::Display for Conflict {
 /// Edits to different lines merge, even when the lines touch.
 pub fn merge(base: &Entry, user: &Entry, incoming: &Entry) -> Merged {
     let clean = |entry: &Entry| Merged { entry: entry.clone(), conflicts: Vec::new() };
-    let whole_file = || Merged { conflicts: vec![Conflict { lines: None, dropped: String::new() }], ..clean(user) };
+    let whole_file = || Merged {
+        conflicts: vec![Conflict { lines: None, dropped: String::new() }],
+        ..clean(user)
+    };
     if let Some(entry) = pick(base, user, incoming) {
         return clean(entry);
     }
@@ -49,10 +55,13 @@ pub fn merge(base: &Entry, user: &Entry, incoming: &Entry) -> Merged {
             let mode = *pick(base_mode, user_mode, mode).unwrap_or(user_mode);
             let merged = match pick(base, user, incoming) {
                 Some(bytes) => Some((bytes.clone(), Vec::new())),
-                None => merge_text(base, user, incoming).map(|(bytes, conflicts)| (bytes.into(), conflicts)),
+                None => merge_text(base, user, incoming)
+                    .map(|(bytes, conflicts)| (bytes.into(), conflicts)),
             };
-            merged
-                .map_or_else(whole_file, |(bytes, conflicts)| Merged { entry: Entry::File { bytes, mode }, conflicts })
+            merged.map_or_else(whole_file, |(bytes, conflicts)| Merged {
+                entry: Entry::File { bytes, mode },
+                conflicts,
+            })
         }
         // The user changed only the mode of a file that goes away.
         (Entry::File { .. }, _, _) if base.bytes() == user.bytes() => clean(incoming),
@@ -63,7 +72,11 @@ pub fn merge(base: &Entry, user: &Entry, incoming: &Entry) -> Merged {
 
 /// The side that changed, unless both did and they disagree.
 fn pick<'a, T: PartialEq + ?Sized>(base: &T, user: &'a T, incoming: &'a T) -> Option<&'a T> {
-    if user == base { Some(incoming) } else { (incoming == base || incoming == user).then_some(user) }
+    if user == base {
+        Some(incoming)
+    } else {
+        (incoming == base || incoming == user).then_some(user)
+    }
 }
 
 /// `None` where the three are not texts that can be compared line by line.
@@ -74,18 +87,23 @@ fn merge_text(base: &[u8], user: &[u8], incoming: &[u8]) -> Option<(Vec<u8>, Vec
     if base.unit != unit || incoming.unit != unit {
         return None;
     }
-    // Adding a line after an unended last line is not an edit of that line, so the final break merges apart.
+    // Adding a line after an unended last line is not an edit of that line, so the final break
+    // merges apart.
     let mut first_lines = texts.iter().filter_map(|text| unit.split(text.body).first().copied());
-    let ending = first_lines.find_map(|line| Some(unit.ending(line)).filter(|ending| !ending.is_empty()));
-    let unended = texts.each_ref().map(|text| !text.body.is_empty() && unit.ending(text.body).is_empty());
+    let ending =
+        first_lines.find_map(|line| Some(unit.ending(line)).filter(|ending| !ending.is_empty()));
+    let unended =
+        texts.each_ref().map(|text| !text.body.is_empty() && unit.ending(text.body).is_empty());
     let bodies = [0, 1, 2].map(|side| match texts[side].body {
         body if unended[side] => Cow::Owned([body, ending.unwrap_or(unit.lf)].concat()),
         body => Cow::Borrowed(body),
     });
     let [base_lines, user_lines, incoming_lines] = bodies.each_ref().map(|body| unit.split(body));
     // An editor or a formatter that evens out line ends has not edited every line.
-    let evened = sole_ending(unit, &user_lines).filter(|ending| sole_ending(unit, &base_lines) != Some(ending));
-    let comparable = |lines| if evened.is_some() { without_endings(unit, lines) } else { <[_]>::to_vec(lines) };
+    let evened = sole_ending(unit, &user_lines)
+        .filter(|ending| sole_ending(unit, &base_lines) != Some(ending));
+    let comparable =
+        |lines| if evened.is_some() { without_endings(unit, lines) } else { <[_]>::to_vec(lines) };
     let user_edits = lines::edits(&comparable(&base_lines), &comparable(&user_lines));
     let is_recoded = unit == Unit::BYTE
         && !user.body.is_ascii()
@@ -97,13 +115,16 @@ fn merge_text(base: &[u8], user: &[u8], incoming: &[u8]) -> Option<(Vec<u8>, Vec
     let mut copied = 0;
     for edit in lines::edits(&base_lines, &incoming_lines) {
         let ended = |line: &&[u8]| [*line, evened.unwrap_or_default()].concat();
-        let new: Vec<u8> = comparable(&incoming_lines[edit.new.clone()]).iter().flat_map(ended).collect();
+        let new: Vec<u8> =
+            comparable(&incoming_lines[edit.new.clone()]).iter().flat_map(ended).collect();
         let (clashing, place) = locate(&edit.old, &user_edits);
-        if matches!(clashing, [only] if only.old == edit.old && user_lines[only.new.clone()].concat() == new) {
+        if matches!(clashing, [only] if only.old == edit.old && user_lines[only.new.clone()].concat() == new)
+        {
             continue;
         }
         if !clashing.is_empty() || is_recoded && !new.is_ascii() {
-            conflicts.push(Conflict { lines: Some(place), dropped: incoming.decoded_lines(&edit.new) });
+            conflicts
+                .push(Conflict { lines: Some(place), dropped: incoming.decoded_lines(&edit.new) });
             continue;
         }
         merged.extend(user_lines.get(copied..place.start)?.concat());
@@ -126,15 +147,17 @@ fn without_endings<'a>(unit: Unit, lines: &[&'a [u8]]) -> Vec<&'a [u8]> {
     lines.iter().map(|line| &line[..line.len() - unit.ending(line).len()]).collect()
 }
 
-/// The user's edits that clash with a change to these base lines, and where those lines are in the user's text.
+/// The user's edits that clash with a change to these base lines, and where those lines are in the
+/// user's text.
 fn locate<'a>(lines: &Range<usize>, user_edits: &'a [Edit]) -> (&'a [Edit], Range<usize>) {
     // Two insertions at one place have no right order.
     let is_before = |edit: &Edit| edit.old.end <= lines.start && edit.old != *lines;
     let (before, rest) = user_edits.split_at(user_edits.partition_point(is_before));
     let count = rest.partition_point(|edit| edit.old.start < lines.end || edit.old == *lines);
     let clashing = &rest[..count];
-    let shift =
-        |line: usize, last: Option<&Edit>| last.map_or(line, |edit| edit.new.end + line.saturating_sub(edit.old.end));
+    let shift = |line: usize, last: Option<&Edit>| {
+        last.map_or(line, |edit| edit.new.end + line.saturating_sub(edit.old.end))
+    };
     let start = clashing.first().map_or(lines.start, |edit| edit.old.start.min(lines.start));
     (clashing, shift(start, before.last())..shift(lines.end, clashing.last().or(before.last())))
 }
@@ -148,7 +171,9 @@ mod tests {
     }
 
     fn utf16(text: &str) -> Entry {
-        file(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
+        file(
+            format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        )
     }
 
     #[test]
@@ -173,10 +198,15 @@ mod tests {
             ("ਊ\nb\n", "u\nਊ\nb\n", "഍\nb\n", "u\n഍\nb\n", ""),
         ];
         for (base, user, incoming, result, conflicts) in cases {
-            for encode in [|text: &str| file(text), |text: &str| file(format!("\u{feff}{text}")), utf16] {
+            for encode in
+                [|text: &str| file(text), |text: &str| file(format!("\u{feff}{text}")), utf16]
+            {
                 let merged = merge(&encode(base), &encode(user), &encode(incoming));
                 assert_eq!(merged.entry, encode(result), "{base:?} {user:?} {incoming:?}");
-                assert_eq!(merged.conflicts.iter().map(Conflict::to_string).collect::<String>(), conflicts);
+                assert_eq!(
+                    merged.conflicts.iter().map(Conflict::to_string).collect::<String>(),
+                    conflicts
+                );
             }
         }
     }

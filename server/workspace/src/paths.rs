@@ -9,7 +9,8 @@ use parking_lot::RwLock;
 
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_LINKS: usize = 40;
-/// Editor documents that have no file are given a path in this folder of the first root. It is never created.
+/// Editor documents that have no file are given a path in this folder of the first root. It is
+/// never created.
 const UNTITLED_FOLDER: &str = ".pinion-untitled";
 
 #[derive(Debug, thiserror::Error)]
@@ -18,9 +19,13 @@ pub enum PathError {
     Empty,
     #[error("The path holds a NUL character or a line break. Give one plain path.")]
     ControlCharacter,
-    #[error("The path is longer than {MAX_PATH_BYTES} bytes. Give a path relative to the workspace.")]
+    #[error(
+        "The path is longer than {MAX_PATH_BYTES} bytes. Give a path relative to the workspace."
+    )]
     TooLong,
-    #[error("{0} is a Windows path, but the workspace is not on Windows. Give a path relative to the workspace.")]
+    #[error(
+        "{0} is a Windows path, but the workspace is not on Windows. Give a path relative to the workspace."
+    )]
     Foreign(String),
     #[error("{0} leads through a loop of symbolic links. Name the real file.")]
     LinkLoop(String),
@@ -78,7 +83,8 @@ impl Roots {
     /// The roots that lie in no other root, so that walking them meets each file once.
     pub fn outermost(&self) -> Vec<PathBuf> {
         let roots = self.0.read();
-        let is_nested = |root: &PathBuf| roots.iter().any(|other| other != root && root.starts_with(other));
+        let is_nested =
+            |root: &PathBuf| roots.iter().any(|other| other != root && root.starts_with(other));
         roots.iter().filter(|root| !is_nested(root)).cloned().collect()
     }
 
@@ -106,11 +112,16 @@ impl Roots {
 
     /// The innermost root that holds a real path.
     pub fn root_of(&self, path: &Path) -> Option<PathBuf> {
-        self.0.read().iter().filter(|root| path.starts_with(root)).max_by_key(|root| root.as_os_str().len()).cloned()
+        self.0
+            .read()
+            .iter()
+            .filter(|root| path.starts_with(root))
+            .max_by_key(|root| root.as_os_str().len())
+            .cloned()
     }
 
-    /// Resolves a path as a model or a user wrote it: absolute, from `~`, from the primary root, or from another
-    /// root's folder name.
+    /// Resolves a path as a model or a user wrote it: absolute, from `~`, from the primary root, or
+    /// from another root's folder name.
     pub fn resolve(&self, written: &str) -> Result<ResolvedPath, PathError> {
         if written.trim().is_empty() {
             return Err(PathError::Empty);
@@ -121,7 +132,8 @@ impl Roots {
         }
         let mut path = self.locate(written);
         if cfg!(not(windows)) && !exists(&path) {
-            if matches!(written.as_bytes(), [drive, b':', b'\\' | b'/', ..] if drive.is_ascii_alphabetic()) {
+            if matches!(written.as_bytes(), [drive, b':', b'\\' | b'/', ..] if drive.is_ascii_alphabetic())
+            {
                 return Err(PathError::Foreign(written.into()));
             } else if written.contains('\\') {
                 path = self.locate(&written.replace('\\', "/"));
@@ -133,23 +145,37 @@ impl Roots {
     /// Resolves an absolute path, or one relative to the primary root.
     pub fn resolve_path(&self, path: &Path) -> Result<ResolvedPath, PathError> {
         let path = self.primary().join(path);
-        let follow = |path: &Path| follow_links(path).ok_or_else(|| PathError::LinkLoop(self.display(path)));
+        let follow =
+            |path: &Path| follow_links(path).ok_or_else(|| PathError::LinkLoop(self.display(path)));
         let real = follow(&path)?;
         let named = match (path.parent(), path.file_name()) {
-            (Some(parent), Some(name)) if real != path => Some(follow(parent)?.join(name)).filter(|it| it.is_symlink()),
+            (Some(parent), Some(name)) if real != path => {
+                Some(follow(parent)?.join(name)).filter(|it| it.is_symlink())
+            }
             _ => None,
         };
-        Ok(ResolvedPath { named: named.unwrap_or_else(|| real.clone()), inside: self.contains(&real), real })
+        Ok(ResolvedPath {
+            named: named.unwrap_or_else(|| real.clone()),
+            inside: self.contains(&real),
+            real,
+        })
     }
 
-    /// The same path with its last link not followed, so that it is judged by where the link itself lies.
+    /// The same path with its last link not followed, so that it is judged by where the link itself
+    /// lies.
     pub fn link_itself(&self, path: &ResolvedPath) -> ResolvedPath {
-        ResolvedPath { real: path.named.clone(), named: path.named.clone(), inside: self.contains(&path.named) }
+        ResolvedPath {
+            real: path.named.clone(),
+            named: path.named.clone(),
+            inside: self.contains(&path.named),
+        }
     }
 
-    /// The name of a real path for models and users. [`Self::resolve`] takes it back, and so does a shell at the root.
+    /// The name of a real path for models and users. [`Self::resolve`] takes it back, and so does a
+    /// shell at the root.
     ///
-    /// It is relative under the primary root, starts with `../` under a root beside it, and is otherwise absolute.
+    /// It is relative under the primary root, starts with `../` under a root beside it, and is
+    /// otherwise absolute.
     pub fn display(&self, path: &Path) -> String {
         let roots = self.0.read();
         if let Ok(relative) = path.strip_prefix(&roots[0]) {
@@ -168,7 +194,11 @@ impl Roots {
     }
 
     /// The names of the first `most` paths, and a count of the rest, for a sentence.
-    pub fn display_list(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>, most: usize) -> String {
+    pub fn display_list(
+        &self,
+        paths: impl IntoIterator<Item = impl AsRef<Path>>,
+        most: usize,
+    ) -> String {
         crate::truncate::listed(paths, most, |path| self.display(path.as_ref()))
     }
 
@@ -220,7 +250,8 @@ fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-/// Like `canonicalize`, but the path, or the target of a link in it, need not exist. `None` for a loop.
+/// Like `canonicalize`, but the path, or the target of a link in it, need not exist. `None` for a
+/// loop.
 fn follow_links(path: &Path) -> Option<PathBuf> {
     if let Ok(real) = dunce::canonicalize(path) {
         return Some(real);
@@ -294,12 +325,17 @@ mod tests {
     #[test]
     fn links_are_judged_by_where_they_lead() {
         let (_folder, base, roots) = two_roots();
-        let link = |target: &str, name: &str| std::os::unix::fs::symlink(target, base.join("one").join(name)).unwrap();
+        let link = |target: &str, name: &str| {
+            std::os::unix::fs::symlink(target, base.join("one").join(name)).unwrap()
+        };
         link("../elsewhere/new.txt", "dangling");
         link("..", "up");
         link("loop", "loop");
         let path = roots.resolve("dangling").unwrap();
-        assert_eq!((path.real(), path.named()), (&*base.join("elsewhere/new.txt"), &*base.join("one/dangling")));
+        assert_eq!(
+            (path.real(), path.named()),
+            (&*base.join("elsewhere/new.txt"), &*base.join("one/dangling"))
+        );
         assert!(!path.is_inside());
         assert!(!roots.resolve("missing/../up/new.txt").unwrap().is_inside());
         assert!(matches!(roots.resolve("loop"), Err(PathError::LinkLoop(_))));

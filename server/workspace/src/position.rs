@@ -1,4 +1,5 @@
-//! Editor positions (line and column) to and from byte offsets, and the small edits between two texts.
+//! Editor positions (line and column) to and from byte offsets, and the small edits between two
+//! texts.
 
 use crate::text::lines;
 
@@ -40,7 +41,8 @@ impl Encoding {
     }
 }
 
-/// The byte offset of a position. One past a line's or the text's end is that end; one inside a character, its start.
+/// The byte offset of a position. One past a line's or the text's end is that end; one inside a
+/// character, its start.
 pub fn offset(text: &str, position: Position, encoding: Encoding) -> usize {
     let Some(line) = lines::split(text).nth(position.line as usize) else { return text.len() };
     let mut left = position.character;
@@ -55,15 +57,18 @@ pub fn offset(text: &str, position: Position, encoding: Encoding) -> usize {
 
 /// The bytes that a range covers, even if its ends are swapped.
 pub fn offsets(text: &str, range: Range, encoding: Encoding) -> std::ops::Range<usize> {
-    offset(text, range.start.min(range.end), encoding)..offset(text, range.start.max(range.end), encoding)
+    offset(text, range.start.min(range.end), encoding)
+        ..offset(text, range.start.max(range.end), encoding)
 }
 
-/// The position of a byte offset, which is first moved back into the text and to a character's start.
+/// The position of a byte offset, which is first moved back into the text and to a character's
+/// start.
 pub fn position(text: &str, offset: usize, encoding: Encoding) -> Position {
     advance(Position::default(), &text[..text.floor_char_boundary(offset)], encoding)
 }
 
-/// Edits that turn `old` into `new`: in order, apart from each other, and all in the positions of `old`.
+/// Edits that turn `old` into `new`: in order, apart from each other, and all in the positions of
+/// `old`.
 pub fn edits(old: &str, new: &str, encoding: Encoding) -> Vec<TextEdit> {
     let (old_lines, new_lines) = (lines::whole(old), lines::whole(new));
     let mut edits = Vec::new();
@@ -73,7 +78,10 @@ pub fn edits(old: &str, new: &str, encoding: Encoding) -> Vec<TextEdit> {
         let (prefix, suffix) = lines::shared_ends(&removed, &added);
         let start = advance(line, &removed[..prefix], encoding);
         let end = advance(start, &removed[prefix..removed.len() - suffix], encoding);
-        edits.push(TextEdit { range: Range { start, end }, text: added[prefix..added.len() - suffix].into() });
+        edits.push(TextEdit {
+            range: Range { start, end },
+            text: added[prefix..added.len() - suffix].into(),
+        });
     }
     edits
 }
@@ -81,7 +89,8 @@ pub fn edits(old: &str, new: &str, encoding: Encoding) -> Vec<TextEdit> {
 fn advance(mut position: Position, text: &str, encoding: Encoding) -> Position {
     for line in lines::split(text) {
         if line.end.is_empty() {
-            position.character += line.body.chars().map(|character| encoding.width(character)).sum::<u32>();
+            position.character +=
+                line.body.chars().map(|character| encoding.width(character)).sum::<u32>();
         } else {
             position = Position { line: position.line + 1, character: 0 };
         }
@@ -96,7 +105,9 @@ mod tests {
     #[test]
     fn positions_out_of_range_are_clamped() {
         let text = "a😀b\r\nc\rd";
-        for (line, character, expected) in [(0, 3, 5), (0, 2, 1), (0, 99, 6), (1, 0, 8), (2, 1, 11), (9, 9, 11)] {
+        for (line, character, expected) in
+            [(0, 3, 5), (0, 2, 1), (0, 99, 6), (1, 0, 8), (2, 1, 11), (9, 9, 11)]
+        {
             assert_eq!(offset(text, Position { line, character }, Encoding::Utf16), expected);
         }
     }
@@ -113,7 +124,9 @@ mod tests {
         let pieces = ["a", "b", "é", "è", "😀", "\n", "\r\n", "\r"];
         for seed in 0..2000 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let mut text = || (0..random.usize(..12)).map(|_| random.choice(pieces).unwrap()).collect::<String>();
+            let mut text = || {
+                (0..random.usize(..12)).map(|_| random.choice(pieces).unwrap()).collect::<String>()
+            };
             let (old, new) = (text(), text());
             for encoding in [Encoding::Utf8, Encoding::Utf16, Encoding::Utf32] {
                 let mut edited = old.clone();

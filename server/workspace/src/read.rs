@@ -38,7 +38,8 @@ pub enum Content {
 
 #[derive(Debug)]
 pub struct Excerpt {
-    /// The lines from the first that was asked for, without their ends. One that was cut short ends in an ellipsis.
+    /// The lines from the first that was asked for, without their ends. One that was cut short ends
+    /// in an ellipsis.
     pub lines: Vec<String>,
     pub has_cut_lines: bool,
     /// `None` where the file is too large to count them.
@@ -55,7 +56,9 @@ pub fn read(
     cancel: &CancellationToken,
 ) -> Result<Content, FileError> {
     let (mut source, size): (Box<dyn Read>, u64) = match view.upper_entry(path) {
-        Some(Entry::File { bytes, .. }) => (Box::new(Cursor::new(bytes.clone())), bytes.len() as u64),
+        Some(Entry::File { bytes, .. }) => {
+            (Box::new(Cursor::new(bytes.clone())), bytes.len() as u64)
+        }
         Some(Entry::Absent | Entry::Link(_)) => return Err(FileError::NotFound),
         None => {
             let metadata = path.metadata()?;
@@ -75,7 +78,13 @@ pub fn read(
 
     let is_roomy = size <= MAX_BYTES as u64 || wanted.start() == wanted.end();
     let mut collector = Collector {
-        excerpt: Excerpt { lines: Vec::new(), has_cut_lines: false, total_lines: None, size, charset: Charset::Utf8 },
+        excerpt: Excerpt {
+            lines: Vec::new(),
+            has_cut_lines: false,
+            total_lines: None,
+            size,
+            charset: Charset::Utf8,
+        },
         wanted,
         line_limit: if is_roomy { MAX_BYTES } else { MAX_SHOWN_LINE_BYTES },
         room: MAX_BYTES,
@@ -83,8 +92,12 @@ pub fn read(
         is_mid_line: false,
         passed_bytes: 0,
     };
-    let visit = |piece: Piece| if cancel.is_cancelled() { ControlFlow::Break(()) } else { collector.take(piece) };
-    match Pieces::new((size as usize).saturating_add(1).clamp(8 << 10, PIECE_BYTES)).each(bytes.chain(source), visit) {
+    let visit = |piece: Piece| {
+        if cancel.is_cancelled() { ControlFlow::Break(()) } else { collector.take(piece) }
+    };
+    match Pieces::new((size as usize).saturating_add(1).clamp(8 << 10, PIECE_BYTES))
+        .each(bytes.chain(source), visit)
+    {
         Err(FileError::Binary) => Ok(Content::Binary { size, is_image: false }),
         read => read.map(|()| Content::Text(collector.excerpt)),
     }
@@ -109,7 +122,10 @@ impl Collector {
         for line in lines::split(piece.text) {
             if !std::mem::replace(&mut self.is_mid_line, line.end.is_empty()) {
                 self.begun += 1;
-                if self.wanted.contains(&self.begun) && self.room > 0 && self.excerpt.lines.len() < MAX_LINES {
+                if self.wanted.contains(&self.begun)
+                    && self.room > 0
+                    && self.excerpt.lines.len() < MAX_LINES
+                {
                     self.keep(line.body);
                 }
             }
@@ -118,7 +134,11 @@ impl Collector {
         if self.begun >= *self.wanted.start() {
             self.passed_bytes += piece.text.len();
         }
-        if self.passed_bytes > MAX_COUNTED_BYTES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.passed_bytes > MAX_COUNTED_BYTES {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 
     fn keep(&mut self, line: &str) {
@@ -135,7 +155,9 @@ fn image_type(head: &[u8]) -> Option<&'static str> {
     match head {
         [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => Some("image/png"),
         [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
-        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', rest @ ..] if rest.contains(&0) => Some("image/gif"),
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', rest @ ..] if rest.contains(&0) => {
+            Some("image/gif")
+        }
         [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
         _ => None,
     }
@@ -150,7 +172,13 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("a");
         std::fs::write(&path, bytes).unwrap();
-        read(&View::of_disk(Roots::new(vec![folder.path().into()])), &path, wanted, &CancellationToken::new()).unwrap()
+        read(
+            &View::of_disk(Roots::new(vec![folder.path().into()])),
+            &path,
+            wanted,
+            &CancellationToken::new(),
+        )
+        .unwrap()
     }
 
     #[test]
@@ -158,13 +186,22 @@ mod tests {
         let text = format!("a\r{}\r\nb", "é".repeat(3 << 20));
         let Content::Text(excerpt) = check(text.as_bytes(), 2..=9) else { panic!("not text") };
         assert!(excerpt.has_cut_lines && excerpt.lines[0].len() <= MAX_SHOWN_LINE_BYTES);
-        assert_eq!((&*excerpt.lines[1], excerpt.total_lines, excerpt.charset), ("b", Some(3), Charset::Utf8));
+        assert_eq!(
+            (&*excerpt.lines[1], excerpt.total_lines, excerpt.charset),
+            ("b", Some(3), Charset::Utf8)
+        );
     }
 
     #[test]
     fn kinds_of_file_are_told_apart() {
-        assert!(matches!(check(b"\x89PNG\r\n\x1a\n\0\0", 1..=1), Content::Image { media_type: "image/png", .. }));
-        assert!(matches!(check(b"\x7fELF\x02\x01\0\0", 1..=1), Content::Binary { size: 8, is_image: false }));
+        assert!(matches!(
+            check(b"\x89PNG\r\n\x1a\n\0\0", 1..=1),
+            Content::Image { media_type: "image/png", .. }
+        ));
+        assert!(matches!(
+            check(b"\x7fELF\x02\x01\0\0", 1..=1),
+            Content::Binary { size: 8, is_image: false }
+        ));
         assert!(matches!(check(b"", 1..=1), Content::Text(Excerpt { total_lines: Some(0), .. })));
     }
 }

@@ -25,11 +25,17 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
 
 /// About `limit` bytes of `text` around the byte offset `at`, with an ellipsis at each cut.
 pub fn around(text: &str, at: usize, limit: usize) -> Cow<'_, str> {
-    let start = text.floor_char_boundary(at.saturating_sub(limit / 3).min(text.len().saturating_sub(limit)));
-    if start == 0 { shorten(text, limit) } else { format!("{ELLIPSIS}{}", shorten(&text[start..], limit)).into() }
+    let start = text
+        .floor_char_boundary(at.saturating_sub(limit / 3).min(text.len().saturating_sub(limit)));
+    if start == 0 {
+        shorten(text, limit)
+    } else {
+        format!("{ELLIPSIS}{}", shorten(&text[start..], limit)).into()
+    }
 }
 
-/// `text` if it fits, or else its start, a note of the cut and its end, in whole lines where that loses little.
+/// `text` if it fits, or else its start, a note of the cut and its end, in whole lines where that
+/// loses little.
 pub fn head_and_tail(text: &str, limit: usize) -> Cow<'_, str> {
     let note = |bytes: usize| format!("\n[… {bytes} bytes left out …]\n");
     if text.len() <= limit {
@@ -47,7 +53,11 @@ pub fn head_and_tail(text: &str, limit: usize) -> Cow<'_, str> {
 }
 
 /// The names of the first `most` items, and a count of the rest, for a sentence.
-pub fn listed<T>(items: impl IntoIterator<Item = T>, most: usize, name: impl FnMut(T) -> String) -> String {
+pub fn listed<T>(
+    items: impl IntoIterator<Item = T>,
+    most: usize,
+    name: impl FnMut(T) -> String,
+) -> String {
     let mut items = items.into_iter();
     let names = items.by_ref().take(most).map(name).collect::<Vec<_>>().join(", ");
     match items.count() {
@@ -73,7 +83,12 @@ mod tests {
     fn every_limit_is_kept() {
         let text = "aé😀\n".repeat(30);
         for limit in 0..text.len() + 2 {
-            for cut in [head(&text, limit), tail(&text, limit), &shorten(&text, limit), &head_and_tail(&text, limit)] {
+            for cut in [
+                head(&text, limit),
+                tail(&text, limit),
+                &shorten(&text, limit),
+                &head_and_tail(&text, limit),
+            ] {
                 assert!(cut.len() <= limit, "{cut:?} is over {limit}");
             }
             assert!(around(&text, 101, limit).len() <= limit + ELLIPSIS.len());
@@ -83,6 +98,9 @@ mod tests {
     #[test]
     fn the_middle_is_cut_between_lines() {
         let text: String = (1..=100).map(|n| format!("line {n}\n")).collect();
-        assert_eq!(head_and_tail(&text, 72), "line 1\nline 2\nline 3\n[… 755 bytes left out …]\nline 99\nline 100\n");
+        assert_eq!(
+            head_and_tail(&text, 72),
+            "line 1\nline 2\nline 3\n[… 755 bytes left out …]\nline 99\nline 100\n"
+        );
     }
 }

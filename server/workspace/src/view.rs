@@ -70,7 +70,8 @@ impl View {
         &self.overlay
     }
 
-    /// The state of a path. A link is not followed. An unsaved buffer gives the bytes that saving it would write.
+    /// The state of a path. A link is not followed. An unsaved buffer gives the bytes that saving
+    /// it would write.
     pub fn entry(&self, path: &Path) -> Result<Entry, FileError> {
         self.upper_entry(path).map_or_else(|| read_disk(path), Ok)
     }
@@ -85,7 +86,11 @@ impl View {
 
     /// Every path where the proposal or an unsaved buffer hides the disk.
     pub fn upper_entries(&self) -> Overlay {
-        let buffers = self.documents.dirty().into_iter().map(|(path, it)| (buffer_entry(&path, &it.text), path));
+        let buffers = self
+            .documents
+            .dirty()
+            .into_iter()
+            .map(|(path, it)| (buffer_entry(&path, &it.text), path));
         buffers.map(|(entry, path)| (path, entry)).chain(Overlay::clone(&self.overlay)).collect()
     }
 
@@ -94,7 +99,9 @@ impl View {
         let mut path = PathBuf::from(path);
         for _ in 0..MAX_LINKS {
             match self.entry(&path)? {
-                Entry::File { bytes, .. } => return Ok(text::decode(&bytes).ok_or(FileError::Binary)?.into_text()),
+                Entry::File { bytes, .. } => {
+                    return Ok(text::decode(&bytes).ok_or(FileError::Binary)?.into_text());
+                }
                 Entry::Link(_) if !self.overlay.contains_key(&path) => path = real_path(&path),
                 // Permission was judged without knowing where a link that is only proposed leads.
                 Entry::Link(_) | Entry::Absent => break,
@@ -154,7 +161,8 @@ fn buffer_entry(path: &Path, buffer: &str) -> Entry {
     let buffer = text::without_mark(buffer);
     let file = read_disk(path).unwrap_or(Entry::Absent);
     let encoded = file.bytes().and_then(text::decode).and_then(|decoded| decoded.encode(buffer));
-    let faithful = encoded.filter(|bytes| text::decode(bytes).is_some_and(|decoded| decoded.text() == buffer));
+    let faithful =
+        encoded.filter(|bytes| text::decode(bytes).is_some_and(|decoded| decoded.text() == buffer));
     file.with_bytes(faithful.unwrap_or_else(|| buffer.into()))
 }
 

@@ -7,7 +7,9 @@ use crate::support::*;
 
 fn with_modules(modules: &[(&str, &str)]) -> Project {
     let project = Project::new(modules);
-    project.configure(json!({ "customTools": modules.iter().map(|(path, _)| path).collect::<Vec<_>>() }));
+    project.configure(
+        json!({ "customTools": modules.iter().map(|(path, _)| path).collect::<Vec<_>>() }),
+    );
     project
 }
 
@@ -41,8 +43,13 @@ fn what_a_tool_prints_throws_or_ends_stays_its_own_failure() {
 
 #[test]
 fn a_tool_that_spins_is_ended_at_the_timeout() {
-    let project = Project::new(&[("spin.cjs", "exports.name = 'spin'; exports.execute = () => { for (;;); };")]);
-    project.configure(json!({ "customTools": ["spin.cjs"], "tools": { "terminal": { "timeout": 200 } } }));
+    let project = Project::new(&[(
+        "spin.cjs",
+        "exports.name = 'spin'; exports.execute = () => { for (;;); };",
+    )]);
+    project.configure(
+        json!({ "customTools": ["spin.cjs"], "tools": { "terminal": { "timeout": 200 } } }),
+    );
     project.run(ALL, [bare("spin")]).exits(0);
     check_results(&project, &["timed out after 0.2 s\nThe next call starts it again"]);
 }
@@ -59,9 +66,12 @@ fn a_broken_module_is_named_and_the_others_work() {
     std::fs::remove_file(project.path("missing.js")).unwrap();
     let run = project.run(ALL, [bare("good"), bare("list_dir")]).exits(0);
     check_results(&project, &[r#"{"ok":true}"#, "good.mjs"]);
-    for part in
-        ["SyntaxError", "must export a `name`", "`list_dir`, and that name is taken", "`missing.js` is not available"]
-    {
+    for part in [
+        "SyntaxError",
+        "must export a `name`",
+        "`list_dir`, and that name is taken",
+        "`missing.js` is not available",
+    ] {
         assert_has(&run.stderr, part);
     }
 }
@@ -72,19 +82,23 @@ fn a_tool_in_typescript_works_where_node_runs_it_and_says_what_it_needs_elsewher
         interface Input { word: string }
         export const name: string = 'repeat';
         export const execute = async ({ word }: Input): Promise<string> => twice(word);";
-    let old_style = "const answer: number = 42; module.exports = { name: 'answer', execute: () => answer };";
+    let old_style =
+        "const answer: number = 42; module.exports = { name: 'answer', execute: () => answer };";
     let mut project = with_modules(&[("repeat.ts", module), ("answer.cts", old_style)]);
     project.write("twice.ts", "export const twice = (word: string): string => word + word;");
     let calls = || [call("repeat", json!({ "word": "la" })), bare("answer")];
-    let runs_typescript =
-        |project: &Project| project.program("node").arg("twice.ts").output().unwrap().status.success();
+    let runs_typescript = |project: &Project| {
+        project.program("node").arg("twice.ts").output().unwrap().status.success()
+    };
     if !runs_typescript(&project) {
         let warnings = project.run(ALL, calls()).exits(0).stderr;
         assert_eq!(warnings.matches("TypeScript needs Node 22.18").count(), 2, "{warnings}");
         // code-server brings a newer Node.
-        let newer = std::env::var_os("PINION_CODE_SERVER").map(|path| PathBuf::from(path).with_file_name(""));
+        let newer = std::env::var_os("PINION_CODE_SERVER")
+            .map(|path| PathBuf::from(path).with_file_name(""));
         let path = std::env::var_os("PATH").unwrap();
-        let path = std::env::join_paths(newer.into_iter().chain(std::env::split_paths(&path))).unwrap();
+        let path =
+            std::env::join_paths(newer.into_iter().chain(std::env::split_paths(&path))).unwrap();
         project.set_env("PATH", path.to_str().unwrap());
     }
     if !runs_typescript(&project) {

@@ -29,7 +29,9 @@ fn editor_when_ready(project: &Project) -> Editor {
 
 #[test]
 fn a_banner_a_mute_server_and_a_flood_leave_the_rest_working() {
-    let project = with_servers(json!({ "loud": server("banner"), "mute": server("mute"), "bad": { "args": 1 } }));
+    let project = with_servers(
+        json!({ "loud": server("banner"), "mute": server("mute"), "bad": { "args": 1 } }),
+    );
     let run = project.run(ALL, [bare("mcp__loud__flood"), echo("loud")]).exits(0);
     check_results(&project, &["16777216", "echo hi"]);
     assert!(project.model.last().text().len() < 100_000);
@@ -42,9 +44,21 @@ fn a_crashed_server_restarts_and_a_changed_list_is_followed() {
     let project = with_servers(json!({ "a": server("plain") }));
     let grown = call("use_tool", json!({ "name": "mcp__a__grown" }));
     project
-        .run(ALL, [bare("mcp__a__crash"), echo("a"), bare("mcp__a__grow"), grown, bare("mcp__a__odd_name__")])
+        .run(
+            ALL,
+            [
+                bare("mcp__a__crash"),
+                echo("a"),
+                bare("mcp__a__grow"),
+                grown,
+                bare("mcp__a__odd_name__"),
+            ],
+        )
         .exits(0);
-    check_results(&project, &["code 7, saying: out of cheese", "echo hi", "grew", "newly grown", "odd"]);
+    check_results(
+        &project,
+        &["code 7, saying: out of cheese", "echo hi", "grew", "newly grown", "odd"],
+    );
     assert_has(&project.model.last().user_texts().concat(), "mcp__a__grown");
     assert_eq!(project.model.last().tools(), project.model.requests()[0].tools());
 }
@@ -54,7 +68,12 @@ fn a_call_is_checked_judged_timed_and_checkpointed() {
     let mut slow = server("plain");
     slow["timeout"] = 100.into();
     let project = with_servers(json!({ "a": server("plain"), "slow": slow }));
-    project.run(&["--approve", "edits"], [call("mcp__a__echo", json!({ "word": 5 })), bare("mcp__a__touch")]).exits(3);
+    project
+        .run(
+            &["--approve", "edits"],
+            [call("mcp__a__echo", json!({ "word": 5 })), bare("mcp__a__touch")],
+        )
+        .exits(3);
     check_results(&project, &["/word", "approval"]);
     project.run(&["--plan"], [call("use_tool", json!({ "name": "mcp__a__touch" }))]);
     assert!(!project.exists("touched.txt"));
@@ -68,7 +87,8 @@ fn a_call_is_checked_judged_timed_and_checkpointed() {
 fn a_server_gets_its_variables_and_no_model_key() {
     let mut entry = server("plain");
     entry["env"] = json!({ "GREETING": "${WORD} ${env:WORD} ${UNSET:-there}" });
-    let mut project = Project::new(&[(".mcp.json", &json!({ "mcpServers": { "a": entry } }).to_string())]);
+    let mut project =
+        Project::new(&[(".mcp.json", &json!({ "mcpServers": { "a": entry } }).to_string())]);
     project.set_env("WORD", "hi");
     project.set_env("ANTHROPIC_API_KEY", "made-up-vendor-key");
     project.run(ALL, [bare("mcp__a__env")]).exits(0);
@@ -83,7 +103,8 @@ fn an_entry_from_another_tools_manual_works_in_either_file() {
     let mut entry = server("plain");
     entry["env"] = json!({ "PORT": 3000, "DEBUG": true });
     for (file, key) in [(".mcp.json", "servers"), (".vscode/mcp.json", "mcpServers")] {
-        let project = Project::new(&[(file, &json!({ "servers": [], key: { "a": entry } }).to_string())]);
+        let project =
+            Project::new(&[(file, &json!({ "servers": [], key: { "a": entry } }).to_string())]);
         project.run(&["--approve", "all", "--trust"], [bare("mcp__a__env")]).exits(0);
         check_results(&project, &[r#""PORT":"3000""#]);
         check_results(&project, &[r#""DEBUG":"true""#]);
@@ -95,9 +116,12 @@ fn the_last_words_of_a_server_are_masked_wherever_they_are_shown() {
     let project = with_servers(json!({ "a": { "command": "sh", "args": ["-c", "cat .env >&2"] } }));
     project.write(".env", "TOKEN=made-up-token-77\n");
     let mut editor = Editor::with_panel(&project);
-    let mut status = || editor.request("pinion/workspace/inspect", json!({}))["mcpServers"][0].take();
+    let mut status =
+        || editor.request("pinion/workspace/inspect", json!({}))["mcpServers"][0].take();
     wait_until("the server fails", || status()["state"] == "failed");
-    for text in [status().to_string(), project.pinion(&["doctor"]).stdout, project.run(&[], []).stderr] {
+    for text in
+        [status().to_string(), project.pinion(&["doctor"]).stdout, project.run(&[], []).stderr]
+    {
         assert_has(&text, "TOKEN=[masked]");
     }
 }
@@ -112,9 +136,12 @@ fn twenty_tools_are_offered_by_name_and_the_rest_are_searched() {
     let conversation = editor.begin();
     editor.turn(&conversation, "Go.");
     check_results(&project, &["mcp__my_server__filler29: ", "filler 29 ran"]);
-    let offered: Vec<_> = project.model.last().tools().into_iter().filter(|name| name.starts_with("mcp__")).collect();
+    let offered: Vec<_> =
+        project.model.last().tools().into_iter().filter(|name| name.starts_with("mcp__")).collect();
     assert_eq!(offered.len(), 20);
-    let is_portable = |name: &String| name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_portable = |name: &String| {
+        name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
     assert!(offered.iter().all(is_portable), "{offered:?}");
     assert_has(&project.model.requests()[0].user_texts().concat(), "mcp__my_server__filler29");
 }
@@ -122,12 +149,14 @@ fn twenty_tools_are_offered_by_name_and_the_rest_are_searched() {
 #[test]
 fn a_stubborn_server_and_its_wrapper_end_with_the_editor() {
     for is_killed in [false, true] {
-        let arguments = json!(["-c", r#"node "$0" stubborn; sleep 600"#, fixture("plugins/server.cjs")]);
+        let arguments =
+            json!(["-c", r#"node "$0" stubborn; sleep 600"#, fixture("plugins/server.cjs")]);
         let project = with_servers(json!({ "a": { "command": "sh", "args": arguments } }));
         let mut editor = editor_when_ready(&project);
         let pids = project.read("pids");
         let is_alive = |pid: &str| {
-            let state = project.program("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
+            let state =
+                project.program("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
             state.trim_ascii().first().is_some_and(|state| *state != b'Z')
         };
         assert!(pids.split(' ').all(is_alive));
@@ -145,9 +174,13 @@ fn a_stubborn_server_and_its_wrapper_end_with_the_editor() {
 fn a_remote_server_takes_a_header_from_the_environment() {
     let mut project = Project::new(&[]);
     let site = Site::of_pages(&project);
-    let entry = json!({ "url": site.url("/mcp"), "headers": { "Authorization": "Bearer ${SITE_TOKEN}" } });
+    let entry =
+        json!({ "url": site.url("/mcp"), "headers": { "Authorization": "Bearer ${SITE_TOKEN}" } });
     project.configure(json!({ "mcpServers": { "site": entry } }));
-    assert_has(&project.run(ALL, [bare("mcp__site__hello")]).exits(0).stderr, "SITE_TOKEN is not set");
+    assert_has(
+        &project.run(ALL, [bare("mcp__site__hello")]).exits(0).stderr,
+        "SITE_TOKEN is not set",
+    );
     project.set_env("SITE_TOKEN", "made-up-static");
     project.run(ALL, [bare("mcp__site__hello")]).exits(0);
     check_results(&project, &["hello, member"]);

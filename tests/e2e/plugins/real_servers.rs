@@ -33,7 +33,14 @@ fn check_everything(project: &Project, entry: Value) {
     project.run(ALL, turns).exits(0);
     check_results(
         project,
-        &["42", "Bad arguments", "image/png", "demo://resource/dynamic/text/{", "Resource 1", "not shown]"],
+        &[
+            "42",
+            "Bad arguments",
+            "image/png",
+            "demo://resource/dynamic/text/{",
+            "Resource 1",
+            "not shown]",
+        ],
     );
     assert_eq!(project.model.last().images().len(), 1);
 
@@ -53,7 +60,9 @@ fn the_reference_server_works_over_http() {
     let Some(server) = package(EVERYTHING) else { return };
     let project = Project::new(&[]);
     let mut node = project.program("node");
-    let site = Site::start(node.arg("-r").arg(fixture("plugins/loopback.cjs")).arg(server).arg("streamableHttp"));
+    let site = Site::start(
+        node.arg("-r").arg(fixture("plugins/loopback.cjs")).arg(server).arg("streamableHttp"),
+    );
     check_everything(&project, json!({ "url": site.url("/mcp") }));
 }
 
@@ -63,7 +72,8 @@ fn the_agent_reads_a_local_page_in_a_browser() {
     let folders = std::env::var_os("PATH").unwrap_or_default();
     let mut places = std::env::split_paths(&folders)
         .flat_map(|folder| ["chromium", "chromium-browser"].map(|name| folder.join(name)));
-    let Some(chromium) = needed(places.find(|path| path.is_file()), "Chromium is missing; put `chromium` on PATH")
+    let Some(chromium) =
+        needed(places.find(|path| path.is_file()), "Chromium is missing; put `chromium` on PATH")
     else {
         return;
     };
@@ -76,7 +86,8 @@ fn the_agent_reads_a_local_page_in_a_browser() {
         "--disable-sync",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ];
-    let options = json!({ "browser": { "browserName": "chromium", "launchOptions": { "args": flags } } });
+    let options =
+        json!({ "browser": { "browserName": "chromium", "launchOptions": { "args": flags } } });
     let project = Project::new(&[("../browser.json", &options.to_string())]);
     let site = Site::of_pages(&project);
     let arguments = json!([
@@ -89,8 +100,12 @@ fn the_agent_reads_a_local_page_in_a_browser() {
         "--config",
         project.beside("browser.json")
     ]);
-    project.configure(json!({ "mcpServers": { "browser": { "command": "node", "args": arguments } } }));
+    project.configure(
+        json!({ "mcpServers": { "browser": { "command": "node", "args": arguments } } }),
+    );
     let open = call("mcp__browser__browser_navigate", json!({ "url": site.url("/page") }));
-    project.run(ALL, [open, call("use_tool", json!({ "name": "mcp__browser__browser_snapshot" }))]).exits(0);
+    project
+        .run(ALL, [open, call("use_tool", json!({ "name": "mcp__browser__browser_snapshot" }))])
+        .exits(0);
     check_results(&project, &["Shop", "Open until 7"]);
 }

@@ -6,17 +6,27 @@ use crate::support::*;
 
 #[test]
 fn the_example_skill_is_listed_and_loaded_on_demand() {
-    for folder in [".agents/skills", ".claude/skills", "../user/.agents/skills", "../pinion/skills"] {
+    for folder in [".agents/skills", ".claude/skills", "../user/.agents/skills", "../pinion/skills"]
+    {
         let project = Project::new(&[]);
         for file in ["SKILL.md", "template.md"] {
-            let bytes = std::fs::read(in_repository("examples/skills/release-notes").join(file)).unwrap();
+            let bytes =
+                std::fs::read(in_repository("examples/skills/release-notes").join(file)).unwrap();
             project.write(&format!("{folder}/release-notes/{file}"), bytes);
         }
         project.write(&format!("{folder}/beside.txt"), "not the skill's");
         let file = |file: &str| call("skill", json!({ "name": "release-notes", "file": file }));
         let load = |name: &str| call("skill", json!({ "name": name }));
-        project.run(&[], [load("release-notes"), file("template.md"), file("../beside.txt"), load("notes")]).exits(0);
-        check_results(&project, &["git describe", "Breaking changes", "denied", "The skills are: release-notes"]);
+        project
+            .run(
+                &[],
+                [load("release-notes"), file("template.md"), file("../beside.txt"), load("notes")],
+            )
+            .exits(0);
+        check_results(
+            &project,
+            &["git describe", "Breaking changes", "denied", "The skills are: release-notes"],
+        );
         let first = &project.model.requests()[0];
         assert_has(&first.text(), "release-notes: Write release notes");
         assert_lacks(&first.text(), "git describe");
@@ -50,7 +60,10 @@ fn a_review_is_not_given_the_skills_that_the_change_wrote() {
 #[test]
 fn a_prompt_file_is_a_slash_command_with_arguments() {
     let project = Project::new(&[
-        (".claude/commands/ticket.md", "---\r\ndescription: Mend a ticket\r\n---\r\nMend ticket $1 ($ARGUMENTS).\r\n"),
+        (
+            ".claude/commands/ticket.md",
+            "---\r\ndescription: Mend a ticket\r\n---\r\nMend ticket $1 ($ARGUMENTS).\r\n",
+        ),
         (".agents/commands/team/tidy.md", "Tidy up."),
     ]);
     project.pinion(&["run", "/ticket 12 soon"]).exits(0);
@@ -58,7 +71,10 @@ fn a_prompt_file_is_a_slash_command_with_arguments() {
 
     let mut editor = Editor::with_panel(&project);
     let items = &editor.request("pinion/input/complete", json!({ "text": "/ti" }))["items"];
-    assert_eq!((&items[0]["text"], &items[0]["detail"]), (&json!("/ticket"), &json!("Mend a ticket")));
+    assert_eq!(
+        (&items[0]["text"], &items[0]["detail"]),
+        (&json!("/ticket"), &json!("Mend a ticket"))
+    );
     let conversation = editor.begin();
     editor.turn(&conversation, "/team:tidy the docs");
     assert_has(&project.model.last().text(), "Tidy up.\n\nthe docs");

@@ -33,7 +33,9 @@ fn pages_arrive_as_bounded_text() {
 fn a_host_is_approved_once_and_a_redirect_is_judged_again() {
     let project = Project::new(&[]);
     let site = Site::of_pages(&project);
-    project.run(&["--approve", "edits"], [fetch(&site.url("/page")), fetch("file:///made-up")]).exits(3);
+    project
+        .run(&["--approve", "edits"], [fetch(&site.url("/page")), fetch("file:///made-up")])
+        .exits(3);
     check_results(&project, &["approval", "no web address"]);
 
     project.model.extend([fetch(&site.url("/page")), fetch(&site.url("/away"))]);

@@ -18,8 +18,14 @@ fn project_with_home(files: &[&str]) -> Project {
 #[test]
 fn writes_stay_in_the_workspace_temporary_folders_and_caches() {
     for setting in levels_and_users() {
-        let files =
-            ["user/.bashrc", "user/.cargo/bin/tool", "user/.cargo/registry/a", "user/.cache/a", "other/a", "listed/a"];
+        let files = [
+            "user/.bashrc",
+            "user/.cargo/bin/tool",
+            "user/.cargo/registry/a",
+            "user/.cache/a",
+            "other/a",
+            "listed/a",
+        ];
         let project = project_with_home(&files);
         project.configure(json!({"sandbox": {"writable": [project.beside("listed")]}}));
         let is_full = setting.level == Level::Full;
@@ -76,8 +82,11 @@ fn a_workspace_inside_pinions_home_is_usable_and_the_rest_stays_hidden() {
     for setting in levels() {
         let project = project_with_home(&["pinion/keys", "pinion/copies/one/a"]);
         let copy = project.beside("pinion/copies/one");
-        let cases =
-            [("grep made-up a; echo x > b; cat b", true), ("grep made-up ../../keys", false), ("touch ../two", false)];
+        let cases = [
+            ("grep made-up a; echo x > b; cat b", true),
+            ("grep made-up ../../keys", false),
+            ("touch ../two", false),
+        ];
         setting.check(&project, &["-C", copy.to_str().unwrap()], &cases);
         assert!(copy.join("b").exists());
     }
@@ -105,18 +114,32 @@ fn a_program_that_a_read_only_command_starts_cannot_write() {
         project.write("monitor.sh", "touch written || touch \"$TMPDIR/refused\"");
         project.git(&["add", "."]);
         project.git(&["config", "core.fsmonitor", "sh monitor.sh"]);
-        assert_has(&setting.run(&project, &["--plan"], [shell("git status --short")])[0], "src/a.txt");
-        assert!(!project.exists("written") && project.beside("tmp/refused").exists(), "{setting:?}");
+        assert_has(
+            &setting.run(&project, &["--plan"], [shell("git status --short")])[0],
+            "src/a.txt",
+        );
+        assert!(
+            !project.exists("written") && project.beside("tmp/refused").exists(),
+            "{setting:?}"
+        );
     }
 }
 
 #[test]
 fn a_search_does_not_show_denied_files() {
     for setting in levels_and_users() {
-        let project = Project::new(&[(".env", "PORT_NAME=one\n"), ("src/a.txt", "PORT_NAME is read here\n")]);
+        let project =
+            Project::new(&[(".env", "PORT_NAME=one\n"), ("src/a.txt", "PORT_NAME is read here\n")]);
         let result = &setting.run(&project, &[], [shell("grep -r PORT_NAME .")])[0];
         assert_has(result, "is read here");
-        assert_has(result, if setting.level == Level::Full { "exited with code 0" } else { ".env: Permission denied" });
+        assert_has(
+            result,
+            if setting.level == Level::Full {
+                "exited with code 0"
+            } else {
+                ".env: Permission denied"
+            },
+        );
         assert_lacks(result, "=one");
     }
 }
@@ -144,16 +167,25 @@ fn the_machines_ports_need_the_grant_and_its_sockets_stay_closed() {
         let project = Project::new(&[]);
         let socket = UnixListener::bind(project.beside("tmp/socket")).unwrap();
         std::thread::spawn(move || {
-            socket.incoming().flatten().for_each(|client| answer(client, |_| b"from the machine".into()))
+            socket
+                .incoming()
+                .flatten()
+                .for_each(|client| answer(client, |_| b"from the machine".into()))
         });
         project.write("port.sh", format!("curl -sS http://127.0.0.1:{port}/"));
         project.write("socket.sh", "curl -sS --unix-socket \"$TMPDIR/socket\" http://localhost/");
-        let cases = [("port", false, false), ("port", true, true), ("socket", false, false), ("socket", true, false)];
+        let cases = [
+            ("port", false, false),
+            ("port", true, true),
+            ("socket", false, false),
+            ("socket", true, false),
+        ];
         let turns = cases.map(|(name, network, _)| {
             call("run_command", json!({"command": format!("sh {name}.sh"), "network": network}))
         });
         let results = setting.run(&project, &["--approve", "all"], turns);
-        let reached: Vec<_> = results.iter().map(|result| result.contains("from the machine")).collect();
+        let reached: Vec<_> =
+            results.iter().map(|result| result.contains("from the machine")).collect();
         assert_eq!(reached, cases.map(|(.., is_reached)| is_reached), "{setting:?}: {results:?}");
         assert_has(&results[0], "network: true");
     }
@@ -189,7 +221,10 @@ fn with_no_sandbox_nothing_is_confined() {
 fn leaving_the_sandbox_asks_even_when_all_is_approved() {
     let project = Project::new(&[]);
     project
-        .run(&["--approve", "all"], [call("run_command", json!({"command": "touch made", "unsandboxed": true}))])
+        .run(
+            &["--approve", "all"],
+            [call("run_command", json!({"command": "touch made", "unsandboxed": true}))],
+        )
         .exits(3);
     assert!(!project.exists("made"));
 }

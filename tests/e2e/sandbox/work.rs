@@ -2,14 +2,14 @@
 
 use super::*;
 
-const COMMIT: &str =
-    "echo x >> a.txt; git add -A; git -c user.name=T -c user.email=t@example.invalid commit -qm inside";
+const COMMIT: &str = "echo x >> a.txt; git add -A; git -c user.name=T -c user.email=t@example.invalid commit -qm inside";
 
 #[test]
 fn git_commits_from_the_root_a_subfolder_and_a_linked_worktree() {
     for setting in levels_and_users() {
         for folder in [".", "sub", "../linked"] {
-            let project = Project::new(&[("a.txt", ""), ("sub/a.txt", ""), (".env", "TOKEN=made-up-value")]);
+            let project =
+                Project::new(&[("a.txt", ""), ("sub/a.txt", ""), (".env", "TOKEN=made-up-value")]);
             project.git(&["init", "-q"]);
             project.git(&["add", "."]);
             project.git(&["commit", "-qm", "first"]);
@@ -25,7 +25,11 @@ fn git_commits_from_the_root_a_subfolder_and_a_linked_worktree() {
 
 #[test]
 fn git_changes_its_own_config_once_the_user_agrees() {
-    let commands = ["git branch -m trunk", "git switch -c topic --track trunk", "git remote add origin ../elsewhere"];
+    let commands = [
+        "git branch -m trunk",
+        "git switch -c topic --track trunk",
+        "git remote add origin ../elsewhere",
+    ];
     for setting in levels() {
         let mut project = Project::new(&[]);
         project.git(&["init", "-q"]);
@@ -36,9 +40,13 @@ fn git_changes_its_own_config_once_the_user_agrees() {
         let id = editor.begin();
         editor.prompt(&id, "Go.");
         for command in commands {
-            let asked = editor.wait_for_event("a question", |event| event["type"] == "questionAsked");
+            let asked =
+                editor.wait_for_event("a question", |event| event["type"] == "questionAsked");
             let opens_config = setting.level == Level::Full || command.contains("remote");
-            assert_eq!(asked["question"]["reason"].as_str().unwrap().contains(".git/config"), opens_config);
+            assert_eq!(
+                asked["question"]["reason"].as_str().unwrap().contains(".git/config"),
+                opens_config
+            );
             editor.answer(&id, &asked["question"], "once");
         }
         editor.turn_end();
@@ -69,9 +77,15 @@ fn cargo_tests_a_member_of_a_workspace() {
             ("member/src/lib.rs", "#[test]\nfn adds() { assert_eq!(1 + 1, 2) }\n"),
         ]);
         // The toolchain's own folder, because rustup would look for one in the throwaway home.
-        project.set_env("PATH", format!("{}:{}", cargo.parent().unwrap().display(), std::env::var("PATH").unwrap()));
-        let results =
-            setting.run(&project, &["--approve", "all", "-C", "member"], [shell("cargo test --offline --lib")]);
+        project.set_env(
+            "PATH",
+            format!("{}:{}", cargo.parent().unwrap().display(), std::env::var("PATH").unwrap()),
+        );
+        let results = setting.run(
+            &project,
+            &["--approve", "all", "-C", "member"],
+            [shell("cargo test --offline --lib")],
+        );
         assert_has(&results[0], "1 passed");
         assert_has(&project.read("Cargo.lock"), "member");
     }
@@ -92,12 +106,18 @@ def test_port(tmp_path):
         socket.create_connection(server.getsockname()).close()
 ";
     let cases = [("npm", "npm test"), ("pytest", "pytest -q")];
-    let cases: Vec<_> =
-        cases.into_iter().filter(|(program, _)| is_installed(program)).map(|(_, line)| (line, true)).collect();
+    let cases: Vec<_> = cases
+        .into_iter()
+        .filter(|(program, _)| is_installed(program))
+        .map(|(_, line)| (line, true))
+        .collect();
     for setting in levels() {
         let manifest = r#"{"scripts": {"test": "node test.js"}}"#;
-        let mut project =
-            Project::new(&[("package.json", manifest), ("test.js", node_test), ("test_port.py", python_test)]);
+        let mut project = Project::new(&[
+            ("package.json", manifest),
+            ("test.js", node_test),
+            ("test_port.py", python_test),
+        ]);
         project.set_env("npm_config_update_notifier", "false");
         setting.check(&project, &[], &cases);
     }
@@ -110,7 +130,10 @@ fn a_server_without_the_grant_is_reached_and_killed_by_later_commands() {
     for setting in levels().filter(|_| is_installed("node") && is_installed("curl")) {
         let cases = [
             ("node server.js & echo $! > pid", true),
-            ("until test -s port; do sleep 0.05; done; curl -sS 127.0.0.1:$(cat port) | grep pong", true),
+            (
+                "until test -s port; do sleep 0.05; done; curl -sS 127.0.0.1:$(cat port) | grep pong",
+                true,
+            ),
             ("kill $(cat pid)", true),
         ];
         setting.check(&Project::new(&[("server.js", server)]), &[], &cases);
@@ -118,7 +141,8 @@ fn a_server_without_the_grant_is_reached_and_killed_by_later_commands() {
 }
 
 #[test]
-fn a_package_is_installed_and_a_dev_server_reaches_its_database_with_one_question_for_each_command() {
+fn a_package_is_installed_and_a_dev_server_reaches_its_database_with_one_question_for_each_command()
+{
     let server = r"const fs = require('fs');
         const env = Object.fromEntries(fs.readFileSync('.env', 'utf8').trim().split('\n').map((line) => line.split('=')));
         const server = require('http').createServer(async (_, reply) => {
@@ -129,21 +153,30 @@ fn a_package_is_installed_and_a_dev_server_reaches_its_database_with_one_questio
           console.log(`password ${env.DB_PASSWORD}`);
           fs.writeFileSync('port', `${server.address().port}`);
         });";
-    let database = serve(|_, path| if path == "/made-up-9f3k2" { b"row 42".into() } else { Vec::new() });
+    let database =
+        serve(|_, path| if path == "/made-up-9f3k2" { b"row 42".into() } else { Vec::new() });
     for setting in levels().filter(|_| is_installed("npm") && is_installed("curl")) {
         let mut project = Project::new(&[
-            ("package.json", r#"{"scripts": {"dev": "node server.js"}, "dependencies": {"greeting": "1.0.0"}}"#),
+            (
+                "package.json",
+                r#"{"scripts": {"dev": "node server.js"}, "dependencies": {"greeting": "1.0.0"}}"#,
+            ),
             ("server.js", server),
             (".env", &format!("DB_PORT={database}\nDB_PASSWORD=made-up-9f3k2\n")),
         ]);
-        let settings =
-            format!("registry=http://127.0.0.1:{}/\naudit=false\nfund=false\nupdate-notifier=false\n", registry());
+        let settings = format!(
+            "registry=http://127.0.0.1:{}/\naudit=false\nfund=false\nupdate-notifier=false\n",
+            registry()
+        );
         std::fs::write(project.beside("user/.npmrc"), settings).unwrap();
         let curl = "until test -s port; do sleep 0.05; done; curl -sS 127.0.0.1:$(cat port)";
         project.set_env("PINION_SANDBOX_LEVEL", setting.level.name());
         let turns = [
             shell("npm install"),
-            call("run_command", json!({"command": "npm run dev", "background": true, "network": true})),
+            call(
+                "run_command",
+                json!({"command": "npm run dev", "background": true, "network": true}),
+            ),
             call("run_command", json!({"command": curl, "network": true})),
             call("process", json!({"id": 1, "stop": true})),
         ];
@@ -152,8 +185,11 @@ fn a_package_is_installed_and_a_dev_server_reaches_its_database_with_one_questio
         let id = editor.begin();
         editor.prompt(&id, "Go.");
         let mut asked = Vec::new();
-        let stops = |event: &Value| event["type"] == "questionAsked" || event["item"]["kind"] == "turnEnd";
-        while let Some(question) = editor.wait_for_event("a question or the end", stops).get("question") {
+        let stops =
+            |event: &Value| event["type"] == "questionAsked" || event["item"]["kind"] == "turnEnd";
+        while let Some(question) =
+            editor.wait_for_event("a question or the end", stops).get("question")
+        {
             assert_has(question["reason"].as_str().unwrap(), "network");
             asked.push(question["subject"].clone());
             editor.answer(&id, question, "once");
@@ -170,12 +206,16 @@ fn a_package_is_installed_and_a_dev_server_reaches_its_database_with_one_questio
 /// An npm registry with one package.
 fn registry() -> u16 {
     let manifest = r#"{"name": "greeting", "version": "1.0.0"}"#;
-    let source = Project::new(&[("package/package.json", manifest), ("package/index.js", "module.exports = 'hello';")]);
+    let source = Project::new(&[
+        ("package/package.json", manifest),
+        ("package/index.js", "module.exports = 'hello';"),
+    ]);
     let tarball = source.program("tar").args(["czf", "-", "package"]).output().unwrap().stdout;
     serve(move |port, path| {
         let dist = json!({"tarball": format!("http://127.0.0.1:{port}/greeting.tgz")});
         let versions = json!({"1.0.0": {"name": "greeting", "version": "1.0.0", "dist": dist}});
-        let listing = json!({"name": "greeting", "dist-tags": {"latest": "1.0.0"}, "versions": versions});
+        let listing =
+            json!({"name": "greeting", "dist-tags": {"latest": "1.0.0"}, "versions": versions});
         if path.ends_with(".tgz") { tarball.clone() } else { listing.to_string().into() }
     })
 }

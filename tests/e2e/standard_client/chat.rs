@@ -41,7 +41,11 @@ fn a_reply_streams_in_above_what_the_user_is_typing() {
     assert_lacks(editor.text(&chat), "\u{1b}");
     editor.execute("pinion.cancel").unwrap();
     editor.wait_for_text(&chat, "> Stopped.");
-    assert!(editor.text(&chat).ends_with("> Stopped.\n\n## Your message\nnext, é\n"), "{}", editor.text(&chat));
+    assert!(
+        editor.text(&chat).ends_with("> Stopped.\n\n## Your message\nnext, é\n"),
+        "{}",
+        editor.text(&chat)
+    );
     assert_lacks(&project.model.last().text(), "chat.pinion");
 }
 
@@ -80,8 +84,7 @@ fn mentions_and_commands_complete_in_the_draft() {
         let project = Project::new(&[("a.txt", "")]);
         let (mut editor, chat) = open_chat(&project);
         write_draft(&mut editor, &chat, typed);
-        let position =
-            json!({ "line": editor.text(&chat).lines().count() - 1, "character": typed.encode_utf16().count() });
+        let position = json!({ "line": editor.text(&chat).lines().count() - 1, "character": typed.encode_utf16().count() });
         let place = json!({ "textDocument": { "uri": editor.uri(&chat) }, "position": position });
         let edit = editor.request("textDocument/completion", place)["items"][0]["textEdit"].take();
         assert_eq!(edit["newText"], expected);
@@ -120,8 +123,11 @@ fn hunks_are_decided_one_by_one_in_the_diff() {
         --- /dev/null\n+++ b/b.txt\n@@ -0,0 +1,1 @@\n+new\n";
     assert_eq!(editor.text(&diff).split_once('\n').unwrap().1, expected);
 
-    for (line, action) in [("+one", "Reject this hunk"), ("+five", "Apply this hunk"), ("+new", "Apply the file b.txt")]
-    {
+    for (line, action) in [
+        ("+one", "Reject this hunk"),
+        ("+five", "Apply this hunk"),
+        ("+new", "Apply the file b.txt"),
+    ] {
         let number = editor.text(&diff).lines().position(|it| it == line).unwrap();
         editor.choose(&diff, number as u32, action);
         editor.wait_for_buffer(&diff, |text| !text.contains(line));

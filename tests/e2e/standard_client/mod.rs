@@ -1,4 +1,5 @@
-//! Clients that know only standard LSP: miniature ones with odd capabilities, and real Neovim and Helix.
+//! Clients that know only standard LSP: miniature ones with odd capabilities, and real Neovim and
+//! Helix.
 
 mod chat;
 mod configs;
@@ -24,7 +25,8 @@ impl Editor {
         let mut actions = self.code_actions(path, line, None);
         let all = format!("{actions:#?}");
         actions.retain(|action| action["title"].as_str().unwrap().contains(title));
-        let command = actions.first().unwrap_or_else(|| panic!("no {title} in {all}"))["command"].clone();
+        let command =
+            actions.first().unwrap_or_else(|| panic!("no {title} in {all}"))["command"].clone();
         self.request("workspace/executeCommand", command);
     }
 
@@ -42,15 +44,19 @@ impl Editor {
     fn answer_prompt(&mut self, title: &str) -> (String, Vec<String>) {
         let prompt = self.wait_for_method("window/showMessageRequest");
         self.respond(&prompt, json!({ "title": title }));
-        let titles =
-            prompt["params"]["actions"].as_array().unwrap().iter().map(|it| it["title"].as_str().unwrap().into());
+        let titles = prompt["params"]["actions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["title"].as_str().unwrap().into());
         (prompt["params"]["message"].as_str().unwrap().into(), titles.collect())
     }
 
     #[track_caller]
     fn wait_for_message(&mut self, part: &str) -> Value {
         self.wait_for(part, |it| {
-            it["method"] == "window/showMessage" && it["params"]["message"].as_str().unwrap().contains(part)
+            it["method"] == "window/showMessage"
+                && it["params"]["message"].as_str().unwrap().contains(part)
         })
     }
 
@@ -58,7 +64,8 @@ impl Editor {
     #[track_caller]
     fn open_page(&mut self) -> String {
         let request = self.wait_for_method("window/showDocument");
-        let path = Url::parse(request["params"]["uri"].as_str().unwrap()).unwrap().to_file_path().unwrap();
+        let path =
+            Url::parse(request["params"]["uri"].as_str().unwrap()).unwrap().to_file_path().unwrap();
         self.open(path.to_str().unwrap());
         self.respond(&request, json!({ "success": true }));
         path.to_str().unwrap().into()

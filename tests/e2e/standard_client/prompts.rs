@@ -31,12 +31,14 @@ fn a_fix_arrives_by_progress_prompt_and_a_small_edit() {
     for encoding in ["utf-8", "utf-16"] {
         let project = project();
         let window = json!({ "showMessage": {}, "workDoneProgress": true });
-        let capabilities = json!({ "window": window, "general": { "positionEncodings": [encoding] } });
+        let capabilities =
+            json!({ "window": window, "general": { "positionEncodings": [encoding] } });
         let mut editor = Editor::start(&project, capabilities, Value::Null);
         fix(&mut editor);
         let begin = editor.wait_for("progress", |it| it["params"]["value"]["title"] == "Pinion");
         editor.wait_for("its end", |it| {
-            it["params"]["token"] == begin["params"]["token"] && it["params"]["value"]["kind"] == "end"
+            it["params"]["token"] == begin["params"]["token"]
+                && it["params"]["value"]["kind"] == "end"
         });
 
         assert_eq!(editor.answer_prompt("Show diff").1, ["Apply", "Reject", "Show diff"]);
@@ -92,7 +94,9 @@ fn a_rejected_fix_is_gone_and_a_late_apply_does_nothing() {
     fix(&mut editor);
     let prompt = editor.wait_for_method("window/showMessageRequest");
     editor.execute("pinion.reject").unwrap();
-    wait_until("the rejection", || !editor.commands_at("a.ts", 0).contains(&"pinion.accept".into()));
+    wait_until("the rejection", || {
+        !editor.commands_at("a.ts", 0).contains(&"pinion.accept".into())
+    });
     editor.respond(&prompt, json!({ "title": "Apply" }));
     assert_has(&editor.execute("pinion.accept").unwrap_err(), "Nothing waits");
     assert!(editor.applied.is_empty());
@@ -125,7 +129,9 @@ fn a_prompt_is_announced_and_waits_while_the_user_types() {
         gate.open();
         // A busy machine can stall the test's typing for long enough to count as a pause.
         has_paused |= earlier.elapsed() >= Duration::from_secs(2);
-        let is_question = |it: &&Value| it["params"]["message"].as_str().is_some_and(|text| text.contains("Apply the"));
+        let is_question = |it: &&Value| {
+            it["params"]["message"].as_str().is_some_and(|text| text.contains("Apply the"))
+        };
         first_sent = editor.backlog().find(is_question).map(|it| it["method"].clone());
         first_sent.is_some()
     });
@@ -158,7 +164,12 @@ fn a_command_waits_until_the_accepted_edit_is_saved() {
 #[test]
 fn a_failure_is_shown_and_can_be_tried_again_stopped_and_undone() {
     let project = Project::new(&[("a.ts", BROKEN)]);
-    project.model.extend([status(401, "{}"), say(BLOCK), hang(say("Thinking")), hang(say("Thinking"))]);
+    project.model.extend([
+        status(401, "{}"),
+        say(BLOCK),
+        hang(say("Thinking")),
+        hang(say("Thinking")),
+    ]);
     let mut editor = start(&project);
     fix(&mut editor);
     assert_eq!(editor.wait_for_message("key")["params"]["type"], 1);
@@ -176,7 +187,8 @@ fn a_failure_is_shown_and_can_be_tried_again_stopped_and_undone() {
     editor.choose("a.ts", 3, "Stop");
     editor.wait_for_message("Stopped.");
     editor.choose("a.ts", 3, "Write tests");
-    let report = editor.wait_for("progress", |it| it["params"]["value"]["message"] == "Write tests for a.ts:4");
+    let report = editor
+        .wait_for("progress", |it| it["params"]["value"]["message"] == "Write tests for a.ts:4");
     editor.notify("window/workDoneProgress/cancel", json!({ "token": report["params"]["token"] }));
     editor.wait_for_message("Stopped.");
 }
@@ -196,7 +208,12 @@ fn an_instruction_comment_is_carried_out_and_removed() {
             1,
             say("```\ndef f():\n    # pinion: add one\n    return 1\n```"),
         ),
-        ("a.sql", "-- pinion: add one\r\nselect f();\r\nreturn 0\r\n", 0, edit("a.sql", "return 0", "return 1")),
+        (
+            "a.sql",
+            "-- pinion: add one\r\nselect f();\r\nreturn 0\r\n",
+            0,
+            edit("a.sql", "return 0", "return 1"),
+        ),
     ];
     for (path, text, line, reply) in cases {
         let project = Project::new(&[(path, text)]);
@@ -206,7 +223,8 @@ fn an_instruction_comment_is_carried_out_and_removed() {
         editor.choose(path, line, "Do \"add one\"");
         editor.answer_prompt("Apply");
         editor.wait_for_text(path, "return 1");
-        let kept: String = text.split_inclusive('\n').filter(|line| !line.contains("pinion:")).collect();
+        let kept: String =
+            text.split_inclusive('\n').filter(|line| !line.contains("pinion:")).collect();
         assert_eq!(editor.text(path), kept.replace("return 0", "return 1"));
     }
 }
@@ -217,7 +235,8 @@ fn nothing_of_the_languages_own_server_is_taken_over() {
     let mut editor = start(&project);
     editor.open("a.ts");
     let capabilities = editor.initialized["capabilities"].as_object().unwrap();
-    let mut providers: Vec<_> = capabilities.keys().filter(|key| key.ends_with("Provider")).cloned().collect();
+    let mut providers: Vec<_> =
+        capabilities.keys().filter(|key| key.ends_with("Provider")).cloned().collect();
     providers.sort();
     assert_eq!(providers, ["codeActionProvider", "completionProvider", "executeCommandProvider"]);
     let place = json!({ "textDocument": { "uri": editor.uri("a.ts") }, "position": { "line": 3, "character": 2 } });

@@ -8,7 +8,8 @@ use crate::support::pty::Terminal;
 use crate::support::*;
 
 const CODE: &str = "export function total(price: number): number {\n  return price;\n}\n";
-const FIX: &str = "```ts\nexport function total(price: number): number {\n  return price * 2;\n}\n```";
+const FIX: &str =
+    "```ts\nexport function total(price: number): number {\n  return price * 2;\n}\n```";
 const PROBLEM: &str = "Type 'string' is not assignable to type 'number'";
 const LIST: &str = "export const a = 1;\n\n\n\n\n\n\n\nexport const b = 2;\n";
 
@@ -19,8 +20,7 @@ vim.lsp.config('ts', { cmd = { 'typescript-language-server', '--stdio' }, filety
 vim.lsp.enable('ts')
 vim.diagnostic.config({ virtual_text = true })
 ";
-const HELIX_WORKSPACE: &str =
-    "[language-server.typescript-language-server.config]\ndisableAutomaticTypingAcquisition = true\n";
+const HELIX_WORKSPACE: &str = "[language-server.typescript-language-server.config]\ndisableAutomaticTypingAcquisition = true\n";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -45,20 +45,34 @@ impl Rig {
             Path::new(env!("CARGO_BIN_EXE_pinion")).parent()?,
             &Path::new(env!("CARGO_MANIFEST_DIR")).join("node_modules/.bin"),
         ];
-        let search: Vec<PathBuf> =
-            ours.map(PathBuf::from).into_iter().chain(std::env::split_paths(&std::env::var_os("PATH")?)).collect();
-        let is_missing = |program: &&str| !search.iter().any(|folder| folder.join(program).exists());
-        if let Some(missing) = [program, "typescript-language-server"].into_iter().find(is_missing) {
-            let advice = format!("{missing} is not on PATH. Install Neovim 0.12 and Helix 25.07, and run `npm ci`.");
+        let search: Vec<PathBuf> = ours
+            .map(PathBuf::from)
+            .into_iter()
+            .chain(std::env::split_paths(&std::env::var_os("PATH")?))
+            .collect();
+        let is_missing =
+            |program: &&str| !search.iter().any(|folder| folder.join(program).exists());
+        if let Some(missing) = [program, "typescript-language-server"].into_iter().find(is_missing)
+        {
+            let advice = format!(
+                "{missing} is not on PATH. Install Neovim 0.12 and Helix 25.07, and run `npm ci`."
+            );
             skip(&format!("a test in {name}: {advice}"));
             return None;
         }
-        let mut project = Project::new(&[("total.ts", CODE), ("list.ts", LIST), ("other.ts", "export const c = 3;\n")]);
+        let mut project = Project::new(&[
+            ("total.ts", CODE),
+            ("list.ts", LIST),
+            ("other.ts", "export const c = 3;\n"),
+        ]);
         project.write(".helix/languages.toml", HELIX_WORKSPACE);
         project.git(&["init", "-q"]);
         project.set_env("PATH", std::env::join_paths(search).unwrap().to_str().unwrap());
         let own = if kind == Kind::Neovim { NEOVIM_INIT } else { "" };
-        project.write(&format!("../user/.config/{config}"), [own, block_after(&format!("### {name}"))].concat());
+        project.write(
+            &format!("../user/.config/{config}"),
+            [own, block_after(&format!("### {name}"))].concat(),
+        );
         let mut command = project.program(program);
         command.arg(file);
         let terminal = Terminal::start(command, 160, 50);
@@ -85,9 +99,9 @@ impl Rig {
 
     fn pick(&mut self, title: &str) {
         if self.kind == Kind::Neovim {
-            let screen = self
-                .terminal
-                .wait_until(title, |screen| screen.contains("Type number") && screen.contains(&format!(": {title}")));
+            let screen = self.terminal.wait_until(title, |screen| {
+                screen.contains("Type number") && screen.contains(&format!(": {title}"))
+            });
             let line = screen.lines().rfind(|line| line.contains(&format!(": {title}"))).unwrap();
             self.terminal.press(&format!("{}\r", line.split(':').next().unwrap()));
             self.terminal.wait_until("the menu's end", |now| now != screen);
@@ -97,10 +111,14 @@ impl Rig {
         let mut steps = None;
         self.terminal.wait_until(title, |screen| {
             let mut rows = screen.lines().zip(0_u16..);
-            let place = rows.find_map(|(line, row)| Some((row, line[..line.find(title)?].chars().count() as u16)));
+            let place = rows.find_map(|(line, row)| {
+                Some((row, line[..line.find(title)?].chars().count() as u16))
+            });
             let parser = self.terminal.parser.lock();
-            let is_lit = |row, column| parser.screen().cell(row, column).is_some_and(|cell| cell.inverse());
-            steps = place.and_then(|(row, column)| (0..=row).rev().position(|row| is_lit(row, column)));
+            let is_lit =
+                |row, column| parser.screen().cell(row, column).is_some_and(|cell| cell.inverse());
+            steps =
+                place.and_then(|(row, column)| (0..=row).rev().position(|row| is_lit(row, column)));
             steps.is_some()
         });
         self.terminal.press(&format!("{}\r", "\t".repeat(steps.unwrap())));
@@ -114,8 +132,9 @@ impl Rig {
     }
 
     fn wait_for_file(&self, path: &str, text: &str) {
-        self.terminal
-            .wait_until(path, |_| std::fs::read_to_string(self.project.path(path)).is_ok_and(|now| now == text));
+        self.terminal.wait_until(path, |_| {
+            std::fs::read_to_string(self.project.path(path)).is_ok_and(|now| now == text)
+        });
     }
 }
 
@@ -139,9 +158,16 @@ fn fixes_an_unsaved_buffer(kind: Kind) {
 
 fn chats_reviews_by_hunk_and_approves_a_command(kind: Kind) {
     let Some(mut rig) = Rig::open(kind, "list.ts") else { return };
-    let edits =
-        [edit("list.ts", "a = 1", "a = 10"), edit("list.ts", "b = 2", "b = 20"), edit("other.ts", "c = 3", "c = 30")];
-    rig.project.model.extend([calls(edits), shell("cat list.ts other.ts > seen.txt"), say("All finished.")]);
+    let edits = [
+        edit("list.ts", "a = 1", "a = 10"),
+        edit("list.ts", "b = 2", "b = 20"),
+        edit("other.ts", "c = 3", "c = 30"),
+    ];
+    rig.project.model.extend([
+        calls(edits),
+        shell("cat list.ts other.ts > seen.txt"),
+        say("All finished."),
+    ]);
     rig.act("Open chat");
     rig.terminal.wait_for("## Your message");
     rig.insert("iScale by ten", "Scale by ten");
@@ -149,7 +175,9 @@ fn chats_reviews_by_hunk_and_approves_a_command(kind: Kind) {
     rig.answer("Pinion: Apply the edits and run this command?", "Show diff");
     rig.terminal.wait_for("+export const a = 10;");
     rig.act("Reject this hunk");
-    rig.terminal.wait_until("one hunk less", |screen| screen.contains("b = 20") && !screen.contains("a = 10"));
+    rig.terminal.wait_until("one hunk less", |screen| {
+        screen.contains("b = 20") && !screen.contains("a = 10")
+    });
     assert_eq!(rig.project.read("list.ts"), LIST);
     rig.act("Apply and run once");
     if kind == Kind::Helix {
@@ -157,7 +185,10 @@ fn chats_reviews_by_hunk_and_approves_a_command(kind: Kind) {
         assert!(!rig.project.exists("seen.txt"));
         rig.terminal.press(":wa\r");
     }
-    rig.wait_for_file("seen.txt", &format!("{}export const c = 30;\n", LIST.replace("b = 2", "b = 20")));
+    rig.wait_for_file(
+        "seen.txt",
+        &format!("{}export const c = 30;\n", LIST.replace("b = 2", "b = 20")),
+    );
     if kind == Kind::Helix {
         rig.terminal.press("ga");
     }

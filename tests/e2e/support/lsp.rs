@@ -1,4 +1,5 @@
-//! An editor in miniature: it keeps buffers, applies and saves edits, and records what the server sends.
+//! An editor in miniature: it keeps buffers, applies and saves edits, and records what the server
+//! sends.
 
 use std::collections::{HashMap, VecDeque};
 use std::io::{BufRead, BufReader, Read, Write};
@@ -41,13 +42,17 @@ impl Editor {
     }
 
     pub fn start(project: &Project, capabilities: Value, options: Value) -> Editor {
-        let mut server =
-            project.command(&["lsp", "--stdio"]).stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
+        let mut server = project
+            .command(&["lsp", "--stdio"])
+            .stdin(Stdio::piped())
+            .stderr(Stdio::inherit())
+            .spawn()
+            .unwrap();
         let (sender, messages) = channel();
         let mut output = BufReader::new(server.stdout.take().unwrap());
-        std::thread::spawn(
-            move || while read_message(&mut output).is_some_and(|message| sender.send(message).is_ok()) {},
-        );
+        std::thread::spawn(move || {
+            while read_message(&mut output).is_some_and(|message| sender.send(message).is_ok()) {}
+        });
         let mut editor = Editor {
             input: server.stdin.take(),
             server,
@@ -115,7 +120,9 @@ impl Editor {
         let id = format!("client-{}", self.last_id);
         self.send(json!({ "id": id, "method": method, "params": params }));
         let response = self.wait_for(method, |message| message["id"] == id);
-        response["error"]["message"].as_str().map_or(Ok(response["result"].clone()), |message| Err(message.into()))
+        response["error"]["message"]
+            .as_str()
+            .map_or(Ok(response["result"].clone()), |message| Err(message.into()))
     }
 
     #[track_caller]
@@ -164,7 +171,11 @@ impl Editor {
                 json!({ "applied": self.apply(&params["edit"]) })
             }
             "pinion/editor/save" => {
-                params["files"].as_array().unwrap().iter().for_each(|file| self.save(file.as_str().unwrap()));
+                params["files"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .for_each(|file| self.save(file.as_str().unwrap()));
                 json!({})
             }
             "pinion/editor/diagnostics" => json!({ "diagnostics": self.diagnostics }),
@@ -177,16 +188,31 @@ impl Editor {
     fn apply(&mut self, edit: &Value) -> bool {
         let versioned = edit["documentChanges"].as_array().into_iter().flatten();
         let versioned = versioned.map(|it| {
-            (it["textDocument"]["uri"].as_str().unwrap(), it["textDocument"]["version"].as_i64(), &it["edits"])
+            (
+                it["textDocument"]["uri"].as_str().unwrap(),
+                it["textDocument"]["version"].as_i64(),
+                &it["edits"],
+            )
         });
-        let plain = edit["changes"].as_object().into_iter().flatten().map(|(uri, edits)| (uri.as_str(), None, edits));
+        let plain = edit["changes"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(uri, edits)| (uri.as_str(), None, edits));
         let documents: Vec<_> = versioned.chain(plain).collect();
-        if documents.iter().any(|(uri, version, _)| version.is_some_and(|version| self.buffers[*uri].1 != version)) {
+        if documents
+            .iter()
+            .any(|(uri, version, _)| version.is_some_and(|version| self.buffers[*uri].1 != version))
+        {
             return false;
         }
         for (uri, _, edits) in documents {
-            let changes =
-                edits.as_array().unwrap().iter().rev().map(|it| json!({ "range": it["range"], "text": it["newText"] }));
+            let changes = edits
+                .as_array()
+                .unwrap()
+                .iter()
+                .rev()
+                .map(|it| json!({ "range": it["range"], "text": it["newText"] }));
             self.change(uri, changes.collect());
         }
         true
@@ -200,7 +226,8 @@ impl Editor {
         let counts_bytes = self.counts_bytes();
         let (text, version) = self.buffers.get_mut(uri).expect("the document is open");
         for change in &changes {
-            let [start, end] = ["start", "end"].map(|side| offset(text, &change["range"][side], counts_bytes));
+            let [start, end] =
+                ["start", "end"].map(|side| offset(text, &change["range"][side], counts_bytes));
             text.replace_range(start..end, change["text"].as_str().unwrap());
         }
         *version += 1;
@@ -231,10 +258,14 @@ impl Editor {
         let start = text.find(old).expect("the old text is in the buffer");
         let [start, end] = [start, start + old.len()].map(|at| {
             let line = text[..at].rsplit('\n').next().unwrap();
-            let character = if self.counts_bytes() { line.len() } else { line.encode_utf16().count() };
+            let character =
+                if self.counts_bytes() { line.len() } else { line.encode_utf16().count() };
             json!({ "line": text[..at].matches('\n').count(), "character": character })
         });
-        self.change(&self.uri(path), vec![json!({ "range": { "start": start, "end": end }, "text": new })]);
+        self.change(
+            &self.uri(path),
+            vec![json!({ "range": { "start": start, "end": end }, "text": new })],
+        );
     }
 
     pub fn save(&mut self, path: &str) {
@@ -245,7 +276,8 @@ impl Editor {
     /// The code actions at a line, with a diagnostic there if `problem` is given.
     pub fn code_actions(&mut self, path: &str, line: u32, problem: Option<&str>) -> Vec<Value> {
         let range = json!({ "start": { "line": line, "character": 0 }, "end": { "line": line, "character": 0 } });
-        let diagnostics: Vec<_> = problem.iter().map(|message| json!({ "range": range, "message": message })).collect();
+        let diagnostics: Vec<_> =
+            problem.iter().map(|message| json!({ "range": range, "message": message })).collect();
         let params = json!({ "textDocument": { "uri": self.uri(path) }, "range": range, "context": { "diagnostics": diagnostics } });
         self.request("textDocument/codeAction", params).as_array().cloned().unwrap_or_default()
     }
@@ -276,13 +308,17 @@ impl Editor {
 
     #[track_caller]
     pub fn wait_for_event(&mut self, what: &str, matches: impl Fn(&Value) -> bool) -> Value {
-        self.wait_for(what, |message| message["method"] == "pinion/conversation/event" && matches(&message["params"]))["params"].take()
+        self.wait_for(what, |message| {
+            message["method"] == "pinion/conversation/event" && matches(&message["params"])
+        })["params"]
+            .take()
     }
 
     /// The next question.
     #[track_caller]
     pub fn question(&mut self) -> Value {
-        self.wait_for_event("a question", |event| event["type"] == "questionAsked")["question"].take()
+        self.wait_for_event("a question", |event| event["type"] == "questionAsked")["question"]
+            .take()
     }
 
     pub fn answer(&mut self, conversation: &str, question: &Value, choice: &str) {
@@ -295,8 +331,9 @@ impl Editor {
     /// The result of the next turn that ends.
     #[track_caller]
     pub fn turn_end(&mut self) -> Value {
-        self.wait_for_event("a turn's end", |event| event["type"] == "itemAdded" && event["item"]["kind"] == "turnEnd")
-            ["item"]
+        self.wait_for_event("a turn's end", |event| {
+            event["type"] == "itemAdded" && event["item"]["kind"] == "turnEnd"
+        })["item"]
             .take()
     }
 
@@ -310,7 +347,10 @@ impl Editor {
     /// Accepts or rejects all that is under review.
     #[track_caller]
     pub fn decide_all(&mut self, conversation: &str, decision: &str) {
-        self.request("pinion/review/decide", json!({ "conversation": conversation, "decision": decision }));
+        self.request(
+            "pinion/review/decide",
+            json!({ "conversation": conversation, "decision": decision }),
+        );
     }
 }
 
@@ -322,7 +362,8 @@ impl Drop for Editor {
 }
 
 fn offset(text: &str, position: &Value, counts_bytes: bool) -> usize {
-    let [line, character] = ["line", "character"].map(|part| position[part].as_u64().unwrap() as usize);
+    let [line, character] =
+        ["line", "character"].map(|part| position[part].as_u64().unwrap() as usize);
     let start: usize = text.split_inclusive('\n').take(line).map(str::len).sum();
     let mut units = 0;
     let before = text[start..].chars().take_while(|letter| {

@@ -38,7 +38,8 @@ impl Project {
             model: ScriptedModel::start([]),
             env: Vec::new(),
         };
-        for path in [&project.root, &project.home, &project.beside("user"), &project.beside("tmp")] {
+        for path in [&project.root, &project.home, &project.beside("user"), &project.beside("tmp")]
+        {
             fs::create_dir_all(path).unwrap();
         }
         for (path, text) in files {
@@ -71,12 +72,20 @@ impl Project {
         self.path(path).symlink_metadata().is_ok()
     }
 
-    /// Makes a shell script that stands in for a program. A child writes it, because a file that this process has
-    /// open while another test forks can't be run.
+    /// Makes a shell script that stands in for a program. A child writes it, because a file that
+    /// this process has open while another test forks can't be run.
     #[cfg(unix)]
     pub fn install(&self, program: &Path, script: &str) {
         let write = r#"printf '#!/bin/sh\n%s\n' "$1" > "$0" && chmod +x "$0""#;
-        assert!(self.program("sh").args(["-c", write]).arg(program).arg(script).status().unwrap().success());
+        assert!(
+            self.program("sh")
+                .args(["-c", write])
+                .arg(program)
+                .arg(script)
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     /// Writes the user's config.
@@ -92,7 +101,8 @@ impl Project {
         self.env.push((name.into(), None));
     }
 
-    /// Any program, in the workspace, with an environment that holds nothing of the developer's but their tools.
+    /// Any program, in the workspace, with an environment that holds nothing of the developer's but
+    /// their tools.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().current_dir(&self.root).stdin(Stdio::null());
@@ -103,7 +113,10 @@ impl Project {
         command.envs(["TMPDIR", "TEMP"].map(|name| (name, self.beside("tmp"))));
         command.env("PINION_HOME", &self.home).env("LANG", "C.UTF-8").envs(self.model.env());
         // Discovery must never find, or even ask, the developer's own servers.
-        command.envs(["OLLAMA_HOST", "LMSTUDIO_BASE_URL"].map(|name| (name, format!("{}/none", self.model.origin()))));
+        command.envs(
+            ["OLLAMA_HOST", "LMSTUDIO_BASE_URL"]
+                .map(|name| (name, format!("{}/none", self.model.origin()))),
+        );
         // The map arrives whenever the index happens to be ready, so only its own tests ask for it.
         command.env("PINION_MAP_TOKENS", "0");
         for (name, value) in &self.env {
@@ -141,7 +154,11 @@ impl Project {
     pub fn run(&self, flags: &[&str], turns: impl IntoIterator<Item = Turn>) -> Run {
         self.model.extend(turns);
         let run = self.pinion(&[&["run", "--json"], flags, &["Do the job."]].concat());
-        assert_eq!(self.model.refusals(), Vec::<String>::new(), "the model was sent an invalid request");
+        assert_eq!(
+            self.model.refusals(),
+            Vec::<String>::new(),
+            "the model was sent an invalid request"
+        );
         run
     }
 
@@ -152,10 +169,20 @@ impl Project {
 
     #[track_caller]
     pub fn git(&self, arguments: &[&str]) -> String {
-        let identity =
-            ["-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "init.defaultBranch=main"];
+        let identity = [
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.invalid",
+            "-c",
+            "init.defaultBranch=main",
+        ];
         let output = self.program("git").args(identity).args(arguments).output().unwrap();
-        assert!(output.status.success(), "git {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "git {arguments:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8_lossy(&output.stdout).into()
     }
 }
@@ -171,14 +198,21 @@ impl Run {
     pub fn of(child: Child) -> Run {
         let (sender, receiver) = std::sync::mpsc::channel();
         std::thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
-        let Output { status, stdout, stderr } = receiver.recv_timeout(PATIENCE).expect("the process did not end");
+        let Output { status, stdout, stderr } =
+            receiver.recv_timeout(PATIENCE).expect("the process did not end");
         let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
         Run { code: status.code(), stdout: text(stdout), stderr: text(stderr) }
     }
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Run {
-        assert_eq!(self.code, Some(code), "stderr: {}\nlast line: {:?}", self.stderr, self.stdout.lines().last());
+        assert_eq!(
+            self.code,
+            Some(code),
+            "stderr: {}\nlast line: {:?}",
+            self.stderr,
+            self.stdout.lines().last()
+        );
         self
     }
 
@@ -237,7 +271,8 @@ pub fn shell(command: &str) -> Turn {
     call("run_command", json!({ "command": command }))
 }
 
-/// Says that a test can't run here, and how to get what it needs. Where none may be skipped, it fails.
+/// Says that a test can't run here, and how to get what it needs. Where none may be skipped, it
+/// fails.
 #[track_caller]
 pub fn skip(advice: &str) {
     assert!(std::env::var_os("PINION_REQUIRE_EDITORS").is_none(), "{advice}");

@@ -32,11 +32,14 @@ impl Terminal {
             .filter_map(|(name, value)| Some((name, value?)))
             .for_each(|(name, value)| builder.env(name, value));
         command.get_current_dir().inspect(|folder| builder.cwd(folder));
-        let pair = native_pty_system().openpty(PtySize { rows, cols: columns, ..PtySize::default() }).unwrap();
+        let pair = native_pty_system()
+            .openpty(PtySize { rows, cols: columns, ..PtySize::default() })
+            .unwrap();
         let child = pair.slave.spawn_command(builder).unwrap();
         let keys = Arc::new(Mutex::new(pair.master.take_writer().unwrap()));
         let parser = Arc::new(Mutex::new(vt100::Parser::new(rows, columns, 10_000)));
-        let (output, answers, screen) = (pair.master.try_clone_reader().unwrap(), keys.clone(), parser.clone());
+        let (output, answers, screen) =
+            (pair.master.try_clone_reader().unwrap(), keys.clone(), parser.clone());
         std::thread::spawn(move || draw(output, &screen, &answers));
         Terminal { child, keys, parser, _master: pair.master }
     }

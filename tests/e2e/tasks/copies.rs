@@ -6,7 +6,10 @@ use super::{entries, last_request, run, script, states};
 use crate::support::*;
 
 pub fn left_over(project: &Project) -> Vec<PathBuf> {
-    entries(project.home.join("cache/workspaces")).into_iter().flat_map(|it| entries(it.join("copies/work"))).collect()
+    entries(project.home.join("cache/workspaces"))
+        .into_iter()
+        .flat_map(|it| entries(it.join("copies/work")))
+        .collect()
 }
 
 #[test]
@@ -18,7 +21,10 @@ fn a_library_is_refactored_in_three_stages_beside_another_task_and_then_rolled_b
     let options = json!({ "strict": true, "module": "commonjs", "lib": ["es5"], "types": [], "rootDir": "src", "outDir": "dist" });
     let tsconfig = json!({ "compilerOptions": options }).to_string();
     let files = [
-        ("src/parse.ts", "export function prs(text: string): number {\n  return Number(text);\n}\n"),
+        (
+            "src/parse.ts",
+            "export function prs(text: string): number {\n  return Number(text);\n}\n",
+        ),
         (
             "src/sum.ts",
             "import { prs } from './parse';\n\nexport const sum = (a: string, b: string) => prs(a) + prs(b);\n",
@@ -28,9 +34,14 @@ fn a_library_is_refactored_in_three_stages_beside_another_task_and_then_rolled_b
         (".gitignore", "dist/\n"),
     ];
     let project = Project::new(&files);
-    [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "Begin"]].iter().for_each(|it| drop(project.git(it)));
+    [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "Begin"]]
+        .iter()
+        .for_each(|it| drop(project.git(it)));
     let rename = |path: &str| {
-        call("edit_file", json!({ "path": path, "old_text": "prs", "new_text": "parse", "replace_all": true }))
+        call(
+            "edit_file",
+            json!({ "path": path, "old_text": "prs", "new_text": "parse", "replace_all": true }),
+        )
     };
     let guard = "  if (isNaN(Number(text))) throw new RangeError(txet);\n  return";
     let test = "import { sum } from './sum';\n\nlet refused = false;\ntry {\n  sum('1', 'x');\n} catch {\n  refused = true;\n}\n\
@@ -38,10 +49,17 @@ fn a_library_is_refactored_in_three_stages_beside_another_task_and_then_rolled_b
     script(
         &project,
         vec![
-            ("RENAME", vec![rename("src/parse.ts"), rename("src/sum.ts"), say("prs is now parse.")]),
+            (
+                "RENAME",
+                vec![rename("src/parse.ts"), rename("src/sum.ts"), say("prs is now parse.")],
+            ),
             (
                 "GUARD",
-                vec![edit("src/parse.ts", "  return", guard), say("Done."), edit("src/parse.ts", "txet", "text")],
+                vec![
+                    edit("src/parse.ts", "  return", guard),
+                    say("Done."),
+                    edit("src/parse.ts", "txet", "text"),
+                ],
             ),
             ("COVER", vec![write("src/sum.test.ts", test)]),
             ("DESCRIBE", vec![edit("README.md", "# Sums", "# Sums of numerals")]),
@@ -55,8 +73,13 @@ fn a_library_is_refactored_in_three_stages_beside_another_task_and_then_rolled_b
         { "id": "readme", "prompt": "DESCRIBE" },
     ]);
     let result = run(&project, &["--approve", "edits"], tasks).exits(0).result();
-    assert_eq!(result["changed"], json!(["README.md", "src/parse.ts", "src/sum.test.ts", "src/sum.ts"]));
-    (0..3).for_each(|stage| assert_eq!(result["tasks"][stage]["result"]["verification"]["state"], "verified"));
+    assert_eq!(
+        result["changed"],
+        json!(["README.md", "src/parse.ts", "src/sum.test.ts", "src/sum.ts"])
+    );
+    (0..3).for_each(|stage| {
+        assert_eq!(result["tasks"][stage]["result"]["verification"]["state"], "verified")
+    });
     assert_has(&last_request(&project, "GUARD").text(), "Cannot find name 'txet'");
     assert_has(&last_request(&project, "GUARD").text(), "prs is now parse.");
     assert_has(
@@ -64,7 +87,9 @@ fn a_library_is_refactored_in_three_stages_beside_another_task_and_then_rolled_b
         "parse(text: string): number {\n  if (isNaN(Number(text))) throw new RangeError(text);",
     );
 
-    project.pinion(&["history", "rollback", "--id", result["checkpoint"].as_str().unwrap()]).exits(0);
+    project
+        .pinion(&["history", "rollback", "--id", result["checkpoint"].as_str().unwrap()])
+        .exits(0);
     assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
     assert!(left_over(&project).is_empty());
     assert_eq!(entries(project.home.join("workspaces")).len(), 1);
@@ -72,19 +97,32 @@ fn a_library_is_refactored_in_three_stages_beside_another_task_and_then_rolled_b
 
 #[test]
 fn commands_work_in_the_copy_of_a_whole_repository_and_cannot_write_the_users_files() {
-    let project = Project::new(&[("app/a.txt", "one\n"), ("lib/b.txt", "sibling\n"), (".gitignore", "node_modules\n")]);
-    [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "Begin"]].iter().for_each(|it| drop(project.git(it)));
+    let project = Project::new(&[
+        ("app/a.txt", "one\n"),
+        ("lib/b.txt", "sibling\n"),
+        (".gitignore", "node_modules\n"),
+    ]);
+    [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "Begin"]]
+        .iter()
+        .for_each(|it| drop(project.git(it)));
     project.write("app/a.txt", "uncommitted\n");
     // Too many to be copied, so the copy links to them.
-    (0..2100).for_each(|number| project.write(&format!("app/node_modules/big/{number}.js"), "installed\n"));
-    let outside = format!("echo x > node_modules/big/1.js; echo x > '{}'", project.path("app/direct").display());
+    (0..2100).for_each(|number| {
+        project.write(&format!("app/node_modules/big/{number}.js"), "installed\n")
+    });
+    let outside = format!(
+        "echo x > node_modules/big/1.js; echo x > '{}'",
+        project.path("app/direct").display()
+    );
     project.model.extend([
         shell("git status --short"),
         shell("cat a.txt ../lib/b.txt node_modules/big/1.js > all"),
         shell(&outside),
     ]);
     let result =
-        run(&project, &["-C", "app", "--approve", "all"], json!([{ "id": "a", "prompt": "Go." }])).exits(0).result();
+        run(&project, &["-C", "app", "--approve", "all"], json!([{ "id": "a", "prompt": "Go." }]))
+            .exits(0)
+            .result();
     assert_eq!(states(&result["tasks"]), ["done"]);
     assert_has(&project.results()[0], "M a.txt");
     assert_eq!(project.read("app/all"), "uncommitted\nsibling\ninstalled\n");
@@ -100,7 +138,9 @@ fn commands_work_in_the_copy_of_a_whole_repository_and_cannot_write_the_users_fi
 #[test]
 fn deny_rules_hold_in_the_copy_however_they_name_the_file() {
     let project = Project::new(&[("near.txt", "made-up-1"), ("far.txt", "made-up-2")]);
-    project.configure(json!({ "tools": { "fileSystem": { "deny": ["near.txt", project.path("far.txt")] } } }));
+    project.configure(
+        json!({ "tools": { "fileSystem": { "deny": ["near.txt", project.path("far.txt")] } } }),
+    );
     project.model.extend([read("near.txt"), read("far.txt")]);
     run(&project, &[], json!([{ "id": "a", "prompt": "Go." }])).exits(0);
     assert_eq!(project.results().iter().filter(|result| result.contains("is denied")).count(), 2);
@@ -129,9 +169,13 @@ fn what_an_mcp_server_changes_in_the_users_files_is_named_and_can_be_undone() {
     let server = json!({ "command": "node", "args": [fixture("plugins/server.cjs"), "plain"] });
     project.configure(json!({ "mcpServers": { "a": server } }));
     project.model.push(call("mcp__a__touch", json!({})));
-    let run = run(&project, &["--approve", "all"], json!([{ "id": "a", "prompt": "Go." }])).exits(0);
+    let run =
+        run(&project, &["--approve", "all"], json!([{ "id": "a", "prompt": "Go." }])).exits(0);
     assert_has(&project.model.last().text(), "not your copy");
-    assert_has(&project.results()[0], &format!("outside the task's copy: {}", project.path("touched.txt").display()));
+    assert_has(
+        &project.results()[0],
+        &format!("outside the task's copy: {}", project.path("touched.txt").display()),
+    );
     assert!(project.exists("touched.txt"));
     let checkpoint = run.stderr.split("Checkpoint ").nth(1).unwrap().split(' ').next().unwrap();
     project.pinion(&["history", "rollback", "--id", checkpoint]).exits(0);

@@ -39,7 +39,9 @@ fn a_wrong_file_is_refused_with_its_line_and_key_before_anything_runs() {
 #[test]
 fn comments_marks_and_utf_16_are_fine_and_an_unknown_key_is_a_warning() {
     let text = "\u{feff}// Today\r\n{\"tasks\": [{\"id\": \"é/1\", \"prompt\": \"Café\", \"type\": \"code-generation\", \"depends_on\": [],},],}";
-    for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+    for bytes in
+        [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()]
+    {
         let project = Project::new(&[]);
         project.write("tasks.json", bytes);
         assert_has(&project.pinion(&["tasks", "run", "tasks.json"]).exits(0).stderr, "`dependsOn`");

@@ -10,7 +10,8 @@ fn submit(editor: &mut Editor, tasks: Value) {
 
 #[track_caller]
 fn reaches(editor: &mut Editor, id: &str, state: &str) -> Value {
-    let is_it = |message: &Value| message["params"]["id"] == id && message["params"]["state"] == state;
+    let is_it =
+        |message: &Value| message["params"]["id"] == id && message["params"]["state"] == state;
     editor.wait_for(state, |message| message["method"] == "pinion/task/changed" && is_it(message))["params"].take()
 }
 
@@ -26,7 +27,8 @@ fn a_task_starts_from_unsaved_typing_and_comes_back_as_a_proposal_while_the_user
     editor.type_over("a.txt", "3", "meanwhile");
     gate.open();
 
-    let conversation = reaches(&mut editor, "a", "needs-approval")["conversation"].as_str().unwrap().to_owned();
+    let conversation =
+        reaches(&mut editor, "a", "needs-approval")["conversation"].as_str().unwrap().to_owned();
     let question = editor.question();
     editor.answer(&conversation, &question, "once");
     assert_eq!(reaches(&mut editor, "a", "done")["result"]["pending"], json!(["a.txt", "made"]));
@@ -35,10 +37,16 @@ fn a_task_starts_from_unsaved_typing_and_comes_back_as_a_proposal_while_the_user
 
     editor.decide_all(&conversation, "accept");
     assert_eq!((editor.text("a.txt"), project.exists("made")), ("edited\n2\nmeanwhile\n", true));
-    assert_eq!(editor.request("pinion/task/list", json!({}))["tasks"][0]["result"]["pending"], json!([]));
+    assert_eq!(
+        editor.request("pinion/task/list", json!({}))["tasks"][0]["result"]["pending"],
+        json!([])
+    );
 
     editor.prompt(&conversation, "And now?");
-    assert_has(&project.model.wait_for_requests(4)[3].system(), &format!("Workspace: {}", project.root.display()));
+    assert_has(
+        &project.model.wait_for_requests(4)[3].system(),
+        &format!("Workspace: {}", project.root.display()),
+    );
 }
 
 #[test]
@@ -53,14 +61,20 @@ fn a_later_task_joins_the_proposals_of_those_that_it_depends_on() {
         ],
     );
     let mut editor = Editor::with_panel(&project);
-    submit(&mut editor, json!([{ "id": "a", "prompt": "FIRST" }, { "id": "b", "prompt": "SECOND" }]));
+    submit(
+        &mut editor,
+        json!([{ "id": "a", "prompt": "FIRST" }, { "id": "b", "prompt": "SECOND" }]),
+    );
     assert_eq!(reaches(&mut editor, "a", "done")["result"]["pending"], json!(["a"]));
     assert_eq!(reaches(&mut editor, "b", "done")["result"]["pending"], json!(["b"]));
     submit(&mut editor, json!([{ "id": "c", "prompt": "THIRD", "dependsOn": ["a", "b"] }]));
     reaches(&mut editor, "c", "done");
     assert_has(&last_request(&project, "THIRD").results()[0], "two");
     let tasks = editor.request("pinion/task/list", json!({}))["tasks"].take();
-    assert_eq!([0, 1, 2].map(|n| tasks[n]["result"]["pending"].as_array().unwrap().len()), [0, 0, 2]);
+    assert_eq!(
+        [0, 1, 2].map(|n| tasks[n]["result"]["pending"].as_array().unwrap().len()),
+        [0, 0, 2]
+    );
 
     // It depends on one half of what is now one family.
     submit(&mut editor, json!([{ "id": "d", "prompt": "Go.", "dependsOn": ["b"] }]));
@@ -74,12 +88,21 @@ fn a_cancelled_task_runs_again_with_its_skipped_dependents() {
     let project = Project::new(&[]);
     project.model.push(hang(say("wait")));
     let mut editor = Editor::with_panel(&project);
-    submit(&mut editor, json!([{ "id": "a", "prompt": "Go." }, { "id": "b", "prompt": "Go.", "dependsOn": ["a"] }]));
+    submit(
+        &mut editor,
+        json!([{ "id": "a", "prompt": "Go." }, { "id": "b", "prompt": "Go.", "dependsOn": ["a"] }]),
+    );
     project.model.wait_for_requests(1);
     editor.request("pinion/task/cancel", json!({ "task": "a" }));
     reaches(&mut editor, "b", "skipped");
-    assert_eq!(states(&editor.request("pinion/task/list", json!({}))["tasks"]), ["cancelled", "skipped"]);
-    assert_has(&editor.try_request("pinion/task/retry", json!({ "task": "b" })).unwrap_err(), "Run it first");
+    assert_eq!(
+        states(&editor.request("pinion/task/list", json!({}))["tasks"]),
+        ["cancelled", "skipped"]
+    );
+    assert_has(
+        &editor.try_request("pinion/task/retry", json!({ "task": "b" })).unwrap_err(),
+        "Run it first",
+    );
     editor.request("pinion/task/retry", json!({ "task": "a" }));
     reaches(&mut editor, "b", "done");
 }
@@ -89,9 +112,12 @@ fn an_ended_task_leaves_memory_unless_the_panel_has_opened_it() {
     let (project, gate) = (Project::new(&[]), Gate::new());
     project.model.otherwise(say("It is done.").after(&gate));
     let mut editor = Editor::with_panel(&project);
-    submit(&mut editor, json!([{ "id": "seen", "prompt": "Go." }, { "id": "unseen", "prompt": "Go." }]));
-    let [seen, unseen] =
-        ["seen", "unseen"].map(|id| reaches(&mut editor, id, "running")["conversation"].as_str().unwrap().to_owned());
+    submit(
+        &mut editor,
+        json!([{ "id": "seen", "prompt": "Go." }, { "id": "unseen", "prompt": "Go." }]),
+    );
+    let [seen, unseen] = ["seen", "unseen"]
+        .map(|id| reaches(&mut editor, id, "running")["conversation"].as_str().unwrap().to_owned());
     project.model.wait_for_requests(2);
     let before = editor.snapshot(&seen)["seq"].as_u64().unwrap();
     gate.open();
@@ -109,7 +135,9 @@ fn a_rate_limit_on_one_task_holds_back_the_others() {
     project.model.push(status(429, "slow down").header("retry-after", "100"));
     let mut editor = Editor::with_panel(&project);
     let says = |words: &'static str| {
-        move |event: &Value| event["status"]["activity"].as_str().is_some_and(|it| it.contains(words))
+        move |event: &Value| {
+            event["status"]["activity"].as_str().is_some_and(|it| it.contains(words))
+        }
     };
     submit(&mut editor, json!([{ "id": "a", "prompt": "Go." }]));
     editor.wait_for_event("the retry", says("Retry 1"));

@@ -54,7 +54,12 @@ pub(crate) fn read(format: Format, body: &Value) -> Vec<Item> {
 
 fn chat_message(message: &Value, items: &mut Vec<Item>) {
     let reasoning = [&message["reasoning_content"], &message["thinking"]].map(string);
-    items.extend(reasoning.iter().filter(|text| !text.trim().is_empty()).map(|&text| Item::Reasoning(text.to_owned())));
+    items.extend(
+        reasoning
+            .iter()
+            .filter(|text| !text.trim().is_empty())
+            .map(|&text| Item::Reasoning(text.to_owned())),
+    );
     if message["role"] == "tool" {
         result(&message["tool_call_id"], &message["tool_name"], &message["content"], items);
     } else {
@@ -98,13 +103,20 @@ fn content(role: &str, content: &Value, items: &mut Vec<Item>) {
         }
         if part["type"] == "thinking" || part["thought"] == true {
             items.push(Item::Reasoning(owned(part.get("thinking").unwrap_or(&part["text"]))));
-        } else if let Some(call) = part.get("functionCall").or((part["type"] == "tool_use").then_some(part)) {
+        } else if let Some(call) =
+            part.get("functionCall").or((part["type"] == "tool_use").then_some(part))
+        {
             items.push(Item::Call { id: owned(&call["id"]), name: owned(&call["name"]) });
         } else if part["type"] == "tool_result" {
             result(&part["tool_use_id"], &Value::Null, &part["content"], items);
         } else if let Some(answer) = part.get("functionResponse") {
             let response = &answer["response"];
-            result(&answer["id"], &answer["name"], response.get("output").unwrap_or(&response["error"]), items);
+            result(
+                &answer["id"],
+                &answer["name"],
+                response.get("output").unwrap_or(&response["error"]),
+                items,
+            );
         } else if let Some(words) = part.get("text") {
             items.push(text(words));
         } else {
@@ -119,14 +131,21 @@ fn result(id: &Value, name: &Value, content: &Value, items: &mut Vec<Item>) {
 }
 
 fn image(part: &Value) -> Option<Item> {
-    let places = [&part["image_url"]["url"], &part["image_url"], &part["source"]["data"], &part["inlineData"]["data"]];
+    let places = [
+        &part["image_url"]["url"],
+        &part["image_url"],
+        &part["source"]["data"],
+        &part["inlineData"]["data"],
+    ];
     let found = places.into_iter().find_map(Value::as_str)?;
     Some(Item::Image(found.split_once("base64,").map_or(found, |(_, data)| data).to_owned()))
 }
 
 fn flatten(content: &Value) -> String {
     match content {
-        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n"),
+        Value::Array(parts) => {
+            parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")
+        }
         _ => owned(content),
     }
 }

@@ -15,19 +15,32 @@ pub(crate) fn read(reader: &mut BufReader<TcpStream>) -> io::Result<Option<Incom
     let Some(first) = lines.next().transpose()? else { return Ok(None) };
     let target = first.split(' ').nth(1).unwrap_or_default();
     // A client that takes this server for a proxy sends the whole URL.
-    let target = target.strip_prefix("http://").and_then(|url| url.find('/').map(|at| &url[at..])).unwrap_or(target);
+    let target = target
+        .strip_prefix("http://")
+        .and_then(|url| url.find('/').map(|at| &url[at..]))
+        .unwrap_or(target);
     let path = target.split('?').next().unwrap_or_default().to_owned();
     let mut headers = Vec::new();
-    while let Some((name, value)) = lines.next().transpose()?.as_ref().and_then(|line| line.split_once(':')) {
+    while let Some((name, value)) =
+        lines.next().transpose()?.as_ref().and_then(|line| line.split_once(':'))
+    {
         headers.push((name.to_ascii_lowercase(), value.trim().to_owned()));
     }
-    let length = headers.iter().find(|(name, _)| name == "content-length").and_then(|(_, value)| value.parse().ok());
+    let length = headers
+        .iter()
+        .find(|(name, _)| name == "content-length")
+        .and_then(|(_, value)| value.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
     Ok(Some(Incoming { path, headers, body }))
 }
 
-pub(crate) fn send(socket: &mut TcpStream, code: u16, headers: &[(String, String)], body: &str) -> io::Result<()> {
+pub(crate) fn send(
+    socket: &mut TcpStream,
+    code: u16,
+    headers: &[(String, String)],
+    body: &str,
+) -> io::Result<()> {
     let mut response = format!("HTTP/1.1 {code} Scripted\r\nContent-Length: {}\r\n", body.len());
     if !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type")) {
         response += "Content-Type: application/json\r\n";
@@ -39,7 +52,8 @@ pub(crate) fn send(socket: &mut TcpStream, code: u16, headers: &[(String, String
 }
 
 pub(crate) fn stream_head(content_type: &str) -> Vec<u8> {
-    format!("HTTP/1.1 200 OK\r\nContent-Type: {content_type}\r\nTransfer-Encoding: chunked\r\n\r\n").into_bytes()
+    format!("HTTP/1.1 200 OK\r\nContent-Type: {content_type}\r\nTransfer-Encoding: chunked\r\n\r\n")
+        .into_bytes()
 }
 
 /// Appends one chunk of a streamed body. An empty one ends the body.

@@ -9,8 +9,8 @@
 //! assert!(model.last().results()[0].contains("hello"));
 //! ```
 //!
-//! Each request takes the next turn; after the last one the answer is `say("done")`. An invalid request gets a 400
-//! and uses up no turn.
+//! Each request takes the next turn; after the last one the answer is `say("done")`. An invalid
+//! request gets a 400 and uses up no turn.
 
 mod history;
 mod http;
@@ -30,7 +30,8 @@ use serde_json::Value;
 pub use serde_json::json;
 use server::Shared;
 pub use turn::{
-    Gate, Turn, call, call_with_text, calls, cut, hang, raw, respond, say, status, stream_error, truncated,
+    Gate, Turn, call, call_with_text, calls, cut, hang, raw, respond, say, status, stream_error,
+    truncated,
 };
 
 /// The id of the one model on offer. Any other id is answered too.
@@ -98,7 +99,8 @@ impl ScriptedModel {
         self.shared.state.lock().otherwise = turn;
     }
 
-    /// Answers a path that is not a conversation's, such as `/v1/models` or `/api/show`, with this JSON.
+    /// Answers a path that is not a conversation's, such as `/v1/models` or `/api/show`, with this
+    /// JSON.
     pub fn serve(&self, path: &str, body: Value) {
         self.shared.state.lock().pages.insert(path.to_owned(), body);
     }
@@ -115,7 +117,13 @@ impl ScriptedModel {
 
     /// Why each invalid request was refused.
     pub fn refusals(&self) -> Vec<String> {
-        self.shared.state.lock().requests.iter().filter_map(|request| request.error.clone()).collect()
+        self.shared
+            .state
+            .lock()
+            .requests
+            .iter()
+            .filter_map(|request| request.error.clone())
+            .collect()
     }
 
     /// How many connections were opened.
@@ -137,7 +145,11 @@ impl ScriptedModel {
     fn wait_until(&self, what: &str, is_done: impl Fn(&server::State) -> bool) {
         let mut state = self.shared.state.lock();
         self.shared.changed.wait_while_for(&mut state, |state| !is_done(state), PATIENCE);
-        assert!(is_done(&state), "gave up waiting for {what}, after {} requests", state.requests.len());
+        assert!(
+            is_done(&state),
+            "gave up waiting for {what}, after {} requests",
+            state.requests.len()
+        );
     }
 }
 

@@ -16,8 +16,13 @@ pub enum Format {
 }
 
 impl Format {
-    pub const ALL: [Format; 5] =
-        [Format::OpenAiChat, Format::OpenAiResponses, Format::Anthropic, Format::Gemini, Format::Ollama];
+    pub const ALL: [Format; 5] = [
+        Format::OpenAiChat,
+        Format::OpenAiResponses,
+        Format::Anthropic,
+        Format::Gemini,
+        Format::Ollama,
+    ];
 
     /// The value of `PINION_PROVIDER`.
     pub fn name(self) -> &'static str {
@@ -36,7 +41,9 @@ impl Format {
             "/v1/responses" => Some(Format::OpenAiResponses),
             "/v1/messages" => Some(Format::Anthropic),
             "/api/chat" => Some(Format::Ollama),
-            _ if path.contains("/models/") && path.ends_with(":streamGenerateContent") => Some(Format::Gemini),
+            _ if path.contains("/models/") && path.ends_with(":streamGenerateContent") => {
+                Some(Format::Gemini)
+            }
             _ => None,
         }
     }
@@ -67,7 +74,10 @@ impl Request {
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.headers
+            .iter()
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
     }
 
     /// The id of the model asked for.
@@ -79,7 +89,10 @@ impl Request {
     /// All message text: the system prompt, user and assistant messages, and tool results.
     pub fn text(&self) -> String {
         self.pick(|item| match item {
-            Item::System(text) | Item::User(text) | Item::Assistant(text) | Item::Result { text, .. } => Some(text),
+            Item::System(text)
+            | Item::User(text)
+            | Item::Assistant(text)
+            | Item::Result { text, .. } => Some(text),
             _ => None,
         })
         .join("\n")
@@ -115,7 +128,10 @@ impl Request {
             Format::Gemini => &self.body["tools"][0]["functionDeclarations"],
             _ => &self.body["tools"],
         };
-        list(tools).iter().map(|tool| string(&tool.get("function").unwrap_or(tool)["name"]).to_owned()).collect()
+        list(tools)
+            .iter()
+            .map(|tool| string(&tool.get("function").unwrap_or(tool)["name"]).to_owned())
+            .collect()
     }
 
     fn pick(&self, pick: impl Fn(Item) -> Option<String>) -> Vec<String> {

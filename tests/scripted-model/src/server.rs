@@ -37,10 +37,12 @@ pub(crate) struct State {
 
 impl Shared {
     pub fn new(port: u16, turns: VecDeque<Turn>) -> Shared {
-        let described =
-            json!({"capabilities": ["completion", "tools", "vision"], "model_info": {"mock.context_length": 131_072}});
+        let described = json!({"capabilities": ["completion", "tools", "vision"], "model_info": {"mock.context_length": 131_072}});
         let pages = [
-            ("/v1/models", json!({"data": [{"id": MODEL}], "models": [{"name": format!("models/{MODEL}")}]})),
+            (
+                "/v1/models",
+                json!({"data": [{"id": MODEL}], "models": [{"name": format!("models/{MODEL}")}]}),
+            ),
             ("/api/tags", json!({"models": [{"name": MODEL}]})),
             ("/api/show", described),
         ];
@@ -85,21 +87,29 @@ impl Shared {
             let page = self.state.lock().pages.get(&incoming.path).map(Value::to_string);
             match page {
                 Some(page) => http::send(&mut socket, 200, &[], &page)?,
-                None => http::send(&mut socket, 404, &[], r#"{"error":{"message":"no such path"}}"#)?,
+                None => {
+                    http::send(&mut socket, 404, &[], r#"{"error":{"message":"no such path"}}"#)?
+                }
             }
         }
         Ok(())
     }
 
     /// Records a request, and returns it with its turn and its number.
-    fn record(&self, format: Format, Incoming { path, headers, body }: Incoming) -> (Request, Turn, usize) {
+    fn record(
+        &self,
+        format: Format,
+        Incoming { path, headers, body }: Incoming,
+    ) -> (Request, Turn, usize) {
         let size = body.len();
         let body = Arc::new(serde_json::from_slice(&body).unwrap_or(Value::Null));
         let mut request = Request { format, path, error: None, headers, body, size };
         let mut state = self.state.lock();
         request.error = validate::check(&request, &state.signed).err();
         let turn = match &request.error {
-            Some(error) => status(400, json!({"error": {"type": "invalid_request_error", "message": error}})),
+            Some(error) => {
+                status(400, json!({"error": {"type": "invalid_request_error", "message": error}}))
+            }
             None => state.turns.pop_front().unwrap_or_else(|| state.otherwise.clone()),
         };
         state.requests.push(request.clone());
@@ -120,9 +130,13 @@ impl Shared {
                 }
                 Answer::Status { code, body, headers } => http::send(socket, *code, headers, body),
                 Answer::Raw(chunks) => self.stream(socket, format, chunks, true, &Ending::Complete),
-                Answer::Reply(reply) => {
-                    self.stream(socket, format, &self.events(&request, reply, number), false, &reply.ending)
-                }
+                Answer::Reply(reply) => self.stream(
+                    socket,
+                    format,
+                    &self.events(&request, reply, number),
+                    false,
+                    &reply.ending,
+                ),
             };
         }
     }
@@ -130,11 +144,14 @@ impl Shared {
     fn events(&self, request: &Request, reply: &Reply, number: usize) -> Vec<String> {
         let mut read = request.size as u64 / 4;
         if request.format == Format::Ollama {
-            read = read.min(request.body["options"]["num_ctx"].as_u64().unwrap_or(OLLAMA_DEFAULT_WINDOW));
+            read = read
+                .min(request.body["options"]["num_ctx"].as_u64().unwrap_or(OLLAMA_DEFAULT_WINDOW));
         }
-        let written = reply.text.len() + reply.calls.iter().map(|(_, arguments)| arguments.len()).sum::<usize>();
+        let written = reply.text.len()
+            + reply.calls.iter().map(|(_, arguments)| arguments.len()).sum::<usize>();
         let (input_tokens, output_tokens) = reply.usage.unwrap_or((read, 1 + written as u64 / 4));
-        let script = Script { reply, tag: format!("{}x{number}", self.port), input_tokens, output_tokens };
+        let script =
+            Script { reply, tag: format!("{}x{number}", self.port), input_tokens, output_tokens };
         if !reply.reasoning.is_empty() {
             self.state.lock().signed.push(Signed {
                 format: request.format,
@@ -155,7 +172,8 @@ impl Shared {
         in_pieces: bool,
         ending: &Ending,
     ) -> io::Result<()> {
-        let content_type = if format == Format::Ollama { "application/x-ndjson" } else { "text/event-stream" };
+        let content_type =
+            if format == Format::Ollama { "application/x-ndjson" } else { "text/event-stream" };
         let mut pending = http::stream_head(content_type);
         for chunk in chunks.iter().map(AsRef::as_ref).filter(|chunk| !chunk.is_empty()) {
             http::push_chunk(&mut pending, chunk);

@@ -81,9 +81,15 @@ impl Script<'_> {
             let error = json!({"code": code, "message": message});
             match format {
                 Format::OpenAiChat => events.data(json!({"error": error})),
-                Format::OpenAiResponses => events.named("response.failed", json!({"response": {"error": error}})),
-                Format::Anthropic => events.named("error", json!({"error": {"type": code, "message": message}})),
-                Format::Gemini => events.line(json!({"error": {"status": code, "message": message}})),
+                Format::OpenAiResponses => {
+                    events.named("response.failed", json!({"response": {"error": error}}))
+                }
+                Format::Anthropic => {
+                    events.named("error", json!({"error": {"type": code, "message": message}}))
+                }
+                Format::Gemini => {
+                    events.line(json!({"error": {"status": code, "message": message}}))
+                }
                 Format::Ollama => events.line(json!({"error": message})),
             }
         }
@@ -97,11 +103,20 @@ impl Script<'_> {
     fn calls(&self) -> impl Iterator<Item = Call<'_>> {
         self.reply.calls.iter().enumerate().map(|(index, (name, arguments))| {
             let is_cut = self.hit_limit() && index + 1 == self.reply.calls.len();
-            Call { id: self.call_id(index), name, arguments: if is_cut { split(arguments).0 } else { arguments } }
+            Call {
+                id: self.call_id(index),
+                name,
+                arguments: if is_cut { split(arguments).0 } else { arguments },
+            }
         })
     }
 
-    fn stop(&self, limit: &'static str, with_calls: &'static str, plain: &'static str) -> &'static str {
+    fn stop(
+        &self,
+        limit: &'static str,
+        with_calls: &'static str,
+        plain: &'static str,
+    ) -> &'static str {
         match (self.hit_limit(), self.reply.calls.is_empty()) {
             (true, _) => limit,
             (false, false) => with_calls,
@@ -120,32 +135,44 @@ impl Script<'_> {
         }
         for (index, call) in self.calls().enumerate() {
             let function = json!({"name": call.name, "arguments": ""});
-            let start = json!({"index": index, "id": call.id, "type": "function", "function": function});
+            let start =
+                json!({"index": index, "id": call.id, "type": "function", "function": function});
             events.data(delta(json!({"tool_calls": [start]})));
             for half in halves(call.arguments) {
-                events.piece().data(delta(json!({"tool_calls": [{"index": index, "function": {"arguments": half}}]})));
+                events.piece().data(delta(
+                    json!({"tool_calls": [{"index": index, "function": {"arguments": half}}]}),
+                ));
             }
         }
         let reason = self.stop("length", "tool_calls", "stop");
         events.data(json!({"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}));
-        let usage = json!({"prompt_tokens": self.input_tokens, "completion_tokens": self.output_tokens});
+        let usage =
+            json!({"prompt_tokens": self.input_tokens, "completion_tokens": self.output_tokens});
         events.data(json!({"choices": [], "usage": usage}));
         events.all.push("data: [DONE]\n\n".to_owned());
     }
 
     fn responses(&self, events: &mut Events) {
-        events.named("response.created", json!({"response": {"status": "in_progress", "output": []}}));
+        events.named(
+            "response.created",
+            json!({"response": {"status": "in_progress", "output": []}}),
+        );
         let mut output = Vec::new();
         let mut item = |start: Value, kind: &str, text: &str, end: Value| {
             let index = output.len();
-            events.named("response.output_item.added", json!({"output_index": index, "item": start}));
+            events
+                .named("response.output_item.added", json!({"output_index": index, "item": start}));
             for half in halves(text) {
                 let fields = json!({"item_id": start["id"], "output_index": index, "delta": half});
                 events.piece().named(&format!("response.{kind}.delta"), fields);
             }
             let mut whole = start;
-            end.as_object().into_iter().flatten().for_each(|(key, value)| whole[key] = value.clone());
-            events.named("response.output_item.done", json!({"output_index": index, "item": whole}));
+            end.as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(key, value)| whole[key] = value.clone());
+            events
+                .named("response.output_item.done", json!({"output_index": index, "item": whole}));
             output.push(whole);
         };
         let Reply { reasoning, text, .. } = self.reply;
@@ -156,13 +183,25 @@ impl Script<'_> {
             item(start, "reasoning_summary_text", reasoning, end);
         }
         if !text.is_empty() {
-            let start = json!({"type": "message", "id": format!("msg_{}", self.tag), "role": "assistant"});
-            item(start, "output_text", text, json!({"content": [{"type": "output_text", "text": text}]}));
+            let start =
+                json!({"type": "message", "id": format!("msg_{}", self.tag), "role": "assistant"});
+            item(
+                start,
+                "output_text",
+                text,
+                json!({"content": [{"type": "output_text", "text": text}]}),
+            );
         }
         for call in self.calls() {
             let id = format!("fc_{}", call.id);
-            let start = json!({"type": "function_call", "id": id, "call_id": call.id, "name": call.name});
-            item(start, "function_call_arguments", call.arguments, json!({"arguments": call.arguments}));
+            let start =
+                json!({"type": "function_call", "id": id, "call_id": call.id, "name": call.name});
+            item(
+                start,
+                "function_call_arguments",
+                call.arguments,
+                json!({"arguments": call.arguments}),
+            );
         }
         let status = self.stop("incomplete", "completed", "completed");
         let details = self.hit_limit().then(|| json!({"reason": "max_output_tokens"}));
@@ -173,7 +212,10 @@ impl Script<'_> {
 
     fn anthropic(&self, events: &mut Events) {
         let usage = json!({"input_tokens": self.input_tokens, "output_tokens": 1});
-        events.named("message_start", json!({"message": {"role": "assistant", "content": [], "usage": usage}}));
+        events.named(
+            "message_start",
+            json!({"message": {"role": "assistant", "content": [], "usage": usage}}),
+        );
         events.named("ping", json!({}));
         let deltas = |kind: &str, key: &str, text: &str| -> Vec<Value> {
             halves(text).map(|half| json!({"type": kind, key: half})).collect()
@@ -185,7 +227,10 @@ impl Script<'_> {
             blocks.push((json!({"type": "thinking", "thinking": "", "signature": ""}), deltas));
         }
         if !self.reply.text.is_empty() {
-            blocks.push((json!({"type": "text", "text": ""}), deltas("text_delta", "text", &self.reply.text)));
+            blocks.push((
+                json!({"type": "text", "text": ""}),
+                deltas("text_delta", "text", &self.reply.text),
+            ));
         }
         for call in self.calls() {
             let block = json!({"type": "tool_use", "id": call.id, "name": call.name, "input": {}});
@@ -194,17 +239,23 @@ impl Script<'_> {
         for (index, (block, deltas)) in blocks.into_iter().enumerate() {
             events.named("content_block_start", json!({"index": index, "content_block": block}));
             for delta in deltas {
-                events.piece().named("content_block_delta", json!({"index": index, "delta": delta}));
+                events
+                    .piece()
+                    .named("content_block_delta", json!({"index": index, "delta": delta}));
             }
             events.named("content_block_stop", json!({"index": index}));
         }
         let delta = json!({"stop_reason": self.stop("max_tokens", "tool_use", "end_turn")});
-        events.named("message_delta", json!({"delta": delta, "usage": {"output_tokens": self.output_tokens}}));
+        events.named(
+            "message_delta",
+            json!({"delta": delta, "usage": {"output_tokens": self.output_tokens}}),
+        );
         events.named("message_stop", json!({}));
     }
 
     fn gemini(&self, events: &mut Events) {
-        let chunk = |part: Value| json!({"candidates": [{"content": {"role": "model", "parts": [part]}}]});
+        let chunk =
+            |part: Value| json!({"candidates": [{"content": {"role": "model", "parts": [part]}}]});
         let thinks = !self.reply.reasoning.is_empty();
         for half in halves(&self.reply.reasoning) {
             events.piece().data(chunk(json!({"text": half, "thought": true})));
@@ -213,7 +264,8 @@ impl Script<'_> {
             events.piece().data(chunk(json!({"text": half})));
         }
         for (index, call) in self.calls().enumerate() {
-            let mut part = json!({"functionCall": {"name": call.name, "args": whole_arguments(&call)}});
+            let mut part =
+                json!({"functionCall": {"name": call.name, "args": whole_arguments(&call)}});
             // Older models, which do not think, give no ids either.
             if thinks {
                 part["functionCall"]["id"] = call.id.into();
@@ -231,15 +283,20 @@ impl Script<'_> {
     fn ollama(&self, events: &mut Events) {
         let line = |message: Value| json!({"message": message, "done": false});
         for half in halves(&self.reply.reasoning) {
-            events.piece().line(line(json!({"role": "assistant", "content": "", "thinking": half})));
+            events
+                .piece()
+                .line(line(json!({"role": "assistant", "content": "", "thinking": half})));
         }
         for half in halves(&self.reply.text) {
             events.piece().line(line(json!({"role": "assistant", "content": half})));
         }
         for (index, call) in self.calls().enumerate() {
-            let function = json!({"index": index, "name": call.name, "arguments": whole_arguments(&call)});
+            let function =
+                json!({"index": index, "name": call.name, "arguments": whole_arguments(&call)});
             let calls = json!([{"id": call.id, "function": function}]);
-            events.piece().line(line(json!({"role": "assistant", "content": "", "tool_calls": calls})));
+            events
+                .piece()
+                .line(line(json!({"role": "assistant", "content": "", "tool_calls": calls})));
         }
         events.line(json!({
             "message": {"role": "assistant", "content": ""},

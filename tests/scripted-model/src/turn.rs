@@ -57,7 +57,10 @@ pub fn call(name: &str, arguments: Value) -> Turn {
 
 /// A call whose arguments are exactly this text, which need not be JSON.
 pub fn call_with_text(name: &str, arguments: &str) -> Turn {
-    Turn::new(Answer::Reply(Reply { calls: vec![(name.to_owned(), arguments.to_owned())], ..Reply::default() }))
+    Turn::new(Answer::Reply(Reply {
+        calls: vec![(name.to_owned(), arguments.to_owned())],
+        ..Reply::default()
+    }))
 }
 
 /// Several calls, and any [`say`] text, in one reply.
@@ -111,7 +114,8 @@ impl Turn {
         Turn { answer, gate: None }
     }
 
-    /// Reasons before replying. The reasoning is signed, and demanded back with the results of the reply's calls.
+    /// Reasons before replying. The reasoning is signed, and demanded back with the results of the
+    /// reply's calls.
     pub fn thinking(mut self, reasoning: &str) -> Turn {
         self.reply().reasoning = reasoning.to_owned();
         self
@@ -125,7 +129,9 @@ impl Turn {
 
     /// Adds a header to a [`status`] turn.
     pub fn header(mut self, name: &str, value: &str) -> Turn {
-        let Answer::Status { headers, .. } = &mut self.answer else { panic!("only a status turn takes headers") };
+        let Answer::Status { headers, .. } = &mut self.answer else {
+            panic!("only a status turn takes headers")
+        };
         headers.push((name.to_owned(), value.to_owned()));
         self
     }
@@ -141,7 +147,9 @@ impl Turn {
     }
 
     fn reply(&mut self) -> &mut Reply {
-        let Answer::Reply(reply) = &mut self.answer else { panic!("expected a turn made by say, call or calls") };
+        let Answer::Reply(reply) = &mut self.answer else {
+            panic!("expected a turn made by say, call or calls")
+        };
         reply
     }
 }

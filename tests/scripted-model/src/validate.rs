@@ -68,7 +68,8 @@ fn known_fields(format: Format, body: &Value) -> Verdict {
 }
 
 fn is_identifier(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+    !text.is_empty()
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
 }
 
 fn tools(request: &Request) -> Verdict {
@@ -79,7 +80,8 @@ fn tools(request: &Request) -> Verdict {
         require(is_identifier(&name) && name.len() <= 64, &format!("invalid tool name: {name:?}"))?;
         require(seen.insert(name), "tool names must be unique")?;
     }
-    let declared = if request.format == Format::Gemini { &tools[0]["functionDeclarations"] } else { tools };
+    let declared =
+        if request.format == Format::Gemini { &tools[0]["functionDeclarations"] } else { tools };
     for tool in list(declared).iter().filter(|tool| tool["type"] != "custom") {
         let schema = match request.format {
             Format::OpenAiChat | Format::Ollama => &tool["function"]["parameters"],
@@ -87,11 +89,18 @@ fn tools(request: &Request) -> Verdict {
             Format::Anthropic => &tool["input_schema"],
             Format::Gemini => &tool["parametersJsonSchema"],
         };
-        require(schema["type"] == "object" && schema["properties"].is_object(), "a schema must describe an object")?;
-        let is_combined = ["anyOf", "oneOf", "allOf"].iter().any(|keyword| schema.get(keyword).is_some());
+        require(
+            schema["type"] == "object" && schema["properties"].is_object(),
+            "a schema must describe an object",
+        )?;
+        let is_combined =
+            ["anyOf", "oneOf", "allOf"].iter().any(|keyword| schema.get(keyword).is_some());
         require(!is_combined, "a schema must not have anyOf, oneOf or allOf at the top level")?;
         let is_strict = request.format == Format::OpenAiResponses && tool["strict"] != false;
-        require(!is_strict || schema["additionalProperties"] == false, "a strict schema must be closed")?;
+        require(
+            !is_strict || schema["additionalProperties"] == false,
+            "a strict schema must be closed",
+        )?;
     }
     Ok(())
 }
@@ -102,14 +111,26 @@ fn is_json_object(text: &Value) -> bool {
 
 fn chat_message(message: &Value) -> Verdict {
     let calls = list(&message["tool_calls"]);
-    require(message.get("tool_calls").is_none() || !calls.is_empty(), "tool_calls must not be an empty list")?;
+    require(
+        message.get("tool_calls").is_none() || !calls.is_empty(),
+        "tool_calls must not be an empty list",
+    )?;
     for call in calls {
-        require(call["type"] == "function" && !string(&call["id"]).is_empty(), "a call needs a type and an id")?;
+        require(
+            call["type"] == "function" && !string(&call["id"]).is_empty(),
+            "a call needs a type and an id",
+        )?;
         require(string(&call["id"]).len() <= 40, "a call's id may have 40 characters at most")?;
-        require(is_json_object(&call["function"]["arguments"]), "arguments must be the text of a JSON object")?;
+        require(
+            is_json_object(&call["function"]["arguments"]),
+            "arguments must be the text of a JSON object",
+        )?;
     }
     match string(&message["role"]) {
-        "assistant" => require(!calls.is_empty() || !string(&message["content"]).is_empty(), "empty assistant message"),
+        "assistant" => require(
+            !calls.is_empty() || !string(&message["content"]).is_empty(),
+            "empty assistant message",
+        ),
         "tool" => {
             let is_text = list(&message["content"]).iter().all(|part| part["type"] == "text");
             require(is_text && !message["content"].is_null(), "a tool message holds text only")
@@ -121,13 +142,21 @@ fn chat_message(message: &Value) -> Verdict {
 
 fn responses_item(item: &Value) -> Verdict {
     match string(&item["type"]) {
-        "function_call" => require(is_json_object(&item["arguments"]), "arguments must be the text of a JSON object"),
+        "function_call" => require(
+            is_json_object(&item["arguments"]),
+            "arguments must be the text of a JSON object",
+        ),
         "custom_tool_call" => require(item["input"].is_string(), "input is required"),
-        "function_call_output" | "custom_tool_call_output" => require(!item["output"].is_null(), "output is required"),
-        "reasoning" => require(item["encrypted_content"].is_string(), "Item with that id not found"),
+        "function_call_output" | "custom_tool_call_output" => {
+            require(!item["output"].is_null(), "output is required")
+        }
+        "reasoning" => {
+            require(item["encrypted_content"].is_string(), "Item with that id not found")
+        }
         _ => {
             let wanted = if item["role"] == "assistant" { "output_" } else { "input_" };
-            let fits = list(&item["content"]).iter().all(|part| string(&part["type"]).starts_with(wanted));
+            let fits =
+                list(&item["content"]).iter().all(|part| string(&part["type"]).starts_with(wanted));
             require(fits, "a content part has the wrong type for its role")
         }
     }
@@ -135,21 +164,42 @@ fn responses_item(item: &Value) -> Verdict {
 
 fn anthropic(request: &Request, messages: &[Value]) -> Verdict {
     let body = request.body();
-    require(request.header("anthropic-version").is_some(), "anthropic-version: header is required")?;
-    require(body["max_tokens"].as_u64().is_some_and(|tokens| tokens > 0), "max_tokens: Field required")?;
+    require(
+        request.header("anthropic-version").is_some(),
+        "anthropic-version: header is required",
+    )?;
+    require(
+        body["max_tokens"].as_u64().is_some_and(|tokens| tokens > 0),
+        "max_tokens: Field required",
+    )?;
     require(messages[0]["role"] == "user", "the first message must use the user role")?;
-    require(messages[messages.len() - 1]["role"] == "user", "This model does not support assistant message prefill")?;
-    let mut marks = list(&body["system"]).iter().filter(|block| block.get("cache_control").is_some()).count();
+    require(
+        messages[messages.len() - 1]["role"] == "user",
+        "This model does not support assistant message prefill",
+    )?;
+    let mut marks =
+        list(&body["system"]).iter().filter(|block| block.get("cache_control").is_some()).count();
     for message in messages {
         let blocks = list(&message["content"]);
-        require(!blocks.is_empty() || !string(&message["content"]).is_empty(), "messages must have non-empty content")?;
+        require(
+            !blocks.is_empty() || !string(&message["content"]).is_empty(),
+            "messages must have non-empty content",
+        )?;
         for block in blocks {
             marks += usize::from(block.get("cache_control").is_some());
             match string(&block["type"]) {
-                "text" => require(!string(&block["text"]).trim().is_empty(), "text blocks must be non-empty")?,
-                "thinking" => require(block["signature"].is_string(), "thinking.signature: Field required")?,
+                "text" => require(
+                    !string(&block["text"]).trim().is_empty(),
+                    "text blocks must be non-empty",
+                )?,
+                "thinking" => {
+                    require(block["signature"].is_string(), "thinking.signature: Field required")?
+                }
                 "tool_use" => {
-                    require(is_identifier(string(&block["id"])), "tool_use.id: should match [a-zA-Z0-9_-]+")?;
+                    require(
+                        is_identifier(string(&block["id"])),
+                        "tool_use.id: should match [a-zA-Z0-9_-]+",
+                    )?;
                     require(block["input"].is_object(), "tool_use.input: should be a dictionary")?;
                 }
                 _ => {}
@@ -160,18 +210,25 @@ fn anthropic(request: &Request, messages: &[Value]) -> Verdict {
 }
 
 fn gemini_content(content: &Value) -> Verdict {
-    require(content["role"] == "user" || content["role"] == "model", "Please use a valid role: user, model")?;
+    require(
+        content["role"] == "user" || content["role"] == "model",
+        "Please use a valid role: user, model",
+    )?;
     let parts = list(&content["parts"]);
     require(!parts.is_empty(), "contents.parts must not be empty")?;
     let mut calls = parts.iter().filter_map(|part| part.get("functionCall"));
     require(calls.all(|call| call["args"].is_object()), "functionCall.args must be an object")?;
     let first_call = parts.iter().find(|part| part.get("functionCall").is_some());
-    require(first_call.is_none_or(|part| part["thoughtSignature"].is_string()), "a call is missing a thought signature")
+    require(
+        first_call.is_none_or(|part| part["thoughtSignature"].is_string()),
+        "a call is missing a thought signature",
+    )
 }
 
 fn ollama_message(message: &Value) -> Verdict {
     require(message["content"].is_string(), "cannot unmarshal content into a string")?;
-    let are_objects = list(&message["tool_calls"]).iter().all(|call| call["function"]["arguments"].is_object());
+    let are_objects =
+        list(&message["tool_calls"]).iter().all(|call| call["function"]["arguments"].is_object());
     require(are_objects, "cannot unmarshal arguments into an object")
 }
 
@@ -182,12 +239,21 @@ fn pairing(format: Format, items: &[Item]) -> Verdict {
     for item in items {
         match item {
             Item::Call { id, name } => {
-                require(ids_are_optional || seen.insert(id), &format!("tool call id {id} is used twice"))?;
+                require(
+                    ids_are_optional || seen.insert(id),
+                    &format!("tool call id {id} is used twice"),
+                )?;
                 waiting.push((id, name));
             }
             Item::Result { id, name, .. } => {
-                let answered = waiting.iter().position(|call| call.0 == id && (!ids_are_optional || call.1 == name));
-                waiting.remove(answered.ok_or_else(|| format!("tool result {id} {name} answers no open tool call"))?);
+                let answered = waiting
+                    .iter()
+                    .position(|call| call.0 == id && (!ids_are_optional || call.1 == name));
+                waiting.remove(
+                    answered.ok_or_else(|| {
+                        format!("tool result {id} {name} answers no open tool call")
+                    })?,
+                );
             }
             Item::User(_) if !waiting.is_empty() => break,
             _ => {}
@@ -198,23 +264,33 @@ fn pairing(format: Format, items: &[Item]) -> Verdict {
 
 fn signatures(format: Format, items: &[Item], signed: &[Signed]) -> Verdict {
     let signed = || signed.iter().filter(|signed| signed.format == format);
-    let has_signature = |wanted: &str| items.iter().any(|item| matches!(item, Item::Signature(sent) if sent == wanted));
-    let has_reasoning = |wanted: &str| items.iter().any(|item| matches!(item, Item::Reasoning(sent) if sent == wanted));
+    let has_signature = |wanted: &str| {
+        items.iter().any(|item| matches!(item, Item::Signature(sent) if sent == wanted))
+    };
+    let has_reasoning = |wanted: &str| {
+        items.iter().any(|item| matches!(item, Item::Reasoning(sent) if sent == wanted))
+    };
     let turn_start = items.iter().rposition(|item| matches!(item, Item::User(_))).unwrap_or(0);
     for (position, item) in items.iter().enumerate() {
         match item {
             Item::Signature(sent) => {
-                let is_ours = sent == GEMINI_PLACEHOLDER || signed().any(|signed| signed.signature == *sent);
+                let is_ours =
+                    sent == GEMINI_PLACEHOLDER || signed().any(|signed| signed.signature == *sent);
                 require(is_ours, "Invalid `signature` in `thinking` block")?;
             }
             Item::Call { id, .. } if position > turn_start => {
-                let Some(owed) = signed().find(|signed| signed.call_id.as_ref() == Some(id)) else { continue };
+                let Some(owed) = signed().find(|signed| signed.call_id.as_ref() == Some(id)) else {
+                    continue;
+                };
                 let is_returned = match format {
                     Format::OpenAiChat | Format::Ollama => has_reasoning(&owed.reasoning),
                     Format::Gemini => has_signature(&owed.signature),
                     _ => has_signature(&owed.signature) && has_reasoning(&owed.reasoning),
                 };
-                require(is_returned, &format!("the reasoning that came with call {id} must be passed back"))?;
+                require(
+                    is_returned,
+                    &format!("the reasoning that came with call {id} must be passed back"),
+                )?;
             }
             _ => {}
         }

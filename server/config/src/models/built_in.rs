@@ -1,4 +1,5 @@
-//! The built-in model: `pinion-local`, started when it is first asked. It ends when its standard input closes.
+//! The built-in model: `pinion-local`, started when it is first asked. It ends when its standard
+//! input closes.
 
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -6,8 +7,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use pinion_model::{
-    Api, Backend, Endpoint, ErrorKind, Format, Message, Model, ModelError, ModelInfo, OnProgress, Prices, Progress,
-    Provider, Reply, Request, Settings,
+    Api, Backend, Endpoint, ErrorKind, Format, Message, Model, ModelError, ModelInfo, OnProgress,
+    Prices, Progress, Provider, Reply, Request, Settings,
 };
 use serde::Deserialize;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -79,10 +80,17 @@ impl BuiltIn {
         key_variables: Vec<String>,
     ) -> Result<Model, ModelError> {
         program()?;
-        Ok(Model::new(info(provider), Arc::new(Caller { server: Arc::clone(self), settings, key_variables })))
+        Ok(Model::new(
+            info(provider),
+            Arc::new(Caller { server: Arc::clone(self), settings, key_variables }),
+        ))
     }
 
-    async fn provider(&self, key_variables: &[String], on: OnProgress<'_>) -> Result<Arc<Provider>, ModelError> {
+    async fn provider(
+        &self,
+        key_variables: &[String],
+        on: OnProgress<'_>,
+    ) -> Result<Arc<Provider>, ModelError> {
         let mut running = self.running.lock().await;
         if let Some((child, provider)) = &mut *running
             && matches!(child.try_wait(), Ok(None))
@@ -93,9 +101,17 @@ impl BuiltIn {
     }
 
     /// Dropping this future ends the process. A download goes on from where it was the next time.
-    async fn start(&self, key_variables: &[String], on: OnProgress<'_>) -> Result<(Child, Arc<Provider>), ModelError> {
-        let failed =
-            |why: &str| ModelError::new(ErrorKind::Unreachable, format!("The built-in model did not start: {why}"));
+    async fn start(
+        &self,
+        key_variables: &[String],
+        on: OnProgress<'_>,
+    ) -> Result<(Child, Arc<Provider>), ModelError> {
+        let failed = |why: &str| {
+            ModelError::new(
+                ErrorKind::Unreachable,
+                format!("The built-in model did not start: {why}"),
+            )
+        };
         let mut command = Command::new(program()?);
         command.arg("serve").arg("--dir").arg(&self.weights).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -113,24 +129,36 @@ impl BuiltIn {
                 Ok(Report::Progress { message }) => on(Progress::Status(message)),
                 Ok(Report::Error { message }) => return Err(failed(&message)),
                 Ok(Report::Ready { url, token }) => {
-                    let endpoint =
-                        Endpoint { key: Some(token), ..Endpoint::new("The built-in model", Format::OpenaiChat, &url) };
+                    let endpoint = Endpoint {
+                        key: Some(token),
+                        ..Endpoint::new("The built-in model", Format::OpenaiChat, &url)
+                    };
                     return Ok((child, Arc::new(Provider::new(endpoint)?)));
                 }
                 Err(_) => {}
             }
         }
-        Err(failed("it ended without saying why, perhaps for lack of memory. Run `pinion-local prepare` to see more."))
+        Err(failed(
+            "it ended without saying why, perhaps for lack of memory. Run `pinion-local prepare` to see more.",
+        ))
     }
 }
 
 #[async_trait]
 impl Backend for Caller {
-    async fn reply(&self, info: &ModelInfo, request: &Request<'_>, on: OnProgress<'_>) -> Result<Reply, ModelError> {
+    async fn reply(
+        &self,
+        info: &ModelInfo,
+        request: &Request<'_>,
+        on: OnProgress<'_>,
+    ) -> Result<Reply, ModelError> {
         let provider = self.server.provider(&self.key_variables, on).await?;
-        // Its first answer is its likeliest. Told that it is wrong, it only repeats itself unless it samples.
-        let has_answered = request.messages.iter().any(|message| matches!(message, Message::Assistant(_)));
-        let temperature = self.settings.temperature.or(has_answered.then_some(SECOND_TRY_TEMPERATURE));
+        // Its first answer is its likeliest. Told that it is wrong, it only repeats itself unless
+        // it samples.
+        let has_answered =
+            request.messages.iter().any(|message| matches!(message, Message::Assistant(_)));
+        let temperature =
+            self.settings.temperature.or(has_answered.then_some(SECOND_TRY_TEMPERATURE));
         Api::new(provider, Settings { temperature, ..self.settings }).reply(info, request, on).await
     }
 }

@@ -1,4 +1,5 @@
-//! Decides which model a turn gets: the one named, the one routed to, or the first that can be found.
+//! Decides which model a turn gets: the one named, the one routed to, or the first that can be
+//! found.
 
 use std::time::Duration;
 
@@ -41,7 +42,9 @@ impl Models {
         }
         match with_capability(config, &main.info().provider, wanted) {
             Some((provider, id)) => self.make(config, &self.source(config, provider)?, id).await,
-            None if routed.is_some() && !USUAL_CAPABILITIES.contains(&wanted) => self.named(config, wanted).await,
+            None if routed.is_some() && !USUAL_CAPABILITIES.contains(&wanted) => {
+                self.named(config, wanted).await
+            }
             None => Ok(main),
         }
     }
@@ -49,7 +52,9 @@ impl Models {
     /// The config's `fallbackModel`, unless that is `current` or can't be set up.
     pub async fn fallback(&self, config: &Config, current: &Model) -> Option<Model> {
         let model = self.named(config, config.fallback_model.as_deref()?).await;
-        let model = model.inspect_err(|error| tracing::warn!("`fallbackModel` can't be used: {error}")).ok()?;
+        let model = model
+            .inspect_err(|error| tracing::warn!("`fallbackModel` can't be used: {error}"))
+            .ok()?;
         (model.info().qualified_id() != current.info().qualified_id()).then_some(model)
     }
 
@@ -58,20 +63,32 @@ impl Models {
         let of_environment = self.provider_of_environment();
         let (prefix, rest) = name.split_once('/').unwrap_or((name, ""));
         let is_usable = |preset: &Preset| preset.is_local || self.has_key(preset);
-        let listing = || config.providers.iter().find(|(_, entry)| entry.models.iter().any(|model| model.id == name));
+        let listing = || {
+            config
+                .providers
+                .iter()
+                .find(|(_, entry)| entry.models.iter().any(|model| model.id == name))
+        };
         let (provider, id) = match of_environment {
             Some(provider)
-                if self.environment.get("PINION_MODEL") == Some(name) && !config.providers.contains_key(prefix) =>
+                if self.environment.get("PINION_MODEL") == Some(name)
+                    && !config.providers.contains_key(prefix) =>
             {
                 (provider, name)
             }
-            _ if of_environment == Some(prefix) || config.providers.contains_key(prefix) => (prefix, rest),
+            _ if of_environment == Some(prefix) || config.providers.contains_key(prefix) => {
+                (prefix, rest)
+            }
             _ if let Some((provider, _)) = listing() => (provider.as_str(), name),
-            _ if matches!(prefix, BUILT_IN | EDITOR) || catalog::preset(prefix).is_some_and(is_usable) => {
+            _ if matches!(prefix, BUILT_IN | EDITOR)
+                || catalog::preset(prefix).is_some_and(is_usable) =>
+            {
                 (prefix, rest)
             }
             Some(provider) => (provider, name),
-            None if catalog::preset(prefix).is_some() || format_named(prefix).is_some() => (prefix, rest),
+            None if catalog::preset(prefix).is_some() || format_named(prefix).is_some() => {
+                (prefix, rest)
+            }
             None => return self.bare(config, name).await,
         };
         let source = self.source(config, provider)?;
@@ -83,20 +100,31 @@ impl Models {
     async fn bare(&self, config: &Config, id: &str) -> Result<Model, ModelError> {
         let vendor = self.vendor_of(id);
         let main = config.model.as_deref().and_then(|name| Some(name.split_once('/')?.0));
-        let main = main.filter(|name| config.providers.contains_key(*name) || catalog::preset(name).is_some());
-        let mut provider = vendor.filter(|vendor| self.has_key(vendor)).map(|vendor| vendor.name.as_str()).or(main);
+        let main = main
+            .filter(|name| config.providers.contains_key(*name) || catalog::preset(name).is_some());
+        let mut provider = vendor
+            .filter(|vendor| self.has_key(vendor))
+            .map(|vendor| vendor.name.as_str())
+            .or(main);
         if provider.is_none() {
             let has_it = |(_, ids): &(_, Vec<String>)| {
                 ids.iter().any(|listed| listed.trim_end_matches(":latest") == id || listed == id)
             };
-            provider = self.running().await.into_iter().find(has_it).map(|(preset, _)| preset.name.as_str());
+            provider = self
+                .running()
+                .await
+                .into_iter()
+                .find(has_it)
+                .map(|(preset, _)| preset.name.as_str());
         }
         let candidates = self.candidates(config);
         let only = candidates.first().copied().filter(|_| candidates.len() == 1);
         let provider = provider.or(only).or(vendor.map(|vendor| vendor.name.as_str()));
-        // With a slash, it is more likely a misspelt provider, except where ids are written that way.
-        let is_plausible =
-            |provider: &&str| !id.contains('/') || *provider == "openrouter" || DISCOVERED.contains(provider);
+        // With a slash, it is more likely a misspelt provider, except where ids are written that
+        // way.
+        let is_plausible = |provider: &&str| {
+            !id.contains('/') || *provider == "openrouter" || DISCOVERED.contains(provider)
+        };
         let provider = provider.filter(is_plausible).ok_or_else(|| {
             misconfigured(format!(
                 "No provider has the model {id:?}. Write it as PROVIDER/ID; `pinion models` lists them."
@@ -107,11 +135,12 @@ impl Models {
 
     /// The vendor whose ids start like this one.
     fn vendor_of(&self, id: &str) -> Option<&'static Preset> {
-        let family = |id: &str| id.chars().take_while(char::is_ascii_alphabetic).collect::<String>();
+        let family =
+            |id: &str| id.chars().take_while(char::is_ascii_alphabetic).collect::<String>();
         let is_hosted = !id.contains(['/', ':']);
-        catalog::presets()
-            .iter()
-            .find(|preset| is_hosted && preset.models.iter().any(|model| family(&model.id) == family(id)))
+        catalog::presets().iter().find(|preset| {
+            is_hosted && preset.models.iter().any(|model| family(&model.id) == family(id))
+        })
     }
 
     /// The providers that the user has set up in any way, the preferred first.
@@ -122,7 +151,10 @@ impl Models {
                 || preset.key_variables.iter().any(|name| self.environment.get(name).is_some())
         };
         let vendors = catalog::presets().iter().filter(|preset| !preset.is_local).filter(has_key);
-        let all = self.provider_of_environment().into_iter().chain(config.providers.keys().map(String::as_str));
+        let all = self
+            .provider_of_environment()
+            .into_iter()
+            .chain(config.providers.keys().map(String::as_str));
         let mut names = Vec::new();
         for name in all.chain(vendors.map(|preset| preset.name.as_str())) {
             if !names.contains(&name) {
@@ -137,7 +169,11 @@ impl Models {
             Some(name) => *name,
             None => {
                 self.keys.providers().map_err(|error| misconfigured(format!("{error}.")))?;
-                self.running().await.first().map(|(preset, _)| preset.name.as_str()).ok_or_else(no_model)?
+                self.running()
+                    .await
+                    .first()
+                    .map(|(preset, _)| preset.name.as_str())
+                    .ok_or_else(no_model)?
             }
         };
         let source = self.source(config, name)?;
@@ -148,8 +184,11 @@ impl Models {
     pub(super) async fn running(&self) -> Vec<(&'static Preset, Vec<String>)> {
         let probe = |name: &'static str| async move {
             let unconfigured = Config::default();
-            let Route::Api(provider) = self.source(&unconfigured, name).ok()?.route else { return None };
-            let listed = tokio::time::timeout(DISCOVERY_TIMEOUT, provider.list_models()).await.ok()?.ok()?;
+            let Route::Api(provider) = self.source(&unconfigured, name).ok()?.route else {
+                return None;
+            };
+            let listed =
+                tokio::time::timeout(DISCOVERY_TIMEOUT, provider.list_models()).await.ok()?.ok()?;
             let ids: Vec<_> = listed.into_iter().map(|model| model.id).collect();
             catalog::preset(name).filter(|_| !ids.is_empty()).map(|preset| (preset, ids))
         };
@@ -176,27 +215,43 @@ impl Models {
         })?;
         if provider.endpoint().format == Format::Ollama {
             for model in listed.iter().take(MOST_EXAMINED) {
-                if provider.describe(&model.id).await.is_ok_and(|facts| facts.tools != Some(false)) {
+                if provider.describe(&model.id).await.is_ok_and(|facts| facts.tools != Some(false))
+                {
                     return Ok(model.id.clone());
                 }
             }
         }
         let known = listed.iter().find(|model| catalog::known_model(&model.id).is_some());
-        let chosen =
-            known.or(listed.first()).ok_or_else(|| misconfigured(format!("`{name}` lists no models. {ask}")))?;
+        let chosen = known
+            .or(listed.first())
+            .ok_or_else(|| misconfigured(format!("`{name}` lists no models. {ask}")))?;
         Ok(chosen.id.clone())
     }
 }
 
-/// The provider and id of a model with this capability, from the main model's provider if it has one.
-fn with_capability<'a>(config: &'a Config, main: &'a str, wanted: &str) -> Option<(&'a str, &'a str)> {
+/// The provider and id of a model with this capability, from the main model's provider if it has
+/// one.
+fn with_capability<'a>(
+    config: &'a Config,
+    main: &'a str,
+    wanted: &str,
+) -> Option<(&'a str, &'a str)> {
     let has = |capabilities: &[String]| capabilities.iter().any(|capability| capability == wanted);
     let configured =
-        config.providers.get_key_value(main).into_iter().chain(&config.providers).find_map(|(name, entry)| {
-            Some((name.as_str(), entry.models.iter().find(|model| has(&model.capabilities))?.id.as_str()))
-        });
-    configured
-        .or_else(|| Some((main, &catalog::preset(main)?.models.iter().find(|model| has(&model.capabilities))?.id)))
+        config.providers.get_key_value(main).into_iter().chain(&config.providers).find_map(
+            |(name, entry)| {
+                Some((
+                    name.as_str(),
+                    entry.models.iter().find(|model| has(&model.capabilities))?.id.as_str(),
+                ))
+            },
+        );
+    configured.or_else(|| {
+        Some((
+            main,
+            &catalog::preset(main)?.models.iter().find(|model| has(&model.capabilities))?.id,
+        ))
+    })
 }
 
 fn no_model() -> ModelError {

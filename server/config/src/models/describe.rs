@@ -4,20 +4,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pinion_model::{
-    Api, Dialect, Effort, Endpoint, Format, Listed, Model, ModelError, ModelInfo, Prices, Provider, RetryPolicy,
-    Settings, catalog,
+    Api, Dialect, Effort, Endpoint, Format, Listed, Model, ModelError, ModelInfo, Prices, Provider,
+    RetryPolicy, Settings, catalog,
 };
 
 use super::source::{Route, Source};
 use super::{Models, built_in, misconfigured};
 use crate::settings::{Config, ModelConfig, ReasoningEffort};
 
-/// What Ollama advises for coding agents. Memory grows with it, so a model's own maximum is not asked for.
+/// What Ollama advises for coding agents. Memory grows with it, so a model's own maximum is not
+/// asked for.
 const OLLAMA_WINDOW: u64 = 65_536;
 /// For a local server that does not say.
 const LOCAL_WINDOW: u64 = 32_768;
 
-/// All that a model was made from. While it is the same, the model is kept with what it has learned of its server.
+/// All that a model was made from. While it is the same, the model is kept with what it has learned
+/// of its server.
 #[derive(PartialEq)]
 pub(super) struct Recipe {
     endpoint: Endpoint,
@@ -26,25 +28,38 @@ pub(super) struct Recipe {
 }
 
 impl Models {
-    pub(super) async fn make(&self, config: &Config, source: &Source<'_>, id: &str) -> Result<Model, ModelError> {
+    pub(super) async fn make(
+        &self,
+        config: &Config,
+        source: &Source<'_>,
+        id: &str,
+    ) -> Result<Model, ModelError> {
         let mut entry = source.entry(id);
         entry.context_window = self.window_of_environment()?.or(entry.context_window);
         let settings = settings(config, &entry);
         let provider = match &source.route {
             Route::Api(provider) => provider,
-            Route::BuiltIn => return self.built_in.model(&source.name, settings, self.key_variables(config)),
+            Route::BuiltIn => {
+                return self.built_in.model(&source.name, settings, self.key_variables(config));
+            }
             Route::Editor => return self.relays.model(id),
         };
         let recipe = Recipe { endpoint: provider.endpoint().clone(), entry, settings };
-        if let Some((_, model)) = self.made.lock().iter().find(|(made_from, _)| *made_from == recipe) {
+        if let Some((_, model)) =
+            self.made.lock().iter().find(|(made_from, _)| *made_from == recipe)
+        {
             return Ok(model.clone());
         }
-        let asks = recipe.entry.context_window.is_none() || provider.endpoint().dialect == Dialect::OpenRouter;
+        let asks = recipe.entry.context_window.is_none()
+            || provider.endpoint().dialect == Dialect::OpenRouter;
         let facts = if asks { provider.describe(id).await } else { Ok(Listed::default()) };
         let info = source.info(&recipe.entry, facts.as_ref().unwrap_or(&Listed::default()));
         let model = Model::new(info, Arc::new(Api::new(Arc::clone(provider), settings)));
-        // A server that did not answer, or that has yet to load the model, is asked again next time.
-        if facts.is_ok_and(|facts| facts.context_window.is_some() || provider.endpoint().dialect != Dialect::LmStudio) {
+        // A server that did not answer, or that has yet to load the model, is asked again next
+        // time.
+        if facts.is_ok_and(|facts| {
+            facts.context_window.is_some() || provider.endpoint().dialect != Dialect::LmStudio
+        }) {
             let mut made = self.made.lock();
             made.retain(|(_, old)| old.info().qualified_id() != model.info().qualified_id());
             made.push((recipe, model.clone()));
@@ -92,7 +107,11 @@ impl Source<'_> {
                 .or(info.max_output_tokens.map(|tokens| tokens.min(context_window.div_ceil(4)))),
             tools: entry.tools.unwrap_or(info.tools),
             vision: entry.vision.unwrap_or(info.vision),
-            capabilities: if entry.capabilities.is_empty() { info.capabilities } else { entry.capabilities.clone() },
+            capabilities: if entry.capabilities.is_empty() {
+                info.capabilities
+            } else {
+                entry.capabilities.clone()
+            },
             prices: prices.or(info.prices),
             ..info
         }
@@ -128,5 +147,10 @@ fn settings(config: &Config, entry: &ModelConfig) -> Settings {
         retry_delay: config.http.retry_delay.map_or(usual.retry_delay, Duration::from_millis),
         idle_timeout: config.http.idle_timeout.map(Duration::from_millis),
     };
-    Settings { temperature: entry.temperature, effort, reasons: catalog::reasons(&entry.id), patience }
+    Settings {
+        temperature: entry.temperature,
+        effort,
+        reasons: catalog::reasons(&entry.id),
+        patience,
+    }
 }

@@ -7,7 +7,8 @@ use pinion_model::catalog;
 use crate::settings::Config;
 
 /// Keys of vendors' own tools, which Pinion does not read and a command has no need of either.
-const OTHER_KEY_VARIABLES: [&str; 3] = ["PINION_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_ADMIN_KEY"];
+const OTHER_KEY_VARIABLES: [&str; 3] =
+    ["PINION_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_ADMIN_KEY"];
 /// A shorter key may be a placeholder such as `lm-studio`, which is also a folder in `PATH`.
 const UNMISTAKABLE_KEY_BYTES: usize = 16;
 
@@ -28,9 +29,16 @@ impl Environment {
     /// The variables that hold one of the keys, alone or inside a header or an address.
     pub fn holding(&self, keys: &[String]) -> impl Iterator<Item = String> {
         let holds = |value: &str, key: &String| {
-            if key.len() < UNMISTAKABLE_KEY_BYTES { value.trim() == key } else { value.contains(key) }
+            if key.len() < UNMISTAKABLE_KEY_BYTES {
+                value.trim() == key
+            } else {
+                value.contains(key)
+            }
         };
-        self.0.iter().filter(move |(_, value)| keys.iter().any(|key| holds(value, key))).map(|(name, _)| name.clone())
+        self.0
+            .iter()
+            .filter(move |(_, value)| keys.iter().any(|key| holds(value, key)))
+            .map(|(name, _)| name.clone())
     }
 }
 
@@ -46,7 +54,8 @@ fn folded(name: &str) -> String {
 
 /// The variables that are meant for a model's key.
 pub(super) fn names_for_keys(config: &Config) -> Vec<String> {
-    let of_presets = catalog::presets().iter().flat_map(|preset| preset.key_variables.iter().cloned());
+    let of_presets =
+        catalog::presets().iter().flat_map(|preset| preset.key_variables.iter().cloned());
     let of_config = config.providers.values().filter_map(|provider| provider.api_key_env.clone());
     OTHER_KEY_VARIABLES.map(str::to_owned).into_iter().chain(of_presets).chain(of_config).collect()
 }

@@ -35,7 +35,8 @@ mod native {
     }
 }
 
-/// Linking the Secret Service would cost every Linux user a D-Bus client, and servers have no keyring anyway.
+/// Linking the Secret Service would cost every Linux user a D-Bus client, and servers have no
+/// keyring anyway.
 #[cfg(not(any(target_os = "macos", windows)))]
 mod secret_tool {
     use std::io::{self, Write};
@@ -64,7 +65,8 @@ mod secret_tool {
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()?;
-        let written = child.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(input.as_bytes()));
+        let written =
+            child.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(input.as_bytes()));
         let output = child.wait_with_output()?;
         if !output.status.success() {
             return Err(io::Error::other("secret-tool failed"));

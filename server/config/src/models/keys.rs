@@ -13,7 +13,8 @@ use crate::state_file;
 
 const LONGEST_KEY: usize = 8_192;
 
-/// Keys by provider name. The file names every stored key, so the keychain is opened only for one that is in it.
+/// Keys by provider name. The file names every stored key, so the keychain is opened only for one
+/// that is in it.
 pub struct KeyStore {
     file: PathBuf,
     may_use_keychain: bool,
@@ -44,7 +45,11 @@ enum Entry {
 
 impl KeyStore {
     pub(super) fn new(home: &Home, may_use_keychain: bool) -> KeyStore {
-        KeyStore { file: home.config_dir().join("keys.json"), may_use_keychain, unlocked: Mutex::default() }
+        KeyStore {
+            file: home.config_dir().join("keys.json"),
+            may_use_keychain,
+            unlocked: Mutex::default(),
+        }
     }
 
     /// The providers that have a stored key.
@@ -63,7 +68,9 @@ impl KeyStore {
         }
         let key = keychain::get(provider).map_err(|error| {
             let advice = format!("unlock it, or run `pinion key set {provider}`");
-            io::Error::other(format!("The keychain did not give the key for `{provider}` ({error}); {advice}"))
+            io::Error::other(format!(
+                "The keychain did not give the key for `{provider}` ({error}); {advice}"
+            ))
         })?;
         self.unlocked.lock().insert(revision, key.clone());
         Ok(Some(key))
@@ -80,9 +87,14 @@ impl KeyStore {
         // A new file is private from the start; an old one hands its mode on.
         #[cfg(unix)]
         if self.file.exists() {
-            std::fs::set_permissions(&self.file, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+            std::fs::set_permissions(
+                &self.file,
+                std::os::unix::fs::PermissionsExt::from_mode(0o600),
+            )?;
         }
-        state_file::update(&self.file, |stored: &mut Stored| drop(stored.keys.insert(provider.to_owned(), entry)))?;
+        state_file::update(&self.file, |stored: &mut Stored| {
+            drop(stored.keys.insert(provider.to_owned(), entry))
+        })?;
         Ok(place)
     }
 
@@ -100,7 +112,8 @@ impl KeyStore {
     /// The keys that can be had without opening the keychain.
     pub(super) fn known(&self) -> Vec<String> {
         let entries = self.read().unwrap_or_default().keys.into_values();
-        let in_file = entries.filter_map(|entry| if let Entry::Key(key) = entry { Some(key) } else { None });
+        let in_file =
+            entries.filter_map(|entry| if let Entry::Key(key) = entry { Some(key) } else { None });
         in_file.chain(self.unlocked.lock().values().cloned()).collect()
     }
 
@@ -111,15 +124,21 @@ impl KeyStore {
             return Ok(Stored::default());
         }
         serde_json::from_value(keys).map_err(|_| {
-            io::Error::other(format!("{} is damaged; delete it and store the keys again", self.file.display()))
+            io::Error::other(format!(
+                "{} is damaged; delete it and store the keys again",
+                self.file.display()
+            ))
         })
     }
 }
 
 /// A key without what pasting or a Windows pipe puts around it.
 pub(super) fn cleaned(key: &str) -> io::Result<&str> {
-    let key = key.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '"' | '\''));
-    if key.is_empty() || key.len() > LONGEST_KEY || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
+    let key = key.trim_matches(|c: char| {
+        c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '"' | '\'')
+    });
+    if key.is_empty() || key.len() > LONGEST_KEY || !key.bytes().all(|byte| byte.is_ascii_graphic())
+    {
         return Err(io::Error::new(
             io::ErrorKind::InvalidInput,
             "That is not a key: a key is one word of plain characters",
@@ -132,7 +151,9 @@ impl fmt::Display for KeyPlace {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             KeyPlace::Keychain => formatter.write_str("the system's keychain"),
-            KeyPlace::File(path) => write!(formatter, "{}, which only you can read", path.display()),
+            KeyPlace::File(path) => {
+                write!(formatter, "{}, which only you can read", path.display())
+            }
         }
     }
 }

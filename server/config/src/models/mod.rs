@@ -1,4 +1,5 @@
-//! From the config, the environment and what runs on this machine to a [`Model`] that can be called.
+//! From the config, the environment and what runs on this machine to a [`Model`] that can be
+//! called.
 
 mod built_in;
 mod choice;
@@ -64,7 +65,8 @@ impl Models {
         }
     }
 
-    /// For another engine in this process: it reaches the same editor, and the same running built-in model.
+    /// For another engine in this process: it reaches the same editor, and the same running
+    /// built-in model.
     pub fn share(&self, home: &Home) -> Models {
         Models { built_in: self.built_in.clone(), relays: self.relays.clone(), ..Models::new(home) }
     }
@@ -78,11 +80,14 @@ impl Models {
     }
 
     pub fn hide_keys(&self, config: &Config, text: String) -> String {
-        let hide = |text: String, key: &String| if text.contains(key) { text.replace(key, HIDDEN_KEY) } else { text };
+        let hide = |text: String, key: &String| {
+            if text.contains(key) { text.replace(key, HIDDEN_KEY) } else { text }
+        };
         self.secrets(config).iter().fold(text, hide)
     }
 
-    /// The variables that no child process inherits: those meant for a model's key, and any other that holds one.
+    /// The variables that no child process inherits: those meant for a model's key, and any other
+    /// that holds one.
     pub fn key_variables(&self, config: &Config) -> Vec<String> {
         let mut names = names_for_keys(config);
         names.extend(self.environment.holding(&self.secrets(config)));
@@ -94,8 +99,10 @@ impl Models {
     /// Every model key that this process knows, so that it can be masked wherever it turns up.
     fn secrets(&self, config: &Config) -> Vec<String> {
         let names = names_for_keys(config);
-        let from_environment = names.iter().filter_map(|name| self.environment.get(name)).map(str::to_owned);
-        // Shorter values are placeholders such as `ollama`, and masking them would garble ordinary text.
+        let from_environment =
+            names.iter().filter_map(|name| self.environment.get(name)).map(str::to_owned);
+        // Shorter values are placeholders such as `ollama`, and masking them would garble ordinary
+        // text.
         from_environment.chain(self.keys.known()).filter(|key| key.len() >= 8).collect()
     }
 }
@@ -103,7 +110,11 @@ impl Models {
 /// The config's proxy and certificate settings, for [`pinion_model::http::client_builder`].
 pub fn network(config: &Config) -> Network {
     let http = &config.http;
-    Network { proxy: http.proxy.clone(), no_proxy: http.no_proxy.clone(), ca_file: http.ca_file.clone() }
+    Network {
+        proxy: http.proxy.clone(),
+        no_proxy: http.no_proxy.clone(),
+        ca_file: http.ca_file.clone(),
+    }
 }
 
 fn misconfigured(message: impl Into<String>) -> ModelError {

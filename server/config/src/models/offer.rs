@@ -22,11 +22,15 @@ impl Models {
         let mut names = self.candidates(config);
         let running = self.running().await;
         let found = running.iter().map(|(preset, _)| preset.name.as_str());
-        let others: Vec<_> =
-            found.chain(built_in::program().ok().map(|_| BUILT_IN)).filter(|name| !names.contains(name)).collect();
+        let others: Vec<_> = found
+            .chain(built_in::program().ok().map(|_| BUILT_IN))
+            .filter(|name| !names.contains(name))
+            .collect();
         names.extend(others);
-        let lists: Vec<_> =
-            names.into_iter().map(|name| async move { self.models_of(&self.source(config, name)?).await }).collect();
+        let lists: Vec<_> = names
+            .into_iter()
+            .map(|name| async move { self.models_of(&self.source(config, name)?).await })
+            .collect();
         let (lists, main) = tokio::join!(join_all(lists), self.choose(config, None, None));
 
         let mut models: Vec<_> = main.iter().map(|model| model.info().clone()).collect();
@@ -34,23 +38,32 @@ impl Models {
         let mut problems = Vec::new();
         for list in lists.into_iter().chain([Ok(self.relays.infos())]) {
             match list {
-                Ok(list) => models.extend(list.into_iter().filter(|info| default.as_ref() != Ok(&info.qualified_id()))),
+                Ok(list) => models.extend(
+                    list.into_iter().filter(|info| default.as_ref() != Ok(&info.qualified_id())),
+                ),
                 Err(problem) => problems.push(problem),
             }
         }
         Offer { models, default, problems }
     }
 
-    pub(super) async fn models_of(&self, source: &Source<'_>) -> Result<Vec<ModelInfo>, ModelError> {
+    pub(super) async fn models_of(
+        &self,
+        source: &Source<'_>,
+    ) -> Result<Vec<ModelInfo>, ModelError> {
         let unasked = |id: &String| Listed { id: id.clone(), ..Listed::default() };
-        let of_preset = source.preset.iter().flat_map(|preset| &preset.models).map(|model| &model.id);
-        let of_preset = of_preset.filter(|id| source.configured.iter().all(|model| model.id != **id));
+        let of_preset =
+            source.preset.iter().flat_map(|preset| &preset.models).map(|model| &model.id);
+        let of_preset =
+            of_preset.filter(|id| source.configured.iter().all(|model| model.id != **id));
         let mut listed: Vec<_> =
             source.configured.iter().map(|model| &model.id).chain(of_preset).map(unasked).collect();
         match &source.route {
             Route::Api(provider) if listed.is_empty() => listed = provider.list_models().await?,
             Route::Api(_) => {}
-            Route::BuiltIn => return built_in::program().map(|_| vec![built_in::info(&source.name)]),
+            Route::BuiltIn => {
+                return built_in::program().map(|_| vec![built_in::info(&source.name)]);
+            }
             Route::Editor => return Ok(Vec::new()),
         }
         Ok(listed.iter().map(|facts| source.info(&source.entry(&facts.id), facts)).collect())
@@ -59,7 +72,10 @@ impl Models {
 
 impl From<Offer> for ModelsResponse {
     fn from(offer: Offer) -> ModelsResponse {
-        ModelsResponse { models: offer.models.iter().map(summary).collect(), default: offer.default.ok() }
+        ModelsResponse {
+            models: offer.models.iter().map(summary).collect(),
+            default: offer.default.ok(),
+        }
     }
 }
 

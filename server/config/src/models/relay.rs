@@ -1,4 +1,5 @@
-//! Models that belong to the editor, such as those of VS Code's Language Model API. The editor makes the calls.
+//! Models that belong to the editor, such as those of VS Code's Language Model API. The editor
+//! makes the calls.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,10 +8,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use pinion_model::{
-    Assistant, Backend, ErrorKind, Message, Model, ModelError, ModelInfo, OnProgress, Part, Progress, Reply, Request,
-    Stop, ToolCall, plain_history, settle_calls,
+    Assistant, Backend, ErrorKind, Message, Model, ModelError, ModelInfo, OnProgress, Part,
+    Progress, Reply, Request, Stop, ToolCall, plain_history, settle_calls,
 };
-use pinion_protocol::{RelayMessage, RelayModel, RelayPart, RelayPartParams, RelayRequestParams, RelayRole, RelayTool};
+use pinion_protocol::{
+    RelayMessage, RelayModel, RelayPart, RelayPartParams, RelayRequestParams, RelayRole, RelayTool,
+};
 use tokio::sync::mpsc;
 
 use super::{EDITOR, misconfigured};
@@ -85,12 +88,19 @@ impl Relays {
 }
 
 fn not_offered() -> ModelError {
-    misconfigured("That model belongs to an editor, and none offers it here. Choose another from `pinion models`.")
+    misconfigured(
+        "That model belongs to an editor, and none offers it here. Choose another from `pinion models`.",
+    )
 }
 
 #[async_trait]
 impl Backend for Caller {
-    async fn reply(&self, info: &ModelInfo, request: &Request<'_>, on: OnProgress<'_>) -> Result<Reply, ModelError> {
+    async fn reply(
+        &self,
+        info: &ModelInfo,
+        request: &Request<'_>,
+        on: OnProgress<'_>,
+    ) -> Result<Reply, ModelError> {
         let number = self.relays.next_request.fetch_add(1, Ordering::Relaxed);
         let (sender, mut parts) = mpsc::unbounded_channel();
         self.relays.replies.lock().insert(number, sender);
@@ -119,8 +129,10 @@ impl Backend for Caller {
             add(&mut message, part, on);
         }
         outcome.map_err(|why| {
-            let message =
-                format!("The editor's model {} failed: {why}. Try again, or choose another model.", info.name);
+            let message = format!(
+                "The editor's model {} failed: {why}. Try again, or choose another model.",
+                info.name
+            );
             ModelError::new(ErrorKind::Other, message)
         })?;
         settle_calls(&mut message, request.messages, true);
@@ -148,9 +160,10 @@ fn add(message: &mut Assistant, part: RelayPart, on: OnProgress<'_>) {
         }
         RelayPart::Call { id, name, arguments } => {
             on(Progress::CallStarted { name: name.clone() });
-            message
-                .parts
-                .push(Part::Call { call: ToolCall { id, name, arguments: arguments.to_string() }, opaque: None });
+            message.parts.push(Part::Call {
+                call: ToolCall { id, name, arguments: arguments.to_string() },
+                opaque: None,
+            });
         }
         RelayPart::Result { .. } => {}
     }
@@ -162,10 +175,13 @@ fn messages(request: &Request<'_>) -> Vec<RelayMessage> {
     let relayed = system.into_iter().chain(plain_history(request.messages)).map(|message| {
         let text = message.text();
         match message {
-            Message::User { .. } => RelayMessage { role: RelayRole::User, parts: vec![RelayPart::Text { text }] },
-            Message::Tool(result) => {
-                RelayMessage { role: RelayRole::User, parts: vec![RelayPart::Result { id: result.call_id, text }] }
+            Message::User { .. } => {
+                RelayMessage { role: RelayRole::User, parts: vec![RelayPart::Text { text }] }
             }
+            Message::Tool(result) => RelayMessage {
+                role: RelayRole::User,
+                parts: vec![RelayPart::Result { id: result.call_id, text }],
+            },
             Message::Assistant(said) => {
                 let calls = said.calls().map(|call| RelayPart::Call {
                     id: call.id.clone(),
@@ -173,7 +189,10 @@ fn messages(request: &Request<'_>) -> Vec<RelayMessage> {
                     arguments: serde_json::from_str(&call.arguments).unwrap_or_default(),
                 });
                 let text = (!text.is_empty()).then_some(RelayPart::Text { text });
-                RelayMessage { role: RelayRole::Assistant, parts: text.into_iter().chain(calls).collect() }
+                RelayMessage {
+                    role: RelayRole::Assistant,
+                    parts: text.into_iter().chain(calls).collect(),
+                }
             }
         }
     });

@@ -25,8 +25,12 @@ impl Models {
             detail,
         };
         let of_preset = |preset: &Preset| {
-            let serves = running.iter().find(|(found, _)| found.name == preset.name).map(|(_, ids)| ids.len());
-            let variable = preset.key_variables.iter().find(|name| self.environment.get(name).is_some());
+            let serves = running
+                .iter()
+                .find(|(found, _)| found.name == preset.name)
+                .map(|(_, ids)| ids.len());
+            let variable =
+                preset.key_variables.iter().find(|name| self.environment.get(name).is_some());
             let (found, detail) = match (preset.is_local, serves, variable) {
                 (true, Some(1), _) => (true, "Running, with 1 model".to_owned()),
                 (true, Some(count), _) => (true, format!("Running, with {count} models")),
@@ -35,13 +39,25 @@ impl Models {
                 (false, ..) if self.has_key(preset) => (true, "Key stored".to_owned()),
                 (false, ..) => (false, "Needs a key".to_owned()),
             };
-            SetupOption { needs_key: !preset.is_local, ..option(&preset.name, &preset.title, found, detail) }
+            SetupOption {
+                needs_key: !preset.is_local,
+                ..option(&preset.name, &preset.title, found, detail)
+            }
         };
-        let own = config.providers.keys().filter(|name| catalog::preset(name).is_none() && *name != BUILT_IN);
-        let mut options: Vec<_> = own.map(|name| option(name, name, true, "In your config".to_owned())).collect();
+        let own = config
+            .providers
+            .keys()
+            .filter(|name| catalog::preset(name).is_none() && *name != BUILT_IN);
+        let mut options: Vec<_> =
+            own.map(|name| option(name, name, true, "In your config".to_owned())).collect();
         options.extend(catalog::presets().iter().map(of_preset));
         if let Some(first) = self.relays.infos().first() {
-            options.push(option(EDITOR, "The editor's models", true, format!("Such as {}", first.name)));
+            options.push(option(
+                EDITOR,
+                "The editor's models",
+                true,
+                format!("Such as {}", first.name),
+            ));
         }
         if built_in::program().is_ok() {
             options.push(option(BUILT_IN, "Built-in model", false, built_in::PURPOSE.to_owned()));
@@ -51,7 +67,11 @@ impl Models {
     }
 
     /// The models of a provider that is not saved yet, its default first.
-    pub async fn preview(&self, config: &Config, params: &SetupParams) -> Result<Vec<ModelInfo>, ModelError> {
+    pub async fn preview(
+        &self,
+        config: &Config,
+        params: &SetupParams,
+    ) -> Result<Vec<ModelInfo>, ModelError> {
         let config = trial_config(config, params)?;
         let source = self.trial_source(&config, params)?;
         let default = self.default_id(&source).await?;
@@ -60,13 +80,22 @@ impl Models {
         Ok(models)
     }
 
-    /// Tests a model and, if it answers, stores its provider's key and makes it the user's main model.
-    pub async fn set_up(&self, store: &ConfigStore, params: &SetupParams) -> Result<ModelSummary, ModelError> {
+    /// Tests a model and, if it answers, stores its provider's key and makes it the user's main
+    /// model.
+    pub async fn set_up(
+        &self,
+        store: &ConfigStore,
+        params: &SetupParams,
+    ) -> Result<ModelSummary, ModelError> {
         self.set_up_as("model", store, params).await
     }
 
     /// The same for the model that takes over when the main one fails.
-    pub async fn set_up_fallback(&self, store: &ConfigStore, params: &SetupParams) -> Result<ModelSummary, ModelError> {
+    pub async fn set_up_fallback(
+        &self,
+        store: &ConfigStore,
+        params: &SetupParams,
+    ) -> Result<ModelSummary, ModelError> {
         self.set_up_as("fallbackModel", store, params).await
     }
 
@@ -80,8 +109,12 @@ impl Models {
         let source = self.trial_source(&config, params)?;
         let id = match given(&params.model) {
             // Ids such as `openrouter/auto` start with their provider's name.
-            Some(name) if source.name == "openrouter" && name.matches('/').count() == 1 => name.to_owned(),
-            Some(name) => name.strip_prefix(&format!("{}/", source.name)).unwrap_or(name).to_owned(),
+            Some(name) if source.name == "openrouter" && name.matches('/').count() == 1 => {
+                name.to_owned()
+            }
+            Some(name) => {
+                name.strip_prefix(&format!("{}/", source.name)).unwrap_or(name).to_owned()
+            }
             None => self.default_id(&source).await?,
         };
         let model = self.make(&config, &source, &id).await?;
@@ -90,7 +123,10 @@ impl Models {
             test(&model).await?;
         }
         let unsaved = |error: &dyn std::fmt::Display| {
-            ModelError::new(ErrorKind::Other, format!("The model works, but could not be saved: {error}."))
+            ModelError::new(
+                ErrorKind::Other,
+                format!("The model works, but could not be saved: {error}."),
+            )
         };
         if let Some(key) = given(&params.key) {
             self.keys.set(&source.name, key).map_err(|error| unsaved(&error))?;
@@ -105,19 +141,28 @@ impl Models {
         Ok(summary(model.info()))
     }
 
-    fn trial_source<'a>(&self, config: &'a Config, params: &SetupParams) -> Result<Source<'a>, ModelError> {
-        let key =
-            given(&params.key).map(keys::cleaned).transpose().map_err(|error| misconfigured(format!("{error}.")))?;
+    fn trial_source<'a>(
+        &self,
+        config: &'a Config,
+        params: &SetupParams,
+    ) -> Result<Source<'a>, ModelError> {
+        let key = given(&params.key)
+            .map(keys::cleaned)
+            .transpose()
+            .map_err(|error| misconfigured(format!("{error}.")))?;
         self.source_with_key(config, params.provider.trim(), key)
     }
 
-    /// Tries the address and the key without calling the model. Returns whether the server lists it.
+    /// Tries the address and the key without calling the model. Returns whether the server lists
+    /// it.
     pub async fn reach(&self, config: &Config, model: &Model) -> Result<bool, ModelError> {
-        let Route::Api(provider) = self.source(config, &model.info().provider)?.route else { return Ok(true) };
+        let Route::Api(provider) = self.source(config, &model.info().provider)?.route else {
+            return Ok(true);
+        };
         match provider.list_models().await {
-            Ok(listed) => Ok(listed
-                .iter()
-                .any(|one| [&one.id[..], one.id.trim_end_matches(":latest")].contains(&&*model.info().id))),
+            Ok(listed) => Ok(listed.iter().any(|one| {
+                [&one.id[..], one.id.trim_end_matches(":latest")].contains(&&*model.info().id)
+            })),
             // Many servers have no list.
             Err(error) if error.kind == ErrorKind::Other => Ok(false),
             Err(error) => Err(error),
@@ -132,7 +177,8 @@ impl Models {
 
 async fn test(model: &Model) -> Result<(), ModelError> {
     let messages = [Message::user("Reply with the word OK.")];
-    let request = Request { messages: &messages, max_output_tokens: Some(TEST_TOKENS), ..Request::default() };
+    let request =
+        Request { messages: &messages, max_output_tokens: Some(TEST_TOKENS), ..Request::default() };
     model.stream(&request, &mut drop, &CancellationToken::new()).await.map(drop)
 }
 
@@ -149,8 +195,11 @@ fn without_retries(config: &Config) -> Config {
 /// The config as it would be with this provider saved.
 fn trial_config(config: &Config, params: &SetupParams) -> Result<Config, ModelError> {
     let name = params.provider.trim();
-    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.')) {
-        return Err(misconfigured(format!("{name:?} can't name a provider. Use letters, digits, `-`, `_` and `.`.")));
+    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'))
+    {
+        return Err(misconfigured(format!(
+            "{name:?} can't name a provider. Use letters, digits, `-`, `_` and `.`."
+        )));
     }
     let mut config = without_retries(config);
     if let Some(address) = given(&params.base_url) {

@@ -40,7 +40,11 @@ impl Models {
             || self.keys.providers().is_ok_and(|stored| stored.contains(&preset.name))
     }
 
-    pub(super) fn source<'a>(&self, config: &'a Config, name: &str) -> Result<Source<'a>, ModelError> {
+    pub(super) fn source<'a>(
+        &self,
+        config: &'a Config,
+        name: &str,
+    ) -> Result<Source<'a>, ModelError> {
         self.source_with_key(config, name, None)
     }
 
@@ -54,7 +58,8 @@ impl Models {
         let configured = config.providers.get(name).map_or(&[][..], |entry| &entry.models);
         let entry = config.providers.get(name).unwrap_or(&blank);
         let source = |route, preset| Source { name: name.to_owned(), route, preset, configured };
-        let is_elsewhere = entry.kind.is_some() || entry.base_url.is_some() || entry.preset.is_some();
+        let is_elsewhere =
+            entry.kind.is_some() || entry.base_url.is_some() || entry.preset.is_some();
         if entry.kind == Some(ProviderKind::Local) || (name == BUILT_IN && !is_elsewhere) {
             return Ok(source(Route::BuiltIn, None));
         }
@@ -66,21 +71,28 @@ impl Models {
         let variable = |name| self.environment.get(name).filter(|_| is_of_environment);
         let address = variable("PINION_BASE_URL").or(entry.base_url.as_deref());
         let named_format = format_named(name);
-        let preset = match (&entry.preset, variable("PINION_BASE_URL")) {
-            (Some(wanted), _) => Some(
-                catalog::preset(wanted)
-                    .ok_or_else(|| unknown(&format!("`providers.{name}.preset`"), wanted, config))?,
-            ),
-            // Here the name is a format's, even where a vendor has the same.
-            (None, Some(address)) if named_format.is_some() && name != "ollama" => catalog::preset_at(address),
-            (None, _) => catalog::preset(name).or_else(|| match address {
-                Some(address) => catalog::preset_at(address),
-                None => vendor_of(entry.kind.and_then(format_of).or(named_format)?),
-            }),
-        };
-        let format = entry.kind.and_then(format_of).or(named_format).or(preset.map(|preset| preset.format));
+        let preset =
+            match (&entry.preset, variable("PINION_BASE_URL")) {
+                (Some(wanted), _) => Some(catalog::preset(wanted).ok_or_else(|| {
+                    unknown(&format!("`providers.{name}.preset`"), wanted, config)
+                })?),
+                // Here the name is a format's, even where a vendor has the same.
+                (None, Some(address)) if named_format.is_some() && name != "ollama" => {
+                    catalog::preset_at(address)
+                }
+                (None, _) => catalog::preset(name).or_else(|| match address {
+                    Some(address) => catalog::preset_at(address),
+                    None => vendor_of(entry.kind.and_then(format_of).or(named_format)?),
+                }),
+            };
+        let format =
+            entry.kind.and_then(format_of).or(named_format).or(preset.map(|preset| preset.format));
         if format.is_none() && !config.providers.contains_key(name) {
-            return Err(unknown(if is_of_environment { "PINION_PROVIDER" } else { "The provider" }, name, config));
+            return Err(unknown(
+                if is_of_environment { "PINION_PROVIDER" } else { "The provider" },
+                name,
+                config,
+            ));
         }
         let format = format.unwrap_or(Format::OpenaiChat);
         let mut base_url = address.map(str::to_owned).or_else(|| self.address_of(preset?)).ok_or_else(|| {
@@ -89,31 +101,46 @@ impl Models {
                 "`{name}` has no address. Set `providers.{name}.baseUrl` in the config, or {variable}."
             ))
         })?;
-        let is_usual_address = preset.is_some_and(|preset| preset.base_url.as_ref() == Some(&base_url));
+        let is_usual_address =
+            preset.is_some_and(|preset| preset.base_url.as_ref() == Some(&base_url));
         match preset.filter(|_| is_usual_address).map(|preset| preset.format) {
             Some(Format::Gemini) if format == Format::OpenaiChat => base_url += "/openai",
             Some(Format::Ollama) if format != Format::Ollama => base_url += "/v1",
             _ => {}
         }
 
-        // A key that was given for a vendor or a configured address does not follow PINION_BASE_URL elsewhere.
+        // A key that was given for a vendor or a configured address does not follow PINION_BASE_URL
+        // elsewhere.
         let vendor = catalog::preset_at(&base_url);
         let is_redirected = variable("PINION_BASE_URL").is_some();
         let key_owner = if is_redirected { vendor } else { preset };
-        let of_preset =
-            key_owner.iter().flat_map(|preset| &preset.key_variables).filter(|_| entry.api_key_env.is_none());
+        let of_preset = key_owner
+            .iter()
+            .flat_map(|preset| &preset.key_variables)
+            .filter(|_| entry.api_key_env.is_none());
         let variables = entry.api_key_env.iter().chain(of_preset).map(String::as_str);
-        let variables: Vec<_> = is_of_environment.then_some("PINION_API_KEY").into_iter().chain(variables).collect();
-        let in_variable = variables.iter().find_map(|&name| Some((name, self.environment.get(name)?)));
+        let variables: Vec<_> =
+            is_of_environment.then_some("PINION_API_KEY").into_iter().chain(variables).collect();
+        let in_variable =
+            variables.iter().find_map(|&name| Some((name, self.environment.get(name)?)));
         let (key, key_advice) = match (given_key, in_variable) {
-            (Some(key), _) => (Some(key.to_owned()), "Check that the whole key was copied.".to_owned()),
-            (None, Some((variable, key))) => (Some(key.to_owned()), format!("Check the key in {variable}.")),
+            (Some(key), _) => {
+                (Some(key.to_owned()), "Check that the whole key was copied.".to_owned())
+            }
+            (None, Some((variable, key))) => {
+                (Some(key.to_owned()), format!("Check the key in {variable}."))
+            }
             (None, None) => {
-                let stored_as = if is_redirected { vendor.map(|preset| preset.name.as_str()) } else { Some(name) };
+                let stored_as = if is_redirected {
+                    vendor.map(|preset| preset.name.as_str())
+                } else {
+                    Some(name)
+                };
                 let stored = stored_as.map(|name| self.keys.get(name)).transpose();
                 let stored = stored.map_err(|error| misconfigured(format!("{error}.")))?.flatten();
                 let command = stored_as.map(|name| format!("`pinion key set {name}`"));
-                let ways: Vec<_> = variables.iter().map(|name| name.to_string()).chain(command).collect();
+                let ways: Vec<_> =
+                    variables.iter().map(|name| name.to_string()).chain(command).collect();
                 (stored, format!("Give a valid key through {}.", ways.join(" or ")))
             }
         };
@@ -123,7 +150,16 @@ impl Models {
 
         let dialect = preset.map_or(Dialect::Plain, |preset| preset.dialect);
         let (headers, network) = (entry.headers.clone(), network(config));
-        let endpoint = Endpoint { name: name.to_owned(), format, dialect, base_url, key, key_advice, headers, network };
+        let endpoint = Endpoint {
+            name: name.to_owned(),
+            format,
+            dialect,
+            base_url,
+            key,
+            key_advice,
+            headers,
+            network,
+        };
         Ok(source(Route::Api(self.provider(endpoint)?), preset))
     }
 
@@ -173,15 +209,20 @@ fn vendor_of(format: Format) -> Option<&'static Preset> {
 pub fn provider_names(config: &Config) -> Vec<&str> {
     let presets = catalog::presets().iter().map(|preset| preset.name.as_str());
     let others = [Format::OpenaiChat.name(), Format::OpenaiResponses.name(), BUILT_IN];
-    let own = config.providers.keys().map(String::as_str).filter(|name| catalog::preset(name).is_none());
+    let own =
+        config.providers.keys().map(String::as_str).filter(|name| catalog::preset(name).is_none());
     own.chain(presets).chain(others).collect()
 }
 
 fn unknown(setting: &str, name: &str, config: &Config) -> ModelError {
-    misconfigured(format!("{setting} {name:?} is not known. Use one of: {}.", provider_names(config).join(", ")))
+    misconfigured(format!(
+        "{setting} {name:?} is not known. Use one of: {}.",
+        provider_names(config).join(", ")
+    ))
 }
 
-/// `OLLAMA_HOST` is also the address that the server listens on, so it may be `0.0.0.0`, `:11500` or a bare host.
+/// `OLLAMA_HOST` is also the address that the server listens on, so it may be `0.0.0.0`, `:11500`
+/// or a bare host.
 fn ollama_address(host: &str) -> String {
     let host = host.trim_matches(['"', '\'']);
     let has_scheme = host.contains("://");

@@ -32,7 +32,9 @@ struct Case<'a, 'rules> {
 impl Policy {
     pub(super) fn command(&self, command: &Command<'_>, mode: Mode, verdict: &mut Verdict<'_>) {
         if !self.config.tools.terminal.enabled {
-            return verdict.deny("Commands are turned off by `tools.terminal.enabled`. Use the file tools.".into());
+            return verdict.deny(
+                "Commands are turned off by `tools.terminal.enabled`. Use the file tools.".into(),
+            );
         }
         let judge = if self.has_posix_shell() { shell::judge } else { shell::judge_foreign };
         let judgement = judge(command.text, command.cwd);
@@ -60,12 +62,15 @@ impl Policy {
 impl Case<'_, '_> {
     fn judge(&mut self, judgement: &Judgement) {
         let runs_programs = judgement.parts.iter().any(|part| part.nature != Nature::ReadOnly);
-        let writes = judgement.uses.iter().any(|used| matches!(used, Use::Redirect(_) | Use::Change(_)));
+        let writes =
+            judgement.uses.iter().any(|used| matches!(used, Use::Redirect(_) | Use::Change(_)));
         let installs = judgement.parts.iter().any(needs_network);
         let grant = &mut self.verdict.grant;
         grant.read_only &= !runs_programs && !writes && !self.command.unsandboxed;
         grant.may_read_secrets |= runs_programs;
-        grant.network |= self.command.network || installs || (runs_programs && self.policy.config.sandbox.network);
+        grant.network |= self.command.network
+            || installs
+            || (runs_programs && self.policy.config.sandbox.network);
         grant.unsandboxed |= self.command.unsandboxed;
 
         self.list(&real_path(self.command.cwd));
@@ -74,31 +79,37 @@ impl Case<'_, '_> {
         self.parts(&judgement.parts);
         self.offer_branch_settings(judgement);
         if self.command.unsandboxed {
-            let reason = "It runs outside the sandbox, with all of your account's rights.".to_owned();
+            let reason =
+                "It runs outside the sandbox, with all of your account's rights.".to_owned();
             self.always_ask(reason);
         }
     }
 
     fn parts(&mut self, parts: &[Part]) {
         let wants_network = self.command.network && !self.policy.config.sandbox.network;
-        // The network goes to the whole line, so it is asked for by its programs, or by every part if it has none.
+        // The network goes to the whole line, so it is asked for by its programs, or by every part
+        // if it has none.
         let has_programs = parts.iter().any(|part| part.nature != Nature::ReadOnly);
-        let is_concerned = |part: &&Part| part.nature != Nature::ReadOnly || (self.command.network && !has_programs);
+        let is_concerned = |part: &&Part| {
+            part.nature != Nature::ReadOnly || (self.command.network && !has_programs)
+        };
         let parts: Vec<&Part> = parts.iter().filter(is_concerned).collect();
         if parts.is_empty() || self.mode == Mode::All {
             return;
         }
         let configured = &self.policy.config.tools.terminal.allowed_commands;
-        let is_allowed_whole =
-            !wants_network && configured.iter().any(|entry| entry.trim_end_matches('$') == self.command.text.trim());
+        let is_allowed_whole = !wants_network
+            && configured
+                .iter()
+                .any(|entry| entry.trim_end_matches('$') == self.command.text.trim());
         if self.mode != Mode::Plan && (is_allowed_whole || self.is_script_allowed()) {
             return;
         }
         for part in parts {
             // Whoever lists `git push` in the config means it to reach the remote.
-            let by_config = configured
-                .iter()
-                .any(|entry| covers(&Rule::from_config(entry), part, wants_network && !needs_network(part)));
+            let by_config = configured.iter().any(|entry| {
+                covers(&Rule::from_config(entry), part, wants_network && !needs_network(part))
+            });
             let network = wants_network || needs_network(part);
             let by_rule = self.verdict.allowed().iter().find(|rule| covers(rule, part, network));
             let grants_network = matches!(by_rule, Some(Rule::Command { network: true, .. }));
@@ -112,8 +123,9 @@ impl Case<'_, '_> {
         }
     }
 
-    /// The full sandbox can let git note a branch only by opening its whole config, which needs the user's leave. That
-    /// is not worth a question of its own: without it git still does the rest, and says what it could not.
+    /// The full sandbox can let git note a branch only by opening its whole config, which needs the
+    /// user's leave. That is not worth a question of its own: without it git still does the rest,
+    /// and says what it could not.
     fn offer_branch_settings(&mut self, judgement: &Judgement) {
         for used in &judgement.uses {
             if let Use::BranchSettings(config) = used
@@ -131,7 +143,8 @@ impl Case<'_, '_> {
 
     fn is_script_allowed(&self) -> bool {
         let rule = self.script_rule();
-        self.verdict.allowed().contains(&rule) || self.verdict.allowed().contains(&rule.with_network())
+        self.verdict.allowed().contains(&rule)
+            || self.verdict.allowed().contains(&rule.with_network())
     }
 
     fn rule_for(&self, part: &Part, network: bool) -> Rule {
@@ -165,7 +178,9 @@ impl Case<'_, '_> {
                 // A file that is denied by its name is still denied in the copy.
                 let files = &self.policy.files;
                 let loses_rule = |path: &Path| {
-                    files.denial(path).is_some() && !secrets::is_env_file(path) && !secrets::is_key_file(path)
+                    files.denial(path).is_some()
+                        && !secrets::is_env_file(path)
+                        && !secrets::is_key_file(path)
                 };
                 tree.find(loses_rule).iter().flatten().take(1).for_each(|path| self.read(path));
             }
@@ -209,10 +224,12 @@ impl Case<'_, '_> {
         let files = &self.policy.files;
         let is_open = files.is_open(&real_path(&tree.root));
         self.read(&tree.root);
-        let Some(found) = tree.find(|path| files.denial(path).is_some() || (is_open && !files.is_open(path))) else {
-            return self
-                .verdict
-                .deny("The command would search too many files to check. Name a smaller folder.".into());
+        let Some(found) =
+            tree.find(|path| files.denial(path).is_some() || (is_open && !files.is_open(path)))
+        else {
+            return self.verdict.deny(
+                "The command would search too many files to check. Name a smaller folder.".into(),
+            );
         };
         for path in found {
             if files.denial(&path).is_some() && path.is_dir() {
@@ -225,7 +242,8 @@ impl Case<'_, '_> {
         }
     }
 
-    /// A search is kept from denied files by hiding them, or else by masking their lines, which must then stay whole.
+    /// A search is kept from denied files by hiding them, or else by masking their lines, which
+    /// must then stay whole.
     fn keep_out_searched(&mut self, judgement: &Judgement) {
         let grant = &mut self.verdict.grant;
         grant.masked.sort();
@@ -236,10 +254,13 @@ impl Case<'_, '_> {
             Confinement::Reduced => grant.read_only,
             _ => false,
         };
-        let can_mask = !judgement.reshapes_lines && !judgement.uses.iter().any(|used| matches!(used, Use::Redirect(_)));
+        let can_mask = !judgement.reshapes_lines
+            && !judgement.uses.iter().any(|used| matches!(used, Use::Redirect(_)));
         if grant.masked.len() <= MAX_HIDDEN && can_hide {
             grant.hidden = grant.masked.clone();
-        } else if let Some(first) = grant.masked.first().filter(|_| grant.masked.len() > MAX_HIDDEN || !can_mask) {
+        } else if let Some(first) =
+            grant.masked.first().filter(|_| grant.masked.len() > MAX_HIDDEN || !can_mask)
+        {
             let name = self.policy.files.roots.display(first);
             self.verdict.deny(format!(
                 "The command would search denied files, such as {name}. Use the `grep` tool, which leaves them out, \
@@ -251,14 +272,19 @@ impl Case<'_, '_> {
     fn git(&mut self, read: &GitRead) {
         let is_unconfined = matches!(self.confinement, Confinement::Unavailable | Confinement::Off);
         if is_unconfined && self.mode != Mode::All && read.may_run_programs() {
-            let reason = "The repository's config makes git run another program, and there is no sandbox.".to_owned();
+            let reason =
+                "The repository's config makes git run another program, and there is no sandbox."
+                    .to_owned();
             self.verdict.by_mode(self.mode, reason, self.script_rule());
         }
         let mut printed = read.printed_files();
         printed.sort();
         printed.dedup();
-        let denied: Vec<PathBuf> =
-            printed.into_iter().filter(|path| self.policy.files.denial(path).is_some()).take(5).collect();
+        let denied: Vec<PathBuf> = printed
+            .into_iter()
+            .filter(|path| self.policy.files.denial(path).is_some())
+            .take(5)
+            .collect();
         if !denied.is_empty() {
             let names: Vec<String> = denied.iter().map(|path| self.name(path)).collect();
             let exclusions: Vec<String> = names.iter().map(|name| format!("':!{name}'")).collect();
@@ -270,26 +296,37 @@ impl Case<'_, '_> {
         }
     }
 
-    /// A program's own approval covers what it changes in the workspace. A redirection needs its own.
+    /// A program's own approval covers what it changes in the workspace. A redirection needs its
+    /// own.
     fn change(&mut self, real: &Path, is_redirect: bool) {
         let (files, name) = (&self.policy.files, self.name(real));
         let is_inside = files.roots.contains(real);
-        let protected =
-            files.protection(real).map(|what| (real.to_owned(), what)).or_else(|| files.protected_under(real).cloned());
+        let protected = files
+            .protection(real)
+            .map(|what| (real.to_owned(), what))
+            .or_else(|| files.protected_under(real).cloned());
         if let Some(why) = files.secrecy(real) {
             // Making a first `.env` from its example is everyday set-up.
             if secrets::is_env_file(real) && !real.exists() {
                 self.always_ask(format!("It creates {name}, a file that the model can't read."));
             } else {
-                self.verdict.deny(format!("The command would change {name}, which is denied: {why}."));
+                self.verdict
+                    .deny(format!("The command would change {name}, which is denied: {why}."));
             }
         } else if let Some((path, what)) = protected {
             self.always_ask(format!("It changes {}, which is {what}.", self.name(&path)));
             self.verdict.grant.writable.push(real.to_owned());
         } else if files.is_unwritable(real) {
-            self.always_ask(format!("It changes {name}, which is not in `tools.fileSystem.write`."));
-        } else if !is_inside && !places::is_temporary(real) && self.confinement == Confinement::Unavailable {
-            self.always_ask(format!("It changes {name}, outside the workspace, and this system has no sandbox."));
+            self.always_ask(format!(
+                "It changes {name}, which is not in `tools.fileSystem.write`."
+            ));
+        } else if !is_inside
+            && !places::is_temporary(real)
+            && self.confinement == Confinement::Unavailable
+        {
+            self.always_ask(format!(
+                "It changes {name}, outside the workspace, and this system has no sandbox."
+            ));
         } else if is_redirect || !is_inside {
             let place = if is_inside { "" } else { ", which is outside the workspace" };
             self.verdict.by_mode(
@@ -307,7 +344,8 @@ fn needs_network(part: &Part) -> bool {
 
 fn covers(rule: &Rule, part: &Part, needs_network: bool) -> bool {
     let Rule::Command { words, exact, folder, network } = rule else { return false };
-    let is_in_folder = |folder: &PathBuf| part.dir.as_ref().is_some_and(|dir| real_path(dir).starts_with(folder));
+    let is_in_folder =
+        |folder: &PathBuf| part.dir.as_ref().is_some_and(|dir| real_path(dir).starts_with(folder));
     let names_the_danger = match &part.nature {
         Nature::Unsafe { word, .. } => words.contains(word),
         Nature::Unparsed(_) => false,
@@ -322,11 +360,16 @@ fn covers(rule: &Rule, part: &Part, needs_network: bool) -> bool {
 }
 
 fn reason(part: &Part, network: bool) -> String {
-    let shown = |words: &[String]| pinion_workspace::truncate::shorten(&shell::join_words(words), 200).to_string();
-    let (words, with_network) = (shown(&part.words), if network { " It gets the network." } else { "" });
+    let shown = |words: &[String]| {
+        pinion_workspace::truncate::shorten(&shell::join_words(words), 200).to_string()
+    };
+    let (words, with_network) =
+        (shown(&part.words), if network { " It gets the network." } else { "" });
     match &part.nature {
         Nature::ReadOnly => format!("`{words}` asks for the network."),
-        Nature::Program { .. } => format!("`{words}` may change files or run other code.{with_network}"),
+        Nature::Program { .. } => {
+            format!("`{words}` may change files or run other code.{with_network}")
+        }
         Nature::Unsafe { word, why } => {
             format!("In `{words}`, `{}` {why}.{with_network}", shown(std::slice::from_ref(word)))
         }

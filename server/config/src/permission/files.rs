@@ -1,4 +1,5 @@
-//! The one path policy: which files are denied, which are open, and which the agent may change only by asking.
+//! The one path policy: which files are denied, which are open, and which the agent may change only
+//! by asking.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -34,7 +35,11 @@ impl FilePolicy {
     pub fn new(config: Arc<Config>, roots: Roots, home: Home) -> Self {
         let lists = &config.tools.file_system;
         let all_of = |list, narrowed: &Option<Vec<String>>| {
-            [list].into_iter().chain(narrowed).map(|list: &Vec<String>| Globs::allowing(list)).collect()
+            [list]
+                .into_iter()
+                .chain(narrowed)
+                .map(|list: &Vec<String>| Globs::allowing(list))
+                .collect()
         };
         Self {
             deny: Globs::denying(&lists.deny),
@@ -51,7 +56,10 @@ impl FilePolicy {
     }
 
     pub(super) fn for_copy(&self, origin: Arc<Origin>) -> Self {
-        Self { origin: Some(origin), ..Self::new(self.config.clone(), self.roots.clone(), self.home.clone()) }
+        Self {
+            origin: Some(origin),
+            ..Self::new(self.config.clone(), self.roots.clone(), self.home.clone())
+        }
     }
 
     fn matches(&self, globs: &Globs, path: &Path) -> bool {
@@ -66,30 +74,36 @@ impl FilePolicy {
     /// Why the model may never see this file.
     pub fn denial(&self, path: &Path) -> Option<&'static str> {
         self.secrecy(path).or_else(|| {
-            let is_unlisted = self.roots.contains(path) && !self.read.iter().all(|list| self.matches(list, path));
+            let is_unlisted =
+                self.roots.contains(path) && !self.read.iter().all(|list| self.matches(list, path));
             (is_unlisted && !path.is_dir()).then_some("it is not in `tools.fileSystem.read`")
         })
     }
 
     /// Why the file counts as a secret, and not merely as none of the agent's business.
     pub fn secrecy(&self, path: &Path) -> Option<&'static str> {
-        // Outside the workspace there is no root to count from, so `**/secrets/**` applies to the whole path.
+        // Outside the workspace there is no root to count from, so `**/secrets/**` applies to the
+        // whole path.
         let is_outside = !self.roots.contains(path);
-        if self.matches(&self.deny, path) || (is_outside && self.deny.matches(path, path.strip_prefix("/").into_iter()))
+        if self.matches(&self.deny, path)
+            || (is_outside && self.deny.matches(path, path.strip_prefix("/").into_iter()))
         {
             return Some("it matches `tools.fileSystem.deny`");
         }
         let why = match () {
             () if secrets::is_env_file(path) => "it is an environment file, which may hold secrets",
             () if secrets::is_key_file(path) => "it may hold a private key or credentials",
-            () if self.is_own_state(path) => "it is Pinion's own state, which holds keys and copies of files",
+            () if self.is_own_state(path) => {
+                "it is Pinion's own state, which holds keys and copies of files"
+            }
             () => return None,
         };
         (!self.matches(&self.allow, path)).then_some(why)
     }
 
     pub fn write_denial(&self, path: &Path) -> Option<&'static str> {
-        let unwritable = || self.is_unwritable(path).then_some("it is not in `tools.fileSystem.write`");
+        let unwritable =
+            || self.is_unwritable(path).then_some("it is not in `tools.fileSystem.write`");
         // An edit's errors quote the file, and a move would take it from under its rule.
         if path.exists() { self.denial(path) } else { self.secrecy(path) }.or_else(unwritable)
     }
@@ -109,7 +123,9 @@ impl FilePolicy {
 
     fn is_in_own_folders(&self, path: &Path) -> bool {
         // A task's private copy is a root inside them.
-        let is_under = |folder: &PathBuf| self.roots.root_of(path).is_none_or(|root| !root.starts_with(folder));
+        let is_under = |folder: &PathBuf| {
+            self.roots.root_of(path).is_none_or(|root| !root.starts_with(folder))
+        };
         self.own_folders().iter().any(|folder| path.starts_with(folder) && is_under(folder))
             && !self.origin.as_ref().is_some_and(|origin| origin.holds(path))
     }
@@ -118,9 +134,11 @@ impl FilePolicy {
         self.is_in_own_folders(path) && !path.ends_with("config.json")
     }
 
-    /// What the file is, if changing it could widen what the agent may do or run code outside the sandbox.
+    /// What the file is, if changing it could widen what the agent may do or run code outside the
+    /// sandbox.
     pub fn protection(&self, path: &Path) -> Option<&'static str> {
-        let inner = self.roots.root_of(path).and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path);
+        let inner =
+            self.roots.root_of(path).and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path);
         let has_part = |name: &str| inner.iter().any(|part| part.eq_ignore_ascii_case(name));
         if has_part(".git") {
             return Some(GIT_CONFIG);
@@ -129,7 +147,10 @@ impl FilePolicy {
         }
         let lowercase = |path: &Path| PathBuf::from(path.as_os_str().to_ascii_lowercase());
         let path = lowercase(path);
-        self.protected().iter().find(|(protected, _)| path.starts_with(lowercase(protected))).map(|(_, what)| *what)
+        self.protected()
+            .iter()
+            .find(|(protected, _)| path.starts_with(lowercase(protected)))
+            .map(|(_, what)| *what)
     }
 
     /// The protected path that lies under a folder, for a command that moves or removes the folder.
@@ -138,9 +159,11 @@ impl FilePolicy {
     }
 
     pub fn protected_paths(&self) -> Vec<PathBuf> {
-        let holds_a_root = |folder: &PathBuf| self.roots.all().iter().any(|root| root.starts_with(folder));
+        let holds_a_root =
+            |folder: &PathBuf| self.roots.all().iter().any(|root| root.starts_with(folder));
         let own = self.own_folders().iter().filter(|folder| !holds_a_root(folder)).cloned();
-        let mut paths: Vec<PathBuf> = self.protected().iter().map(|(path, _)| path.clone()).chain(own).collect();
+        let mut paths: Vec<PathBuf> =
+            self.protected().iter().map(|(path, _)| path.clone()).chain(own).collect();
         paths.sort();
         paths.dedup();
         paths
@@ -149,14 +172,15 @@ impl FilePolicy {
     fn protected(&self) -> &[(PathBuf, &'static str)] {
         self.protected.get_or_init(|| {
             let mut paths = vec![(self.home.config_file(), OWN_CONFIG)];
-            paths.extend(
-                user_dir()
-                    .into_iter()
-                    .flat_map(|home| [".gitconfig", ".config/git"].map(|name| (home.join(name), GIT_CONFIG))),
-            );
+            paths.extend(user_dir().into_iter().flat_map(|home| {
+                [".gitconfig", ".config/git"].map(|name| (home.join(name), GIT_CONFIG))
+            }));
             for root in self.roots.all() {
-                paths.extend(config_files().chain([".pinion"]).map(|name| (root.join(name), OWN_CONFIG)));
-                // Most words of a hook's command are no file, and would only keep the agent from making one of that name.
+                paths.extend(
+                    config_files().chain([".pinion"]).map(|name| (root.join(name), OWN_CONFIG)),
+                );
+                // Most words of a hook's command are no file, and would only keep the agent from
+                // making one of that name.
                 let scripts = self
                     .config
                     .script_paths(&root)
@@ -164,7 +188,10 @@ impl FilePolicy {
                     .filter(|path| path.is_file() || path.extension().is_some());
                 paths.extend(scripts.map(|path| (path, "run by a hook or custom tool")));
                 for dir in git_dirs(&root) {
-                    paths.extend(["config", "config.worktree", "hooks"].map(|name| (dir.join(name), GIT_CONFIG)));
+                    paths.extend(
+                        ["config", "config.worktree", "hooks"]
+                            .map(|name| (dir.join(name), GIT_CONFIG)),
+                    );
                     paths.extend(hooks_path(&dir, &root).map(|path| (path, GIT_CONFIG)));
                 }
             }
@@ -173,11 +200,13 @@ impl FilePolicy {
     }
 }
 
-/// The folder that `core.hooksPath` names. Husky's own is `.husky/_`, and runs the scripts in the folder above.
+/// The folder that `core.hooksPath` names. Husky's own is `.husky/_`, and runs the scripts in the
+/// folder above.
 fn hooks_path(git_dir: &Path, root: &Path) -> Option<PathBuf> {
     let config = std::fs::read_to_string(git_dir.join("config")).ok()?;
     let mut settings = config.lines().filter_map(|line| line.split_once('='));
     let (_, value) = settings.rfind(|(key, _)| key.trim().eq_ignore_ascii_case("hookspath"))?;
     let top = root.ancestors().find(|dir| dir.join(".git").exists())?;
-    Some(expand_path(value.trim().trim_matches('"').trim_end_matches("/_"), top)).filter(|path| path != top)
+    Some(expand_path(value.trim().trim_matches('"').trim_end_matches("/_"), top))
+        .filter(|path| path != top)
 }

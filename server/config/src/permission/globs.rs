@@ -10,7 +10,8 @@ use crate::settings::expand_path;
 
 pub struct Globs {
     patterns: Vec<String>,
-    /// A deny list matches more: a bare name at any depth, and in any case, as some file systems do.
+    /// A deny list matches more: a bare name at any depth, and in any case, as some file systems
+    /// do.
     is_denial: bool,
     compiled: OnceLock<Option<Compiled>>,
 }
@@ -29,31 +30,44 @@ impl Globs {
         Self { is_denial: true, ..Self::allowing(patterns) }
     }
 
-    /// Whether a path, or a folder above it, matches. `relative` is the path from each root that holds it.
-    pub fn matches<'a>(&self, absolute: &Path, mut relative: impl Iterator<Item = &'a Path>) -> bool {
+    /// Whether a path, or a folder above it, matches. `relative` is the path from each root that
+    /// holds it.
+    pub fn matches<'a>(
+        &self,
+        absolute: &Path,
+        mut relative: impl Iterator<Item = &'a Path>,
+    ) -> bool {
         if self.patterns.is_empty() {
             return false;
         } else if self.patterns.iter().any(|pattern| pattern == "**/*" || pattern == "**") {
             return relative.next().is_some();
         }
-        let Some(compiled) = self.compiled.get_or_init(|| self.compile()) else { return self.is_denial };
+        let Some(compiled) = self.compiled.get_or_init(|| self.compile()) else {
+            return self.is_denial;
+        };
         let within = |set: &GlobSet, path: &Path| {
             path.ancestors().any(|path| !path.as_os_str().is_empty() && set.is_match(path))
         };
-        relative.any(|path| within(&compiled.relative, path)) || within(&compiled.absolute, absolute)
+        relative.any(|path| within(&compiled.relative, path))
+            || within(&compiled.absolute, absolute)
     }
 
     fn compile(&self) -> Option<Compiled> {
         let (mut relative, mut absolute) = (GlobSet::builder(), GlobSet::builder());
         let glob = |pattern: &str| {
-            GlobBuilder::new(pattern).literal_separator(true).case_insensitive(self.is_denial).build().ok()
+            GlobBuilder::new(pattern)
+                .literal_separator(true)
+                .case_insensitive(self.is_denial)
+                .build()
+                .ok()
         };
         for written in &self.patterns {
             let written = written.trim().replace('\\', "/");
             // What matches a folder matches all that is in it.
             let pattern = written.strip_suffix("/**").unwrap_or(&written).trim_end_matches('/');
             if pattern.starts_with("~/") || Path::new(pattern).is_absolute() {
-                absolute.add(glob(&with_slashes(&real_path(&expand_path(pattern, Path::new("/")))))?);
+                absolute
+                    .add(glob(&with_slashes(&real_path(&expand_path(pattern, Path::new("/")))))?);
             }
             // As in `.gitignore`, a leading slash may also mean the workspace's root.
             let floats = self.is_denial && !written.trim_end_matches('/').contains('/');

@@ -1,6 +1,7 @@
 //! Takes secrets out of text on its way to the model.
 //!
-//! The user's own programs may read denied files, so what they print is checked against those files' contents.
+//! The user's own programs may read denied files, so what they print is checked against those
+//! files' contents.
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -59,13 +60,15 @@ impl Policy {
         if text.len() < MIN_SECRET {
             return text.into();
         }
-        let mut found: Vec<Secret> = grant.masked.iter().flat_map(|path| secrets_in(path, true)).collect();
+        let mut found: Vec<Secret> =
+            grant.masked.iter().flat_map(|path| secrets_in(path, true)).collect();
         let nearby = self.secret_files(grant.may_read_secrets);
         found.extend(nearby.iter().flat_map(|path| secrets_in(path, !secrets::is_env_file(path))));
         hide(text, &found)
     }
 
-    /// Masks what a denied file held before a program changed or removed it, which no later look at the disk finds.
+    /// Masks what a denied file held before a program changed or removed it, which no later look at
+    /// the disk finds.
     pub fn mask_former<'a>(&self, text: &'a str, path: &Path, bytes: &[u8]) -> Cow<'a, str> {
         if bytes.len() as u64 > MAX_FILE_BYTES || self.files.secrecy(path).is_none() {
             return text.into();
@@ -75,14 +78,16 @@ impl Policy {
 }
 
 fn hide<'a>(text: &'a str, found: &[Secret]) -> Cow<'a, str> {
-    let Ok(matcher) =
-        AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(found.iter().map(|it| &it.text))
+    let Ok(matcher) = AhoCorasick::builder()
+        .match_kind(MatchKind::LeftmostLongest)
+        .build(found.iter().map(|it| &it.text))
     else {
         return MASK.into();
     };
     let (mut masked, mut copied) = (String::new(), 0);
     for hit in matcher.find_iter(text) {
-        let (before, after) = (text[..hit.start()].trim_end_matches([' ', '\t']), &text[hit.end()..]);
+        let (before, after) =
+            (text[..hit.start()].trim_end_matches([' ', '\t']), &text[hit.end()..]);
         let is_whole_line = (before.is_empty() || before.ends_with(['\n', ':']))
             && (after.is_empty() || after.starts_with(['\n', '\r']));
         if is_whole_line || !found[hit.pattern().as_usize()].only_as_line {
@@ -90,12 +95,15 @@ fn hide<'a>(text: &'a str, found: &[Secret]) -> Cow<'a, str> {
             copied = hit.end();
         }
     }
-    let text: Cow<'_, str> = if copied == 0 { text.into() } else { (masked + &text[copied..]).into() };
+    let text: Cow<'_, str> =
+        if copied == 0 { text.into() } else { (masked + &text[copied..]).into() };
     if text.contains("PRIVATE KEY-----") { mask_private_keys(&text).into() } else { text }
 }
 
 fn secrets_in(path: &Path, whole_lines: bool) -> Vec<Secret> {
-    let is_small = path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES);
+    let is_small = path
+        .metadata()
+        .is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES);
     let bytes = is_small.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
     secrets_of(&bytes, whole_lines)
 }
@@ -110,7 +118,8 @@ fn secrets_of(bytes: &[u8], whole_lines: bool) -> Vec<Secret> {
             short_lines.push(Secret { text: line.to_owned(), only_as_line: true });
         }
         // A line with no name may be the middle of a value that spans several.
-        let Some((name, value)) = line.split_once(['=', ':']).filter(|(_, value)| !value.trim_matches('=').is_empty())
+        let Some((name, value)) =
+            line.split_once(['=', ':']).filter(|(_, value)| !value.trim_matches('=').is_empty())
         else {
             found.extend(
                 (!line.starts_with('#') && line.len() >= 2 * MIN_VALUE)
@@ -121,8 +130,11 @@ fn secrets_of(bytes: &[u8], whole_lines: bool) -> Vec<Secret> {
         let value = unquoted(value.trim());
         if is_worth_masking(name, value) {
             found.push(value.to_owned());
-            found.extend(value.split("\\n").filter(|piece| piece.len() >= 2 * MIN_VALUE).map(str::to_owned));
-            let password = url::Url::parse(value).ok().and_then(|url| url.password().map(str::to_owned));
+            found.extend(
+                value.split("\\n").filter(|piece| piece.len() >= 2 * MIN_VALUE).map(str::to_owned),
+            );
+            let password =
+                url::Url::parse(value).ok().and_then(|url| url.password().map(str::to_owned));
             found.extend(password.filter(|password| is_worth_masking("PASSWORD", password)));
         }
     }
@@ -132,7 +144,9 @@ fn secrets_of(bytes: &[u8], whole_lines: bool) -> Vec<Secret> {
 
 fn unquoted(value: &str) -> &str {
     match value.chars().next() {
-        Some(quote @ ('"' | '\'' | '`')) => value[1..].rsplit_once(quote).map_or(&value[1..], |(inside, _)| inside),
+        Some(quote @ ('"' | '\'' | '`')) => {
+            value[1..].rsplit_once(quote).map_or(&value[1..], |(inside, _)| inside)
+        }
         _ => value.split(" #").next().unwrap_or(value).trim_end(),
     }
 }
@@ -140,7 +154,9 @@ fn unquoted(value: &str) -> &str {
 /// Masking `true`, `3000` or `http://localhost:3000` would hide nothing and garble much.
 fn is_worth_masking(name: &str, value: &str) -> bool {
     let is_local = |url: url::Url| {
-        url.password().is_none() && url.query().is_none() && matches!(url.host_str(), Some("localhost" | "127.0.0.1"))
+        url.password().is_none()
+            && url.query().is_none()
+            && matches!(url.host_str(), Some("localhost" | "127.0.0.1"))
     };
     if COMMON_VALUES.contains(&value.to_lowercase().as_str())
         || value == "127.0.0.1"
@@ -154,7 +170,10 @@ fn is_worth_masking(name: &str, value: &str) -> bool {
         true if is_number => value.len() >= 6,
         true => value.len() >= MIN_SECRET,
         false if is_number || is_word => value.len() >= 12,
-        false => value.len() >= MIN_VALUE || (value.len() >= 6 && value.contains(|c: char| c.is_ascii_digit())),
+        false => {
+            value.len() >= MIN_VALUE
+                || (value.len() >= 6 && value.contains(|c: char| c.is_ascii_digit()))
+        }
     }
 }
 
@@ -165,5 +184,9 @@ fn mask_private_keys(text: &str) -> String {
         Some([block, Regex::new(r"[A-Za-z0-9+/]{40,}=*").ok()?])
     });
     let Some([block, base64]) = &*BLOCK else { return MASK.into() };
-    block.replace_all(text, |key: &regex::Captures<'_>| base64.replace_all(&key[0], MASK).into_owned()).into_owned()
+    block
+        .replace_all(text, |key: &regex::Captures<'_>| {
+            base64.replace_all(&key[0], MASK).into_owned()
+        })
+        .into_owned()
 }

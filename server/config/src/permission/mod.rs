@@ -1,8 +1,8 @@
 //! What the agent may do unasked, what it must ask, and what it may never do.
 //!
-//! A tool turns a call into [`Effect`]s, and [`Policy::authorise`] judges them by the config, the user's [`Rules`] and
-//! the mode. Nothing that the model says is an input. The same policy says which files may reach the model by any
-//! route, and masks secrets in what does.
+//! A tool turns a call into [`Effect`]s, and [`Policy::authorise`] judges them by the config, the
+//! user's [`Rules`] and the mode. Nothing that the model says is an input. The same policy says
+//! which files may reach the model by any route, and masks secrets in what does.
 
 mod commands;
 mod files;
@@ -66,7 +66,8 @@ impl Effect {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Decision {
     Allow(Grant),
-    /// `rules` would make the question unnecessary next time. There are none where it must be asked each time.
+    /// `rules` would make the question unnecessary next time. There are none where it must be asked
+    /// each time.
     Ask {
         reason: String,
         rules: Vec<Rule>,
@@ -79,7 +80,8 @@ pub enum Decision {
 /// What an allowed call gets.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Grant {
-    /// Known to change nothing: it needs no checkpoint and no review first, and gets a read-only workspace.
+    /// Known to change nothing: it needs no checkpoint and no review first, and gets a read-only
+    /// workspace.
     pub read_only: bool,
     pub network: bool,
     pub unsandboxed: bool,
@@ -89,7 +91,8 @@ pub struct Grant {
     pub masked: Vec<PathBuf>,
     /// Those of them that the sandbox is to hide.
     pub hidden: Vec<PathBuf>,
-    /// Paths that are otherwise protected or outside the workspace, which the user lets this call write.
+    /// Paths that are otherwise protected or outside the workspace, which the user lets this call
+    /// write.
     pub writable: Vec<PathBuf>,
     /// Paths outside the workspace that this call may read.
     pub readable: Vec<PathBuf>,
@@ -98,7 +101,8 @@ pub struct Grant {
 /// How much the sandbox can enforce here.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Confinement {
-    /// What the config and this machine give. Finding out takes milliseconds, so it waits for the first command.
+    /// What the config and this machine give. Finding out takes milliseconds, so it waits for the
+    /// first command.
     Detected,
     Full,
     /// It can hide a file inside the workspace only from a read-only command.
@@ -120,7 +124,13 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub fn new(config: Arc<Config>, roots: Roots, rules: Rules, home: &Home, confinement: Confinement) -> Self {
+    pub fn new(
+        config: Arc<Config>,
+        roots: Roots,
+        rules: Rules,
+        home: &Home,
+        confinement: Confinement,
+    ) -> Self {
         let files = Arc::new(FilePolicy::new(config.clone(), roots, home.clone()));
         Self { config, files, rules, confinement, readable: Vec::new() }
     }
@@ -143,7 +153,12 @@ impl Policy {
                 Effect::Read(path) => self.read(path, &mut verdict),
                 Effect::Write(path) => self.write(path, mode, &mut verdict),
                 Effect::Command { text, cwd, network, unsandboxed } => {
-                    let command = commands::Command { text, cwd, network: *network, unsandboxed: *unsandboxed };
+                    let command = commands::Command {
+                        text,
+                        cwd,
+                        network: *network,
+                        unsandboxed: *unsandboxed,
+                    };
                     self.command(&command, mode, &mut verdict);
                 }
                 Effect::Network { host } => {
@@ -174,7 +189,8 @@ impl Policy {
         let real_or_same = real.as_deref().unwrap_or(path);
         self.files.denial(path).is_none()
             && real.as_ref().is_none_or(|real| self.files.denial(real).is_none())
-            && (self.files.is_open(real_or_same) || self.readable.iter().any(|dir| real_or_same.starts_with(dir)))
+            && (self.files.is_open(real_or_same)
+                || self.readable.iter().any(|dir| real_or_same.starts_with(dir)))
     }
 
     /// Whether a rule keeps the file from the model even when the user points at it.
@@ -187,11 +203,15 @@ impl Policy {
         self.files.denial(path.real()).or_else(|| self.files.denial(path.named()))
     }
 
-    /// What the sandbox keeps a command from writing: config, hooks and their scripts, and git's hooks and config.
+    /// What the sandbox keeps a command from writing: config, hooks and their scripts, and git's
+    /// hooks and config.
     pub fn protected_paths(&self, grant: &Grant) -> Vec<PathBuf> {
         let mut paths = self.files.protected_paths();
         paths.retain(|path| {
-            !grant.writable.iter().any(|allowed| allowed.starts_with(path) || path.starts_with(allowed))
+            !grant
+                .writable
+                .iter()
+                .any(|allowed| allowed.starts_with(path) || path.starts_with(allowed))
         });
         paths
     }
@@ -203,8 +223,10 @@ impl Policy {
                 .deny(format!("Reading {name} is denied: {why}. Go on without it, or ask the user for what you need."));
         } else if !self.files.is_open(path.real()) {
             verdict.grant.readable.push(path.real().to_owned());
-            let reason =
-                format!("This reads {}, which is outside the workspace.", self.files.roots.display(path.real()));
+            let reason = format!(
+                "This reads {}, which is outside the workspace.",
+                self.files.roots.display(path.real())
+            );
             verdict.ask_unless_allowed(reason, Rule::reading(path.real()));
         }
     }
@@ -212,13 +234,17 @@ impl Policy {
     fn write(&self, path: &ResolvedPath, mode: Mode, verdict: &mut Verdict<'_>) {
         verdict.grant.read_only = false;
         if mode == Mode::Plan {
-            return verdict.deny("Plan mode changes no files. Describe the change in your plan instead.".into());
+            return verdict.deny(
+                "Plan mode changes no files. Describe the change in your plan instead.".into(),
+            );
         }
         let mut paths = vec![path.real().to_owned(), path.named().to_owned()];
         paths.dedup();
         // Moving or deleting a folder does that to all that is in it.
         if path.named().symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-            let is_special = |file: &Path| self.files.denial(file).is_some() || self.files.protection(file).is_some();
+            let is_special = |file: &Path| {
+                self.files.denial(file).is_some() || self.files.protection(file).is_some()
+            };
             paths.extend(
                 pinion_exec::shell::Tree::all_of(path.real().to_owned())
                     .find(is_special)
@@ -230,7 +256,9 @@ impl Policy {
         for path in paths {
             let name = self.files.roots.display(&path);
             if let Some(why) = self.files.write_denial(&path) {
-                verdict.deny(format!("Changing {name} is denied: {why}. Tell the user what should change there."));
+                verdict.deny(format!(
+                    "Changing {name} is denied: {why}. Tell the user what should change there."
+                ));
             } else if let Some(what) = self.files.protection(&path) {
                 verdict.always_ask(format!("This changes {name}, which is {what}."));
             } else if !self.files.roots.contains(&path) {

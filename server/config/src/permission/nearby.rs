@@ -1,4 +1,5 @@
-//! Finding the secret files whose contents are masked. It is done for every result, so listings are remembered.
+//! Finding the secret files whose contents are masked. It is done for every result, so listings are
+//! remembered.
 
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
@@ -27,8 +28,14 @@ impl Policy {
         let is_secret = |path: &Path| self.files.secrecy(path).is_some();
         for _ in 0..if of_any_kind { FAR_FOLDERS } else { NEAR_FOLDERS } {
             let Some(folder) = pending.pop_front() else { break };
-            let listing = if of_any_kind { Listing::read(&folder, is_secret).into() } else { env_files_in(&folder) };
-            files.extend(listing.files.iter().filter(|path| of_any_kind || is_secret(path)).cloned());
+            let listing = if of_any_kind {
+                Listing::read(&folder, is_secret).into()
+            } else {
+                env_files_in(&folder)
+            };
+            files.extend(
+                listing.files.iter().filter(|path| of_any_kind || is_secret(path)).cloned(),
+            );
             pending.extend(listing.folders.iter().cloned());
         }
         files.truncate(MAX_FILES);
@@ -63,9 +70,11 @@ fn env_files_in(folder: &Path) -> Arc<Listing> {
     static REMEMBERED: LazyLock<Mutex<HashMap<PathBuf, Stamped>>> = LazyLock::new(Mutex::default);
     let read = || Arc::new(Listing::read(folder, secrets::is_env_file));
     let now = SystemTime::now();
-    let settled = folder.metadata().ok().filter(|metadata| cfg!(unix) && stamp::is_settled(metadata, now));
+    let settled =
+        folder.metadata().ok().filter(|metadata| cfg!(unix) && stamp::is_settled(metadata, now));
     let Some(digest) = settled.map(|metadata| stamp::digest(&metadata)) else { return read() };
-    if let Some((_, listing)) = REMEMBERED.lock().get(folder).filter(|(known, _)| *known == digest) {
+    if let Some((_, listing)) = REMEMBERED.lock().get(folder).filter(|(known, _)| *known == digest)
+    {
         return listing.clone();
     }
     let listing = read();

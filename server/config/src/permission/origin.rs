@@ -10,7 +10,8 @@ pub struct Origin {
     pub env: Vec<(String, String)>,
     /// Holds the roots, and the repositories around them.
     folder: PathBuf,
-    /// The copy's own checkpoints and caches. They lie in its folder, so that they go with it even after a kill.
+    /// The copy's own checkpoints and caches. They lie in its folder, so that they go with it even
+    /// after a kill.
     state: PathBuf,
     /// Each root of the copy, and the user's root that it stands for.
     roots: Vec<(PathBuf, PathBuf)>,
@@ -21,7 +22,11 @@ impl Origin {
     /// `originals` are the user's roots, in the order of the copy's.
     pub fn new(copy: &PrivateCopy, originals: Vec<PathBuf>) -> Origin {
         Origin {
-            env: copy.env().into_iter().map(|(name, value)| (name.into(), value.to_string_lossy().into())).collect(),
+            env: copy
+                .env()
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.to_string_lossy().into()))
+                .collect(),
             folder: copy.folder().into(),
             state: copy.folder().join("state"),
             roots: copy.roots().into_iter().zip(originals).collect(),
@@ -36,7 +41,9 @@ impl Origin {
 
     /// The user's path that a path under the copy's roots stands for.
     pub fn original(&self, path: &Path) -> Option<PathBuf> {
-        self.roots.iter().find_map(|(copied, original)| Some(original.join(path.strip_prefix(copied).ok()?)))
+        self.roots
+            .iter()
+            .find_map(|(copied, original)| Some(original.join(path.strip_prefix(copied).ok()?)))
     }
 
     /// Whether the path is a copy of one of the user's, under a root or beside it.
@@ -44,10 +51,12 @@ impl Origin {
         path.starts_with(&self.folder) && !path.starts_with(&self.state)
     }
 
-    /// Lets a command reach the whole copy, as a package's build must, and write nothing of the user's.
+    /// Lets a command reach the whole copy, as a package's build must, and write nothing of the
+    /// user's.
     pub fn confine(&self, policy: &mut sandbox::Policy) {
         let originals = self.roots.iter().map(|(_, original)| original);
-        let users = originals.chain(&self.dependencies).filter(|folder| !self.folder.starts_with(folder));
+        let users =
+            originals.chain(&self.dependencies).filter(|folder| !self.folder.starts_with(folder));
         policy.protected.extend(users.cloned());
         policy.roots.push(self.folder.clone());
         policy.hidden.push(self.state.clone());

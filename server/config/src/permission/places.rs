@@ -1,4 +1,5 @@
-//! Places outside the workspace that are treated apart: dependencies' sources, and temporary folders.
+//! Places outside the workspace that are treated apart: dependencies' sources, and temporary
+//! folders.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -7,7 +8,8 @@ use pinion_workspace::paths::real_path;
 
 use crate::home::user_dir;
 
-/// A variable that moves a tool's folder, the folder's usual place in the user's home, and the sources under it.
+/// A variable that moves a tool's folder, the folder's usual place in the user's home, and the
+/// sources under it.
 const SOURCES: [(&str, &str, &str); 9] = [
     ("CARGO_HOME", ".cargo", "registry/src"),
     ("CARGO_HOME", ".cargo", "git/checkouts"),
@@ -25,7 +27,8 @@ const PACKAGE_FOLDERS: [&str; 3] = ["node_modules", "site-packages", "dist-packa
 pub fn is_dependency_source(path: &Path) -> bool {
     static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         let tools = SOURCES.iter().filter_map(|(variable, usual, sources)| {
-            let moved = std::env::var_os(variable).map(PathBuf::from).filter(|dir| dir.is_absolute());
+            let moved =
+                std::env::var_os(variable).map(PathBuf::from).filter(|dir| dir.is_absolute());
             Some(moved.or_else(|| Some(user_dir()?.join(usual)))?.join(sources))
         });
         tools.chain(SYSTEM_SOURCES.map(PathBuf::from)).map(|dir| real_path(&dir)).collect()
@@ -33,7 +36,8 @@ pub fn is_dependency_source(path: &Path) -> bool {
     let is_library = |dir: &Path| {
         let name = dir.file_name().unwrap_or_default().to_string_lossy();
         let is_in_lib = dir.parent().is_some_and(|parent| parent.ends_with("lib"));
-        PACKAGE_FOLDERS.contains(&&*name) || (is_in_lib && (name.starts_with("python3") || name == "rustlib"))
+        PACKAGE_FOLDERS.contains(&&*name)
+            || (is_in_lib && (name.starts_with("python3") || name == "rustlib"))
     };
     path.ancestors().any(is_library) || FOLDERS.iter().any(|dir| path.starts_with(dir))
 }

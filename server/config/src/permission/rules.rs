@@ -45,13 +45,16 @@ pub enum Rule {
 impl Rule {
     /// An entry of `allowedCommands`.
     pub(super) fn from_config(entry: &str) -> Self {
-        let (entry, exact) = entry.trim().strip_suffix('$').map_or((entry, false), |entry| (entry, true));
+        let (entry, exact) =
+            entry.trim().strip_suffix('$').map_or((entry, false), |entry| (entry, true));
         Self::Command { words: shell::split_words(entry), exact, folder: None, network: false }
     }
 
     /// Reading this path, or where that is not too much, its folder.
     pub(super) fn reading(path: &Path) -> Self {
-        let is_narrow = |dir: &&Path| dir.components().count() > 3 && Some(*dir) != crate::home::user_dir().as_deref();
+        let is_narrow = |dir: &&Path| {
+            dir.components().count() > 3 && Some(*dir) != crate::home::user_dir().as_deref()
+        };
         let folder = path.parent().filter(|_| !path.is_dir()).filter(is_narrow);
         Self::Read { path: folder.unwrap_or(path).to_owned() }
     }
@@ -85,9 +88,15 @@ impl Rule {
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Command { words, exact: true, .. } => write!(f, "exactly `{}`", shell::join_words(words))?,
-            Self::Command { words, .. } => write!(f, "commands that start with `{}`", shell::join_words(words))?,
-            Self::Script { text, .. } => write!(f, "exactly `{}`", text.replace(char::is_control, " "))?,
+            Self::Command { words, exact: true, .. } => {
+                write!(f, "exactly `{}`", shell::join_words(words))?
+            }
+            Self::Command { words, .. } => {
+                write!(f, "commands that start with `{}`", shell::join_words(words))?
+            }
+            Self::Script { text, .. } => {
+                write!(f, "exactly `{}`", text.replace(char::is_control, " "))?
+            }
             Self::Read { path } => write!(f, "reading {}", path.display())?,
             Self::Write { path } => write!(f, "writing {}", path.display())?,
             Self::Host { host } => write!(f, "connecting to {host}")?,
@@ -116,7 +125,8 @@ struct Saved {
 }
 
 impl Rules {
-    /// Reads nothing yet. The file is read for each question, so another process's answer counts at once.
+    /// Reads nothing yet. The file is read for each question, so another process's answer counts at
+    /// once.
     pub fn saved(home: &Home, root: &Path) -> Self {
         Self { file: home.workspace_dir(root).join("rules.json"), unsaved: Arc::default() }
     }
@@ -150,7 +160,8 @@ impl Rules {
 
     /// Rules only allow, so a file that can't be read means more questions and nothing worse.
     pub(super) fn all(&self) -> Vec<Rule> {
-        let mut rules = self.list_saved().inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default();
+        let mut rules =
+            self.list_saved().inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default();
         rules.extend_from_slice(&self.unsaved.lock());
         rules
     }

@@ -1,10 +1,12 @@
-//! The files that are denied by default, known by their names and, where a name leaves doubt, by what they hold.
+//! The files that are denied by default, known by their names and, where a name leaves doubt, by
+//! what they hold.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-const EXAMPLES: [&str; 7] = ["example", "examples", "sample", "template", "tmpl", "dist", "defaults"];
+const EXAMPLES: [&str; 7] =
+    ["example", "examples", "sample", "template", "tmpl", "dist", "defaults"];
 /// A source file such as `.env.d.ts` holds no values.
 const SOURCE_EXTENSIONS: [&str; 5] = ["ts", "js", "mjs", "cjs", "md"];
 const KEY_EXTENSIONS: [&str; 8] = ["pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore"];
@@ -17,7 +19,11 @@ const MAX_BUNDLE_BYTES: u64 = 1024 * 1024;
 
 fn lowercase_name(path: &Path) -> String {
     // Windows drops dots and spaces at the end of a name.
-    path.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(['.', ' ', '~']).to_lowercase()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .trim_end_matches(['.', ' ', '~'])
+        .to_lowercase()
 }
 
 pub fn is_env_file(path: &Path) -> bool {
@@ -38,11 +44,13 @@ pub fn is_key_file(path: &Path) -> bool {
         || name.rsplit_once('.').is_some_and(|(_, extension)| KEY_EXTENSIONS.contains(&extension))
         || (SSH_KEYS.iter().any(|key| name.starts_with(key)) && !name.ends_with(".pub"));
     // Git's objects have no extension either, and there are thousands.
-    let may_be_key = || (!name.contains('.') || name.contains("key")) && !path.iter().any(|part| part == ".git");
+    let may_be_key =
+        || (!name.contains('.') || name.contains("key")) && !path.iter().any(|part| part == ".git");
     if path.iter().any(|part| CREDENTIAL_FOLDERS.iter().any(|folder| part == *folder)) {
         true
     } else if is_named_so {
-        !(path.is_dir() || name.ends_with(".pem") && small_text(path, MAX_BUNDLE_BYTES).is_some_and(is_public))
+        !(path.is_dir()
+            || name.ends_with(".pem") && small_text(path, MAX_BUNDLE_BYTES).is_some_and(is_public))
     } else {
         may_be_key() && small_text(path, MAX_KEY_BYTES).is_some_and(is_private_key)
     }

@@ -59,7 +59,14 @@ impl Fixture {
 
     fn git(&self, args: &str) -> String {
         let mut git = std::process::Command::new("git");
-        git.args(["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"]);
+        git.args([
+            "-c",
+            "user.name=t",
+            "-c",
+            "user.email=t@example.com",
+            "-c",
+            "commit.gpgsign=false",
+        ]);
         let output = git.args(args.split(' ')).current_dir(&self.root).output().unwrap();
         assert!(output.status.success(), "git {args}: {output:?}");
         String::from_utf8(output.stdout).unwrap()
@@ -68,7 +75,13 @@ impl Fixture {
     fn policy_in(&self, confinement: Confinement, config: Value) -> Policy {
         let mut config: Config = serde_json::from_value(config).unwrap();
         config.tools.file_system.deny.push("**/secrets/**".into());
-        Policy::new(config.into(), Roots::new(vec![self.root.clone()]), self.rules.clone(), &self.home, confinement)
+        Policy::new(
+            config.into(),
+            Roots::new(vec![self.root.clone()]),
+            self.rules.clone(),
+            &self.home,
+            confinement,
+        )
     }
 
     fn policy(&self, config: Value) -> Policy {
@@ -79,7 +92,8 @@ impl Fixture {
         self.policy(json!({"tools": {"terminal": {"allowedCommands": commands}}}))
     }
 
-    /// `read PATH`, `write PATH`, `fetch HOST`, or a command that may start with `online` or `unsandboxed`.
+    /// `read PATH`, `write PATH`, `fetch HOST`, or a command that may start with `online` or
+    /// `unsandboxed`.
     fn decide(&self, policy: &Policy, mode: Mode, call: &str) -> Decision {
         let path = |path| policy.files.roots.resolve(path).unwrap();
         let command = |text: &str, network, unsandboxed| Effect::Command {
@@ -103,7 +117,8 @@ impl Fixture {
     fn check(&self, policy: &Policy, mode: Mode, cases: &[(&str, &str)]) {
         let wrong = cases.iter().filter_map(|(expected, call)| {
             let decision = self.decide(policy, mode, call);
-            (outcome(&decision) != *expected).then(|| format!("{call}\n    expected {expected}, got {decision:?}\n"))
+            (outcome(&decision) != *expected)
+                .then(|| format!("{call}\n    expected {expected}, got {decision:?}\n"))
         });
         let wrong: String = wrong.collect();
         assert!(wrong.is_empty(), "in {mode:?}:\n{wrong}");
@@ -128,7 +143,10 @@ fn outcome(decision: &Decision) -> &'static str {
 
 fn command_lines() -> Vec<(&'static str, &'static str)> {
     let (mut expected, mut cases) = ("", Vec::new());
-    for line in include_str!("command_lines.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+    for line in include_str!("command_lines.txt")
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+    {
         match line {
             "[run]" | "[ask]" | "[deny]" => expected = line.trim_matches(['[', ']']),
             _ => cases.push((expected, line)),
@@ -147,9 +165,11 @@ fn command_lines_run_ask_or_are_denied() {
 fn denials_hold_in_every_mode_and_a_plan_only_reads() {
     let fixture = Fixture::new();
     let policy = fixture.allowing(&["cat", "git", "touch", "cp"]);
-    let denied: Vec<_> = command_lines().into_iter().filter(|(expected, _)| *expected == "deny").collect();
+    let denied: Vec<_> =
+        command_lines().into_iter().filter(|(expected, _)| *expected == "deny").collect();
     fixture.check(&policy, Mode::All, &denied);
-    let in_plan = command_lines().into_iter().map(|(expected, line)| (expected.replace("ask", "deny"), line));
+    let in_plan =
+        command_lines().into_iter().map(|(expected, line)| (expected.replace("ask", "deny"), line));
     let in_plan: Vec<_> = in_plan.collect();
     fixture.check(
         &policy,
@@ -198,7 +218,9 @@ fn each_mode_follows_the_approval_table() {
         ("source .env && npm start", "deny ask ask act"),
         ("fetch example.com", "deny ask ask run"),
     ] {
-        for (mode, expected) in [Mode::Plan, Mode::Ask, Mode::Edits, Mode::All].into_iter().zip(outcomes.split(' ')) {
+        for (mode, expected) in
+            [Mode::Plan, Mode::Ask, Mode::Edits, Mode::All].into_iter().zip(outcomes.split(' '))
+        {
             fixture.check(&policy, mode, &[(expected, call)]);
         }
     }
@@ -240,10 +262,16 @@ fn a_question_and_its_rules_name_only_what_needs_them() {
     ] {
         let (reason, rules, grant) = fixture.question(&policy, call);
         assert_eq!(rules.iter().map(Rule::to_string).collect::<Vec<_>>(), [expected]);
-        assert!(!["git log", "head", "npm test"].iter().any(|allowed| reason.contains(allowed)), "{reason}");
+        assert!(
+            !["git log", "head", "npm test"].iter().any(|allowed| reason.contains(allowed)),
+            "{reason}"
+        );
         assert_eq!(grant.network, expected.ends_with("network"), "{call}");
         fixture.rules.add(&rules);
-        assert!(matches!(fixture.decide(&policy, Mode::Ask, call), Decision::Allow(again) if again == grant), "{call}");
+        assert!(
+            matches!(fixture.decide(&policy, Mode::Ask, call), Decision::Allow(again) if again == grant),
+            "{call}"
+        );
     }
     assert_eq!(fixture.question(&policy, "unsandboxed make").1, []);
 }
@@ -253,9 +281,16 @@ fn a_rule_can_be_limited_to_a_folder_or_include_the_network() {
     let fixture = Fixture::new();
     let policy = fixture.policy(json!({}));
     let rule = |call| fixture.question(&policy, call).1.remove(0);
-    fixture.rules.add(&[rule("make").limited_to(&fixture.root.join("src")), rule("npm start").with_network()]);
-    let cases =
-        [("act", "cd src && make"), ("ask", "make"), ("ask", "online cd src && make"), ("act", "online npm start")];
+    fixture.rules.add(&[
+        rule("make").limited_to(&fixture.root.join("src")),
+        rule("npm start").with_network(),
+    ]);
+    let cases = [
+        ("act", "cd src && make"),
+        ("ask", "make"),
+        ("ask", "online cd src && make"),
+        ("act", "online npm start"),
+    ];
     fixture.check(&policy, Mode::Ask, &cases);
 }
 
@@ -263,8 +298,13 @@ fn a_rule_can_be_limited_to_a_folder_or_include_the_network() {
 fn a_search_never_prints_a_denied_file() {
     let fixture = Fixture::new();
     let policy = fixture.policy_in(Confinement::Off, json!({}));
-    let Decision::Allow(grant) = fixture.decide(&policy, Mode::Ask, "grep -rn a .") else { panic!() };
-    assert_eq!(grant.masked, [".env", "private/id_rsa", "secrets/plan.txt"].map(|name| fixture.root.join(name)));
+    let Decision::Allow(grant) = fixture.decide(&policy, Mode::Ask, "grep -rn a .") else {
+        panic!()
+    };
+    assert_eq!(
+        grant.masked,
+        [".env", "private/id_rsa", "secrets/plan.txt"].map(|name| fixture.root.join(name))
+    );
     assert_eq!(
         policy.mask_output("./secrets/plan.txt:1:the launch is on Friday", &grant),
         "./secrets/plan.txt:1:[masked]"
@@ -283,7 +323,11 @@ fn a_search_never_prints_a_denied_file() {
     ];
     fixture.check(&policy, Mode::All, &cases);
     fixture.write("secrets/plan.txt", "moved to Monday\n");
-    fixture.check(&policy, Mode::Ask, &[("deny", "git diff"), ("run", "git diff --stat"), ("run", "git diff src")]);
+    fixture.check(
+        &policy,
+        Mode::Ask,
+        &[("deny", "git diff"), ("run", "git diff --stat"), ("run", "git diff src")],
+    );
 }
 
 #[test]
@@ -321,9 +365,13 @@ fn file_lists_narrow_and_allow_lifts_only_a_default() {
     ];
     fixture.check(&policy, Mode::All, &cases);
     let policy = fixture.policy(json!({}));
-    for (path, is_shown) in
-        [("README.md", true), ("innocent.txt", false), ("links/out", false), ("secrets", false), ("../outside", false)]
-    {
+    for (path, is_shown) in [
+        ("README.md", true),
+        ("innocent.txt", false),
+        ("links/out", false),
+        ("secrets", false),
+        ("../outside", false),
+    ] {
         let path = policy.files.roots.resolve(path).unwrap();
         assert_eq!(policy.may_show(path.named()), is_shown, "{path:?}");
     }
@@ -333,7 +381,10 @@ fn file_lists_narrow_and_allow_lifts_only_a_default() {
 fn secret_values_are_masked_and_trivial_ones_are_not() {
     let fixture = Fixture::new();
     let policy = fixture.policy(json!({}));
-    let key = format!("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----", "QUJD".repeat(16));
+    let key = format!(
+        "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
+        "QUJD".repeat(16)
+    );
     for (text, expected) in [
         ("key made-up-4711, port 3000, debug true", "key [masked], port 3000, debug true"),
         ("postgres://app:hunter2x@db/app refused hunter2x", "[masked] refused [masked]"),
@@ -344,7 +395,10 @@ fn secret_values_are_masked_and_trivial_ones_are_not() {
     }
     let program = Grant { may_read_secrets: true, ..Grant::default() };
     fixture.write("secrets/pin", "9042\n");
-    assert_eq!(policy.mask_output("9042\npin:1:9042\n19042 ms", &program), "[masked]\npin:1:[masked]\n19042 ms");
+    assert_eq!(
+        policy.mask_output("9042\npin:1:9042\n19042 ms", &program),
+        "[masked]\npin:1:[masked]\n19042 ms"
+    );
     assert_eq!(policy.mask_output("> the launch is on Friday", &program), "> [masked]");
 }
 
@@ -353,8 +407,11 @@ fn huge_and_deep_commands_ask() {
     let fixture = Fixture::new();
     let nested = format!("echo {}a{}", "$(echo ".repeat(2000), ")".repeat(2000));
     let loops = format!("{} ls; {}", "for a in 1 2 3 4 5 6; do ".repeat(12), "done; ".repeat(12));
-    let (chain, long, braces) =
-        (vec!["ls"; 5000].join(" && "), "ls a".repeat(50_000), format!("cat {}", "{a,b}".repeat(50)));
+    let (chain, long, braces) = (
+        vec!["ls"; 5000].join(" && "),
+        "ls a".repeat(50_000),
+        format!("cat {}", "{a,b}".repeat(50)),
+    );
     let cases = [&nested, &loops, &chain, &long, &braces].map(|text| ("ask", text.as_str()));
     fixture.check(&fixture.policy(json!({})), Mode::Ask, &cases);
 }
@@ -379,7 +436,10 @@ fn rules_saved_at_the_same_moment_all_remain() {
 fn stored_rules_open_and_a_newer_format_is_left_alone() {
     let fixture = Fixture::new();
     let file = fixture.home.workspace_dir(&fixture.root).join("rules.json");
-    fixture.write(file.to_str().unwrap(), include_str!("../../../../tests/fixtures/formats/rules-v1.json"));
+    fixture.write(
+        file.to_str().unwrap(),
+        include_str!("../../../../tests/fixtures/formats/rules-v1.json"),
+    );
     fixture.check(
         &fixture.policy(json!({})),
         Mode::Ask,

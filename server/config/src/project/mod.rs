@@ -1,4 +1,5 @@
-//! Works out how a project is built and tested, and narrows those commands to the packages that a turn changed.
+//! Works out how a project is built and tested, and narrows those commands to the packages that a
+//! turn changed.
 
 mod packages;
 #[cfg(test)]
@@ -32,26 +33,45 @@ fn read(path: &Path) -> Option<String> {
 }
 
 fn cargo(root: &Path) -> Option<Checks> {
-    let is_monorepo = read(&root.join("Cargo.toml"))?.lines().any(|line| line.trim_start().starts_with("[workspace"));
-    let command =
-        |verb: &str| Some(if is_monorepo { format!("cargo {verb} {PLACEHOLDER}") } else { format!("cargo {verb}") });
+    let is_monorepo = read(&root.join("Cargo.toml"))?
+        .lines()
+        .any(|line| line.trim_start().starts_with("[workspace"));
+    let command = |verb: &str| {
+        Some(if is_monorepo {
+            format!("cargo {verb} {PLACEHOLDER}")
+        } else {
+            format!("cargo {verb}")
+        })
+    };
     Some(Checks { language: "rust", build: command("check"), test: command("test") })
 }
 
 fn go(root: &Path) -> Option<Checks> {
     let command = |verb: &str| Some(format!("go {verb} {PLACEHOLDER}"));
     // `go build` of a single command would leave its program in the workspace.
-    root.join("go.mod").is_file().then(|| Checks { language: "go", build: command("vet"), test: command("test") })
+    root.join("go.mod").is_file().then(|| Checks {
+        language: "go",
+        build: command("vet"),
+        test: command("test"),
+    })
 }
 
 fn node(root: &Path) -> Option<Checks> {
     let manifest: Value = serde_json::from_str(&read(&root.join("package.json"))?).ok()?;
-    let locks =
-        [("pnpm-lock.yaml", "pnpm"), ("pnpm-workspace.yaml", "pnpm"), ("yarn.lock", "yarn"), ("bun.lock", "bun")];
-    let manager = locks.iter().find(|(lock, _)| root.join(lock).is_file()).map_or("npm", |(_, manager)| manager);
+    let locks = [
+        ("pnpm-lock.yaml", "pnpm"),
+        ("pnpm-workspace.yaml", "pnpm"),
+        ("yarn.lock", "yarn"),
+        ("bun.lock", "bun"),
+    ];
+    let manager = locks
+        .iter()
+        .find(|(lock, _)| root.join(lock).is_file())
+        .map_or("npm", |(_, manager)| manager);
     // What `npm init` writes as the test script only fails.
-    let has =
-        |script: &str| manifest["scripts"][script].as_str().is_some_and(|text| !text.contains("no test specified"));
+    let has = |script: &str| {
+        manifest["scripts"][script].as_str().is_some_and(|text| !text.contains("no test specified"))
+    };
     let command = |script: &str| match manager {
         "npm" if !manifest["workspaces"].is_null() && !has(script) => {
             Some(format!("npm run {script} --if-present {PLACEHOLDER}"))
@@ -71,19 +91,35 @@ fn node(root: &Path) -> Option<Checks> {
 }
 
 fn python(root: &Path) -> Option<Checks> {
-    let settings = ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt"];
+    let settings = [
+        "pyproject.toml",
+        "setup.py",
+        "setup.cfg",
+        "tox.ini",
+        "requirements.txt",
+        "requirements-dev.txt",
+    ];
     let settings: Vec<_> = settings.iter().filter_map(|name| read(&root.join(name))).collect();
     let uses_pytest = settings.iter().any(|text| text.contains("pytest"))
-        || ["pytest.ini", "conftest.py", "tests/conftest.py"].iter().any(|name| root.join(name).is_file());
+        || ["pytest.ini", "conftest.py", "tests/conftest.py"]
+            .iter()
+            .any(|name| root.join(name).is_file());
     if settings.is_empty() && !uses_pytest {
         return None;
     }
-    let (own, system) =
-        if cfg!(windows) { (r".venv\Scripts\python.exe", "python") } else { (".venv/bin/python", "python3") };
+    let (own, system) = if cfg!(windows) {
+        (r".venv\Scripts\python.exe", "python")
+    } else {
+        (".venv/bin/python", "python3")
+    };
     let runners = [("uv.lock", "uv run python"), ("poetry.lock", "poetry run python"), (own, own)];
-    let python = runners.iter().find(|(sign, _)| root.join(sign).exists()).map_or(system, |(_, runner)| runner);
+    let python = runners
+        .iter()
+        .find(|(sign, _)| root.join(sign).exists())
+        .map_or(system, |(_, runner)| runner);
     let is_monorepo = settings.iter().any(|text| text.contains("[tool.uv.workspace]"));
-    let tests_are_no_package = root.join("tests").is_dir() && !root.join("tests/__init__.py").exists();
+    let tests_are_no_package =
+        root.join("tests").is_dir() && !root.join("tests/__init__.py").exists();
     let test = match uses_pytest {
         true if is_monorepo => format!("{python} -m pytest -q {PLACEHOLDER}"),
         true => format!("{python} -m pytest -q"),

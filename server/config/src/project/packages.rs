@@ -26,14 +26,18 @@ const TOOLS: [Tool; 5] = [
     Tool { program: "pytest", manifest: "pyproject.toml", all: "", one: ("./", "") },
 ];
 
-/// The command for the packages that hold `changed`. It is for all of them when nothing changed, or when something
-/// did that belongs to no one package.
+/// The command for the packages that hold `changed`. It is for all of them when nothing changed, or
+/// when something did that belongs to no one package.
 pub fn narrow(command: &str, root: &Path, changed: &[PathBuf]) -> String {
     let mut pieces = command.split(PLACEHOLDER).peekable();
     let (mut narrowed, mut tool) = (String::new(), None);
     while let Some(piece) = pieces.next() {
         narrowed += piece;
-        tool = piece.split_whitespace().rev().find_map(|word| TOOLS.iter().find(|tool| tool.program == word)).or(tool);
+        tool = piece
+            .split_whitespace()
+            .rev()
+            .find_map(|word| TOOLS.iter().find(|tool| tool.program == word))
+            .or(tool);
         if let Some(tool) = tool.filter(|_| pieces.peek().is_some()) {
             narrowed += &tool.arguments(root, changed);
         }
@@ -43,11 +47,14 @@ pub fn narrow(command: &str, root: &Path, changed: &[PathBuf]) -> String {
 
 impl Tool {
     fn arguments(&self, root: &Path, changed: &[PathBuf]) -> String {
-        let packages: Option<BTreeSet<_>> = changed.iter().map(|path| self.package(root, path)).collect();
+        let packages: Option<BTreeSet<_>> =
+            changed.iter().map(|path| self.package(root, path)).collect();
         match packages.filter(|packages| (1..=MOST_PACKAGES).contains(&packages.len())) {
-            Some(packages) => {
-                packages.iter().map(|name| [self.one.0, name, self.one.1].concat()).collect::<Vec<_>>().join(" ")
-            }
+            Some(packages) => packages
+                .iter()
+                .map(|name| [self.one.0, name, self.one.1].concat())
+                .collect::<Vec<_>>()
+                .join(" "),
             None => self.all.to_owned(),
         }
     }
@@ -55,7 +62,10 @@ impl Tool {
     fn package(&self, root: &Path, path: &Path) -> Option<String> {
         // In Go, each folder of source is a package.
         let is_package = |folder: &&Path| match self.manifest {
-            "" => path.extension().is_some_and(|extension| extension == "go") && root.join(folder).is_dir(),
+            "" => {
+                path.extension().is_some_and(|extension| extension == "go")
+                    && root.join(folder).is_dir()
+            }
             manifest => root.join(folder).join(manifest).is_file(),
         };
         let folder = path.strip_prefix(root).ok()?.ancestors().skip(1).find(is_package)?;
@@ -66,13 +76,15 @@ impl Tool {
             _ => folder.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"),
         };
         // The name goes into a shell command that runs unasked, and the model may have chosen it.
-        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte));
+        let is_plain =
+            name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte));
         (is_plain && !name.is_empty() && !name.starts_with('-')).then_some(name)
     }
 }
 
 fn crate_name(manifest: &str) -> Option<&str> {
     let section = manifest.lines().map(str::trim).skip_while(|line| *line != "[package]").skip(1);
-    let mut fields = section.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split_once('='));
+    let mut fields =
+        section.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split_once('='));
     fields.find(|(key, _)| key.trim() == "name")?.1.split(['"', '\'']).nth(1)
 }

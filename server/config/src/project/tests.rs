@@ -36,7 +36,11 @@ fn each_kind_of_project_is_recognised() {
         "",
         "uv run python -m pytest -q",
     );
-    check(&[("package.json", r#"{"scripts": {"test": "echo no test specified && exit 1"}}"#)], "", "");
+    check(
+        &[("package.json", r#"{"scripts": {"test": "echo no test specified && exit 1"}}"#)],
+        "",
+        "",
+    );
     check(&[("package.json", "[not json")], "", "");
 }
 
@@ -51,13 +55,21 @@ fn commands_are_narrowed_to_the_changed_packages() {
         ("$(touch marker)/package.json", "{}"),
     ]);
     let cases: [(&str, &[&str], &str); 9] = [
-        ("cargo test {packages}", &["b/src/x.rs", "a/src/lib.rs", "a/gone/y.rs"], "cargo test -p alpha -p beta"),
+        (
+            "cargo test {packages}",
+            &["b/src/x.rs", "a/src/lib.rs", "a/gone/y.rs"],
+            "cargo test -p alpha -p beta",
+        ),
         ("cargo test {packages}", &["a/src/lib.rs", "Cargo.lock"], "cargo test --workspace"),
         ("cargo test {packages}", &[], "cargo test --workspace"),
         ("cargo test {packages}", &["evil/x.rs"], "cargo test --workspace"),
         ("npm test {packages}", &["web/ui/src/x.ts"], "npm test -w ./web/ui"),
         ("npm test {packages}", &["$(touch marker)/x.ts"], "npm test --workspaces"),
-        ("go test {packages} && cargo test {packages}", &["a/x.go"], "go test ./a/... && cargo test -p alpha"),
+        (
+            "go test {packages} && cargo test {packages}",
+            &["a/x.go"],
+            "go test ./a/... && cargo test -p alpha",
+        ),
         ("make {packages}", &["a/x.go"], "make"),
         ("cargo test", &["a/src/lib.rs"], "cargo test"),
     ];

@@ -35,15 +35,21 @@ where
 
 pub fn web_address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     let address = Option::<String>::deserialize(deserializer)?;
-    let is_web = |text: &str| url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+    let is_web = |text: &str| {
+        url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+    };
     match address {
-        Some(text) if !is_web(&text) => Err(Error::custom("expected an address that starts with http:// or https://")),
+        Some(text) if !is_web(&text) => {
+            Err(Error::custom("expected an address that starts with http:// or https://"))
+        }
         address => Ok(address),
     }
 }
 
 /// Environment variables, where VS Code also takes `3000` and `true` without quotes.
-pub fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
+pub fn variables<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<String, String>, D::Error> {
     let as_text = |(name, value): (String, Value)| match value {
         Value::String(text) => Ok((name, text)),
         Value::Number(_) | Value::Bool(_) => Ok((name, value.to_string())),

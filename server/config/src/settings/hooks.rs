@@ -1,6 +1,7 @@
 //! The entries of `hooks`, in Pinion's form and in Claude Code's nested one.
 //!
-//! An invalid entry is kept with its problem: a guard that can't run must block what it would have guarded.
+//! An invalid entry is kept with its problem: a guard that can't run must block what it would have
+//! guarded.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -56,18 +57,23 @@ impl Hook {
         }
         self.listed_names().any(|name| {
             name == tool
-                || (name.starts_with("mcp__") && tool.starts_with(&format!("{}__", name.trim_end_matches('_'))))
+                || (name.starts_with("mcp__")
+                    && tool.starts_with(&format!("{}__", name.trim_end_matches('_'))))
         })
     }
 
     /// None for a matcher that is a regular expression.
     pub fn listed_names(&self) -> impl Iterator<Item = &str> {
-        self.matcher.iter().filter(|matcher| is_list_of_names(matcher)).flat_map(|matcher| matcher.split(SEPARATORS))
+        self.matcher
+            .iter()
+            .filter(|matcher| is_list_of_names(matcher))
+            .flat_map(|matcher| matcher.split(SEPARATORS))
     }
 }
 
 impl HookEvent {
-    pub const ALL: [Self; 4] = [Self::PreToolUse, Self::PostToolUse, Self::UserPromptSubmit, Self::Stop];
+    pub const ALL: [Self; 4] =
+        [Self::PreToolUse, Self::PostToolUse, Self::UserPromptSubmit, Self::Stop];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -97,8 +103,9 @@ impl Hooks {
     fn read(written: Map<String, Value>) -> Self {
         let mut this = Self::default();
         for (key, entries) in &written {
-            let is_near =
-                |event: &HookEvent| strsim::osa_distance(&key.to_lowercase(), &event.name().to_lowercase()) <= 2;
+            let is_near = |event: &HookEvent| {
+                strsim::osa_distance(&key.to_lowercase(), &event.name().to_lowercase()) <= 2
+            };
             let Some(event) = HookEvent::ALL.into_iter().find(is_near) else {
                 this.unknown_events.push(key.clone());
                 continue;
@@ -121,7 +128,13 @@ impl Hooks {
         let matcher = read_matcher(&entry["matcher"]);
         let mut add = |name, claude_form, command: Result<HookCommand, String>| {
             let command = matcher.clone().and(command);
-            self.hooks.push(Hook { event, name, matcher: matcher.clone().unwrap_or_default(), claude_form, command });
+            self.hooks.push(Hook {
+                event,
+                name,
+                matcher: matcher.clone().unwrap_or_default(),
+                claude_form,
+                command,
+            });
         };
         match &entry["hooks"] {
             Value::Null => add(name, false, read_command(entry, 1.0)),
@@ -137,7 +150,9 @@ impl Hooks {
 }
 
 fn is_list_of_names(matcher: &str) -> bool {
-    matcher.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-') || SEPARATORS.contains(&c))
+    matcher
+        .chars()
+        .all(|c| c.is_alphanumeric() || matches!(c, '_' | '-') || SEPARATORS.contains(&c))
 }
 
 fn read_matcher(matcher: &Value) -> Result<Option<String>, String> {
@@ -160,7 +175,10 @@ fn read_command(entry: &Value, milliseconds_per_unit: f64) -> Result<HookCommand
     let timeout = match &entry["timeout"] {
         Value::Null => DEFAULT_TIMEOUT,
         value => {
-            let amount = value.as_f64().filter(|amount| *amount > 0.0).ok_or("`timeout` must be a number above 0")?;
+            let amount = value
+                .as_f64()
+                .filter(|amount| *amount > 0.0)
+                .ok_or("`timeout` must be a number above 0")?;
             Duration::from_millis(u64::from((amount * milliseconds_per_unit) as u32))
         }
     };
@@ -171,7 +189,9 @@ impl<'de> Deserialize<'de> for Hooks {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
             Value::Object(written) => Ok(Self::read(written)),
-            _ => Err(de::Error::custom("expected an object with a list for each event, such as `PreToolUse`")),
+            _ => Err(de::Error::custom(
+                "expected an object with a list for each event, such as `PreToolUse`",
+            )),
         }
     }
 }
@@ -223,8 +243,13 @@ mod tests {
             ("mcp__doc", "mcp__docs__find", false),
         ];
         for (matcher, name, expected) in cases {
-            let written = serde_json::json!({ "PreToolUse": [{ "matcher": matcher, "command": "true" }] });
-            assert_eq!(Hooks::deserialize(written).unwrap().all()[0].matches(name), expected, "{matcher} on {name}");
+            let written =
+                serde_json::json!({ "PreToolUse": [{ "matcher": matcher, "command": "true" }] });
+            assert_eq!(
+                Hooks::deserialize(written).unwrap().all()[0].matches(name),
+                expected,
+                "{matcher} on {name}"
+            );
         }
     }
 }

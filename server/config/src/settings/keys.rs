@@ -1,4 +1,5 @@
-//! Every key, declared once. The JSON Schema and the manual's reference are generated from these types.
+//! Every key, declared once. The JSON Schema and the manual's reference are generated from these
+//! types.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -199,7 +200,13 @@ pub struct TerminalConfig {
 
 impl Default for TerminalConfig {
     fn default() -> Self {
-        Self { enabled: true, allowed_commands: Vec::new(), timeout: 120_000, shell: None, env: BTreeMap::new() }
+        Self {
+            enabled: true,
+            allowed_commands: Vec::new(),
+            timeout: 120_000,
+            shell: None,
+            env: BTreeMap::new(),
+        }
     }
 }
 
@@ -222,7 +229,13 @@ pub struct SandboxConfig {
 
 impl Default for SandboxConfig {
     fn default() -> Self {
-        Self { enabled: true, network: false, writable: Vec::new(), max_memory_mb: 8192, max_processes: 1024 }
+        Self {
+            enabled: true,
+            network: false,
+            writable: Vec::new(),
+            max_memory_mb: 8192,
+            max_processes: 1024,
+        }
     }
 }
 

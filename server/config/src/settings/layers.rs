@@ -46,7 +46,9 @@ pub fn merge_key(base: &mut Map<String, Value>, key: String, value: Value) {
             list.append(&mut more);
         }
         // Half of one server and half of another would be neither.
-        (Some(Value::Object(servers)), Value::Object(more)) if key == "mcpServers" => servers.extend(more),
+        (Some(Value::Object(servers)), Value::Object(more)) if key == "mcpServers" => {
+            servers.extend(more)
+        }
         (Some(old), value) => merge(old, value),
         (None, value) => drop(base.insert(key, value)),
     }
@@ -57,7 +59,8 @@ pub fn guarded(workspace: &Value) -> Map<String, Value> {
     GUARDED.iter().filter_map(|key| Some((key.to_string(), get(workspace, key)?.clone()))).collect()
 }
 
-/// Takes out of an untrusted layer whatever is wider than `base`, a whole config, and returns those keys' names.
+/// Takes out of an untrusted layer whatever is wider than `base`, a whole config, and returns those
+/// keys' names.
 pub fn remove_widening(workspace: &mut Value, base: &Value) -> Vec<String> {
     const SECTIONS: [&str; 4] = ["tools", "tools.fileSystem", "tools.terminal", "sandbox"];
     let mut pending: Vec<String> =
@@ -66,9 +69,15 @@ pub fn remove_widening(workspace: &mut Value, base: &Value) -> Vec<String> {
     while let Some(key) = pending.pop() {
         let (Some(value), Some(old)) = (get(workspace, &key), get(base, &key)) else { continue };
         if let Some(section) = value.as_object().filter(|_| SECTIONS.contains(&key.as_str())) {
-            pending.extend(section.keys().filter(|name| !name.contains('.')).map(|name| format!("{key}.{name}")));
+            pending.extend(
+                section
+                    .keys()
+                    .filter(|name| !name.contains('.'))
+                    .map(|name| format!("{key}.{name}")),
+            );
         } else if !narrows(&key, value, old) {
-            let is_empty = value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(Map::is_empty);
+            let is_empty = value.as_array().is_some_and(Vec::is_empty)
+                || value.as_object().is_some_and(Map::is_empty);
             take(workspace, &key);
             if !is_empty {
                 ignored.push(key);
@@ -80,7 +89,8 @@ pub fn remove_widening(workspace: &mut Value, base: &Value) -> Vec<String> {
 }
 
 fn narrows(key: &str, value: &Value, old: &Value) -> bool {
-    let freedom = |mode: &Value| ["plan", "ask", "edits", "all"].iter().position(|name| mode == name);
+    let freedom =
+        |mode: &Value| ["plan", "ask", "edits", "all"].iter().position(|name| mode == name);
     match key {
         _ if value == old => true,
         "approve" => freedom(value) <= freedom(old),

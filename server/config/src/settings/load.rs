@@ -96,7 +96,8 @@ impl Files {
         if !trust.trusted {
             layer = workspace.own.clone();
             let mut list = |key| serde_json::from_value(layers::take(&mut layer, key)?).ok();
-            (narrowed_read, narrowed_write) = (list("tools.fileSystem.read"), list("tools.fileSystem.write"));
+            (narrowed_read, narrowed_write) =
+                (list("tools.fileSystem.read"), list("tools.fileSystem.write"));
             let base = serde_json::to_value(self.typed(&value)?).unwrap_or_default();
             trust.ignored = layers::remove_widening(&mut layer, &base);
             trust.ignored.extend(workspace.imports.iter().map(|(path, _)| path.to_string()));
@@ -111,7 +112,8 @@ impl Files {
         config.tools.file_system.narrowed_write = narrowed_write;
         overrides.apply(&mut config);
 
-        warnings.extend(workspace.broken.iter().map(|error| format!("{error}; the file is ignored")));
+        warnings
+            .extend(workspace.broken.iter().map(|error| format!("{error}; the file is ignored")));
         warnings.extend(invalid_entries(&config));
         warnings.extend(trust.notice());
         Ok(Loaded { config: Arc::new(config), trust, workspace, warnings })
@@ -121,12 +123,18 @@ impl Files {
         Config::deserialize(value).map_err(|error| ConfigError::in_file(&self.workspace, error))
     }
 
-    fn trust_in(&self, workspace: &WorkspaceConfig, overrides: &Overrides, warnings: &mut Vec<String>) -> Trust {
+    fn trust_in(
+        &self,
+        workspace: &WorkspaceConfig,
+        overrides: &Overrides,
+        warnings: &mut Vec<String>,
+    ) -> Trust {
         let record = state_file::read(&self.trust).unwrap_or_else(|error| {
             warnings.push(error.to_string());
             TrustRecord::default()
         });
-        let matches = record.fingerprint.map(|fingerprint| fingerprint == workspace.fingerprint(&self.root));
+        let matches =
+            record.fingerprint.map(|fingerprint| fingerprint == workspace.fingerprint(&self.root));
         let trusted = overrides.trust || matches == Some(true);
         Trust { trusted, lapsed: !trusted && matches.is_some(), ignored: Vec::new() }
     }
@@ -135,12 +143,15 @@ impl Files {
 impl Overrides {
     fn apply(&self, config: &mut Config) {
         let from_environment = std::env::var("PINION_MODEL").ok().filter(|model| !model.is_empty());
-        // A provider named in the environment lies over a file's choice of another provider's model.
+        // A provider named in the environment lies over a file's choice of another provider's
+        // model.
         let provider = std::env::var("PINION_PROVIDER").unwrap_or_default();
-        let fits =
-            |model: &String| provider.is_empty() || model.split_once('/').is_none_or(|(name, _)| name == provider);
+        let fits = |model: &String| {
+            provider.is_empty() || model.split_once('/').is_none_or(|(name, _)| name == provider)
+        };
         config.model = self.model.clone().or(from_environment).or(config.model.take().filter(fits));
-        let map_tokens = std::env::var("PINION_MAP_TOKENS").ok().and_then(|tokens| tokens.trim().parse().ok());
+        let map_tokens =
+            std::env::var("PINION_MAP_TOKENS").ok().and_then(|tokens| tokens.trim().parse().ok());
         config.context.map_tokens = map_tokens.unwrap_or(config.context.map_tokens);
         config.approve = self.approve.unwrap_or(config.approve);
         config.max_cost_usd = self.max_cost_usd.or(config.max_cost_usd);
@@ -166,7 +177,9 @@ fn invalid_entries(config: &Config) -> impl Iterator<Item = String> {
         format!("`hooks.{event}` is ignored: the events are PreToolUse, PostToolUse, UserPromptSubmit and Stop.")
     });
     let servers = config.mcp_servers.iter().filter_map(|(name, entry)| match entry {
-        McpEntry::Invalid { problem } => Some(format!("`mcpServers.{name}` is invalid and is not started: {problem}.")),
+        McpEntry::Invalid { problem } => {
+            Some(format!("`mcpServers.{name}` is invalid and is not started: {problem}."))
+        }
         McpEntry::Valid(_) => None,
     });
     hooks.chain(events).chain(servers)

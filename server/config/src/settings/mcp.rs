@@ -1,4 +1,5 @@
-//! The entries of `mcpServers`. An invalid one is kept with its problem, so that the others still work.
+//! The entries of `mcpServers`. An invalid one is kept with its problem, so that the others still
+//! work.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -44,8 +45,12 @@ pub struct McpServer {
 
 impl<'de> Deserialize<'de> for McpEntry {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let problem = match serde_path_to_error::deserialize::<_, McpServer>(Value::deserialize(deserializer)?) {
-            Ok(server) if server.command.is_some() != server.url.is_some() => return Ok(Self::Valid(server)),
+        let problem = match serde_path_to_error::deserialize::<_, McpServer>(Value::deserialize(
+            deserializer,
+        )?) {
+            Ok(server) if server.command.is_some() != server.url.is_some() => {
+                return Ok(Self::Valid(server));
+            }
             Ok(_) => "it needs either a `command` or a `url`".to_owned(),
             Err(error) => error.to_string(),
         };

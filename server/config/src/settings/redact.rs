@@ -14,7 +14,9 @@ pub fn redact(value: &mut Value) {
                         entries.values_mut().for_each(|it| *it = HIDDEN.into())
                     }
                     // People paste the key itself here.
-                    ("apiKeyEnv", Value::String(name)) if name.contains(|c: char| c.is_lowercase() || c == '-') => {
+                    ("apiKeyEnv", Value::String(name))
+                        if name.contains(|c: char| c.is_lowercase() || c == '-') =>
+                    {
                         *value = HIDDEN.into()
                     }
                     ("apiKey" | "token" | "password", Value::String(_)) => *value = HIDDEN.into(),
@@ -25,16 +27,18 @@ pub fn redact(value: &mut Value) {
         Value::Array(items) => {
             let mut follows_secret_flag = false;
             for item in items {
-                let is_secret =
-                    std::mem::replace(&mut follows_secret_flag, item.as_str().is_some_and(announces_secret));
+                let is_secret = std::mem::replace(
+                    &mut follows_secret_flag,
+                    item.as_str().is_some_and(announces_secret),
+                );
                 if is_secret { *item = HIDDEN.into() } else { redact(item) }
             }
         }
         Value::String(text) => {
             let before = std::iter::once("").chain(text.split(' '));
-            let words = before
-                .zip(text.split(' '))
-                .map(|(before, word)| if announces_secret(before) { HIDDEN.into() } else { redact_word(word) });
+            let words = before.zip(text.split(' ')).map(|(before, word)| {
+                if announces_secret(before) { HIDDEN.into() } else { redact_word(word) }
+            });
             *text = words.collect::<Vec<_>>().join(" ");
         }
         _ => {}
@@ -43,13 +47,17 @@ pub fn redact(value: &mut Value) {
 
 fn announces_secret(word: &str) -> bool {
     word.ends_with("Bearer")
-        || ((word.starts_with("--") || word.ends_with(':')) && !word.contains('=') && is_secret_name(word))
+        || ((word.starts_with("--") || word.ends_with(':'))
+            && !word.contains('=')
+            && is_secret_name(word))
 }
 
 fn redact_word(word: &str) -> String {
     let word = match (word.split_once("://"), word.rsplit_once('@')) {
         (Some((scheme, _)), Some((_, host))) => format!("{scheme}://{HIDDEN}@{host}"),
-        (None, Some((login, host))) if login.contains(':') && host.contains(':') => format!("{HIDDEN}@{host}"),
+        (None, Some((login, host))) if login.contains(':') && host.contains(':') => {
+            format!("{HIDDEN}@{host}")
+        }
         _ => word.to_owned(),
     };
     match (word.split_once('?'), word.split_once('=')) {

@@ -15,11 +15,17 @@ pub fn schema() -> Value {
             schema.insert("additionalProperties".into(), false.into());
         }
         schema.remove("format");
-        if let Some(Value::Array(values)) = schema.get_mut("enum").filter(|values| values[0] == "openai-chat") {
+        if let Some(Value::Array(values)) =
+            schema.get_mut("enum").filter(|values| values[0] == "openai-chat")
+        {
             values.insert(1, "openai-compatible".into());
         }
     });
-    let mut schema = settings.with_transform(for_editors).into_generator().into_root_schema_for::<Config>().to_value();
+    let mut schema = settings
+        .with_transform(for_editors)
+        .into_generator()
+        .into_root_schema_for::<Config>()
+        .to_value();
     schema["properties"]["$schema"] = json!({ "type": "string" });
     schema["allowComments"] = true.into();
     schema["allowTrailingCommas"] = true.into();
@@ -35,8 +41,14 @@ mod tests {
     const TABLE_HEAD: &str = "| key | type | default | meaning |\n| --- | --- | --- | --- |\n";
 
     fn type_of(schema: &Value) -> String {
-        let variants = schema["oneOf"].as_array().into_iter().flatten().map(|variant| &variant["const"]);
-        let values = schema["enum"].as_array().into_iter().flatten().chain(variants).filter_map(Value::as_str);
+        let variants =
+            schema["oneOf"].as_array().into_iter().flatten().map(|variant| &variant["const"]);
+        let values = schema["enum"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .chain(variants)
+            .filter_map(Value::as_str);
         let values: Vec<String> = values.map(|value| format!("`{value}`")).collect();
         match schema["type"].as_str().or(schema["type"][0].as_str()) {
             _ if !values.is_empty() => values.join(", "),
@@ -50,10 +62,13 @@ mod tests {
             let Some(meaning) = property["description"].as_str() else { continue };
             let key = format!("{prefix}{name}");
             if property["properties"].is_null() || name == "prices" {
-                let default =
-                    Some(&property["default"]).filter(|it| !it.is_null() && **it != json!([]) && **it != json!({}));
+                let default = Some(&property["default"])
+                    .filter(|it| !it.is_null() && **it != json!([]) && **it != json!({}));
                 let default = default.map(|default| format!("`{default}`")).unwrap_or_default();
-                table.push_str(&format!("| `{key}` | {} | {default} | {meaning} |\n", type_of(property)));
+                table.push_str(&format!(
+                    "| `{key}` | {} | {default} | {meaning} |\n",
+                    type_of(property)
+                ));
             }
             let entry = &property["additionalProperties"];
             rows(&format!("{key}."), property, table);

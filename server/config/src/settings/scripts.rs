@@ -1,4 +1,5 @@
-//! The files that hooks and custom tools name. They run outside the sandbox, so they are guarded like the config.
+//! The files that hooks and custom tools name. They run outside the sandbox, so they are guarded
+//! like the config.
 
 use std::path::{Path, PathBuf};
 
@@ -7,14 +8,21 @@ use pinion_exec::shell::split_words;
 use super::Config;
 use crate::home::user_dir;
 
-const ROOT_VARIABLES: [&str; 6] =
-    ["${CLAUDE_PROJECT_DIR}", "$CLAUDE_PROJECT_DIR", "${PWD}", "$PWD", "$(pwd)", "$(git rev-parse --show-toplevel)"];
+const ROOT_VARIABLES: [&str; 6] = [
+    "${CLAUDE_PROJECT_DIR}",
+    "$CLAUDE_PROJECT_DIR",
+    "${PWD}",
+    "$PWD",
+    "$(pwd)",
+    "$(git rev-parse --show-toplevel)",
+];
 
 impl Config {
     /// Every path that a hook or custom tool may run, whether or not a file is there yet.
     pub fn script_paths(&self, root: &Path) -> Vec<PathBuf> {
         let commands = self.hooks.all().iter().filter_map(|hook| hook.command.as_ref().ok());
-        let mut paths: Vec<PathBuf> = commands.flat_map(|command| named_by(&command.text, root)).collect();
+        let mut paths: Vec<PathBuf> =
+            commands.flat_map(|command| named_by(&command.text, root)).collect();
         paths.extend(self.custom_tools.iter().map(|module| expand_path(module, root)));
         paths.retain(|path| !path.is_dir());
         paths.sort();
@@ -25,15 +33,18 @@ impl Config {
 
 /// A path from the config, where `~` is the user's home and a relative path starts at `base`.
 pub fn expand_path(path: &str, base: &Path) -> PathBuf {
-    let in_home = ["~/", "~\\", "$HOME/", "${HOME}/"].iter().find_map(|prefix| path.strip_prefix(prefix));
-    let joined = in_home.and_then(|rest| Some(user_dir()?.join(rest))).unwrap_or_else(|| base.join(path));
+    let in_home =
+        ["~/", "~\\", "$HOME/", "${HOME}/"].iter().find_map(|prefix| path.strip_prefix(prefix));
+    let joined =
+        in_home.and_then(|rest| Some(user_dir()?.join(rest))).unwrap_or_else(|| base.join(path));
     joined.components().collect()
 }
 
-/// Errs towards too many: any word may be a script. Only what the command writes to is left out, or a hook that keeps
-/// a log would end its own trust.
+/// Errs towards too many: any word may be a script. Only what the command writes to is left out, or
+/// a hook that keeps a log would end its own trust.
 fn named_by(command: &str, root: &Path) -> Vec<PathBuf> {
-    let command = ROOT_VARIABLES.iter().fold(command.to_owned(), |command, name| command.replace(name, "."));
+    let command =
+        ROOT_VARIABLES.iter().fold(command.to_owned(), |command, name| command.replace(name, "."));
     let command = command.replace('>', " > ").replace(['<', '=', ','], " ");
     let mut paths = Vec::new();
     // Quotes may hold one path with spaces, or a whole command for `sh -c`.
@@ -46,7 +57,8 @@ fn named_by(command: &str, root: &Path) -> Vec<PathBuf> {
                 ["tee" | "touch" | "echo" | "printf", ..] => {}
                 words => {
                     let pairs = std::iter::once(&"").chain(words).zip(words);
-                    let read = pairs.filter(|(before, word)| **before != ">" && !word.starts_with(['>', '-']));
+                    let read = pairs
+                        .filter(|(before, word)| **before != ">" && !word.starts_with(['>', '-']));
                     paths.extend(read.map(|(_, word)| expand_path(word, &dir)));
                 }
             }

@@ -67,7 +67,9 @@ impl Source {
     }
 
     /// The file as a `T`, and a warning for each unknown key.
-    pub fn read_as<T: DeserializeOwned + Serialize>(&self) -> Result<(T, Vec<String>), ConfigError> {
+    pub fn read_as<T: DeserializeOwned + Serialize>(
+        &self,
+    ) -> Result<(T, Vec<String>), ConfigError> {
         let read: T = serde_path_to_error::deserialize(&self.value).map_err(|error| {
             let keys = error.path().iter().map(|segment| match segment {
                 Segment::Seq { index } => index.to_string(),
@@ -93,14 +95,22 @@ impl Source {
             // An invalid MCP server has a warning of its own.
             (_, Value::Object(known)) if known.contains_key("problem") => return Ok(()),
             // Serde would fill a struct from a list, field by field.
-            (Value::Array(_), Value::Object(_)) => return Err(self.at(keys, "expected an object, not a list".into())),
-            (Value::Object(map), _) => map.iter().map(|(key, value)| (key.clone(), value, known.get(key))).collect(),
-            (Value::Array(list), _) => {
-                list.iter().enumerate().map(|(at, value)| (at.to_string(), value, known.get(at))).collect()
+            (Value::Array(_), Value::Object(_)) => {
+                return Err(self.at(keys, "expected an object, not a list".into()));
             }
+            (Value::Object(map), _) => {
+                map.iter().map(|(key, value)| (key.clone(), value, known.get(key))).collect()
+            }
+            (Value::Array(list), _) => list
+                .iter()
+                .enumerate()
+                .map(|(at, value)| (at.to_string(), value, known.get(at)))
+                .collect(),
             _ => return Ok(()),
         };
-        for (key, value, known_value) in children.into_iter().filter(|(key, ..)| !key.starts_with(['$', '/'])) {
+        for (key, value, known_value) in
+            children.into_iter().filter(|(key, ..)| !key.starts_with(['$', '/']))
+        {
             keys.push(key.clone());
             match known_value {
                 Some(known) => self.find_unknown(value, known, keys, warnings)?,
@@ -121,16 +131,20 @@ impl Source {
 
     fn line_of(&self, keys: &[String]) -> Option<usize> {
         use jsonc_parser::common::Ranged;
-        let root = jsonc_parser::parse_to_ast(&self.text, &CollectOptions::default(), &SYNTAX).ok()?.value?;
+        let root = jsonc_parser::parse_to_ast(&self.text, &CollectOptions::default(), &SYNTAX)
+            .ok()?
+            .value?;
         let (mut node, mut start) = (&root, root.start());
         for key in keys {
             let child = match node {
                 ast::Value::Object(object) => {
-                    let property = object.properties.iter().rfind(|property| property.name.as_str() == key);
+                    let property =
+                        object.properties.iter().rfind(|property| property.name.as_str() == key);
                     property.map(|property| (&property.value, property.start()))
                 }
                 ast::Value::Array(array) => {
-                    let element = key.parse().ok().and_then(|index: usize| array.elements.get(index));
+                    let element =
+                        key.parse().ok().and_then(|index: usize| array.elements.get(index));
                     element.map(|element| (element, element.start()))
                 }
                 _ => None,
@@ -142,13 +156,18 @@ impl Source {
     }
 }
 
-/// A key that is written twice is merged like a later layer, so that a second `tools` can't drop the first one's `deny`.
+/// A key that is written twice is merged like a later layer, so that a second `tools` can't drop
+/// the first one's `deny`.
 fn to_json(value: ast::Value<'_>) -> Value {
     match value {
         ast::Value::Object(object) => {
             let mut map = Map::new();
             for property in object.properties {
-                super::layers::merge_key(&mut map, property.name.into_string(), to_json(property.value));
+                super::layers::merge_key(
+                    &mut map,
+                    property.name.into_string(),
+                    to_json(property.value),
+                );
             }
             Value::Object(map)
         }
@@ -156,7 +175,9 @@ fn to_json(value: ast::Value<'_>) -> Value {
         other => {
             // Some programs write 128000 as 128000.0.
             let value = Value::from(other);
-            let whole = value.as_f64().filter(|number| number.fract() == 0.0 && (0.0..1e15).contains(number));
+            let whole = value
+                .as_f64()
+                .filter(|number| number.fract() == 0.0 && (0.0..1e15).contains(number));
             whole.map_or(value, |number| (number as u64).into())
         }
     }
@@ -164,13 +185,21 @@ fn to_json(value: ast::Value<'_>) -> Value {
 
 fn syntax_error(path: &Path, text: &str, error: &ParseError) -> ConfigError {
     let line = error.line_display();
-    // The parser points at the end of the last good value, but the slip may as well be whatever comes next.
+    // The parser points at the end of the last good value, but the slip may as well be whatever
+    // comes next.
     let following = text.get(error.range().end..).unwrap_or_default().lines();
-    let skipped = following.take_while(|line| line.trim().is_empty() || line.trim().starts_with("//")).count();
+    let skipped = following
+        .take_while(|line| line.trim().is_empty() || line.trim().starts_with("//"))
+        .count();
     let (line, message) = match error.kind() {
         ParseErrorKind::ExpectedComma if skipped > 0 => {
             let next = line + skipped;
-            (next, format!("not valid JSON at line {next}: stray text, or no comma at the end of line {line}"))
+            (
+                next,
+                format!(
+                    "not valid JSON at line {next}: stray text, or no comma at the end of line {line}"
+                ),
+            )
         }
         kind => (line, format!("not valid JSON at line {line}: {kind}")),
     };
@@ -178,7 +207,10 @@ fn syntax_error(path: &Path, text: &str, error: &ParseError) -> ConfigError {
 }
 
 fn unknown_key(key: &str, known: &Value) -> String {
-    match crate::spelling::nearest(key, known.as_object().into_iter().flat_map(Map::keys).map(String::as_str)) {
+    match crate::spelling::nearest(
+        key,
+        known.as_object().into_iter().flat_map(Map::keys).map(String::as_str),
+    ) {
         Some(nearest) => format!("unknown key, ignored; the nearest known one is `{nearest}`"),
         None => "unknown key, ignored".into(),
     }
@@ -214,12 +246,16 @@ pub fn read_text(path: &Path) -> Result<String, ConfigError> {
         return Err(ConfigError::in_file(path, "is not a regular file"));
     }
     if metadata.len() > MAX_BYTES {
-        return Err(ConfigError::in_file(path, "is larger than the 1 MB that a config or task file may be"));
+        return Err(ConfigError::in_file(
+            path,
+            "is larger than the 1 MB that a config or task file may be",
+        ));
     }
     Ok(decode(&std::fs::read(path).map_err(unreadable)?))
 }
 
-/// JSON starts with an ASCII character, so a zero byte beside it gives away UTF-16 that has no mark.
+/// JSON starts with an ASCII character, so a zero byte beside it gives away UTF-16 that has no
+/// mark.
 fn decode(bytes: &[u8]) -> String {
     let encoding = Encoding::for_bom(bytes).map(|(encoding, _)| encoding).unwrap_or(match bytes {
         [_, 0, ..] => UTF_16LE,

@@ -37,7 +37,9 @@ type Stamps = Vec<(PathBuf, Option<Stamp>)>;
 fn unwritable(path: &Path, error: std::io::Error) -> ConfigError {
     ConfigError::in_file(
         path,
-        format_args!("can't be written: {error}. Check its folder, or move Pinion's own with PINION_HOME"),
+        format_args!(
+            "can't be written: {error}. Check its folder, or move Pinion's own with PINION_HOME"
+        ),
     )
 }
 
@@ -46,7 +48,8 @@ fn stamp(paths: impl Iterator<Item = PathBuf>) -> Stamps {
 }
 
 impl ConfigStore {
-    /// Fails when a file is invalid: to start without it could mean weaker rules than the user wrote.
+    /// Fails when a file is invalid: to start without it could mean weaker rules than the user
+    /// wrote.
     pub fn load(home: &Home, root: &Path, overrides: Overrides) -> Result<Self, ConfigError> {
         let files = Files {
             root: root.to_owned(),
@@ -67,7 +70,8 @@ impl ConfigStore {
         self.fresh().loaded.config.clone()
     }
 
-    /// What the user has not been told yet: unknown keys, invalid entries, ignored keys and failed reloads.
+    /// What the user has not been told yet: unknown keys, invalid entries, ignored keys and failed
+    /// reloads.
     pub fn take_warnings(&self) -> Vec<String> {
         std::mem::take(&mut self.fresh().untold)
     }
@@ -114,15 +118,18 @@ impl ConfigStore {
     pub fn set(&self, layer: Layer, keys: &[&str], value: Value) -> Result<(), ConfigError> {
         let path = self.path(layer);
         let unwritable = |error| unwritable(path, error);
-        let _lock = state_file::lock(&self.files.user.with_extension("lock")).map_err(unwritable)?;
+        let _lock =
+            state_file::lock(&self.files.user.with_extension("lock")).map_err(unwritable)?;
         let old = source::read_text(path)?;
         Source::parse(path, &old)?;
-        let new = edit::set(&old, keys, value).map_err(|error| ConfigError::in_file(path, error))?;
+        let new =
+            edit::set(&old, keys, value).map_err(|error| ConfigError::in_file(path, error))?;
         Source::parse(path, &new)?.check()?;
 
         // Where nothing needed trust before, all that needs it now is the user's own writing.
         let keeps_trust = layer == Layer::Workspace && {
-            let recorded = state_file::read::<TrustRecord>(&self.files.trust).unwrap_or_default().fingerprint;
+            let recorded =
+                state_file::read::<TrustRecord>(&self.files.trust).unwrap_or_default().fingerprint;
             recorded == Some(self.fingerprint()?) || self.read_workspace()?.guarded().is_empty()
         };
         state_file::replace(path, new.as_bytes()).map_err(unwritable)?;
@@ -141,8 +148,10 @@ impl ConfigStore {
     }
 
     fn record_trust(&self, fingerprint: Option<String>) -> Result<(), ConfigError> {
-        state_file::update(&self.files.trust, |record: &mut TrustRecord| record.fingerprint = fingerprint)
-            .map_err(|error| unwritable(&self.files.trust, error))
+        state_file::update(&self.files.trust, |record: &mut TrustRecord| {
+            record.fingerprint = fingerprint
+        })
+        .map_err(|error| unwritable(&self.files.trust, error))
     }
 
     fn fresh(&self) -> MutexGuard<'_, State> {
@@ -168,20 +177,33 @@ impl ConfigStore {
         let loaded = self.files.load(&self.overrides).and_then(|loaded| {
             let was_used = |error: &&ConfigError| {
                 state.loaded.trust.trusted
-                    && state.loaded.workspace.imports.iter().any(|(path, _)| error.file.ends_with(path))
+                    && state
+                        .loaded
+                        .workspace
+                        .imports
+                        .iter()
+                        .any(|(path, _)| error.file.ends_with(path))
             };
             loaded.workspace.broken.iter().find(was_used).cloned().map_or(Ok(loaded), Err)
         });
         match loaded {
             Ok(mut loaded) => {
                 state.untold.retain(|warning| loaded.warnings.contains(warning));
-                state.untold.extend(loaded.warnings.iter().filter(|new| !state.loaded.warnings.contains(new)).cloned());
+                state.untold.extend(
+                    loaded
+                        .warnings
+                        .iter()
+                        .filter(|new| !state.loaded.warnings.contains(new))
+                        .cloned(),
+                );
                 if loaded.config == state.loaded.config {
                     loaded.config = state.loaded.config.clone();
                 }
                 state.loaded = loaded;
             }
-            Err(error) => state.untold.push(format!("{error}. The last good config stays in force.")),
+            Err(error) => {
+                state.untold.push(format!("{error}. The last good config stays in force."))
+            }
         }
         stamps.extend(stamp(state.loaded.workspace.scripts.iter().cloned()));
         state.stamps = stamps;

@@ -21,8 +21,11 @@ struct Fixture {
 impl Fixture {
     fn with(files: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let this =
-            Self { root: folder.path().join("work"), home: Home::at(folder.path().join("home")), _folder: folder };
+        let this = Self {
+            root: folder.path().join("work"),
+            home: Home::at(folder.path().join("home")),
+            _folder: folder,
+        };
         fs::create_dir(&this.root).unwrap();
         files.iter().for_each(|(path, text)| this.write(path, text));
         this
@@ -41,8 +44,11 @@ impl Fixture {
 
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
-    let text = "// café\n{\n  \"project\": { \"name\": \"café\", }, /* x */\n  \"maxTurns\": 7,\n}\n";
-    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+    let text =
+        "// café\n{\n  \"project\": { \"name\": \"café\", }, /* x */\n  \"maxTurns\": 7,\n}\n";
+    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| {
+        text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>()
+    };
     let marked = format!("\u{feff}{text}");
     for bytes in [
         text.into(),
@@ -60,7 +66,11 @@ fn a_file_reads_the_same_however_it_was_saved() {
         let fixture = Fixture::with(&[]);
         fixture.write(USER, &bytes);
         let config = fixture.load().unwrap().current();
-        assert_eq!((config.project.name.as_deref(), config.max_turns), (Some("café"), 7), "{bytes:?}");
+        assert_eq!(
+            (config.project.name.as_deref(), config.max_turns),
+            (Some("café"), 7),
+            "{bytes:?}"
+        );
     }
 }
 
@@ -81,14 +91,24 @@ fn an_error_names_the_file_line_and_key() {
             "{\"tools\": {\"fileSystem\": {\n\"deny\": \"a\"}}}",
             ":2: `tools.fileSystem.deny`: invalid type: string \"a\", expected a list",
         ),
-        ("{\"tools\": {\"fileSystem\": {\"deny\": [\"a[\"]}}}", "`tools.fileSystem.deny`: error parsing glob 'a['"),
-        ("{\"providers\": {\"a\": {\"models\": [\n{}]}}}", ":2: `providers.a.models.0`: missing field `id`"),
+        (
+            "{\"tools\": {\"fileSystem\": {\"deny\": [\"a[\"]}}}",
+            "`tools.fileSystem.deny`: error parsing glob 'a['",
+        ),
+        (
+            "{\"providers\": {\"a\": {\"models\": [\n{}]}}}",
+            ":2: `providers.a.models.0`: missing field `id`",
+        ),
         ("{\"maxTurns\": 0}", "`maxTurns`: expected a number above 0"),
         ("{\"tools\": []}", "`tools`: expected an object"),
         (&"[".repeat(100_000), "nesting"),
         (&" ".repeat(2_000_000), "1 MB"),
     ] {
-        let error = Fixture::with(&[(WORKSPACE, text)]).load().err().unwrap_or_else(|| panic!("{text}")).to_string();
+        let error = Fixture::with(&[(WORKSPACE, text)])
+            .load()
+            .err()
+            .unwrap_or_else(|| panic!("{text}"))
+            .to_string();
         assert!(error.contains(expected), "{error}");
     }
 }
@@ -105,10 +125,17 @@ fn unknown_keys_and_invalid_entries_are_warnings() {
     let fixture = Fixture::with(&[(USER, text)]);
     let store = fixture.load().unwrap();
     let warnings = store.take_warnings();
-    let expected =
-        [":2: `tools.terminal.alowedCommands`", "`hooks.PreToolUse[1]`", "write `PreToolUse`", "`mcpServers.bad`"];
+    let expected = [
+        ":2: `tools.terminal.alowedCommands`",
+        "`hooks.PreToolUse[1]`",
+        "write `PreToolUse`",
+        "`mcpServers.bad`",
+    ];
     assert_eq!(warnings.len(), expected.len(), "{warnings:?}");
-    assert!(warnings.iter().zip(expected).all(|(warning, part)| warning.contains(part)), "{warnings:?}");
+    assert!(
+        warnings.iter().zip(expected).all(|(warning, part)| warning.contains(part)),
+        "{warnings:?}"
+    );
     assert!(warnings[0].ends_with("`allowedCommands`"));
     assert!(store.take_warnings().is_empty());
 
@@ -131,7 +158,8 @@ fn an_untrusted_workspace_narrows_and_never_widens() {
         "sandbox": {"enabled": false, "network": true, "maxProcesses": 9},
     });
     let mcp = r#"{"mcpServers": {"docs": {"command": "x"}}}"#;
-    let fixture = Fixture::with(&[(USER, user), (WORKSPACE, &workspace.to_string()), (".mcp.json", mcp)]);
+    let fixture =
+        Fixture::with(&[(USER, user), (WORKSPACE, &workspace.to_string()), (".mcp.json", mcp)]);
     let store = fixture.load().unwrap();
 
     let narrowed = json!({
@@ -156,7 +184,8 @@ fn an_untrusted_workspace_narrows_and_never_widens() {
 #[test]
 fn trust_lapses_only_when_what_was_trusted_changes() {
     let config = r#"{"customTools": ["tool.js"], "hooks": {"Stop": [{"command": "cd bin && sh 'my check.sh' later.sh >> log"}]}}"#;
-    let claude = r#"{"hooks": {"Stop": [{"hooks": [{"command": "\"$CLAUDE_PROJECT_DIR\"/guard.py"}]}]}}"#;
+    let claude =
+        r#"{"hooks": {"Stop": [{"hooks": [{"command": "\"$CLAUDE_PROJECT_DIR\"/guard.py"}]}]}}"#;
     for (path, text, stays) in [
         (WORKSPACE, &*config.replacen('{', "// note\n{\"model\": \"m\",\n", 1), true),
         (".claude/settings.json", &claude.replacen('{', "{\"theme\": 1,", 1), true),
@@ -183,7 +212,11 @@ fn trust_lapses_only_when_what_was_trusted_changes() {
         store.set_trusted(true).unwrap();
         assert_eq!(store.current().hooks.all().len(), 2);
         fixture.write(path, text);
-        assert_eq!((store.is_trusted(), fixture.load().unwrap().is_trusted()), (stays, stays), "{path}: {text}");
+        assert_eq!(
+            (store.is_trusted(), fixture.load().unwrap().is_trusted()),
+            (stays, stays),
+            "{path}: {text}"
+        );
     }
 }
 
@@ -220,6 +253,9 @@ fn set_keeps_comments_and_trust_but_grants_none() {
 fn stored_trust_still_opens() {
     let fixture = Fixture::with(&[(WORKSPACE, r#"{"approve": "all"}"#)]);
     let file = fixture.home.workspace_dir(&fixture.root).join("trust.json");
-    fixture.write(file.to_str().unwrap(), include_str!("../../../../tests/fixtures/formats/trust-v1.json"));
+    fixture.write(
+        file.to_str().unwrap(),
+        include_str!("../../../../tests/fixtures/formats/trust-v1.json"),
+    );
     assert_eq!(fixture.load().unwrap().current().approve, Mode::All);
 }

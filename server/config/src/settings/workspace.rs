@@ -1,4 +1,5 @@
-//! A workspace's own config: `.pinion/config.json`, what other tools' files add, and the fingerprint that trust is given to.
+//! A workspace's own config: `.pinion/config.json`, what other tools' files add, and the
+//! fingerprint that trust is given to.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -11,10 +12,12 @@ use super::{Config, ConfigError, layers};
 
 pub const CONFIG_FILE: &str = ".pinion/config.json";
 
-/// People paste a server's entry from any tool's manual into either file, under whichever key that has.
+/// People paste a server's entry from any tool's manual into either file, under whichever key that
+/// has.
 const SERVER_KEYS: &[&str] = &["mcpServers", "servers"];
 
-/// Other tools' files: the path, and the keys that are read there. The first is Pinion's own name for them.
+/// Other tools' files: the path, and the keys that are read there. The first is Pinion's own name
+/// for them.
 const IMPORTS: [(&str, &[&str]); 4] = [
     (".vscode/mcp.json", SERVER_KEYS),
     (".mcp.json", SERVER_KEYS),
@@ -53,7 +56,9 @@ impl WorkspaceConfig {
                 Err(error) => this.broken.push(error),
             }
         }
-        this.scripts = Config::deserialize(this.whole()).map(|config| config.script_paths(root)).unwrap_or_default();
+        this.scripts = Config::deserialize(this.whole())
+            .map(|config| config.script_paths(root))
+            .unwrap_or_default();
         this.scripts.retain(|path| path.starts_with(root));
         this
     }
@@ -83,7 +88,8 @@ impl WorkspaceConfig {
         for path in self.scripts.iter().filter(|path| path.is_file()) {
             let mut contents = blake3::Hasher::new();
             if File::open(path).and_then(|file| contents.update_reader(file).map(drop)).is_ok() {
-                hasher.update(path.strip_prefix(root).unwrap_or(path).as_os_str().as_encoded_bytes());
+                hasher
+                    .update(path.strip_prefix(root).unwrap_or(path).as_os_str().as_encoded_bytes());
                 hasher.update(contents.finalize().as_bytes());
             }
         }

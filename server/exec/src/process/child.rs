@@ -6,7 +6,8 @@ use tokio_util::sync::CancellationToken;
 use super::End;
 use super::launch::{Reader, Spawned, Writer};
 
-/// Take the streams that you need, and keep reading both outputs or drop them. Dropping the child ends its tree.
+/// Take the streams that you need, and keep reading both outputs or drop them. Dropping the child
+/// ends its tree.
 pub struct Child {
     pub stdin: Option<Writer>,
     pub stdout: Option<Reader>,
@@ -18,10 +19,19 @@ pub struct Child {
 
 impl Child {
     /// The future must be spawned.
-    pub(super) fn new(spawned: Spawned, stop: CancellationToken) -> (Self, impl Future<Output = ()>) {
+    pub(super) fn new(
+        spawned: Spawned,
+        stop: CancellationToken,
+    ) -> (Self, impl Future<Output = ()>) {
         let Spawned { mut tree, stdin, stdout, stderr } = spawned;
         let (ended, end) = watch::channel(None);
-        let child = Self { stdin: Some(stdin), stdout: Some(stdout), stderr: Some(stderr), end, stop: stop.clone() };
+        let child = Self {
+            stdin: Some(stdin),
+            stdout: Some(stdout),
+            stderr: Some(stderr),
+            end,
+            stop: stop.clone(),
+        };
         let follow = async move {
             while let Some(Some(report)) = stop.run_until_cancelled(tree.next()).await {
                 ended.send_replace(Some(report.end));
@@ -34,7 +44,13 @@ impl Child {
 
     /// Waits for the program itself. What it started runs on until the child is stopped or dropped.
     pub async fn wait(&self) -> End {
-        self.end.clone().wait_for(Option::is_some).await.ok().and_then(|end| *end).unwrap_or(End::Cancelled)
+        self.end
+            .clone()
+            .wait_for(Option::is_some)
+            .await
+            .ok()
+            .and_then(|end| *end)
+            .unwrap_or(End::Cancelled)
     }
 
     /// Ends the whole tree, and waits until it is gone.

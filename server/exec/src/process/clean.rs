@@ -1,7 +1,7 @@
 //! Turns what a program writes for a terminal into plain text.
 //!
-//! A terminal parser such as `vte` makes a call for each character and buffers an unfinished sequence without bound.
-//! Here plain stretches are copied whole, and nothing is buffered.
+//! A terminal parser such as `vte` makes a call for each character and buffers an unfinished
+//! sequence without bound. Here plain stretches are copied whole, and nothing is buffered.
 
 use super::log::Log;
 
@@ -31,7 +31,8 @@ impl Cleaner {
     pub fn feed(&mut self, mut bytes: &[u8], log: &mut Log) {
         while let Some((&byte, rest)) = bytes.split_first() {
             if self.state == State::Text && !matches!(byte, ESCAPE | BACKSPACE | b'\r') {
-                let length = memchr::memchr3(ESCAPE, BACKSPACE, b'\r', bytes).unwrap_or(bytes.len());
+                let length =
+                    memchr::memchr3(ESCAPE, BACKSPACE, b'\r', bytes).unwrap_or(bytes.len());
                 if std::mem::take(&mut self.returned) && byte != b'\n' {
                     log.erase_line();
                 }
@@ -71,7 +72,8 @@ impl Cleaner {
     }
 }
 
-/// Drops the remaining control characters. A run of invalid bytes becomes one `?`, so the text is never the longer.
+/// Drops the remaining control characters. A run of invalid bytes becomes one `?`, so the text is
+/// never the longer.
 pub(super) fn printable(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {

@@ -60,7 +60,11 @@ struct Shared {
 
 impl Job {
     /// The future must be spawned. Cancelling `stop` ends the process tree.
-    pub(super) fn new(spawned: Spawned, spec: Spec, stop: CancellationToken) -> (Self, impl Future<Output = ()>) {
+    pub(super) fn new(
+        spawned: Spawned,
+        spec: Spec,
+        stop: CancellationToken,
+    ) -> (Self, impl Future<Output = ()>) {
         let Spawned { tree, stdin, stdout, stderr } = spawned;
         let job = Self(Arc::new(Shared {
             logs: Default::default(),
@@ -92,7 +96,8 @@ impl Job {
         let write = async {
             if self.0.spec.pty {
                 // Programs that read single keys know Enter only as a carriage return.
-                let keys: Vec<u8> = input.iter().map(|&key| if key == b'\n' { b'\r' } else { key }).collect();
+                let keys: Vec<u8> =
+                    input.iter().map(|&key| if key == b'\n' { b'\r' } else { key }).collect();
                 return self.send(&keys, false).await;
             }
             let before_end = input.strip_suffix(b"\x04");
@@ -154,7 +159,8 @@ impl Job {
         Page { stream, text, range, total: log.len() }
     }
 
-    /// The next page of what [`read`](Self::read) left out, once the job is over and there is nothing newer.
+    /// The next page of what [`read`](Self::read) left out, once the job is over and there is
+    /// nothing newer.
     pub fn next_omitted(&self, budget: usize) -> Option<Page> {
         if self.is_running() || self.unread() != [0, 0] {
             return None;
@@ -276,7 +282,12 @@ struct Source {
 
 impl Source {
     fn new(reader: Reader) -> Self {
-        Self { reader, is_open: true, buffer: Vec::with_capacity(READ_BYTES), cleaner: Cleaner::default() }
+        Self {
+            reader,
+            is_open: true,
+            buffer: Vec::with_capacity(READ_BYTES),
+            cleaner: Cleaner::default(),
+        }
     }
 
     async fn read_into(&mut self, log: &Mutex<Log>) -> usize {

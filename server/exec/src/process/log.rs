@@ -1,4 +1,5 @@
-//! One stream's text in bounded space: its two ends in memory, and its start in a file that has no name.
+//! One stream's text in bounded space: its two ends in memory, and its start in a file that has no
+//! name.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -62,7 +63,10 @@ impl Log {
             if self.evicted == 0 {
                 self.first = self.recent[..KEPT_BYTES].to_vec();
             }
-            if self.spilled == self.evicted && self.spilled < SPILL_BYTES && self.write_spill(leaving).is_ok() {
+            if self.spilled == self.evicted
+                && self.spilled < SPILL_BYTES
+                && self.write_spill(leaving).is_ok()
+            {
                 self.spilled += leaving as u64;
             }
             self.recent.drain(..leaving);
@@ -85,7 +89,9 @@ impl Log {
 
     pub fn erase_character(&mut self) {
         if self.ends_mid_line() {
-            let length = self.recent.iter().rev().take(3).take_while(|&&byte| is_continuation(byte)).count() + 1;
+            let length =
+                self.recent.iter().rev().take(3).take_while(|&&byte| is_continuation(byte)).count()
+                    + 1;
             self.truncate(self.recent.len().saturating_sub(length), false);
         }
     }
@@ -107,9 +113,13 @@ impl Log {
         }
         self.cursors[audience as usize] = Cursor { offset: end, is_redrawn: false };
 
-        let is_whole = end - start <= budget as u64 && (start >= self.evicted || self.evicted == self.spilled);
+        let is_whole =
+            end - start <= budget as u64 && (start >= self.evicted || self.evicted == self.spilled);
         let mut excerpt = if is_whole {
-            Excerpt { head: printable(&self.bytes(start, (end - start) as usize)), ..Excerpt::default() }
+            Excerpt {
+                head: printable(&self.bytes(start, (end - start) as usize)),
+                ..Excerpt::default()
+            }
         } else {
             self.ends(start, end, budget)
         };
@@ -126,10 +136,18 @@ impl Log {
         let head = self.bytes(start, (budget / 3).min((end - start) as usize));
         let head = up_to_boundary(&head);
         let head_end = start + head.len() as u64;
-        let tail_start = end.saturating_sub((budget - budget / 3) as u64).max(head_end).max(self.evicted).min(end);
+        let tail_start = end
+            .saturating_sub((budget - budget / 3) as u64)
+            .max(head_end)
+            .max(self.evicted)
+            .min(end);
         let tail = self.bytes(tail_start, (end - tail_start) as usize);
         let tail = from_boundary(&tail);
-        Excerpt { head: printable(head), omitted: head_end..end - tail.len() as u64, tail: printable(tail) }
+        Excerpt {
+            head: printable(head),
+            omitted: head_end..end - tail.len() as u64,
+            tail: printable(tail),
+        }
     }
 
     /// Up to `budget` bytes from `offset`, or from the next offset that was kept.
@@ -148,7 +166,9 @@ impl Log {
         if let Some(mut file) = self.spill.as_ref().filter(|_| start < self.spilled) {
             let length = (self.spilled - start).min(most as u64);
             // After a failed read there are fewer bytes, which every caller allows for.
-            let _ = file.seek(SeekFrom::Start(start)).and_then(|_| file.take(length).read_to_end(&mut bytes));
+            let _ = file
+                .seek(SeekFrom::Start(start))
+                .and_then(|_| file.take(length).read_to_end(&mut bytes));
         } else if start < self.first.len() as u64 {
             bytes.extend(self.first[start as usize..].iter().take(most));
         }
@@ -194,7 +214,8 @@ mod tests {
 
     #[test]
     fn the_pages_between_head_and_tail_complete_the_text() {
-        for text in [(0..150_000).map(|n| format!("línea {n}\n")).collect(), "語".repeat(300_000)] {
+        for text in [(0..150_000).map(|n| format!("línea {n}\n")).collect(), "語".repeat(300_000)]
+        {
             let mut log = Log::default();
             text.as_bytes().chunks(60_001).for_each(|chunk| log.append(chunk));
             let excerpt = log.take(Audience::Model, 1000);

@@ -1,10 +1,11 @@
 //! Runs commands so that none hangs, floods memory or outlives Pinion.
 //!
-//! A [`Runner`] takes a [`Spec`] and gives an [`Outcome`]. A command that goes on in the background, or whose output
-//! was cut, stays on as a [`Job`]. A [`Child`] is a program that speaks on its standard streams, such as an MCP server.
+//! A [`Runner`] takes a [`Spec`] and gives an [`Outcome`]. A command that goes on in the
+//! background, or whose output was cut, stays on as a [`Job`]. A [`Child`] is a program that speaks
+//! on its standard streams, such as an MCP server.
 //!
-//! On Unix each process tree has a supervisor, forked from a second run of this executable, so `main` must begin with
-//! [`helper_main`]. On Windows a job object does the same work.
+//! On Unix each process tree has a supervisor, forked from a second run of this executable, so
+//! `main` must begin with [`helper_main`]. On Windows a job object does the same work.
 
 mod child;
 mod clean;
@@ -62,7 +63,8 @@ pub fn helper_main() {
     os::helper_main();
 }
 
-/// Lets a test binary, which has no `main` of its own, run commands. Use it once in the crate's tests.
+/// Lets a test binary, which has no `main` of its own, run commands. Use it once in the crate's
+/// tests.
 #[macro_export]
 macro_rules! helper_for_tests {
     () => {

@@ -12,7 +12,8 @@ pub struct Outcome {
     pub end: End,
     pub stdout: Excerpt,
     pub stderr: Excerpt,
-    /// For [`Runner::job`](super::Runner::job): set if something still runs, or output was left out.
+    /// For [`Runner::job`](super::Runner::job): set if something still runs, or output was left
+    /// out.
     pub id: Option<u32>,
     /// The command has ended, but processes that it started have not.
     pub has_survivors: bool,
@@ -79,8 +80,12 @@ impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Exited(code) => write!(f, "exited with code {code}"),
-            Self::Signalled(signal) => write!(f, "was killed by signal {signal}{}", signal_name(signal)),
-            Self::TimedOut(after) => write!(f, "timed out after {} s and was killed", after.as_secs_f64()),
+            Self::Signalled(signal) => {
+                write!(f, "was killed by signal {signal}{}", signal_name(signal))
+            }
+            Self::TimedOut(after) => {
+                write!(f, "timed out after {} s and was killed", after.as_secs_f64())
+            }
             Self::Cancelled => f.write_str("was stopped"),
             Self::Background => f.write_str("is running in the background"),
             Self::LimitHit(Limit::MemoryMb(most)) => {

@@ -18,10 +18,12 @@ const LIVE_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_RUNNING_JOBS: usize = 64;
 const MAX_FINISHED_JOBS: usize = 16;
 
-/// A background command has started up once its first output pauses, or after `START_UP` in any case.
+/// A background command has started up once its first output pauses, or after `START_UP` in any
+/// case.
 const START_UP: Duration = Duration::from_secs(2);
 const START_UP_PAUSE: Duration = Duration::from_millis(300);
-/// A command on a terminal is taken to wait for input after this much silence, or sooner if it shows a prompt.
+/// A command on a terminal is taken to wait for input after this much silence, or sooner if it
+/// shows a prompt.
 const TERMINAL_SILENCE: Duration = Duration::from_secs(5);
 const PROMPT_SILENCE: Duration = Duration::from_secs(1);
 
@@ -55,9 +57,10 @@ impl Runner {
         Self::default()
     }
 
-    /// Runs `spec` until its shell ends or it goes to the background. `on_output` gets new plain text ten times a
-    /// second at most. `cancel` ends the whole tree, also later on if the shell left processes behind, but not once
-    /// the command is in the background. Dropping the future ends the tree too.
+    /// Runs `spec` until its shell ends or it goes to the background. `on_output` gets new plain
+    /// text ten times a second at most. `cancel` ends the whole tree, also later on if the shell
+    /// left processes behind, but not once the command is in the background. Dropping the future
+    /// ends the tree too.
     pub async fn run(
         &self,
         spec: Spec,
@@ -151,7 +154,8 @@ impl Runner {
         id
     }
 
-    /// Starts a program with piped streams. Only the program, folder, environment and sandbox of `spec` count.
+    /// Starts a program with piped streams. Only the program, folder, environment and sandbox of
+    /// `spec` count.
     pub async fn spawn(&self, spec: &Spec) -> Result<Child, Error> {
         let spawned = os::spawn(Launch::new(spec, Input::Pipe)?).await?;
         let (child, follow) = Child::new(spawned, self.0.closing.child_token());
@@ -159,7 +163,8 @@ impl Runner {
         Ok(child)
     }
 
-    /// Makes each waiting [`run`](Self::run) return, with its command still going. False if there is none.
+    /// Makes each waiting [`run`](Self::run) return, with its command still going. False if there
+    /// is none.
     pub fn move_to_background(&self) -> bool {
         self.0.to_background.send(()).is_ok()
     }
@@ -171,10 +176,15 @@ impl Runner {
     /// The jobs that still have a process, oldest first.
     pub fn running(&self) -> Vec<(u32, Job)> {
         let jobs = self.0.jobs.lock();
-        jobs.by_id.iter().filter(|(_, job)| job.is_running()).map(|(&id, job)| (id, job.clone())).collect()
+        jobs.by_id
+            .iter()
+            .filter(|(_, job)| job.is_running())
+            .map(|(&id, job)| (id, job.clone()))
+            .collect()
     }
 
-    /// Ends every process that this runner started, and waits until they are gone. Later commands are stopped at once.
+    /// Ends every process that this runner started, and waits until they are gone. Later commands
+    /// are stopped at once.
     pub async fn shutdown(&self) {
         self.0.closing.cancel();
         self.0.tasks.close();
@@ -187,5 +197,7 @@ fn belongs_in_background(job: &Job, spec: &Spec, elapsed: Duration) -> bool {
     if spec.background {
         return elapsed >= START_UP || quiet.is_some_and(|quiet| quiet >= START_UP_PAUSE);
     }
-    spec.pty && quiet.unwrap_or(elapsed) >= if job.shows_prompt() { PROMPT_SILENCE } else { TERMINAL_SILENCE }
+    spec.pty
+        && quiet.unwrap_or(elapsed)
+            >= if job.shows_prompt() { PROMPT_SILENCE } else { TERMINAL_SILENCE }
 }

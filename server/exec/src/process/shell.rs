@@ -13,9 +13,9 @@ impl Shell {
     pub fn choose(configured: Option<&str>) -> Self {
         let path = match configured.filter(|name| !name.is_empty()) {
             Some(name) => find_program(name).unwrap_or_else(|| name.into()),
-            None if cfg!(windows) => {
-                git_bash().or_else(|| env::var_os("ComSpec").map(Into::into)).unwrap_or("cmd".into())
-            }
+            None if cfg!(windows) => git_bash()
+                .or_else(|| env::var_os("ComSpec").map(Into::into))
+                .unwrap_or("cmd".into()),
             None => unix_shell(env::var_os("SHELL").map(Into::into)),
         };
         Self { path }
@@ -60,7 +60,9 @@ pub(super) fn name(program: &Path) -> String {
 
 fn unix_shell(login: Option<PathBuf>) -> PathBuf {
     login
-        .filter(|path| matches!(name(path).as_str(), "bash" | "zsh") && path.is_absolute() && path.is_file())
+        .filter(|path| {
+            matches!(name(path).as_str(), "bash" | "zsh") && path.is_absolute() && path.is_file()
+        })
         .or_else(|| ["bash", "/bin/bash", "zsh", "/bin/zsh"].into_iter().find_map(find_program))
         .unwrap_or_else(|| "/bin/sh".into())
 }
@@ -68,10 +70,12 @@ fn unix_shell(login: Option<PathBuf>) -> PathBuf {
 /// Looks beside git, because the `bash` on Windows' PATH is usually WSL's.
 fn git_bash() -> Option<PathBuf> {
     let git = find_program("git");
-    let near_git = git.iter().flat_map(|git| git.ancestors().skip(2).take(2)).map(Path::to_path_buf);
-    let usual = [("ProgramFiles", "Git"), ("ProgramFiles(x86)", "Git"), ("LOCALAPPDATA", r"Programs\Git")]
-        .into_iter()
-        .filter_map(|(variable, folder)| Some(Path::new(&env::var_os(variable)?).join(folder)));
+    let near_git =
+        git.iter().flat_map(|git| git.ancestors().skip(2).take(2)).map(Path::to_path_buf);
+    let usual =
+        [("ProgramFiles", "Git"), ("ProgramFiles(x86)", "Git"), ("LOCALAPPDATA", r"Programs\Git")]
+            .into_iter()
+            .filter_map(|(variable, folder)| Some(Path::new(&env::var_os(variable)?).join(folder)));
     near_git.chain(usual).map(|folder| folder.join(r"bin\bash.exe")).find(|path| path.is_file())
 }
 
@@ -81,8 +85,11 @@ pub(super) fn find_program(program: impl AsRef<Path>) -> Option<PathBuf> {
     if program.is_absolute() {
         return program.is_file().then(|| program.into());
     }
-    let endings: &[&str] =
-        if cfg!(windows) && program.extension().is_none() { &[".exe", ".cmd", ".bat"] } else { &[""] };
+    let endings: &[&str] = if cfg!(windows) && program.extension().is_none() {
+        &[".exe", ".cmd", ".bat"]
+    } else {
+        &[""]
+    };
     let path = env::var_os("PATH")?;
     let folders = env::split_paths(&path).filter(|folder| folder.is_absolute());
     let mut candidates = folders.flat_map(|folder| {

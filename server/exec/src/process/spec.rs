@@ -82,8 +82,11 @@ impl Spec {
     /// The whole environment. Of two entries with one name, the later counts.
     pub(super) fn environment(&self) -> Vec<(OsString, OsString)> {
         let removed = || OWN_SECRETS.into_iter().chain(self.env_remove.iter().map(String::as_str));
-        let is = |name: &OsString, other: &str| name == other || (cfg!(windows) && name.eq_ignore_ascii_case(other));
-        let mut env: Vec<_> = std::env::vars_os().filter(|(name, _)| !removed().any(|gone| is(name, gone))).collect();
+        let is = |name: &OsString, other: &str| {
+            name == other || (cfg!(windows) && name.eq_ignore_ascii_case(other))
+        };
+        let mut env: Vec<_> =
+            std::env::vars_os().filter(|(name, _)| !removed().any(|gone| is(name, gone))).collect();
         env.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
         env.push(("TERM".into(), if self.pty { "xterm-256color" } else { "dumb" }.into()));
         // Python holds back what it prints to a pipe, so a server would seem silent.

@@ -11,9 +11,11 @@ use crate::sandbox::Policy;
 
 crate::helper_for_tests!();
 
-/// Leaves a process in a session of its own whose parent has gone. It holds a lock for as long as it lives.
+/// Leaves a process in a session of its own whose parent has gone. It holds a lock for as long as
+/// it lives.
 #[cfg(target_os = "linux")]
-const ESCAPE: &str = "exec 9>lock; flock 9; (setsid sh -c 'trap \"\" TERM; exec sleep 600' &); echo escaped";
+const ESCAPE: &str =
+    "exec 9>lock; flock 9; (setsid sh -c 'trap \"\" TERM; exec sleep 600' &); echo escaped";
 
 fn spec(command: &str, folder: &Path) -> Spec {
     Spec::shell(&Shell::choose(Some("bash")), command, folder)
@@ -60,7 +62,11 @@ async fn reports_how_a_command_ended_and_what_it_printed() {
     for (command, end, output) in cases {
         for spec in both_ways(command, folder.path()) {
             let outcome = run(&runner, spec).await;
-            assert_eq!((outcome.end, outcome.output().as_str(), outcome.id), (end, output, None), "{command}");
+            assert_eq!(
+                (outcome.end, outcome.output().as_str(), outcome.id),
+                (end, output, None),
+                "{command}"
+            );
         }
     }
 }
@@ -69,7 +75,8 @@ async fn reports_how_a_command_ended_and_what_it_printed() {
 async fn passes_input_and_changes_the_environment() {
     let base = spec("echo $ADDED ${HOME-unset}; wc -c | tr -d ' '", Path::new("/"));
     let (env, env_remove) = (vec![("ADDED".into(), "yes".into())], vec!["HOME".into()]);
-    let outcome = run(&Runner::new(), Spec { env, env_remove, stdin: vec![b'x'; 300_000], ..base }).await;
+    let outcome =
+        run(&Runner::new(), Spec { env, env_remove, stdin: vec![b'x'; 300_000], ..base }).await;
     assert_eq!(outcome.output(), "yes unset\n300000");
 }
 
@@ -83,7 +90,11 @@ async fn says_why_a_command_cannot_start() {
         (spec("echo \0", Path::new("/")), "nul byte"),
     ];
     for (spec, expected) in cases {
-        let error = Runner::new().run(spec, &mut |_| {}, &CancellationToken::new()).await.unwrap_err().to_string();
+        let error = Runner::new()
+            .run(spec, &mut |_| {}, &CancellationToken::new())
+            .await
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(expected), "{error}");
     }
 }
@@ -96,7 +107,11 @@ async fn cuts_long_output_and_keeps_it_for_paging() {
     assert!(output.starts_with("1\n2\n") && output.ends_with("200000\n[stderr]\nproblem"));
     assert!(output.contains("bytes omitted") && output.len() < DEFAULT_OUTPUT_BYTES + 100);
 
-    let page = runner.job(outcome.id.unwrap()).unwrap().page(Stream::Stdout, outcome.stdout.omitted.start, 100);
+    let page = runner.job(outcome.id.unwrap()).unwrap().page(
+        Stream::Stdout,
+        outcome.stdout.omitted.start,
+        100,
+    );
     let last_shown: u32 = outcome.stdout.head.lines().last().unwrap().parse().unwrap();
     assert_eq!(page.text.lines().next().unwrap(), (last_shown + 1).to_string());
 }
@@ -137,7 +152,10 @@ async fn survivors_run_on_until_shutdown() {
 async fn a_running_command_moves_to_the_background_and_takes_input() {
     let runner = Runner::new();
     assert!(!runner.move_to_background());
-    let asking = Spec { pty: true, ..spec("test -t 0 && read -p 'name? ' name; echo hello $name", Path::new("/")) };
+    let asking = Spec {
+        pty: true,
+        ..spec("test -t 0 && read -p 'name? ' name; echo hello $name", Path::new("/"))
+    };
     let mut on_output = |_: &str| {
         runner.move_to_background();
     };
@@ -152,7 +170,8 @@ async fn a_running_command_moves_to_the_background_and_takes_input() {
 #[tokio::test]
 async fn control_d_ends_a_background_commands_input() {
     let runner = Runner::new();
-    let outcome = run(&runner, Spec { background: true, ..spec("echo ready; sort", Path::new("/")) }).await;
+    let outcome =
+        run(&runner, Spec { background: true, ..spec("echo ready; sort", Path::new("/")) }).await;
     let job = runner.job(outcome.id.unwrap()).unwrap();
     job.write(b"b\na\n\x04").await.unwrap();
     read_until(&job, String::new(), "a\nb").await;
@@ -163,7 +182,8 @@ async fn control_d_ends_a_background_commands_input() {
 async fn a_child_talks_on_its_streams_and_ends_when_dropped() {
     let runner = Runner::new();
     let mut child = runner.spawn(&spec("sleep 600 & cat; exit 4", Path::new("/"))).await.unwrap();
-    let (mut stdin, mut stdout) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
+    let (mut stdin, mut stdout) =
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
     stdin.write_all(b"ping\n").await.unwrap();
     let mut line = String::new();
     stdout.read_line(&mut line).await.unwrap();

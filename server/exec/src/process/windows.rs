@@ -10,8 +10,9 @@ use std::time::Duration;
 use tokio::process::{Child, Command};
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
-    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectBasicAccountingInformation,
-    JobObjectExtendedLimitInformation, QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
+    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
+    JobObjectBasicAccountingInformation, JobObjectExtendedLimitInformation,
+    QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
 };
 use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
@@ -20,7 +21,8 @@ use super::{End, Error, shell};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-// The documented way to resume needs the main thread's handle, which the standard library does not give out.
+// The documented way to resume needs the main thread's handle, which the standard library does not
+// give out.
 #[link(name = "ntdll")]
 unsafe extern "system" {
     fn NtResumeProcess(process: RawHandle) -> i32;
@@ -38,7 +40,10 @@ impl Tree {
         if let Some(first) = &mut self.first {
             let code = first.wait().await.ok().and_then(|status| status.code());
             self.first = None;
-            return Some(Report { end: End::Exited(code.unwrap_or(1)), has_survivors: self.has_processes() });
+            return Some(Report {
+                end: End::Exited(code.unwrap_or(1)),
+                has_survivors: self.has_processes(),
+            });
         }
         while self.has_processes() {
             tokio::time::sleep(POLL_INTERVAL).await;
@@ -54,9 +59,16 @@ impl Tree {
     fn has_processes(&self) -> bool {
         let mut counts = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
         let (class, size) = (JobObjectBasicAccountingInformation, size_of_val(&counts) as u32);
-        // SAFETY: the structure has the size that the call is told of. If the call fails, the count stays zero.
+        // SAFETY: the structure has the size that the call is told of. If the call fails, the count
+        // stays zero.
         unsafe {
-            QueryInformationJobObject(self.job.as_raw_handle(), class, (&raw mut counts).cast(), size, null_mut())
+            QueryInformationJobObject(
+                self.job.as_raw_handle(),
+                class,
+                (&raw mut counts).cast(),
+                size,
+                null_mut(),
+            )
         };
         counts.ActiveProcesses > 0
     }
@@ -64,23 +76,36 @@ impl Tree {
 
 pub(super) async fn spawn(launch: Launch) -> Result<Spawned, Error> {
     if launch.input == Input::Terminal {
-        return Err(Error::Start("Pinion has no terminal for commands on Windows; use background instead".into()));
+        return Err(Error::Start(
+            "Pinion has no terminal for commands on Windows; use background instead".into(),
+        ));
     }
     let job = new_job()?;
-    let mut first = command(&launch).spawn().map_err(|error| Error::Start(format!("{:?}: {error}", launch.program)))?;
-    let (Some(process), Some(stdout), Some(stderr)) = (first.raw_handle(), first.stdout.take(), first.stderr.take())
+    let mut first = command(&launch)
+        .spawn()
+        .map_err(|error| Error::Start(format!("{:?}: {error}", launch.program)))?;
+    let (Some(process), Some(stdout), Some(stderr)) =
+        (first.raw_handle(), first.stdout.take(), first.stderr.take())
     else {
         return Err(Error::Start("it has no handle".into()));
     };
-    // SAFETY: both handles are open. The process is suspended until it is in the job, so nothing it starts can escape.
-    if unsafe { AssignProcessToJobObject(job.as_raw_handle(), process) == 0 || NtResumeProcess(process) < 0 } {
+    // SAFETY: both handles are open. The process is suspended until it is in the job, so nothing it
+    // starts can escape.
+    if unsafe {
+        AssignProcessToJobObject(job.as_raw_handle(), process) == 0 || NtResumeProcess(process) < 0
+    } {
         return Err(io::Error::last_os_error().into());
     }
     let stdin: Writer = match first.stdin.take() {
         Some(stdin) => Box::new(stdin),
         None => Box::new(tokio::io::sink()),
     };
-    Ok(Spawned { tree: Tree { job, first: Some(first) }, stdin, stdout: Box::new(stdout), stderr: Box::new(stderr) })
+    Ok(Spawned {
+        tree: Tree { job, first: Some(first) },
+        stdin,
+        stdout: Box::new(stdout),
+        stderr: Box::new(stderr),
+    })
 }
 
 fn command(launch: &Launch) -> Command {
@@ -111,7 +136,8 @@ fn new_job() -> io::Result<OwnedHandle> {
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
     let (class, size) = (JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
-    // SAFETY: the new handle is ours alone, and the structure has the size that the call is told of.
+    // SAFETY: the new handle is ours alone, and the structure has the size that the call is told
+    // of.
     unsafe {
         let handle = CreateJobObjectW(null(), null());
         if handle.is_null() {

@@ -29,7 +29,8 @@ const NO_LISTENER: &[&str] = &[
 ];
 const NO_WRITING: &[&str] =
     &["read-only file system", "erofs", "resource busy", "ebusy", "could not write config file"];
-const NO_ACCESS: &[&str] = &["permission denied", "operation not permitted", "eacces", "eperm", "no new privileges"];
+const NO_ACCESS: &[&str] =
+    &["permission denied", "operation not permitted", "eacces", "eperm", "no new privileges"];
 const NO_CREDENTIALS: &[&str] = &[
     "host key verification failed",
     "could not read username",
@@ -45,7 +46,8 @@ const SOCKET_WORDS: &[&str] = &["socket", "connect", "listen", "urlopen"];
 impl Policy {
     pub fn hint(&self, outcome: &Outcome) -> Option<&'static str> {
         // A command that went well may be showing a log or a source file on stdout.
-        let output = if outcome.succeeded() { outcome.stderr.to_string() } else { outcome.output() };
+        let output =
+            if outcome.succeeded() { outcome.stderr.to_string() } else { outcome.output() };
         // These are curl's codes for no address and no connection, and with `-s` it prints nothing.
         let is_silent_curl = output.is_empty() && matches!(outcome.end, End::Exited(6 | 7));
         self.hint_at(Level::current(), if is_silent_curl { "connection refused" } else { &output })
@@ -89,11 +91,27 @@ mod tests {
     #[test]
     fn names_what_to_ask_for() {
         let cases = [
-            (Level::Full, "curl: (6) Could not resolve host: example.invalid", Some("network: true")),
+            (
+                Level::Full,
+                "curl: (6) Could not resolve host: example.invalid",
+                Some("network: true"),
+            ),
             (Level::Full, "npm error code ENOTFOUND", Some("network: true")),
-            (Level::Reduced, "Error: listen EACCES: permission denied 127.0.0.1", Some("network: true")),
-            (Level::Full, "touch: cannot touch '/x': Read-only file system", Some("unsandboxed: true")),
-            (Level::Reduced, "touch: cannot touch '/x': Permission denied", Some("unsandboxed: true")),
+            (
+                Level::Reduced,
+                "Error: listen EACCES: permission denied 127.0.0.1",
+                Some("network: true"),
+            ),
+            (
+                Level::Full,
+                "touch: cannot touch '/x': Read-only file system",
+                Some("unsandboxed: true"),
+            ),
+            (
+                Level::Reduced,
+                "touch: cannot touch '/x': Permission denied",
+                Some("unsandboxed: true"),
+            ),
             (Level::Full, "FileNotFoundError: no such file", None),
             (Level::None, "touch: cannot touch '/x': Permission denied", None),
         ];

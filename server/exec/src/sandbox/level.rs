@@ -62,12 +62,16 @@ impl Level {
 fn found() -> &'static (Level, Option<String>) {
     static FOUND: OnceLock<(Level, Option<String>)> = OnceLock::new();
     FOUND.get_or_init(|| {
-        let highest = std::env::var(HIGHEST_LEVEL_VARIABLE).ok().and_then(|name| Level::from_name(&name));
-        let levels: &[Level] = if cfg!(target_os = "linux") { &[Level::Full, Level::Reduced] } else { &[Level::Full] };
+        let highest =
+            std::env::var(HIGHEST_LEVEL_VARIABLE).ok().and_then(|name| Level::from_name(&name));
+        let levels: &[Level] =
+            if cfg!(target_os = "linux") { &[Level::Full, Level::Reduced] } else { &[Level::Full] };
         let mut obstacle = None;
         for &level in levels {
             let attempt = match highest {
-                Some(highest) if highest < level => Err(format!("{HIGHEST_LEVEL_VARIABLE} is {}", highest.name())),
+                Some(highest) if highest < level => {
+                    Err(format!("{HIGHEST_LEVEL_VARIABLE} is {}", highest.name()))
+                }
                 _ => attempt(level),
             };
             match attempt {

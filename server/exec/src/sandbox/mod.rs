@@ -1,8 +1,8 @@
 //! The operating system's wall around a command.
 //!
-//! A [`Policy`] says what one command may touch. The plan turns it into one rule for each path, adding the temporary
-//! folders, caches and credentials that every command has. The platform's module enforces the plan, at the best
-//! [`Level`] that this machine allows.
+//! A [`Policy`] says what one command may touch. The plan turns it into one rule for each path,
+//! adding the temporary folders, caches and credentials that every command has. The platform's
+//! module enforces the plan, at the best [`Level`] that this machine allows.
 
 mod hint;
 mod level;
@@ -27,10 +27,12 @@ pub(crate) use plan::Plan;
 pub(crate) use seatbelt::Enclosure;
 pub(crate) use vacancies::Vacancies;
 
-/// Paths are absolute and need not exist. Where one lies inside another, the inner one's rule counts.
+/// Paths are absolute and need not exist. Where one lies inside another, the inner one's rule
+/// counts.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
-    /// The workspace. With a root come its repository's git folder, and the build output of its Cargo workspace.
+    /// The workspace. With a root come its repository's git folder, and the build output of its
+    /// Cargo workspace.
     pub roots: Vec<PathBuf>,
     /// Nothing but temporary folders can be written.
     pub read_only: bool,

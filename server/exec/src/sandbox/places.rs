@@ -60,7 +60,8 @@ const REGISTRY_SETTINGS: [(&str, &[&str]); 4] = [
     (".gradle/gradle.properties", &["assword", "oken"]),
 ];
 
-/// Programs, and their caches relative to the home folder. None holds a program on PATH or a setting.
+/// Programs, and their caches relative to the home folder. None holds a program on PATH or a
+/// setting.
 const CACHES: [(&[&str], &[&str]); 8] = [
     (&["npm", "npx"], &[".npm"]),
     (&["pnpm"], &[".local/share/pnpm/store"]),
@@ -74,7 +75,8 @@ const CACHES: [(&[&str], &[&str]); 8] = [
     ),
     (&["dotnet"], &[".nuget/packages"]),
 ];
-const SHARED_CACHE_USERS: [&str; 10] = ["go", "pip", "pip3", "uv", "poetry", "yarn", "pnpm", "deno", "zig", "composer"];
+const SHARED_CACHE_USERS: [&str; 10] =
+    ["go", "pip", "pip3", "uv", "poetry", "yarn", "pnpm", "deno", "zig", "composer"];
 
 pub(super) struct Places {
     pub home: Option<PathBuf>,
@@ -83,7 +85,8 @@ pub(super) struct Places {
 
 impl Places {
     pub fn of_user() -> Self {
-        let mut temporary = vec!["/tmp".into(), "/var/tmp".into(), "/dev/shm".into(), env::temp_dir()];
+        let mut temporary =
+            vec!["/tmp".into(), "/var/tmp".into(), "/dev/shm".into(), env::temp_dir()];
         if cfg!(target_os = "macos") {
             // Compilers keep their module caches beside the user's temporary folder.
             temporary.extend(env::temp_dir().parent().map(|folder| folder.join("C")));
@@ -102,7 +105,8 @@ impl Places {
         paths
     }
 
-    /// A command cannot make its cache in the read-only home folder, so those of the programs it names are made here.
+    /// A command cannot make its cache in the read-only home folder, so those of the programs it
+    /// names are made here.
     pub fn caches(&self, names: impl Fn(&str) -> bool) -> Vec<PathBuf> {
         let Some(home) = &self.home else { return Vec::new() };
         let mut paths = Vec::new();
@@ -144,7 +148,8 @@ impl Places {
     }
 }
 
-/// A temporary folder for when the usual one cannot be granted, because it holds something that must not be.
+/// A temporary folder for when the usual one cannot be granted, because it holds something that
+/// must not be.
 #[cfg(unix)]
 pub(super) fn spare_temporary_folder() -> Option<PathBuf> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -152,7 +157,10 @@ pub(super) fn spare_temporary_folder() -> Option<PathBuf> {
     let user = crate::sys::user_id();
     let folder = fs::canonicalize("/tmp").ok()?.join(format!("pinion-{user}"));
     let _ = fs::DirBuilder::new().mode(0o700).create(&folder);
-    folder.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user).then_some(folder)
+    folder
+        .symlink_metadata()
+        .is_ok_and(|found| found.is_dir() && found.uid() == user)
+        .then_some(folder)
 }
 
 #[cfg(not(unix))]

@@ -1,4 +1,5 @@
-//! Turns a policy into one rule for each path that exists. What no rule covers can be read and not written.
+//! Turns a policy into one rule for each path that exists. What no rule covers can be read and not
+//! written.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -39,7 +40,8 @@ pub(crate) struct Plan {
     limits: Limits,
     /// Real paths, each after those that contain it.
     rules: Vec<(OsString, Access)>,
-    /// Folders and links that must keep their names, or a protected path could be swapped for another.
+    /// Folders and links that must keep their names, or a protected path could be swapped for
+    /// another.
     pub(super) pinned: Vec<OsString>,
     /// Protected paths that do not exist.
     pub(super) vacant: Vec<OsString>,
@@ -48,10 +50,13 @@ pub(crate) struct Plan {
 
 #[cfg_attr(windows, allow(dead_code))]
 impl Plan {
-    /// None where there is no sandbox and no limit can be kept. `args` tell which programs' caches are needed.
+    /// None where there is no sandbox and no limit can be kept. `args` tell which programs' caches
+    /// are needed.
     pub fn new(policy: &Policy, args: &[OsString]) -> Option<Self> {
         match Level::current() {
-            Level::None => cfg!(unix).then(|| Self::of_rules(Level::None, policy, Rules::default())),
+            Level::None => {
+                cfg!(unix).then(|| Self::of_rules(Level::None, policy, Rules::default()))
+            }
             level => Some(Self::at(level, policy, args, &Places::of_user())),
         }
     }
@@ -67,7 +72,8 @@ impl Plan {
 
     pub(super) fn at(level: Level, policy: &Policy, args: &[OsString], places: &Places) -> Self {
         let roots: Vec<_> = policy.roots.iter().map(|root| real_path(root)).collect();
-        let temporary: Vec<_> = places.temporary.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+        let temporary: Vec<_> =
+            places.temporary.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
         let home = places.home.as_deref().map(real_path);
         let mut protected = policy.protected.clone();
 
@@ -81,23 +87,30 @@ impl Plan {
         rules.set(places.credentials().iter().chain(&policy.hidden), Access::Hidden);
         rules.set(&roots, if policy.read_only { Access::Read } else { Access::Own });
         if policy.read_only {
-            // A recursive search passes over a hidden file, and fails at a sealed one. Only mounts can hide one.
+            // A recursive search passes over a hidden file, and fails at a sealed one. Only mounts
+            // can hide one.
             if level == Level::Reduced || mentions(args, "git") {
                 rules.seal_within(&roots);
             }
         } else {
             for project in roots.iter().map(|root| Project::around(root, mentions(args, "cargo"))) {
                 rules.grant(&project.writable);
-                protected.extend(project.protected.into_iter().filter(|path| !is_lifted(path, &policy.writable)));
+                protected.extend(
+                    project.protected.into_iter().filter(|path| !is_lifted(path, &policy.writable)),
+                );
             }
             rules.grant(&policy.writable);
         }
 
         // Landlock cannot take back part of a folder that it grants.
-        let needs_landlock =
-            |access: Access| access == Access::Sealed || level == Level::Reduced && !access.is_writable();
+        let needs_landlock = |access: Access| {
+            access == Access::Sealed || level == Level::Reduced && !access.is_writable()
+        };
         for folder in temporary.iter().filter(|_| cfg!(target_os = "linux")) {
-            let is_mixed = rules.0.iter().any(|(path, &access)| path.starts_with(folder) && needs_landlock(access));
+            let is_mixed = rules
+                .0
+                .iter()
+                .any(|(path, &access)| path.starts_with(folder) && needs_landlock(access));
             if is_mixed && rules.0.get(folder) == Some(&Access::Shared) {
                 rules.0.insert(folder.clone(), Access::Read);
             }
@@ -108,13 +121,26 @@ impl Plan {
 
         let vacant = rules.protect(&protected);
         let pinned = rules.pins(&protected);
-        Self { vacant, pinned, temporary_folder: spare.map(Into::into), ..Self::of_rules(level, policy, rules) }
+        Self {
+            vacant,
+            pinned,
+            temporary_folder: spare.map(Into::into),
+            ..Self::of_rules(level, policy, rules)
+        }
     }
 
     fn of_rules(level: Level, policy: &Policy, rules: Rules) -> Self {
         let rules = rules.0.into_iter().map(|(path, access)| (path.into(), access)).collect();
         let (network, limits) = (policy.network, policy.limits);
-        Self { level, network, limits, rules, pinned: Vec::new(), vacant: Vec::new(), temporary_folder: None }
+        Self {
+            level,
+            network,
+            limits,
+            rules,
+            pinned: Vec::new(),
+            vacant: Vec::new(),
+            temporary_folder: None,
+        }
     }
 
     pub fn level(&self) -> Level {
@@ -135,7 +161,9 @@ impl Plan {
 
     #[cfg(any(target_os = "linux", test))]
     pub(super) fn access(&self, path: &Path) -> Access {
-        self.rules().rfind(|(folder, _)| path.starts_with(folder)).map_or(Access::Read, |(_, access)| access)
+        self.rules()
+            .rfind(|(folder, _)| path.starts_with(folder))
+            .map_or(Access::Read, |(_, access)| access)
     }
 }
 
@@ -148,7 +176,8 @@ impl Rules {
         self.0.extend(existing.map(|path| (real_path(path.as_ref()), access)));
     }
 
-    /// A rule is a mount, and files cannot be renamed between mounts, so none is added that changes nothing.
+    /// A rule is a mount, and files cannot be renamed between mounts, so none is added that changes
+    /// nothing.
     fn grant(&mut self, paths: &[PathBuf]) {
         for path in paths.iter().map(|path| real_path(path)) {
             if self.access(&path) != Access::Own {
@@ -174,7 +203,8 @@ impl Rules {
         let mut vacant = Vec::new();
         for path in paths.iter().map(|path| real_path(path)).collect::<BTreeSet<_>>() {
             // `git init` may make a repository where there was none.
-            let is_in_new_repository = || path.ancestors().any(|folder| folder.ends_with(".git") && !folder.exists());
+            let is_in_new_repository =
+                || path.ancestors().any(|folder| folder.ends_with(".git") && !folder.exists());
             if !self.access(&path).is_writable() {
                 continue;
             } else if path.exists() {
@@ -188,26 +218,39 @@ impl Rules {
 
     fn pins(&self, protected: &[PathBuf]) -> Vec<OsString> {
         let links = protected.iter().filter(|path| path.is_symlink());
-        let links: Vec<_> = links.filter_map(|link| Some(real_path(link.parent()?).join(link.file_name()?))).collect();
-        let guarded = self.0.iter().filter(|(_, access)| !access.is_writable()).map(|(path, _)| path);
+        let links: Vec<_> = links
+            .filter_map(|link| Some(real_path(link.parent()?).join(link.file_name()?)))
+            .collect();
+        let guarded =
+            self.0.iter().filter(|(_, access)| !access.is_writable()).map(|(path, _)| path);
         let names = guarded.chain(&links).flat_map(|path| path.ancestors());
-        let renamable = names.filter(|&path| !self.0.contains_key(path) && self.access(path).is_writable());
+        let renamable =
+            names.filter(|&path| !self.0.contains_key(path) && self.access(path).is_writable());
         renamable.collect::<BTreeSet<_>>().into_iter().map(Into::into).collect()
     }
 }
 
-/// Git's hooks and config become writable only by name, not by being somewhere in a writable folder.
+/// Git's hooks and config become writable only by name, not by being somewhere in a writable
+/// folder.
 fn is_lifted(git_control: &Path, writable: &[PathBuf]) -> bool {
-    writable.iter().any(|path| path.starts_with(git_control) || path.ends_with(".git") && git_control.starts_with(path))
+    writable.iter().any(|path| {
+        path.starts_with(git_control) || path.ends_with(".git") && git_control.starts_with(path)
+    })
 }
 
-/// The entries of temporary folders that hold a workspace or home folder. They are not scratch space.
-fn tenants<'a>(temporary: &[PathBuf], residents: impl Iterator<Item = &'a PathBuf>) -> Vec<&'a Path> {
+/// The entries of temporary folders that hold a workspace or home folder. They are not scratch
+/// space.
+fn tenants<'a>(
+    temporary: &[PathBuf],
+    residents: impl Iterator<Item = &'a PathBuf>,
+) -> Vec<&'a Path> {
     let is_tenant = |path: &&Path| temporary.iter().any(|folder| path.parent() == Some(folder));
     residents.flat_map(|resident| resident.ancestors().filter(is_tenant)).collect()
 }
 
 fn mentions(args: &[OsString], program: &str) -> bool {
     let is_separator = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"-_.".contains(byte);
-    args.iter().any(|arg| arg.as_encoded_bytes().split(is_separator).any(|word| word == program.as_bytes()))
+    args.iter().any(|arg| {
+        arg.as_encoded_bytes().split(is_separator).any(|word| word == program.as_bytes())
+    })
 }

@@ -1,4 +1,5 @@
-//! The parts of a project that may lie outside its root: git's folders, and a Cargo workspace's build output.
+//! The parts of a project that may lie outside its root: git's folders, and a Cargo workspace's
+//! build output.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,7 +20,9 @@ pub(super) struct Project {
 impl Project {
     pub fn around(root: &Path, runs_cargo: bool) -> Self {
         let mut project = Self::default();
-        if let Some(marker) = root.ancestors().map(|folder| folder.join(".git")).find(|marker| marker.exists()) {
+        if let Some(marker) =
+            root.ancestors().map(|folder| folder.join(".git")).find(|marker| marker.exists())
+        {
             project.add_repository(marker);
         }
         if root.join("Cargo.toml").is_file() {
@@ -32,8 +35,12 @@ impl Project {
         let mut folders = Vec::new();
         if marker.is_file() {
             if let Some(own) = linked_git_folder(&marker) {
-                // The shared folder is found by position, since a command could have written `commondir`.
-                let shared = own.parent().filter(|parent| parent.ends_with("worktrees")).and_then(Path::parent);
+                // The shared folder is found by position, since a command could have written
+                // `commondir`.
+                let shared = own
+                    .parent()
+                    .filter(|parent| parent.ends_with("worktrees"))
+                    .and_then(Path::parent);
                 folders.extend(shared.map(Path::to_path_buf));
                 folders.push(own);
             }
@@ -71,9 +78,13 @@ impl Project {
             let manifest = small_text(&folder.join("Cargo.toml")).unwrap_or_default();
             manifest.lines().any(|line| line.trim_start().starts_with("[workspace"))
         };
-        let Some(workspace) = root.ancestors().find(is_workspace).filter(|&folder| folder != root) else { return };
+        let Some(workspace) = root.ancestors().find(is_workspace).filter(|&folder| folder != root)
+        else {
+            return;
+        };
         let (target, lock) = (workspace.join("target"), workspace.join("Cargo.lock"));
-        // Cargo could not make them in a read-only folder. Git shows no empty folder, so only the file needs a reason.
+        // Cargo could not make them in a read-only folder. Git shows no empty folder, so only the
+        // file needs a reason.
         let _ = fs::create_dir(&target);
         if runs_cargo {
             let _ = fs::File::create_new(&lock);
@@ -87,9 +98,13 @@ fn linked_git_folder(marker: &Path) -> Option<PathBuf> {
     let work_tree = marker.parent()?;
     let folder = real_path(&work_tree.join(small_text(marker)?.strip_prefix("gitdir:")?.trim()));
     let is_named = |name: &str, path: &Path| real_path(&folder.join(name.trim())) == path;
-    let is_worktree = small_text(&folder.join("gitdir")).is_some_and(|name| is_named(&name, marker));
+    let is_worktree =
+        small_text(&folder.join("gitdir")).is_some_and(|name| is_named(&name, marker));
     let is_submodule = small_text(&folder.join("config")).is_some_and(|config| {
-        config.lines().filter_map(|line| line.trim().strip_prefix("worktree =")).any(|name| is_named(name, work_tree))
+        config
+            .lines()
+            .filter_map(|line| line.trim().strip_prefix("worktree ="))
+            .any(|name| is_named(name, work_tree))
     });
     (is_worktree || is_submodule).then_some(folder)
 }

@@ -37,7 +37,9 @@ fn arguments(plan: &Plan) -> Vec<OsString> {
         let rule = match access {
             Access::Own => "(allow file-read-data file-write* network-outbound (subpath PATH))",
             Access::Shared => "(allow file-read-data file-write* (subpath PATH))",
-            Access::Read => "(allow file-read-data (subpath PATH)) (deny file-write* (subpath PATH))",
+            Access::Read => {
+                "(allow file-read-data (subpath PATH)) (deny file-write* (subpath PATH))"
+            }
             Access::Hidden | Access::Sealed => "(deny file-read-data file-write* (subpath PATH))",
         };
         add(path.as_os_str(), rule);
@@ -59,7 +61,12 @@ impl Enclosure {
     }
 
     /// The command that runs `program` under `plan`. With no program, only checks that one could.
-    pub fn confine(&self, plan: &Plan, program: &OsStr, _: &UnixStream) -> std::io::Result<std::process::Command> {
+    pub fn confine(
+        &self,
+        plan: &Plan,
+        program: &OsStr,
+        _: &UnixStream,
+    ) -> std::io::Result<std::process::Command> {
         if plan.level == super::Level::None {
             return Ok(std::process::Command::new(program));
         }
@@ -68,7 +75,9 @@ impl Enclosure {
         if !program.is_empty() {
             command.arg(program);
         } else if !command.arg("/usr/bin/true").status()?.success() {
-            return Err(std::io::Error::other("sandbox-exec failed; Pinion may already be in a sandbox"));
+            return Err(std::io::Error::other(
+                "sandbox-exec failed; Pinion may already be in a sandbox",
+            ));
         }
         Ok(command)
     }
@@ -90,15 +99,27 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap().join("a\")(allow default");
         std::fs::create_dir_all(root.join(".pinion")).unwrap();
-        let policy = Policy { roots: vec![root.clone()], protected: vec![root.join(".pinion")], ..Policy::default() };
-        let plan = Plan::at(Level::Full, &policy, &[], &Places { home: None, temporary: Vec::new() });
-        assert_eq!((plan.access(&root), plan.access(&root.join(".pinion/x"))), (Access::Own, Access::Read));
+        let policy = Policy {
+            roots: vec![root.clone()],
+            protected: vec![root.join(".pinion")],
+            ..Policy::default()
+        };
+        let plan =
+            Plan::at(Level::Full, &policy, &[], &Places { home: None, temporary: Vec::new() });
+        assert_eq!(
+            (plan.access(&root), plan.access(&root.join(".pinion/x"))),
+            (Access::Own, Access::Read)
+        );
 
-        let arguments: Vec<_> = arguments(&plan).into_iter().map(|arg| arg.into_string().unwrap()).collect();
+        let arguments: Vec<_> =
+            arguments(&plan).into_iter().map(|arg| arg.into_string().unwrap()).collect();
         let profile = &arguments[arguments.len() - 2];
-        let number = arguments.iter().position(|arg| arg.ends_with(root.to_str().unwrap())).unwrap();
-        let granted = profile.find(&format!("file-write* network-outbound (subpath (param \"P{number}\"))"));
-        let denied = profile.find(&format!("(deny file-write* (subpath (param \"P{}\")))", number + 1));
+        let number =
+            arguments.iter().position(|arg| arg.ends_with(root.to_str().unwrap())).unwrap();
+        let granted =
+            profile.find(&format!("file-write* network-outbound (subpath (param \"P{number}\"))"));
+        let denied =
+            profile.find(&format!("(deny file-write* (subpath (param \"P{}\")))", number + 1));
         assert!(granted.unwrap() < denied.unwrap());
         assert!(!profile.contains("a\")") && !profile.contains("*:*"));
     }

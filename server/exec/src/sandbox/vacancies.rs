@@ -1,7 +1,8 @@
 //! Guards protected paths that do not exist.
 //!
-//! Only an existing path can be mounted read-only, and a placeholder would show in the user's folder. So one that a
-//! command has created is renamed afterwards, which makes it harmless and loses nothing.
+//! Only an existing path can be mounted read-only, and a placeholder would show in the user's
+//! folder. So one that a command has created is renamed afterwards, which makes it harmless and
+//! loses nothing.
 
 use std::path::{Path, PathBuf};
 
@@ -18,8 +19,10 @@ impl Vacancies {
     /// Returns the paths that had been taken.
     pub fn enforce(self) -> Vec<PathBuf> {
         let taken = self.0.iter().filter(|path| path.symlink_metadata().is_ok());
-        // The path had no link in it before. Renaming through a new one would move a file somewhere else.
-        let taken = taken.map(|path| path.ancestors().filter(|part| part.is_symlink()).last().unwrap_or(path));
+        // The path had no link in it before. Renaming through a new one would move a file somewhere
+        // else.
+        let taken = taken
+            .map(|path| path.ancestors().filter(|part| part.is_symlink()).last().unwrap_or(path));
         taken.filter(|path| set_aside(path)).map(Path::to_path_buf).collect()
     }
 }

@@ -26,7 +26,8 @@ impl Call<'_> {
         }
     }
 
-    /// The path that an argument names. A command with an argument that can't be known is not read-only.
+    /// The path that an argument names. A command with an argument that can't be known is not
+    /// read-only.
     pub fn path(&mut self, arg: &Arg) -> Option<PathBuf> {
         if arg.known().is_some_and(|text| text == "-" || super::redirect::is_stream(text)) {
             return None;
@@ -40,9 +41,17 @@ impl Call<'_> {
 }
 
 impl Judge {
-    pub fn simple_command(&mut self, nodes: &[Node<'_>], redirects: &[Node<'_>], source: &str, state: &State) -> Flow {
-        let (mut all_redirects, mut words): (Vec<Node<'_>>, Vec<Node<'_>>) =
-            nodes.iter().filter(|node| node.kind() != "comment").partition(|node| node.kind().ends_with("_redirect"));
+    pub fn simple_command(
+        &mut self,
+        nodes: &[Node<'_>],
+        redirects: &[Node<'_>],
+        source: &str,
+        state: &State,
+    ) -> Flow {
+        let (mut all_redirects, mut words): (Vec<Node<'_>>, Vec<Node<'_>>) = nodes
+            .iter()
+            .filter(|node| node.kind() != "comment")
+            .partition(|node| node.kind().ends_with("_redirect"));
         all_redirects.extend(redirects);
         let mut in_order = [&words[..], &all_redirects[..]].concat();
         in_order.sort_by_key(Node::start_byte);
@@ -50,20 +59,25 @@ impl Judge {
         words.extend(self.redirects(&all_redirects, source, state));
         words.sort_by_key(Node::start_byte);
 
-        let (assignments, words) =
-            words.split_at(words.iter().take_while(|word| word.kind() == "variable_assignment").count());
+        let (assignments, words) = words
+            .split_at(words.iter().take_while(|word| word.kind() == "variable_assignment").count());
         let mut after = state.clone();
-        let assigned: Vec<String> = assignments.iter().map(|node| self.assign(*node, source, &mut after)).collect();
+        let assigned: Vec<String> =
+            assignments.iter().map(|node| self.assign(*node, source, &mut after)).collect();
         if words.is_empty() {
-            let is_plain = |word: &String| programs::is_plain_variable(word.split('=').next().unwrap_or_default());
+            let is_plain = |word: &String| {
+                programs::is_plain_variable(word.split('=').next().unwrap_or_default())
+            };
             if !assigned.iter().all(is_plain) {
                 self.unknown_program(assigned, state);
             }
             return Flow::leaving(&after);
         }
-        let args: Vec<Arg> = words.iter().flat_map(|word| self.expand(*word, source, state)).collect();
+        let args: Vec<Arg> =
+            words.iter().flat_map(|word| self.expand(*word, source, state)).collect();
         // With stdin or stderr redirected, a pipe no longer carries names alone.
-        let is_quiet = all_redirects.iter().all(|node| text(*node, source).replace(' ', "") == "2>/dev/null");
+        let is_quiet =
+            all_redirects.iter().all(|node| text(*node, source).replace(' ', "") == "2>/dev/null");
         let piped_names = state.piped_names.clone().filter(|_| is_quiet);
         let state = &State { is_piped: state.is_piped && is_quiet, piped_names, ..state.clone() };
         let flow = self.with_environment(assigned, &args, state);
@@ -74,7 +88,10 @@ impl Judge {
     /// The grammar skips some text that a shell does not, such as an escaped space.
     pub fn check_spacing(&mut self, nodes: &[Node<'_>], source: &str) {
         for pair in nodes.windows(2) {
-            let gap = source.get(pair[0].end_byte()..pair[1].start_byte()).unwrap_or("?").replace("\\\n", "");
+            let gap = source
+                .get(pair[0].end_byte()..pair[1].start_byte())
+                .unwrap_or("?")
+                .replace("\\\n", "");
             let may_touch = pair[1].kind().ends_with("_redirect");
             if !gap.chars().all(|c| c == ' ' || c == '\t') || (gap.is_empty() && !may_touch) {
                 self.unparsed("it is unclear where its words end");
@@ -94,7 +111,8 @@ impl Judge {
             self.unparsed("it uses a shell array, or appends to a variable");
         }
         let value = value.filter(|value| !value.contains('~'));
-        let word = value.as_ref().map_or_else(|| written.to_owned(), |value| format!("{name}={value}"));
+        let word =
+            value.as_ref().map_or_else(|| written.to_owned(), |value| format!("{name}={value}"));
         state.variables.insert(name.to_owned(), value);
         word
     }
@@ -105,12 +123,15 @@ impl Judge {
             if child.kind() == "variable_assignment" {
                 words.push(self.assign(child, source, &mut after));
             } else {
-                words.extend(self.expand(child, source, state).iter().map(|arg| arg.text().to_owned()));
+                words.extend(
+                    self.expand(child, source, state).iter().map(|arg| arg.text().to_owned()),
+                );
                 after.variables.insert(text(child, source).to_owned(), None);
             }
         }
-        let is_harmless =
-            |rest: &[String]| !rest.is_empty() && rest.iter().all(|word| programs::is_harmless_setting(word));
+        let is_harmless = |rest: &[String]| {
+            !rest.is_empty() && rest.iter().all(|word| programs::is_harmless_setting(word))
+        };
         if !matches!(&words[..], [export, rest @ ..] if export == "export" && is_harmless(rest)) {
             self.unknown_program(words, state);
         }
@@ -133,7 +154,8 @@ impl Judge {
                 _ => args.extend(self.expand(node, source, state)),
             }
         }
-        let is_arithmetic = args.iter().any(|arg| ["-eq", "-ne", "-lt", "-le", "-gt", "-ge"].contains(&arg.text()));
+        let is_arithmetic =
+            args.iter().any(|arg| ["-eq", "-ne", "-lt", "-le", "-gt", "-ge"].contains(&arg.text()));
         if is_arithmetic && text(node, source).starts_with("[[") {
             self.unparsed("it uses shell arithmetic");
         }
@@ -146,12 +168,17 @@ impl Judge {
         if assigned.is_empty() {
             return self.run(args, state);
         }
-        // A variable can make any program run other code, so a rule must name it. The paths still count.
+        // A variable can make any program run other code, so a rule must name it. The paths still
+        // count.
         let first = self.found.parts.len();
         let flow = self.run(args, state);
         let inner = self.found.parts.split_off(first);
-        let needs_network = inner.iter().any(|part| matches!(part.nature, Nature::Program { needs_network: true, .. }));
-        self.found.parts.extend(inner.into_iter().filter(|part| matches!(part.nature, Nature::Unparsed(_))));
+        let needs_network = inner
+            .iter()
+            .any(|part| matches!(part.nature, Nature::Program { needs_network: true, .. }));
+        self.found
+            .parts
+            .extend(inner.into_iter().filter(|part| matches!(part.nature, Nature::Unparsed(_))));
         assigned.extend(args.iter().map(|arg| arg.text().to_owned()));
         self.part(Part {
             words: assigned,
@@ -159,7 +186,10 @@ impl Judge {
             nature: Nature::Program { prefix: None, needs_network },
         });
         Flow {
-            passed: State { dir: state.dir.clone().filter(|_| flow.passed.dir == state.dir), ..state.clone() },
+            passed: State {
+                dir: state.dir.clone().filter(|_| flow.passed.dir == state.dir),
+                ..state.clone()
+            },
             ..flow
         }
     }
@@ -178,7 +208,10 @@ impl Judge {
                 judge.unparsed("the program that it runs can't be known beforehand");
                 return Flow::leaving(state);
             };
-            let name = ["/usr/bin/", "/bin/"].iter().find_map(|dir| program.strip_prefix(dir)).unwrap_or(program);
+            let name = ["/usr/bin/", "/bin/"]
+                .iter()
+                .find_map(|dir| program.strip_prefix(dir))
+                .unwrap_or(program);
             if let Some(flow) = judge.wrapper(name, args, state) {
                 return Flow { names: flow.names, ..Flow::leaving(state) };
             }
@@ -196,7 +229,8 @@ impl Judge {
             {
                 judge.program(&mut call);
                 if programs::changes_shell(name) {
-                    let variables = state.variables.keys().map(|name| (name.clone(), None)).collect();
+                    let variables =
+                        state.variables.keys().map(|name| (name.clone(), None)).collect();
                     let dir = state.dir.clone().filter(|_| matches!(name, "source" | "." | "read"));
                     flow = Flow::leaving(&State { dir, variables, ..State::default() });
                 }
@@ -241,12 +275,17 @@ impl Judge {
 
     fn xargs(&mut self, args: &[Arg], state: &State) -> Option<Flow> {
         let options = Options::parse_leading(args, "-I -n -P -L");
-        let is_understood =
-            |flag: &str| ["-0", "-r", "-t", "-I", "-n", "-P", "-L", "--null", "--no-run-if-empty"].contains(&flag);
+        let is_understood = |flag: &str| {
+            ["-0", "-r", "-t", "-I", "-n", "-P", "-L", "--null", "--no-run-if-empty"]
+                .contains(&flag)
+        };
         options
             .flags
             .iter()
-            .all(|flag| is_understood(&flag.name) && flag.value.as_ref().is_none_or(|value| value.known().is_some()))
+            .all(|flag| {
+                is_understood(&flag.name)
+                    && flag.value.as_ref().is_none_or(|value| value.known().is_some())
+            })
             .then_some(())?;
         let mut inner: Vec<Arg> = options.operands.clone();
         if inner.is_empty() {
@@ -256,13 +295,26 @@ impl Judge {
         if placeholder.is_none() {
             inner.push(Arg::Known("{}".into()));
         }
-        Some(self.run_on_names(&inner, placeholder.as_deref().unwrap_or("{}"), state.piped_names.clone(), state))
+        Some(self.run_on_names(
+            &inner,
+            placeholder.as_deref().unwrap_or("{}"),
+            state.piped_names.clone(),
+            state,
+        ))
     }
 
     /// Runs a command in which `placeholder` stands for file names that arrive later.
-    pub fn run_on_names(&mut self, words: &[Arg], placeholder: &str, names: Option<Vec<Tree>>, state: &State) -> Flow {
+    pub fn run_on_names(
+        &mut self,
+        words: &[Arg],
+        placeholder: &str,
+        names: Option<Vec<Tree>>,
+        state: &State,
+    ) -> Flow {
         let fill = |word: &Arg| match &names {
-            Some(trees) if word.known() == Some(placeholder) => Arg::Names(placeholder.into(), trees.clone()),
+            Some(trees) if word.known() == Some(placeholder) => {
+                Arg::Names(placeholder.into(), trees.clone())
+            }
             _ if word.text().contains(placeholder) => Arg::Unknown(word.text().into()),
             _ => word.clone(),
         };
@@ -286,16 +338,25 @@ impl Judge {
         }
         let is_certain = target.as_ref().is_some_and(|target| target.read_dir().is_ok());
         let passed = State { dir: target, ..call.state.clone() };
-        Flow { failed: if is_certain { passed.clone() } else { call.state.clone() }, passed, names: None }
+        Flow {
+            failed: if is_certain { passed.clone() } else { call.state.clone() },
+            passed,
+            names: None,
+        }
     }
 }
 
 /// The state after `read` with these arguments, if all that it does is fill plain variables.
 fn after_read(args: &[Arg], state: &State) -> Option<State> {
     let mut after = state.clone();
-    let names = args.get(usize::from(args.first()?.known() == Some("-r"))..).filter(|names| !names.is_empty())?;
+    let names = args
+        .get(usize::from(args.first()?.known() == Some("-r"))..)
+        .filter(|names| !names.is_empty())?;
     for name in names {
-        after.variables.insert(name.known().filter(|name| programs::is_plain_variable(name))?.to_owned(), None);
+        after.variables.insert(
+            name.known().filter(|name| programs::is_plain_variable(name))?.to_owned(),
+            None,
+        );
     }
     Some(after)
 }

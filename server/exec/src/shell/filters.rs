@@ -25,7 +25,9 @@ impl Judge {
         };
         self.found.reshapes_lines = true;
         let options = Options::parse(call.args, valued);
-        if let Some(flag) = options.flags.iter().find(|flag| !super::options::is_listed(&flag.name, harmless)) {
+        if let Some(flag) =
+            options.flags.iter().find(|flag| !super::options::is_listed(&flag.name, harmless))
+        {
             call.is_unsafe(&flag.word, WRITES_OR_RUNS);
         }
         self.check_flags(&options, "", call);
@@ -47,7 +49,9 @@ impl Judge {
         }
         self.operands(files, Operands::Read, call);
         if call.name == "sed" && options.has("-i -I --in-place") {
-            self.found.uses.extend(files.iter().filter_map(|file| call.path(file)).map(Use::Change));
+            self.found
+                .uses
+                .extend(files.iter().filter_map(|file| call.path(file)).map(Use::Change));
         }
         true
     }
@@ -61,23 +65,30 @@ fn sed_only_reads(script: &str) -> bool {
     rest.is_some()
 }
 
-/// Skips one address or command. `None` for a command that is not known to be harmless, such as `w`, `r` and `e`.
+/// Skips one address or command. `None` for a command that is not known to be harmless, such as
+/// `w`, `r` and `e`.
 fn after_sed_token(text: &str) -> Option<&str> {
     let mut chars = text.chars();
     match chars.next()? {
         '/' => Some(after_regex(chars.as_str(), '/')?.trim_start_matches(['I', 'M'])),
         's' | 'y' => {
-            let delimiter = chars.next().filter(|c| c.is_ascii_punctuation() && !"\\[]".contains(*c))?;
-            let (_, flags) = split_at_delimiter(after_regex(chars.as_str(), delimiter)?, delimiter)?;
-            let rest = flags.trim_start_matches(|c: char| c.is_ascii_digit() || "gpiImM ".contains(c));
+            let delimiter =
+                chars.next().filter(|c| c.is_ascii_punctuation() && !"\\[]".contains(*c))?;
+            let (_, flags) =
+                split_at_delimiter(after_regex(chars.as_str(), delimiter)?, delimiter)?;
+            let rest =
+                flags.trim_start_matches(|c: char| c.is_ascii_digit() || "gpiImM ".contains(c));
             (rest.is_empty() || rest.starts_with([';', '\n', '}'])).then_some(rest)
         }
-        c if c.is_ascii_digit() || " \t\n;,$~+!{}=pPdDqQnNhHgGxlz".contains(c) => Some(chars.as_str()),
+        c if c.is_ascii_digit() || " \t\n;,$~+!{}=pPdDqQnNhHgGxlz".contains(c) => {
+            Some(chars.as_str())
+        }
         _ => None,
     }
 }
 
-/// Versions of sed disagree on a delimiter between brackets, so a pattern that ends inside them is not followed.
+/// Versions of sed disagree on a delimiter between brackets, so a pattern that ends inside them is
+/// not followed.
 fn after_regex(text: &str, delimiter: char) -> Option<&str> {
     let (pattern, rest) = split_at_delimiter(text, delimiter)?;
     let (mut unread, mut is_open) = (pattern, false);
@@ -112,7 +123,9 @@ fn split_at_delimiter(text: &str, delimiter: char) -> Option<(&str, &str)> {
 }
 
 fn awk_only_reads(script: &str) -> bool {
-    let reaches_out = ["system", "getline", "ARGV", "ENVIRON", "SYMTAB", "@"].iter().any(|word| script.contains(word));
+    let reaches_out = ["system", "getline", "ARGV", "ENVIRON", "SYMTAB", "@"]
+        .iter()
+        .any(|word| script.contains(word));
     !reaches_out && !script.match_indices("print").any(|(at, _)| redirects_print(&script[at..]))
 }
 
@@ -133,5 +146,7 @@ fn redirects_print(statement: &str) -> bool {
 
 fn jq_only_reads(filter: &str) -> bool {
     let mut words = filter.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.');
-    !words.any(|word| ["env", "ENV", "import", "include"].contains(&word.split('.').next().unwrap_or_default()))
+    !words.any(|word| {
+        ["env", "ENV", "import", "include"].contains(&word.split('.').next().unwrap_or_default())
+    })
 }

@@ -1,4 +1,5 @@
-//! Git's subcommands: which only read, which print files' contents, and which change git's own config.
+//! Git's subcommands: which only read, which print files' contents, and which change git's own
+//! config.
 
 use std::path::Path;
 
@@ -20,20 +21,31 @@ const LISTING: &str = "-a -r -v -l -i -n --all --remotes --verbose --list --show
     --no-merged --points-at --sort --format --color --no-color --column --no-column --abbrev";
 const PATCH: &str = "-p -u -U -c -L -W --patch --unified --cc --dd --patch-with-stat --patch-with-raw --word-diff \
     --color-words --word-diff-regex --function-context --binary --diff-merges --check";
-const SUMMARY: &str = "-s --no-patch --stat --shortstat --numstat --name-only --name-status --quiet --summary --raw";
+const SUMMARY: &str =
+    "-s --no-patch --stat --shortstat --numstat --name-only --name-status --quiet --summary --raw";
 
 impl Judge {
     pub fn git(&mut self, call: &mut Call<'_>) -> bool {
         if call.name != "git" {
             return false;
         }
-        let global = Options::parse_leading(call.args, "-C -c --git-dir --work-tree --namespace --config-env");
+        let global = Options::parse_leading(
+            call.args,
+            "-C -c --git-dir --work-tree --namespace --config-env",
+        );
         let mut state = call.state.clone();
         for flag in &global.flags {
             match (flag.name.as_str(), flag.value.as_ref().map(Arg::known)) {
                 ("-C", Some(dir)) => state.dir = dir.and_then(|dir| state.path(dir)),
                 ("-c", Some(Some(setting))) if is_cosmetic(setting) => {}
-                ("-P" | "--no-pager" | "--no-optional-locks" | "--version" | "--literal-pathspecs", None) => {}
+                (
+                    "-P"
+                    | "--no-pager"
+                    | "--no-optional-locks"
+                    | "--version"
+                    | "--literal-pathspecs",
+                    None,
+                ) => {}
                 _ => call.is_unsafe(&flag.word, WRITES_OR_RUNS),
             }
         }
@@ -43,7 +55,13 @@ impl Judge {
             return true;
         };
         self.touch(Use::List(dir.clone()));
-        let mut inner = Call { name: subcommand.text(), args, state: &state, nature: call.nature.clone(), names: None };
+        let mut inner = Call {
+            name: subcommand.text(),
+            args,
+            state: &state,
+            nature: call.nature.clone(),
+            names: None,
+        };
         let options = Options::parse(args, valued_flags(inner.name));
         if only_reads(inner.name, &options) {
             self.git_read(&dir, &options, &mut inner);
@@ -52,9 +70,11 @@ impl Judge {
             if call.nature == Nature::ReadOnly {
                 let needs_network = is_listed(inner.name, "fetch pull push clone ls-remote")
                     || (is_listed(inner.name, "submodule remote lfs")
-                        && args.iter().any(|arg| is_listed(arg.text(), "update add show pull fetch")));
-                let is_general =
-                    global.flags.is_empty() && !is_listed(inner.name, "push reset clean config checkout restore");
+                        && args
+                            .iter()
+                            .any(|arg| is_listed(arg.text(), "update add show pull fetch")));
+                let is_general = global.flags.is_empty()
+                    && !is_listed(inner.name, "push reset clean config checkout restore");
                 inner.nature = Nature::Program { prefix: is_general.then_some(2), needs_network };
             }
         }
@@ -71,11 +91,14 @@ impl Judge {
             _ => "-O",
         };
         // These are whole flags, and also the start of forbidden ones.
-        let mut flags =
-            options.flags.iter().filter(|flag| !is_listed(&flag.name, "--text --exclude --filter --no-ext-diff"));
+        let mut flags = options
+            .flags
+            .iter()
+            .filter(|flag| !is_listed(&flag.name, "--text --exclude --filter --no-ext-diff"));
         let is_forbidden = |name: &str| {
             is_listed(name, short)
-                || name.len() > 2 && FORBIDDEN.split_ascii_whitespace().any(|it| it.starts_with(name))
+                || name.len() > 2
+                    && FORBIDDEN.split_ascii_whitespace().any(|it| it.starts_with(name))
         };
         if let Some(flag) = flags.find(|flag| is_forbidden(&flag.name)) {
             call.is_unsafe(&flag.word, WRITES_OR_RUNS);
@@ -84,18 +107,26 @@ impl Judge {
         for arg in call.args {
             match arg.known() {
                 None => call.is_unsafe(arg.text(), UNKNOWN),
-                Some(word) if is_listed(word.split('=').next().unwrap_or(word), FORBIDDEN) || word.contains("%G") => {
+                Some(word)
+                    if is_listed(word.split('=').next().unwrap_or(word), FORBIDDEN)
+                        || word.contains("%G") =>
+                {
                     call.is_unsafe(word, WRITES_OR_RUNS);
                 }
                 Some(_) => {}
             }
         }
-        self.found.uses.extend(options.values("--output").filter_map(|arg| call.path(arg)).map(Use::Change));
+        self.found
+            .uses
+            .extend(options.values("--output").filter_map(|arg| call.path(arg)).map(Use::Change));
 
         let has_patch = options.has(PATCH);
         let shows = match name {
             "diff" | "show" if has_patch || !options.has_exactly(SUMMARY) => Shows::Patches,
-            "log" | "whatchanged" | "reflog" | "stash" | "diff-tree" | "diff-files" | "diff-index" if has_patch => {
+            "log" | "whatchanged" | "reflog" | "stash" | "diff-tree" | "diff-files"
+            | "diff-index"
+                if has_patch =>
+            {
                 Shows::Patches
             }
             "status" if options.has("-v --verbose") => Shows::AnyTracked,
@@ -107,17 +138,28 @@ impl Judge {
         let top = dir.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(dir);
         let is_grep_pattern = usize::from(name == "grep" && !options.has("-e"));
         let line_ranges = options.values("-L").filter(|_| name == "log");
-        for operand in options.operands.iter().skip(is_grep_pattern).chain(line_ranges).filter_map(Arg::known) {
+        for operand in
+            options.operands.iter().skip(is_grep_pattern).chain(line_ranges).filter_map(Arg::known)
+        {
             let path = match operand.rsplit_once(':') {
-                Some(_) if operand.starts_with(":!") || operand.starts_with(":^") || operand.starts_with(":(") => {
+                Some(_)
+                    if operand.starts_with(":!")
+                        || operand.starts_with(":^")
+                        || operand.starts_with(":(") =>
+                {
                     continue;
                 }
-                Some((_, path)) if path.starts_with("./") || path.starts_with("../") => dir.join(path),
+                Some((_, path)) if path.starts_with("./") || path.starts_with("../") => {
+                    dir.join(path)
+                }
                 Some((_, path)) if !dir.join(operand).exists() => top.join(path),
                 _ => dir.join(operand),
             };
             // Outside a repository, `git diff` compares any two folders.
-            if prints_files && path.is_dir() && (options.has("--no-index") || !top.join(".git").exists()) {
+            if prints_files
+                && path.is_dir()
+                && (options.has("--no-index") || !top.join(".git").exists())
+            {
                 self.touch(Use::Search(Tree::all_of(path.clone())));
             }
             self.touch(if prints_files { Use::Read(path) } else { Use::List(path) });
@@ -127,14 +169,24 @@ impl Judge {
             self.found.reshapes_lines = true;
         }
         if name == "ls-files" && options.has_only("-z") {
-            // A tracked file may also be ignored, but the links in ignored folders, such as `.venv`, are not listed.
+            // A tracked file may also be ignored, but the links in ignored folders, such as
+            // `.venv`, are not listed.
             let all = Tree::all_of(dir.to_owned());
-            call.names = Some(vec![Tree { follows_links: true, obeys_ignore_files: true, ..all.clone() }, all]);
+            call.names = Some(vec![
+                Tree { follows_links: true, obeys_ignore_files: true, ..all.clone() },
+                all,
+            ]);
         }
         let args = call.args.iter().map(|arg| arg.text().to_owned()).collect();
         let is_safe_to_try = call.nature == Nature::ReadOnly;
-        let shows = if is_safe_to_try || shows == Shows::Nothing { shows } else { Shows::AnyTracked };
-        self.touch(Use::Git(GitRead { dir: dir.to_owned(), subcommand: name.to_owned(), args, shows }));
+        let shows =
+            if is_safe_to_try || shows == Shows::Nothing { shows } else { Shows::AnyTracked };
+        self.touch(Use::Git(GitRead {
+            dir: dir.to_owned(),
+            subcommand: name.to_owned(),
+            args,
+            shows,
+        }));
     }
 
     fn git_change(&mut self, dir: &Path, options: &Options, call: &mut Call<'_>) {
@@ -154,8 +206,14 @@ impl Judge {
         };
         if changes_config || notes_branch {
             let configs = match options.has("--global --system") {
-                true => std::env::home_dir().map(|home| home.join(".gitconfig")).into_iter().collect(),
-                false => git_dirs(dir).last().map(|dir| dir.join("config")).into_iter().collect::<Vec<_>>(),
+                true => {
+                    std::env::home_dir().map(|home| home.join(".gitconfig")).into_iter().collect()
+                }
+                false => git_dirs(dir)
+                    .last()
+                    .map(|dir| dir.join("config"))
+                    .into_iter()
+                    .collect::<Vec<_>>(),
             };
             self.found.uses.extend(configs.into_iter().map(if changes_config {
                 Use::Change
@@ -173,7 +231,9 @@ impl Judge {
 /// A flag that is wrongly listed here would swallow the flag or path after it.
 fn valued_flags(subcommand: &str) -> &'static str {
     match subcommand {
-        "log" | "show" | "whatchanged" | "rev-list" => "-n -S -G -L --grep --author --since --until",
+        "log" | "show" | "whatchanged" | "rev-list" => {
+            "-n -S -G -L --grep --author --since --until"
+        }
         "diff" => "-S -G",
         "grep" => "-e -A -B -C -m",
         "blame" | "annotate" => "-L",
@@ -184,7 +244,10 @@ fn valued_flags(subcommand: &str) -> &'static str {
 
 fn is_cosmetic(setting: &str) -> bool {
     setting.starts_with("color.")
-        || is_listed(&setting.to_lowercase(), "core.pager=cat core.quotepath=false core.quotepath=off")
+        || is_listed(
+            &setting.to_lowercase(),
+            "core.pager=cat core.quotepath=false core.quotepath=off",
+        )
 }
 
 fn only_reads(subcommand: &str, options: &Options) -> bool {
@@ -192,7 +255,9 @@ fn only_reads(subcommand: &str, options: &Options) -> bool {
     match subcommand {
         "branch" | "tag" => {
             options.has_only(LISTING)
-                && (first.is_none() || options.has_exactly("-l --list --contains --no-contains --merged --no-merged"))
+                && (first.is_none()
+                    || options
+                        .has_exactly("-l --list --contains --no-contains --merged --no-merged"))
         }
         "stash" => matches!(first, Some("list" | "show")),
         "worktree" => first == Some("list"),
@@ -203,7 +268,10 @@ fn only_reads(subcommand: &str, options: &Options) -> bool {
         // One plain key, or the repository's own list. The user's whole config can hold tokens.
         "config" => match options.operands.len() {
             0 => options.has_exactly("--local") && options.has_only("--local -l --list"),
-            1 => first.is_some_and(|key| key.contains('.')) && options.has_only("--get --get-all --local --bool"),
+            1 => {
+                first.is_some_and(|key| key.contains('.'))
+                    && options.has_only("--get --get-all --local --bool")
+            }
             _ => false,
         },
         _ => is_listed(subcommand, ALWAYS_READ),

@@ -1,4 +1,5 @@
-//! Brace, tilde and file-name expansion. Where shells differ, it matches more files and never fewer.
+//! Brace, tilde and file-name expansion. Where shells differ, it matches more files and never
+//! fewer.
 
 use std::path::Path;
 
@@ -25,9 +26,11 @@ pub fn expand(pattern: &Pattern, dir: Option<&Path>) -> Option<Vec<String>> {
         if let [('~', true), rest @ ..] = &pattern[..] {
             rest.first().is_none_or(|(c, _)| *c == '/').then_some(())?;
             let home = std::env::home_dir()?;
-            pattern = home.to_str()?.chars().map(|c| (c, false)).chain(rest.iter().copied()).collect();
+            pattern =
+                home.to_str()?.chars().map(|c| (c, false)).chain(rest.iter().copied()).collect();
         }
-        let matches = if has_wildcard(&pattern) { matching_paths(&pattern, dir?)? } else { Vec::new() };
+        let matches =
+            if has_wildcard(&pattern) { matching_paths(&pattern, dir?)? } else { Vec::new() };
         words.extend(if matches.is_empty() { vec![literal(&pattern)] } else { matches });
     }
     Some(words)
@@ -45,7 +48,9 @@ fn alternatives(pattern: &Pattern) -> Option<Vec<Pattern>> {
                     group = Some((start, at));
                     break;
                 }
-                (('}', true), Some(start)) if literal(&pattern[start..at]).contains("..") => return None,
+                (('}', true), Some(start)) if literal(&pattern[start..at]).contains("..") => {
+                    return None;
+                }
                 (('}', true), _) => open = None,
                 _ => {}
             }
@@ -54,10 +59,14 @@ fn alternatives(pattern: &Pattern) -> Option<Vec<Pattern>> {
             Some((start, end)) => {
                 let choices = pattern[start + 1..end].split(|c| *c == (',', true));
                 let choices = choices.rev().take(MAX_ALTERNATIVES + 1);
-                pending.extend(choices.map(|choice| [&pattern[..start], choice, &pattern[end + 1..]].concat()));
+                pending.extend(
+                    choices.map(|choice| [&pattern[..start], choice, &pattern[end + 1..]].concat()),
+                );
             }
             // Bash reads `{a},b}` as a group too.
-            None if pattern.contains(&('{', true)) && pattern.contains(&(',', true)) => return None,
+            None if pattern.contains(&('{', true)) && pattern.contains(&(',', true)) => {
+                return None;
+            }
             None => done.push(pattern),
         }
         if done.len() + pending.len() > MAX_ALTERNATIVES {
@@ -88,7 +97,9 @@ fn matching_paths(pattern: &Pattern, dir: &Path) -> Option<Vec<String>> {
             let Ok(entries) = dir.join(path).read_dir() else { continue };
             // Older shells let `.*` match the parent.
             for name in entries.flatten().map(|entry| entry.file_name()).chain(["..".into()]) {
-                if glob.is_match(&name) && (shows_hidden || !name.as_encoded_bytes().starts_with(b".")) {
+                if glob.is_match(&name)
+                    && (shows_hidden || !name.as_encoded_bytes().starts_with(b"."))
+                {
                     next.push(format!("{path}{}", name.to_str()?));
                 }
             }
@@ -109,7 +120,9 @@ fn folders_under(paths: &[String], dir: &Path) -> Option<Vec<String>> {
     while let Some(path) = pending.pop() {
         for entry in dir.join(&path).read_dir().into_iter().flatten().flatten() {
             let name = entry.file_name();
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !name.as_encoded_bytes().starts_with(b".") {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && !name.as_encoded_bytes().starts_with(b".")
+            {
                 let folder = format!("{path}{}", name.to_str()?);
                 pending.push(format!("{folder}/"));
                 found.push(folder);
@@ -120,7 +133,8 @@ fn folders_under(paths: &[String], dir: &Path) -> Option<Vec<String>> {
     Some(found)
 }
 
-/// The component in globset's syntax. What `?` and `[…]` match depends on the locale, so both become `*`.
+/// The component in globset's syntax. What `?` and `[…]` match depends on the locale, so both
+/// become `*`.
 fn widened(component: &[(char, bool)]) -> String {
     let class_end = component.iter().rposition(|c| *c == (']', true));
     let (mut glob, mut skip_to) = (String::new(), 0);

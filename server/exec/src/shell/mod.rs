@@ -1,8 +1,8 @@
 //! Works out what a shell command would do, without running it.
 //!
-//! [`judge`] finds every simple command in a script, says whether each only reads, and lists the paths that they touch.
-//! It knows no rules: the caller decides what may be read and what has been allowed. Whatever it is unsure of, it
-//! reports as such, and never as read-only.
+//! [`judge`] finds every simple command in a script, says whether each only reads, and lists the
+//! paths that they touch. It knows no rules: the caller decides what may be read and what has been
+//! allowed. Whatever it is unsure of, it reports as such, and never as read-only.
 
 mod command;
 mod filters;
@@ -32,7 +32,8 @@ const MAX_SCRIPT_BYTES: usize = 100_000;
 pub struct Judgement {
     pub parts: Vec<Part>,
     pub uses: Vec<Use>,
-    /// Some part may print a piece or an encoding of a line that it reads, which masking would not recognise.
+    /// Some part may print a piece or an encoding of a line that it reads, which masking would not
+    /// recognise.
     pub reshapes_lines: bool,
 }
 
@@ -51,7 +52,8 @@ pub enum Nature {
     ReadOnly,
     /// A program that may do anything.
     Program {
-        /// How many words say what kind of command this is, as in `npm test`. `None` where every word matters.
+        /// How many words say what kind of command this is, as in `npm test`. `None` where every
+        /// word matters.
         prefix: Option<usize>,
         /// It installs packages or talks to a git remote.
         needs_network: bool,
@@ -99,7 +101,8 @@ pub fn judge(script: &str, dir: &Path) -> Judgement {
     judge.found
 }
 
-/// Judges a script for a shell that is not parsed, such as PowerShell. Only plain words mean the same there.
+/// Judges a script for a shell that is not parsed, such as PowerShell. Only plain words mean the
+/// same there.
 pub fn judge_foreign(script: &str, dir: &Path) -> Judgement {
     let mut found = judge(script, dir);
     if !script.chars().all(|c| c.is_ascii_alphanumeric() || " -_./=".contains(c)) {

@@ -1,4 +1,5 @@
-//! Splits arguments into flags and operands, as `getopt` does. Sets of flags are written as `"-o --output"`.
+//! Splits arguments into flags and operands, as `getopt` does. Sets of flags are written as
+//! `"-o --output"`.
 
 use super::word::Arg;
 
@@ -22,7 +23,8 @@ pub fn is_listed(word: &str, list: &str) -> bool {
 
 /// GNU programs and git take any unambiguous start of a long flag.
 fn abbreviates(name: &str, list: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == name || (name.starts_with("--") && listed.starts_with(name)))
+    list.split_ascii_whitespace()
+        .any(|listed| listed == name || (name.starts_with("--") && listed.starts_with(name)))
 }
 
 impl Options {
@@ -40,25 +42,37 @@ impl Options {
         let mut options = Self::default();
         let mut args = args.iter();
         while let Some(arg) = args.next() {
-            let Some(word) = arg.known().filter(|word| word.starts_with('-') && *word != "-") else {
+            let Some(word) = arg.known().filter(|word| word.starts_with('-') && *word != "-")
+            else {
                 options.operands.push(arg.clone());
                 if stops_at_operand { break } else { continue }
             };
             if word == "--" {
                 break;
             }
-            let mut add = |name: &str, value| options.flags.push(Flag { name: name.into(), value, word: word.into() });
+            let mut add = |name: &str, value| {
+                options.flags.push(Flag { name: name.into(), value, word: word.into() })
+            };
             if word.starts_with("--") {
                 match word.split_once('=') {
                     Some((name, value)) => add(name, Some(Arg::Known(value.into()))),
-                    None => add(word, is_listed(word, valued).then(|| args.next().cloned()).flatten()),
+                    None => {
+                        add(word, is_listed(word, valued).then(|| args.next().cloned()).flatten())
+                    }
                 }
                 continue;
             }
             for (at, letter) in word.char_indices().skip(1) {
                 let (name, rest) = (format!("-{letter}"), &word[at + letter.len_utf8()..]);
                 if is_listed(&name, valued) {
-                    add(&name, if rest.is_empty() { args.next().cloned() } else { Some(Arg::Known(rest.into())) });
+                    add(
+                        &name,
+                        if rest.is_empty() {
+                            args.next().cloned()
+                        } else {
+                            Some(Arg::Known(rest.into()))
+                        },
+                    );
                     break;
                 }
                 add(&name, None);
@@ -87,11 +101,17 @@ impl Options {
     }
 
     pub fn values<'a>(&'a self, list: &'a str) -> impl Iterator<Item = &'a Arg> {
-        self.flags.iter().filter(|flag| abbreviates(&flag.name, list)).filter_map(|flag| flag.value.as_ref())
+        self.flags
+            .iter()
+            .filter(|flag| abbreviates(&flag.name, list))
+            .filter_map(|flag| flag.value.as_ref())
     }
 
     /// A value that can't be known may split into further flags.
     pub fn unknown_value(&self) -> Option<&Arg> {
-        self.flags.iter().filter_map(|flag| flag.value.as_ref()).find(|value| value.known().is_none())
+        self.flags
+            .iter()
+            .filter_map(|flag| flag.value.as_ref())
+            .find(|value| value.known().is_none())
     }
 }

@@ -31,24 +31,37 @@ const INSTALLS: [(&str, &str); 12] = [
 ];
 
 impl Judge {
-    /// A program that may do anything. The paths that it is given are still checked against the deny rules.
+    /// A program that may do anything. The paths that it is given are still checked against the
+    /// deny rules.
     pub fn program(&mut self, call: &mut Call<'_>) {
-        let words: Vec<&str> = std::iter::once(call.name).chain(call.args.iter().map(Arg::text)).collect();
-        call.nature = Nature::Program { prefix: prefix_length(&words), needs_network: installs(&words) };
-        self.found.reshapes_lines |= call.state.is_piped || call.args.iter().any(|arg| arg.known().is_none());
+        let words: Vec<&str> =
+            std::iter::once(call.name).chain(call.args.iter().map(Arg::text)).collect();
+        call.nature =
+            Nature::Program { prefix: prefix_length(&words), needs_network: installs(&words) };
+        self.found.reshapes_lines |=
+            call.state.is_piped || call.args.iter().any(|arg| arg.known().is_none());
         let path = |arg: &Arg| {
-            arg.known().filter(|text| !super::redirect::is_stream(text)).and_then(|text| call.state.path(text))
+            arg.known()
+                .filter(|text| !super::redirect::is_stream(text))
+                .and_then(|text| call.state.path(text))
         };
-        let paths: Vec<PathBuf> = Options::parse(call.args, "").operands.iter().filter_map(path).collect();
+        let paths: Vec<PathBuf> =
+            Options::parse(call.args, "").operands.iter().filter_map(path).collect();
         match (call.name, &paths[..]) {
-            ("rm" | "rmdir" | "unlink" | "touch" | "mkdir" | "tee" | "truncate" | "chmod" | "chown" | "shred", _) => {
+            (
+                "rm" | "rmdir" | "unlink" | "touch" | "mkdir" | "tee" | "truncate" | "chmod"
+                | "chown" | "shred",
+                _,
+            ) => {
                 let is_setting = usize::from(is_listed(call.name, "chmod chown"));
                 self.found.uses.extend(paths.into_iter().skip(is_setting).map(Use::Change));
             }
             ("cp" | "mv" | "ln" | "install", [sources @ .., target]) => {
                 for source in sources {
                     let name = source.file_name().filter(|_| target.is_dir());
-                    self.touch(Use::Change(name.map_or_else(|| target.clone(), |name| target.join(name))));
+                    self.touch(Use::Change(
+                        name.map_or_else(|| target.clone(), |name| target.join(name)),
+                    ));
                     self.touch(Use::Read(source.clone()));
                     if call.name == "mv" {
                         self.touch(Use::Change(source.clone()));
@@ -81,11 +94,15 @@ fn prefix_length(words: &[&str]) -> Option<usize> {
     match words {
         [name, ..] if is_listed(name, BY_EXACT_WORDS) => None,
         [name, ..] if !is_listed(name, WITH_SUBCOMMANDS) => Some(1),
-        [_, "run" | "run-script" | "exec" | "dlx" | "x" | "-m" | "compose", next, ..] if !next.starts_with('-') => {
+        [_, "run" | "run-script" | "exec" | "dlx" | "x" | "-m" | "compose", next, ..]
+            if !next.starts_with('-') =>
+        {
             Some(3)
         }
         ["cargo", "run", ..] => Some(2),
-        [_, second, ..] if !second.starts_with('-') && !is_listed(second, "run exec dlx x") => Some(2),
+        [_, second, ..] if !second.starts_with('-') && !is_listed(second, "run exec dlx x") => {
+            Some(2)
+        }
         _ => None,
     }
 }
@@ -107,18 +124,22 @@ fn installs(words: &[&str]) -> bool {
 }
 
 pub fn prints_version(name: &str, flag: &str) -> bool {
-    const TOOLS: &str =
-        "node npm bun deno python python3 pip pip3 uv cargo rustc ruby java gcc g++ clang make cmake php bash";
+    const TOOLS: &str = "node npm bun deno python python3 pip pip3 uv cargo rustc ruby java gcc g++ clang make cmake php bash";
     (flag == "--version" && is_listed(name, TOOLS))
         || matches!(
             (name, flag),
-            ("node" | "npm", "-v") | ("python" | "python3" | "rustc" | "cargo", "-V") | ("go", "version")
+            ("node" | "npm", "-v")
+                | ("python" | "python3" | "rustc" | "cargo", "-V")
+                | ("go", "version")
         )
 }
 
 /// After one of these, the shell's variables and perhaps its folder are no longer known.
 pub fn changes_shell(name: &str) -> bool {
-    is_listed(name, "source . read eval pushd popd command builtin time mapfile readarray getopts let")
+    is_listed(
+        name,
+        "source . read eval pushd popd command builtin time mapfile readarray getopts let",
+    )
 }
 
 /// Whether `NAME=value` in a command's environment changes no more than how it reports.
@@ -131,7 +152,8 @@ pub fn is_harmless_setting(word: &str) -> bool {
     })
 }
 
-/// Whether setting a shell variable reaches neither the shell's own behaviour nor, by being exported already, a program.
+/// Whether setting a shell variable reaches neither the shell's own behaviour nor, by being
+/// exported already, a program.
 pub fn is_plain_variable(name: &str) -> bool {
     const SPECIAL: &str = "PATH path cdpath CDPATH IFS HOME PWD OLDPWD ENV GLOBIGNORE EXECIGNORE POSIXLY_CORRECT PS4 RANDOM \
         SRANDOM SECONDS OPTIND HISTCMD LINENO NULLCMD READNULLCMD _";
@@ -146,6 +168,8 @@ pub fn is_plain_variable(name: &str) -> bool {
 /// Whether a variable's name says that its value is a secret.
 pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "PRIVATE", "SALT"].iter().any(|word| name.contains(word))
+    ["KEY", "TOKEN", "SECRET", "PASS", "CREDENTIAL", "PRIVATE", "SALT"]
+        .iter()
+        .any(|word| name.contains(word))
         || name.ends_with("_PWD")
 }

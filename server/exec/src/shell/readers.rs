@@ -22,32 +22,68 @@ pub enum Operands {
 struct Reader {
     names: &'static str,
     operands: Operands,
-    /// Flags that take a value which is no path. The value of any other flag is judged as an operand.
+    /// Flags that take a value which is no path. The value of any other flag is judged as an
+    /// operand.
     valued: &'static str,
     forbidden: &'static str,
 }
 
-const fn reader(names: &'static str, operands: Operands, valued: &'static str, forbidden: &'static str) -> Reader {
+const fn reader(
+    names: &'static str,
+    operands: Operands,
+    valued: &'static str,
+    forbidden: &'static str,
+) -> Reader {
     Reader { names, operands, valued, forbidden }
 }
 
 const READERS: &[Reader] = &[
-    reader("echo true false : pwd whoami id groups uname arch nproc uptime sleep exit", Operands::Text, "", ""),
-    reader("basename dirname seq expr tr which type yes locale getconf free", Operands::Text, "", ""),
+    reader(
+        "echo true false : pwd whoami id groups uname arch nproc uptime sleep exit",
+        Operands::Text,
+        "",
+        "",
+    ),
+    reader(
+        "basename dirname seq expr tr which type yes locale getconf free",
+        Operands::Text,
+        "",
+        "",
+    ),
     reader("printf", Operands::Text, "", "-v"),
     reader("date", Operands::Text, "-d --date -I -v", "-s --set -f --file -r --reference"),
     reader("ls", Operands::Listed, "--ignore --hide", "-L --dereference"),
     reader("stat", Operands::Listed, "-c --format --printf", ""),
     reader("realpath readlink df", Operands::Listed, "", ""),
-    reader("du", Operands::Listed, "-d --max-depth --exclude", "--files0-from -X --exclude-from -L --dereference"),
-    reader("tree", Operands::Listed, "", "-o -R -l -H --fromfile --fromtabfile --gitfile --infofile --hintro --houtro"),
+    reader(
+        "du",
+        Operands::Listed,
+        "-d --max-depth --exclude",
+        "--files0-from -X --exclude-from -L --dereference",
+    ),
+    reader(
+        "tree",
+        Operands::Listed,
+        "",
+        "-o -R -l -H --fromfile --fromtabfile --gitfile --infofile --hintro --houtro",
+    ),
     reader("wc", Operands::Listed, "", "--files0-from"),
-    reader("file", Operands::Read, "", "-C --compile -f --files-from -m --magic-file -z -Z --uncompress"),
+    reader(
+        "file",
+        Operands::Read,
+        "",
+        "-C --compile -f --files-from -m --magic-file -z -Z --uncompress",
+    ),
     reader("cat tac nl rev fold fmt expand unexpand comm cmp od strings", Operands::Read, "", ""),
     reader("head tail", Operands::Read, "-n -c --lines --bytes", ""),
     reader("hexdump", Operands::Read, "-e -n -s", "-f --format-file"),
     reader("base64", Operands::Read, "-w", "-o --output -i --input"),
-    reader("md5sum sha1sum sha256sum sha512sum shasum cksum b2sum", Operands::Read, "", "-c --check"),
+    reader(
+        "md5sum sha1sum sha256sum sha512sum shasum cksum b2sum",
+        Operands::Read,
+        "",
+        "-c --check",
+    ),
     reader("cut", Operands::Read, "-d -f -c -b --delimiter --output-delimiter", ""),
     reader("paste", Operands::Read, "-d --delimiters", ""),
     reader("join", Operands::Read, "-t", ""),
@@ -78,9 +114,12 @@ impl Judge {
         match (call.name, &texts[..]) {
             ("test" | "[", _) => self.test_operands(call),
             ("command", ["-v" | "-V", ..]) | ("hostname", []) | ("tee", [] | ["/dev/null"]) => {}
-            ("printenv", [name]) if all_known && !name.starts_with('-') && !programs::is_secret_name(name) => {}
+            ("printenv", [name])
+                if all_known && !name.starts_with('-') && !programs::is_secret_name(name) => {}
             ("set", [_, ..])
-                if texts.iter().all(|word| is_listed(word, "-e -u -x -eu -ex -eux -o -eo -euo -euxo pipefail")) => {}
+                if texts.iter().all(|word| {
+                    is_listed(word, "-e -u -x -eu -ex -eux -o -eo -euo -euxo pipefail")
+                }) => {}
             (name, [flag]) if programs::prints_version(name, flag) => {}
             (name, _) => match READERS.iter().find(|reader| is_listed(name, reader.names)) {
                 Some(reader) => self.listed_reader(reader, call),
@@ -96,8 +135,10 @@ impl Judge {
         let options = parse(call.args, reader.valued);
         self.check_flags(&options, reader.forbidden, call);
         self.found.reshapes_lines |= !is_listed(call.name, KEEP_LINES)
-            || (is_listed(call.name, "head tail diff") && options.has("-c --bytes -y --side-by-side"));
-        let passes_names = is_listed(call.name, "head tail sort") && !options.has("-c --bytes --debug -v --verbose");
+            || (is_listed(call.name, "head tail diff")
+                && options.has("-c --bytes -y --side-by-side"));
+        let passes_names = is_listed(call.name, "head tail sort")
+            && !options.has("-c --bytes --debug -v --verbose");
         if passes_names && options.operands.is_empty() {
             call.names = call.state.piped_names.clone();
         }
@@ -109,18 +150,33 @@ impl Judge {
                 call.is_unsafe(output.text(), "is written to");
                 self.found.uses.extend(call.path(output).map(Use::Change));
             }
-            ("date", [time, ..]) if !time.text().starts_with('+') => call.is_unsafe(time.text(), "would set the clock"),
-            ("printf", [format @ (Arg::Unknown(_) | Arg::Names(..)), ..]) => call.is_unsafe(format.text(), UNKNOWN),
-            _ => unknown.by_ref().filter(|_| is_delicate).for_each(|arg| call.is_unsafe(arg.text(), UNKNOWN)),
+            ("date", [time, ..]) if !time.text().starts_with('+') => {
+                call.is_unsafe(time.text(), "would set the clock")
+            }
+            ("printf", [format @ (Arg::Unknown(_) | Arg::Names(..)), ..]) => {
+                call.is_unsafe(format.text(), UNKNOWN)
+            }
+            _ => unknown
+                .by_ref()
+                .filter(|_| is_delicate)
+                .for_each(|arg| call.is_unsafe(arg.text(), UNKNOWN)),
         }
         if call.name == "sort" {
             let outputs = Options::parse(call.args, "-t -k -S -o --output");
-            self.found.uses.extend(outputs.values("-o --output").filter_map(|arg| call.path(arg)).map(Use::Change));
+            self.found.uses.extend(
+                outputs.values("-o --output").filter_map(|arg| call.path(arg)).map(Use::Change),
+            );
         }
         self.operands(&options.operands, reader.operands, call);
         if call.name == "diff" {
-            let dirs = options.operands.iter().filter_map(|arg| call.path(arg)).filter(|path| path.is_dir());
-            self.found.uses.extend(dirs.map(|dir| Use::Search(Tree { follows_links: true, ..Tree::all_of(dir) })));
+            let dirs = options
+                .operands
+                .iter()
+                .filter_map(|arg| call.path(arg))
+                .filter(|path| path.is_dir());
+            self.found.uses.extend(
+                dirs.map(|dir| Use::Search(Tree { follows_links: true, ..Tree::all_of(dir) })),
+            );
         }
     }
 
@@ -153,7 +209,8 @@ impl Judge {
             let is_quoted = arg.text().starts_with('"') && arg.text().ends_with('"');
             // `-v` evaluates an array index, and an unquoted unknown word may turn into that.
             if is_listed(arg.text(), "-v -R")
-                || (arg.known().is_none() && (!is_quoted || index + 2 == args.len() && before != "="))
+                || (arg.known().is_none()
+                    && (!is_quoted || index + 2 == args.len() && before != "="))
             {
                 call.is_unsafe(arg.text(), UNKNOWN);
             } else if is_listed(before, "-e -f -d -r -w -x -s -L -h -p -S -b -c -nt -ot -ef") {

@@ -1,4 +1,5 @@
-//! Asks git which files a reading command would print. The sandbox can't hide a file that is in git's objects.
+//! Asks git which files a reading command would print. The sandbox can't hide a file that is in
+//! git's objects.
 
 use std::path::{Path, PathBuf};
 
@@ -27,35 +28,57 @@ pub(super) enum Shows {
 impl GitRead {
     /// The files whose contents the command may print, now or as they once were.
     pub fn printed_files(&self) -> Vec<PathBuf> {
-        let Some(top) = self.dir.ancestors().find(|dir| dir.join(".git").exists()) else { return Vec::new() };
+        let Some(top) = self.dir.ancestors().find(|dir| dir.join(".git").exists()) else {
+            return Vec::new();
+        };
         let names = match self.shows {
             Shows::Nothing => return Vec::new(),
             Shows::Objects => self.blob_names(),
-            Shows::Patches => {
-                self.patched_names().map_or_else(|| self.tracked_names(), |names| names + "\0" + &self.blob_names())
-            }
+            Shows::Patches => self
+                .patched_names()
+                .map_or_else(|| self.tracked_names(), |names| names + "\0" + &self.blob_names()),
             Shows::AnyTracked => self.tracked_names(),
         };
         let top = real_path(top);
-        names.split(['\0', '\n']).filter(|name| !name.is_empty()).map(|name| top.join(name)).collect()
+        names
+            .split(['\0', '\n'])
+            .filter(|name| !name.is_empty())
+            .map(|name| top.join(name))
+            .collect()
     }
 
     /// Whether the repository's own config names a program that even a reading command may run.
     pub fn may_run_programs(&self) -> bool {
-        const KEYS: [&str; 8] =
-            ["fsmonitor", "external", "command", "textconv", "clean", "smudge", "process", "program"];
+        const KEYS: [&str; 8] = [
+            "fsmonitor",
+            "external",
+            "command",
+            "textconv",
+            "clean",
+            "smudge",
+            "process",
+            "program",
+        ];
         let settings = self.git(&["config", "--list", "--show-scope"]).unwrap_or_default();
-        let own = settings.lines().filter_map(|line| line.strip_prefix("local\t").or(line.strip_prefix("worktree\t")));
-        let is_bare =
-            !self.dir.ancestors().take_while(|dir| !dir.join("HEAD").is_file()).any(|dir| dir.join(".git").exists())
-                && self.dir.ancestors().any(|dir| dir.join("HEAD").is_file());
+        let own = settings
+            .lines()
+            .filter_map(|line| line.strip_prefix("local\t").or(line.strip_prefix("worktree\t")));
+        let is_bare = !self
+            .dir
+            .ancestors()
+            .take_while(|dir| !dir.join("HEAD").is_file())
+            .any(|dir| dir.join(".git").exists())
+            && self.dir.ancestors().any(|dir| dir.join("HEAD").is_file());
         is_bare
-            || own.filter_map(|line| line.split_once('=')).any(|(key, _)| KEYS.iter().any(|name| key.ends_with(name)))
+            || own
+                .filter_map(|line| line.split_once('='))
+                .any(|(key, _)| KEYS.iter().any(|name| key.ends_with(name)))
     }
 
     /// The same command with names in place of patches.
     fn patched_names(&self) -> Option<String> {
-        // This runs outside the sandbox, and comparing the work tree would run the repository's filters.
+        // This runs outside the sandbox, and comparing the work tree would run the repository's
+        // filters.
         if self.may_run_programs() {
             return None;
         }
@@ -91,21 +114,24 @@ impl GitRead {
         let mut words: Vec<&str> = std::iter::once(self.subcommand.as_str()).chain(kept).collect();
         let at = if matches!(words[..], ["stash" | "reflog", "show" | "list", ..]) { 2 } else { 1 };
         words.splice(at..at, NAMES_ONLY);
-        // A command that git refuses prints nothing, but git may have refused or overridden only our flags.
+        // A command that git refuses prints nothing, but git may have refused or overridden only
+        // our flags.
         self.git(&words).filter(|names| !names.contains("\n@@"))
     }
 
     /// What the index holds, and what the revisions that the command names hold.
     fn tracked_names(&self) -> String {
-        let (before, paths) =
-            self.args.split_at(self.args.iter().position(|arg| arg == "--").unwrap_or(self.args.len()));
+        let (before, paths) = self
+            .args
+            .split_at(self.args.iter().position(|arg| arg == "--").unwrap_or(self.args.len()));
         let operands = before
             .iter()
             .filter(|arg| !arg.starts_with('-') && arg.parse::<u32>().is_err())
             .skip(usize::from(self.subcommand == "grep"));
         let (bare_paths, revisions): (Vec<&String>, Vec<&String>) =
             operands.partition(|arg| self.dir.join(arg).exists());
-        // A flag's value can look like a path, so only what follows `--` or ends the line narrows the list.
+        // A flag's value can look like a path, so only what follows `--` or ends the line narrows
+        // the list.
         let trailing = before
             .iter()
             .rev()
@@ -126,15 +152,26 @@ impl GitRead {
 
     /// The names under which the blobs that are given by id were committed or staged.
     fn blob_names(&self) -> String {
-        let ids = self.args.iter().filter(|arg| arg.len() >= 4 && arg.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let ids = self
+            .args
+            .iter()
+            .filter(|arg| arg.len() >= 4 && arg.bytes().all(|byte| byte.is_ascii_hexdigit()));
         let mut names = String::new();
-        for id in ids.filter(|id| self.git(&["cat-file", "-t", id]).is_some_and(|kind| kind.trim() == "blob")).take(8) {
+        for id in ids
+            .filter(|id| {
+                self.git(&["cat-file", "-t", id]).is_some_and(|kind| kind.trim() == "blob")
+            })
+            .take(8)
+        {
             let find = format!("--find-object={id}");
             names.extend(self.git(&["log", "--all", "--name-only", "-z", "--format=", &find]));
-            let staged = self.git(&["ls-files", "--stage", "-z", "--full-name", ":/"]).unwrap_or_default();
+            let staged =
+                self.git(&["ls-files", "--stage", "-z", "--full-name", ":/"]).unwrap_or_default();
             let entries = staged.split('\0').filter_map(|entry| entry.split_once('\t'));
             names.extend(
-                entries.filter(|(details, _)| details.contains(id.as_str())).map(|(_, name)| format!("\0{name}\0")),
+                entries
+                    .filter(|(details, _)| details.contains(id.as_str()))
+                    .map(|(_, name)| format!("\0{name}\0")),
             );
         }
         names
@@ -145,9 +182,11 @@ impl GitRead {
     }
 }
 
-/// The git folder of the repository that holds `dir`, and then, for a linked worktree, the one that it shares.
+/// The git folder of the repository that holds `dir`, and then, for a linked worktree, the one that
+/// it shares.
 pub fn git_dirs(dir: &Path) -> Vec<PathBuf> {
-    let Some(dot_git) = dir.ancestors().map(|dir| dir.join(".git")).find(|path| path.exists()) else {
+    let Some(dot_git) = dir.ancestors().map(|dir| dir.join(".git")).find(|path| path.exists())
+    else {
         return Vec::new();
     };
     let pointed_to = |file: &Path, prefix: &str| {

@@ -1,4 +1,5 @@
-//! Follows a script's control flow, keeping track of the folder and the variables that each command would see.
+//! Follows a script's control flow, keeping track of the folder and the variables that each command
+//! would see.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -48,7 +49,8 @@ impl State {
     /// What is true after either of two branches.
     pub fn join(mut self, other: &Self) -> Self {
         self.dir = self.dir.filter(|dir| Some(dir) == other.dir.as_ref());
-        let names: Vec<String> = self.variables.keys().chain(other.variables.keys()).cloned().collect();
+        let names: Vec<String> =
+            self.variables.keys().chain(other.variables.keys()).cloned().collect();
         for name in names {
             if self.variables.get(&name) != other.variables.get(&name) {
                 self.variables.insert(name, None);
@@ -59,7 +61,11 @@ impl State {
 
     pub fn path(&self, written: &str) -> Option<PathBuf> {
         let written = Path::new(written);
-        if written.is_absolute() { Some(written.to_owned()) } else { Some(self.dir.as_ref()?.join(written)) }
+        if written.is_absolute() {
+            Some(written.to_owned())
+        } else {
+            Some(self.dir.as_ref()?.join(written))
+        }
     }
 }
 
@@ -115,28 +121,43 @@ impl Judge {
 
     pub fn script(&mut self, source: &str, state: &State) -> Flow {
         // The grammar takes these for space between words, and a shell does not.
-        let joins_words = source.match_indices("\\\n").any(|(at, _)| !source[..at].ends_with([' ', '\t']));
+        let joins_words =
+            source.match_indices("\\\n").any(|(at, _)| !source[..at].ends_with([' ', '\t']));
         if joins_words || source.contains(|c: char| c.is_control() && c != '\n' && c != '\t') {
             self.unparsed("it holds a control character, or a line break inside a word");
         }
         let mut parser = Parser::new();
-        let tree =
-            parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().and_then(|()| parser.parse(source, None));
+        let tree = parser
+            .set_language(&tree_sitter_bash::LANGUAGE.into())
+            .ok()
+            .and_then(|()| parser.parse(source, None));
         if tree.as_ref().is_none_or(|tree| tree.root_node().has_error()) {
             self.unparsed("it does not parse as shell");
         }
-        tree.map_or_else(|| Flow::leaving(state), |tree| self.statement(tree.root_node(), &[], source, state))
+        tree.map_or_else(
+            || Flow::leaving(state),
+            |tree| self.statement(tree.root_node(), &[], source, state),
+        )
     }
 
-    /// The grammar hangs redirections on a whole list or pipeline. They belong to its last command, so they are passed down.
-    pub fn statement(&mut self, node: Node<'_>, redirects: &[Node<'_>], source: &str, state: &State) -> Flow {
+    /// The grammar hangs redirections on a whole list or pipeline. They belong to its last command,
+    /// so they are passed down.
+    pub fn statement(
+        &mut self,
+        node: Node<'_>,
+        redirects: &[Node<'_>],
+        source: &str,
+        state: &State,
+    ) -> Flow {
         self.nested(state, |judge| match node.kind() {
             "command" => judge.simple_command(&children(node), redirects, source, state),
             "list" => judge.list(node, redirects, source, state),
             "pipeline" => judge.pipeline(node, redirects, source, state),
             "redirected_statement" => {
                 let body = node.child_by_field_name("body");
-                let own = children(node).into_iter().filter(|child| Some(*child) != body && is_statement(child));
+                let own = children(node)
+                    .into_iter()
+                    .filter(|child| Some(*child) != body && is_statement(child));
                 let all: Vec<Node<'_>> = own.chain(redirects.iter().copied()).collect();
                 match body {
                     Some(body) => judge.statement(body, &all, source, state),
@@ -166,8 +187,12 @@ impl Judge {
                 Flow::leaving(state)
             }
             "program" | "compound_statement" | "do_group" => self.sequence(node, source, state),
-            "subshell" => Flow { names: self.sequence(node, source, state).names, ..Flow::leaving(state) },
-            "if_statement" | "elif_clause" | "else_clause" => Flow::leaving(&self.branches(node, source, state)),
+            "subshell" => {
+                Flow { names: self.sequence(node, source, state).names, ..Flow::leaving(state) }
+            }
+            "if_statement" | "elif_clause" | "else_clause" => {
+                Flow::leaving(&self.branches(node, source, state))
+            }
             "while_statement" => {
                 // The second round sees what the first may have changed.
                 let after_one = self.branches(node, source, state);
@@ -202,11 +227,20 @@ impl Judge {
     /// Statements of which any may be skipped.
     fn branches(&mut self, node: Node<'_>, source: &str, state: &State) -> State {
         let statements = children(node).into_iter().filter(is_statement);
-        statements.fold(state.clone(), |state, child| self.statement(child, &[], source, &state).either().join(&state))
+        statements.fold(state.clone(), |state, child| {
+            self.statement(child, &[], source, &state).either().join(&state)
+        })
     }
 
-    fn list(&mut self, node: Node<'_>, redirects: &[Node<'_>], source: &str, state: &State) -> Flow {
-        let parts: Vec<Node<'_>> = children(node).into_iter().filter(|child| child.kind() != "comment").collect();
+    fn list(
+        &mut self,
+        node: Node<'_>,
+        redirects: &[Node<'_>],
+        source: &str,
+        state: &State,
+    ) -> Flow {
+        let parts: Vec<Node<'_>> =
+            children(node).into_iter().filter(|child| child.kind() != "comment").collect();
         let [left, operator, right] = parts[..] else { return self.compound(node, source, state) };
         let left = self.statement(left, &[], source, state);
         if operator.kind() == "&&" {
@@ -218,12 +252,19 @@ impl Judge {
         }
     }
 
-    fn pipeline(&mut self, node: Node<'_>, redirects: &[Node<'_>], source: &str, state: &State) -> Flow {
+    fn pipeline(
+        &mut self,
+        node: Node<'_>,
+        redirects: &[Node<'_>],
+        source: &str,
+        state: &State,
+    ) -> Flow {
         let stages: Vec<Node<'_>> = children(node).into_iter().filter(is_statement).collect();
         let mut last = Flow { names: state.piped_names.clone(), ..Flow::leaving(state) };
         for (index, stage) in stages.iter().enumerate() {
             let redirects = if index + 1 == stages.len() { redirects } else { &[] };
-            let stage_state = State { is_piped: index > 0, piped_names: last.names, ..state.clone() };
+            let stage_state =
+                State { is_piped: index > 0, piped_names: last.names, ..state.clone() };
             last = self.statement(*stage, redirects, source, &stage_state);
         }
         // Some shells run the last stage in the shell itself.
@@ -231,7 +272,8 @@ impl Judge {
     }
 
     fn for_loop(&mut self, node: Node<'_>, source: &str, state: &State) -> Flow {
-        let (Some(variable), Some(body)) = (node.child_by_field_name("variable"), node.child_by_field_name("body"))
+        let (Some(variable), Some(body)) =
+            (node.child_by_field_name("variable"), node.child_by_field_name("body"))
         else {
             self.unparsed("it does not parse as shell");
             return Flow::leaving(state);
@@ -241,8 +283,10 @@ impl Judge {
             self.unparsed("its loop sets a variable that changes how commands run");
         }
         let words: Vec<Node<'_>> = node.children_by_field_name("value", &mut node.walk()).collect();
-        let args: Vec<Arg> = words.into_iter().flat_map(|word| self.expand(word, source, state)).collect();
-        let mut values: Vec<Option<String>> = args.iter().map(|arg| arg.known().map(str::to_owned)).collect();
+        let args: Vec<Arg> =
+            words.into_iter().flat_map(|word| self.expand(word, source, state)).collect();
+        let mut values: Vec<Option<String>> =
+            args.iter().map(|arg| arg.known().map(str::to_owned)).collect();
         if values.is_empty() || values.len() > MAX_UNROLLED || values.contains(&None) {
             values = vec![None, None];
         }

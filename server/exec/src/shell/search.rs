@@ -31,34 +31,50 @@ impl Judge {
     fn grep(&mut self, call: &mut Call<'_>) {
         let options = Options::parse(call.args, GREP_VALUED);
         self.check_flags(&options, "", call);
-        // An abbreviated flag takes its value from the next word, which would pass for the pattern here.
-        if let Some(flag) = options.flags.iter().find(|flag| flag.value.is_none() && is_abbreviated(&flag.name)) {
+        // An abbreviated flag takes its value from the next word, which would pass for the pattern
+        // here.
+        if let Some(flag) =
+            options.flags.iter().find(|flag| flag.value.is_none() && is_abbreviated(&flag.name))
+        {
             call.is_unsafe(&flag.word, WRITES_OR_RUNS);
         }
         self.found.reshapes_lines |= options.has("-o --only-matching");
         let known = |list| {
             let exact = options.flags.iter().filter(|flag| flag.name == list);
-            exact.filter_map(|flag| Some(flag.value.as_ref()?.known()?.to_owned())).collect::<Vec<_>>()
+            exact
+                .filter_map(|flag| Some(flag.value.as_ref()?.known()?.to_owned()))
+                .collect::<Vec<_>>()
         };
         // With both kinds of filter, their order decides.
         let (include, exclude) = (known("--include"), known("--exclude"));
         let is_mixed = !include.is_empty() && !exclude.is_empty();
-        let tree = options.has("-r -R -d --recursive --dereference-recursive --directories").then(|| Tree {
-            include: if is_mixed { Vec::new() } else { include },
-            exclude: if is_mixed { Vec::new() } else { exclude },
-            exclude_dirs: known("--exclude-dir"),
-            follows_links: options.has("-R -S --dereference-recursive"),
-            ..Tree::default()
-        });
+        let tree =
+            options.has("-r -R -d --recursive --dereference-recursive --directories").then(|| {
+                Tree {
+                    include: if is_mixed { Vec::new() } else { include },
+                    exclude: if is_mixed { Vec::new() } else { exclude },
+                    exclude_dirs: known("--exclude-dir"),
+                    follows_links: options.has("-R -S --dereference-recursive"),
+                    ..Tree::default()
+                }
+            });
         let lists_names = options.has_exactly("-l --files-with-matches") && !options.has("--label");
         let pattern_files: Vec<Arg> = options
             .flags
             .iter()
-            .filter(|flag| is_listed(&flag.name, "-f --file --exclude-from") || is_abbreviated(&flag.name))
+            .filter(|flag| {
+                is_listed(&flag.name, "-f --file --exclude-from") || is_abbreviated(&flag.name)
+            })
             .filter_map(|flag| flag.value.clone())
             .collect();
         self.operands(&pattern_files, Operands::Read, call);
-        self.searched_paths(&options, options.has("-e -f --regexp --file"), tree, lists_names, call);
+        self.searched_paths(
+            &options,
+            options.has("-e -f --regexp --file"),
+            tree,
+            lists_names,
+            call,
+        );
         if options.operands.len() == 1 && options.has_only("-v -i -E -F -w") {
             call.names = call.state.piped_names.clone();
         }
@@ -90,10 +106,19 @@ impl Judge {
         if options.has_exactly("--files") {
             self.operands(&options.operands, Operands::Listed, call);
             call.names = Some(starts(&options.operands, &tree, call));
-        } else if options.operands.len() > 1 || !call.state.is_piped || options.has("-e -f --regexp --file") {
+        } else if options.operands.len() > 1
+            || !call.state.is_piped
+            || options.has("-e -f --regexp --file")
+        {
             let lists_names = options.has_exactly("-l --files-with-matches")
                 && options.has_only("-l --files-with-matches -i -w -F -g -t -0");
-            self.searched_paths(&options, options.has("-e -f --regexp --file"), Some(tree), lists_names, call);
+            self.searched_paths(
+                &options,
+                options.has("-e -f --regexp --file"),
+                Some(tree),
+                lists_names,
+                call,
+            );
         } else {
             self.searched_paths(&options, false, None, false, call);
         }
@@ -108,7 +133,8 @@ impl Judge {
         lists_names: bool,
         call: &mut Call<'_>,
     ) {
-        let (pattern, paths) = options.operands.split_at(usize::from(!has_pattern).min(options.operands.len()));
+        let (pattern, paths) =
+            options.operands.split_at(usize::from(!has_pattern).min(options.operands.len()));
         if let [unknown @ (Arg::Unknown(_) | Arg::Names(..))] = pattern {
             call.is_unsafe(unknown.text(), UNKNOWN);
         }
@@ -118,7 +144,9 @@ impl Judge {
         for path in paths {
             if let Arg::Names(_, named) = path {
                 // A name may be a folder's, and then no filter on names holds for what is under it.
-                trees.extend(named.iter().map(|named| Tree { root: named.root.clone(), ..tree.clone() }));
+                trees.extend(
+                    named.iter().map(|named| Tree { root: named.root.clone(), ..tree.clone() }),
+                );
             }
         }
         self.found.uses.extend(trees.iter().cloned().map(Use::Search));
@@ -149,7 +177,8 @@ impl Judge {
                 "-printf" | "-ls" => prints_names = false,
                 "-exec" => {
                     let length = after.iter().enumerate().position(|(index, arg)| {
-                        arg.text() == ";" || (arg.text() == "+" && index > 0 && after[index - 1].text() == "{}")
+                        arg.text() == ";"
+                            || (arg.text() == "+" && index > 0 && after[index - 1].text() == "{}")
                     });
                     let (inner, after) = after.split_at(length.unwrap_or(after.len()));
                     let names = starts(paths, &tree, call);
@@ -184,6 +213,9 @@ fn is_abbreviated(flag: &str) -> bool {
 fn starts(paths: &[Arg], tree: &Tree, call: &mut Call<'_>) -> Vec<Tree> {
     let here = [Arg::Known(".".into())];
     let paths = if paths.is_empty() { &here } else { paths };
-    let roots = paths.iter().filter(|path| !matches!(path, Arg::Names(..))).filter_map(|path| call.path(path));
+    let roots = paths
+        .iter()
+        .filter(|path| !matches!(path, Arg::Names(..)))
+        .filter_map(|path| call.path(path));
     roots.map(|root| Tree { root, ..tree.clone() }).collect()
 }

@@ -29,22 +29,33 @@ impl Tree {
         Self { root, ..Self::default() }
     }
 
-    /// The real paths in reach that are `wanted`: of files, and of wherever a followed link leads. Sorted.
+    /// The real paths in reach that are `wanted`: of files, and of wherever a followed link leads.
+    /// Sorted.
     ///
     /// `None` when there are too many to look at.
     pub fn find(&self, wanted: impl Fn(&Path) -> bool + Sync) -> Option<Vec<PathBuf>> {
-        let (include, exclude, exclude_dirs) = (set(&self.include), set(&self.exclude), set(&self.exclude_dirs));
-        let matches = |set: &Option<GlobSet>, entry: &DirEntry| Some(set.as_ref()?.is_match(entry.file_name()));
+        let (include, exclude, exclude_dirs) =
+            (set(&self.include), set(&self.exclude), set(&self.exclude_dirs));
+        let matches = |set: &Option<GlobSet>, entry: &DirEntry| {
+            Some(set.as_ref()?.is_match(entry.file_name()))
+        };
         let (found, seen) = (Mutex::new(BTreeSet::new()), AtomicUsize::new(0));
         // A linked folder is walked from its real path, so that every path met is real.
         let (pending, mut walked) = (Mutex::new(vec![real_path(&self.root)]), BTreeSet::new());
         let visit = |entry: DirEntry| {
             let is_link = entry.path_is_symlink();
             let path = if is_link { real_path(entry.path()) } else { entry.path().to_owned() };
-            let is_dir = if is_link { path.is_dir() } else { entry.file_type().is_some_and(|kind| kind.is_dir()) };
+            let is_dir = if is_link {
+                path.is_dir()
+            } else {
+                entry.file_type().is_some_and(|kind| kind.is_dir())
+            };
             let is_left_out = match is_dir {
                 true => matches(&exclude_dirs, &entry) == Some(true),
-                false => matches(&exclude, &entry) == Some(true) || matches(&include, &entry) == Some(false),
+                false => {
+                    matches(&exclude, &entry) == Some(true)
+                        || matches(&include, &entry) == Some(false)
+                }
             };
             if (is_left_out && entry.depth() > 0) || (is_link && !self.follows_links) {
                 return WalkState::Skip;
@@ -54,12 +65,18 @@ impl Tree {
             if is_link && is_dir {
                 pending.lock().push(path);
             }
-            if seen.fetch_add(1, Ordering::Relaxed) < MAX_ENTRIES { WalkState::Continue } else { WalkState::Quit }
+            if seen.fetch_add(1, Ordering::Relaxed) < MAX_ENTRIES {
+                WalkState::Continue
+            } else {
+                WalkState::Quit
+            }
         };
         while let Some(start) = { pending.lock().pop() } {
-            if !start.ancestors().any(|dir| walked.contains(dir)) || self.filters_folders() && !walked.contains(&start)
+            if !start.ancestors().any(|dir| walked.contains(dir))
+                || self.filters_folders() && !walked.contains(&start)
             {
-                self.walker(&start).run(|| Box::new(|entry| entry.map_or(WalkState::Continue, visit)));
+                self.walker(&start)
+                    .run(|| Box::new(|entry| entry.map_or(WalkState::Continue, visit)));
                 walked.insert(start);
             }
         }
@@ -81,9 +98,11 @@ impl Tree {
     }
 }
 
-/// `None` when there is no pattern, or one that programs read in different ways. Either way nothing is filtered out.
+/// `None` when there is no pattern, or one that programs read in different ways. Either way nothing
+/// is filtered out.
 fn set(patterns: &[String]) -> Option<GlobSet> {
-    let globs =
-        patterns.iter().map(|pattern| Glob::new(pattern).ok().filter(|_| !pattern.contains(['{', '[', '\\', '/'])));
+    let globs = patterns.iter().map(|pattern| {
+        Glob::new(pattern).ok().filter(|_| !pattern.contains(['{', '[', '\\', '/']))
+    });
     GlobSet::new(globs.collect::<Option<Vec<_>>>()?).ok().filter(|set| !set.is_empty())
 }

@@ -1,7 +1,7 @@
 //! Expands one word as a shell would: quotes, variables, substitutions, braces, `~` and globs.
 //!
-//! The word's text is read here and not taken from the grammar's nodes, so that no substitution can hide where the
-//! grammar sees plain text.
+//! The word's text is read here and not taken from the grammar's nodes, so that no substitution can
+//! hide where the grammar sees plain text.
 
 use tree_sitter::Node;
 
@@ -74,11 +74,22 @@ impl Judge {
         if let Some(trees) = expansion.names {
             return vec![Arg::Names(written, trees)];
         }
-        let words = (!expansion.is_unknown).then(|| glob::expand(&expansion.pattern, state.dir.as_deref())).flatten();
-        words.map_or_else(|| vec![Arg::Unknown(written)], |words| words.into_iter().map(Arg::Known).collect())
+        let words = (!expansion.is_unknown)
+            .then(|| glob::expand(&expansion.pattern, state.dir.as_deref()))
+            .flatten();
+        words.map_or_else(
+            || vec![Arg::Unknown(written)],
+            |words| words.into_iter().map(Arg::Known).collect(),
+        )
     }
 
-    pub fn substitute(&mut self, node: Node<'_>, mut quoting: Quoting, source: &str, state: &State) -> Expansion {
+    pub fn substitute(
+        &mut self,
+        node: Node<'_>,
+        mut quoting: Quoting,
+        source: &str,
+        state: &State,
+    ) -> Expansion {
         let mut word = Expansion::default();
         let mut rest = text(node, source);
         while let Some(c) = rest.chars().next() {
@@ -94,8 +105,12 @@ impl Judge {
                     quoting = if is_bare { Quoting::Double } else { Quoting::Bare };
                     Some(after)
                 }
-                '$' | '`' => self.substitution(rest, is_bare, Place { node, source, state }, &mut word),
-                '<' | '>' if is_bare => self.substitution(rest, is_bare, Place { node, source, state }, &mut word),
+                '$' | '`' => {
+                    self.substitution(rest, is_bare, Place { node, source, state }, &mut word)
+                }
+                '<' | '>' if is_bare => {
+                    self.substitution(rest, is_bare, Place { node, source, state }, &mut word)
+                }
                 ' ' | '\t' | '\n' | ';' | '&' | '|' | '(' | ')' if is_bare => None,
                 _ => {
                     word.pattern.push((c, is_bare));
@@ -127,14 +142,18 @@ impl Judge {
             return inner.get(length..);
         }
         if let Some(inner) = rest.strip_prefix('`') {
-            let (script, after) = inner.split_once('`').filter(|(script, _)| !script.contains('\\'))?;
+            let (script, after) =
+                inner.split_once('`').filter(|(script, _)| !script.contains('\\'))?;
             self.output_of(script, rest.len() - after.len(), at, word);
             return Some(after);
         }
         if matches!(rest.as_bytes(), [b'$' | b'<' | b'>', b'(', ..]) {
             let start = at.node.end_byte() - rest.len();
             let inner = at.node.descendant_for_byte_range(start, start + 2)?.parent()?;
-            let length = inner.kind().ends_with("_substitution").then(|| inner.end_byte().checked_sub(start))??;
+            let length = inner
+                .kind()
+                .ends_with("_substitution")
+                .then(|| inner.end_byte().checked_sub(start))??;
             let script = rest.get(2..length)?.strip_suffix(')')?;
             if rest.starts_with('$') {
                 self.output_of(script, length, at, word);
@@ -146,20 +165,22 @@ impl Judge {
         }
         let after = rest.strip_prefix('$')?;
         if let Some(quoted) = after.strip_prefix('\'').filter(|_| is_bare) {
-            let (quoted, after) = quoted.split_once('\'').filter(|(quoted, _)| !quoted.ends_with('\\'))?;
+            let (quoted, after) =
+                quoted.split_once('\'').filter(|(quoted, _)| !quoted.ends_with('\\'))?;
             let decoded = quoted.replace("\\t", "\t").replace("\\n", "\n");
             word.is_unknown |= decoded.contains('\\');
             word.push_literal(&decoded);
             return Some(after);
         }
-        let name_length =
-            |text: &str| text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len());
+        let name_length = |text: &str| {
+            text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len())
+        };
         let (name, modifier, after) = match after.chars().next() {
             Some('{') => {
                 let (inside, after) = after[1..].split_once('}')?;
                 let (name, modifier) = inside.split_at(name_length(inside));
-                let is_simple =
-                    modifier.is_empty() || [":-", "-", "%", "#", "/"].iter().any(|op| modifier.starts_with(op));
+                let is_simple = modifier.is_empty()
+                    || [":-", "-", "%", "#", "/"].iter().any(|op| modifier.starts_with(op));
                 (is_simple && !modifier.contains(['$', '`', '(', '\\', '"', '\'']))
                     .then_some((name, modifier, after))?
             }
@@ -178,8 +199,9 @@ impl Judge {
             self.unparsed("it reads an environment variable that may hold a secret");
         }
         // Outside quotes, a value is split and globbed again.
-        let stays_whole =
-            |value: &String| !is_bare || !(value.is_empty() || value.contains([' ', '\t', '\n', '*', '?', '[']));
+        let stays_whole = |value: &String| {
+            !is_bare || !(value.is_empty() || value.contains([' ', '\t', '\n', '*', '?', '[']))
+        };
         match variable(name, at.state).filter(|value| modifier.is_empty() && stays_whole(value)) {
             Some(value) => word.push_literal(&value),
             None => word.is_unknown = true,

@@ -46,14 +46,18 @@ fn tokenizer() -> Vec<u8> {
         json!({ "id": id, "content": content, "special": content.contains('|'),
                 "single_word": false, "lstrip": false, "rstrip": false, "normalized": false })
     };
-    let markers: Vec<_> = (256..).zip(["<|im_start|>", "<|im_end|>", "<think>", "</think>"]).map(marker).collect();
+    let markers: Vec<_> =
+        (256..).zip(["<|im_start|>", "<|im_end|>", "<think>", "</think>"]).map(marker).collect();
     let bytes = json!({ "type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true, "use_regex": false });
     let model = json!({ "type": "BPE", "vocab": vocab, "merges": [] });
-    json!({ "added_tokens": markers, "pre_tokenizer": bytes, "decoder": bytes, "model": model }).to_string().into()
+    json!({ "added_tokens": markers, "pre_tokenizer": bytes, "decoder": bytes, "model": model })
+        .to_string()
+        .into()
 }
 
 fn shard() -> Vec<u8> {
-    let mut shapes = vec![("embed_tokens".to_owned(), vec![260, 32]), ("norm".to_owned(), vec![32])];
+    let mut shapes =
+        vec![("embed_tokens".to_owned(), vec![260, 32]), ("norm".to_owned(), vec![32])];
     for layer in 0..SHAPE.layers {
         let parts: [(_, &[usize]); _] = [
             ("input_layernorm", &[32]),
@@ -66,21 +70,28 @@ fn shard() -> Vec<u8> {
             ("mlp.up_proj", &[256, 32]),
             ("mlp.down_proj", &[32, 256]),
         ];
-        shapes.extend(parts.map(|(part, shape)| (format!("layers.{layer}.{part}"), shape.to_vec())));
+        shapes
+            .extend(parts.map(|(part, shape)| (format!("layers.{layer}.{part}"), shape.to_vec())));
     }
     let mut random = fastrand::Rng::with_seed(1);
     let tensors = shapes.into_iter().map(|(name, shape)| {
         let centre = if shape.len() == 1 { 1.0 } else { 0.0 };
-        let values = (0..shape.iter().product::<usize>()).map(|_| centre + (random.f32() - 0.5) / 2.0).collect();
-        let tensor = Tensor::from_vec(values, shape, &Device::Cpu).unwrap().to_dtype(DType::BF16).unwrap();
+        let values = (0..shape.iter().product::<usize>())
+            .map(|_| centre + (random.f32() - 0.5) / 2.0)
+            .collect();
+        let tensor =
+            Tensor::from_vec(values, shape, &Device::Cpu).unwrap().to_dtype(DType::BF16).unwrap();
         (format!("model.{name}.weight"), tensor)
     });
     safetensors::serialize(tensors, None).unwrap()
 }
 
 fn spec() -> Spec {
-    let source =
-        |name, bytes: Vec<u8>| Source { name, size: bytes.len() as u64, sha256: hex(digest(&SHA256, &bytes).as_ref()) };
+    let source = |name, bytes: Vec<u8>| Source {
+        name,
+        size: bytes.len() as u64,
+        sha256: hex(digest(&SHA256, &bytes).as_ref()),
+    };
     Spec {
         name: "Tiny",
         repository: "tests/tiny",
@@ -93,7 +104,8 @@ fn spec() -> Spec {
 
 /// `shard()` and `tokenizer()` as format 1 stores them.
 fn fixture() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/formats/built-in-model-v1.gguf")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../../tests/fixtures/formats/built-in-model-v1.gguf")
 }
 
 /// How the hub mistreats one request for the shard.
@@ -122,7 +134,10 @@ struct Rig {
 
 impl Rig {
     async fn new(faults: &[Fault]) -> Self {
-        let traffic = Arc::new(Mutex::new(Traffic { faults: faults.iter().copied().collect(), ..Traffic::default() }));
+        let traffic = Arc::new(Mutex::new(Traffic {
+            faults: faults.iter().copied().collect(),
+            ..Traffic::default()
+        }));
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let home = TempDir::new().unwrap();
         let variables = BTreeMap::from([
@@ -130,7 +145,8 @@ impl Rig {
             ("HF_HOME", home.path().join("hf").display().to_string()),
         ]);
         let shared = traffic.clone();
-        let handler = move |uri, headers| async move { publish(&uri, &headers, &mut shared.lock().unwrap()) };
+        let handler =
+            move |uri, headers| async move { publish(&uri, &headers, &mut shared.lock().unwrap()) };
         tokio::spawn(axum::serve(listener, axum::Router::new().fallback(handler)).into_future());
         Self { spec: spec(), home, variables, traffic }
     }
@@ -164,7 +180,8 @@ fn publish(uri: &Uri, headers: &HeaderMap, traffic: &mut Traffic) -> axum::respo
         _ => return StatusCode::NOT_FOUND.into_response(),
     }
     let header = |name| headers.get(name).map(|value| value.to_str().unwrap().to_owned());
-    let offset = header("range").map_or(0, |range| range.trim_matches(|c: char| !c.is_numeric()).parse().unwrap());
+    let offset = header("range")
+        .map_or(0, |range| range.trim_matches(|c: char| !c.is_numeric()).parse().unwrap());
     traffic.requests.push((offset, header("authorization")));
     let status = if offset == 0 { StatusCode::OK } else { StatusCode::PARTIAL_CONTENT };
     let mut rest = shard().split_off(offset);
@@ -172,7 +189,8 @@ fn publish(uri: &Uri, headers: &HeaderMap, traffic: &mut Traffic) -> axum::respo
         None => (status, rest).into_response(),
         Some(Fault::CutAfter(count)) => {
             rest.truncate(count);
-            (status, Body::from_stream(futures_util::stream::iter([anyhow::Ok(rest)]))).into_response()
+            (status, Body::from_stream(futures_util::stream::iter([anyhow::Ok(rest)])))
+                .into_response()
         }
         Some(Fault::IgnoresRange) => shard().into_response(),
         Some(Fault::Corrupts) => {

@@ -108,7 +108,9 @@ fn format_1_opens_and_a_newer_one_is_refused() {
 
     let mut bytes = fs::read(fixture()).unwrap();
     let key = b"pinion.version";
-    let value = bytes.windows(key.len()).position(|window| window == key).unwrap() + key.len() + size_of::<u32>();
+    let value = bytes.windows(key.len()).position(|window| window == key).unwrap()
+        + key.len()
+        + size_of::<u32>();
     bytes[value] = 2;
     let newer = tempfile::NamedTempFile::new().unwrap();
     fs::write(&newer, bytes).unwrap();

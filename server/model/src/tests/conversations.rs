@@ -19,7 +19,10 @@ async fn text_is_streamed_and_counted() {
         let mut talk = Talk::new(format, [say("héllo 🌍 \"world\"\n").usage(30, 7)]);
         let reply = talk.ask().await.unwrap();
         let usage = reply.usage.unwrap();
-        assert_eq!((reply.message.text().as_str(), &reply.stop), ("héllo 🌍 \"world\"\n", &Stop::Complete));
+        assert_eq!(
+            (reply.message.text().as_str(), &reply.stop),
+            ("héllo 🌍 \"world\"\n", &Stop::Complete)
+        );
         assert_eq!((usage.input_tokens, usage.output_tokens), (30, 7));
         assert!(matches!(talk.progress[..], [Progress::Text(_), Progress::Text(_)]), "{format:?}");
         let request = talk.server.last();
@@ -39,13 +42,23 @@ async fn text_is_streamed_and_counted() {
 #[tokio::test]
 async fn parallel_calls_are_answered_and_each_request_extends_the_last() {
     for format in Format::ALL {
-        let mut talk = Talk::new(format, [calls([say("Looking."), read("a"), read("b")]), read("c"), say("Done.")]);
+        let mut talk = Talk::new(
+            format,
+            [calls([say("Looking."), read("a"), read("b")]), read("c"), say("Done.")],
+        );
         assert_eq!(arguments(&talk.ask().await.unwrap()), [r#"{"path":"a"}"#, r#"{"path":"b"}"#]);
         talk.ask().await.unwrap();
         assert_eq!(talk.ask().await.unwrap().message.text(), "Done.");
-        assert_eq!(talk.server.last().results(), ["a", "b", "c"].map(|path| format!(r#"read {{"path":"{path}"}}"#)));
-        let bodies: Vec<_> = talk.server.requests().iter().map(|request| request.body().to_string()).collect();
-        assert!(bodies.windows(2).all(|pair| pair[1].starts_with(pair[0].trim_end_matches("]}"))), "{format:?}");
+        assert_eq!(
+            talk.server.last().results(),
+            ["a", "b", "c"].map(|path| format!(r#"read {{"path":"{path}"}}"#))
+        );
+        let bodies: Vec<_> =
+            talk.server.requests().iter().map(|request| request.body().to_string()).collect();
+        assert!(
+            bodies.windows(2).all(|pair| pair[1].starts_with(pair[0].trim_end_matches("]}"))),
+            "{format:?}"
+        );
     }
 }
 
@@ -58,12 +71,19 @@ async fn reasoning_goes_back_to_its_own_model_and_to_no_other() {
         talk.ask().await.unwrap();
         assert_eq!(talk.server.refusals(), [""; 0], "{format:?}");
         for other_format in Format::ALL {
-            let mut other = Talk::with(other_format, [], |_, info, _| info.provider = "other".into());
+            let mut other =
+                Talk::with(other_format, [], |_, info, _| info.provider = "other".into());
             other.messages = history.clone();
             other.ask().await.unwrap();
             let sent = other.server.requests()[0].body().to_string();
-            assert!(!sent.contains("private plan") && !sent.contains("signature+"), "{format:?} to {other_format:?}");
-            assert_eq!((other.server.refusals().len(), other.server.last().results().len()), (0, 2));
+            assert!(
+                !sent.contains("private plan") && !sent.contains("signature+"),
+                "{format:?} to {other_format:?}"
+            );
+            assert_eq!(
+                (other.server.refusals().len(), other.server.last().results().len()),
+                (0, 2)
+            );
         }
     }
 }
@@ -73,11 +93,17 @@ async fn a_signature_that_is_refused_is_not_sent_again() {
     for format in [Format::Anthropic, Format::Gemini, Format::OpenaiResponses] {
         let mut first = Talk::new(format, [read("a").thinking("plan")]);
         first.ask().await.unwrap();
-        let mut second =
-            Talk { messages: first.messages.clone(), ..Talk::new(format, [read("b").thinking("new plan")]) };
+        let mut second = Talk {
+            messages: first.messages.clone(),
+            ..Talk::new(format, [read("b").thinking("new plan")])
+        };
         second.ask().await.unwrap();
         second.ask().await.unwrap();
-        assert_eq!((second.server.refusals().len(), second.server.requests().len()), (1, 3), "{format:?}");
+        assert_eq!(
+            (second.server.refusals().len(), second.server.requests().len()),
+            (1, 3),
+            "{format:?}"
+        );
 
         let mut compacted = Talk { messages: first.messages.clone(), ..Talk::new(format, []) };
         compacted.messages.iter_mut().for_each(Message::drop_reasoning);
@@ -93,8 +119,11 @@ async fn a_damaged_history_is_repaired() {
         opaque: None,
     };
     let long = "x".repeat(80);
-    let parts =
-        vec![call("fn.read:0", "read_file", "{\"path\":"), call("fn.read:0", "no such!", "[]"), call(&long, "", "{}")];
+    let parts = vec![
+        call("fn.read:0", "read_file", "{\"path\":"),
+        call("fn.read:0", "no such!", "[]"),
+        call(&long, "", "{}"),
+    ];
     for format in Format::ALL {
         let mut talk = Talk::new(format, []);
         talk.messages = vec![
@@ -114,14 +143,17 @@ async fn a_damaged_history_is_repaired() {
             ["first", "(no output)", "The call was interrupted before it gave a result."],
             "{format:?}"
         );
-        assert!(talk.server.last().text().contains("Steering") && talk.server.refusals().is_empty());
+        assert!(
+            talk.server.last().text().contains("Steering") && talk.server.refusals().is_empty()
+        );
     }
 }
 
 #[tokio::test]
 async fn a_reply_at_the_token_limit_has_no_call_that_could_run() {
     for format in Format::ALL {
-        let mut talk = Talk::new(format, [truncated(calls([read("a"), read("b")])), truncated(say("Half"))]);
+        let mut talk =
+            Talk::new(format, [truncated(calls([read("a"), read("b")])), truncated(say("Half"))]);
         let reply = talk.ask().await.unwrap();
         assert!(reply.calls_cut_off() && arguments(&reply) == ["{}", "{}"], "{format:?}");
         let reply = talk.ask().await.unwrap();
@@ -141,15 +173,24 @@ async fn arguments_that_are_not_json_reach_the_caller_and_are_not_replayed() {
 
 #[tokio::test]
 async fn images_go_only_to_a_model_that_sees() {
-    for (format, vision) in Format::ALL.into_iter().flat_map(|format| [(format, true), (format, false)]) {
+    for (format, vision) in
+        Format::ALL.into_iter().flat_map(|format| [(format, true), (format, false)])
+    {
         let mut talk = Talk::with(format, [read("shot.png")], |_, info, _| info.vision = vision);
-        talk.messages = vec![Message::User { content: vec![Content::text("Compare"), image("Zmlyc3Q=")] }];
+        talk.messages =
+            vec![Message::User { content: vec![Content::text("Compare"), image("Zmlyc3Q=")] }];
         talk.ask().await.unwrap();
-        let Some(Message::Tool(ToolResult { content, .. })) = talk.messages.last_mut() else { panic!() };
+        let Some(Message::Tool(ToolResult { content, .. })) = talk.messages.last_mut() else {
+            panic!()
+        };
         content.push(image("c2Vjb25k"));
         talk.ask().await.unwrap();
         let request = talk.server.last();
-        assert_eq!(request.images(), if vision { vec!["Zmlyc3Q=", "c2Vjb25k"] } else { vec![] }, "{format:?}");
+        assert_eq!(
+            request.images(),
+            if vision { vec!["Zmlyc3Q=", "c2Vjb25k"] } else { vec![] },
+            "{format:?}"
+        );
         assert_eq!(request.text().contains("can't see images"), !vision);
     }
 }
@@ -159,27 +200,36 @@ async fn a_model_without_tools_is_told_of_earlier_calls_in_words() {
     for format in Format::ALL {
         let mut first = Talk::new(format, [read("a")]);
         first.ask().await.unwrap();
-        let mut talk =
-            Talk { messages: first.messages.clone(), ..Talk::with(format, [], |_, info, _| info.tools = false) };
+        let mut talk = Talk {
+            messages: first.messages.clone(),
+            ..Talk::with(format, [], |_, info, _| info.tools = false)
+        };
         talk.ask().await.unwrap();
         let request = talk.server.last();
         assert!(
-            request.tools().is_empty() && request.results().is_empty() && request.text().contains("read {\"path\"")
+            request.tools().is_empty()
+                && request.results().is_empty()
+                && request.text().contains("read {\"path\"")
         );
     }
 }
 
 #[tokio::test]
 async fn ollama_is_told_its_window_and_a_cut_prompt_is_noticed() {
-    let mut talk = Talk::with(Format::Ollama, [say("whole"), say("cut").usage(2048, 1)], |_, info, _| {
-        info.context_window = 16_000
-    });
+    let mut talk =
+        Talk::with(Format::Ollama, [say("whole"), say("cut").usage(2048, 1)], |_, info, _| {
+            info.context_window = 16_000
+        });
     talk.messages = vec![Message::user("word ".repeat(4_800))];
     assert!(talk.ask().await.unwrap().usage.unwrap().input_tokens > 6_000);
     let body = talk.server.last().body().clone();
-    assert_eq!(json!([body["options"]["num_ctx"], body["truncate"], body["shift"]]), json!([16_000, false, false]));
-    let warnings =
-        |talk: &Talk| talk.progress.iter().filter(|progress| matches!(progress, Progress::Warning(_))).count();
+    assert_eq!(
+        json!([body["options"]["num_ctx"], body["truncate"], body["shift"]]),
+        json!([16_000, false, false])
+    );
+    let warnings = |talk: &Talk| {
+        talk.progress.iter().filter(|progress| matches!(progress, Progress::Warning(_))).count()
+    };
     assert_eq!(warnings(&talk), 0);
     talk.ask().await.unwrap();
     assert_eq!(warnings(&talk), 1);

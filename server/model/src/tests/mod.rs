@@ -1,4 +1,5 @@
-//! The real client against the scripted server, and the decoders against recorded and hand-made streams.
+//! The real client against the scripted server, and the decoders against recorded and hand-made
+//! streams.
 
 mod captures;
 mod conversations;
@@ -18,12 +19,13 @@ use tokio_util::sync::CancellationToken;
 use crate::draft::Draft;
 use crate::receive::Reader;
 use crate::{
-    Api, Endpoint, Format, Message, Model, ModelError, ModelInfo, Origin, Progress, Provider, Reply, Request,
-    RetryPolicy, Settings, ToolSpec, wire,
+    Api, Endpoint, Format, Message, Model, ModelError, ModelInfo, Origin, Progress, Provider,
+    Reply, Request, RetryPolicy, Settings, ToolSpec, wire,
 };
 
 fn tools() -> Vec<ToolSpec> {
-    let properties = json!({"path": {"type": "string"}, "start_line": {"type": ["integer", "null"]}});
+    let properties =
+        json!({"path": {"type": "string"}, "start_line": {"type": ["integer", "null"]}});
     let parameters = json!({"type": "object", "properties": properties, "required": ["path"]});
     vec![ToolSpec { name: "read_file".into(), description: "Reads a file.".into(), parameters }]
 }
@@ -56,10 +58,14 @@ impl Talk {
         change: impl FnOnce(&mut Endpoint, &mut ModelInfo, &mut Settings),
     ) -> Talk {
         let server = ScriptedModel::start(turns);
-        let mut endpoint = Endpoint { key: Some(KEY.into()), ..Endpoint::new("mock", format, &server.url()) };
+        let mut endpoint =
+            Endpoint { key: Some(KEY.into()), ..Endpoint::new("mock", format, &server.url()) };
         let (mut info, mut settings) = (ModelInfo::unknown("mock", MODEL), quick());
         change(&mut endpoint, &mut info, &mut settings);
-        let model = Model::new(info, Arc::new(Api::new(Arc::new(Provider::new(endpoint).unwrap()), settings)));
+        let model = Model::new(
+            info,
+            Arc::new(Api::new(Arc::new(Provider::new(endpoint).unwrap()), settings)),
+        );
         Talk {
             server,
             model,
@@ -74,17 +80,27 @@ impl Talk {
     async fn ask(&mut self) -> Result<Reply, ModelError> {
         let reply = self.ask_until(|_| false).await?;
         self.messages.push(Message::Assistant(reply.message.clone()));
-        let results =
-            reply.message.calls().map(|call| Message::tool(&call.id, format!("read {}", call.arguments), false));
+        let results = reply
+            .message
+            .calls()
+            .map(|call| Message::tool(&call.id, format!("read {}", call.arguments), false));
         self.messages.extend(results);
         // As a conversation that is resumed from its log.
-        self.messages = serde_json::from_str(&serde_json::to_string(&self.messages).unwrap()).unwrap();
+        self.messages =
+            serde_json::from_str(&serde_json::to_string(&self.messages).unwrap()).unwrap();
         Ok(reply)
     }
 
-    async fn ask_until(&mut self, cancels: impl Fn(&Progress) -> bool + Sync) -> Result<Reply, ModelError> {
-        let request =
-            Request { system: self.system, tools: &self.tools, messages: &self.messages, ..Request::default() };
+    async fn ask_until(
+        &mut self,
+        cancels: impl Fn(&Progress) -> bool + Sync,
+    ) -> Result<Reply, ModelError> {
+        let request = Request {
+            system: self.system,
+            tools: &self.tools,
+            messages: &self.messages,
+            ..Request::default()
+        };
         let cancel = CancellationToken::new();
         let mut on = |progress| {
             if cancels(&progress) {
@@ -96,8 +112,9 @@ impl Talk {
     }
 
     fn waits(&self) -> Vec<Duration> {
-        let wait =
-            |progress: &Progress| if let Progress::Retrying { delay, .. } = progress { Some(*delay) } else { None };
+        let wait = |progress: &Progress| {
+            if let Progress::Retrying { delay, .. } = progress { Some(*delay) } else { None }
+        };
         self.progress.iter().filter_map(wait).collect()
     }
 }
@@ -106,17 +123,26 @@ impl Talk {
 fn decode(format: Format, body: &[u8]) -> Result<Reply, crate::fault::Cause> {
     let decode = |seed: u64| {
         let (mut random, mut streamed) = (fastrand::Rng::with_seed(seed), String::new());
-        let mut on =
-            |progress| streamed.push_str(&if let Progress::Text(text) = progress { text } else { String::new() });
+        let mut on = |progress| {
+            streamed.push_str(&if let Progress::Text(text) = progress {
+                text
+            } else {
+                String::new()
+            })
+        };
         let mut reader = Reader::new(wire::decoder(format), Draft::new(&mut on));
         let (mut rest, longest) = (body, [body.len().max(1), 1, 7, 90][seed as usize % 4]);
         while !rest.is_empty() {
-            let (chunk, later) =
-                rest.split_at(if seed == 0 { rest.len() } else { random.usize(1..=longest.min(rest.len())) });
+            let (chunk, later) = rest.split_at(if seed == 0 {
+                rest.len()
+            } else {
+                random.usize(1..=longest.min(rest.len()))
+            });
             reader.push(chunk).map_err(|fault| fault.cause)?;
             rest = later;
         }
-        let origin = Origin { provider: "mock".into(), model: MODEL.into(), format: format.name().into() };
+        let origin =
+            Origin { provider: "mock".into(), model: MODEL.into(), format: format.name().into() };
         // Ids that are made up must come out the same for each split.
         fastrand::seed(1);
         let reply = reader

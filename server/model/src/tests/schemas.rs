@@ -15,7 +15,9 @@ fn schemas_are_made_portable() {
             object(json!({"kind": {"description": "d", "type": "string", "enum": ["a"]}})),
         ),
         (
-            object(json!({"title": {"type": ["integer", "null"], "format": "uint32"}, "all": {"type": "array"}})),
+            object(
+                json!({"title": {"type": ["integer", "null"], "format": "uint32"}, "all": {"type": "array"}}),
+            ),
             object(json!({"title": {"type": "integer"}, "all": {"type": "array", "items": {}}})),
         ),
         (
@@ -29,6 +31,9 @@ fn schemas_are_made_portable() {
 
 #[test]
 fn a_recursive_schema_stays_small() {
-    let properties: serde_json::Map<_, _> = ('a'..='j').map(|name| (name.to_string(), json!({"$ref": "#"}))).collect();
-    assert!(portable(&json!({"type": "object", "properties": properties})).to_string().len() < 50_000);
+    let properties: serde_json::Map<_, _> =
+        ('a'..='j').map(|name| (name.to_string(), json!({"$ref": "#"}))).collect();
+    assert!(
+        portable(&json!({"type": "object", "properties": properties})).to_string().len() < 50_000
+    );
 }

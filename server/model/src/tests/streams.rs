@@ -12,12 +12,18 @@ const A: &str = r#"{"path":"a"}"#;
 const B: &str = r#"{"path":"b"}"#;
 
 fn events(format: Format, events: &[Value]) -> Result<Reply, Cause> {
-    decode(format, events.iter().map(|event| format!("data: {event}\n\n")).collect::<String>().as_bytes())
+    decode(
+        format,
+        events.iter().map(|event| format!("data: {event}\n\n")).collect::<String>().as_bytes(),
+    )
 }
 
 fn chat(deltas: impl IntoIterator<Item = Value>, reason: &str) -> Result<Reply, Cause> {
     let chunks = deltas.into_iter().map(|delta| json!({"choices": [{"delta": delta}]}));
-    events(Format::OpenaiChat, &chunks.chain([json!({"choices": [{"finish_reason": reason}]})]).collect::<Vec<_>>())
+    events(
+        Format::OpenaiChat,
+        &chunks.chain([json!({"choices": [{"finish_reason": reason}]})]).collect::<Vec<_>>(),
+    )
 }
 
 #[test]
@@ -27,15 +33,23 @@ fn framing_does_not_matter() {
     let whole = json!({"choices": [{"message": {"content": "é🌍"}, "finish_reason": "stop"}]});
     for body in [
         format!("\u{feff}data: {text}\r\n\r\ndata:{stop}\r\n\r\ndata: [DONE]"),
-        format!(": keep-alive\n\ndata:\n\nevent: x\nid: 1\ndata: {text}\n: hm\n\ndata: ping\n\ndata: {stop}"),
+        format!(
+            ": keep-alive\n\ndata:\n\nevent: x\nid: 1\ndata: {text}\n: hm\n\ndata: ping\n\ndata: {stop}"
+        ),
         format!("data: {text}\r\rdata: {stop}\r\r"),
         format!("data: {text}\ndata: {stop}\ndata: [DONE]\n"),
-        format!("data: {{\"choices\":\ndata: [{{\"delta\":{{\"content\":\"é🌍\"}}}}]}}\n\ndata: 7\n\ndata: {stop}\n\n"),
+        format!(
+            "data: {{\"choices\":\ndata: [{{\"delta\":{{\"content\":\"é🌍\"}}}}]}}\n\ndata: 7\n\ndata: {stop}\n\n"
+        ),
         format!("data: {text}\n\ndata: [DONE]\n\ndata: {text}\n\n"),
         whole.to_string(),
         format!("{whole:#}"),
     ] {
-        assert_eq!(decode(Format::OpenaiChat, body.as_bytes()).unwrap().message.text(), "é🌍", "{body}");
+        assert_eq!(
+            decode(Format::OpenaiChat, body.as_bytes()).unwrap().message.text(),
+            "é🌍",
+            "{body}"
+        );
     }
 }
 
@@ -47,10 +61,22 @@ fn a_stream_that_is_not_whole_is_a_failure() {
     for (format, body, cause) in [
         (Format::OpenaiChat, format!("{text}\n\n"), Cause::Broken),
         (Format::OpenaiChat, format!("{call}\n\ndata: [DONE]\n\n"), Cause::Broken),
-        (Format::OpenaiChat, format!("{text}\n\ndata: {{\"choices\":[{{\"del\n\ndata: [DONE]\n\n"), Cause::Broken),
+        (
+            Format::OpenaiChat,
+            format!("{text}\n\ndata: {{\"choices\":[{{\"del\n\ndata: [DONE]\n\n"),
+            Cause::Broken,
+        ),
         (Format::OpenaiChat, format!("data: {}\n\n", "{\"a\":".repeat(500)), Cause::Broken),
-        (Format::Anthropic, "data: {\"type\":\"message_start\"}\n\ndata: [DONE]\n\n".to_owned(), Cause::Broken),
-        (Format::OpenaiResponses, "data: {\"type\":\"error\",\"code\":\"slow_down\"}\n\n".to_owned(), Cause::RateLimit),
+        (
+            Format::Anthropic,
+            "data: {\"type\":\"message_start\"}\n\ndata: [DONE]\n\n".to_owned(),
+            Cause::Broken,
+        ),
+        (
+            Format::OpenaiResponses,
+            "data: {\"type\":\"error\",\"code\":\"slow_down\"}\n\n".to_owned(),
+            Cause::RateLimit,
+        ),
         (Format::Gemini, format!("data: {{\"candidates\":[]}}\n\n{error:#}"), Cause::Server),
     ] {
         assert_eq!(decode(format, body.as_bytes()), Err(cause), "{body}");
@@ -67,11 +93,21 @@ fn calls_are_assembled_whatever_their_ids_and_indexes() {
         json!([[3, "x", name, A], [7, "y", name, B]]),
         json!([[0, "x", name, head], [0, "", "", a], [0, "y", name, head], [0, null, null, b]]),
         json!([[0, "x", name, head], [0, "y", name, head], [0, "x", null, a], [0, "y", null, b]]),
-        json!([[null, "x", name, head], [null, "y", name, head], [null, null, null, b], [null, "x", null, a]]),
+        json!([
+            [null, "x", name, head],
+            [null, "y", name, head],
+            [null, null, null, b],
+            [null, "x", null, a]
+        ]),
         json!([[null, null, name, A], [null, null, name, B]]),
         json!([[0, null, name, {"path": "a"}], [0, null, name, {"path": "b"}]]),
         json!([[0, "x", name, head], [1, "x", name, head], [0, "x", null, a], [1, "x", null, b]]),
-        json!([[0, "x", "", head], [0, null, name, a], [1, null, name, head], [1, "late", null, b]]),
+        json!([
+            [0, "x", "", head],
+            [0, null, name, a],
+            [1, null, name, head],
+            [1, "late", null, b]
+        ]),
         json!([[0, "x", name, head], [0, "x", name, a], [1, "y", name, head], [1, "new", null, b]]),
         json!([[0, "x", name, format!("{A}{B}")]]),
         json!([[0, "x", name, "{}"], [0, null, null, A], [1, "y", name, B], [1, null, null, B]]),
@@ -84,18 +120,28 @@ fn calls_are_assembled_whatever_their_ids_and_indexes() {
         });
         let reply = chat(deltas, "stop").unwrap();
         assert_eq!(arguments(&reply), [A, B], "{case}");
-        assert!(reply.message.calls().all(|call| call.name == name && !call.id.is_empty()), "{case}");
-        assert_eq!(reply.message.calls().map(|call| &call.id).collect::<HashSet<_>>().len(), 2, "{case}");
+        assert!(
+            reply.message.calls().all(|call| call.name == name && !call.id.is_empty()),
+            "{case}"
+        );
+        assert_eq!(
+            reply.message.calls().map(|call| &call.id).collect::<HashSet<_>>().len(),
+            2,
+            "{case}"
+        );
     }
     assert_eq!(
-        arguments(&chat([json!({"tool_calls": [{"function": {"name": name}}]})], "tool_calls").unwrap()),
+        arguments(
+            &chat([json!({"tool_calls": [{"function": {"name": name}}]})], "tool_calls").unwrap()
+        ),
         ["{}"]
     );
 }
 
 #[test]
 fn stop_reasons_are_read() {
-    let stop = |reason| chat([json!({"content": "x", "tool_calls": []})], reason).map(|reply| reply.stop);
+    let stop =
+        |reason| chat([json!({"content": "x", "tool_calls": []})], reason).map(|reply| reply.stop);
     assert_eq!(stop("tool_calls"), Ok(Stop::Complete));
     assert_eq!(stop("length"), Ok(Stop::TokenLimit));
     assert_eq!(stop("moon_phase"), Ok(Stop::Complete));
@@ -104,17 +150,21 @@ fn stop_reasons_are_read() {
     assert!(matches!(stop("content_filter"), Ok(Stop::Refused(_))));
     let blocked = events(Format::Gemini, &[json!({"promptFeedback": {"blockReason": "SAFETY"}})]);
     assert!(matches!(blocked.unwrap().stop, Stop::Refused(_)));
-    let on_every_chunk =
-        ["a", "b"].map(|text| json!({"choices": [{"delta": {"content": text}, "finish_reason": "stop"}]}));
+    let on_every_chunk = ["a", "b"]
+        .map(|text| json!({"choices": [{"delta": {"content": text}, "finish_reason": "stop"}]}));
     assert_eq!(events(Format::OpenaiChat, &on_every_chunk).unwrap().message.text(), "ab");
 }
 
 #[test]
 fn reasoning_is_found_in_either_field_and_in_tags() {
-    let texts = |pieces: &[&str]| pieces.iter().map(|piece| json!({"content": piece})).collect::<Vec<_>>();
+    let texts =
+        |pieces: &[&str]| pieces.iter().map(|piece| json!({"content": piece})).collect::<Vec<_>>();
     for (deltas, reasoning, text) in [
         (
-            vec![json!({"reasoning_content": "a", "reasoning": "a"}), json!({"reasoning": "b", "content": "x"})],
+            vec![
+                json!({"reasoning_content": "a", "reasoning": "a"}),
+                json!({"reasoning": "b", "content": "x"}),
+            ],
             "ab",
             "x",
         ),
@@ -129,10 +179,12 @@ fn reasoning_is_found_in_either_field_and_in_tags() {
 
 #[test]
 fn calls_written_as_text_are_recovered() {
-    let tagged =
-        |arguments| format!("<tool_call>\n{{\"name\": \"read_file\", \"arguments\": {arguments}}}\n</tool_call>");
-    let xml =
-        "<function=read_file>\n<parameter=path>\n 12\n</parameter><parameter=start_line>12</parameter></function>";
+    let tagged = |arguments| {
+        format!(
+            "<tool_call>\n{{\"name\": \"read_file\", \"arguments\": {arguments}}}\n</tool_call>"
+        )
+    };
+    let xml = "<function=read_file>\n<parameter=path>\n 12\n</parameter><parameter=start_line>12</parameter></function>";
     let typed = r#"{"path":" 12","start_line":12}"#;
     for (text, calls, left) in [
         (format!("See `x`.\n{}{}", tagged(A), tagged(B)), vec![A, B], Some("See `x`.")),
@@ -144,7 +196,10 @@ fn calls_written_as_text_are_recovered() {
         (xml.replace("</function>", ""), vec![], None),
     ] {
         let reply = chat([json!({"content": text})], "stop").unwrap();
-        assert_eq!((arguments(&reply), reply.message.text().as_str()), (calls, left.unwrap_or(&text)));
+        assert_eq!(
+            (arguments(&reply), reply.message.text().as_str()),
+            (calls, left.unwrap_or(&text))
+        );
     }
     assert!(arguments(&chat([json!({"content": tagged(A)})], "length").unwrap()).is_empty());
 }
@@ -157,12 +212,34 @@ fn responses_calls_survive_missing_events() {
     let end = |output: Value| json!({"type": "response.completed", "response": {"output": output}});
     for stream in [
         vec![end(json!([item("x", A), item("y", B)]))],
-        vec![on("done", 0, item("x", A)), on("done", 0, item("y", B)), end(json!([item("x", A), item("y", B)]))],
-        vec![on("added", 0, item("x", "")), on("added", 1, item("y", "")), delta(1, B), delta(0, A), end(json!([]))],
-        vec![on("done", 0, item("x", A)), on("done", 1, item("x", B)), end(json!([item("x", A), item("x", B)]))],
-        vec![on("done", 0, item("", A)), on("done", 1, item("", B)), end(json!([item("", A), item("", B)]))],
+        vec![
+            on("done", 0, item("x", A)),
+            on("done", 0, item("y", B)),
+            end(json!([item("x", A), item("y", B)])),
+        ],
+        vec![
+            on("added", 0, item("x", "")),
+            on("added", 1, item("y", "")),
+            delta(1, B),
+            delta(0, A),
+            end(json!([])),
+        ],
+        vec![
+            on("done", 0, item("x", A)),
+            on("done", 1, item("x", B)),
+            end(json!([item("x", A), item("x", B)])),
+        ],
+        vec![
+            on("done", 0, item("", A)),
+            on("done", 1, item("", B)),
+            end(json!([item("", A), item("", B)])),
+        ],
     ] {
-        assert_eq!(arguments(&events(Format::OpenaiResponses, &stream).unwrap()), [A, B], "{stream:?}");
+        assert_eq!(
+            arguments(&events(Format::OpenaiResponses, &stream).unwrap()),
+            [A, B],
+            "{stream:?}"
+        );
     }
 }
 
@@ -175,7 +252,8 @@ fn usage_is_the_same_for_every_provider() {
         output_tokens: 20,
         reasoning_tokens,
     };
-    let kimi = json!({"prompt_tokens": 100, "completion_tokens": 20, "prompt_cache_hit_tokens": 60});
+    let kimi =
+        json!({"prompt_tokens": 100, "completion_tokens": 20, "prompt_cache_hit_tokens": 60});
     let responses = json!({
         "input_tokens": 100, "input_tokens_details": {"cached_tokens": 60, "cache_write_tokens": 30},
         "output_tokens": 20, "output_tokens_details": {"reasoning_tokens": 5},
@@ -187,7 +265,11 @@ fn usage_is_the_same_for_every_provider() {
     ];
     let gemini = json!({"promptTokenCount": 100, "cachedContentTokenCount": 60, "candidatesTokenCount": 15, "thoughtsTokenCount": 5});
     for (format, stream, expected) in [
-        (Format::OpenaiChat, vec![json!({"choices": [{"finish_reason": "stop", "usage": kimi}]})], Some(usage(0, 0))),
+        (
+            Format::OpenaiChat,
+            vec![json!({"choices": [{"finish_reason": "stop", "usage": kimi}]})],
+            Some(usage(0, 0)),
+        ),
         (Format::OpenaiChat, vec![json!({"choices": [{"finish_reason": "stop"}]})], None),
         (
             Format::OpenaiResponses,

@@ -17,7 +17,10 @@ const DEFAULT_MAX_TOKENS: u64 = 8_192;
 const SMALLEST_BUDGET: u64 = 1_024;
 
 pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
-    let model_limit = prompt.info.max_output_tokens.unwrap_or(DEFAULT_MAX_TOKENS.min(prompt.info.context_window / 2));
+    let model_limit = prompt
+        .info
+        .max_output_tokens
+        .unwrap_or(DEFAULT_MAX_TOKENS.min(prompt.info.context_window / 2));
     let max_tokens = prompt.max_output_tokens().unwrap_or(model_limit).max(1);
     let is_adaptive = !prompt.lessons.wants_budget;
     let thinking = match (prompt.shows_reasoning(), is_adaptive) {
@@ -29,7 +32,8 @@ pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
                 Some(Effort::High) => 24_576,
                 _ => 8_192,
             };
-            let budget = Some((max_tokens / 2).min(wanted)).filter(|&budget| budget >= SMALLEST_BUDGET);
+            let budget =
+                Some((max_tokens / 2).min(wanted)).filter(|&budget| budget >= SMALLEST_BUDGET);
             budget.map(|budget| object! {"type": "enabled", "budget_tokens": budget})
         }
     };
@@ -50,7 +54,8 @@ pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
         "temperature": prompt.settings.temperature.filter(|_| thinking.is_none()),
         "thinking": thinking,
         "output_config": prompt.effort().filter(|_| is_adaptive).map(|effort| object! {"effort": effort}),
-        // At the top level the mark follows the last block, and the messages stay the same byte for byte.
+        // At the top level the mark follows the last block, and the messages stay the same byte for
+        // byte.
         "cache_control": mark(),
         "tools": tools.collect::<Json>(),
         "system": prompt.system().map(|text| vec![object! {"type": "text", "text": text, "cache_control": mark()}]),
@@ -87,7 +92,8 @@ fn blocks<'a>(pieces: &Pieces<'a>) -> Vec<Json<'a>> {
     let blocks = pieces.0.iter().map(|piece| match *piece {
         Piece::Text(text) => object! {"type": "text", "text": text},
         Piece::Image(image) => {
-            let source = object! {"type": "base64", "media_type": image.media_type, "data": image.data};
+            let source =
+                object! {"type": "base64", "media_type": image.media_type, "data": image.data};
             object! {"type": "image", "source": source}
         }
     });
@@ -126,16 +132,21 @@ impl Decoder for Anthropic {
                 self.blocks.insert(index, open(&event["content_block"], draft));
             }
             "content_block_delta" => {
-                let is_thinking = matches!(delta["type"].text(), "thinking_delta" | "signature_delta");
-                let unannounced = || Some(if is_thinking { draft.open_reasoning() } else { draft.open_text() });
-                let Some(part) = *self.blocks.entry(index).or_insert_with(unannounced) else { return Ok(()) };
+                let is_thinking =
+                    matches!(delta["type"].text(), "thinking_delta" | "signature_delta");
+                let unannounced =
+                    || Some(if is_thinking { draft.open_reasoning() } else { draft.open_text() });
+                let Some(part) = *self.blocks.entry(index).or_insert_with(unannounced) else {
+                    return Ok(());
+                };
                 match delta["type"].text() {
                     "text_delta" => draft.append(part, delta["text"].text()),
                     "thinking_delta" => draft.append(part, delta["thinking"].text()),
                     "input_json_delta" => draft.append(part, delta["partial_json"].text()),
                     "signature_delta" => {
                         let earlier = draft.opaque(part).and_then(Option::take).unwrap_or_default();
-                        let signature = format!("{}{}", earlier["signature"].text(), delta["signature"].text());
+                        let signature =
+                            format!("{}{}", earlier["signature"].text(), delta["signature"].text());
                         draft.keep(part, "signature", signature.into());
                     }
                     _ => {}
@@ -165,7 +176,8 @@ impl Anthropic {
         let counts = usage.as_object().into_iter().flatten().filter(|(_, count)| count.count() > 0);
         self.counts.extend(counts.map(|(name, count)| (name.clone(), count.clone())));
         let count = |name: &str| self.counts.get(name).map_or(0, Lenient::count);
-        let (read, written) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
+        let (read, written) =
+            (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
         draft.usage = (!self.counts.is_empty()).then(|| Usage {
             input_tokens: count("input_tokens").saturating_add(read).saturating_add(written),
             cache_read_tokens: read,
@@ -200,7 +212,9 @@ fn stop(reason: &str, draft: &mut Draft<'_>) -> Result<(), Fault> {
         "max_tokens" => Stop::TokenLimit,
         "refusal" => Stop::Refused("the model declined".to_owned()),
         "model_context_window_exceeded" => return Err(Fault::new(Cause::Overflow, reason)),
-        "schema_enforcement_failed" => return Err(Fault::new(Cause::Server, format!("the reply ended with {reason}"))),
+        "schema_enforcement_failed" => {
+            return Err(Fault::new(Cause::Server, format!("the reply ended with {reason}")));
+        }
         "pause_turn" => Stop::Other(reason.to_owned()),
         _ => draft.unknown_stop(reason),
     };

@@ -10,10 +10,16 @@ use crate::provider::Dialect;
 pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
     let dialect = prompt.dialect;
     let is_openai = matches!(dialect, Dialect::OpenAi | Dialect::Azure);
-    let limit = if is_openai || prompt.lessons.wants_new_limit { "max_completion_tokens" } else { "max_tokens" };
+    let limit = if is_openai || prompt.lessons.wants_new_limit {
+        "max_completion_tokens"
+    } else {
+        "max_tokens"
+    };
     let switch = prompt.thinking_switch();
     let thinking = match (dialect, switch) {
-        (Dialect::DeepSeek | Dialect::Zai | Dialect::Kimi, Some(false)) => Some(object! {"type": "disabled"}),
+        (Dialect::DeepSeek | Dialect::Zai | Dialect::Kimi, Some(false)) => {
+            Some(object! {"type": "disabled"})
+        }
         (Dialect::Zai, _) => Some(object! {"type": "enabled", "clear_thinking": false}),
         _ => None,
     };
@@ -42,29 +48,45 @@ pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
 }
 
 fn messages<'a>(prompt: &'a Prompt<'a>) -> Vec<Json<'a>> {
-    // Claude caches nothing unless it is told to, and OpenRouter takes the mark only on a part of text.
-    let marks_cache = prompt.dialect == Dialect::OpenRouter && prompt.info.id.starts_with("anthropic/");
+    // Claude caches nothing unless it is told to, and OpenRouter takes the mark only on a part of
+    // text.
+    let marks_cache =
+        prompt.dialect == Dialect::OpenRouter && prompt.info.id.starts_with("anthropic/");
     let content = |text: Json<'a>, is_marked: bool| match marks_cache && is_marked {
-        true => vec![object! {"type": "text", "text": text, "cache_control": object! {"type": "ephemeral"}}].into(),
+        true => vec![
+            object! {"type": "text", "text": text, "cache_control": object! {"type": "ephemeral"}},
+        ]
+        .into(),
         false => text,
     };
     let mut messages = Vec::new();
-    messages.extend(prompt.system().map(|system| object! {"role": "system", "content": content(system.into(), true)}));
+    messages.extend(
+        prompt
+            .system()
+            .map(|system| object! {"role": "system", "content": content(system.into(), true)}),
+    );
     for (position, turn) in prompt.turns.iter().enumerate() {
         let is_last = position + 1 == prompt.turns.len();
         match turn {
             Turn::User(pieces) if pieces.has_images() => messages.push(with_images(pieces)),
-            Turn::User(pieces) => {
-                messages.push(object! {"role": "user", "content": content(pieces.text().into(), is_last)})
-            }
+            Turn::User(pieces) => messages
+                .push(object! {"role": "user", "content": content(pieces.text().into(), is_last)}),
             Turn::Assistant(said) => {
                 messages.push(assistant(prompt, said));
                 let mut exchanges = said.exchanges().peekable();
                 while let Some(exchange) = exchanges.next() {
-                    let text = content(exchange.result.text().into(), is_last && exchanges.peek().is_none());
-                    messages.push(object! {"role": "tool", "tool_call_id": &*exchange.id, "content": text});
+                    let text = content(
+                        exchange.result.text().into(),
+                        is_last && exchanges.peek().is_none(),
+                    );
+                    messages.push(
+                        object! {"role": "tool", "tool_call_id": &*exchange.id, "content": text},
+                    );
                 }
-                let images = said.exchanges().flat_map(|exchange| exchange.result.images()).map(Piece::Image);
+                let images = said
+                    .exchanges()
+                    .flat_map(|exchange| exchange.result.images())
+                    .map(Piece::Image);
                 let images = Pieces([Piece::Text(TOOL_IMAGES)].into_iter().chain(images).collect());
                 messages.extend(images.has_images().then(|| with_images(&images)));
             }
@@ -76,7 +98,9 @@ fn messages<'a>(prompt: &'a Prompt<'a>) -> Vec<Json<'a>> {
 fn with_images<'a>(pieces: &Pieces<'a>) -> Json<'a> {
     let parts = pieces.0.iter().map(|piece| match *piece {
         Piece::Text(text) => object! {"type": "text", "text": text},
-        Piece::Image(image) => object! {"type": "image_url", "image_url": object! {"url": Json::DataUrl(image)}},
+        Piece::Image(image) => {
+            object! {"type": "image_url", "image_url": object! {"url": Json::DataUrl(image)}}
+        }
     });
     object! {"role": "user", "content": parts.collect::<Json>()}
 }
@@ -84,10 +108,12 @@ fn with_images<'a>(pieces: &Pieces<'a>) -> Json<'a> {
 fn assistant<'a>(prompt: &Prompt<'a>, said: &'a Said<'a>) -> Json<'a> {
     // Reasoning goes back in the field that it came in.
     let reasoning_in = |field: &str| {
-        let texts = said.reasoning().filter(|(_, opaque)| opaque["field"] == field).map(|(text, _)| text);
+        let texts =
+            said.reasoning().filter(|(_, opaque)| opaque["field"] == field).map(|(text, _)| text);
         Some(join(texts, "")).filter(|text| !text.is_empty())
     };
-    let needs_reasoning = matches!(prompt.dialect, Dialect::DeepSeek | Dialect::Kimi) || prompt.lessons.wants_reasoning;
+    let needs_reasoning = matches!(prompt.dialect, Dialect::DeepSeek | Dialect::Kimi)
+        || prompt.lessons.wants_reasoning;
     let calls = said.exchanges().enumerate().map(|(position, exchange)| {
         let extra: Json = match &exchange.opaque["extra_content"] {
             Value::Null if position == 0 && prompt.dialect == Dialect::Gemini => {

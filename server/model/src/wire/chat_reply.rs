@@ -42,14 +42,21 @@ impl Decoder for Chat {
                 }
                 return Ok(());
             }
-            "stop" | "tool_calls" | "function_call" | "end_turn" | "tool_use" | "stop_sequence" | "eos"
-            | "eos_token" => {}
-            "length" | "max_tokens" | "max_output_tokens" | "model_length" => draft.stop = Stop::TokenLimit,
+            "stop" | "tool_calls" | "function_call" | "end_turn" | "tool_use" | "stop_sequence"
+            | "eos" | "eos_token" => {}
+            "length" | "max_tokens" | "max_output_tokens" | "model_length" => {
+                draft.stop = Stop::TokenLimit
+            }
             "content_filter" | "sensitive" | "refusal" | "safety" => {
                 draft.stop = Stop::Refused("the provider's content filter".to_owned())
             }
             "model_context_window_exceeded" => return Err(Fault::new(Cause::Overflow, reason)),
-            "insufficient_system_resource" | "error" | "network_error" | "abort" | "cancelled" | "timeout" => {
+            "insufficient_system_resource"
+            | "error"
+            | "network_error"
+            | "abort"
+            | "cancelled"
+            | "timeout" => {
                 return Err(Fault::new(Cause::Server, format!("the reply ended with {reason}")));
             }
             _ => draft.stop = draft.unknown_stop(reason),
@@ -60,7 +67,9 @@ impl Decoder for Chat {
 
     fn done(&mut self, draft: &mut Draft<'_>) {
         let is_half_written = |index: &usize| {
-            draft.call(*index).is_some_and(|call| !call.arguments.is_empty() && !is_json(&call.arguments))
+            draft
+                .call(*index)
+                .is_some_and(|call| !call.arguments.is_empty() && !is_json(&call.arguments))
         };
         // Gateways add `[DONE]` even when the stream behind them broke.
         if draft.stage != Stage::Open || !self.latest_call.iter().any(is_half_written) {
@@ -80,7 +89,9 @@ impl Decoder for Chat {
 impl Chat {
     /// Returns whether the delta added anything to the reply.
     fn delta(&mut self, delta: &Value, draft: &mut Draft<'_>) -> bool {
-        let reasoning = ["reasoning_content", "reasoning"].into_iter().find(|field| !delta[field].text().is_empty());
+        let reasoning = ["reasoning_content", "reasoning"]
+            .into_iter()
+            .find(|field| !delta[field].text().is_empty());
         if let Some(field) = reasoning {
             let index = *self.reasoning.get_or_insert_with(|| draft.open_reasoning());
             draft.keep(index, "field", field.into());
@@ -88,7 +99,8 @@ impl Chat {
         }
         delta["reasoning_details"].items().iter().for_each(|detail| self.detail(detail));
         let in_parts = delta["content"].items().iter().map(|part| part["text"].text());
-        let texts: Vec<_> = in_parts.chain([delta["content"].text()]).filter(|text| !text.is_empty()).collect();
+        let texts: Vec<_> =
+            in_parts.chain([delta["content"].text()]).filter(|text| !text.is_empty()).collect();
         texts.iter().for_each(|text| self.think_tags.push(text, draft));
         if !delta["refusal"].text().is_empty() {
             draft.text(delta["refusal"].text());
@@ -113,21 +125,33 @@ impl Chat {
                 let at_index = self.by_index.get(&index);
                 // Where several calls share an index, their ids tell them apart.
                 at_index
-                    .filter(|&&part| same_id.is_none() || draft.call(part).is_some_and(|call| call.id == id))
+                    .filter(|&&part| {
+                        same_id.is_none() || draft.call(part).is_some_and(|call| call.id == id)
+                    })
                     .or(same_id)
                     .copied()
             }
             None if id.is_empty() => self.latest_call,
-            None => self.by_id.get(id).copied().or(self.latest_call.filter(|_| name.is_empty() && arguments != "")),
+            None => self
+                .by_id
+                .get(id)
+                .copied()
+                .or(self.latest_call.filter(|_| name.is_empty() && arguments != "")),
         };
         let continues = |part: &usize| {
-            let Some(call) = draft.call(*part).filter(|call| !name.is_empty() && !call.name.is_empty()) else {
+            let Some(call) =
+                draft.call(*part).filter(|call| !name.is_empty() && !call.name.is_empty())
+            else {
                 return true;
             };
             let has_new_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
-            // A name may be repeated on every delta, so only finished arguments show that another call begins.
-            let begins_again = arguments.is_object() || arguments.text().trim_start().starts_with('{');
-            !(has_new_id || call.name != name || (begins_again && id.is_empty() && is_json(&call.arguments)))
+            // A name may be repeated on every delta, so only finished arguments show that another
+            // call begins.
+            let begins_again =
+                arguments.is_object() || arguments.text().trim_start().starts_with('{');
+            !(has_new_id
+                || call.name != name
+                || (begins_again && id.is_empty() && is_json(&call.arguments)))
         };
         let part = known.filter(continues).unwrap_or_else(|| draft.open_call(id, name));
         draft.identify(part, id, name);
@@ -140,8 +164,10 @@ impl Chat {
 
     /// Text details arrive in pieces, and are signed as a whole.
     fn detail(&mut self, detail: &Value) {
-        let field = ["text", "summary"].into_iter().find(|field| detail["type"].text().ends_with(field));
-        let is_same = |last: &&mut Value| last["type"] == detail["type"] && last["index"] == detail["index"];
+        let field =
+            ["text", "summary"].into_iter().find(|field| detail["type"].text().ends_with(field));
+        let is_same =
+            |last: &&mut Value| last["type"] == detail["type"] && last["index"] == detail["index"];
         let Some((field, last)) = field.zip(self.details.last_mut().filter(is_same)) else {
             return self.details.push(detail.clone());
         };
@@ -161,7 +187,8 @@ fn is_json(text: &str) -> bool {
 
 fn usage(usage: &Value) -> Option<Usage> {
     let details = &usage["prompt_tokens_details"];
-    let cached = [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
+    let cached =
+        [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["cached_tokens"]];
     Some(Usage {
         input_tokens: usage["prompt_tokens"].as_u64().filter(|&tokens| tokens > 0)?,
         cache_read_tokens: cached.into_iter().map(Lenient::count).max().unwrap_or(0),

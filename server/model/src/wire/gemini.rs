@@ -50,7 +50,9 @@ fn contents<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
     let mut contents = Vec::new();
     for turn in &prompt.turns {
         match turn {
-            Turn::User(pieces) => contents.push(("user", pieces.0.iter().copied().map(piece).collect())),
+            Turn::User(pieces) => {
+                contents.push(("user", pieces.0.iter().copied().map(piece).collect()))
+            }
             Turn::Assistant(said) => {
                 contents.push(("model", reply_parts(said)));
                 let responses = said.exchanges().map(|exchange| {
@@ -60,7 +62,11 @@ fn contents<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
                     object! {"functionResponse": answer}
                 });
                 contents.push(("user", responses.collect()));
-                let images: Vec<_> = said.exchanges().flat_map(|call| call.result.images()).map(Piece::Image).collect();
+                let images: Vec<_> = said
+                    .exchanges()
+                    .flat_map(|call| call.result.images())
+                    .map(Piece::Image)
+                    .collect();
                 let caption = (!images.is_empty()).then_some(Piece::Text(TOOL_IMAGES));
                 contents.push(("user", caption.into_iter().chain(images).map(piece).collect()));
             }
@@ -73,7 +79,9 @@ fn contents<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
 fn piece(piece: Piece<'_>) -> Json<'_> {
     match piece {
         Piece::Text(text) => object! {"text": text},
-        Piece::Image(image) => object! {"inlineData": object! {"mimeType": image.media_type, "data": image.data}},
+        Piece::Image(image) => {
+            object! {"inlineData": object! {"mimeType": image.media_type, "data": image.data}}
+        }
     }
 }
 
@@ -100,7 +108,8 @@ impl Decoder for Gemini {
         let candidate = &event["candidates"][0];
         let parts = candidate["content"]["parts"].items();
         for part in parts {
-            let index = if let Some(call) = part.get("functionCall").filter(|call| call.is_object()) {
+            let index = if let Some(call) = part.get("functionCall").filter(|call| call.is_object())
+            {
                 let index = draft.open_call(call["id"].text(), call["name"].text());
                 draft.append_arguments(index, &call["args"]);
                 // Only an id that the server gave goes back to it.
@@ -128,13 +137,14 @@ impl Decoder for Gemini {
                 draft.continuation = candidate["continuationToken"].as_str().map(str::to_owned);
                 Stop::TokenLimit
             }
-            "SAFETY" | "RECITATION" | "PROHIBITED_CONTENT" | "BLOCKLIST" | "SPII" | "IMAGE_SAFETY" => {
-                Stop::Refused(format!("the provider's content filter: {reason}"))
-            }
+            "SAFETY" | "RECITATION" | "PROHIBITED_CONTENT" | "BLOCKLIST" | "SPII"
+            | "IMAGE_SAFETY" => Stop::Refused(format!("the provider's content filter: {reason}")),
             "MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL" | "MALFORMED_RESPONSE" => {
                 return Err(Fault::new(Cause::Server, format!("the reply ended with {reason}")));
             }
-            "MISSING_THOUGHT_SIGNATURE" => return Err(Fault::new(Cause::Rejected, "a thought signature is missing")),
+            "MISSING_THOUGHT_SIGNATURE" => {
+                return Err(Fault::new(Cause::Rejected, "a thought signature is missing"));
+            }
             _ => Stop::Other(tidy(reason)),
         };
         draft.stage = if parts.is_empty() { Stage::Whole } else { Stage::MayBeWhole };

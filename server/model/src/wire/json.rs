@@ -42,14 +42,17 @@ impl Serialize for Json<'_> {
         match self {
             Json::Absent => serializer.serialize_none(),
             Json::Text(text) => serializer.serialize_str(text),
-            Json::DataUrl(image) => {
-                serializer.collect_str(&format_args!("data:{};base64,{}", image.media_type, image.data))
-            }
+            Json::DataUrl(image) => serializer
+                .collect_str(&format_args!("data:{};base64,{}", image.media_type, image.data)),
             Json::Raw(raw) => raw.serialize(serializer),
             Json::Value(value) => value.serialize(serializer),
             Json::List(items) => serializer.collect_seq(items),
-            Json::Object(fields) => serializer
-                .collect_map(fields.iter().filter(|(_, value)| !value.is_absent()).map(|(key, value)| (key, value))),
+            Json::Object(fields) => serializer.collect_map(
+                fields
+                    .iter()
+                    .filter(|(_, value)| !value.is_absent())
+                    .map(|(key, value)| (key, value)),
+            ),
         }
     }
 }

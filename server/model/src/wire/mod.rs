@@ -1,4 +1,5 @@
-//! One module for each wire format. Each writes a request's body and decodes the events of its reply.
+//! One module for each wire format. Each writes a request's body and decodes the events of its
+//! reply.
 
 mod anthropic;
 mod chat;
@@ -20,7 +21,8 @@ use crate::history::Turn;
 use crate::provider::{Dialect, Format, Provider};
 use crate::{Effort, ErrorKind, ModelError, ModelInfo, Request, Settings, schema};
 
-/// The base64 of `skip_thought_signature_validator`: Gemini takes it for a call that it has not signed.
+/// The base64 of `skip_thought_signature_validator`: Gemini takes it for a call that it has not
+/// signed.
 const GEMINI_PLACEHOLDER_SIGNATURE: &str = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I=";
 const TOOL_IMAGES: &str = "The images from those tool results:";
 
@@ -63,11 +65,14 @@ pub(crate) fn encode(provider: &Provider, prompt: &Prompt<'_>) -> Result<Encoded
     };
     let mut fields = Vec::new();
     if let Json::Object(entries) = &mut body {
-        entries.retain(|(name, value)| !value.is_absent() && !prompt.lessons.refused_fields.contains(name));
+        entries.retain(|(name, value)| {
+            !value.is_absent() && !prompt.lessons.refused_fields.contains(name)
+        });
         fields.extend(entries.iter().map(|(name, _)| *name));
     }
-    let body = serde_json::to_vec(&body)
-        .map_err(|error| ModelError::new(ErrorKind::Other, format!("The request could not be written: {error}.")))?;
+    let body = serde_json::to_vec(&body).map_err(|error| {
+        ModelError::new(ErrorKind::Other, format!("The request could not be written: {error}."))
+    })?;
     Ok(Encoded { url, body, fields })
 }
 

@@ -32,17 +32,18 @@ pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
 }
 
 fn messages<'a>(prompt: &'a Prompt<'a>) -> Vec<Json<'a>> {
-    let images = |pieces: &Pieces<'a>| pieces.images().map(|image| image.data.into()).collect::<Json>();
+    let images =
+        |pieces: &Pieces<'a>| pieces.images().map(|image| image.data.into()).collect::<Json>();
     let mut messages = Vec::new();
     messages.extend(prompt.system().map(|system| object! {"role": "system", "content": system}));
     for turn in &prompt.turns {
         match turn {
-            Turn::User(pieces) => {
-                messages.push(object! {"role": "user", "content": pieces.text(), "images": images(pieces)})
-            }
+            Turn::User(pieces) => messages
+                .push(object! {"role": "user", "content": pieces.text(), "images": images(pieces)}),
             Turn::Assistant(said) => {
                 let calls = said.exchanges().zip(0u64..).map(|(call, index)| {
-                    let function = object! {"index": index, "name": &*call.name, "arguments": call.arguments};
+                    let function =
+                        object! {"index": index, "name": &*call.name, "arguments": call.arguments};
                     object! {"id": &*call.id, "function": function}
                 });
                 messages.push(object! {
@@ -90,7 +91,11 @@ impl Decoder for Ollama {
             };
             let output_tokens = event["eval_count"].count();
             let input_tokens = event["prompt_eval_count"].as_u64();
-            draft.usage = input_tokens.map(|input_tokens| Usage { input_tokens, output_tokens, ..Usage::default() });
+            draft.usage = input_tokens.map(|input_tokens| Usage {
+                input_tokens,
+                output_tokens,
+                ..Usage::default()
+            });
             draft.stage = Stage::Ended;
         }
         Ok(())

@@ -28,7 +28,9 @@ pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
     });
     let reasoning = match prompt.thinking_switch() {
         Some(false) => Some(object! {"effort": "none"}),
-        _ => prompt.shows_reasoning().then(|| object! {"effort": prompt.effort(), "summary": "auto"}),
+        _ => {
+            prompt.shows_reasoning().then(|| object! {"effort": prompt.effort(), "summary": "auto"})
+        }
     };
     object! {
         "model": &prompt.info.id,
@@ -64,8 +66,11 @@ fn input<'a>(prompt: &'a Prompt<'a>) -> Vec<Json<'a>> {
             Saying::Call(ref exchange) => Some(call(exchange)),
         }));
         input.extend(said.exchanges().map(|exchange| {
-            let kind =
-                if exchange.opaque["custom"] == true { "custom_tool_call_output" } else { "function_call_output" };
+            let kind = if exchange.opaque["custom"] == true {
+                "custom_tool_call_output"
+            } else {
+                "function_call_output"
+            };
             let result = &exchange.result;
             let output = if result.has_images() { parts(result) } else { result.text().into() };
             object! {"type": kind, "call_id": &*exchange.id, "output": output}
@@ -79,14 +84,18 @@ fn call<'a>(exchange: &'a Exchange<'a>) -> Json<'a> {
     if exchange.opaque["custom"] != true {
         return object! {"type": "function_call", "call_id": id, "name": name, "arguments": arguments};
     }
-    let input = Value::from(serde_json::from_str::<Value>(arguments).unwrap_or_default()[PATCH_ARGUMENT].text());
+    let input = Value::from(
+        serde_json::from_str::<Value>(arguments).unwrap_or_default()[PATCH_ARGUMENT].text(),
+    );
     object! {"type": "custom_tool_call", "call_id": id, "name": name, "input": input}
 }
 
 fn parts<'a>(pieces: &Pieces<'a>) -> Json<'a> {
     let parts = pieces.0.iter().map(|piece| match *piece {
         Piece::Text(text) => object! {"type": "input_text", "text": text},
-        Piece::Image(image) => object! {"type": "input_image", "image_url": Json::DataUrl(image), "detail": "auto"},
+        Piece::Image(image) => {
+            object! {"type": "input_image", "image_url": Json::DataUrl(image), "detail": "auto"}
+        }
     });
     parts.collect()
 }
@@ -118,7 +127,9 @@ impl Decoder for Responses {
                 draft.stop = Stop::Refused("the model declined".to_owned());
                 self.delta("message", event, draft);
             }
-            "reasoning_summary_text.delta" | "reasoning_text.delta" => self.delta("reasoning", event, draft),
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => {
+                self.delta("reasoning", event, draft)
+            }
             "reasoning_summary_part.added" if event["summary_index"].count() > 0 => {
                 self.delta(
                     "reasoning",
@@ -161,7 +172,9 @@ impl Responses {
     ) -> Option<usize> {
         let (call_id, name) = (item["call_id"].text(), item["name"].text());
         let fits = |part: &usize| match (kind, draft.parts.get(*part)) {
-            ("message", Some(Part::Text { .. })) | ("reasoning", Some(Part::Reasoning { .. })) => true,
+            ("message", Some(Part::Text { .. })) | ("reasoning", Some(Part::Reasoning { .. })) => {
+                true
+            }
             ("function_call" | "custom_tool_call", Some(Part::Call { call, .. })) => {
                 call_id.is_empty() || call.id.is_empty() || call.id == call_id
             }
@@ -172,7 +185,8 @@ impl Responses {
         let with_id = self.by_id.get(id.text()).copied();
         // Ids and indexes can each be missing or repeated.
         let candidates = [
-            at_index.filter(|_| with_id.is_none_or(|part| Some(part) == at_index || self.shares_ids)),
+            at_index
+                .filter(|_| with_id.is_none_or(|part| Some(part) == at_index || self.shares_ids)),
             with_id,
             self.by_id.get(call_id).copied().filter(|_| index.is_none() || at_index.is_some()),
             draft.parts.len().checked_sub(1).filter(|_| is_unnamed),
@@ -188,13 +202,20 @@ impl Responses {
         if kind == "custom_tool_call" {
             draft.keep(part, "custom", true.into());
         }
-        self.by_id.extend([id.text(), call_id].into_iter().filter(|id| !id.is_empty()).map(|id| (id.to_owned(), part)));
+        self.by_id.extend(
+            [id.text(), call_id]
+                .into_iter()
+                .filter(|id| !id.is_empty())
+                .map(|id| (id.to_owned(), part)),
+        );
         self.by_index.extend(index.map(|index| (index, part)));
         Some(part)
     }
 
     fn delta(&mut self, kind: &str, event: &Value, draft: &mut Draft<'_>) {
-        if let Some(part) = self.part(kind, &event["item_id"], event["output_index"].as_u64(), &Value::Null, draft) {
+        if let Some(part) =
+            self.part(kind, &event["item_id"], event["output_index"].as_u64(), &Value::Null, draft)
+        {
             draft.append(part, event["delta"].text());
         }
     }
@@ -203,7 +224,9 @@ impl Responses {
     fn whole_item(&mut self, item: &Value, index: Option<u64>, draft: &mut Draft<'_>) {
         let kind = item["type"].text();
         let Some(part) = self.part(kind, &item["id"], index, item, draft) else { return };
-        let texts = |list: &Value| -> String { list.items().iter().map(|part| part["text"].text()).collect() };
+        let texts = |list: &Value| -> String {
+            list.items().iter().map(|part| part["text"].text()).collect()
+        };
         let whole = match (kind, &item["arguments"]) {
             ("message", _) => texts(&item["content"]),
             ("reasoning", _) => texts(&item["summary"]) + &texts(&item["content"]),
@@ -230,12 +253,17 @@ impl Responses {
 
     fn end(&mut self, kind: &str, response: &Value, draft: &mut Draft<'_>) -> Result<(), Fault> {
         if kind == "response.failed" || response["status"] == "failed" {
-            return Err(Fault::of_event(&json!({"error": response["error"], "message": "the response failed"})));
+            return Err(Fault::of_event(
+                &json!({"error": response["error"], "message": "the response failed"}),
+            ));
         }
         let had_parts = !draft.parts.is_empty();
         for (index, item) in (0..).zip(response["output"].items()) {
-            // Some servers name an item differently here, so only a call's id can show that it is new.
-            let is_new_call = item["call_id"].as_str().is_some_and(|id| !id.is_empty() && !self.by_id.contains_key(id));
+            // Some servers name an item differently here, so only a call's id can show that it is
+            // new.
+            let is_new_call = item["call_id"]
+                .as_str()
+                .is_some_and(|id| !id.is_empty() && !self.by_id.contains_key(id));
             if !had_parts || is_new_call || self.by_id.contains_key(item["id"].text()) {
                 self.whole_item(item, Some(index), draft);
             }

@@ -38,7 +38,10 @@ impl ThinkTags {
         }
         if self.place == Place::Inside {
             let Some((inside, after)) = self.held.split_once(CLOSE) else {
-                let unsure = (1..CLOSE.len()).rev().find(|&length| self.held.ends_with(&CLOSE[..length])).unwrap_or(0);
+                let unsure = (1..CLOSE.len())
+                    .rev()
+                    .find(|&length| self.held.ends_with(&CLOSE[..length]))
+                    .unwrap_or(0);
                 let rest = self.held.split_off(self.held.len() - unsure);
                 draft.reasoning(&std::mem::replace(&mut self.held, rest));
                 return;

@@ -14,7 +14,9 @@ impl Chat {
         let questions = self.conversation.questions();
         for slot in [&mut self.dialog, &mut self.next_dialog] {
             slot.take_if(|dialog| match &dialog.topic {
-                Topic::Question { question, .. } => !questions.iter().any(|open| open.id == question.id),
+                Topic::Question { question, .. } => {
+                    !questions.iter().any(|open| open.id == question.id)
+                }
                 _ => false,
             });
         }
@@ -22,12 +24,14 @@ impl Chat {
             return Ok(());
         }
         self.next_dialog = self.review_dialog().await.inspect_err(|_| self.reviewing = None)?;
-        if let Some(question) = questions.into_iter().next().filter(|_| self.next_dialog.is_none()) {
+        if let Some(question) = questions.into_iter().next().filter(|_| self.next_dialog.is_none())
+        {
             let mut edits = Vec::new();
             if question.kind == QuestionKind::ApprovalWithEdits {
                 edits = self.pending_edits().await.inspect_err(|_| self.conversation.cancel())?;
             }
-            self.next_dialog = Some(Dialog::of_question(question, None, edits, self.transcript.width));
+            self.next_dialog =
+                Some(Dialog::of_question(question, None, edits, self.transcript.width));
         }
         Ok(())
     }
@@ -35,14 +39,19 @@ impl Chat {
     pub(super) fn trust_dialog(&self) -> Option<Dialog> {
         self.engine.config.trust().ignored.first()?;
         let width = self.transcript.width;
-        let mut body =
-            paragraph("This workspace has settings that run programs or widen what Pinion may do:", PLAIN, width);
+        let mut body = paragraph(
+            "This workspace has settings that run programs or widen what Pinion may do:",
+            PLAIN,
+            width,
+        );
         for (key, mut value) in self.engine.config.guarded() {
             redact(&mut value);
             body.extend(hanging(&line("  ", PLAIN), &format!("{key}: {value}"), YELLOW, width));
         }
-        let choices =
-            vec![choice("y", "trust", "Trust them until they change"), choice("n", "no", "Go on without them")];
+        let choices = vec![
+            choice("y", "trust", "Trust them until they change"),
+            choice("n", "no", "Go on without them"),
+        ];
         Some(Dialog::new(Topic::Trust, "Trust this workspace?", body, choices))
     }
 
@@ -51,9 +60,16 @@ impl Chat {
             Answer::Choice(choice) => &choice.label,
             Answer::Text(text) => text,
         };
-        self.transcript.finished.extend(hanging(&line("  → ", ACCENT), said, DIM, self.transcript.width));
+        self.transcript.finished.extend(hanging(
+            &line("  → ", ACCENT),
+            said,
+            DIM,
+            self.transcript.width,
+        ));
         match (topic, answer) {
-            (Topic::Question { question, edited }, answer) => self.answer_question(*question, edited, answer),
+            (Topic::Question { question, edited }, answer) => {
+                self.answer_question(*question, edited, answer)
+            }
             (Topic::Edit { file, hunk }, answer) => self.decide(file, hunk, answer).await,
             (Topic::Resume, Answer::Choice(choice)) => self.resume(&choice.id).await,
             (Topic::Trust, Answer::Choice(choice)) if choice.id == "trust" => self.engine.trust(),
@@ -72,18 +88,31 @@ impl Chat {
         Ok(())
     }
 
-    fn answer_question(&mut self, question: Question, edited: Option<String>, answer: Answer) -> Result<()> {
+    fn answer_question(
+        &mut self,
+        question: Question,
+        edited: Option<String>,
+        answer: Answer,
+    ) -> Result<()> {
         match answer {
             Answer::Text(text) => self.conversation.answer(question.id, None, Some(text))?,
-            Answer::Choice(choice) if choice.id == BY_HUNK => self.reviewing = Some(ReviewKind::Pending),
+            Answer::Choice(choice) if choice.id == BY_HUNK => {
+                self.reviewing = Some(ReviewKind::Pending)
+            }
             Answer::Choice(choice) if choice.id == EDIT_PLAN => {
                 let plan = edited.as_deref().unwrap_or(&question.subject);
-                let saved = self.edit_elsewhere(plan).inspect_err(|error| self.transcript.complain(error)).ok();
+                let saved = self
+                    .edit_elsewhere(plan)
+                    .inspect_err(|error| self.transcript.complain(error))
+                    .ok();
                 let width = self.transcript.width;
                 let body = markdown::render(saved.as_deref().unwrap_or_default(), width);
-                self.next_dialog = Some(Dialog::of_question(question, saved.or(edited), body, width));
+                self.next_dialog =
+                    Some(Dialog::of_question(question, saved.or(edited), body, width));
             }
-            Answer::Choice(choice) => self.conversation.answer(question.id, Some(&choice.id), edited)?,
+            Answer::Choice(choice) => {
+                self.conversation.answer(question.id, Some(&choice.id), edited)?
+            }
         }
         Ok(())
     }

@@ -42,7 +42,8 @@ pub fn own() -> impl Iterator<Item = Completion> {
 
 impl Chat {
     pub(super) async fn send(&mut self, text: String) -> Result<()> {
-        let (name, argument) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
+        let (name, argument) =
+            text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
         let is_own = own().any(|command| command.text == name);
         if is_own {
             // The user asked for what comes next, so it need not wait for a pause in their typing.
@@ -55,25 +56,40 @@ impl Chat {
         match name {
             "/quit" | "/exit" => self.exit = Some(Exit::Done),
             "/help" => self.help(),
-            "/new" | "/resume" | "/retry" if is_busy => return Err(Error::usage("A turn is running. Esc stops it.")),
+            "/new" | "/resume" | "/retry" if is_busy => {
+                return Err(Error::usage("A turn is running. Esc stops it."));
+            }
             "/new" => {
                 self.switch_to(self.engine.begin_conversation())?;
                 self.transcript.say("This is a new conversation.", DIM);
             }
             "/resume" => self.offer_conversations(argument.trim()).await?,
-            "/retry" => drop(self.engine.start_turn(&self.conversation, Input::Resume, self.turn_options())?),
+            "/retry" => drop(self.engine.start_turn(
+                &self.conversation,
+                Input::Resume,
+                self.turn_options(),
+            )?),
             "/review" => {
-                let review = self.conversation.review().ok_or_else(|| Error::usage("There are no edits to review."))?;
+                let review = self
+                    .conversation
+                    .review()
+                    .ok_or_else(|| Error::usage("There are no edits to review."))?;
                 self.reviewing = Some(review.kind);
             }
             _ => {
-                let prompt = PromptParams { conversation: self.conversation.id().into(), text, ..Default::default() };
+                let prompt = PromptParams {
+                    conversation: self.conversation.id().into(),
+                    text,
+                    ..Default::default()
+                };
                 if !prompt.text.trim_start().starts_with('/') {
                     return self.engine.prompt_with(prompt, self.turn_options()).await;
                 }
                 // A command may wait on the network or the disk, and Ctrl+C must still be heard.
                 let (engine, options) = (self.engine.clone(), self.turn_options());
-                self.errands.spawn(async move { Errand::Command(engine.prompt_with(prompt, options).await) });
+                self.errands.spawn(async move {
+                    Errand::Command(engine.prompt_with(prompt, options).await)
+                });
             }
         }
         Ok(())
@@ -85,14 +101,22 @@ impl Chat {
     }
 
     fn help(&mut self) {
-        let commands =
-            self.engine.slash_commands().chain(own()).map(|command| (command.text, command.detail)).collect();
+        let commands = self
+            .engine
+            .slash_commands()
+            .chain(own())
+            .map(|command| (command.text, command.detail))
+            .collect();
         let keys = KEYS.iter().map(|(key, detail)| (key.to_string(), detail.to_string())).collect();
         let tables: [Vec<(String, String)>; 2] = [commands, keys];
         for table in tables {
             let width = self.transcript.width;
-            let rows = table.iter().map(|(name, detail)| (line(name, ACCENT).pad(9).and("  ", PLAIN), detail));
-            self.transcript.print(rows.flat_map(|(name, detail)| hanging(&name, detail, PLAIN, width)).collect());
+            let rows = table
+                .iter()
+                .map(|(name, detail)| (line(name, ACCENT).pad(9).and("  ", PLAIN), detail));
+            self.transcript.print(
+                rows.flat_map(|(name, detail)| hanging(&name, detail, PLAIN, width)).collect(),
+            );
         }
     }
 
@@ -111,7 +135,8 @@ impl Chat {
         if choices.is_empty() {
             return Err(Error::usage("No other conversation was found in this workspace."));
         }
-        self.next_dialog = Some(Dialog::new(Topic::Resume, "Go on with which conversation?", Vec::new(), choices));
+        self.next_dialog =
+            Some(Dialog::new(Topic::Resume, "Go on with which conversation?", Vec::new(), choices));
         Ok(())
     }
 
@@ -132,6 +157,7 @@ impl Chat {
         let (snapshot, events) = self.conversation.watch();
         self.transcript.replay(&snapshot);
         self.events = events;
-        self.reviewing = snapshot.review.map(|review| review.kind).filter(|kind| *kind == ReviewKind::Pending);
+        self.reviewing =
+            snapshot.review.map(|review| review.kind).filter(|kind| *kind == ReviewKind::Pending);
     }
 }

@@ -55,10 +55,22 @@ pub fn choice(key: impl ToString, id: &str, label: &str) -> Choice {
 
 impl Dialog {
     pub fn new(topic: Topic, title: &str, body: Vec<Line>, choices: Vec<Choice>) -> Dialog {
-        Dialog { topic, body, input: Input::default(), title: title.into(), choices, selected: None }
+        Dialog {
+            topic,
+            body,
+            input: Input::default(),
+            title: title.into(),
+            choices,
+            selected: None,
+        }
     }
 
-    pub fn of_question(question: Question, edited: Option<String>, mut body: Vec<Line>, width: usize) -> Dialog {
+    pub fn of_question(
+        question: Question,
+        edited: Option<String>,
+        mut body: Vec<Line>,
+        width: usize,
+    ) -> Dialog {
         let offered = question.choices.iter().zip(1..).map(|(offered, number)| {
             let key = match offered.id.as_str() {
                 "once" | "run" | "continue" => "y".into(),
@@ -70,19 +82,26 @@ impl Dialog {
                 "runEdits" => "w".into(),
                 _ => format!("{number}"),
             };
-            Choice { detail: offered.detail.clone().unwrap_or_default(), ..choice(key, &offered.id, &offered.label) }
+            Choice {
+                detail: offered.detail.clone().unwrap_or_default(),
+                ..choice(key, &offered.id, &offered.label)
+            }
         });
         let mut choices: Vec<Choice> = offered.collect();
         match question.kind {
             QuestionKind::Plan => choices.push(choice("e", EDIT_PLAN, "Edit the plan")),
-            QuestionKind::ApprovalWithEdits => choices.push(choice("r", BY_HUNK, "Review the edits by hunk first")),
+            QuestionKind::ApprovalWithEdits => {
+                choices.push(choice("r", BY_HUNK, "Review the edits by hunk first"))
+            }
             _ => {}
         }
         // The plan is the reply above.
         if question.kind != QuestionKind::Plan {
             let margin = line("  ", PLAIN);
             let subject = question.subject.lines().map(|part| line(part, BOLD | YELLOW));
-            body.extend(subject.flat_map(|part| part.wrap(&margin, &margin, width, Break::Anywhere)));
+            body.extend(
+                subject.flat_map(|part| part.wrap(&margin, &margin, width, Break::Anywhere)),
+            );
             body.extend(hanging(&margin, &question.reason, DIM, width));
         }
         let title = question.title.clone();
@@ -100,7 +119,9 @@ impl Dialog {
         match self.highlighted().and_then(|index| self.choices.get(index)) {
             Some(choice) => Some(Answer::Choice(choice.clone())),
             // One character is a slip of the finger, unless the question is an open one.
-            None if text.chars().count() > usize::from(!self.choices.is_empty()) && self.text_hint().is_some() => {
+            None if text.chars().count() > usize::from(!self.choices.is_empty())
+                && self.text_hint().is_some() =>
+            {
                 Some(Answer::Text(text.into()))
             }
             None => None,
@@ -130,7 +151,8 @@ impl Dialog {
         }
     }
 
-    /// In a low window only the highlighted choice has its detail, so that the question stays in view.
+    /// In a low window only the highlighted choice has its detail, so that the question stays in
+    /// view.
     fn rows(&self, width: usize, is_low: bool) -> Vec<Line> {
         let mut rows = hanging(&line("? ", BOLD | YELLOW), &self.title, BOLD, width);
         for (index, choice) in self.choices.iter().enumerate() {

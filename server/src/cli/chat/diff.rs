@@ -6,7 +6,8 @@ use crate::wording::counted;
 
 /// The hunks, cut after `most` of their lines.
 pub fn render(hunks: &[Vec<Row>], most: usize, width: usize) -> Vec<Line> {
-    let digits = hunks.iter().flatten().map(|row| row.number).max().unwrap_or(0).to_string().len() + 2;
+    let digits =
+        hunks.iter().flatten().map(|row| row.number).max().unwrap_or(0).to_string().len() + 2;
     let (mut lines, mut left) = (Vec::new(), most);
     for rows in hunks {
         if !lines.is_empty() && left > 0 {
@@ -33,5 +34,6 @@ pub fn render(hunks: &[Vec<Row>], most: usize, width: usize) -> Vec<Line> {
 
 pub fn tally<'a>(rows: impl Iterator<Item = &'a Row> + Clone) -> Line {
     let count = |mark| rows.clone().filter(|row| row.mark == mark).count();
-    line(&format!(" +{}", count(Mark::Added)), GREEN).and(&format!(" -{}", count(Mark::Removed)), RED)
+    line(&format!(" +{}", count(Mark::Added)), GREEN)
+        .and(&format!(" -{}", count(Mark::Removed)), RED)
 }

@@ -20,13 +20,25 @@ impl Chat {
         } else {
             live.rows.extend(self.progress());
             if self.only_turn.is_none() {
-                live.rows.extend(self.queued.iter().map(|message| line("  queued: ", DIM).and(&message.text, DIM)));
+                live.rows.extend(
+                    self.queued
+                        .iter()
+                        .map(|message| line("  queued: ", DIM).and(&message.text, DIM)),
+                );
                 let rule = line(&"─".repeat(width), DIM);
                 live.rows.push(rule.clone());
-                let hint = if self.transcript.status.busy { "Type to steer" } else { "Ask, or say what to change" };
+                let hint = if self.transcript.status.busy {
+                    "Type to steer"
+                } else {
+                    "Ask, or say what to change"
+                };
                 self.input.draw(&mut live, hint, width);
                 live.rows.push(rule);
-                live.rows.extend(if self.menu.is_open() { self.menu.rows() } else { vec![self.footer()] });
+                live.rows.extend(if self.menu.is_open() {
+                    self.menu.rows()
+                } else {
+                    vec![self.footer()]
+                });
             }
         }
         self.screen.draw(std::mem::take(&mut self.transcript.finished), live);
@@ -40,9 +52,16 @@ impl Chat {
             Some(activity) => activity,
             None => "Working",
         };
-        let background = if self.transcript.is_running_a_command() { " · Ctrl+B backgrounds" } else { "" };
-        let text = line(doing, PLAIN).and(&format!(" {}s · Esc stops{background}", elapsed.as_secs()), DIM);
-        text.wrap(&line(spinner, ACCENT).and(" ", PLAIN), &line("  ", PLAIN), self.transcript.width, Break::Words)
+        let background =
+            if self.transcript.is_running_a_command() { " · Ctrl+B backgrounds" } else { "" };
+        let text = line(doing, PLAIN)
+            .and(&format!(" {}s · Esc stops{background}", elapsed.as_secs()), DIM);
+        text.wrap(
+            &line(spinner, ACCENT).and(" ", PLAIN),
+            &line("  ", PLAIN),
+            self.transcript.width,
+            Break::Words,
+        )
     }
 
     /// The most important comes first, since a narrow window cuts the end off.
@@ -63,12 +82,16 @@ impl Chat {
                 .and(" · ", DIM)
                 .and(&format!("{} {state}: /review", counted(review.files.len(), "file")), YELLOW);
         }
-        let context = (u64::from(status.context_tokens) * 100).checked_div(status.context_limit.into());
+        let context =
+            (u64::from(status.context_tokens) * 100).checked_div(status.context_limit.into());
         let facts = [
             status.model.clone().or(self.default_model.clone()),
             context.map(|percent| format!("{percent}% of context")),
             status.usage.cost_usd.filter(|cost| *cost > 0.0).map(|cost| format!("${cost:.2}")),
         ];
-        facts.into_iter().flatten().fold(footer, |footer, fact| footer.and(&format!(" · {fact}"), DIM))
+        facts
+            .into_iter()
+            .flatten()
+            .fold(footer, |footer, fact| footer.and(&format!(" · {fact}"), DIM))
     }
 }

@@ -36,13 +36,16 @@ impl History {
             return Ok(());
         }
         append(&mut self.entries, text);
-        let Some(path) = self.path.as_ref().filter(|_| text.len() <= MAX_STORED_BYTES) else { return Ok(()) };
+        let Some(path) = self.path.as_ref().filter(|_| text.len() <= MAX_STORED_BYTES) else {
+            return Ok(());
+        };
         state_file::update(path, |stored: &mut Stored| append(&mut stored.prompts, text))
             .inspect_err(|_| self.path = None)
     }
 
     pub fn earlier(&mut self, typed: &str) -> Option<String> {
-        let index = self.place.as_ref().map_or(self.entries.len(), |place| place.0).checked_sub(1)?;
+        let index =
+            self.place.as_ref().map_or(self.entries.len(), |place| place.0).checked_sub(1)?;
         self.place.get_or_insert_with(|| (index, typed.into())).0 = index;
         self.entries.get(index).cloned()
     }
@@ -67,7 +70,8 @@ mod tests {
 
     #[test]
     fn version_1_opens_and_browsing_gives_the_draft_back() {
-        let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/formats/prompts-v1.json");
+        let fixture =
+            concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/formats/prompts-v1.json");
         let mut history = History::load(fixture.into()).unwrap();
         assert_eq!(history.earlier("draft").unwrap(), "two\nlines");
         assert_eq!(history.earlier("two\nlines").unwrap(), "first");

@@ -1,4 +1,5 @@
-//! The text being typed. Reedline's buffer holds it; its read loop would own the screen while a reply streams.
+//! The text being typed. Reedline's buffer holds it; its read loop would own the screen while a
+//! reply streams.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use pinion_agent::{Error, Result};
@@ -45,7 +46,9 @@ impl Input {
 
     pub fn paste(&mut self, text: &str) -> Result<()> {
         if self.text().len() + text.len() > MAX_BYTES {
-            return Err(Error::usage("A message can hold 1 MB. Save the text in a file, and mention that with @."));
+            return Err(Error::usage(
+                "A message can hold 1 MB. Save the text in a file, and mention that with @.",
+            ));
         }
         self.buffer.insert_str(&harmless(&lines::with_lf(text).replace('\r', "\n")));
         Ok(())
@@ -70,24 +73,44 @@ impl Input {
         };
         let (cursor, line_start) = (self.buffer.insertion_point(), self.buffer.line_start_index());
         match (key.code, control, alt) {
-            (KeyCode::Enter, ..) if alt || has(KeyModifiers::SHIFT) => self.buffer.insert_char('\n'),
-            (KeyCode::Enter, ..) if self.before_cursor().ends_with('\\') => self.replace("\\", "\n"),
+            (KeyCode::Enter, ..) if alt || has(KeyModifiers::SHIFT) => {
+                self.buffer.insert_char('\n')
+            }
+            (KeyCode::Enter, ..) if self.before_cursor().ends_with('\\') => {
+                self.replace("\\", "\n")
+            }
             (KeyCode::Char(character), false, false) => self.buffer.insert_char(character),
-            (KeyCode::Backspace, _, true) | (KeyCode::Char('w'), true, _) => self.cut(self.word_left(), cursor),
+            (KeyCode::Backspace, _, true) | (KeyCode::Char('w'), true, _) => {
+                self.cut(self.word_left(), cursor)
+            }
             (KeyCode::Char('d'), _, true) => self.cut(cursor, self.word_right()),
             (KeyCode::Char('u'), true, _) => self.cut(line_start, cursor),
             (KeyCode::Char('k'), true, _) => self.cut(cursor, self.buffer.find_current_line_end()),
             (KeyCode::Char('y'), true, _) => self.buffer.insert_str(&self.cut),
-            (KeyCode::Backspace, ..) | (KeyCode::Char('h'), true, _) => self.buffer.delete_left_grapheme(),
-            (KeyCode::Delete, ..) | (KeyCode::Char('d'), true, _) => self.buffer.delete_right_grapheme(),
+            (KeyCode::Backspace, ..) | (KeyCode::Char('h'), true, _) => {
+                self.buffer.delete_left_grapheme()
+            }
+            (KeyCode::Delete, ..) | (KeyCode::Char('d'), true, _) => {
+                self.buffer.delete_right_grapheme()
+            }
             (KeyCode::Left, false, false) => self.buffer.move_left(),
-            (KeyCode::Right, false, false) | (KeyCode::Char('f'), true, _) => self.buffer.move_right(),
-            (KeyCode::Left, ..) | (KeyCode::Char('b'), _, true) => self.buffer.set_insertion_point(self.word_left()),
-            (KeyCode::Right, ..) | (KeyCode::Char('f'), _, true) => self.buffer.set_insertion_point(self.word_right()),
+            (KeyCode::Right, false, false) | (KeyCode::Char('f'), true, _) => {
+                self.buffer.move_right()
+            }
+            (KeyCode::Left, ..) | (KeyCode::Char('b'), _, true) => {
+                self.buffer.set_insertion_point(self.word_left())
+            }
+            (KeyCode::Right, ..) | (KeyCode::Char('f'), _, true) => {
+                self.buffer.set_insertion_point(self.word_right())
+            }
             (KeyCode::Home, ..) | (KeyCode::Char('a'), true, _) => self.buffer.move_to_line_start(),
             (KeyCode::End, ..) | (KeyCode::Char('e'), true, _) => self.buffer.move_to_line_end(),
-            (KeyCode::Up, ..) if !self.buffer.is_cursor_at_first_line() => self.buffer.move_line_up(),
-            (KeyCode::Down, ..) if !self.buffer.is_cursor_at_last_line() => self.buffer.move_line_down(),
+            (KeyCode::Up, ..) if !self.buffer.is_cursor_at_first_line() => {
+                self.buffer.move_line_up()
+            }
+            (KeyCode::Down, ..) if !self.buffer.is_cursor_at_last_line() => {
+                self.buffer.move_line_down()
+            }
             _ => return false,
         }
         true
@@ -105,7 +128,8 @@ impl Input {
 
     fn word_right(&self) -> usize {
         let after = &self.text()[self.before_cursor().len()..];
-        self.text().len() - after.trim_start().trim_start_matches(|it: char| !it.is_whitespace()).len()
+        self.text().len()
+            - after.trim_start().trim_start_matches(|it: char| !it.is_whitespace()).len()
     }
 
     /// Adds the rows around the cursor.

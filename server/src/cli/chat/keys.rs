@@ -14,8 +14,13 @@ impl Chat {
         let count = events.len();
         for (index, event) in events.into_iter().enumerate() {
             let outcome = match event {
-                // Windows delivers a paste as keys, so there an Enter with more behind it is a line end.
-                Event::Key(key) if cfg!(windows) && key.code == KeyCode::Enter && index + 1 < count => self.paste("\n"),
+                // Windows delivers a paste as keys, so there an Enter with more behind it is a line
+                // end.
+                Event::Key(key)
+                    if cfg!(windows) && key.code == KeyCode::Enter && index + 1 < count =>
+                {
+                    self.paste("\n")
+                }
                 Event::Key(key) => self.press(key).await,
                 Event::Paste(text) => self.paste(&text),
                 _ => Ok(()),
@@ -128,7 +133,9 @@ impl Chat {
             KeyCode::Esc => self.conversation.cancel(),
             KeyCode::Up | KeyCode::Down => {
                 let recalled = match key.code {
-                    KeyCode::Up => self.take_back_queued().or_else(|| self.history.earlier(self.input.text())),
+                    KeyCode::Up => {
+                        self.take_back_queued().or_else(|| self.history.earlier(self.input.text()))
+                    }
                     _ => self.history.later(),
                 };
                 recalled.inspect(|text| self.input.set(text));

@@ -8,7 +8,10 @@ use super::text::*;
 const MAX_DEPTH: usize = 16;
 
 fn parser(source: &str) -> Parser<'_> {
-    Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
+    Parser::new_ext(
+        source,
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS,
+    )
 }
 
 /// The length of the blocks that more text can no longer change.
@@ -41,7 +44,8 @@ struct Page {
     lines: Vec<Line>,
     line: Line,
     styles: Vec<Style>,
-    /// What each open quote, list item and code block puts before its next line, and before the lines after that.
+    /// What each open quote, list item and code block puts before its next line, and before the
+    /// lines after that.
     margins: Vec<(Line, Line)>,
     /// The next number of each open list, if it is numbered.
     lists: Vec<Option<u64>>,
@@ -57,7 +61,8 @@ impl Page {
         match event {
             Event::Start(tag) => self.open(tag),
             Event::End(tag) => self.close(tag),
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => match &mut self.code {
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => match &mut self.code
+            {
                 Some(code) => code.push_str(&text),
                 None => self.write(&text.replace('\n', " "), PLAIN),
             },
@@ -69,7 +74,9 @@ impl Page {
                 self.write(&"─".repeat(self.width.min(40)), DIM);
                 self.end_block();
             }
-            Event::TaskListMarker(is_done) => self.write(if is_done { "[x] " } else { "[ ] " }, DIM),
+            Event::TaskListMarker(is_done) => {
+                self.write(if is_done { "[x] " } else { "[ ] " }, DIM)
+            }
             _ => {}
         }
     }
@@ -94,7 +101,9 @@ impl Page {
             Tag::List(first) => self.lists.push(first),
             Tag::Item => {
                 let mark = match self.lists.last_mut() {
-                    Some(Some(number)) => format!("{}. ", std::mem::replace(number, number.saturating_add(1))),
+                    Some(Some(number)) => {
+                        format!("{}. ", std::mem::replace(number, number.saturating_add(1)))
+                    }
                     _ => "• ".into(),
                 };
                 self.indent(line(&mark, DIM), line(&mark, PLAIN).blank());
@@ -110,14 +119,18 @@ impl Page {
 
     fn close(&mut self, tag: TagEnd) {
         match tag {
-            TagEnd::Strong | TagEnd::Emphasis | TagEnd::Strikethrough | TagEnd::TableHead => drop(self.styles.pop()),
+            TagEnd::Strong | TagEnd::Emphasis | TagEnd::Strikethrough | TagEnd::TableHead => {
+                drop(self.styles.pop())
+            }
             TagEnd::Heading(_) => {
                 self.styles.pop();
                 self.end_block();
             }
             TagEnd::Link | TagEnd::Image => {
                 self.styles.pop();
-                if let Some((address, _)) = self.links.pop().filter(|(address, text)| address != text) {
+                if let Some((address, _)) =
+                    self.links.pop().filter(|(address, text)| address != text)
+                {
                     self.line.push(&format!(" ({address})"), DIM);
                 }
             }
@@ -152,7 +165,10 @@ impl Page {
         if let Some((_, written)) = self.links.last_mut() {
             written.push_str(text);
         }
-        self.line.push(text, self.styles.iter().rev().take(MAX_DEPTH).fold(style, |all, style| all | style));
+        self.line.push(
+            text,
+            self.styles.iter().rev().take(MAX_DEPTH).fold(style, |all, style| all | style),
+        );
     }
 
     fn indent(&mut self, first: Line, rest: Line) {
@@ -196,15 +212,21 @@ impl Page {
     fn end_table(&mut self) {
         let table = std::mem::take(&mut self.table);
         let Some((head, body)) = table.split_first() else { return };
-        let widest = |column| table.iter().filter_map(|row| row.get(column)).map(Line::width).max().unwrap_or(0);
+        let widest = |column| {
+            table.iter().filter_map(|row| row.get(column)).map(Line::width).max().unwrap_or(0)
+        };
         let widths: Vec<usize> = (0..head.len()).map(widest).collect();
         let across = |cells: &[Line]| {
             let padded = cells.iter().zip(&widths).map(|(cell, width)| cell.clone().pad(*width));
             padded.reduce(|row, cell| row.and("  ", PLAIN).join(&cell)).unwrap_or_default()
         };
         if across(head).width() <= self.width || body.is_empty() {
-            let rule: Vec<Line> = widths.iter().map(|width| line(&"─".repeat(*width), DIM)).collect();
-            [head, &rule].into_iter().chain(body).for_each(|row| self.emit(&across(row), Break::Words));
+            let rule: Vec<Line> =
+                widths.iter().map(|width| line(&"─".repeat(*width), DIM)).collect();
+            [head, &rule]
+                .into_iter()
+                .chain(body)
+                .for_each(|row| self.emit(&across(row), Break::Words));
         } else {
             for row in body {
                 for (heading, cell) in head.iter().zip(row) {
@@ -234,7 +256,10 @@ mod tests {
     fn markdown_wraps_to_the_width() {
         let cases = [
             ("# Title\none **two** three four five", "Title\n\none two three\nfour five\n"),
-            ("9. one two three four\n10. b\n    - c", "9. one two three\n   four\n10. b\n    • c\n"),
+            (
+                "9. one two three four\n10. b\n    - c",
+                "9. one two three\n   four\n10. b\n    • c\n",
+            ),
             ("> one two three four", "│ one two three\n│ four\n"),
             ("```\nlet a = 1234567890;\n\n\tb\n```", "  let a = 123456\n  7890;\n\n      b\n"),
             ("|a|b|\n|-|-|\n|one|2|", "a    b\n───  ─\none  2\n"),
@@ -256,7 +281,8 @@ mod tests {
 
     #[test]
     fn only_finished_blocks_are_settled() {
-        for (settled, rest) in [("", "a\n\nb"), ("a\n\n", "```\nb\n\nc\n"), ("a\n\n", "    b\n"), ("", "- a\n\n- b\n")]
+        for (settled, rest) in
+            [("", "a\n\nb"), ("a\n\n", "```\nb\n\nc\n"), ("a\n\n", "    b\n"), ("", "- a\n\n- b\n")]
         {
             assert_eq!(settled_length(&format!("{settled}{rest}")), settled.len(), "{rest:?}");
         }

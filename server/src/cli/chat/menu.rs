@@ -52,7 +52,9 @@ impl Menu {
         self.search = Some(tokio::spawn(async move {
             let mut offer = engine.complete(&typed).await;
             if typed.starts_with('/') && offer.replaces == typed {
-                offer.items.extend(commands::own().filter(|command| command.text.starts_with(&typed)));
+                offer
+                    .items
+                    .extend(commands::own().filter(|command| command.text.starts_with(&typed)));
             }
             offer
         }));
@@ -78,8 +80,11 @@ impl Menu {
     /// Enter completes a chosen item or half of a command, and else sends the message.
     pub fn takes_enter(&self, input: &Input) -> bool {
         let is_whole = self.offer.items.iter().any(|item| item.text == self.offer.replaces);
-        let is_half_a_command = input.text().starts_with('/') && input.text() == self.offer.replaces && !is_whole;
-        self.is_open() && self.typed == input.before_cursor() && (self.selected.is_some() || is_half_a_command)
+        let is_half_a_command =
+            input.text().starts_with('/') && input.text() == self.offer.replaces && !is_whole;
+        self.is_open()
+            && self.typed == input.before_cursor()
+            && (self.selected.is_some() || is_half_a_command)
     }
 
     pub fn accept(&mut self, input: &mut Input) {
@@ -92,7 +97,13 @@ impl Menu {
 
     pub fn rows(&self) -> Vec<Line> {
         let selected = self.selected.unwrap_or(0);
-        let shown = self.offer.items.iter().enumerate().skip((selected + 1).saturating_sub(MAX_ROWS)).take(MAX_ROWS);
+        let shown = self
+            .offer
+            .items
+            .iter()
+            .enumerate()
+            .skip((selected + 1).saturating_sub(MAX_ROWS))
+            .take(MAX_ROWS);
         let rows = shown.map(|(index, item)| {
             let (mark, style) = if index == selected { ("▸ ", ACCENT) } else { ("  ", PLAIN) };
             line(mark, style).and(&item.text, style).pad(11).and("  ", PLAIN).and(&item.detail, DIM)

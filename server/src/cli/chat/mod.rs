@@ -1,7 +1,8 @@
-//! The agent on a terminal: the chat of bare `pinion`, and one turn of `pinion run` with someone there to ask.
+//! The agent on a terminal: the chat of bare `pinion`, and one turn of `pinion run` with someone
+//! there to ask.
 //!
-//! One loop reads keys, takes in the conversation's events and draws. Finished lines go to the terminal's own
-//! scrollback; only the rows below them are ever redrawn.
+//! One loop reads keys, takes in the conversation's events and draws. Finished lines go to the
+//! terminal's own scrollback; only the rows below them are ever redrawn.
 
 mod asking;
 mod commands;
@@ -111,7 +112,9 @@ pub async fn attend(
         output::answer(&result.text);
     }
     Ok(match result.status {
-        TurnStatus::Failed => turn.await.ok().and_then(|end| end.error).map_or(Exit::Failed, |error| (&error).into()),
+        TurnStatus::Failed => {
+            turn.await.ok().and_then(|end| end.error).map_or(Exit::Failed, |error| (&error).into())
+        }
         TurnStatus::Interrupted => Exit::Interrupted,
         TurnStatus::Done | TurnStatus::NeedsApproval => Exit::Done,
     })
@@ -163,7 +166,8 @@ impl Chat {
         self.next_dialog = self.trust_dialog();
         let (engine, named) = (self.engine.clone(), self.conversation.status().model);
         self.errands.spawn(async move {
-            let model = engine.models.choose(&engine.config.current(), named.as_deref(), None).await;
+            let model =
+                engine.models.choose(&engine.config.current(), named.as_deref(), None).await;
             Errand::Model(model.map(|model| model.info().qualified_id()).map_err(Into::into))
         });
     }
@@ -185,7 +189,8 @@ impl Chat {
             self.take_keys(keys).await;
             // Read before the events, so that the last of them are never missed.
             let is_busy = self.conversation.status().busy;
-            let has_ended = !is_busy && self.only_turn.as_ref().is_some_and(JoinHandle::is_finished);
+            let has_ended =
+                !is_busy && self.only_turn.as_ref().is_some_and(JoinHandle::is_finished);
             self.busy_since = is_busy.then(|| self.busy_since.unwrap_or_else(Instant::now));
             self.take_news();
             if let Some(exit) = self.exit {
@@ -200,15 +205,20 @@ impl Chat {
             }
             self.menu.follow(&self.engine, &self.input).await;
             self.draw();
-            let is_waiting = self.next_dialog.is_some() || self.menu.is_searching() || !self.errands.is_empty();
+            let is_waiting =
+                self.next_dialog.is_some() || self.menu.is_searching() || !self.errands.is_empty();
             is_lively = !is_still || is_waiting || (is_busy && self.dialog.is_none());
         }
     }
 
-    /// Called only when no key is waiting, so that every key that the dialog gets was typed with it in view.
+    /// Called only when no key is waiting, so that every key that the dialog gets was typed with it
+    /// in view.
     fn show_next_dialog(&mut self) {
         let has_paused = self.typed_at.is_none_or(|at| at.elapsed() >= TYPING_PAUSE);
-        let Some(mut dialog) = self.next_dialog.take_if(|_| has_paused && self.dialog.is_none()) else { return };
+        let Some(mut dialog) = self.next_dialog.take_if(|_| has_paused && self.dialog.is_none())
+        else {
+            return;
+        };
         self.take_news();
         self.transcript.print(std::mem::take(&mut dialog.body));
         (self.dialog, self.has_just_answered) = (Some(dialog), false);
@@ -236,11 +246,15 @@ impl Chat {
             {
                 // A `/review` that was typed just before the end still stands.
                 let offered = self.conversation.review().map(|review| review.kind);
-                self.reviewing = self.reviewing.filter(|kind| Some(*kind) == offered).or(Some(ReviewKind::Pending));
+                self.reviewing = self
+                    .reviewing
+                    .filter(|kind| Some(*kind) == offered)
+                    .or(Some(ReviewKind::Pending));
             }
             match event {
                 Event::QueueChanged { queued } => self.queued = queued,
-                // The conversation is read anew when another process has added to it, and `run` shows only its turn.
+                // The conversation is read anew when another process has added to it, and `run`
+                // shows only its turn.
                 Event::Reset if self.only_turn.is_some() => {}
                 Event::Reset => {
                     let (snapshot, events) = self.conversation.watch();
@@ -257,11 +271,15 @@ impl Chat {
         let is_chat = self.only_turn.is_none();
         self.conversation.cancel();
         self.transcript.end_reply();
-        let is_pending = self.conversation.review().is_some_and(|review| review.kind == ReviewKind::Pending);
+        let is_pending =
+            self.conversation.review().is_some_and(|review| review.kind == ReviewKind::Pending);
         if is_pending || (is_chat && !self.conversation.status().title.is_empty()) {
             let lead = if is_pending { "Edits wait for your review:" } else { "To go on:" };
             // Left for the terminal to wrap, so that it can be copied whole.
-            self.transcript.print(vec![line(&format!("{lead} pinion --resume {}", self.conversation.id()), DIM)]);
+            self.transcript.print(vec![line(
+                &format!("{lead} pinion --resume {}", self.conversation.id()),
+                DIM,
+            )]);
         }
         self.screen.draw(std::mem::take(&mut self.transcript.finished), screen::Live::default());
         drop(self.screen);

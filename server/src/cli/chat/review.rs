@@ -2,7 +2,8 @@
 
 use pinion_agent::Result;
 use pinion_protocol::{
-    ChangeKind, CommentParams, DecideParams, Decision, Hunk, ReviewFile, ReviewFileParams, ReviewKind,
+    ChangeKind, CommentParams, DecideParams, Decision, Hunk, ReviewFile, ReviewFileParams,
+    ReviewKind,
 };
 
 use super::dialog::{Answer, Dialog, Topic, choice};
@@ -19,7 +20,10 @@ impl Chat {
         let Some(kind) = self.reviewing else { return Ok(None) };
         // Opening the conversation carries its edits over what was saved meanwhile.
         let review = self.engine.conversation(self.conversation.id()).await?.review();
-        let files = review.filter(|review| review.kind == kind).map(|review| review.files).unwrap_or_default();
+        let files = review
+            .filter(|review| review.kind == kind)
+            .map(|review| review.files)
+            .unwrap_or_default();
         let Some(file) = files.first() else {
             self.reviewing = None;
             return Ok(None);
@@ -27,7 +31,8 @@ impl Chat {
         let pieces = |file: &ReviewFile| diff_rows::next_hunk(file).map_or(1, |_| file.hunks.len());
         let left: usize = files.iter().map(pieces).sum();
         let hunk = diff_rows::next_hunk(file);
-        let (yes, no) = if kind == ReviewKind::Pending { ("Accept", "Reject") } else { ("Keep", "Undo") };
+        let (yes, no) =
+            if kind == ReviewKind::Pending { ("Accept", "Reject") } else { ("Keep", "Undo") };
         let mut choices = vec![choice("y", "accept", yes), choice("n", "reject", no)];
         if left > 1 {
             choices.push(choice("a", "acceptAll", &format!("{yes} all {left}")));
@@ -42,7 +47,8 @@ impl Chat {
 
     pub(super) async fn pending_edits(&self) -> Result<Vec<Line>> {
         let mut lines = Vec::new();
-        let pending = self.conversation.review().filter(|review| review.kind == ReviewKind::Pending);
+        let pending =
+            self.conversation.review().filter(|review| review.kind == ReviewKind::Pending);
         for file in pending.into_iter().flat_map(|review| review.files) {
             lines.extend(self.edit_lines(&file, None).await?);
             lines.push(Line::default());
@@ -52,24 +58,37 @@ impl Chat {
 
     /// One hunk of the file, or all of them.
     async fn edit_lines(&self, file: &ReviewFile, only: Option<&Hunk>) -> Result<Vec<Line>> {
-        let params = ReviewFileParams { conversation: self.conversation.id().into(), file: file.file.clone() };
+        let params = ReviewFileParams {
+            conversation: self.conversation.id().into(),
+            file: file.file.clone(),
+        };
         let texts = self.engine.read_review(params).await?;
         let shown = only.map_or(&file.hunks[..], std::slice::from_ref);
-        let hunks: Vec<_> = shown.iter().map(|hunk| diff_rows::of_hunk(file, hunk, &texts)).collect();
+        let hunks: Vec<_> =
+            shown.iter().map(|hunk| diff_rows::of_hunk(file, hunk, &texts)).collect();
         let note = match file.change {
             ChangeKind::Added => " (new)".into(),
             ChangeKind::Deleted => " (deleted)".into(),
             ChangeKind::Renamed => format!(" (was {})", file.from.as_deref().unwrap_or_default()),
-            ChangeKind::Modified if hunks.is_empty() => " (binary content, a link or the mode)".into(),
+            ChangeKind::Modified if hunks.is_empty() => {
+                " (binary content, a link or the mode)".into()
+            }
             ChangeKind::Modified => String::new(),
         };
-        let title = line(&file.path, BOLD).and(&note, DIM).join(&diff::tally(hunks.iter().flatten()));
-        let mut lines = title.wrap(&Line::default(), &Line::default(), self.transcript.width, Break::Words);
+        let title =
+            line(&file.path, BOLD).and(&note, DIM).join(&diff::tally(hunks.iter().flatten()));
+        let mut lines =
+            title.wrap(&Line::default(), &Line::default(), self.transcript.width, Break::Words);
         lines.extend(diff::render(&hunks, MAX_LINES, self.transcript.width));
         Ok(lines)
     }
 
-    pub(super) async fn decide(&mut self, file: String, hunk: Option<String>, answer: Answer) -> Result<()> {
+    pub(super) async fn decide(
+        &mut self,
+        file: String,
+        hunk: Option<String>,
+        answer: Answer,
+    ) -> Result<()> {
         let conversation = self.conversation.id().to_owned();
         let chosen = match answer {
             Answer::Choice(choice) => choice.id,

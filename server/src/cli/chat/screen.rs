@@ -1,4 +1,5 @@
-//! The terminal: finished lines go to its own scrollback, and a few live rows below them are redrawn in place.
+//! The terminal: finished lines go to its own scrollback, and a few live rows below them are
+//! redrawn in place.
 
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
@@ -46,13 +47,20 @@ impl Screen {
     pub fn draw(&mut self, finished: Vec<Line>, mut live: Live) {
         let columns = size().0;
         let hidden = live.rows.len().saturating_sub(self.height());
-        live.rows = live.rows.into_iter().skip(hidden).map(|row| row.clip(columns.saturating_sub(1))).collect();
-        live.cursor = live.cursor.and_then(|(row, column)| Some((row.checked_sub(hidden)?, column)));
+        live.rows = live
+            .rows
+            .into_iter()
+            .skip(hidden)
+            .map(|row| row.clip(columns.saturating_sub(1)))
+            .collect();
+        live.cursor =
+            live.cursor.and_then(|(row, column)| Some((row.checked_sub(hidden)?, column)));
         if finished.is_empty() && live == self.live {
             return;
         }
         // One synchronised update, with the cursor hidden, so that nothing flickers.
-        let mut frame = format!("\x1b[?2026h\x1b[?25l\r{}\x1b[J", up(self.rows_above_cursor(columns)));
+        let mut frame =
+            format!("\x1b[?2026h\x1b[?25l\r{}\x1b[J", up(self.rows_above_cursor(columns)));
         for line in finished {
             line.paint(&mut frame, *HAS_COLOUR);
             frame.push_str("\r\n");
@@ -65,7 +73,11 @@ impl Screen {
         }
         frame.push_str("\x1b[?7h\r");
         if let Some((row, column)) = live.cursor {
-            frame.push_str(&format!("{}\x1b[{}G\x1b[?25h", up(live.rows.len().saturating_sub(row + 1)), column + 1));
+            frame.push_str(&format!(
+                "{}\x1b[{}G\x1b[?25h",
+                up(live.rows.len().saturating_sub(row + 1)),
+                column + 1
+            ));
         }
         frame.push_str("\x1b[?2026l");
         io::stderr().write_all(frame.as_bytes()).ok();
@@ -82,7 +94,8 @@ impl Screen {
     /// A window that was made narrower has wrapped the rows that were drawn before.
     fn rows_above_cursor(&self, columns: usize) -> usize {
         let (row, column) = self.live.cursor.unwrap_or((self.live.rows.len().saturating_sub(1), 0));
-        let above = self.live.rows.iter().take(row).map(|line| line.width().div_ceil(columns).max(1));
+        let above =
+            self.live.rows.iter().take(row).map(|line| line.width().div_ceil(columns).max(1));
         above.sum::<usize>() + column / columns
     }
 
@@ -114,10 +127,13 @@ pub async fn read_events(patience: Duration) -> Result<Vec<Event>> {
         let mut events = Vec::new();
         // With no time at all, a poll can miss input that is already there.
         let moment = Duration::from_millis(1);
-        while events.len() < KEYS_AT_ONCE && event::poll(if events.is_empty() { patience } else { moment })? {
+        while events.len() < KEYS_AT_ONCE
+            && event::poll(if events.is_empty() { patience } else { moment })?
+        {
             events.push(event::read()?);
         }
-        events.retain(|event| !matches!(event, Event::Key(key) if key.kind == KeyEventKind::Release));
+        events
+            .retain(|event| !matches!(event, Event::Key(key) if key.kind == KeyEventKind::Release));
         Ok(events)
     };
     let mut reading = tokio::task::spawn_blocking(read);
@@ -131,7 +147,8 @@ pub async fn read_events(patience: Duration) -> Result<Vec<Event>> {
 }
 
 fn size() -> (usize, usize) {
-    let (columns, rows) = terminal::size().ok().filter(|size| size.0 > 0 && size.1 > 0).unwrap_or(USUAL_SIZE);
+    let (columns, rows) =
+        terminal::size().ok().filter(|size| size.0 > 0 && size.1 > 0).unwrap_or(USUAL_SIZE);
     (columns.into(), rows.into())
 }
 
@@ -140,5 +157,7 @@ fn up(rows: usize) -> String {
 }
 
 fn unusable(error: io::Error) -> Error {
-    Error::Failed(format!("The terminal can't be used: {error}. Try `pinion run` with its input from a pipe."))
+    Error::Failed(format!(
+        "The terminal can't be used: {error}. Try `pinion run` with its input from a pipe."
+    ))
 }

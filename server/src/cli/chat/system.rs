@@ -10,7 +10,9 @@ use crate::cli::ask;
 
 /// Whether someone is at a terminal that can be drawn on.
 pub fn has_terminal() -> bool {
-    ask::is_possible() && std::env::var_os("TERM").is_none_or(|name| name != "dumb") && is_in_foreground()
+    ask::is_possible()
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+        && is_in_foreground()
 }
 
 /// A background job that touches the terminal's settings is stopped.
@@ -37,12 +39,20 @@ pub fn suspend() {
 
 /// The text as the user saved it in `$VISUAL` or `$EDITOR`.
 pub fn edit(text: &str) -> Result<String> {
-    let named = ["VISUAL", "EDITOR"].into_iter().find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()));
+    let named = ["VISUAL", "EDITOR"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok().filter(|it| !it.is_empty()));
     let editor = named.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.into());
     let failed = |cause: &dyn std::fmt::Display| {
-        Error::Failed(format!("Editing with `{editor}` failed ({cause}), so the text is as it was. Check $EDITOR."))
+        Error::Failed(format!(
+            "Editing with `{editor}` failed ({cause}), so the text is as it was. Check $EDITOR."
+        ))
     };
-    let mut file = tempfile::Builder::new().prefix("pinion-").suffix(".md").tempfile().map_err(|it| failed(&it))?;
+    let mut file = tempfile::Builder::new()
+        .prefix("pinion-")
+        .suffix(".md")
+        .tempfile()
+        .map_err(|it| failed(&it))?;
     file.write_all(text.as_bytes()).map_err(|error| failed(&error))?;
     let path = file.into_temp_path();
     let status = through_shell(&editor).arg(&path).status().map_err(|error| failed(&error))?;

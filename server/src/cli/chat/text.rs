@@ -1,4 +1,5 @@
-//! Styled lines. All that the chat draws passes through here, where control characters are made harmless.
+//! Styled lines. All that the chat draws passes through here, where control characters are made
+//! harmless.
 
 use std::sync::LazyLock;
 
@@ -9,7 +10,8 @@ use crate::wording::harmless;
 pub static HAS_COLOUR: LazyLock<bool> =
     LazyLock::new(|| std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()));
 
-/// A set of the codes in `STYLE_CODES`. Colours come from the terminal's own palette, so that they suit any theme.
+/// A set of the codes in `STYLE_CODES`. Colours come from the terminal's own palette, so that they
+/// suit any theme.
 pub type Style = u16;
 pub const PLAIN: Style = 0;
 pub const BOLD: Style = 1;
@@ -112,7 +114,8 @@ impl Line {
             let mut end = fitting(left, width.saturating_sub(row.width())).max(1).min(left.len());
             let mut next = end;
             if at == Break::Words && end < left.len() {
-                let space = left[..=end].iter().rposition(|cell| cell.0 == ' ').filter(|space| *space > 0);
+                let space =
+                    left[..=end].iter().rposition(|cell| cell.0 == ' ').filter(|space| *space > 0);
                 // Wide scripts have no spaces, and break between any two characters.
                 if let Some(space) = space.filter(|_| columns(left[end].0) < 2) {
                     (end, next) = (space, space + 1);
@@ -134,7 +137,8 @@ impl Line {
             if style == PLAIN || !has_colour {
                 output.push_str(&text);
             } else {
-                let codes = STYLE_CODES.iter().enumerate().filter(|(bit, _)| style & (1 << bit) != 0);
+                let codes =
+                    STYLE_CODES.iter().enumerate().filter(|(bit, _)| style & (1 << bit) != 0);
                 let codes: String = codes.map(|(_, code)| *code).collect();
                 output.push_str(&format!("\x1b[0{codes}m{text}\x1b[0m"));
             }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use pinion_protocol::{
-    Access, Event, Item, ItemBody, Level, Mode, Notice, Remedy, ReplyState, Snapshot, Status, Todo, TodoStatus,
-    ToolItem, ToolState, TurnResult, TurnStatus,
+    Access, Event, Item, ItemBody, Level, Mode, Notice, Remedy, ReplyState, Snapshot, Status, Todo,
+    TodoStatus, ToolItem, ToolState, TurnResult, TurnStatus,
 };
 use pinion_workspace::truncate;
 
@@ -76,10 +76,13 @@ impl Transcript {
             }
             Event::OutputDelta { id, text } => {
                 if let Some(tool) = self.running.get_mut(&id) {
-                    tool.output = truncate::tail(&format!("{}{text}", tool.output), LIVE_OUTPUT_BYTES).into();
+                    tool.output =
+                        truncate::tail(&format!("{}{text}", tool.output), LIVE_OUTPUT_BYTES).into();
                 }
             }
-            Event::TodosChanged { todos } => self.print(todos.iter().flat_map(|it| todo(it, self.width)).collect()),
+            Event::TodosChanged { todos } => {
+                self.print(todos.iter().flat_map(|it| todo(it, self.width)).collect())
+            }
             Event::StatusChanged { status } => self.status = status,
             _ => {}
         }
@@ -109,7 +112,8 @@ impl Transcript {
     }
 
     fn message(&mut self, text: &str) {
-        let mut lines = hanging(&line("› ", BOLD | ACCENT), truncate::head(text, 8 << 10), BOLD, self.width);
+        let mut lines =
+            hanging(&line("› ", BOLD | ACCENT), truncate::head(text, 8 << 10), BOLD, self.width);
         if lines.len() > MESSAGE_LINES {
             lines.truncate(MESSAGE_LINES);
             lines.push(line(&format!("  … {} in all", counted(text.lines().count(), "line")), DIM));
@@ -118,7 +122,9 @@ impl Transcript {
     }
 
     pub fn is_running_a_command(&self) -> bool {
-        self.running.values().any(|tool| tool.access == Access::Execute && tool.state == ToolState::Running)
+        self.running
+            .values()
+            .any(|tool| tool.access == Access::Execute && tool.state == ToolState::Running)
     }
 
     /// Prints what has settled of the reply, and gives the rows of what is still under way.
@@ -164,24 +170,31 @@ impl Transcript {
         match &item.body {
             ItemBody::User(user) => {
                 let is_shown = |command: String| {
-                    let (text, argument) = (user.text.trim(), command.strip_prefix("/plan").unwrap_or_default());
+                    let (text, argument) =
+                        (user.text.trim(), command.strip_prefix("/plan").unwrap_or_default());
                     command == text || argument.trim() == text
                 };
                 if !self.last_command.take().is_some_and(is_shown) {
                     self.message(&user.text);
                 }
-                let labels = user.attachments.iter().map(|label| line(&format!("  + {label}"), DIM).clip(self.width));
+                let labels = user
+                    .attachments
+                    .iter()
+                    .map(|label| line(&format!("  + {label}"), DIM).clip(self.width));
                 self.finished.extend(labels);
             }
             ItemBody::Assistant(assistant) => {
-                let so_far = self.reply.take().filter(|reply| reply.id == item.id).unwrap_or_default();
+                let so_far =
+                    self.reply.take().filter(|reply| reply.id == item.id).unwrap_or_default();
                 self.reply = Some(Reply { id: item.id, text: assistant.text.clone(), ..so_far });
                 if assistant.state == ReplyState::Streaming {
                     return;
                 }
                 self.end_reply();
             }
-            ItemBody::Tool(tool) if matches!(tool.state, ToolState::Waiting | ToolState::Running) => {
+            ItemBody::Tool(tool)
+                if matches!(tool.state, ToolState::Waiting | ToolState::Running) =>
+            {
                 self.running.insert(item.id, tool.clone());
                 return;
             }
@@ -192,8 +205,16 @@ impl Transcript {
             ItemBody::Notice(notice) => self.notice(notice),
             ItemBody::TurnEnd(result) => {
                 self.running.clear();
-                let stopped = (result.status == TurnStatus::Interrupted).then(|| "Stopped.".to_owned());
-                self.say(&stopped.into_iter().chain(closing_lines(result)).collect::<Vec<_>>().join("\n"), DIM);
+                let stopped =
+                    (result.status == TurnStatus::Interrupted).then(|| "Stopped.".to_owned());
+                self.say(
+                    &stopped
+                        .into_iter()
+                        .chain(closing_lines(result))
+                        .collect::<Vec<_>>()
+                        .join("\n"),
+                    DIM,
+                );
                 self.last_result = Some(result.clone());
             }
         }
@@ -212,7 +233,8 @@ impl Transcript {
         let mut lines = title.wrap(&Line::default(), &line("  ", PLAIN), self.width, Break::Words);
         if tool.access == Access::Execute {
             // The first line tells the model what the mark tells the user.
-            let output = tool.output.strip_prefix("The command exited with code 0.").unwrap_or(&tool.output);
+            let output =
+                tool.output.strip_prefix("The command exited with code 0.").unwrap_or(&tool.output);
             lines.extend(last_lines(output, self.width));
         } else if tool.state != ToolState::Done {
             let cause = truncate::shorten(tool.output.lines().next().unwrap_or_default(), 300);
@@ -220,7 +242,9 @@ impl Transcript {
         }
         // A proposed edit is shown when it is reviewed.
         for file in files.iter().filter(|_| self.status.mode != Mode::Ask) {
-            lines.extend((files.len() > 1).then(|| line(&format!("  {}", file.path), BOLD).clip(self.width)));
+            lines.extend(
+                (files.len() > 1).then(|| line(&format!("  {}", file.path), BOLD).clip(self.width)),
+            );
             lines.extend(diff::render(&file.hunks, DIFF_LINES, self.width));
         }
         let is_brief = lines.len() == 1;
@@ -235,7 +259,9 @@ impl Transcript {
     fn notice(&mut self, notice: &Notice) {
         match notice.level {
             Level::Info => self.say(&notice.text, PLAIN),
-            Level::Warning => self.print(hanging(&line("! ", YELLOW), &notice.text, YELLOW, self.width)),
+            Level::Warning => {
+                self.print(hanging(&line("! ", YELLOW), &notice.text, YELLOW, self.width))
+            }
             Level::Error => self.complain(&notice.text),
         }
         if notice.remedies.contains(&Remedy::Retry) {
@@ -259,7 +285,11 @@ fn last_lines(output: &str, width: usize) -> Vec<Line> {
     let lines: Vec<&str> = output.lines().filter(|text| !text.trim().is_empty()).collect();
     let shown = lines.iter().skip(lines.len().saturating_sub(OUTPUT_LINES));
     // A progress bar redraws its line after a carriage return.
-    shown.map(|text| line("  │ ", DIM).and(text.rsplit('\r').next().unwrap_or(text), DIM).clip(width)).collect()
+    shown
+        .map(|text| {
+            line("  │ ", DIM).and(text.rsplit('\r').next().unwrap_or(text), DIM).clip(width)
+        })
+        .collect()
 }
 
 fn todo(todo: &Todo, width: usize) -> Vec<Line> {

@@ -23,15 +23,23 @@ pub fn home() -> Finding {
     });
     match writable {
         Ok(home) => Health::Ok.of("home", home.data_dir().display()),
-        Err(error) => Health::Problem.of("home", format!("Can't be written: {error}. {HOME_ADVICE}")),
+        Err(error) => {
+            Health::Problem.of("home", format!("Can't be written: {error}. {HOME_ADVICE}"))
+        }
     }
 }
 
 pub fn config(engine: &Engine) -> Vec<Finding> {
     let files = [Layer::User, Layer::Workspace].map(|layer| engine.config.path(layer));
-    let read: Vec<_> = files.iter().filter(|path| path.exists()).map(|path| path.display().to_string()).collect();
-    let read = if read.is_empty() { "No file, so the defaults hold".to_owned() } else { read.join(", ") };
-    let warnings = engine.config.take_warnings().into_iter().map(|warning| Health::Warning.of("config", warning));
+    let read: Vec<_> =
+        files.iter().filter(|path| path.exists()).map(|path| path.display().to_string()).collect();
+    let read =
+        if read.is_empty() { "No file, so the defaults hold".to_owned() } else { read.join(", ") };
+    let warnings = engine
+        .config
+        .take_warnings()
+        .into_iter()
+        .map(|warning| Health::Warning.of("config", warning));
     [Health::Ok.of("config", read)].into_iter().chain(warnings).collect()
 }
 
@@ -44,10 +52,13 @@ pub fn sandbox(engine: &Engine) -> Finding {
 
 pub fn checks(engine: &Engine) -> Finding {
     let project = &engine.config.current().project;
-    let commands: Vec<_> = project.build_command.iter().chain(&project.test_command).map(String::as_str).collect();
+    let commands: Vec<_> =
+        project.build_command.iter().chain(&project.test_command).map(String::as_str).collect();
     if commands.is_empty() {
-        return Health::Warning
-            .of("checks", "No build or test command, so edits go unchecked. `pinion init` looks for them.");
+        return Health::Warning.of(
+            "checks",
+            "No build or test command, so edits go unchecked. `pinion init` looks for them.",
+        );
     }
     Health::Ok.of("checks", commands.join("; "))
 }

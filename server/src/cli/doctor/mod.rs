@@ -1,4 +1,5 @@
-//! `pinion doctor`: says what works here and what to do about the rest. Each subject is a function that gives findings.
+//! `pinion doctor`: says what works here and what to do about the rest. Each subject is a function
+//! that gives findings.
 
 mod machine;
 mod models;
@@ -67,7 +68,9 @@ impl Doctor {
         }
         Ok(match opened {
             Err(error) => Exit::from(&error),
-            Ok(_) if findings.iter().any(|finding| finding.health == Health::Problem) => Exit::Failed,
+            Ok(_) if findings.iter().any(|finding| finding.health == Health::Problem) => {
+                Exit::Failed
+            }
             Ok(_) => Exit::Done,
         })
     }

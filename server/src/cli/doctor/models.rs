@@ -33,16 +33,33 @@ pub async fn in_use(engine: &Engine, asks: bool) -> Vec<Finding> {
         };
         findings.push(match examined.await {
             Ok((model, is_sure)) => {
-                let doubt = if is_sure { "" } else { ". No server lists it; `pinion doctor --ask` tries it" };
-                Health::Ok
-                    .of(subject, format!("{}: {} tokens, {}{doubt}", model.id, model.context_window, model.detail))
+                let doubt = if is_sure {
+                    ""
+                } else {
+                    ". No server lists it; `pinion doctor --ask` tries it"
+                };
+                Health::Ok.of(
+                    subject,
+                    format!(
+                        "{}: {} tokens, {}{doubt}",
+                        model.id, model.context_window, model.detail
+                    ),
+                )
             }
             Err(error) => Health::Problem.of(subject, error),
         });
     }
-    for task_type in config.routing.keys().filter(|_| findings[0].health == Health::Ok).cloned().collect::<Vec<_>>() {
+    for task_type in config
+        .routing
+        .keys()
+        .filter(|_| findings[0].health == Health::Ok)
+        .cloned()
+        .collect::<Vec<_>>()
+    {
         findings.push(match models.choose(&config, None, Some(&task_type)).await {
-            Ok(model) => Health::Ok.of("routing", format!("{task_type}: {}", model.info().qualified_id())),
+            Ok(model) => {
+                Health::Ok.of("routing", format!("{task_type}: {}", model.info().qualified_id()))
+            }
             Err(error) => Health::Problem.of("routing", format!("{task_type}: {error}")),
         });
     }
@@ -53,9 +70,12 @@ pub async fn in_use(engine: &Engine, asks: bool) -> Vec<Finding> {
 pub fn network(engine: &Engine) -> Option<Finding> {
     let http = &engine.config.current().http;
     let in_config = [("http.proxy", http.proxy.is_some()), ("http.caFile", http.ca_file.is_some())];
-    let in_environment =
-        NETWORK_VARIABLES.map(|name| (name, std::env::var_os(name).is_some_and(|value| !value.is_empty())));
-    let set: Vec<_> =
-        in_config.into_iter().chain(in_environment).filter_map(|(name, is_set)| is_set.then_some(name)).collect();
+    let in_environment = NETWORK_VARIABLES
+        .map(|name| (name, std::env::var_os(name).is_some_and(|value| !value.is_empty())));
+    let set: Vec<_> = in_config
+        .into_iter()
+        .chain(in_environment)
+        .filter_map(|(name, is_set)| is_set.then_some(name))
+        .collect();
     (!set.is_empty()).then(|| Health::Ok.of("network", format!("Using {}", set.join(", "))))
 }

@@ -1,4 +1,5 @@
-//! A review's findings for people, scripts, code scanning and GitHub Actions. Paths start at the repository's top.
+//! A review's findings for people, scripts, code scanning and GitHub Actions. Paths start at the
+//! repository's top.
 
 use std::path::Path;
 
@@ -55,7 +56,9 @@ impl Placed<'_> {
 
     fn whole_message(&self) -> String {
         match &self.finding.suggestion {
-            Some(suggestion) => format!("{}\nSuggested change:\n{suggestion}", self.finding.message),
+            Some(suggestion) => {
+                format!("{}\nSuggested change:\n{suggestion}", self.finding.message)
+            }
             None => self.finding.message.clone(),
         }
     }
@@ -64,7 +67,13 @@ impl Placed<'_> {
 fn text(report: &Findings, placed: &[Placed]) -> String {
     let mut paragraphs = vec![report.assessment.clone()];
     paragraphs.extend(placed.iter().map(|it| {
-        format!("{}:{}: {}: {}", it.file, it.line, it.level("info"), it.whole_message().replace('\n', "\n    "))
+        format!(
+            "{}:{}: {}: {}",
+            it.file,
+            it.line,
+            it.level("info"),
+            it.whole_message().replace('\n', "\n    ")
+        )
     }));
     if !report.skipped.is_empty() {
         paragraphs.push(format!("Skipped:\n- {}", report.skipped.join("\n- ")));
@@ -114,7 +123,9 @@ fn sarif(report: &Findings, placed: &[Placed]) -> Value {
 
 fn uri(file: &str) -> String {
     let encode = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte) => {
+            char::from(byte).to_string()
+        }
         _ => format!("%{byte:02X}"),
     };
     file.bytes().map(encode).collect()
@@ -126,7 +137,8 @@ fn github(report: &Findings, placed: &[Placed]) -> String {
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let mut lines = vec![format!("::notice title=Pinion review::{}", data(&report.assessment))];
     lines.extend(placed.iter().map(|it| {
-        let (level, file, message) = (it.level("notice"), property(&it.file), data(&it.whole_message()));
+        let (level, file, message) =
+            (it.level("notice"), property(&it.file), data(&it.whole_message()));
         format!("::{level} file={file},line={},title=Pinion::{message}", it.line)
     }));
     if !report.skipped.is_empty() {

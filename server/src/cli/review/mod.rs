@@ -34,7 +34,8 @@ pub struct Review {
 }
 
 fn severity(name: &str) -> Result<Severity, &'static str> {
-    severity_named(name).ok_or("give info, warning or error; low, medium, high and critical work too")
+    severity_named(name)
+        .ok_or("give info, warning or error; low, medium, high and critical work too")
 }
 
 impl Review {
@@ -42,14 +43,20 @@ impl Review {
         let folder = flags::current_folder()?;
         let repository = Repository::around(&folder)?;
         let roots = Roots::new(vec![repository.workspace_at(&folder)]);
-        let overrides =
-            Overrides { model: self.model, max_cost_usd: self.max_cost, trust: self.trust, ..Overrides::default() };
+        let overrides = Overrides {
+            model: self.model,
+            max_cost_usd: self.max_cost,
+            trust: self.trust,
+            ..Overrides::default()
+        };
         let review = CodeReview::open(roots, overrides, self.diff.as_deref())?;
         let report = output::interrupts()?.race(review.run(&output::progress)).await;
         review.shutdown().await;
         let Some(report) = report.transpose()? else { return Ok(Exit::Interrupted) };
         self.format.print(&report, &repository);
-        let fails = self.fail_on.is_some_and(|least| report.findings.iter().any(|finding| finding.severity >= least));
+        let fails = self
+            .fail_on
+            .is_some_and(|least| report.findings.iter().any(|finding| finding.severity >= least));
         Ok(if fails { Exit::Findings } else { Exit::Done })
     }
 }

@@ -34,12 +34,18 @@ impl Tasks {
     pub async fn execute(self) -> Result<Exit> {
         match self {
             Tasks::Run(command) => return (*command).execute().await,
-            Tasks::List { json: true } => output::json(&TurnFlags::default().open_engine()?.list_tasks()),
+            Tasks::List { json: true } => {
+                output::json(&TurnFlags::default().open_engine()?.list_tasks())
+            }
             Tasks::List { json: false } => {
                 for task in TurnFlags::default().open_engine()?.list_tasks() {
                     let has_pending = task.result.is_some_and(|result| !result.pending.is_empty());
-                    let state = report::word(task.state) + if has_pending { ", edits pending" } else { "" };
-                    let prompt = truncate::shorten(task.prompt.trim().lines().next().unwrap_or_default(), PROMPT_BYTES);
+                    let state =
+                        report::word(task.state) + if has_pending { ", edits pending" } else { "" };
+                    let prompt = truncate::shorten(
+                        task.prompt.trim().lines().next().unwrap_or_default(),
+                        PROMPT_BYTES,
+                    );
                     output::answer(&format!("{}\t{state}\t{prompt}", task.id));
                 }
             }

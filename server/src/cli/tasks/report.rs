@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use pinion_agent::{Engine, Notification};
 use pinion_protocol::{
-    Event, EventNotification, ItemBody, Level, Task, TaskState, ToolState, TurnResult, TurnStatus, Usage,
+    Event, EventNotification, ItemBody, Level, Task, TaskState, ToolState, TurnResult, TurnStatus,
+    Usage,
 };
 use serde_json::{Value, json};
 
@@ -41,7 +42,9 @@ impl Progress {
         let Some(known) = self.tasks.iter_mut().find(|known| known.id == task.id) else { return };
         if known.state != task.state {
             let result = task.result.as_ref();
-            let check = result.and_then(|it| it.verification.as_ref()).map(|it| word(it.state).replace('-', " "));
+            let check = result
+                .and_then(|it| it.verification.as_ref())
+                .map(|it| word(it.state).replace('-', " "));
             let detail = result.and_then(|result| result.error.clone()).or(check);
             let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
             output::progress(&format!("[{}] {}{detail}", task.id, word(task.state)));
@@ -57,7 +60,9 @@ impl Progress {
             Event::StatusChanged { status } => status.activity.clone(),
             Event::ItemAdded { item } | Event::ItemUpdated { item } => match &item.body {
                 // An error comes again with the task's end.
-                ItemBody::Notice(notice) if notice.level != Level::Error => Some(notice.text.clone()),
+                ItemBody::Notice(notice) if notice.level != Level::Error => {
+                    Some(notice.text.clone())
+                }
                 ItemBody::Tool(tool) if !self.json && tool.state != ToolState::Done => {
                     let mark = if tool.state == ToolState::Running { ">" } else { "!" };
                     Some(format!("{mark} {} {}", tool.name, tool.title))
@@ -66,15 +71,24 @@ impl Progress {
             },
             _ => None,
         };
-        let is_its_task = |task: &&Task| task.conversation.as_ref() == Some(&notification.conversation);
-        if let Some((line, task)) = line.and_then(|line| Some((line, self.tasks.iter().find(is_its_task)?))) {
+        let is_its_task =
+            |task: &&Task| task.conversation.as_ref() == Some(&notification.conversation);
+        if let Some((line, task)) =
+            line.and_then(|line| Some((line, self.tasks.iter().find(is_its_task)?)))
+        {
             output::progress(&format!("[{}] {line}", task.id));
         }
     }
 }
 
 /// Prints the result of the whole run. `diff` holds the edits that wait for approval.
-pub fn conclude(engine: &Engine, tasks: &[Task], diff: &str, was_interrupted: bool, json: bool) -> Exit {
+pub fn conclude(
+    engine: &Engine,
+    tasks: &[Task],
+    diff: &str,
+    was_interrupted: bool,
+    json: bool,
+) -> Exit {
     let results: Vec<(&Task, &TurnResult)> =
         tasks.iter().filter_map(|task| Some((task, task.result.as_ref()?))).collect();
     let done = tasks.iter().filter(|task| task.state == TaskState::Done).count();
@@ -105,7 +119,9 @@ pub fn conclude(engine: &Engine, tasks: &[Task], diff: &str, was_interrupted: bo
         }));
         return exit;
     }
-    replies.for_each(|(task, result)| output::answer(&format!("[{}] {}", task.id, result.text.trim())));
+    replies.for_each(|(task, result)| {
+        output::answer(&format!("[{}] {}", task.id, result.text.trim()))
+    });
     if !diff.is_empty() {
         output::exact(diff);
     }
@@ -114,14 +130,24 @@ pub fn conclude(engine: &Engine, tasks: &[Task], diff: &str, was_interrupted: bo
     lines.extend(cost_line(&usage));
     lines.extend(checkpoint.map(|id| format!("To undo it all: pinion history rollback --id {id}")));
     for (Task { id, state, .. }, result) in results {
-        lines.extend(result.open_questions.iter().map(|question| format!("[{id}] Open question: {question}")));
+        lines.extend(
+            result
+                .open_questions
+                .iter()
+                .map(|question| format!("[{id}] Open question: {question}")),
+        );
         if *state != TaskState::Done && !result.pending.is_empty() {
             lines.push(format!("[{id}] Its unfinished edits are kept. To write them anyway: pinion tasks apply {id}"));
         } else if !result.pending.is_empty() && !diff.is_empty() {
-            lines.push(format!("The edits above need approval. To write them: pinion tasks apply {id}"));
+            lines.push(format!(
+                "The edits above need approval. To write them: pinion tasks apply {id}"
+            ));
         }
     }
-    lines.extend(was_refused.then(|| "A call needed approval, and there was nobody to ask. See --approve.".into()));
+    lines.extend(
+        was_refused
+            .then(|| "A call needed approval, and there was nobody to ask. See --approve.".into()),
+    );
     lines.extend((done < tasks.len()).then(|| "To run only the others, add --continue.".into()));
     lines.iter().for_each(|line| output::progress(line));
     exit
@@ -129,9 +155,11 @@ pub fn conclude(engine: &Engine, tasks: &[Task], diff: &str, was_interrupted: bo
 
 /// The checkpoint that undoes the whole run, unless `history.keep` has let it go.
 fn first_checkpoint(engine: &Engine, results: &[(&Task, &TurnResult)]) -> Option<String> {
-    let own: BTreeSet<&String> = results.iter().filter_map(|(_, result)| result.checkpoint.as_ref()).collect();
+    let own: BTreeSet<&String> =
+        results.iter().filter_map(|(_, result)| result.checkpoint.as_ref()).collect();
     own.first()?;
-    let newest_first = engine.checkpoints().ok()?.checkpoints.into_iter().map(|checkpoint| checkpoint.id);
+    let newest_first =
+        engine.checkpoints().ok()?.checkpoints.into_iter().map(|checkpoint| checkpoint.id);
     let mut kept: Vec<String> = newest_first.filter(|id| own.contains(id)).collect();
     if kept.len() == own.len() { kept.pop() } else { None }
 }

@@ -32,8 +32,12 @@ pub struct Run {
 }
 
 fn shard(text: &str) -> Result<(usize, usize), &'static str> {
-    let numbers = text.split_once('/').and_then(|(k, n)| Some((k.trim().parse().ok()?, n.trim().parse().ok()?)));
-    numbers.filter(|&(k, n): &(usize, usize)| 1 <= k && k <= n).ok_or("give K/N with K from 1 to N, such as 2/4")
+    let numbers = text
+        .split_once('/')
+        .and_then(|(k, n)| Some((k.trim().parse().ok()?, n.trim().parse().ok()?)));
+    numbers
+        .filter(|&(k, n): &(usize, usize)| 1 <= k && k <= n)
+        .ok_or("give K/N with K from 1 to N, such as 2/4")
 }
 
 impl Run {
@@ -53,7 +57,8 @@ impl Run {
         let name = |path: &Path| engine.workspace.roots.display(path);
         let mut unwritten = String::new();
         match &self.patch {
-            Some(path) => fs::write(path, diff::patch(&changes, &name)).map_err(|error| bad_patch(path, &error))?,
+            Some(path) => fs::write(path, diff::patch(&changes, &name))
+                .map_err(|error| bad_patch(path, &error))?,
             None => unwritten = diff::unified(&changes, &name),
         }
         engine.shutdown().await;
@@ -62,7 +67,9 @@ impl Run {
 
     fn specs(&self) -> Result<Vec<TaskSpec>> {
         if self.flags.resume.is_some() {
-            return Err(Error::Usage("--resume: each task has its own conversation. Use --continue.".into()));
+            return Err(Error::Usage(
+                "--resume: each task has its own conversation. Use --continue.".into(),
+            ));
         }
         let (mut specs, warnings) = tasks::read_file(&self.file)?;
         output::warnings(warnings);
@@ -81,10 +88,17 @@ impl Run {
         let types: BTreeSet<String> =
             specs.iter().map(|spec| report::word(spec.task_type.unwrap_or_default())).collect();
         for task_type in &types {
-            engine.models.choose(&engine.config.current(), self.flags.model.as_deref(), Some(task_type)).await?;
+            engine
+                .models
+                .choose(&engine.config.current(), self.flags.model.as_deref(), Some(task_type))
+                .await?;
         }
         if let Some(path) = &self.patch {
-            fs::File::options().create(true).append(true).open(path).map_err(|error| bad_patch(path, &error))?;
+            fs::File::options()
+                .create(true)
+                .append(true)
+                .open(path)
+                .map_err(|error| bad_patch(path, &error))?;
         }
         Ok(())
     }
@@ -121,7 +135,11 @@ impl Run {
             engine.shutdown().await;
         });
         while !progress.tasks.iter().all(|task| tasks::has_ended(task.state)) {
-            let Some(Some(notification)) = interrupted.run_until_cancelled(notifications.recv()).await else { break };
+            let Some(Some(notification)) =
+                interrupted.run_until_cancelled(notifications.recv()).await
+            else {
+                break;
+            };
             progress.show(notification);
         }
         let was_interrupted = interrupted.is_cancelled();
@@ -141,8 +159,11 @@ fn already_done(engine: &Engine, specs: &[TaskSpec]) -> Vec<Task> {
     done.retain(|task| task.state == TaskState::Done);
     loop {
         let ids: HashSet<String> = done.iter().map(|task| task.id.clone()).collect();
-        let has_its_needs = |spec: &TaskSpec| spec.depends_on.iter().flatten().all(|need| ids.contains(need));
-        done.retain(|task| specs.iter().any(|it| it.id == task.id && it.prompt == task.prompt && has_its_needs(it)));
+        let has_its_needs =
+            |spec: &TaskSpec| spec.depends_on.iter().flatten().all(|need| ids.contains(need));
+        done.retain(|task| {
+            specs.iter().any(|it| it.id == task.id && it.prompt == task.prompt && has_its_needs(it))
+        });
         if done.len() == ids.len() {
             return done;
         }

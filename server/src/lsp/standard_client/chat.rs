@@ -76,7 +76,9 @@ pub async fn keep_fresh(session: Arc<Session>) {
         chat.page.until_stale().await;
         let _writing = chat.page.writing.lock().await;
         // Nobody watches a file grow, so a page that is not open is written when its turn is over.
-        if chat.page.buffer().is_some() || chat.conversation().is_some_and(|shown| !shown.status().busy) {
+        if chat.page.buffer().is_some()
+            || chat.conversation().is_some_and(|shown| !shown.status().busy)
+        {
             draw(&session, "").await.ok();
         }
     }
@@ -100,17 +102,26 @@ pub async fn send(session: &Arc<Session>) -> Result<()> {
     let _writing = chat.page.writing.lock().await;
     let text = chat.draft();
     if text.is_empty() {
-        return Err(Error::Usage(format!("Write your message under \"{DRAFT_HEADING}\", and send it again.")));
+        return Err(Error::Usage(format!(
+            "Write your message under \"{DRAFT_HEADING}\", and send it again."
+        )));
     }
-    let conversation = chat.state.lock().conversation.get_or_insert_with(|| engine.begin_conversation()).clone();
+    let conversation =
+        chat.state.lock().conversation.get_or_insert_with(|| engine.begin_conversation()).clone();
     follow::follow(session, &conversation);
     let context = chat.state.lock().context.take();
-    let prompt = PromptParams { conversation: conversation.id().into(), text: text.clone(), context, ..<_>::default() };
+    let prompt = PromptParams {
+        conversation: conversation.id().into(),
+        text: text.clone(),
+        context,
+        ..<_>::default()
+    };
     engine.prompt(prompt).await?;
     draw(session, &text).await
 }
 
-/// Brings the transcript up to date, and takes `sent` off the start of the draft. The rest of the draft stays.
+/// Brings the transcript up to date, and takes `sent` off the start of the draft. The rest of the
+/// draft stays.
 async fn draw(session: &Session, sent: &str) -> Result<()> {
     let chat = &session.plain.chat;
     let Some(conversation) = chat.conversation() else { return Ok(()) };
@@ -118,7 +129,8 @@ async fn draw(session: &Session, sent: &str) -> Result<()> {
     let drawn = chat.state.lock().drawn.clone();
     let edits = |page: &str| match transcript::draft_start(page) {
         Some(start) => {
-            // Two parts, so that no diff takes the draft for the message that it became and carries the cursor off.
+            // Two parts, so that no diff takes the draft for the message that it became and carries
+            // the cursor off.
             let is_fresh = lines::with_lf(&page[..start]) == transcript;
             let old = if is_fresh { &transcript } else { &page[..start] };
             let mut edits = position::edits(old, &transcript, session.encoding);
@@ -151,13 +163,19 @@ fn removal(session: &Session, page: &str, draft_start: usize, sent: &str) -> Opt
     Some(TextEdit { range, text: String::new() })
 }
 
-/// Mentions and commands, in the draft only: everywhere else completion belongs to the language's own server.
-pub async fn complete(session: &Arc<Session>, path: &Path, cursor: Position) -> Option<CompletionList> {
+/// Mentions and commands, in the draft only: everywhere else completion belongs to the language's
+/// own server.
+pub async fn complete(
+    session: &Arc<Session>,
+    path: &Path,
+    cursor: Position,
+) -> Option<CompletionList> {
     let page = session.plain.chat.page.buffer().filter(|_| path == session.plain.chat.page.path)?;
     let end = position::offset(&page, cursor, session.encoding);
     let typed = page.get(transcript::draft_start(&page)?..end)?.trim_start();
     let found = session.engine_if_open()?.complete(typed).await;
-    let start = position::position(&page, end.saturating_sub(found.replaces.len()), session.encoding);
+    let start =
+        position::position(&page, end.saturating_sub(found.replaces.len()), session.encoding);
     let items = found.items.into_iter().enumerate().map(|(rank, item)| {
         let edit = TextEdit { range: Range { start, end: cursor }, text: item.text.clone() };
         CompletionItem {

@@ -1,4 +1,5 @@
-//! The diff document: a conversation's review as a unified diff, and which hunk each of its lines belongs to.
+//! The diff document: a conversation's review as a unified diff, and which hunk each of its lines
+//! belongs to.
 
 use std::sync::Arc;
 
@@ -47,10 +48,13 @@ impl Diff {
         self.conversation.lock().clone()
     }
 
-    /// Nothing while the buffer is not what was drawn, since the line may then stand for another hunk.
+    /// Nothing while the buffer is not what was drawn, since the line may then stand for another
+    /// hunk.
     pub fn part_at(&self, line: usize) -> Option<Part> {
         let drawn = self.drawn.lock().clone();
-        self.page.buffer().filter(|buffer| lines::with_lf(buffer).trim_end() == drawn.text.trim_end())?;
+        self.page
+            .buffer()
+            .filter(|buffer| lines::with_lf(buffer).trim_end() == drawn.text.trim_end())?;
         drawn.parts.iter().rfind(|(start, _)| *start <= line).map(|(_, part)| part.clone())
     }
 }
@@ -64,14 +68,19 @@ pub async fn keep_fresh(session: Arc<Session>) {
     }
 }
 
-/// Shows a conversation's review, with the cursor on the first hunk. Gives the diff if the editor did not open it.
-pub async fn show(session: &Arc<Session>, conversation: Arc<Conversation>) -> Result<Option<String>> {
+/// Shows a conversation's review, with the cursor on the first hunk. Gives the diff if the editor
+/// did not open it.
+pub async fn show(
+    session: &Arc<Session>,
+    conversation: Arc<Conversation>,
+) -> Result<Option<String>> {
     let diff = &session.plain.diff;
     let _writing = diff.page.writing.lock().await;
     *diff.conversation.lock() = Some(conversation);
     draw(session).await?;
     let drawn = diff.drawn.lock().clone();
-    let first_hunk = drawn.parts.iter().find(|(_, part)| part.hunk.is_some()).or(drawn.parts.first());
+    let first_hunk =
+        drawn.parts.iter().find(|(_, part)| part.hunk.is_some()).or(drawn.parts.first());
     let was_shown = diff.page.show(session, first_hunk.map_or(0, |(line, _)| *line)).await;
     Ok((!was_shown).then(|| drawn.text.split_once('\n').unwrap_or_default().1.to_owned()))
 }
@@ -83,14 +92,22 @@ async fn draw(session: &Arc<Session>) -> Result<()> {
         let review = conversation.review();
         let mut drawing = Drawing::default();
         drawing.push(match review.as_ref().map(|review| review.kind) {
-            Some(ReviewKind::Pending) => "# Not written yet. Apply or reject a hunk, a file or all by code action.",
-            Some(ReviewKind::Written) => "# Already written. Keep or undo a hunk, a file or all by code action.",
+            Some(ReviewKind::Pending) => {
+                "# Not written yet. Apply or reject a hunk, a file or all by code action."
+            }
+            Some(ReviewKind::Written) => {
+                "# Already written. Keep or undo a hunk, a file or all by code action."
+            }
             None => "# Nothing is left to review.",
         });
         let mut outcome = Ok(());
         for file in review.iter().flat_map(|review| &review.files) {
-            let params = ReviewFileParams { conversation: conversation.id().into(), file: file.file.clone() };
-            outcome = outcome.and(engine.read_review(params).await.map(|texts| drawing.add_file(file, &texts)));
+            let params = ReviewFileParams {
+                conversation: conversation.id().into(),
+                file: file.file.clone(),
+            };
+            outcome = outcome
+                .and(engine.read_review(params).await.map(|texts| drawing.add_file(file, &texts)));
         }
         // The hunks and the texts are read apart, and must be of one moment.
         if conversation.review() == review {
@@ -106,7 +123,11 @@ async fn draw(session: &Arc<Session>) -> Result<()> {
         }
     };
     diff.page.revise(session, edits).await;
-    if diff.page.buffer().is_none() || !session.can_apply() { diff.page.write_file(&drawing.text) } else { Ok(()) }
+    if diff.page.buffer().is_none() || !session.can_apply() {
+        diff.page.write_file(&drawing.text)
+    } else {
+        Ok(())
+    }
 }
 
 impl Drawing {
@@ -126,30 +147,42 @@ impl Drawing {
         let from = file.from.as_deref().map_or(path.clone(), |from| one_line(from, PATH_BYTES));
         let side = |is_absent, name: String| if is_absent { "/dev/null".into() } else { name };
         self.push(&format!("--- {}", side(file.change == ChangeKind::Added, format!("a/{from}"))));
-        self.push(&format!("+++ {}", side(file.change == ChangeKind::Deleted, format!("b/{path}"))));
+        self.push(&format!(
+            "+++ {}",
+            side(file.change == ChangeKind::Deleted, format!("b/{path}"))
+        ));
         if file.hunks.is_empty() {
-            self.push("# No lines to show: a move, a change of mode, a link, or an empty or binary file.");
+            self.push(
+                "# No lines to show: a move, a change of mode, a link, or an empty or binary file.",
+            );
         }
-        let [old, new] =
-            [&texts.before, &texts.after].map(|text| lines::split(text).map(|line| line.body).collect::<Vec<_>>());
+        let [old, new] = [&texts.before, &texts.after]
+            .map(|text| lines::split(text).map(|line| line.body).collect::<Vec<_>>());
         let mut shown_to = 0;
         for (index, hunk) in file.hunks.iter().enumerate() {
             let Hunk { old_start, old_lines, new_start, new_lines, .. } = *hunk;
             let [old_start, old_lines, new_start, new_lines] =
                 [old_start, old_lines, new_start, new_lines].map(|count| count as usize);
             let old_end = old_start + old_lines;
-            // Neighbours share the lines between them, and never merge, so that each is decided alone.
+            // Neighbours share the lines between them, and never merge, so that each is decided
+            // alone.
             let room = match file.hunks.get(index + 1) {
                 Some(next) => (next.old_start as usize).saturating_sub(old_end).div_ceil(2),
                 None => old.len().saturating_sub(old_end),
             };
-            let (above, below) = (old_start.saturating_sub(shown_to).min(CONTEXT_LINES), room.min(CONTEXT_LINES));
+            let (above, below) =
+                (old_start.saturating_sub(shown_to).min(CONTEXT_LINES), room.min(CONTEXT_LINES));
             let span = |start: usize, count: usize| {
                 let count = above + count + below;
                 format!("{},{count}", start.saturating_sub(above) + usize::from(count > 0))
             };
-            self.parts.push((self.line_count, Part { hunk: Some(hunk.id.clone()), ..part.clone() }));
-            self.push(&format!("@@ -{} +{} @@", span(old_start, old_lines), span(new_start, new_lines)));
+            self.parts
+                .push((self.line_count, Part { hunk: Some(hunk.id.clone()), ..part.clone() }));
+            self.push(&format!(
+                "@@ -{} +{} @@",
+                span(old_start, old_lines),
+                span(new_start, new_lines)
+            ));
             self.push_marked(' ', &old, old_start - above..old_start);
             self.push_marked('-', &old, old_start..old_end);
             self.push_marked('+', &new, new_start..new_start + new_lines);

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use lsp_types::{MessageType, ProgressToken, WorkDoneProgressBegin, WorkDoneProgressReport};
 use pinion_agent::Conversation;
-use pinion_protocol::{Event, ItemBody, Level, Mode, Notice, Remedy, ReviewKind, Status, ToolState, TurnResult};
+use pinion_protocol::{
+    Event, ItemBody, Level, Mode, Notice, Remedy, ReviewKind, Status, ToolState, TurnResult,
+};
 use tokio_util::sync::DropGuard;
 
 use super::{one_line, prompts, tell, transcript};
@@ -19,7 +21,10 @@ const REPLY_BYTES: usize = 300;
 /// Makes this the most recently used conversation, and shows its events from now on.
 pub fn follow(session: &Arc<Session>, conversation: &Arc<Conversation>) {
     let mut followed = session.plain.followed.lock();
-    let known = followed.iter().position(|known| known.id() == conversation.id()).map(|index| followed.remove(index));
+    let known = followed
+        .iter()
+        .position(|known| known.id() == conversation.id())
+        .map(|index| followed.remove(index));
     followed.push(conversation.clone());
     if known.is_some() {
         return;
@@ -42,15 +47,22 @@ pub fn follow(session: &Arc<Session>, conversation: &Arc<Conversation>) {
 /// The user cancelled a turn's progress.
 pub fn cancel_by_token(session: &Session, token: &ProgressToken) {
     let ProgressToken::String(token) = token else { return };
-    let is_its_own = |it: &&Arc<Conversation>| token.starts_with(&format!("{TOKEN_PREFIX}{}/", it.id()));
-    session.plain.newest_first().iter().find(is_its_own).inspect(|conversation| conversation.cancel());
+    let is_its_own =
+        |it: &&Arc<Conversation>| token.starts_with(&format!("{TOKEN_PREFIX}{}/", it.id()));
+    session
+        .plain
+        .newest_first()
+        .iter()
+        .find(is_its_own)
+        .inspect(|conversation| conversation.cancel());
 }
 
 struct Follower {
     session: Arc<Session>,
     conversation: Arc<Conversation>,
     turn: Option<Turn>,
-    /// Dropping a guard makes its prompt's answer count for nothing: LSP can't take a prompt off the screen.
+    /// Dropping a guard makes its prompt's answer count for nothing: LSP can't take a prompt off
+    /// the screen.
     question_prompts: HashMap<u32, DropGuard>,
     review_prompt: Option<DropGuard>,
 }
@@ -75,7 +87,10 @@ impl Follower {
             Event::StatusChanged { status } => self.status(seq, status).await,
             Event::ItemAdded { item } | Event::ItemUpdated { item } => self.item(item.body).await,
             Event::QuestionAsked { question } => {
-                let (id, prompt) = (question.id, prompts::for_question(&self.session, &self.conversation, question));
+                let (id, prompt) = (
+                    question.id,
+                    prompts::for_question(&self.session, &self.conversation, question),
+                );
                 self.question_prompts.insert(id, prompt);
             }
             Event::QuestionClosed { id } => drop(self.question_prompts.remove(&id)),
@@ -104,7 +119,11 @@ impl Follower {
         self.review_prompt = None;
         self.session.plain.reachable.lock().retry = None;
         let token = format!("{TOKEN_PREFIX}{}/{seq}", self.conversation.id());
-        let begin = WorkDoneProgressBegin { title: "Pinion".into(), cancellable: Some(true), ..<_>::default() };
+        let begin = WorkDoneProgressBegin {
+            title: "Pinion".into(),
+            cancellable: Some(true),
+            ..<_>::default()
+        };
         let progress = Progress::begin(&self.session, token, begin).await;
         if progress.is_none() && !self.is_in_chat() {
             tell(&self.session, MessageType::INFO, "Working…").await;
@@ -125,8 +144,11 @@ impl Follower {
                     plain.reachable.lock().retry = Some(self.conversation.id().into());
                 }
                 match &mut self.turn {
-                    // What is said before the reply, such as the choice of model, is old news by the end.
-                    Some(turn) if turn.has_replied || notice.level != Level::Info => turn.notices.push(notice),
+                    // What is said before the reply, such as the choice of model, is old news by
+                    // the end.
+                    Some(turn) if turn.has_replied || notice.level != Level::Info => {
+                        turn.notices.push(notice)
+                    }
                     _ => self.pass_on(&notice).await,
                 }
             }
@@ -142,7 +164,10 @@ impl Follower {
     async fn report(&self, step: &str) {
         if let Some(progress) = self.turn.as_ref().and_then(|turn| turn.progress.as_ref()) {
             progress
-                .report(WorkDoneProgressReport { message: Some(one_line(step, STEP_BYTES)), ..<_>::default() })
+                .report(WorkDoneProgressReport {
+                    message: Some(one_line(step, STEP_BYTES)),
+                    ..<_>::default()
+                })
                 .await;
         }
     }
@@ -167,7 +192,8 @@ impl Follower {
         for notice in &notices {
             self.pass_on(notice).await;
         }
-        self.review_prompt = is_asked.then(|| prompts::for_review(&self.session, &self.conversation));
+        self.review_prompt =
+            is_asked.then(|| prompts::for_review(&self.session, &self.conversation));
     }
 
     async fn pass_on(&self, notice: &Notice) {

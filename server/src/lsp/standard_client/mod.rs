@@ -1,8 +1,9 @@
 //! The whole agent for a client that knows only standard LSP.
 //!
-//! Whatever waits for the user is always a code action (`offers`, `commands`). Prompts (`prompts`) are a shortcut to
-//! the same commands, so a client that lacks them, or ignores them, loses nothing. The chat and the diff are files
-//! in Pinion's cache (`page`) that the server keeps up to date with `workspace/applyEdit`.
+//! Whatever waits for the user is always a code action (`offers`, `commands`). Prompts (`prompts`)
+//! are a shortcut to the same commands, so a client that lacks them, or ignores them, loses
+//! nothing. The chat and the diff are files in Pinion's cache (`page`) that the server keeps up to
+//! date with `workspace/applyEdit`.
 
 mod chat;
 mod commands;
@@ -61,7 +62,9 @@ struct Reachable {
 impl Plain {
     pub fn new(root: &Path) -> Plain {
         // With no home the engine does not open, so no page is ever written.
-        let folder = Home::locate().map(|home| real_path(&home.workspace_cache_dir(root))).unwrap_or_default();
+        let folder = Home::locate()
+            .map(|home| real_path(&home.workspace_cache_dir(root)))
+            .unwrap_or_default();
         Plain {
             chat: Chat::new(Page::new(folder.join("chat.pinion.md"))),
             diff: Diff::new(Page::new(folder.join("review.pinion.diff"))),
@@ -71,7 +74,8 @@ impl Plain {
         }
     }
 
-    /// Where a page's buffer is kept: apart from the user's documents, so that the agent never sees it.
+    /// Where a page's buffer is kept: apart from the user's documents, so that the agent never sees
+    /// it.
     pub fn page_buffers(&self, path: &Path) -> Option<&Documents> {
         self.page(path).map(|page| &page.buffers)
     }
@@ -119,7 +123,9 @@ pub async fn act(session: &Arc<Session>, mut action: ActionParams) -> Result<()>
     engine.act(action)?;
     if is_talk {
         let session = session.clone();
-        tokio::spawn(async move { report(&session, chat::show(&session, conversation).await).await });
+        tokio::spawn(
+            async move { report(&session, chat::show(&session, conversation).await).await },
+        );
     }
     Ok(())
 }
@@ -132,7 +138,13 @@ pub async fn report(session: &Session, outcome: Result<()>) {
 }
 
 async fn tell(session: &Session, level: MessageType, text: &str) {
-    session.client.show_message(level, format!("Pinion: {}", truncate::shorten(&harmless(text), MESSAGE_BYTES))).await;
+    session
+        .client
+        .show_message(
+            level,
+            format!("Pinion: {}", truncate::shorten(&harmless(text), MESSAGE_BYTES)),
+        )
+        .await;
 }
 
 /// A text as part of a menu's title.

@@ -1,4 +1,5 @@
-//! What the user can do now, as code actions and as the actions of prompts. Listing reads only what is in memory.
+//! What the user can do now, as code actions and as the actions of prompts. Listing reads only what
+//! is in memory.
 
 use std::path::Path;
 
@@ -47,7 +48,8 @@ pub fn list_waiting(plain: &Plain) -> Vec<CodeAction> {
 
 /// What goes after them.
 pub fn list_others(plain: &Plain, context: EditorContext) -> Vec<CodeAction> {
-    let open_chat = Offer::new("Open chat", Verb::Chat, Arguments { context: Some(context), ..<_>::default() });
+    let open_chat =
+        Offer::new("Open chat", Verb::Chat, Arguments { context: Some(context), ..<_>::default() });
     routine([open_chat].into_iter().chain(others(plain, false)))
 }
 
@@ -58,8 +60,14 @@ pub fn list_on_page(plain: &Plain, path: &Path, line: u32) -> Option<Vec<CodeAct
     let mut first = waiting(plain);
     let last = if path == plain.chat.page.path {
         // With an empty draft, an answer to what waits is the likelier wish.
-        first.insert(if plain.chat.draft().is_empty() { first.len() } else { 0 }, bare("Send", Verb::Send));
-        vec![bare("New chat", Verb::NewChat), bare("Continue the latest conversation", Verb::Continue)]
+        first.insert(
+            if plain.chat.draft().is_empty() { first.len() } else { 0 },
+            bare("Send", Verb::Send),
+        );
+        vec![
+            bare("New chat", Verb::NewChat),
+            bare("Continue the latest conversation", Verb::Continue),
+        ]
     } else {
         first.splice(..0, for_part(plain, line).into_iter().flatten());
         vec![bare("Open chat", Verb::Chat)]
@@ -79,7 +87,12 @@ fn routine(offers: impl Iterator<Item = Offer>) -> Vec<CodeAction> {
 pub fn waiting(plain: &Plain) -> Vec<Offer> {
     let mut offers = Vec::new();
     for conversation in plain.newest_first() {
-        offers.extend(conversation.questions().iter().flat_map(|question| for_question(&conversation, question)));
+        offers.extend(
+            conversation
+                .questions()
+                .iter()
+                .flat_map(|question| for_question(&conversation, question)),
+        );
         let review = conversation.review().filter(|review| review.kind == ReviewKind::Pending);
         if let Some(review) = review.filter(|_| !conversation.status().busy) {
             offers.extend(for_review(&conversation, &review));
@@ -110,7 +123,11 @@ pub fn others(plain: &Plain, is_on_page: bool) -> Vec<Offer> {
         (reachable.redo, "Redo", Verb::Redo),
         (reachable.trust, "Trust this workspace's config", Verb::Trust),
     ];
-    offers.extend(rare.into_iter().filter(|it| it.0).map(|(_, label, verb)| Offer::new(label, verb, <_>::default())));
+    offers.extend(
+        rare.into_iter()
+            .filter(|it| it.0)
+            .map(|(_, label, verb)| Offer::new(label, verb, <_>::default())),
+    );
     offers
 }
 
@@ -137,9 +154,11 @@ fn show_diff(conversation: &Conversation) -> Offer {
 }
 
 fn for_part(plain: &Plain, line: u32) -> Option<Vec<Offer>> {
-    let (conversation, Part { path, file, hunk }) = (plain.diff.conversation()?, plain.diff.part_at(line as usize)?);
+    let (conversation, Part { path, file, hunk }) =
+        (plain.diff.conversation()?, plain.diff.part_at(line as usize)?);
     let whole_file = Arguments { file: Some(file), ..Arguments::of(&conversation) };
-    let one_hunk = hunk.is_some().then(|| (" this hunk".to_owned(), Arguments { hunk, ..whole_file.clone() }));
+    let one_hunk =
+        hunk.is_some().then(|| (" this hunk".to_owned(), Arguments { hunk, ..whole_file.clone() }));
     let decisions = decisions(conversation.review()?.kind);
     let scopes = one_hunk.into_iter().chain([(format!(" the file {path}"), whole_file)]);
     let decide = |(about, arguments): (String, Arguments)| {
@@ -150,7 +169,8 @@ fn for_part(plain: &Plain, line: u32) -> Option<Vec<Offer>> {
 
 /// In the order that all prompts have: yes, no, Show diff, and then the rest.
 pub fn for_question(conversation: &Conversation, question: &Question) -> Vec<Offer> {
-    let is_approval = matches!(question.kind, QuestionKind::Approval | QuestionKind::ApprovalWithEdits);
+    let is_approval =
+        matches!(question.kind, QuestionKind::Approval | QuestionKind::ApprovalWithEdits);
     let subject = one_line(&question.subject, SUBJECT_BYTES);
     let about = match question.kind {
         QuestionKind::Plan | QuestionKind::Limit | QuestionKind::Clarify => String::new(),
@@ -160,18 +180,24 @@ pub fn for_question(conversation: &Conversation, question: &Question) -> Vec<Off
     let offer = |choice: &Choice| {
         let verb = match choice.id.as_str() {
             _ if !choice.agrees => Verb::Reject,
-            // Never `skip`, which runs a command on old files, nor a choice that grants more than this once.
+            // Never `skip`, which runs a command on old files, nor a choice that grants more than
+            // this once.
             "once" | "save" | "run" | "continue" => Verb::Accept,
             _ => Verb::Answer,
         };
         let label = match (choice.id.as_str(), &choice.detail) {
             ("no", _) if is_approval => "Reject".into(),
             ("once", _) if question.kind == QuestionKind::Approval => "Apply (allow once)".into(),
-            ("conversation" | "always" | "alwaysHere", Some(rules)) => format!("{} ({rules})", choice.label),
+            ("conversation" | "always" | "alwaysHere", Some(rules)) => {
+                format!("{} ({rules})", choice.label)
+            }
             _ => choice.label.clone(),
         };
-        let arguments =
-            Arguments { question: Some(question.id), choice: Some(choice.id.clone()), ..Arguments::of(conversation) };
+        let arguments = Arguments {
+            question: Some(question.id),
+            choice: Some(choice.id.clone()),
+            ..Arguments::of(conversation)
+        };
         Offer::new(&one_line(&label, LABEL_BYTES), verb, arguments).about(&about)
     };
     let (mut offers, refusals): (Vec<_>, Vec<_>) =

@@ -26,7 +26,8 @@ const TRIES: usize = 5;
 pub struct Page {
     pub path: PathBuf,
     pub buffers: Documents,
-    /// Held from reading the page until the editor has reported the edit, since each edit builds on the last.
+    /// Held from reading the page until the editor has reported the edit, since each edit builds on
+    /// the last.
     pub writing: tokio::sync::Mutex<()>,
     stale: Notify,
 }
@@ -50,17 +51,22 @@ impl Page {
         self.stale.notified().await;
     }
 
-    /// Only for a page that is not open: an editor complains when the file changes under its buffer.
+    /// Only for a page that is not open: an editor complains when the file changes under its
+    /// buffer.
     pub fn write_file(&self, text: &str) -> Result<()> {
         let mut options = std::fs::File::options();
         options.write(true).create(true).truncate(true);
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let folder = self.path.parent().map_or(Ok(()), std::fs::create_dir_all);
-        folder.and_then(|()| options.open(&self.path)?.write_all(text.as_bytes())).map_err(|error| {
-            let path = self.path.display();
-            Error::Failed(format!("Can't write {path}: {error}. Set PINION_HOME to a folder that you can write."))
-        })
+        folder.and_then(|()| options.open(&self.path)?.write_all(text.as_bytes())).map_err(
+            |error| {
+                let path = self.path.display();
+                Error::Failed(format!(
+                    "Can't write {path}: {error}. Set PINION_HOME to a folder that you can write."
+                ))
+            },
+        )
     }
 
     /// Edits the buffer until `missing`, which gives the edits that a text still needs, gives none.
@@ -72,21 +78,27 @@ impl Page {
                 return;
             }
             let edit = DocumentEdit { path: self.path.clone(), version: document.version, ranges };
-            // lsp-mode sometimes drops a request. Only a versioned edit is safe to send again: Neovim, held up at a
-            // prompt, would make both.
+            // lsp-mode sometimes drops a request. Only a versioned edit is safe to send again:
+            // Neovim, held up at a prompt, would make both.
             let patience = if session.checks_versions() { ANSWER_PATIENCE } else { Duration::MAX };
-            let Ok(answer) = timeout(patience, apply_edits(session, vec![edit])).await else { continue };
+            let Ok(answer) = timeout(patience, apply_edits(session, vec![edit])).await else {
+                continue;
+            };
             let was_applied = answer.is_ok();
             if !session.can_apply() {
                 return;
             }
             let now = |buffers: &Documents| buffers.get(&self.path);
-            let has_moved_on = self.buffers.wait_until(|it| now(it).is_none_or(|now| now.version != document.version));
+            let has_moved_on = self
+                .buffers
+                .wait_until(|it| now(it).is_none_or(|now| now.version != document.version));
             if timeout(patience, has_moved_on).await.is_err() {
                 return;
             }
             // The change that was just reported may be the user's, with this edit still to come.
-            let is_whole = self.buffers.wait_until(|it| now(it).is_none_or(|now| missing(&now.text).is_empty()));
+            let is_whole = self
+                .buffers
+                .wait_until(|it| now(it).is_none_or(|now| missing(&now.text).is_empty()));
             if was_applied && timeout(ANSWER_PATIENCE, is_whole).await.is_err() {
                 return;
             }
@@ -100,7 +112,9 @@ impl Page {
         let selection = Some(Range::new(cursor, cursor));
         // Sent whatever the capabilities say, because Helix handles it without advertising it.
         let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection };
-        let answer = timeout(ANSWER_PATIENCE, outgoing::request::<ShowDocument>(&session.client, params)).await;
+        let answer =
+            timeout(ANSWER_PATIENCE, outgoing::request::<ShowDocument>(&session.client, params))
+                .await;
         let was_shown = matches!(answer, Ok(Ok(result)) if result.success);
         if !was_shown {
             super::tell(session, MessageType::INFO, &format!("Open {}", self.path.display())).await;

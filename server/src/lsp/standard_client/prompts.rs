@@ -1,4 +1,5 @@
-//! Asking with `window/showMessageRequest`. Nothing waits on the answer, and without one the code actions remain.
+//! Asking with `window/showMessageRequest`. Nothing waits on the answer, and without one the code
+//! actions remain.
 
 use std::sync::Arc;
 
@@ -35,18 +36,35 @@ pub fn for_review(session: &Arc<Session>, conversation: &Arc<Conversation>) -> D
     let verb = if review.kind == ReviewKind::Pending { "Apply" } else { "Keep" };
     let headline = format!("{verb} the edits to {} (+{added} -{removed})?", offers::files(&review));
     let offers = offers::for_review(conversation, &review);
-    Prompt { session: session.clone(), conversation: conversation.clone(), headline, details: Vec::new(), offers }
-        .open()
+    Prompt {
+        session: session.clone(),
+        conversation: conversation.clone(),
+        headline,
+        details: Vec::new(),
+        offers,
+    }
+    .open()
 }
 
-pub fn for_question(session: &Arc<Session>, conversation: &Arc<Conversation>, question: Question) -> DropGuard {
+pub fn for_question(
+    session: &Arc<Session>,
+    conversation: &Arc<Conversation>,
+    question: Question,
+) -> DropGuard {
     let offers = offers::for_question(conversation, &question);
     let Question { kind, title, subject, reason, .. } = question;
     let (headline, details) = match kind {
         QuestionKind::Save => (format!("{title}: {subject}."), vec![reason]),
         _ => (title, vec![subject, reason]),
     };
-    Prompt { session: session.clone(), conversation: conversation.clone(), headline, details, offers }.open()
+    Prompt {
+        session: session.clone(),
+        conversation: conversation.clone(),
+        headline,
+        details,
+        offers,
+    }
+    .open()
 }
 
 impl Prompt {
@@ -55,7 +73,8 @@ impl Prompt {
         let guard = obsolete.clone().drop_guard();
         let session = self.session.clone();
         tokio::spawn(async move {
-            // Only the asking is cancelled: carrying out the answer is what makes the prompt obsolete.
+            // Only the asking is cancelled: carrying out the answer is what makes the prompt
+            // obsolete.
             if let Some(Some((verb, arguments))) = obsolete.run_until_cancelled(self.ask()).await
                 && !obsolete.is_cancelled()
             {
@@ -68,7 +87,8 @@ impl Prompt {
     async fn ask(mut self) -> Option<(Verb, Arguments)> {
         let session = self.session.clone();
         let window = session.capabilities.window.as_ref();
-        let may_be_lost = window.is_none_or(|window| window.show_message.is_none()) || self.offers.is_empty();
+        let may_be_lost =
+            window.is_none_or(|window| window.show_message.is_none()) || self.offers.is_empty();
         if may_be_lost || session.plain.typing.ends_at().is_some() {
             self.announce().await;
         }
@@ -95,19 +115,28 @@ impl Prompt {
 
     /// Nothing if the prompt was dismissed, or the client has no prompts.
     async fn choose(&self) -> Option<&Offer> {
-        let parts = [&self.headline].into_iter().chain(&self.details).filter(|part| !part.is_empty());
-        let action = |offer: &Offer| MessageActionItem { title: offer.label.clone(), properties: <_>::default() };
+        let parts =
+            [&self.headline].into_iter().chain(&self.details).filter(|part| !part.is_empty());
+        let action = |offer: &Offer| MessageActionItem {
+            title: offer.label.clone(),
+            properties: <_>::default(),
+        };
         let params = ShowMessageRequestParams {
             typ: MessageType::INFO,
-            message: format!("Pinion: {}", harmless(&parts.cloned().collect::<Vec<_>>().join("\n"))),
+            message: format!(
+                "Pinion: {}",
+                harmless(&parts.cloned().collect::<Vec<_>>().join("\n"))
+            ),
             actions: Some(self.offers.iter().map(action).collect()),
         };
-        let chosen = outgoing::request::<ShowMessageRequest>(&self.session.client, params).await.ok()??;
+        let chosen =
+            outgoing::request::<ShowMessageRequest>(&self.session.client, params).await.ok()??;
         self.offers.iter().find(|offer| offer.label == chosen.title)
     }
 
     async fn announce(&self) {
-        let how = if self.offers.is_empty() { "Answer in the chat." } else { "Answer by code action." };
+        let how =
+            if self.offers.is_empty() { "Answer in the chat." } else { "Answer by code action." };
         tell(&self.session, MessageType::INFO, &format!("{} {how}", self.headline)).await;
     }
 }

@@ -1,11 +1,12 @@
-//! The chat document's text: the conversation, which the server owns, and under the last heading the user's draft.
+//! The chat document's text: the conversation, which the server owns, and under the last heading
+//! the user's draft.
 
 use std::collections::HashSet;
 
 use pinion_agent::fence;
 use pinion_protocol::{
-    Access, ItemBody, Question, QuestionKind, ReviewKind, Snapshot, TodoStatus, ToolItem, ToolState, TurnResult,
-    TurnStatus, VerificationState,
+    Access, ItemBody, Question, QuestionKind, ReviewKind, Snapshot, TodoStatus, ToolItem,
+    ToolState, TurnResult, TurnStatus, VerificationState,
 };
 use pinion_workspace::text::lines;
 use pinion_workspace::truncate;
@@ -19,10 +20,14 @@ const LINE_BYTES: usize = 200;
 
 /// Everything down to the draft's heading.
 pub fn render(snapshot: &Snapshot) -> String {
-    let title = Some(one_line(&snapshot.status.title, LINE_BYTES)).filter(|title| !title.is_empty());
+    let title =
+        Some(one_line(&snapshot.status.title, LINE_BYTES)).filter(|title| !title.is_empty());
     let mut blocks = vec![format!("# {}", title.as_deref().unwrap_or("Pinion"))];
     if snapshot.items.is_empty() {
-        blocks.push("Write under the last heading, and run the code action Send. `@` mentions a file.".into());
+        blocks.push(
+            "Write under the last heading, and run the code action Send. `@` mentions a file."
+                .into(),
+        );
     }
     blocks.extend(snapshot.has_earlier.then(|| "*Earlier messages are left out.*".into()));
     let mut agent_speaks = false;
@@ -33,8 +38,10 @@ pub fn render(snapshot: &Snapshot) -> String {
         match &item.body {
             ItemBody::User(user) => {
                 blocks.extend(["## You".into(), user.text.clone()]);
-                blocks
-                    .extend((!user.attachments.is_empty()).then(|| format!("*With {}*", user.attachments.join(", "))));
+                blocks.extend(
+                    (!user.attachments.is_empty())
+                        .then(|| format!("*With {}*", user.attachments.join(", "))),
+                );
             }
             ItemBody::Assistant(reply) => blocks.push(reply.text.clone()),
             ItemBody::Tool(tool) => blocks.push(call(tool)),
@@ -43,7 +50,8 @@ pub fn render(snapshot: &Snapshot) -> String {
         }
     }
     blocks.extend(open_matters(snapshot));
-    let blocks: Vec<_> = blocks.iter().map(|block| block.trim_end()).filter(|block| !block.is_empty()).collect();
+    let blocks: Vec<_> =
+        blocks.iter().map(|block| block.trim_end()).filter(|block| !block.is_empty()).collect();
     let mut text = String::new();
     for line in harmless(&blocks.join("\n\n")).lines() {
         // A reply that holds the heading must not turn what follows it into the user's draft.
@@ -54,27 +62,39 @@ pub fn render(snapshot: &Snapshot) -> String {
 
 /// Where the draft starts. Nothing if the user removed its heading.
 pub fn draft_start(page: &str) -> Option<usize> {
-    lines::split(page).find(|line| line.body.trim_end() == DRAFT_HEADING).map(|line| line.next_start())
+    lines::split(page)
+        .find(|line| line.body.trim_end() == DRAFT_HEADING)
+        .map(|line| line.next_start())
 }
 
 /// The lines of a page that has lost its heading that Pinion did not write.
 pub fn strays(page: &str, written: &[&str]) -> String {
     let known: HashSet<&str> = written.iter().flat_map(|text| text.lines()).collect();
-    lines::split(page).filter(|line| !known.contains(line.body)).flat_map(|line| [line.body, "\n"]).collect()
+    lines::split(page)
+        .filter(|line| !known.contains(line.body))
+        .flat_map(|line| [line.body, "\n"])
+        .collect()
 }
 
 /// What a turn came to, beyond its reply. Empty if there is nothing to add.
 pub fn outcome(result: &TurnResult) -> String {
     let stopped = (result.status == TurnStatus::Interrupted).then(|| "Stopped.".to_owned());
-    let changed = (!result.changed.is_empty()).then(|| format!("Changed {}.", names(&result.changed)));
-    let checked = result.verification.as_ref().filter(|it| it.state != VerificationState::NotChecked).map(verdict);
+    let changed =
+        (!result.changed.is_empty()).then(|| format!("Changed {}.", names(&result.changed)));
+    let checked = result
+        .verification
+        .as_ref()
+        .filter(|it| it.state != VerificationState::NotChecked)
+        .map(verdict);
     [stopped, changed, checked].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
 /// A list of paths that fits a menu.
 pub fn names(paths: &[String]) -> String {
     match paths {
-        [first, _, _, ..] => format!("{} and {} more files", one_line(first, LINE_BYTES), paths.len() - 1),
+        [first, _, _, ..] => {
+            format!("{} and {} more files", one_line(first, LINE_BYTES), paths.len() - 1)
+        }
         few => one_line(&few.join(" and "), LINE_BYTES),
     }
 }
@@ -89,7 +109,9 @@ fn call(tool: &ToolItem) -> String {
         ToolState::Interrupted => " (stopped)",
     };
     let line = format!("- `{}` {}{state}", tool.name, one_line(&tool.title, LINE_BYTES));
-    if tool.output.trim().is_empty() || (tool.access != Access::Execute && tool.state == ToolState::Done) {
+    if tool.output.trim().is_empty()
+        || (tool.access != Access::Execute && tool.state == ToolState::Done)
+    {
         return line;
     }
     let last = tool.output.trim_end().lines().rev().take(OUTPUT_LINES);
@@ -103,15 +125,27 @@ fn open_matters(snapshot: &Snapshot) -> Vec<String> {
     let mut blocks = Vec::new();
     if snapshot.todos.iter().any(|todo| todo.status != TodoStatus::Done) {
         let tick = |status| if status == TodoStatus::Done { 'x' } else { ' ' };
-        blocks.push(snapshot.todos.iter().map(|todo| format!("- [{}] {}\n", tick(todo.status), todo.text)).collect());
+        blocks.push(
+            snapshot
+                .todos
+                .iter()
+                .map(|todo| format!("- [{}] {}\n", tick(todo.status), todo.text))
+                .collect(),
+        );
     }
-    blocks.extend(snapshot.queued.iter().map(|message| quote(&format!("Queued: {}", message.text))));
+    blocks
+        .extend(snapshot.queued.iter().map(|message| quote(&format!("Queued: {}", message.text))));
     blocks.extend(snapshot.questions.iter().flat_map(question));
     if snapshot.status.busy && snapshot.questions.is_empty() {
         blocks.push(format!("*{}*", snapshot.status.activity.as_deref().unwrap_or("Working…")));
-    } else if let Some(review) = snapshot.review.as_ref().filter(|review| review.kind == ReviewKind::Pending) {
+    } else if let Some(review) =
+        snapshot.review.as_ref().filter(|review| review.kind == ReviewKind::Pending)
+    {
         let paths: Vec<_> = review.files.iter().map(|file| file.path.clone()).collect();
-        blocks.push(format!("**Edits to {} wait.** Code actions: Apply, Reject, Show diff.", names(&paths)));
+        blocks.push(format!(
+            "**Edits to {} wait.** Code actions: Apply, Reject, Show diff.",
+            names(&paths)
+        ));
     }
     blocks
 }
@@ -120,7 +154,11 @@ fn question(question: &Question) -> [String; 3] {
     // A plan is the reply just above.
     let has_subject = !question.subject.is_empty() && question.kind != QuestionKind::Plan;
     let is_talk = matches!(question.kind, QuestionKind::Plan | QuestionKind::Clarify);
-    let how = if is_talk { "Answer by code action, or with a message." } else { "Answer by code action." };
+    let how = if is_talk {
+        "Answer by code action, or with a message."
+    } else {
+        "Answer by code action."
+    };
     [
         format!("**{}**", question.title),
         if has_subject { fence::wrap(&question.subject, "text") } else { String::new() },

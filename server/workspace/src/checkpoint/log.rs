@@ -1,6 +1,7 @@
 //! The files of the history folder. Checkpoints and rollbacks are numbered in one sequence.
 //!
-//! `N.jsonl` is a checkpoint: a header line, then a line for each step. `N.json` is a rollback that can be redone.
+//! `N.jsonl` is a checkpoint: a header line, then a line for each step. `N.json` is a rollback that
+//! can be redone.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -46,7 +47,14 @@ pub(super) struct Step {
 impl Step {
     pub fn new(by_command: bool) -> Step {
         let time = SystemTime::now();
-        Step { time, by_command, files: Vec::new(), folders: Vec::new(), skipped: Vec::new(), notes: Vec::new() }
+        Step {
+            time,
+            by_command,
+            files: Vec::new(),
+            folders: Vec::new(),
+            skipped: Vec::new(),
+            notes: Vec::new(),
+        }
     }
 
     pub fn has_files(&self) -> bool {
@@ -71,7 +79,13 @@ impl Log {
     }
 
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.steps.iter().flat_map(Step::paths).collect::<BTreeSet<_>>().into_iter().cloned().collect()
+        self.steps
+            .iter()
+            .flat_map(Step::paths)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .cloned()
+            .collect()
     }
 
     /// Replaces the whole file.
@@ -88,7 +102,10 @@ impl Log {
         let path = path(store, id, CHECKPOINT);
         match fs::File::options().append(true).open(&path) {
             Err(error) if format::is_missing(&error) => Ok(false),
-            file => file.and_then(|mut file| file.write_all(&line(step)?)).map(|()| true).map_err(at(&path)),
+            file => file
+                .and_then(|mut file| file.write_all(&line(step)?))
+                .map(|()| true)
+                .map_err(at(&path)),
         }
     }
 
@@ -129,7 +146,8 @@ impl Rollback {
 
     fn read(store: &Store, id: u64) -> io::Result<Option<Rollback>> {
         let path = path(store, id, ROLLBACK);
-        Ok(parse_versioned(&path, &read_if_there(&path)?)?.map(|rollback| Rollback { id, ..rollback }))
+        Ok(parse_versioned(&path, &read_if_there(&path)?)?
+            .map(|rollback| Rollback { id, ..rollback }))
     }
 }
 
@@ -153,14 +171,19 @@ impl Catalogue {
 
     /// The checkpoints that are not rolled back.
     pub fn active(&self) -> impl DoubleEndedIterator<Item = &Log> {
-        self.logs.iter().filter(|log| !self.rollbacks.iter().any(|rollback| rollback.undone.contains(&log.id)))
+        self.logs
+            .iter()
+            .filter(|log| !self.rollbacks.iter().any(|rollback| rollback.undone.contains(&log.id)))
     }
 }
 
 pub(super) fn ids(store: &Store, _: &Lock) -> io::Result<BTreeSet<u64>> {
     let names = fs::read_dir(store.folder("history")?)?.map(|entry| Ok(entry?.file_name()));
     let names = names.collect::<io::Result<Vec<_>>>()?;
-    Ok(names.iter().filter_map(|name| Path::new(name).file_stem()?.to_str()?.parse().ok()).collect())
+    Ok(names
+        .iter()
+        .filter_map(|name| Path::new(name).file_stem()?.to_str()?.parse().ok())
+        .collect())
 }
 
 pub(super) fn next_id(store: &Store, lock: &Lock) -> io::Result<u64> {
@@ -176,11 +199,16 @@ fn path(store: &Store, id: u64, kind: &str) -> PathBuf {
 }
 
 fn read_if_there(path: &Path) -> io::Result<Vec<u8>> {
-    fs::read(path).or_else(|error| if format::is_missing(&error) { Ok(Vec::new()) } else { Err(at(path)(error)) })
+    fs::read(path).or_else(|error| {
+        if format::is_missing(&error) { Ok(Vec::new()) } else { Err(at(path)(error)) }
+    })
 }
 
 /// `None` for damaged JSON; an error for a newer format.
-pub(super) fn parse_versioned<T: DeserializeOwned>(path: &Path, json: &[u8]) -> io::Result<Option<T>> {
+pub(super) fn parse_versioned<T: DeserializeOwned>(
+    path: &Path,
+    json: &[u8],
+) -> io::Result<Option<T>> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,

@@ -1,8 +1,8 @@
 //! What the agent did to files, turn by turn, and taking it back.
 //!
-//! A checkpoint is not a copy of the workspace. It is the list of one turn's steps, each with the state of its paths
-//! before and after. A rollback merges the reverse of each step into the files as they are now, newest first, so
-//! whatever the user did between the steps and since stays.
+//! A checkpoint is not a copy of the workspace. It is the list of one turn's steps, each with the
+//! state of its paths before and after. A rollback merges the reverse of each step into the files
+//! as they are now, newest first, so whatever the user did between the steps and since stays.
 
 mod log;
 pub(crate) mod notes;
@@ -31,7 +31,8 @@ use crate::store::Store;
 /// Leaves the processor to the turn's first request, and spares a turn that is over at once.
 const WARM_DELAY: Duration = Duration::from_millis(250);
 
-/// A workspace's checkpoints. Clones share one snapshot. Every method but [`History::warm`] may block on the disk.
+/// A workspace's checkpoints. Clones share one snapshot. Every method but [`History::warm`] may
+/// block on the disk.
 #[derive(Clone)]
 pub struct History {
     store: Store,
@@ -72,13 +73,20 @@ pub struct Listing {
 }
 
 impl History {
-    /// `excluded` are Pinion's own folders, which are never covered even if they lie in the workspace.
+    /// `excluded` are Pinion's own folders, which are never covered even if they lie in the
+    /// workspace.
     pub fn new(store: Store, roots: Roots, excluded: Vec<PathBuf>) -> History {
-        let excluded = excluded.iter().map(PathBuf::as_path).chain([store.dir()]).map(real_path).collect();
-        History { snapshots: Arc::new(Mutex::new(Snapshots::new(store.clone(), excluded))), store, roots }
+        let excluded =
+            excluded.iter().map(PathBuf::as_path).chain([store.dir()]).map(real_path).collect();
+        History {
+            snapshots: Arc::new(Mutex::new(Snapshots::new(store.clone(), excluded))),
+            store,
+            roots,
+        }
     }
 
-    /// Takes a snapshot in the background, so that the first command need not wait. The process may exit meanwhile.
+    /// Takes a snapshot in the background, so that the first command need not wait. The process may
+    /// exit meanwhile.
     pub fn warm(&self, limits: Limits) {
         let history = self.clone();
         let warm = move || {
@@ -86,8 +94,9 @@ impl History {
             if history.snapshots.lock().has_taken_one() {
                 return;
             }
-            let taken = running::recover(&history)
-                .and_then(|()| history.snapshots.lock().take(history.roots.all(), limits.max_bytes / 2));
+            let taken = running::recover(&history).and_then(|()| {
+                history.snapshots.lock().take(history.roots.all(), limits.max_bytes / 2)
+            });
             if let Err(error) = taken {
                 tracing::warn!("could not take a snapshot of the workspace: {error}");
             }
@@ -96,7 +105,8 @@ impl History {
         let _ = std::thread::Builder::new().name("snapshot".into()).spawn(warm);
     }
 
-    /// Stores nothing until the turn changes something. If the newest checkpoint is of the same turn, it goes on.
+    /// Stores nothing until the turn changes something. If the newest checkpoint is of the same
+    /// turn, it goes on.
     pub fn begin(&self, turn: Turn, limits: Limits) -> TurnRecorder {
         TurnRecorder::new(self.clone(), turn, limits)
     }
@@ -110,7 +120,10 @@ impl History {
             turn: log.header.turn.clone(),
             files: log.paths(),
         });
-        Ok(Listing { checkpoints: checkpoints.collect(), can_redo: !catalogue.rollbacks.is_empty() })
+        Ok(Listing {
+            checkpoints: checkpoints.collect(),
+            can_redo: !catalogue.rollbacks.is_empty(),
+        })
     }
 
     fn catalogue(&self) -> io::Result<Catalogue> {

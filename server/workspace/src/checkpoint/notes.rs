@@ -33,23 +33,33 @@ pub(super) fn gaps(roots: &Roots, gaps: &[(Gap, PathBuf)]) -> Vec<String> {
             format!("A rollback skips ignored folders, which a command made or removed: {names}")
         }
         (Gap::MovedIn, names) => {
-            format!("Moved in from a place that checkpoints don't cover, so a rollback leaves: {names}")
+            format!(
+                "Moved in from a place that checkpoints don't cover, so a rollback leaves: {names}"
+            )
         }
     };
     by_kind.into_iter().map(note).collect()
 }
 
 pub(super) fn saved_meanwhile(roots: &Roots, paths: &[PathBuf]) -> String {
-    format!("Saved in the editor while a command ran, so a rollback leaves that change: {}", names(roots, paths))
+    format!(
+        "Saved in the editor while a command ran, so a rollback leaves that change: {}",
+        names(roots, paths)
+    )
 }
 
 pub(super) fn changed_after_kill(roots: &Roots, paths: &[PathBuf]) -> String {
-    format!("Changed after Pinion was killed, so a rollback leaves that change: {}", names(roots, paths))
+    format!(
+        "Changed after Pinion was killed, so a rollback leaves that change: {}",
+        names(roots, paths)
+    )
 }
 
 pub(super) fn changed_by_commands(roots: &Roots, paths: &[&PathBuf]) -> String {
     let names = names(roots, paths.iter().copied());
-    format!("Changed while a command ran, and so taken for the agent's work (a redo brings it back): {names}")
+    format!(
+        "Changed while a command ran, and so taken for the agent's work (a redo brings it back): {names}"
+    )
 }
 
 pub(super) fn kept_aside(roots: &Roots, path: &Path, copy: &Path) -> String {

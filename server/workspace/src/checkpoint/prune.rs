@@ -8,7 +8,8 @@ use super::log::{self, Catalogue};
 use crate::change_set::StoredChange;
 use crate::store::Store;
 
-/// What is kept or dropped as one: a checkpoint, or a rollback together with the checkpoints that it undid.
+/// What is kept or dropped as one: a checkpoint, or a rollback together with the checkpoints that
+/// it undid.
 struct Unit<'a> {
     ids: Vec<u64>,
     changes: Vec<&'a StoredChange>,
@@ -36,7 +37,8 @@ pub(super) fn prune(store: &Store, limits: Limits) -> io::Result<()> {
         bytes = fresh.fold(bytes, |total, (_, size)| total.saturating_add(*size));
         let count = &mut counts[unit.kind as usize];
         *count += 1;
-        // The newest always stays. Past a dropped checkpoint nothing does, since a rollback needs every later one.
+        // The newest always stays. Past a dropped checkpoint nothing does, since a rollback needs
+        // every later one.
         is_full |= !live.is_empty() && bytes > limits.max_bytes / 2;
         is_full |= matches!(unit.kind, Kind::Checkpoint) && *count > limits.keep;
         if is_full || *count > limits.keep {
@@ -60,7 +62,8 @@ fn units(catalogue: &Catalogue) -> BTreeMap<u64, Unit<'_>> {
         (log.id, Unit { ids: vec![log.id], changes: changes(log.id).collect(), kind })
     });
     let rollbacks = catalogue.rollbacks.iter().map(|rollback| {
-        let changes = rollback.undone.iter().flat_map(|id| changes(*id)).chain(&rollback.files).collect();
+        let changes =
+            rollback.undone.iter().flat_map(|id| changes(*id)).chain(&rollback.files).collect();
         let ids = rollback.undone.iter().copied().chain([rollback.id]).collect();
         (rollback.id, Unit { ids, changes, kind: Kind::Rollback })
     });

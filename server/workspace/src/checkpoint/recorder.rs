@@ -74,8 +74,21 @@ impl TurnRecorder {
     }
 
     /// Goes on with a turn that a killed process began.
-    pub(super) fn resume(history: History, header: Header, limits: Limits, id: Option<u64>) -> TurnRecorder {
-        TurnRecorder { history, header, limits, id, steps: Vec::new(), can_retract: false, command: None }
+    pub(super) fn resume(
+        history: History,
+        header: Header,
+        limits: Limits,
+        id: Option<u64>,
+    ) -> TurnRecorder {
+        TurnRecorder {
+            history,
+            header,
+            limits,
+            id,
+            steps: Vec::new(),
+            can_retract: false,
+            command: None,
+        }
     }
 
     /// The id to roll back to, once the turn has changed a file.
@@ -86,7 +99,8 @@ impl TurnRecorder {
     /// Call this before the changes land, so that no kill can leave them unrecorded.
     pub fn record_edit(&mut self, changes: &[FileChange]) -> io::Result<()> {
         self.can_retract = false;
-        let changes: Vec<_> = changes.iter().filter(|change| change.before != change.after).collect();
+        let changes: Vec<_> =
+            changes.iter().filter(|change| change.before != change.after).collect();
         if changes.is_empty() {
             return Ok(());
         }
@@ -103,7 +117,11 @@ impl TurnRecorder {
                 new_folders.extend(path.ancestors().skip(1).take_while(|parent| !parent.is_dir()));
             }
         }
-        let created = |path: &Path| FolderChange { path: path.to_owned(), before: None, after: Some(NEW_FOLDER_MODE) };
+        let created = |path: &Path| FolderChange {
+            path: path.to_owned(),
+            before: None,
+            after: Some(NEW_FOLDER_MODE),
+        };
         step.folders = new_folders.into_iter().map(created).collect();
         self.append(step, &lock)?;
         self.can_retract = true;
@@ -112,10 +130,14 @@ impl TurnRecorder {
 
     /// Forgets the edit that was recorded last, because it did not land.
     pub fn edit_failed(&mut self) -> io::Result<()> {
-        let (Some(id), true) = (self.id, std::mem::take(&mut self.can_retract)) else { return Ok(()) };
+        let (Some(id), true) = (self.id, std::mem::take(&mut self.can_retract)) else {
+            return Ok(());
+        };
         let store = &self.history.store;
         let lock = store.lock()?;
-        let (Some(failed), Some(mut log)) = (self.steps.pop(), Log::read(store, id)?) else { return Ok(()) };
+        let (Some(failed), Some(mut log)) = (self.steps.pop(), Log::read(store, id)?) else {
+            return Ok(());
+        };
         log.steps.retain(|step| step.time != failed.time);
         if log.steps.is_empty() {
             self.id = None;
@@ -124,27 +146,41 @@ impl TurnRecorder {
         log.write(store, &lock)
     }
 
-    /// Call this before a command that may write. If no snapshot can be had, `after_command` says so in a note.
+    /// Call this before a command that may write. If no snapshot can be had, `after_command` says
+    /// so in a note.
     pub fn before_command(&mut self) {
         self.command = None;
         let watch = || {
             running::recover(&self.history)?;
-            let snapshot = self.history.snapshots.lock().take(self.history.roots.all(), self.limits.max_bytes / 2)?;
-            let Some(snapshot) = snapshot else { return Ok(Command::Unwatched(notes::too_many_files())) };
-            let running = Running::begin(&self.history.store, &self.header, self.limits, self.id, &snapshot)?;
+            let snapshot = self
+                .history
+                .snapshots
+                .lock()
+                .take(self.history.roots.all(), self.limits.max_bytes / 2)?;
+            let Some(snapshot) = snapshot else {
+                return Ok(Command::Unwatched(notes::too_many_files()));
+            };
+            let running =
+                Running::begin(&self.history.store, &self.header, self.limits, self.id, &snapshot)?;
             io::Result::Ok(Command::Watched(snapshot, running))
         };
-        self.command = Some(watch().unwrap_or_else(|error| Command::Unwatched(notes::not_recorded(&error))));
+        self.command =
+            Some(watch().unwrap_or_else(|error| Command::Unwatched(notes::not_recorded(&error))));
     }
 
-    /// Records what changed since [`Self::before_command`], but for the files that the user `saved` meanwhile.
+    /// Records what changed since [`Self::before_command`], but for the files that the user `saved`
+    /// meanwhile.
     pub fn after_command(&mut self, saved: &[PathBuf]) -> io::Result<CommandChanges> {
         match self.command.take() {
             None => Ok(CommandChanges::default()),
             Some(Command::Unwatched(note)) => self.record_note(note),
             Some(Command::Watched(before, _running)) => {
                 let made = |path: &Path| saved.iter().any(|saved| saved == path);
-                self.record_since(&before, SystemTime::now(), Others { made: &made, note: notes::saved_meanwhile })
+                self.record_since(
+                    &before,
+                    SystemTime::now(),
+                    Others { made: &made, note: notes::saved_meanwhile },
+                )
             }
         }
     }
@@ -171,7 +207,13 @@ impl TurnRecorder {
                 continue;
             }
             match load() {
-                Ok(change) => step.files.push(StoredChange::save(path, &change.before, &change.after, &store, &lock)?),
+                Ok(change) => step.files.push(StoredChange::save(
+                    path,
+                    &change.before,
+                    &change.after,
+                    &store,
+                    &lock,
+                )?),
                 Err(_) => gaps.push((Gap::Uncovered, path.to_owned())),
             }
         }
@@ -202,25 +244,32 @@ impl TurnRecorder {
         Ok(changes)
     }
 
-    /// Every path whose state differs from what it was at the start of the turn, by the turn's doing.
+    /// Every path whose state differs from what it was at the start of the turn, by the turn's
+    /// doing.
     pub fn changed_paths(&self) -> Vec<PathBuf> {
-        let is_changed =
-            |steps: &[&StoredChange]| steps.first().map(|first| &first.before) != steps.last().map(|last| &last.after);
-        let changed = self.by_path().into_iter().filter(|(_, steps)| is_changed(steps)).map(|(path, _)| path);
+        let is_changed = |steps: &[&StoredChange]| {
+            steps.first().map(|first| &first.before) != steps.last().map(|last| &last.after)
+        };
+        let changed =
+            self.by_path().into_iter().filter(|(_, steps)| is_changed(steps)).map(|(path, _)| path);
         let skipped = self.steps.iter().flat_map(|step| &step.skipped).map(|path| path.0.as_path());
         changed.chain(skipped).collect::<BTreeSet<_>>().into_iter().map(Path::to_owned).collect()
     }
 
-    /// The turn's steps as one change for each path. What the user did between them is on both sides.
+    /// The turn's steps as one change for each path. What the user did between them is on both
+    /// sides.
     pub fn net_change(&self) -> io::Result<Vec<FileChange>> {
         let store = &self.history.store;
         let mut changes = Vec::new();
         for steps in self.by_path().into_values() {
             let mut runs = join_runs(&steps).into_iter();
-            let Some(mut net) = runs.next().map(|first| first.load(store)).transpose()? else { continue };
+            let Some(mut net) = runs.next().map(|first| first.load(store)).transpose()? else {
+                continue;
+            };
             for run in runs {
                 let next = run.load(store)?;
-                (net.before, net.after) = (merge(&net.after, &next.before, &net.before).entry, next.after);
+                (net.before, net.after) =
+                    (merge(&net.after, &next.before, &net.before).entry, next.after);
             }
             changes.extend(Some(net).filter(|net| net.before != net.after));
         }
@@ -238,7 +287,11 @@ impl TurnRecorder {
             self.id = self.continued(newest, lock)?;
         }
         if !self.id.map_or(Ok(false), |id| Log::append(store, id, &step, lock))? {
-            let log = Log { id: log::next_id(store, lock)?, header: self.header.clone(), steps: vec![step.clone()] };
+            let log = Log {
+                id: log::next_id(store, lock)?,
+                header: self.header.clone(),
+                steps: vec![step.clone()],
+            };
             log.write(store, lock)?;
             self.id = Some(log.id);
         }
@@ -257,7 +310,9 @@ impl TurnRecorder {
         let Turn { conversation, turn, .. } = &self.header.turn;
         let newest = newest.map(|id| Log::read(store, id)).transpose()?.flatten();
         Ok(newest
-            .filter(|it| it.header.turn.conversation == *conversation && it.header.turn.turn == *turn)
+            .filter(|it| {
+                it.header.turn.conversation == *conversation && it.header.turn.turn == *turn
+            })
             .map(|it| it.id))
     }
 }
@@ -265,7 +320,11 @@ impl TurnRecorder {
 impl Drop for TurnRecorder {
     fn drop(&mut self) {
         let ended = self.after_command(&[]).map(drop);
-        let pruned = if self.steps.is_empty() { Ok(()) } else { prune::prune(&self.history.store, self.limits) };
+        let pruned = if self.steps.is_empty() {
+            Ok(())
+        } else {
+            prune::prune(&self.history.store, self.limits)
+        };
         if let Err(error) = ended.and(pruned) {
             tracing::warn!("could not finish a checkpoint: {error}");
         }
@@ -273,7 +332,9 @@ impl Drop for TurnRecorder {
 }
 
 /// Each path's changes, in the order of the steps.
-pub(super) fn by_path<'a>(steps: impl Iterator<Item = &'a Step>) -> BTreeMap<&'a Path, Vec<&'a StoredChange>> {
+pub(super) fn by_path<'a>(
+    steps: impl Iterator<Item = &'a Step>,
+) -> BTreeMap<&'a Path, Vec<&'a StoredChange>> {
     let mut paths: BTreeMap<&Path, Vec<_>> = BTreeMap::new();
     for change in steps.flat_map(|step| &step.files) {
         paths.entry(&change.path).or_default().push(change);
@@ -283,7 +344,8 @@ pub(super) fn by_path<'a>(steps: impl Iterator<Item = &'a Step>) -> BTreeMap<&'a
 
 /// Joins one path's changes wherever nobody else touched the file between two.
 pub(super) fn join_runs(changes: &[&StoredChange]) -> Vec<StoredChange> {
-    let join =
-        |run: &[&StoredChange]| Some(StoredChange { after: run.last()?.after.clone(), ..(*run.first()?).clone() });
+    let join = |run: &[&StoredChange]| {
+        Some(StoredChange { after: run.last()?.after.clone(), ..(*run.first()?).clone() })
+    };
     changes.chunk_by(|earlier, later| earlier.after == later.before).filter_map(join).collect()
 }

@@ -39,7 +39,8 @@ pub struct ChatPosition {
     pub record: u32,
 }
 
-/// A planned rollback or redo. Dropping it without [`Restore::commit`] leaves the history as it was.
+/// A planned rollback or redo. Dropping it without [`Restore::commit`] leaves the history as it
+/// was.
 pub struct Restore {
     pub changes: Vec<FileChange>,
     /// Where the user's own text stays.
@@ -64,25 +65,39 @@ impl History {
     /// Undoes the checkpoint's turn and every later one.
     pub fn plan_rollback(&self, id: &str, current: Current) -> Result<Restore, RestoreError> {
         let catalogue = self.catalogue()?;
-        let first = id.trim().parse().ok().filter(|id| catalogue.logs.iter().any(|log| log.id == *id));
+        let first =
+            id.trim().parse().ok().filter(|id| catalogue.logs.iter().any(|log| log.id == *id));
         let first: u64 = first.ok_or_else(|| RestoreError::UnknownCheckpoint(id.to_owned()))?;
         let logs: Vec<_> = catalogue.active().filter(|log| log.id >= first).collect();
         let mut steps: Vec<&Step> = logs.iter().flat_map(|log| &log.steps).collect();
         // The clock may have been set back, so it is trusted only where turns can have overlapped.
-        if logs.windows(2).any(|pair| pair[0].header.turn.conversation != pair[1].header.turn.conversation) {
+        if logs
+            .windows(2)
+            .any(|pair| pair[0].header.turn.conversation != pair[1].header.turn.conversation)
+        {
             steps.sort_by_key(|step| step.time);
         }
 
-        let direction = Direction::Rollback { undone: logs.iter().map(|log| log.id).collect(), prepared: None };
+        let direction =
+            Direction::Rollback { undone: logs.iter().map(|log| log.id).collect(), prepared: None };
         let mut restore = self.undo(&steps, current, direction);
         restore.turns = logs.iter().map(|log| log.header.turn.clone()).collect();
         let mut seen = HashSet::new();
-        restore.notes = steps.iter().flat_map(|step| &step.notes).filter(|note| seen.insert(*note)).cloned().collect();
+        restore.notes = steps
+            .iter()
+            .flat_map(|step| &step.notes)
+            .filter(|note| seen.insert(*note))
+            .cloned()
+            .collect();
         let by_commands = by_path(steps.iter().copied().filter(|step| step.by_command));
         let paths = restore.changes.iter().map(|change| &change.path);
         let paths: Vec<_> = paths.filter(|path| by_commands.contains_key(path.as_path())).collect();
-        restore.notes.extend((!paths.is_empty()).then(|| notes::changed_by_commands(&self.roots, &paths)));
-        restore.notes.extend(logs.is_empty().then(|| format!("Checkpoint {first} is rolled back already.")));
+        restore
+            .notes
+            .extend((!paths.is_empty()).then(|| notes::changed_by_commands(&self.roots, &paths)));
+        restore
+            .notes
+            .extend(logs.is_empty().then(|| format!("Checkpoint {first} is rolled back already.")));
         Ok(restore)
     }
 
@@ -90,9 +105,14 @@ impl History {
     pub fn plan_redo(&self, current: Current) -> Result<Restore, RestoreError> {
         let mut catalogue = self.catalogue()?;
         let rollback = catalogue.rollbacks.pop().ok_or(RestoreError::NothingToRedo)?;
-        let step = Step { files: rollback.files.clone(), folders: rollback.folders.clone(), ..Step::new(false) };
+        let step = Step {
+            files: rollback.files.clone(),
+            folders: rollback.folders.clone(),
+            ..Step::new(false)
+        };
         let undone = catalogue.logs.iter().filter(|log| rollback.undone.contains(&log.id));
-        let (turns, chats) = (undone.map(|log| log.header.turn.clone()).collect(), rollback.chats.clone());
+        let (turns, chats) =
+            (undone.map(|log| log.header.turn.clone()).collect(), rollback.chats.clone());
         let mut restore = self.undo(&[&step], current, Direction::Redo(rollback));
         (restore.turns, restore.chats) = (turns, chats);
         Ok(restore)
@@ -101,17 +121,23 @@ impl History {
     fn undo(&self, steps: &[&Step], current: Current, direction: Direction) -> Restore {
         let mut planned: BTreeMap<&Path, FileChange> = BTreeMap::new();
         let mut conflicts = Vec::new();
-        let mut conflict =
-            |path: &Path, found| conflicts.push(FileConflict { path: path.to_owned(), conflicts: found });
+        let mut conflict = |path: &Path, found| {
+            conflicts.push(FileConflict { path: path.to_owned(), conflicts: found })
+        };
         let whole_file = || vec![Conflict { lines: None, dropped: String::new() }];
         for (path, changes) in by_path(steps.iter().copied()) {
             // Where a file or a link has taken a folder's place, nothing is below it.
             let obstacle = obstacle(path);
-            let is_folder = obstacle.is_none() && path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
-            let now = if obstacle.is_some() || is_folder { Ok(Entry::Absent) } else { current(path) };
-            let is_blocked = obstacle.is_some_and(|it| planned.get(it).is_none_or(|it| it.after != Entry::Absent));
+            let is_folder = obstacle.is_none()
+                && path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
+            let now =
+                if obstacle.is_some() || is_folder { Ok(Entry::Absent) } else { current(path) };
+            let is_blocked = obstacle
+                .is_some_and(|it| planned.get(it).is_none_or(|it| it.after != Entry::Absent));
             match now.and_then(|now| undo_path(&self.store, path, now, &changes)) {
-                Ok((change, _)) if is_blocked && change.before != change.after => conflict(path, whole_file()),
+                Ok((change, _)) if is_blocked && change.before != change.after => {
+                    conflict(path, whole_file())
+                }
                 Ok((change, found)) => {
                     if !found.is_empty() {
                         conflict(path, found);
@@ -124,8 +150,11 @@ impl History {
                 }
             }
         }
-        let deleted =
-            planned.iter().filter(|(_, change)| change.after == Entry::Absent).map(|(path, _)| *path).collect();
+        let deleted = planned
+            .iter()
+            .filter(|(_, change)| change.after == Entry::Absent)
+            .map(|(path, _)| *path)
+            .collect();
         let is_occupied = |change: &FileChange| {
             let is_folder = change.path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
             is_folder && obstacle(&change.path).is_none() && !empties(&change.path, &deleted)
@@ -135,18 +164,33 @@ impl History {
 
         let mut folders: BTreeMap<&Path, FolderChange> = BTreeMap::new();
         for FolderChange { path, before, after } in steps.iter().flat_map(|step| &step.folders) {
-            folders.entry(path).or_insert(FolderChange { path: path.clone(), before: None, after: *before }).before =
-                *after;
+            folders
+                .entry(path)
+                .or_insert(FolderChange { path: path.clone(), before: None, after: *before })
+                .before = *after;
         }
-        let folders = folders.into_values().filter(|folder| folder.before != folder.after).collect();
+        let folders =
+            folders.into_values().filter(|folder| folder.before != folder.after).collect();
         let (notes, turns, chats) = (Vec::new(), Vec::new(), Vec::new());
-        Restore { changes, conflicts, notes, turns, chats, history: self.clone(), folders, direction }
+        Restore {
+            changes,
+            conflicts,
+            notes,
+            turns,
+            chats,
+            history: self.clone(),
+            folders,
+            direction,
+        }
     }
 }
 
 /// The file or link that stands where one of the path's folders should be.
 fn obstacle(path: &Path) -> Option<&Path> {
-    path.ancestors().skip(1).filter(|above| above.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir())).last()
+    path.ancestors()
+        .skip(1)
+        .filter(|above| above.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir()))
+        .last()
 }
 
 fn undo_path(
@@ -174,8 +218,9 @@ impl Restore {
         match &mut self.direction {
             Direction::Rollback { undone, .. } if undone.is_empty() => {}
             Direction::Rollback { prepared, .. } => {
-                let save =
-                    |change: &FileChange| StoredChange::save(&change.path, &change.before, &change.after, store, &lock);
+                let save = |change: &FileChange| {
+                    StoredChange::save(&change.path, &change.before, &change.after, store, &lock)
+                };
                 let rollback = Rollback {
                     version: log::VERSION,
                     id: log::next_id(store, &lock)?,
@@ -189,7 +234,11 @@ impl Restore {
             }
             // What a redo can't merge back may be the only copy of something that the user wrote.
             Direction::Redo(rollback) => {
-                for file in rollback.files.iter().filter(|file| self.conflicts.iter().any(|it| it.path == file.path)) {
+                for file in rollback
+                    .files
+                    .iter()
+                    .filter(|file| self.conflicts.iter().any(|it| it.path == file.path))
+                {
                     let Ok(Entry::File { bytes, .. }) = file.before.load(store) else { continue };
                     let folder = store.folder("kept")?.join(format!("{:08x}", fastrand::u32(..)));
                     let copy = folder.join(file.path.file_name().unwrap_or_default());
@@ -208,7 +257,9 @@ impl Restore {
         let lock = store.lock()?;
         match &mut self.direction {
             Direction::Rollback { undone, prepared } => match prepared.take() {
-                Some(rollback) => Rollback { undone: undone.clone(), ..rollback }.write(store, &lock),
+                Some(rollback) => {
+                    Rollback { undone: undone.clone(), ..rollback }.write(store, &lock)
+                }
                 None => Ok(()),
             },
             Direction::Redo(rollback) => log::remove(store, rollback.id, &lock),
@@ -225,15 +276,22 @@ impl Drop for Restore {
     }
 }
 
-/// Children come first. A folder that still holds something stays, and so does a mode that the user has set since.
+/// Children come first. A folder that still holds something stays, and so does a mode that the user
+/// has set since.
 fn restore_folders(folders: &[FolderChange]) {
-    for FolderChange { path, before, after } in folders.iter().rev().filter(|folder| obstacle(&folder.path).is_none()) {
+    for FolderChange { path, before, after } in
+        folders.iter().rev().filter(|folder| obstacle(&folder.path).is_none())
+    {
         let now = path.symlink_metadata().ok();
         let _ = match (before, after) {
             _ if now.as_ref().is_some_and(|now| !now.is_dir()) => continue,
             (_, None) => fs::remove_dir(path),
-            (None, Some(mode)) => fs::create_dir_all(path).and_then(|()| platform::set_mode(path, *mode)),
-            (_, Some(mode)) if now.as_ref().map(view::mode) == *before => platform::set_mode(path, *mode),
+            (None, Some(mode)) => {
+                fs::create_dir_all(path).and_then(|()| platform::set_mode(path, *mode))
+            }
+            (_, Some(mode)) if now.as_ref().map(view::mode) == *before => {
+                platform::set_mode(path, *mode)
+            }
             _ => continue,
         };
     }

@@ -1,7 +1,8 @@
-//! Marks a command as running, so that its changes can still be recorded if Pinion is killed meanwhile.
+//! Marks a command as running, so that its changes can still be recorded if Pinion is killed
+//! meanwhile.
 //!
-//! The mark is a locked file, beside a copy of the snapshot. Its time is moved on while the process lives, which tells
-//! the command's changes from those that the user made afterwards.
+//! The mark is a locked file, beside a copy of the snapshot. Its time is moved on while the process
+//! lives, which tells the command's changes from those that the user made afterwards.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -47,7 +48,8 @@ impl Running {
         let path = store.folder("running")?.join(format!("{:016x}.{MARK}", fastrand::u64(..)));
         // Until the mark is locked it would pass for a dead process's.
         let lock = store.lock()?;
-        let mut file = format::private().write(true).create_new(true).open(&path).map_err(at(&path))?;
+        let mut file =
+            format::private().write(true).create_new(true).open(&path).map_err(at(&path))?;
         let (heartbeat, stopped) = mpsc::channel();
         let running = Running { path, _locked: file.try_clone()?, _heartbeat: heartbeat };
         file.lock()?;
@@ -78,7 +80,11 @@ fn remove(mark: &Path) {
 /// Records the changes of every command whose process died.
 pub(super) fn recover(history: &History) -> io::Result<()> {
     let Ok(entries) = fs::read_dir(history.store.dir().join("running")) else { return Ok(()) };
-    for path in entries.flatten().map(|entry| entry.path()).filter(|path| path.extension() == Some(MARK.as_ref())) {
+    for path in entries
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| path.extension() == Some(MARK.as_ref()))
+    {
         let lock = history.store.lock()?;
         let Ok(mut file) = File::open(&path) else { continue };
         if file.try_lock().is_err() || !path.exists() {
@@ -96,11 +102,20 @@ pub(super) fn recover(history: &History) -> io::Result<()> {
 }
 
 fn record(history: &History, mark: Mark, path: &Path, last_beat: SystemTime) -> io::Result<()> {
-    let mut recorder = TurnRecorder::resume(history.clone(), mark.header, mark.limits, mark.checkpoint);
+    let mut recorder =
+        TurnRecorder::resume(history.clone(), mark.header, mark.limits, mark.checkpoint);
     let Some(before) = Snapshot::load(&history.store, &path.with_extension(SNAPSHOT))? else {
-        return recorder.record_note(notes::not_recorded(&"Pinion was killed while it ran")).map(drop);
+        return recorder
+            .record_note(notes::not_recorded(&"Pinion was killed while it ran"))
+            .map(drop);
     };
-    let is_later = |changed: SystemTime| changed.duration_since(last_beat).is_ok_and(|gap| gap > 2 * HEARTBEAT);
-    let made = |path: &Path| path.symlink_metadata().is_ok_and(|metadata| changed_at(&metadata).is_some_and(is_later));
-    recorder.record_since(&before, last_beat, Others { made: &made, note: notes::changed_after_kill }).map(drop)
+    let is_later = |changed: SystemTime| {
+        changed.duration_since(last_beat).is_ok_and(|gap| gap > 2 * HEARTBEAT)
+    };
+    let made = |path: &Path| {
+        path.symlink_metadata().is_ok_and(|metadata| changed_at(&metadata).is_some_and(is_later))
+    };
+    recorder
+        .record_since(&before, last_beat, Others { made: &made, note: notes::changed_after_kill })
+        .map(drop)
 }

@@ -31,13 +31,20 @@ impl Workspace {
     fn shell(&self, script: &str) {
         let git = "git() { command git -c user.name=a -c user.email=a@example.com -c commit.gpgsign=false \"$@\"; }";
         let mut shell = std::process::Command::new("sh");
-        let output = shell.args(["-ec", &format!("{git}\n{script}")]).current_dir(&self.root).output().unwrap();
+        let output = shell
+            .args(["-ec", &format!("{git}\n{script}")])
+            .current_dir(&self.root)
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
     }
 
     fn begin(&self, limits: Limits) -> TurnRecorder {
         let turn = self.turns.fetch_add(1, Ordering::Relaxed).to_string();
-        self.history.begin(Turn { label: format!("turn {turn}"), conversation: "chat".into(), turn }, limits)
+        self.history.begin(
+            Turn { label: format!("turn {turn}"), conversation: "chat".into(), turn },
+            limits,
+        )
     }
 
     fn command(&self, recorder: &mut TurnRecorder, script: &str) -> CommandChanges {
@@ -69,7 +76,13 @@ impl Workspace {
     }
 
     fn ids(&self) -> Vec<String> {
-        self.history.list().unwrap().checkpoints.into_iter().map(|checkpoint| checkpoint.id).collect()
+        self.history
+            .list()
+            .unwrap()
+            .checkpoints
+            .into_iter()
+            .map(|checkpoint| checkpoint.id)
+            .collect()
     }
 
     fn read(&self, name: &str) -> String {
@@ -79,13 +92,19 @@ impl Workspace {
     /// Every path outside `.git`, with its mode and content.
     fn tree(&self) -> BTreeMap<PathBuf, (u32, Option<Entry>)> {
         let walk = crate::walk::builder(&self.root).standard_filters(false).build().flatten();
-        let state = |path: &Path| (crate::view::mode(&path.symlink_metadata().unwrap()), read_entry(path).ok());
+        let state = |path: &Path| {
+            (crate::view::mode(&path.symlink_metadata().unwrap()), read_entry(path).ok())
+        };
         walk.map(|entry| (entry.path().to_owned(), state(entry.path()))).collect()
     }
 }
 
 fn open(dir: &Path) -> History {
-    History::new(Store::open(dir.join("store")).unwrap(), Roots::new(vec![dir.join("root")]), Vec::new())
+    History::new(
+        Store::open(dir.join("store")).unwrap(),
+        Roots::new(vec![dir.join("root")]),
+        Vec::new(),
+    )
 }
 
 fn text(text: &str) -> impl Fn(&Entry) -> Entry {
@@ -106,7 +125,10 @@ fn commands_are_undone_and_redone_exactly() {
         ("mkdir d e; echo a > d/f; echo b > e/f", "rm -r d; ln -s e d"),
         ("echo .env > .gitignore; echo secret > .env", "rm .env"),
         ("echo build > .gitignore; mkdir build; echo a > build/f", "rm .gitignore"),
-        ("mkdir src; echo a > src/f", "printf 'src\ngen\n' > .gitignore; echo b > src/f; mkdir gen; echo c > gen/f"),
+        (
+            "mkdir src; echo a > src/f",
+            "printf 'src\ngen\n' > .gitignore; echo b > src/f; mkdir gen; echo c > gen/f",
+        ),
         ("git init -q .; mkdir inner; cd inner; git init -q .; echo a > f", "echo b > inner/f"),
         ("echo a > f; ln f g", "echo b >> f"),
         ("echo a > 'a b\nc'", "rm a*; echo b > \"$(printf 'caf\\351')\" || echo b > cafe"),
@@ -130,20 +152,30 @@ fn what_cannot_be_undone_is_named_and_left() {
         ("true".to_owned(), format!("{big} > big.bin"), "big.bin", "big.bin"),
         (format!("{big} > big.bin"), "echo small > big.bin".into(), "big.bin", "big.bin"),
         ("git init -q .".into(), "git commit -q --allow-empty -m x".into(), "commit", ".git"),
-        ("true".into(), "mkdir node_modules; echo a > node_modules/a".into(), "node_modules", "node_modules/a"),
+        (
+            "true".into(),
+            "mkdir node_modules; echo a > node_modules/a".into(),
+            "node_modules",
+            "node_modules/a",
+        ),
     ];
     for (setup, command, named, left) in cases {
         let workspace = Workspace::new(&setup);
-        let changes = workspace.command(&mut workspace.begin(LIMITS), &format!("echo new > f; {command}"));
+        let changes =
+            workspace.command(&mut workspace.begin(LIMITS), &format!("echo new > f; {command}"));
         assert!(changes.notes[0].contains(named), "{changes:?}");
         assert_eq!(workspace.roll_back("1").notes[0], changes.notes[0]);
-        assert!(workspace.root.join(left).exists() && !workspace.root.join("f").exists(), "{command}");
+        assert!(
+            workspace.root.join(left).exists() && !workspace.root.join("f").exists(),
+            "{command}"
+        );
     }
 }
 
 #[test]
 fn a_file_moved_out_of_an_ignored_folder_is_not_deleted() {
-    let workspace = Workspace::new("echo data > .gitignore; mkdir data; echo only > data/f; sleep 0.05");
+    let workspace =
+        Workspace::new("echo data > .gitignore; mkdir data; echo only > data/f; sleep 0.05");
     if fs::metadata(&workspace.root).unwrap().created().is_ok() {
         workspace.command(&mut workspace.begin(LIMITS), "mv data/f f");
         assert!(workspace.roll_back("1").notes[0].ends_with(": f"));
@@ -163,8 +195,14 @@ fn the_users_edits_stay_or_are_conflicts() {
     workspace.shell("printf 'A\nuser\nc\nmine\n' > f; echo mine > new/own");
 
     let conflicts = workspace.roll_back("1").conflicts.clone();
-    assert_eq!(conflicts.iter().map(|it| it.conflicts[0].to_string()).collect::<Vec<_>>(), ["line 4"]);
-    assert_eq!(["f", "new/own", "new/made"].map(|name| workspace.read(name)), ["a\nuser\nc\nmine\n", "mine\n", ""]);
+    assert_eq!(
+        conflicts.iter().map(|it| it.conflicts[0].to_string()).collect::<Vec<_>>(),
+        ["line 4"]
+    );
+    assert_eq!(
+        ["f", "new/own", "new/made"].map(|name| workspace.read(name)),
+        ["a\nuser\nc\nmine\n", "mine\n", ""]
+    );
 }
 
 #[test]
@@ -182,7 +220,8 @@ fn a_turn_has_one_checkpoint_and_only_if_it_changed_files() {
     recorder.edit_failed().unwrap();
     assert_eq!((recorder.checkpoint(), workspace.ids()), (None, vec![]));
 
-    let turn = Turn { label: "late accepts".into(), conversation: "chat".into(), turn: "same".into() };
+    let turn =
+        Turn { label: "late accepts".into(), conversation: "chat".into(), turn: "same".into() };
     for content in ["b", "c"] {
         workspace.edit(&mut workspace.history.begin(turn.clone(), LIMITS), "f", text(content));
     }
@@ -191,13 +230,18 @@ fn a_turn_has_one_checkpoint_and_only_if_it_changed_files() {
 
 #[test]
 fn old_checkpoints_give_way_to_the_count_and_the_size() {
-    for (limits, kept) in [(Limits { keep: 3, ..LIMITS }, 3), (Limits { max_bytes: 11_000, ..LIMITS }, 4)] {
+    for (limits, kept) in
+        [(Limits { keep: 3, ..LIMITS }, 3), (Limits { max_bytes: 11_000, ..LIMITS }, 4)]
+    {
         let workspace = Workspace::new("true");
         for turn in 0..10 {
             workspace.edit(&mut workspace.begin(limits), "f", text(&turn.to_string().repeat(1000)));
         }
         assert_eq!(workspace.ids().len(), kept);
-        assert_eq!(fs::read_dir(workspace.history.store.dir().join("blobs")).unwrap().count(), kept + 1);
+        assert_eq!(
+            fs::read_dir(workspace.history.store.dir().join("blobs")).unwrap().count(),
+            kept + 1
+        );
         workspace.roll_back(&workspace.ids()[kept - 1]);
         assert_eq!(workspace.read("f"), (9 - kept).to_string().repeat(1000));
     }
@@ -220,12 +264,21 @@ fn a_version_1_store_opens_and_a_newer_one_is_refused() {
     let store = &workspace.history.store;
     for name in ["history/1.jsonl", "history/2.jsonl", "history/3.json"] {
         let text = fs::read_to_string(store.dir().join(name)).unwrap();
-        fs::write(store.dir().join(name), text.replace("/tmp/fixture/root", workspace.root.to_str().unwrap())).unwrap();
+        fs::write(
+            store.dir().join(name),
+            text.replace("/tmp/fixture/root", workspace.root.to_str().unwrap()),
+        )
+        .unwrap();
     }
-    let snapshot = crate::snapshot::Snapshot::load(store, &store.dir().join("snapshot/index")).unwrap().unwrap();
+    let snapshot = crate::snapshot::Snapshot::load(store, &store.dir().join("snapshot/index"))
+        .unwrap()
+        .unwrap();
     assert!(snapshot.items().any(|(path, _)| path.ends_with("root/a")));
     workspace.redo();
-    assert_eq!((workspace.ids(), workspace.read("d/link")), (vec!["2".into(), "1".into()], "three\n".into()));
+    assert_eq!(
+        (workspace.ids(), workspace.read("d/link")),
+        (vec!["2".into(), "1".into()], "three\n".into())
+    );
     assert!(workspace.roll_back("1").notes[0].contains("killed while it ran"));
     assert_eq!(workspace.read("a"), "one\n");
 
@@ -233,7 +286,8 @@ fn a_version_1_store_opens_and_a_newer_one_is_refused() {
     assert!(workspace.history.list().unwrap_err().to_string().contains("Upgrade Pinion"));
 }
 
-/// Every line is unique, and the agent never removes one of the user's: so only a rollback could lose it.
+/// Every line is unique, and the agent never removes one of the user's: so only a rollback could
+/// lose it.
 #[test]
 fn every_line_that_the_user_wrote_stays_or_comes_back() {
     for seed in 0..40 {
@@ -261,7 +315,8 @@ fn every_line_that_the_user_wrote_stays_or_comes_back() {
         };
         for _ in 0..25 {
             let [name, other] = [(); 2].map(|()| names[random.usize(..names.len())]);
-            let write = |name: &str, text: &str| fs::write(workspace.root.join(name), text).unwrap();
+            let write =
+                |name: &str, text: &str| fs::write(workspace.root.join(name), text).unwrap();
             match random.u8(..9) {
                 0 | 1 => {
                     let (new, _) = rewrite(&mut random, workspace.read(name), "agent");
@@ -307,12 +362,18 @@ fn every_line_that_the_user_wrote_stays_or_comes_back() {
                 _ => workspace.history = open(workspace.dir.path()),
             }
             let all = names.map(|name| workspace.read(name)).concat();
-            assert!(always.iter().all(|line| all.contains(line)), "seed {seed}: {always:?} in {all:?}");
+            assert!(
+                always.iter().all(|line| all.contains(line)),
+                "seed {seed}: {always:?} in {all:?}"
+            );
         }
         while workspace.history.list().unwrap().can_redo {
             redo(&workspace);
         }
         let all = names.map(|name| workspace.read(name)).concat() + &aside;
-        assert!(always.union(&after_redo).all(|line| all.contains(line)), "seed {seed}: {after_redo:?} in {all:?}");
+        assert!(
+            always.union(&after_redo).all(|line| all.contains(line)),
+            "seed {seed}: {after_redo:?} in {all:?}"
+        );
     }
 }

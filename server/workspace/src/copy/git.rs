@@ -13,7 +13,8 @@ const NO_PUSH: &str = "remote.origin.pushurl=a-private-copy-cannot-push";
 
 /// Returns a note for each repository that could not be cloned. The task can do without it.
 pub(super) fn clone_all(snapshot: &Snapshot, layout: &Layout) -> Vec<String> {
-    let repositories = snapshot.items().filter(|(path, item)| *item == Item::Folder && path.join(".git").exists());
+    let repositories =
+        snapshot.items().filter(|(path, item)| *item == Item::Folder && path.join(".git").exists());
     let failure = |(path, _): (std::path::PathBuf, Item)| {
         let error = clone(&path, &layout.place(&path)).err()?;
         Some(format!("The task ran without git's history for {}: {error}", path.display()))
@@ -22,7 +23,16 @@ pub(super) fn clone_all(snapshot: &Snapshot, layout: &Layout) -> Vec<String> {
 }
 
 fn clone(from: &Path, to: &Path) -> io::Result<()> {
-    let options = ["--quiet", "--shared", "--no-checkout", "--template=", "--origin=origin", "--config", NO_PUSH, "--"];
+    let options = [
+        "--quiet",
+        "--shared",
+        "--no-checkout",
+        "--template=",
+        "--origin=origin",
+        "--config",
+        NO_PUSH,
+        "--",
+    ];
     run(git().arg("clone").args(options).arg(from).arg(to))?;
     // Without an index every file would look deleted. This fails only where there is no commit yet.
     let _ = run(git().args(["read-tree", "HEAD"]).current_dir(to));
@@ -36,7 +46,9 @@ fn clone(from: &Path, to: &Path) -> io::Result<()> {
 fn git() -> Command {
     let mut git = Command::new("git");
     // Inside a git hook these name the user's repository.
-    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"] {
+    for name in
+        ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"]
+    {
         git.env_remove(name);
     }
     #[cfg(windows)]
@@ -49,9 +61,13 @@ fn git() -> Command {
 }
 
 fn run(git: &mut Command) -> io::Result<()> {
-    let output = git.output().map_err(|error| io::Error::new(error.kind(), format!("git can't be run: {error}")))?;
+    let output = git
+        .output()
+        .map_err(|error| io::Error::new(error.kind(), format!("git can't be run: {error}")))?;
     if output.status.success() {
         return Ok(());
     }
-    Err(io::Error::other(String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("git failed").to_owned()))
+    Err(io::Error::other(
+        String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("git failed").to_owned(),
+    ))
 }

@@ -1,7 +1,8 @@
-//! Private copies of a workspace, in which a background task edits, builds and tests while the user keeps typing.
+//! Private copies of a workspace, in which a background task edits, builds and tests while the user
+//! keeps typing.
 //!
-//! [`Copies::create`] makes one, [`PrivateCopy::harvest`] gives the task's own changes against the user's paths, and
-//! dropping the copy removes it. All of them block.
+//! [`Copies::create`] makes one, [`PrivateCopy::harvest`] gives the task's own changes against the
+//! user's paths, and dropping the copy removes it. All of them block.
 
 mod git;
 mod layout;
@@ -28,7 +29,8 @@ use crate::transaction::{apply_changes, read_entry};
 use crate::view::View;
 use crate::walk;
 
-/// The most that is stored of the files that copies start from. Changes to files past it are not harvested.
+/// The most that is stored of the files that copies start from. Changes to files past it are not
+/// harvested.
 const SNAPSHOT_BYTES: u64 = 1 << 30;
 /// Locked for as long as the copy is in use.
 const OWNER_FILE: &str = "owner";
@@ -54,7 +56,8 @@ pub struct PrivateCopy {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Harvest {
-    /// By the user's paths. Each `before` is what the task started from: stage them in a proposal, and rebase it.
+    /// By the user's paths. Each `before` is what the task started from: stage them in a proposal,
+    /// and rebase it.
     pub changes: Vec<FileChange>,
     /// What the copy lacked, and what changed in it but is not among the changes.
     pub notes: Vec<String>,
@@ -66,26 +69,37 @@ impl Copies {
     pub fn open(dir: &Path, excluded: &[PathBuf]) -> io::Result<Copies> {
         let store = Store::open(real_path(dir))?;
         let lock = store.lock()?;
-        let is_abandoned =
-            |dir: &PathBuf| File::open(dir.join(OWNER_FILE)).map_or(true, |file| file.try_lock().is_ok());
+        let is_abandoned = |dir: &PathBuf| {
+            File::open(dir.join(OWNER_FILE)).map_or(true, |file| file.try_lock().is_ok())
+        };
         let folders = fs::read_dir(store.folder("work")?)?.flatten().map(|entry| entry.path());
         let abandoned: Vec<_> = folders.filter(is_abandoned).collect();
         drop(lock);
         abandoned.iter().for_each(|dir| remove_tree(dir));
 
-        let excluded: Vec<_> = excluded.iter().map(PathBuf::as_path).chain([dir]).map(real_path).collect();
+        let excluded: Vec<_> =
+            excluded.iter().map(PathBuf::as_path).chain([dir]).map(real_path).collect();
         let snapshots = Arc::new(Mutex::new(Snapshots::new(store.clone(), excluded.clone())));
         Ok(Copies { store, excluded, snapshots })
     }
 
-    /// A copy of the files as the view shows them: with uncommitted work, unsaved buffers and its overlay.
+    /// A copy of the files as the view shows them: with uncommitted work, unsaved buffers and its
+    /// overlay.
     pub fn create(&self, view: &View) -> io::Result<PrivateCopy> {
         let folder = OwnedFolder::create(&self.store)?;
         let user_roots = Roots::new(view.roots().all());
         let take = |tops: Vec<PathBuf>| {
             let layout = Layout::new(&folder.path, tops.clone());
-            let starts = tops.iter().cloned().chain(user_roots.all().into_iter().filter(|root| !tops.contains(root)));
-            io::Result::Ok(self.snapshots.lock().take(starts.collect(), SNAPSHOT_BYTES)?.map(|it| (layout, it)))
+            let starts = tops
+                .iter()
+                .cloned()
+                .chain(user_roots.all().into_iter().filter(|root| !tops.contains(root)));
+            io::Result::Ok(
+                self.snapshots
+                    .lock()
+                    .take(starts.collect(), SNAPSHOT_BYTES)?
+                    .map(|it| (layout, it)),
+            )
         };
         let (layout, snapshot) = match take(layout::repositories(&user_roots))? {
             Some(taken) => taken,
@@ -94,16 +108,33 @@ impl Copies {
         let notes = git::clone_all(&snapshot, &layout);
         let shared = populate::populate(&snapshot, &layout, &self.excluded)?;
 
-        self.write(&layout, view.upper_entries().into_iter().filter(|(path, _)| !is_untitled(path)))?;
+        self.write(
+            &layout,
+            view.upper_entries().into_iter().filter(|(path, _)| !is_untitled(path)),
+        )?;
         let base = self.follow(&snapshot.moved(|path| layout.place(path)))?;
-        Ok(PrivateCopy { copies: self.clone(), user_roots, layout, shared, notes, base, _folder: folder })
+        Ok(PrivateCopy {
+            copies: self.clone(),
+            user_roots,
+            layout,
+            shared,
+            notes,
+            base,
+            _folder: folder,
+        })
     }
 
     /// Takes entries by the user's paths, and gives whether any differed from what the copy held.
-    fn write(&self, layout: &Layout, entries: impl Iterator<Item = (PathBuf, Entry)>) -> io::Result<bool> {
+    fn write(
+        &self,
+        layout: &Layout,
+        entries: impl Iterator<Item = (PathBuf, Entry)>,
+    ) -> io::Result<bool> {
         let mut changes = Vec::new();
         for (path, after) in entries {
-            let Some(path) = layout.to_copy(&path).filter(|path| is_private(path)) else { continue };
+            let Some(path) = layout.to_copy(&path).filter(|path| is_private(path)) else {
+                continue;
+            };
             changes.push(FileChange { before: read_entry(&path)?, after, path });
         }
         changes.retain(|change| change.before != change.after);
@@ -117,7 +148,8 @@ impl Copies {
 }
 
 impl PrivateCopy {
-    /// The copy's roots, in the order of the user's. They have the same names, and lie the same way to each other.
+    /// The copy's roots, in the order of the user's. They have the same names, and lie the same way
+    /// to each other.
     pub fn roots(&self) -> Vec<PathBuf> {
         self.user_roots.all().iter().map(|root| self.place(root)).collect()
     }
@@ -127,9 +159,15 @@ impl PrivateCopy {
         self.layout.place(path)
     }
 
-    /// Makes some files what the view shows, and gives whether any differed. A later harvest would hold them too.
-    pub fn catch_up(&self, view: &View, paths: impl IntoIterator<Item = PathBuf>) -> io::Result<bool> {
-        let entries = paths.into_iter().filter_map(|path| view.entry(&path).ok().map(|entry| (path, entry)));
+    /// Makes some files what the view shows, and gives whether any differed. A later harvest would
+    /// hold them too.
+    pub fn catch_up(
+        &self,
+        view: &View,
+        paths: impl IntoIterator<Item = PathBuf>,
+    ) -> io::Result<bool> {
+        let entries =
+            paths.into_iter().filter_map(|path| view.entry(&path).ok().map(|entry| (path, entry)));
         self.copies.write(&self.layout, entries)
     }
 
@@ -138,12 +176,14 @@ impl PrivateCopy {
         self.layout.folder()
     }
 
-    /// The user's dependency folders that the copy links to. The sandbox must keep commands from writing there.
+    /// The user's dependency folders that the copy links to. The sandbox must keep commands from
+    /// writing there.
     pub fn read_only(&self) -> &[PathBuf] {
         &self.shared.folders
     }
 
-    /// Variables for the task's commands, which keep tools from reaching back into the user's workspace.
+    /// Variables for the task's commands, which keep tools from reaching back into the user's
+    /// workspace.
     pub fn env(&self) -> Vec<(&'static str, OsString)> {
         let mut env = vec![("GIT_CEILING_DIRECTORIES", self.layout.folder().into())];
         if !self.shared.folders.is_empty() {
@@ -151,8 +191,10 @@ impl PrivateCopy {
         }
         if !self.shared.python_sources.is_empty() {
             let inherited = std::env::var_os("PYTHONPATH").unwrap_or_default();
-            let inherited = std::env::split_paths(&inherited).filter(|path| !path.as_os_str().is_empty());
-            let paths = std::env::join_paths(self.shared.python_sources.iter().cloned().chain(inherited));
+            let inherited =
+                std::env::split_paths(&inherited).filter(|path| !path.as_os_str().is_empty());
+            let paths =
+                std::env::join_paths(self.shared.python_sources.iter().cloned().chain(inherited));
             env.extend(paths.ok().map(|paths| ("PYTHONPATH", paths)));
         }
         if std::env::var_os("CARGO_TARGET_DIR").is_some() {
@@ -161,30 +203,39 @@ impl PrivateCopy {
         env
     }
 
-    /// All that has changed in the copy, by edit or by command. Ignored files are taken for build output, and left out.
+    /// All that has changed in the copy, by edit or by command. Ignored files are taken for build
+    /// output, and left out.
     pub fn harvest(&self) -> io::Result<Harvest> {
         let difference = Difference::between(&self.base, &self.copies.follow(&self.base)?);
-        let mut rules: Vec<_> = self.roots().iter().flat_map(|root| walk::builder(root).build_matchers()).collect();
+        let mut rules: Vec<_> =
+            self.roots().iter().flat_map(|root| walk::builder(root).build_matchers()).collect();
         let mut is_wanted = |path: &Path| {
-            rules
-                .iter_mut()
-                .any(|rules| path.strip_prefix(rules.root()).is_ok_and(|it| !rules.matched(it, false).is_ignore()))
+            rules.iter_mut().any(|rules| {
+                path.strip_prefix(rules.root())
+                    .is_ok_and(|it| !rules.matched(it, false).is_ignore())
+            })
         };
         let (mut changes, mut left_out) = (Vec::new(), Vec::new());
         for (path, load) in difference.files() {
             if is_wanted(path) {
-                changes.push(FileChange { path: self.layout.to_user(path), ..load().map_err(at(path))? });
+                changes.push(FileChange {
+                    path: self.layout.to_user(path),
+                    ..load().map_err(at(path))?
+                });
             } else {
                 left_out.push(self.layout.to_user(path));
             }
         }
         changes.sort_by(|a, b| a.path.cmp(&b.path));
-        let uncovered = difference.gaps.iter().filter(|(gap, _)| matches!(gap, Gap::Uncovered | Gap::MovedIn));
+        let uncovered =
+            difference.gaps.iter().filter(|(gap, _)| matches!(gap, Gap::Uncovered | Gap::MovedIn));
         left_out.extend(uncovered.map(|(_, path)| self.layout.to_user(path)));
         let mut notes = self.notes.clone();
         if !left_out.is_empty() {
             let names = names(&self.user_roots, &left_out);
-            notes.push(format!("Left out of the result as ignored, too large or outside the workspace: {names}"));
+            notes.push(format!(
+                "Left out of the result as ignored, too large or outside the workspace: {names}"
+            ));
         }
         Ok(Harvest { changes, notes })
     }
@@ -214,7 +265,8 @@ impl OwnedFolder {
         fs::create_dir(&path).map_err(at(&path))?;
         let owner = File::create(path.join(OWNER_FILE))?;
         owner.lock()?;
-        // Ignore rules stop at a `.git`, so those of a repository around Pinion's own folder don't reach the copy.
+        // Ignore rules stop at a `.git`, so those of a repository around Pinion's own folder don't
+        // reach the copy.
         fs::create_dir(path.join(".git"))?;
         Ok(OwnedFolder { path, owner: Some(owner) })
     }

@@ -1,7 +1,8 @@
 //! Fills a copy with the user's files, and gives it their installed dependencies.
 //!
-//! Small ignored folders are copied too. A large folder of dependencies becomes a real folder of links, one for each
-//! package, so that new packages and caches land in the copy. Large build output is left out.
+//! Small ignored folders are copied too. A large folder of dependencies becomes a real folder of
+//! links, one for each package, so that new packages and caches land in the copy. Large build
+//! output is left out.
 
 use std::fs::{self, File};
 use std::io;
@@ -29,7 +30,11 @@ pub(super) struct Shared {
     pub python_sources: Vec<PathBuf>,
 }
 
-pub(super) fn populate(snapshot: &Snapshot, layout: &Layout, excluded: &[PathBuf]) -> io::Result<Shared> {
+pub(super) fn populate(
+    snapshot: &Snapshot,
+    layout: &Layout,
+    excluded: &[PathBuf],
+) -> io::Result<Shared> {
     let mut ignored = Vec::new();
     for (path, item) in snapshot.items() {
         match item {
@@ -38,14 +43,17 @@ pub(super) fn populate(snapshot: &Snapshot, layout: &Layout, excluded: &[PathBuf
         }
     }
     // One that is there already holds a root of its own.
-    ignored.retain(|path| !excluded.iter().any(|own| own.starts_with(path)) && !layout.place(path).exists());
+    ignored.retain(|path| {
+        !excluded.iter().any(|own| own.starts_with(path)) && !layout.place(path).exists()
+    });
     let mut shared = Shared::default();
     for environment in ignored.extract_if(.., |path| path.join("pyvenv.cfg").exists()) {
         link_children(&environment, layout)?;
         shared.python_sources.extend(editable_sources(&environment, layout));
         shared.folders.push(environment);
     }
-    let is_dependencies = |path: &mut PathBuf| DEPENDENCY_FOLDERS.iter().any(|name| path.ends_with(name));
+    let is_dependencies =
+        |path: &mut PathBuf| DEPENDENCY_FOLDERS.iter().any(|name| path.ends_with(name));
     let dependencies: Vec<_> = ignored.extract_if(.., is_dependencies).collect();
     // All or none: with a mix, one package could be loaded twice, from the copy and through a link.
     if let Some(paths) = Allowance::new().take(&dependencies) {
@@ -57,10 +65,15 @@ pub(super) fn populate(snapshot: &Snapshot, layout: &Layout, excluded: &[PathBuf
     let mut allowance = Allowance::new();
     // Caches name their own place, and so would lead a build back to the user's folder.
     let is_cache = |path: &PathBuf| {
-        path.ends_with("__pycache__") || ["CACHEDIR.TAG", "CMakeCache.txt"].iter().any(|name| path.join(name).exists())
+        path.ends_with("__pycache__")
+            || ["CACHEDIR.TAG", "CMakeCache.txt"].iter().any(|name| path.join(name).exists())
     };
     for folder in ignored.into_iter().filter(|path| !is_cache(path)) {
-        allowance.take(&[folder]).unwrap_or_default().iter().try_for_each(|path| copy_one(path, layout))?;
+        allowance
+            .take(&[folder])
+            .unwrap_or_default()
+            .iter()
+            .try_for_each(|path| copy_one(path, layout))?;
     }
     Ok(shared)
 }
@@ -80,9 +93,14 @@ impl Allowance {
     fn take(&mut self, folders: &[PathBuf]) -> Option<Vec<PathBuf>> {
         let mut left = *self;
         let mut paths = Vec::new();
-        for entry in folders.iter().flat_map(|it| crate::walk::builder(it).standard_filters(false).build()).flatten() {
+        for entry in folders
+            .iter()
+            .flat_map(|it| crate::walk::builder(it).standard_filters(false).build())
+            .flatten()
+        {
             left.entries = left.entries.checked_sub(1)?;
-            left.bytes = left.bytes.checked_sub(entry.metadata().map_or(0, |metadata| metadata.len()))?;
+            left.bytes =
+                left.bytes.checked_sub(entry.metadata().map_or(0, |metadata| metadata.len()))?;
             paths.push(entry.into_path());
         }
         *self = left;
@@ -110,16 +128,23 @@ fn copy_one(from: &Path, layout: &Layout) -> io::Result<()> {
         }
     });
     match copied {
-        Err(error) if format::is_missing(&error) || error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+        Err(error)
+            if format::is_missing(&error) || error.kind() == io::ErrorKind::PermissionDenied =>
+        {
+            Ok(())
+        }
         result => result.map_err(at(&to)),
     }
 }
 
-/// A link into the workspace leads into the copy, as a monorepo's packages must. Any other leads where it did.
+/// A link into the workspace leads into the copy, as a monorepo's packages must. Any other leads
+/// where it did.
 fn retarget(link: &Path, target: PathBuf, layout: &Layout) -> PathBuf {
     let absolute = without_dots(&link.with_file_name(&target));
     match layout.to_copy(&absolute) {
-        Some(copied) if without_dots(&layout.place(link).with_file_name(&target)) == copied => target,
+        Some(copied) if without_dots(&layout.place(link).with_file_name(&target)) == copied => {
+            target
+        }
         Some(copied) => copied,
         None => absolute,
     }
@@ -136,7 +161,8 @@ fn without_dots(path: &Path) -> PathBuf {
     })
 }
 
-/// Makes a real folder whose subfolders are links to the user's. npm's scopes and `.bin` are real folders too.
+/// Makes a real folder whose subfolders are links to the user's. npm's scopes and `.bin` are real
+/// folders too.
 fn link_children(folder: &Path, layout: &Layout) -> io::Result<()> {
     copy_one(folder, layout)?;
     let is_npm = folder.ends_with("node_modules");
@@ -154,11 +180,19 @@ fn link_children(folder: &Path, layout: &Layout) -> io::Result<()> {
     Ok(())
 }
 
-/// The folders that a Python environment's `.pth` files put on the path, where they are in the copy.
+/// The folders that a Python environment's `.pth` files put on the path, where they are in the
+/// copy.
 fn editable_sources(environment: &Path, layout: &Layout) -> Vec<PathBuf> {
-    let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let sites = children(environment.join("lib")).chain([environment.join("Lib")]).map(|it| it.join("site-packages"));
+    let children = |folder: PathBuf| {
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    };
+    let sites = children(environment.join("lib"))
+        .chain([environment.join("Lib")])
+        .map(|it| it.join("site-packages"));
     let files = sites.flat_map(children).filter(|path| path.extension() == Some("pth".as_ref()));
     let text: Vec<_> = files.filter_map(|path| fs::read_to_string(path).ok()).collect();
-    text.iter().flat_map(|text| text.lines()).filter_map(|line| layout.to_copy(Path::new(line.trim()))).collect()
+    text.iter()
+        .flat_map(|text| text.lines())
+        .filter_map(|line| layout.to_copy(Path::new(line.trim())))
+        .collect()
 }

@@ -11,7 +11,10 @@ struct User {
 
 fn shell(cwd: &Path, script: &str) -> String {
     let git = "git() { command git -c user.name=a -c user.email=a@example.com -c commit.gpgsign=false \"$@\"; }";
-    let output = std::process::Command::new("sh").args(["-ec", &format!("{git}\n{script}")]).current_dir(cwd).output();
+    let output = std::process::Command::new("sh")
+        .args(["-ec", &format!("{git}\n{script}")])
+        .current_dir(cwd)
+        .output();
     let output = output.unwrap();
     assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
@@ -56,14 +59,22 @@ fn a_task_starts_from_what_the_user_sees_and_leaves_nothing_behind() {
         "umask 022; echo task >> b; rm c; echo 1 > e; echo 1 > build.log; git commit -qam task; ! git push origin HEAD:x",
     );
     let harvest = copy.harvest().unwrap();
-    let change = |name: &str, before, after| FileChange { path: user.base.join("project").join(name), before, after };
+    let change = |name: &str, before, after| FileChange {
+        path: user.base.join("project").join(name),
+        before,
+        after,
+    };
     let expected = [
         change("b", file("unsaved\n"), file("unsaved\ntask\n")),
         change("c", file("1\n"), Entry::Absent),
         change("e", Entry::Absent, file("1\n")),
     ];
     assert_eq!(harvest.changes, expected);
-    assert!(matches!(&harvest.notes[..], [note] if note.ends_with(": build.log")), "{:?}", harvest.notes);
+    assert!(
+        matches!(&harvest.notes[..], [note] if note.ends_with(": build.log")),
+        "{:?}",
+        harvest.notes
+    );
     drop(copy);
     assert!(!root.exists());
     assert_eq!(user.fingerprint(), before);
@@ -71,9 +82,10 @@ fn a_task_starts_from_what_the_user_sees_and_leaves_nothing_behind() {
 
 #[test]
 fn a_monorepos_packages_resolve_to_the_copy() {
-    for (filler, linked) in
-        [("true", 0), ("dd if=/dev/zero of=node_modules/left-pad/big bs=1 count=1 seek=40000000", 1)]
-    {
+    for (filler, linked) in [
+        ("true", 0),
+        ("dd if=/dev/zero of=node_modules/left-pad/big bs=1 count=1 seek=40000000", 1),
+    ] {
         let user = User::new(&format!(
             "git init -q .; echo node_modules/ > .gitignore
              mkdir -p packages/app packages/lib node_modules/@our node_modules/left-pad node_modules/.bin
@@ -95,7 +107,8 @@ fn roots_lie_the_same_way_to_each_other_in_the_copy() {
     let user = User::new("printf '1\n2\n3\n' > a; mkdir ../other; echo 1 > ../other/a");
     let copy = user.copies.create(&user.view(&["project", "other"])).unwrap();
     shell(&copy.roots()[0], "echo 2 > ../other/a");
-    let expected = FileChange { path: user.base.join("other/a"), before: file("1\n"), after: file("2\n") };
+    let expected =
+        FileChange { path: user.base.join("other/a"), before: file("1\n"), after: file("2\n") };
     assert_eq!(copy.harvest().unwrap().changes, [expected]);
 }
 

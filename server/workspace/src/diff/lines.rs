@@ -32,7 +32,9 @@ impl Unit {
         for hit in memchr::memchr2_iter(b'\r', b'\n', bytes) {
             let unit = hit - hit % lf.len();
             let (rest, end) = (&bytes[unit..], unit + lf.len());
-            if rest.starts_with(lf) || rest.strip_prefix(cr).is_some_and(|next| !next.starts_with(lf)) {
+            if rest.starts_with(lf)
+                || rest.strip_prefix(cr).is_some_and(|next| !next.starts_with(lf))
+            {
                 lines.push(&bytes[start..end]);
                 start = end;
             }
@@ -70,8 +72,13 @@ impl<'a> Text<'a> {
     }
 
     pub fn decoded_lines(&self, lines: &Range<usize>) -> String {
-        let offset = |line: usize| self.line_starts.get(line).copied().unwrap_or(self.decoded.text().len());
-        self.decoded.text().get(offset(lines.start)..offset(lines.end)).unwrap_or_default().to_owned()
+        let offset =
+            |line: usize| self.line_starts.get(line).copied().unwrap_or(self.decoded.text().len());
+        self.decoded
+            .text()
+            .get(offset(lines.start)..offset(lines.end))
+            .unwrap_or_default()
+            .to_owned()
     }
 }
 

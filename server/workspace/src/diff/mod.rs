@@ -14,7 +14,8 @@ use crate::entry::Entry;
 /// A run of changed lines, without context.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hunk {
-    /// Unique in its file. A [`Proposal`](crate::proposal::Proposal) keeps it while the hunk's own text stays.
+    /// Unique in its file. A [`Proposal`](crate::proposal::Proposal) keeps it while the hunk's own
+    /// text stays.
     pub id: String,
     /// Lines count from 0, and the end is excluded. An empty range is the place before that line.
     pub old_lines: Range<usize>,
@@ -30,14 +31,18 @@ pub fn hunks(before: &Entry, after: &Entry) -> Vec<Hunk> {
     if matches!(before, Entry::Link(_)) || matches!(after, Entry::Link(_)) {
         return Vec::new();
     }
-    let (old_bytes, new_bytes) = (before.bytes().unwrap_or_default(), after.bytes().unwrap_or_default());
+    let (old_bytes, new_bytes) =
+        (before.bytes().unwrap_or_default(), after.bytes().unwrap_or_default());
     if old_bytes == new_bytes {
         return Vec::new();
     }
-    let (Some(old), Some(new)) = (Text::new(old_bytes), Text::new(new_bytes)) else { return Vec::new() };
+    let (Some(old), Some(new)) = (Text::new(old_bytes), Text::new(new_bytes)) else {
+        return Vec::new();
+    };
     // A mark that stays belongs to no line. One that comes or goes is part of the first.
     let start = if old.mark == new.mark { old.mark.len() } else { 0 };
-    let (old_lines, new_lines) = (old.unit.split(&old_bytes[start..]), new.unit.split(&new_bytes[start..]));
+    let (old_lines, new_lines) =
+        (old.unit.split(&old_bytes[start..]), new.unit.split(&new_bytes[start..]));
     let edits = if old.unit == new.unit && old.mark == new.mark {
         lines::edits(&old_lines, &new_lines)
     } else if old.unit == new.unit && !old_lines.is_empty() && !new_lines.is_empty() {
@@ -45,7 +50,8 @@ pub fn hunks(before: &Entry, after: &Entry) -> Vec<Hunk> {
     } else {
         vec![Edit { old: 0..old_lines.len(), new: 0..new_lines.len() }]
     };
-    let (old_offsets, new_offsets) = (lines::offsets(&old_lines, start), lines::offsets(&new_lines, start));
+    let (old_offsets, new_offsets) =
+        (lines::offsets(&old_lines, start), lines::offsets(&new_lines, start));
     let hunk = |edit: Edit| {
         let (old_text, new_text) = (old.decoded_lines(&edit.old), new.decoded_lines(&edit.new));
         Hunk {
@@ -88,8 +94,14 @@ pub(crate) struct Split {
 }
 
 /// `hunks` must be those from `old` to `new`.
-pub(crate) fn split(old: &[u8], new: &[u8], hunks: &[Hunk], apply: impl Fn(&Hunk) -> bool) -> Split {
-    let mut split = Split { middle: Vec::with_capacity(old.len()), applied: Vec::new(), remaining: Vec::new() };
+pub(crate) fn split(
+    old: &[u8],
+    new: &[u8],
+    hunks: &[Hunk],
+    apply: impl Fn(&Hunk) -> bool,
+) -> Split {
+    let mut split =
+        Split { middle: Vec::with_capacity(old.len()), applied: Vec::new(), remaining: Vec::new() };
     let (mut old_byte, mut old_line, mut line) = (0, 0, 0);
     for hunk in hunks {
         split.middle.extend_from_slice(&old[old_byte..hunk.old_bytes.start]);
@@ -100,7 +112,8 @@ pub(crate) fn split(old: &[u8], new: &[u8], hunks: &[Hunk], apply: impl Fn(&Hunk
         } else {
             (&old[hunk.old_bytes.clone()], hunk.old_lines.len())
         };
-        let (lines, range) = (line..line + line_count, split.middle.len()..split.middle.len() + bytes.len());
+        let (lines, range) =
+            (line..line + line_count, split.middle.len()..split.middle.len() + bytes.len());
         if is_applied {
             split.applied.push(Hunk { new_lines: lines, new_bytes: range, ..hunk.clone() });
         } else {

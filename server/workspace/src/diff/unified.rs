@@ -9,8 +9,8 @@ use crate::text;
 
 const CONTEXT: usize = 3;
 
-/// A diff to read: other encodings are decoded, and binary files are only named. `git apply` takes it for UTF-8 files.
-/// `name` gives a path as the patch should spell it.
+/// A diff to read: other encodings are decoded, and binary files are only named. `git apply` takes
+/// it for UTF-8 files. `name` gives a path as the patch should spell it.
 pub fn unified(changes: &[FileChange], name: &dyn Fn(&Path) -> String) -> String {
     let readable = write(changes, name, |bytes| match text::decode(bytes)? {
         _ if str::from_utf8(bytes).is_ok() && !bytes.contains(&0) => Some(Cow::Borrowed(bytes)),
@@ -19,7 +19,8 @@ pub fn unified(changes: &[FileChange], name: &dyn Fn(&Path) -> String) -> String
     String::from_utf8_lossy(&readable).into_owned()
 }
 
-/// A diff of the raw bytes, which `git apply` takes for files of every encoding, binary ones included.
+/// A diff of the raw bytes, which `git apply` takes for files of every encoding, binary ones
+/// included.
 pub fn patch(changes: &[FileChange], name: &dyn Fn(&Path) -> String) -> Vec<u8> {
     write(changes, name, |bytes| Some(Cow::Borrowed(bytes)))
 }
@@ -77,7 +78,8 @@ fn write_hunk(out: &mut Vec<u8>, edits: &[Edit], old: &[&[u8]], new: &[&[u8]]) {
         let count = end + trail + lead - start;
         format!("{},{count}", start - lead + usize::from(count > 0))
     };
-    let (old_span, new_span) = (span(first.old.start, last.old.end), span(first.new.start, last.new.end));
+    let (old_span, new_span) =
+        (span(first.old.start, last.old.end), span(first.new.start, last.new.end));
     out.extend(format!("@@ -{old_span} +{new_span} @@\n").bytes());
     let mut write_lines = |sign: u8, lines: &[&[u8]]| {
         for line in lines {
@@ -102,7 +104,9 @@ fn as_git_sees(entry: &Entry) -> (Option<&'static str>, &[u8]) {
     match entry {
         Entry::Absent => (None, &[]),
         Entry::Link(target) => (Some("120000"), target.as_os_str().as_encoded_bytes()),
-        Entry::File { bytes, mode } => (Some(if mode & 0o100 == 0 { "100644" } else { "100755" }), bytes),
+        Entry::File { bytes, mode } => {
+            (Some(if mode & 0o100 == 0 { "100644" } else { "100755" }), bytes)
+        }
     }
 }
 

@@ -1,4 +1,5 @@
-//! The thread that builds the index and keeps it fresh. With nothing to do it blocks, and uses no CPU.
+//! The thread that builds the index and keeps it fresh. With nothing to do it blocks, and uses no
+//! CPU.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -21,7 +22,8 @@ const REST: Duration = Duration::from_millis(100);
 /// Past this many changed paths, comparing every file is no slower than looking at each.
 const MAX_SINGLE_PATHS: usize = 200;
 
-/// What there is to do. The channel beside it only wakes the thread, so a flood of events takes no memory.
+/// What there is to do. The channel beside it only wakes the thread, so a flood of events takes no
+/// memory.
 #[derive(Default)]
 pub(super) struct Pending {
     pub scan: bool,
@@ -42,7 +44,8 @@ pub(super) fn run(shared: Arc<Shared>, wake: SyncSender<()>, woken: Receiver<()>
         if pending.watch && watch.is_none() {
             watch = Watch::new(shared.clone(), wake.clone());
         }
-        let reshapes = |path: &PathBuf| watch.as_ref().is_some_and(|watch| watch.is_reshaped_by(path, &scope));
+        let reshapes =
+            |path: &PathBuf| watch.as_ref().is_some_and(|watch| watch.is_reshaped_by(path, &scope));
         if pending.scan || pending.paths.iter().any(reshapes) {
             let folders = builder.scan(&scope);
             // What changed in a folder before it was watched shows only to another scan.
@@ -51,8 +54,9 @@ pub(super) fn run(shared: Arc<Shared>, wake: SyncSender<()>, woken: Receiver<()>
             }
             continue;
         }
-        let matters =
-            |path: &PathBuf| builder.knows(path) || path.is_file() && scope.admits(path) && !scope.ignores(path);
+        let matters = |path: &PathBuf| {
+            builder.knows(path) || path.is_file() && scope.admits(path) && !scope.ignores(path)
+        };
         let paths: Vec<PathBuf> = pending.paths.into_iter().filter(matters).collect();
         if !paths.is_empty() {
             builder.update(paths);
@@ -78,9 +82,12 @@ impl Watch {
             }
             let _ = wake.try_send(());
         };
-        let config = notify::Config::default().with_follow_symlinks(false).with_event_kinds(EventKindMask::CORE);
+        let config = notify::Config::default()
+            .with_follow_symlinks(false)
+            .with_event_kinds(EventKindMask::CORE);
         let watcher = RecommendedWatcher::new(on_event, config);
-        let watcher = watcher.inspect_err(|error| tracing::warn!(%error, "files can't be watched")).ok()?;
+        let watcher =
+            watcher.inspect_err(|error| tracing::warn!(%error, "files can't be watched")).ok()?;
         Some(Watch { watcher, folders: HashSet::new() })
     }
 
@@ -88,7 +95,8 @@ impl Watch {
     fn cover(&mut self, folders: Vec<PathBuf>, scope: &Scope) -> bool {
         let folders: HashSet<PathBuf> = folders.into_iter().collect();
         let roots = scope.roots.outermost();
-        // Linux spends a limited watch on each folder, so ignored ones get none. Elsewhere one watch covers a tree.
+        // Linux spends a limited watch on each folder, so ignored ones get none. Elsewhere one
+        // watch covers a tree.
         let each = cfg!(target_os = "linux");
         let mode = if each { RecursiveMode::NonRecursive } else { RecursiveMode::Recursive };
         let needs_watch = |folder: &&PathBuf| each || roots.contains(folder);
@@ -97,8 +105,10 @@ impl Watch {
         }
         // Asked afresh, because a folder that was deleted and made again has lost its watch.
         let watched = self.watcher.watched_paths().unwrap_or_default();
-        let watched: HashSet<&Path> = watched.iter().map(|watched| watched.path.as_path()).collect();
-        let added = folders.iter().filter(needs_watch).filter(|folder| !watched.contains(folder.as_path()));
+        let watched: HashSet<&Path> =
+            watched.iter().map(|watched| watched.path.as_path()).collect();
+        let added =
+            folders.iter().filter(needs_watch).filter(|folder| !watched.contains(folder.as_path()));
         let added = added.filter(|folder| self.watcher.watch(folder, mode).is_ok()).count();
         self.folders = folders;
         added > 0
@@ -106,8 +116,10 @@ impl Watch {
 
     /// Whether a change at this path can add or remove other files.
     fn is_reshaped_by(&self, path: &Path, scope: &Scope) -> bool {
-        let is_rules = [".gitignore", ".ignore", walk::IGNORE_FILE].iter().any(|name| path.ends_with(name));
-        let is_admitted = || scope.roots.root_of(path).is_some_and(|root| scope.admits_folder(&root, path));
+        let is_rules =
+            [".gitignore", ".ignore", walk::IGNORE_FILE].iter().any(|name| path.ends_with(name));
+        let is_admitted =
+            || scope.roots.root_of(path).is_some_and(|root| scope.admits_folder(&root, path));
         let is_new_folder = || path.is_dir() && is_admitted() && !scope.ignores(path);
         let is_in_sight = path.parent().is_some_and(|parent| self.folders.contains(parent));
         is_in_sight && (is_rules || self.folders.contains(path) || is_new_folder())

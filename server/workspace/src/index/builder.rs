@@ -1,4 +1,5 @@
-//! Bringing the index up to date: words first, so that ranking works early, then history, then symbols.
+//! Bringing the index up to date: words first, so that ranking works early, then history, then
+//! symbols.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -55,20 +56,33 @@ impl Builder {
     /// Looks at these files only.
     pub fn update(&mut self, paths: Vec<PathBuf>) {
         paths.iter().for_each(|path| drop(self.snapshot.files.remove(path.as_path())));
-        self.read_words(paths.into_iter().filter_map(|path| stamp_of(&path).map(|stamp| (path, stamp))).collect());
+        self.read_words(
+            paths
+                .into_iter()
+                .filter_map(|path| stamp_of(&path).map(|stamp| (path, stamp)))
+                .collect(),
+        );
         self.read_symbols();
     }
 
     fn read_words(&mut self, mut files: Vec<(PathBuf, Stamp)>) {
-        files.retain(|(path, stamp)| !self.snapshot.files.get(&**path).is_some_and(|it| it.is_current(*stamp)));
-        self.pass(Pass::Words, &files, |_, (path, stamp)| (path.as_path().into(), Record::read(path, *stamp)));
+        files.retain(|(path, stamp)| {
+            !self.snapshot.files.get(&**path).is_some_and(|it| it.is_current(*stamp))
+        });
+        self.pass(Pass::Words, &files, |_, (path, stamp)| {
+            (path.as_path().into(), Record::read(path, *stamp))
+        });
     }
 
     fn read_symbols(&mut self) {
-        let waiting = self.snapshot.files.iter().filter(|(path, record)| record.awaits_outline(path));
+        let waiting =
+            self.snapshot.files.iter().filter(|(path, record)| record.awaits_outline(path));
         let waiting: Vec<Arc<Path>> = waiting.map(|(path, _)| path.clone()).collect();
         self.pass(Pass::Symbols, &waiting, |snapshot, path| {
-            (path.clone(), snapshot.record(path).map(|record| record.parsed(path)).unwrap_or_default())
+            (
+                path.clone(),
+                snapshot.record(path).map(|record| record.parsed(path)).unwrap_or_default(),
+            )
         });
         self.publish();
         if let Some(cache) = &mut self.cache {
@@ -77,7 +91,12 @@ impl Builder {
         self.shared.progress.send_if_modified(|progress| progress.take().is_some());
     }
 
-    fn pass<T: Sync>(&mut self, pass: Pass, items: &[T], read: impl Fn(&Snapshot, &T) -> (Arc<Path>, Record) + Sync) {
+    fn pass<T: Sync>(
+        &mut self,
+        pass: Pass,
+        items: &[T],
+        read: impl Fn(&Snapshot, &T) -> (Arc<Path>, Record) + Sync,
+    ) {
         let (total, is_long) = (items.len(), items.len() > STEP);
         for (done, step) in (0..).step_by(STEP).zip(items.chunks(STEP)) {
             if self.shared.is_abandoned.load(Ordering::Relaxed) {
@@ -93,7 +112,12 @@ impl Builder {
                 self.shared.pauses.sit_out();
                 read(&self.snapshot, item)
             });
-            self.keep(&records.into_iter().map(|(path, record)| Entry::File(path, record.into())).collect::<Vec<_>>());
+            self.keep(
+                &records
+                    .into_iter()
+                    .map(|(path, record)| Entry::File(path, record.into()))
+                    .collect::<Vec<_>>(),
+            );
         }
     }
 

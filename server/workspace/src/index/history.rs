@@ -1,4 +1,5 @@
-//! What a repository's commits say about each file: the words of their subjects, and how lively the file is.
+//! What a repository's commits say about each file: the words of their subjects, and how lively the
+//! file is.
 
 use std::path::Path;
 
@@ -28,7 +29,8 @@ pub struct Past {
 }
 
 impl History {
-    /// The history of `root` if it has moved on from `known`. Without git, or commits, there is none.
+    /// The history of `root` if it has moved on from `known`. Without git, or commits, there is
+    /// none.
     pub(super) fn newer(root: &Path, known: Option<&History>) -> Option<History> {
         root.ancestors().find(|folder| folder.join(".git").exists())?;
         let head = git::read(root, &["rev-parse", "--verify", "HEAD"])?;
@@ -36,7 +38,8 @@ impl History {
             return None;
         }
         let options = ["--no-merges", "--no-renames", "--relative", "--name-only"];
-        let log = git::read(root, &[&["log", MAX_COMMITS, "--format=%x00%s%x00"][..], &options].concat());
+        let log =
+            git::read(root, &[&["log", MAX_COMMITS, "--format=%x00%s%x00"][..], &options].concat());
         Some(History { head, files: digest(&log.unwrap_or_default()) })
     }
 
@@ -61,6 +64,7 @@ fn digest(log: &str) -> FxHashMap<Box<Path>, Past> {
             *churn += share * (-(age as f32) / CHURN_HALF_LIFE).exp2();
         }
     }
-    let past = |(words, churn): (Vec<_>, f32)| Past { subjects: words.into_iter().collect(), churn };
+    let past =
+        |(words, churn): (Vec<_>, f32)| Past { subjects: words.into_iter().collect(), churn };
     files.into_iter().map(|(path, found)| (Path::new(path).into(), past(found))).collect()
 }

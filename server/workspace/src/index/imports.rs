@@ -8,14 +8,27 @@ const MAX_ANCESTORS: usize = 8;
 
 /// The files that `import` in the file `from` names, among those that `exists`.
 pub(crate) fn resolve(from: &Path, import: &str, exists: &dyn Fn(&Path) -> bool) -> Vec<PathBuf> {
-    let (Some(language), Some(folder)) = (Language::of(from), from.parent()) else { return Vec::new() };
-    let akin = || Language::all().iter().filter(|other| other.is_akin_to(language)).flat_map(|it| it.extensions);
+    let (Some(language), Some(folder)) = (Language::of(from), from.parent()) else {
+        return Vec::new();
+    };
+    let akin = || {
+        Language::all()
+            .iter()
+            .filter(|other| other.is_akin_to(language))
+            .flat_map(|it| it.extensions)
+    };
     let file_for = |module: PathBuf| {
         let module = normalise(&module);
         // TypeScript imports `a.ts` as `a.js`.
-        let bare = if Language::of(&module).is_some() { module.with_extension("") } else { module.clone() };
+        let bare = if Language::of(&module).is_some() {
+            module.with_extension("")
+        } else {
+            module.clone()
+        };
         let stems = [bare.clone(), bare.join("index"), bare.join("__init__"), bare.join("mod")];
-        let spelled = stems.into_iter().flat_map(|stem| akin().map(move |ending| stem.with_added_extension(ending)));
+        let spelled = stems
+            .into_iter()
+            .flat_map(|stem| akin().map(move |ending| stem.with_added_extension(ending)));
         std::iter::once(module).chain(spelled).find(|path| path != from && exists(path))
     };
     let above = || folder.ancestors().take(MAX_ANCESTORS);
@@ -30,7 +43,9 @@ pub(crate) fn resolve(from: &Path, import: &str, exists: &dyn Fn(&Path) -> bool)
         "python" | "java" => {
             let module = import.trim_start_matches('.');
             match (import.len() - module.len()).checked_sub(1) {
-                Some(up) => above().nth(up).and_then(|base| file_for(base.join(module.replace('.', "/")))),
+                Some(up) => {
+                    above().nth(up).and_then(|base| file_for(base.join(module.replace('.', "/"))))
+                }
                 None => anywhere(&module.replace('.', "/"))
                     .or_else(|| anywhere(&format!("src/{}", module.replace('.', "/")))),
             }
@@ -45,8 +60,12 @@ pub(crate) fn resolve(from: &Path, import: &str, exists: &dyn Fn(&Path) -> bool)
 /// `a::{b::C, d}` as `a/b/C` and `a/d`. Deeper braces only add guesses that lead nowhere.
 fn rust_modules(import: &str) -> Vec<String> {
     let (prefix, list) = import.split_once('{').unwrap_or(("", import));
-    let item = |item: &str| format!("{prefix}{}", item.split_whitespace().next().unwrap_or_default());
-    list.split([',', '{', '}']).filter(|it| !it.trim().is_empty()).map(|it| item(it).replace("::", "/")).collect()
+    let item =
+        |item: &str| format!("{prefix}{}", item.split_whitespace().next().unwrap_or_default());
+    list.split([',', '{', '}'])
+        .filter(|it| !it.trim().is_empty())
+        .map(|it| item(it).replace("::", "/"))
+        .collect()
 }
 
 /// A path ends in an item, a module, or an item's member, so ever shorter starts of it are tried.
@@ -56,9 +75,15 @@ fn rust_file(
     from: &Path,
     file_for: &dyn Fn(PathBuf) -> Option<PathBuf>,
 ) -> Option<PathBuf> {
-    let module = module.trim_start_matches("crate/").trim_start_matches("self/").trim_start_matches("super/");
-    let starts = Path::new(module).ancestors().filter_map(Path::to_str).filter(|start| !start.is_empty());
-    starts.take(3).find_map(|start| file_for(from.with_extension("").join(start)).or_else(|| anywhere(start)))
+    let module = module
+        .trim_start_matches("crate/")
+        .trim_start_matches("self/")
+        .trim_start_matches("super/");
+    let starts =
+        Path::new(module).ancestors().filter_map(Path::to_str).filter(|start| !start.is_empty());
+    starts
+        .take(3)
+        .find_map(|start| file_for(from.with_extension("").join(start)).or_else(|| anywhere(start)))
 }
 
 fn normalise(path: &Path) -> PathBuf {
@@ -91,7 +116,11 @@ mod tests {
             ("/w/src/a.c", "lib/b.h", "/w/include/lib/b.h"),
         ];
         for (from, import, file) in cases {
-            assert_eq!(resolve(Path::new(from), import, &|path| path == file), [PathBuf::from(file)], "{import}");
+            assert_eq!(
+                resolve(Path::new(from), import, &|path| path == file),
+                [PathBuf::from(file)],
+                "{import}"
+            );
         }
         assert!(resolve(Path::new("/w/a.ts"), "react", &|_| true).is_empty());
     }

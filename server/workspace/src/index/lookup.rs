@@ -1,4 +1,5 @@
-//! Searching by name or structure through all three file layers, in full whether or not the index is built.
+//! Searching by name or structure through all three file layers, in full whether or not the index
+//! is built.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -47,30 +48,47 @@ pub struct Found {
 }
 
 impl Index {
-    /// Every definition of a name, and the files in which the name occurs at all. `Type.member` keeps to the
-    /// members of that type, if it has any of that name.
+    /// Every definition of a name, and the files in which the name occurs at all. `Type.member`
+    /// keeps to the members of that type, if it has any of that name.
     pub fn definitions(&self, search: Search, qualified: &str) -> (Vec<Definition>, Vec<PathBuf>) {
         let name = syntax::last_name(qualified);
-        let owner =
-            qualified.rsplit_once(name).map(|(before, _)| syntax::last_name(before)).filter(|it| !it.is_empty());
+        let owner = qualified
+            .rsplit_once(name)
+            .map(|(before, _)| syntax::last_name(before))
+            .filter(|it| !it.is_empty());
         let snapshot = self.of_disk();
         let look = |path: &PathBuf| {
-            let text = search.text(path).filter(|text| syntax::whole_words(text, name).next().is_some())?;
+            let text = search
+                .text(path)
+                .filter(|text| syntax::whole_words(text, name).next().is_some())?;
             let symbols = search.outline(snapshot.as_deref(), path, &text).symbols;
             let is_owned = |symbol: &Symbol| {
                 owner.is_some_and(|owner| {
                     syntax::whole_words(&symbol.signature, owner).next().is_some()
-                        || symbols.iter().any(|outer| outer.name == owner && outer.lines.contains(&symbol.line))
+                        || symbols
+                            .iter()
+                            .any(|outer| outer.name == owner && outer.lines.contains(&symbol.line))
                 })
             };
-            let named = symbols.iter().filter(|symbol| symbol.name == name && symbol.is_definition());
             let named =
-                named.map(|symbol| (is_owned(symbol), Definition { path: path.clone(), symbol: symbol.clone() }));
+                symbols.iter().filter(|symbol| symbol.name == name && symbol.is_definition());
+            let named = named.map(|symbol| {
+                (is_owned(symbol), Definition { path: path.clone(), symbol: symbol.clone() })
+            });
             Some((named.collect::<Vec<_>>(), path.clone()))
         };
-        let (found, files): (Vec<_>, _) = threads::map(&self.files(search), look).into_iter().flatten().unzip();
+        let (found, files): (Vec<_>, _) =
+            threads::map(&self.files(search), look).into_iter().flatten().unzip();
         let any_owned = found.iter().flatten().any(|(is_owned, _)| *is_owned);
-        (found.into_iter().flatten().filter(|(is_owned, _)| *is_owned == any_owned).map(|(_, it)| it).collect(), files)
+        (
+            found
+                .into_iter()
+                .flatten()
+                .filter(|(is_owned, _)| *is_owned == any_owned)
+                .map(|(_, it)| it)
+                .collect(),
+            files,
+        )
     }
 
     /// A line for each file, with the names of its top-level definitions, in about `limit` bytes.
@@ -79,18 +97,28 @@ impl Index {
         files.sort_by_key(|path| path.components().count());
         let share = (limit / files.len().max(1)).clamp(MIN_SURVEY_LINE, MAX_SURVEY_LINE);
         let describe = |path: &PathBuf| {
-            let outline = search.text(path).map(|text| search.outline(snapshot.as_deref(), path, &text));
+            let outline =
+                search.text(path).map(|text| search.outline(snapshot.as_deref(), path, &text));
             let symbols = outline.unwrap_or_default().symbols.into_iter();
-            let names: Vec<_> = symbols.filter(|it| it.depth == 0 && it.is_definition()).map(|it| it.name).collect();
-            let (name, gap) = (search.view.roots().display(path), if names.is_empty() { "" } else { ": " });
+            let names: Vec<_> = symbols
+                .filter(|it| it.depth == 0 && it.is_definition())
+                .map(|it| it.name)
+                .collect();
+            let (name, gap) =
+                (search.view.roots().display(path), if names.is_empty() { "" } else { ": " });
             let names = names.join(", ");
             format!(
                 "{name}{gap}{}\n",
-                truncate::shorten(&names, share.saturating_sub(name.len()).max(MIN_SURVEY_LINE / 2))
+                truncate::shorten(
+                    &names,
+                    share.saturating_sub(name.len()).max(MIN_SURVEY_LINE / 2)
+                )
             )
         };
         let mut text = String::new();
-        for (done, line) in files.chunks(STEP).flat_map(|step| threads::map(step, describe)).enumerate() {
+        for (done, line) in
+            files.chunks(STEP).flat_map(|step| threads::map(step, describe)).enumerate()
+        {
             if text.len() + line.len() > limit {
                 return format!("{text}… and {} more files\n", files.len() - done);
             }
@@ -100,27 +128,42 @@ impl Index {
     }
 
     /// Code that matches a pattern, in files of its language.
-    pub fn matches(&self, search: Search, patterns: &[(&Language, Pattern)], limit: usize) -> Found {
+    pub fn matches(
+        &self,
+        search: Search,
+        patterns: &[(&Language, Pattern)],
+        limit: usize,
+    ) -> Found {
         let pattern_for = |path: &Path| {
             let language = Language::of(path)?;
-            patterns.iter().find(|(known, _)| known.name == language.name).map(|(_, pattern)| pattern)
+            patterns
+                .iter()
+                .find(|(known, _)| known.name == language.name)
+                .map(|(_, pattern)| pattern)
         };
-        let files: Vec<PathBuf> = self.files(search).into_iter().filter(|path| pattern_for(path).is_some()).collect();
-        search.collect(&files, limit, |path, text| pattern_for(path).and_then(|it| it.find(text)).unwrap_or_default())
+        let files: Vec<PathBuf> =
+            self.files(search).into_iter().filter(|path| pattern_for(path).is_some()).collect();
+        search.collect(&files, limit, |path, text| {
+            pattern_for(path).and_then(|it| it.find(text)).unwrap_or_default()
+        })
     }
 
     /// The files that the index covers, as the disk and the view have them now. Sorted.
     pub fn files(&self, search: Search) -> Vec<PathBuf> {
         let roots = &self.shared.roots;
-        let scope = match search.under.filter(|under| !roots.all().iter().any(|root| root == under)) {
+        let scope = match search.under.filter(|under| !roots.all().iter().any(|root| root == under))
+        {
             Some(_) => Scope::new(roots.clone(), &self.shared.cache_dir, &Patterns::default()),
             None => self.shared.scope(),
         };
-        let starts = search.under.map_or_else(|| scope.roots.outermost(), |under| vec![under.to_owned()]);
-        let mut files: BTreeSet<PathBuf> = scope.scan(&starts).files.into_iter().map(|(path, _)| path).collect();
+        let starts =
+            search.under.map_or_else(|| scope.roots.outermost(), |under| vec![under.to_owned()]);
+        let mut files: BTreeSet<PathBuf> =
+            scope.scan(&starts).files.into_iter().map(|(path, _)| path).collect();
         files.extend(search.under.filter(|under| under.is_file()).map(Path::to_owned));
         for (path, entry) in search.view.upper_entries() {
-            let is_covered = || starts.iter().any(|start| path.starts_with(start)) && scope.admits(&path);
+            let is_covered =
+                || starts.iter().any(|start| path.starts_with(start)) && scope.admits(&path);
             if entry.bytes().is_none() {
                 files.remove(&path);
             } else if search.under == Some(&path) || is_covered() && !scope.ignores(&path) {
@@ -133,10 +176,19 @@ impl Index {
 
 impl Search<'_> {
     /// The lines of these files on which code names `name`, but for those that define it.
-    pub fn references(self, files: &[PathBuf], name: &str, definitions: &[Definition], limit: usize) -> Found {
-        let code: Vec<PathBuf> = files.iter().filter(|path| Language::of(path).is_some()).cloned().collect();
+    pub fn references(
+        self,
+        files: &[PathBuf],
+        name: &str,
+        definitions: &[Definition],
+        limit: usize,
+    ) -> Found {
+        let code: Vec<PathBuf> =
+            files.iter().filter(|path| Language::of(path).is_some()).cloned().collect();
         self.collect(if code.is_empty() { files } else { &code }, limit, |path, text| {
-            let defines = |line: &usize| definitions.iter().any(|it| it.symbol.line == *line && it.path == path);
+            let defines = |line: &usize| {
+                definitions.iter().any(|it| it.symbol.line == *line && it.path == path)
+            };
             let lines = syntax::lines_naming(path, text, name).into_iter();
             lines.filter(|line| !defines(line)).map(|line| line..=line).collect()
         })
@@ -157,7 +209,8 @@ impl Search<'_> {
             };
             Some(find(path, &text).into_iter().take(limit + 1).filter_map(hit).collect::<Vec<_>>())
         };
-        let hits = files.chunks(STEP).flat_map(|step| threads::map(step, hits_in)).flatten().flatten();
+        let hits =
+            files.chunks(STEP).flat_map(|step| threads::map(step, hits_in)).flatten().flatten();
         let mut hits: Vec<Hit> = hits.take(limit + 1).collect();
         let has_more = hits.len() > limit;
         hits.truncate(limit);
@@ -167,7 +220,8 @@ impl Search<'_> {
     /// The stored outline if the file is as it was then, and otherwise a fresh one.
     fn outline(self, snapshot: Option<&Snapshot>, path: &Path, text: &str) -> Outline {
         let record = snapshot.and_then(|snapshot| snapshot.record(path)).filter(|record| {
-            stamp_of(path).is_some_and(|stamp| record.is_current(stamp)) && self.view.upper_entry(path).is_none()
+            stamp_of(path).is_some_and(|stamp| record.is_current(stamp))
+                && self.view.upper_entry(path).is_none()
         });
         record.and_then(|record| record.outline()).unwrap_or_else(|| syntax::outline(path, text))
     }

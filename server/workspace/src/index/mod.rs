@@ -1,7 +1,8 @@
 //! The words, symbols and history of every file, built in the background and cached between runs.
 //!
-//! Nothing here makes a request wait. [`Index::snapshot`] is `None` until there is something to rank by, and look-ups
-//! read the files themselves, taking from the index only what is still current.
+//! Nothing here makes a request wait. [`Index::snapshot`] is `None` until there is something to
+//! rank by, and look-ups read the files themselves, taking from the index only what is still
+//! current.
 
 mod background;
 mod builder;
@@ -120,7 +121,12 @@ impl Index {
             is_ready: watch::Sender::new(false),
             is_abandoned: AtomicBool::new(false),
         };
-        Index { shared: shared.into(), wake: OnceLock::new(), sieves: OnceLock::new(), watched_since: Mutex::default() }
+        Index {
+            shared: shared.into(),
+            wake: OnceLock::new(),
+            sieves: OnceLock::new(),
+            watched_since: Mutex::default(),
+        }
     }
 
     pub fn set_patterns(&self, patterns: Patterns) {
@@ -162,8 +168,8 @@ impl Index {
         let _ = wake.try_send(());
     }
 
-    /// Refreshes, and from then on follows changes on disk. Giving up watches slows a process's exit, so a short run
-    /// does without them.
+    /// Refreshes, and from then on follows changes on disk. Giving up watches slows a process's
+    /// exit, so a short run does without them.
     pub fn watch(&self) {
         self.shared.pending.lock().watch = true;
         // No workspace is without roots, so the next refresh compares every file.
@@ -197,10 +203,13 @@ impl Index {
         let mut snapshot = self.of_disk()?;
         let scope = self.shared.scope();
         for (path, entry) in view.upper_entries() {
-            let is_indexed = snapshot.files.contains_key(&*path) || scope.admits(&path) && !scope.ignores(&path);
+            let is_indexed =
+                snapshot.files.contains_key(&*path) || scope.admits(&path) && !scope.ignores(&path);
             let files = &mut Arc::make_mut(&mut snapshot).files;
             match entry.bytes().filter(|_| is_indexed).and_then(text::decode) {
-                Some(file) => files.insert(path.as_path().into(), Record::of_text(&path, file.text()).into()),
+                Some(file) => {
+                    files.insert(path.as_path().into(), Record::of_text(&path, file.text()).into())
+                }
                 None => files.remove(&*path),
             };
         }
@@ -210,7 +219,9 @@ impl Index {
     /// What earlier searches have learnt of the files. The first call reads the cache.
     pub fn sieves(&self) -> &Sieves {
         let on_disk = self.shared.caching.lock().on_disk;
-        self.sieves.get_or_init(|| if on_disk { Sieves::load(&self.shared.cache_dir) } else { Sieves::default() })
+        self.sieves.get_or_init(|| {
+            if on_disk { Sieves::load(&self.shared.cache_dir) } else { Sieves::default() }
+        })
     }
 
     fn of_disk(&self) -> Option<Arc<Snapshot>> {

@@ -1,6 +1,7 @@
 //! Pausing the index for work that somebody waits on.
 //!
-//! Low priority is not enough: with every core busy, the kernel takes several times as long to set up a sandbox.
+//! Low priority is not enough: with every core busy, the kernel takes several times as long to set
+//! up a sandbox.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -31,7 +32,8 @@ impl Pauses {
         Pause { pauses: self.clone(), end }
     }
 
-    /// Waits for the newest pause under way, and not for later ones, so that a stream of them never stops the index.
+    /// Waits for the newest pause under way, and not for later ones, so that a stream of them never
+    /// stops the index.
     pub fn sit_out(&self) {
         let mut ends = self.ends.lock();
         if let Some(&last) = ends.last() {

@@ -14,7 +14,8 @@ use crate::{stamp, text};
 
 /// Larger files are data or build output, whatever they are called.
 pub const MAX_FILE_BYTES: u64 = 1 << 20;
-/// Larger files are known by their words only, because their syntax trees would set the peak of memory.
+/// Larger files are known by their words only, because their syntax trees would set the peak of
+/// memory.
 const MAX_OUTLINE_BYTES: u64 = 256 << 10;
 
 /// Enough of a file's metadata to tell that it has not changed.
@@ -54,12 +55,14 @@ pub fn since_epoch(time: SystemTime) -> Duration {
 pub struct Record {
     pub stamp: Stamp,
     is_settled: bool,
-    /// False for a binary, generated or minified file, which is recorded only so that it is not read again.
+    /// False for a binary, generated or minified file, which is recorded only so that it is not
+    /// read again.
     pub is_wanted: bool,
     pub words: Bag,
     /// The words of the names that it defines.
     pub defined: Bag,
-    /// An encoded [`Outline`], a fifth of the size of a decoded one. `None` until the file has been parsed.
+    /// An encoded [`Outline`], a fifth of the size of a decoded one. `None` until the file has been
+    /// parsed.
     outline: Option<Box<[u8]>>,
 }
 
@@ -67,18 +70,34 @@ impl Record {
     /// Reads a file's words, which takes a small part of the time of parsing it.
     pub(super) fn read(path: &Path, stamp: Stamp) -> Record {
         let is_settled = stamp.is_settled();
-        let words = with_text(path, |text| (!scope::is_generated(path, text)).then(|| Bag::of(text))).flatten();
-        Record { stamp, is_settled, is_wanted: words.is_some(), words: words.unwrap_or_default(), ..Record::default() }
+        let words =
+            with_text(path, |text| (!scope::is_generated(path, text)).then(|| Bag::of(text)))
+                .flatten();
+        Record {
+            stamp,
+            is_settled,
+            is_wanted: words.is_some(),
+            words: words.unwrap_or_default(),
+            ..Record::default()
+        }
     }
 
     /// The record of a text that is not on disk.
     pub(super) fn of_text(path: &Path, text: &str) -> Record {
-        let stamp = Stamp { modified: since_epoch(SystemTime::now()), size: text.len() as u64, status_changed: 0 };
+        let stamp = Stamp {
+            modified: since_epoch(SystemTime::now()),
+            size: text.len() as u64,
+            status_changed: 0,
+        };
         if stamp.size > MAX_FILE_BYTES || scope::is_generated(path, text) {
             return Record::default();
         }
         let record = Record { stamp, is_wanted: true, words: Bag::of(text), ..Record::default() };
-        if record.awaits_outline(path) { record.with_outline(&syntax::outline(path, text)) } else { record }
+        if record.awaits_outline(path) {
+            record.with_outline(&syntax::outline(path, text))
+        } else {
+            record
+        }
     }
 
     pub(super) fn is_current(&self, stamp: Stamp) -> bool {
@@ -86,20 +105,36 @@ impl Record {
     }
 
     pub(super) fn awaits_outline(&self, path: &Path) -> bool {
-        self.is_wanted && self.outline.is_none() && self.stamp.size <= MAX_OUTLINE_BYTES && Language::of(path).is_some()
+        self.is_wanted
+            && self.outline.is_none()
+            && self.stamp.size <= MAX_OUTLINE_BYTES
+            && Language::of(path).is_some()
     }
 
     pub(super) fn parsed(&self, path: &Path) -> Record {
         let started = Instant::now();
         let outline = with_text(path, |text| syntax::outline(path, text)).unwrap_or_default();
-        // On a busy machine a low-priority parse can run out of time, and must not be kept as "defines nothing".
-        if started.elapsed() < syntax::MAX_PARSE_TIME { self.clone().with_outline(&outline) } else { self.clone() }
+        // On a busy machine a low-priority parse can run out of time, and must not be kept as
+        // "defines nothing".
+        if started.elapsed() < syntax::MAX_PARSE_TIME {
+            self.clone().with_outline(&outline)
+        } else {
+            self.clone()
+        }
     }
 
     fn with_outline(self, outline: &Outline) -> Record {
-        let names = outline.symbols.iter().filter(|symbol| symbol.is_definition()).map(|symbol| &symbol.name);
+        let names = outline
+            .symbols
+            .iter()
+            .filter(|symbol| symbol.is_definition())
+            .map(|symbol| &symbol.name);
         let defined = names.flat_map(|name| terms(name)).map(|(_, term)| (term, 1.0)).collect();
-        Record { defined, outline: postcard::to_stdvec(outline).ok().map(Vec::into_boxed_slice), ..self }
+        Record {
+            defined,
+            outline: postcard::to_stdvec(outline).ok().map(Vec::into_boxed_slice),
+            ..self
+        }
     }
 
     pub fn outline(&self) -> Option<Outline> {
@@ -108,7 +143,8 @@ impl Record {
 
     pub fn defines(&self, name: &str) -> bool {
         let is_it = |symbol: &syntax::Symbol| symbol.name == name && symbol.is_definition();
-        self.defined.count(Term::of(name)).is_some() && self.outline().is_some_and(|it| it.symbols.iter().any(is_it))
+        self.defined.count(Term::of(name)).is_some()
+            && self.outline().is_some_and(|it| it.symbols.iter().any(is_it))
     }
 }
 

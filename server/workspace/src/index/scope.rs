@@ -1,4 +1,5 @@
-//! Which files are worth knowing: not dependencies, build output, logs or generated code, with or without ignore files.
+//! Which files are worth knowing: not dependencies, build output, logs or generated code, with or
+//! without ignore files.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -68,37 +69,50 @@ impl Scope {
     pub fn ignores(&self, path: &Path) -> bool {
         let Some(root) = self.roots.root_of(path) else { return true };
         let relative = path.strip_prefix(&root).unwrap_or(path);
-        walk::builder(&root).build_matchers().iter_mut().any(|rules| rules.matched(relative, path.is_dir()).is_ignore())
+        walk::builder(&root)
+            .build_matchers()
+            .iter_mut()
+            .any(|rules| rules.matched(relative, path.is_dir()).is_ignore())
     }
 
     pub fn admits_folder(&self, root: &Path, folder: &Path) -> bool {
         let relative = folder.strip_prefix(root).unwrap_or(folder);
-        folder != self.cache_dir && !is_skipped_folder(folder, relative) && !self.exclude.is_match(relative)
+        folder != self.cache_dir
+            && !is_skipped_folder(folder, relative)
+            && !self.exclude.is_match(relative)
     }
 
     fn admits_file(&self, root: &Path, path: &Path) -> bool {
         let relative = path.strip_prefix(root).unwrap_or(path);
         // A rotated log ends in a number.
-        let name = relative.to_str().map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
+        let name = relative
+            .to_str()
+            .map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'));
         name.is_some_and(|name| !SKIPPED_ENDINGS.split(' ').any(|ending| name.ends_with(ending)))
             && !self.exclude.is_match(relative)
-            && (self.include.is_empty() || relative.ancestors().any(|path| self.include.is_match(path)))
+            && (self.include.is_empty()
+                || relative.ancestors().any(|path| self.include.is_match(path)))
     }
 
     /// The files to index under these folders, in no order.
     pub fn scan(&self, starts: &[PathBuf]) -> Scan {
         let scan = Mutex::new(Scan::default());
         for start in starts {
-            let (scope, root) = (self.clone(), self.roots.root_of(start).unwrap_or_else(|| start.clone()));
+            let (scope, root) =
+                (self.clone(), self.roots.root_of(start).unwrap_or_else(|| start.clone()));
             let mut builder = walk::builder(start);
             builder.filter_entry(move |entry| match entry.file_type() {
                 Some(kind) if kind.is_dir() => scope.admits_folder(&root, entry.path()),
                 Some(kind) => {
-                    kind.is_file() && !walk::is_version_control(entry) && scope.admits_file(&root, entry.path())
+                    kind.is_file()
+                        && !walk::is_version_control(entry)
+                        && scope.admits_file(&root, entry.path())
                 }
                 None => false,
             });
-            builder.build_parallel().run(|| Box::new(|entry| entry.map_or(WalkState::Continue, |it| note(it, &scan))));
+            builder
+                .build_parallel()
+                .run(|| Box::new(|entry| entry.map_or(WalkState::Continue, |it| note(it, &scan))));
         }
         scan.into_inner()
     }
@@ -128,7 +142,8 @@ fn compile(patterns: &[String]) -> Arc<GlobSet> {
     let globs = patterns.iter().filter_map(|pattern| {
         let pattern = pattern.trim_end_matches('/');
         let anywhere = if pattern.contains('/') { "" } else { "**/" };
-        let glob = format!("{anywhere}{}", pattern.trim_start_matches("./").trim_start_matches('/'));
+        let glob =
+            format!("{anywhere}{}", pattern.trim_start_matches("./").trim_start_matches('/'));
         GlobBuilder::new(&glob).literal_separator(true).build().ok()
     });
     Arc::new(GlobSet::new(globs).unwrap_or_default())
@@ -140,21 +155,26 @@ fn is_skipped_folder(folder: &Path, relative: &Path) -> bool {
         relative.iter().any(|part| is_among(SOURCE_FOLDERS, part))
             || ["__init__.py", "mod.rs", "Cargo.toml"].iter().any(|mark| folder.join(mark).exists())
     };
-    relative
-        .file_name()
-        .is_some_and(|name| is_among(NEVER_SOURCE, name) || is_among(SELDOM_SOURCE, name) && !is_module())
+    relative.file_name().is_some_and(|name| {
+        is_among(NEVER_SOURCE, name) || is_among(SELDOM_SOURCE, name) && !is_module()
+    })
 }
 
-/// Whether a tool wrote this text: it says so in a comment at its top, or it is minified or compiled.
+/// Whether a tool wrote this text: it says so in a comment at its top, or it is minified or
+/// compiled.
 pub(super) fn is_generated(path: &Path, text: &str) -> bool {
     let says_so = |line: &str| {
         let line = line.trim_start().to_ascii_lowercase();
-        let is_comment = ["//", "/*", "*", "#", "<!--", "--"].iter().any(|start| line.starts_with(start));
-        let is_warning =
-            line.contains("generated") && ["do not edit", "do not modify"].iter().any(|it| line.contains(it));
-        is_comment && (is_warning || line.contains("@generated") || line.contains("<auto-generated"))
+        let is_comment =
+            ["//", "/*", "*", "#", "<!--", "--"].iter().any(|start| line.starts_with(start));
+        let is_warning = line.contains("generated")
+            && ["do not edit", "do not modify"].iter().any(|it| line.contains(it));
+        is_comment
+            && (is_warning || line.contains("@generated") || line.contains("<auto-generated"))
     };
-    let is_prose = path.extension().is_some_and(|ending| ["md", "txt", "rst"].iter().any(|prose| ending == *prose));
+    let is_prose = path
+        .extension()
+        .is_some_and(|ending| ["md", "txt", "rst"].iter().any(|prose| ending == *prose));
     let lines = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).count() + 1;
     let last_line = truncate::tail(text.trim_end(), 500).lines().next_back().unwrap_or_default();
     truncate::head(text, 1000).lines().take(10).any(says_so)

@@ -32,7 +32,10 @@ pub struct Snapshot {
 impl Snapshot {
     /// The indexed files, in no order.
     pub(crate) fn files(&self) -> impl Iterator<Item = (&Path, &Record)> {
-        self.files.iter().filter(|(_, record)| record.is_wanted).map(|(path, record)| (&**path, &**record))
+        self.files
+            .iter()
+            .filter(|(_, record)| record.is_wanted)
+            .map(|(path, record)| (&**path, &**record))
     }
 
     pub(crate) fn record(&self, path: &Path) -> Option<&Record> {
@@ -40,7 +43,9 @@ impl Snapshot {
     }
 
     pub(crate) fn past(&self, path: &Path) -> Option<&Past> {
-        self.histories.iter().find_map(|(root, history)| history.of(path.strip_prefix(root).ok()?))
+        self.histories
+            .iter()
+            .find_map(|(root, history)| history.of(path.strip_prefix(root).ok()?))
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
@@ -61,8 +66,12 @@ impl Snapshot {
     }
 
     pub(super) fn entries(&self) -> Vec<Entry> {
-        let files = self.files.iter().map(|(path, record)| Entry::File(path.clone(), record.clone()));
-        let histories = self.histories.iter().map(|(root, history)| Entry::History(root.clone(), history.clone()));
+        let files =
+            self.files.iter().map(|(path, record)| Entry::File(path.clone(), record.clone()));
+        let histories = self
+            .histories
+            .iter()
+            .map(|(root, history)| Entry::History(root.clone(), history.clone()));
         files.chain(histories).collect()
     }
 

@@ -6,16 +6,22 @@ use std::thread;
 /// Each thread holds a syntax tree, so more of them would cost memory for little gain.
 const MAX_THREADS: usize = 16;
 
-/// Maps the items on all cores, in order. The threads take the caller's priority, and end with the call.
+/// Maps the items on all cores, in order. The threads take the caller's priority, and end with the
+/// call.
 pub(super) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let next = AtomicUsize::new(0);
     let drain = || {
-        let take = || Some(next.fetch_add(1, Ordering::Relaxed)).and_then(|at| Some((at, work(items.get(at)?))));
+        let take = || {
+            Some(next.fetch_add(1, Ordering::Relaxed))
+                .and_then(|at| Some((at, work(items.get(at)?))))
+        };
         std::iter::from_fn(take).collect::<Vec<_>>()
     };
-    let count = thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(items.len());
+    let count =
+        thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(items.len());
     let mut results = thread::scope(|scope| {
-        let others: Vec<_> = (1..count).flat_map(|_| thread::Builder::new().spawn_scoped(scope, drain)).collect();
+        let others: Vec<_> =
+            (1..count).flat_map(|_| thread::Builder::new().spawn_scoped(scope, drain)).collect();
         let mut results = drain();
         results.extend(others.into_iter().flat_map(|other| other.join()).flatten());
         results
@@ -27,7 +33,8 @@ pub(super) fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) 
 /// Lets the calling thread, and the threads and processes that it starts, yield to everything else.
 pub(super) fn lower_priority() {
     #[cfg(target_os = "linux")]
-    // SAFETY: both calls take and return plain integers. On Linux a thread's id names that thread alone.
+    // SAFETY: both calls take and return plain integers. On Linux a thread's id names that thread
+    // alone.
     unsafe {
         libc::setpriority(libc::PRIO_PROCESS, libc::gettid() as libc::id_t, 19);
     }

@@ -22,12 +22,21 @@ pub struct Excerpt {
 }
 
 impl Index {
-    /// Looks in the file itself, then in what it imports, then wherever the index, if it is ready, knows of exactly
-    /// one definition. It never waits for the index.
-    pub fn definitions_used(&self, view: &View, path: &Path, lines: &Lines, may_show: MayShow) -> Vec<Excerpt> {
-        let (Ok(text), Some(language)) = (view.text(path), Language::of(path)) else { return Vec::new() };
+    /// Looks in the file itself, then in what it imports, then wherever the index, if it is ready,
+    /// knows of exactly one definition. It never waits for the index.
+    pub fn definitions_used(
+        &self,
+        view: &View,
+        path: &Path,
+        lines: &Lines,
+        may_show: MayShow,
+    ) -> Vec<Excerpt> {
+        let (Ok(text), Some(language)) = (view.text(path), Language::of(path)) else {
+            return Vec::new();
+        };
         let outline = syntax::outline(path, &text);
-        let (own, others): (Vec<_>, _) = outline.symbols.into_iter().partition(|symbol| lines.contains(&symbol.line));
+        let (own, others): (Vec<_>, _) =
+            outline.symbols.into_iter().partition(|symbol| lines.contains(&symbol.line));
         let mut wanted = syntax::names_used(path, &text, lines);
         wanted.retain(|name| name.len() > 1 && own.iter().all(|symbol| symbol.name != *name));
         let mut excerpts = take_excerpts(path, &text, others, &mut wanted);
@@ -40,7 +49,9 @@ impl Index {
         }
         let mut look_in = |files: Vec<PathBuf>, wanted: &mut Vec<String>| {
             let real = files.iter().filter_map(|file| view.roots().resolve_path(file).ok());
-            for file in real.filter(|file| file.is_inside() && may_show(file.real())).take(MAX_FILES_READ) {
+            for file in
+                real.filter(|file| file.is_inside() && may_show(file.real())).take(MAX_FILES_READ)
+            {
                 let Ok(text) = view.text(file.real()) else { continue };
                 if wanted.iter().any(|name| syntax::whole_words(&text, name).next().is_some()) {
                     let symbols = syntax::outline(file.real(), &text).symbols;
@@ -49,7 +60,8 @@ impl Index {
             }
         };
         look_in(files, &mut wanted);
-        // A short name defined once elsewhere is more often a local or a library's method than that definition.
+        // A short name defined once elsewhere is more often a local or a library's method than that
+        // definition.
         wanted.retain(|name| name.contains('_') || name.contains(char::is_uppercase));
         look_in(self.sole_definers(path, language, &wanted), &mut wanted);
         excerpts.truncate(MAX_EXCERPTS);
@@ -58,9 +70,12 @@ impl Index {
 
     fn sole_definers(&self, from: &Path, language: &Language, names: &[String]) -> Vec<PathBuf> {
         let Some(snapshot) = self.of_disk() else { return Vec::new() };
-        let is_akin = |path: &Path| path != from && Language::of(path).is_some_and(|it| it.is_akin_to(language));
+        let is_akin = |path: &Path| {
+            path != from && Language::of(path).is_some_and(|it| it.is_akin_to(language))
+        };
         let sole = |name: &String| {
-            let mut definers = snapshot.files().filter(|(path, record)| record.defines(name) && is_akin(path));
+            let mut definers =
+                snapshot.files().filter(|(path, record)| record.defines(name) && is_akin(path));
             definers.next().filter(|_| definers.next().is_none()).map(|(path, _)| path.to_owned())
         };
         names.iter().take(MAX_FILES_READ).filter_map(sole).collect()
@@ -69,7 +84,8 @@ impl Index {
 
 /// In some languages the files of one folder see each other without imports.
 fn siblings(path: &Path) -> Vec<PathBuf> {
-    let entries = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    let entries =
+        path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
     let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
     files.retain(|file| file != path && file.extension() == path.extension());
     files.sort_unstable();
@@ -77,7 +93,12 @@ fn siblings(path: &Path) -> Vec<PathBuf> {
 }
 
 /// The excerpts for the wanted names that this file defines, which are then wanted no more.
-fn take_excerpts(path: &Path, text: &str, symbols: Vec<Symbol>, wanted: &mut Vec<String>) -> Vec<Excerpt> {
+fn take_excerpts(
+    path: &Path,
+    text: &str,
+    symbols: Vec<Symbol>,
+    wanted: &mut Vec<String>,
+) -> Vec<Excerpt> {
     let mut excerpts: Vec<Excerpt> = Vec::new();
     for symbol in symbols {
         let is_shown = excerpts.last().is_some_and(|last| last.text.contains(&symbol.signature));
@@ -98,7 +119,8 @@ impl Excerpt {
         let text = if symbol.kind == SymbolKind::Function && count > MAX_FUNCTION_LINES {
             format!("{} …", symbol.signature)
         } else {
-            let rows = text.lines().skip(symbol.lines.start() - 1).take(count.min(MAX_EXCERPT_LINES));
+            let rows =
+                text.lines().skip(symbol.lines.start() - 1).take(count.min(MAX_EXCERPT_LINES));
             let shown: Vec<&str> = rows.chain((count > MAX_EXCERPT_LINES).then_some("…")).collect();
             crate::truncate::shorten(&shown.join("\n"), MAX_EXCERPT_BYTES).into_owned()
         };

@@ -1,4 +1,5 @@
-//! Text as a bag of hashed word stems: small enough to keep for every file, and searched without an inverted index.
+//! Text as a bag of hashed word stems: small enough to keep for every file, and searched without an
+//! inverted index.
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -17,7 +18,8 @@ const FIRST_IDEOGRAPH: char = '\u{2e80}';
 pub struct Term(u32);
 
 impl Term {
-    /// The term of a whole name, whatever its case and separators: `max_len` and `MaxLen` share one.
+    /// The term of a whole name, whatever its case and separators: `max_len` and `MaxLen` share
+    /// one.
     pub fn of(name: &str) -> Term {
         let mut word = [0; MAX_NAME_BYTES];
         let mut length = 0;
@@ -28,7 +30,9 @@ impl Term {
             }
         };
         if name.is_ascii() {
-            name.bytes().filter(u8::is_ascii_alphanumeric).for_each(|byte| push(byte.to_ascii_lowercase()));
+            name.bytes()
+                .filter(u8::is_ascii_alphanumeric)
+                .for_each(|byte| push(byte.to_ascii_lowercase()));
         } else {
             name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "").bytes().for_each(push);
         }
@@ -58,15 +62,18 @@ fn stem(mut word: &[u8]) -> &[u8] {
 
 fn is_filler(word: &str) -> bool {
     const FILLERS: [&str; 22] = [
-        "an", "and", "are", "as", "at", "be", "but", "by", "for", "from", "if", "in", "is", "it", "of", "on", "or",
-        "that", "the", "this", "to", "with",
+        "an", "and", "are", "as", "at", "be", "but", "by", "for", "from", "if", "in", "is", "it",
+        "of", "on", "or", "that", "the", "this", "to", "with",
     ];
-    word.len() < 2 || word.len() <= 4 && FILLERS.iter().any(|filler| filler.eq_ignore_ascii_case(word))
+    word.len() < 2
+        || word.len() <= 4 && FILLERS.iter().any(|filler| filler.eq_ignore_ascii_case(word))
 }
 
 /// The identifiers and words of a text.
 pub fn names(text: &str) -> impl Iterator<Item = &str> {
-    let is_name = |name: &&str| name.len() <= MAX_NAME_BYTES && name.starts_with(|c: char| !c.is_ascii_digit());
+    let is_name = |name: &&str| {
+        name.len() <= MAX_NAME_BYTES && name.starts_with(|c: char| !c.is_ascii_digit())
+    };
     text.split(|c: char| !c.is_alphanumeric() && c != '_')
         .flat_map(|run| run.split_inclusive(|c| c >= FIRST_IDEOGRAPH))
         .filter(is_name)
@@ -81,9 +88,11 @@ pub fn parts(name: &str) -> impl Iterator<Item = &str> {
         let starts_word = |at: &usize| {
             let after_capital = bytes[at - 1].is_ascii_uppercase();
             let before_small = bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
-            bytes[*at] == b'_' || bytes[*at].is_ascii_uppercase() && (!after_capital || before_small)
+            bytes[*at] == b'_'
+                || bytes[*at].is_ascii_uppercase() && (!after_capital || before_small)
         };
-        let (part, after) = rest.split_at((1..bytes.len()).find(starts_word).unwrap_or(bytes.len()));
+        let (part, after) =
+            rest.split_at((1..bytes.len()).find(starts_word).unwrap_or(bytes.len()));
         rest = after;
         (!part.is_empty()).then_some(part)
     })
@@ -106,7 +115,10 @@ impl Bag {
     pub fn of(text: &str) -> Bag {
         let mut counts = FxHashMap::<&str, f32>::default();
         names(text).for_each(|name| *counts.entry(name).or_default() += 1.0);
-        counts.into_iter().flat_map(|(name, count)| terms(name).map(move |(_, term)| (term, count))).collect()
+        counts
+            .into_iter()
+            .flat_map(|(name, count)| terms(name).map(move |(_, term)| (term, count)))
+            .collect()
     }
 
     /// How many words it holds, with repeats.
@@ -116,7 +128,8 @@ impl Bag {
 
     pub fn count(&self, term: Term) -> Option<f32> {
         let entry = self.entries.get(self.entries.partition_point(|entry| *entry < term.0))?;
-        (entry & !COUNT_MASK == term.0).then(|| (((entry & COUNT_MASK) as f32 - STEPS_BELOW_ONE) / 2.0).exp2())
+        (entry & !COUNT_MASK == term.0)
+            .then(|| (((entry & COUNT_MASK) as f32 - STEPS_BELOW_ONE) / 2.0).exp2())
     }
 }
 
@@ -126,9 +139,13 @@ impl FromIterator<(Term, f32)> for Bag {
         counts.sort_unstable_by_key(|(term, _)| *term);
         let total = |same: &[(Term, f32)]| same.iter().map(|(_, count)| count).sum::<f32>();
         let entry = |same: &[(Term, f32)]| {
-            same[0].0.0 | ((total(same).log2() * 2.0 + STEPS_BELOW_ONE).round() as u32).min(COUNT_MASK)
+            same[0].0.0
+                | ((total(same).log2() * 2.0 + STEPS_BELOW_ONE).round() as u32).min(COUNT_MASK)
         };
-        Bag { entries: counts.chunk_by(|a, b| a.0 == b.0).map(entry).collect(), length: total(&counts) }
+        Bag {
+            entries: counts.chunk_by(|a, b| a.0 == b.0).map(entry).collect(),
+            length: total(&counts),
+        }
     }
 }
 
@@ -139,7 +156,9 @@ mod tests {
     #[test]
     fn a_text_is_found_by_other_forms_of_its_words() {
         let bag = Bag::of("fn parseHTTPHeader(max_retries) // Größe 日本語 stopped stopped");
-        for word in ["parsing", "http", "headers", "parse_http_header", "MaxRetry", "größe", "本", "stop"] {
+        for word in
+            ["parsing", "http", "headers", "parse_http_header", "MaxRetry", "größe", "本", "stop"]
+        {
             assert!(bag.count(Term::of(word)).is_some(), "{word}");
         }
         assert_eq!(bag.count(Term::of("stops")), Some(2.0));

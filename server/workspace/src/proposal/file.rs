@@ -21,12 +21,18 @@ pub struct ProposedFile {
     pub from: Option<PathBuf>,
     pub before: Entry,
     pub after: Entry,
-    /// Empty for binary files, links, and changes of mode or name alone. Those are reviewed as whole files.
+    /// Empty for binary files, links, and changes of mode or name alone. Those are reviewed as
+    /// whole files.
     pub hunks: Vec<Hunk>,
 }
 
 impl ProposedFile {
-    pub(super) fn new(path: PathBuf, from: Option<PathBuf>, before: Entry, after: Entry) -> ProposedFile {
+    pub(super) fn new(
+        path: PathBuf,
+        from: Option<PathBuf>,
+        before: Entry,
+        after: Entry,
+    ) -> ProposedFile {
         ProposedFile { hunks: diff::hunks(&before, &after), path, from, before, after }
     }
 
@@ -56,16 +62,20 @@ impl ProposedFile {
         };
         match &self.from {
             Some(from) => {
-                vec![change(from, &self.before, &Entry::Absent), change(&self.path, &Entry::Absent, &self.after)]
+                vec![
+                    change(from, &self.before, &Entry::Absent),
+                    change(&self.path, &Entry::Absent, &self.after),
+                ]
             }
             None => vec![change(&self.path, &self.before, &self.after)],
         }
     }
 
-    /// Two changes, one after the other, that add up to this one. The first has the hunks for which `first` holds,
-    /// and the new name.
+    /// Two changes, one after the other, that add up to this one. The first has the hunks for which
+    /// `first` holds, and the new name.
     pub(super) fn split(&self, first: impl Fn(&Hunk) -> bool) -> (ProposedFile, ProposedFile) {
-        let (old, new) = (self.before.bytes().unwrap_or_default(), self.after.bytes().unwrap_or_default());
+        let (old, new) =
+            (self.before.bytes().unwrap_or_default(), self.after.bytes().unwrap_or_default());
         let split = diff::split(old, new, &self.hunks, first);
         let middle = match (split.applied.is_empty(), split.remaining.is_empty()) {
             (true, _) => self.before.clone(),
@@ -104,10 +114,12 @@ fn carry_ids(previous: &[Hunk], hunks: &mut [Hunk]) {
     for (index, hunk) in hunks.iter().enumerate() {
         twins.entry((&hunk.old_text, &hunk.new_text)).or_default().1.push(index);
     }
-    // Hunks of equal text pair up in order. Where one side has more, those that fit worst by position are left over.
+    // Hunks of equal text pair up in order. Where one side has more, those that fit worst by
+    // position are left over.
     let mut carried = vec![None; hunks.len()];
     for (mut olds, news) in twins.into_values() {
-        let distance = |old: &Hunk, new: usize| old.old_lines.start.abs_diff(hunks[new].old_lines.start);
+        let distance =
+            |old: &Hunk, new: usize| old.old_lines.start.abs_diff(hunks[new].old_lines.start);
         for (position, &new) in news.iter().enumerate() {
             let news_left = news.len() - position;
             while olds.len() > news_left && distance(olds[1], new) < distance(olds[0], new) {

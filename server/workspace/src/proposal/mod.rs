@@ -1,8 +1,9 @@
 //! Changes under review, by file and by hunk.
 //!
-//! A pending proposal is not on disk yet: [`Proposal::plan`] says what to write, and [`Proposal::mark_accepted`]
-//! follows once that is done. A [written](Proposal::written) one is on disk already: Keep is `mark_accepted` alone,
-//! and Undo is [`Proposal::plan_undo`], then [`Proposal::reject`]. Call [`Proposal::rebase`] before either plan.
+//! A pending proposal is not on disk yet: [`Proposal::plan`] says what to write, and
+//! [`Proposal::mark_accepted`] follows once that is done. A [written](Proposal::written) one is on
+//! disk already: Keep is `mark_accepted` alone, and Undo is [`Proposal::plan_undo`], then
+//! [`Proposal::reject`]. Call [`Proposal::rebase`] before either plan.
 
 mod file;
 mod renames;
@@ -32,7 +33,9 @@ pub enum Selection {
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("That change is no longer under review: it was decided already, or the file has changed there.")]
+#[error(
+    "That change is no longer under review: it was decided already, or the file has changed there."
+)]
 pub struct UnknownSelection;
 
 /// The parts of one file's change that gave way to the user's text.
@@ -73,7 +76,9 @@ impl Proposal {
     }
 
     pub fn file(&self, path: &Path) -> Option<&ProposedFile> {
-        self.files.get(path).or_else(|| self.files().find(|file| file.from.as_deref() == Some(path)))
+        self.files
+            .get(path)
+            .or_else(|| self.files().find(|file| file.from.as_deref() == Some(path)))
     }
 
     /// Everything under review, path by path. A rename is a deletion and a creation.
@@ -93,7 +98,10 @@ impl Proposal {
         // Renames come apart for the step, and are put together again where they still hold.
         let mut origins = BTreeMap::new();
         for change in &changes {
-            let Some(file) = self.file(&change.path).filter(|file| file.from.is_some()).cloned() else { continue };
+            let Some(file) = self.file(&change.path).filter(|file| file.from.is_some()).cloned()
+            else {
+                continue;
+            };
             origins.insert(file.path.clone(), file.origin().to_owned());
             for FileChange { path, before, after } in file.changes() {
                 self.insert(ProposedFile::new(path, None, before, after));
@@ -102,7 +110,8 @@ impl Proposal {
         for FileChange { path, before, after } in changes {
             match self.files.remove(&path) {
                 Some(mut file) => {
-                    // Whatever happened between the two steps is the user's, and so belongs to both sides.
+                    // Whatever happened between the two steps is the user's, and so belongs to both
+                    // sides.
                     file.update(merge(&file.after, &before, &file.before).entry, after);
                     self.insert(file);
                 }
@@ -114,29 +123,40 @@ impl Proposal {
                 *from = origin;
             }
         }
-        for (from, to) in moves.into_iter().chain(origins.into_iter().map(|(to, from)| (from, to))) {
-            let of_kind = |path: &Path, kind| self.files.get(path).filter(|file| file.kind() == kind);
-            if let (Some(old), Some(new)) = (of_kind(&from, Kind::Deleted), of_kind(&to, Kind::Created)) {
-                let renamed = ProposedFile::new(to, Some(from.clone()), old.before.clone(), new.after.clone());
+        for (from, to) in moves.into_iter().chain(origins.into_iter().map(|(to, from)| (from, to)))
+        {
+            let of_kind =
+                |path: &Path, kind| self.files.get(path).filter(|file| file.kind() == kind);
+            if let (Some(old), Some(new)) =
+                (of_kind(&from, Kind::Deleted), of_kind(&to, Kind::Created))
+            {
+                let renamed = ProposedFile::new(
+                    to,
+                    Some(from.clone()),
+                    old.before.clone(),
+                    new.after.clone(),
+                );
                 self.files.remove(&from);
                 self.insert(renamed);
             }
         }
     }
 
-    /// Moves the user's later changes into both sides. `current` gives a path as the user has it, without this
-    /// proposal's overlay. Hunks that clash with the user's text are dropped and returned.
-    /// A file that `current` cannot read is left as it is, for landing to refuse.
+    /// Moves the user's later changes into both sides. `current` gives a path as the user has it,
+    /// without this proposal's overlay. Hunks that clash with the user's text are dropped and
+    /// returned. A file that `current` cannot read is left as it is, for landing to refuse.
     pub fn rebase(&mut self, current: &dyn Fn(&Path) -> io::Result<Entry>) -> Vec<FileConflict> {
         let mut found = Vec::new();
         for (path, mut file) in std::mem::take(&mut self.files) {
-            let (here, there) = if self.written { (&*path, file.origin()) } else { (file.origin(), &*path) };
+            let (here, there) =
+                if self.written { (&*path, file.origin()) } else { (file.origin(), &*path) };
             let Ok(now) = current(here) else {
                 self.insert(file);
                 continue;
             };
-            let is_rename_blocked =
-                here != there && (now == Entry::Absent || current(there).is_ok_and(|entry| entry != Entry::Absent));
+            let is_rename_blocked = here != there
+                && (now == Entry::Absent
+                    || current(there).is_ok_and(|entry| entry != Entry::Absent));
             let conflicts = if is_rename_blocked {
                 vec![Conflict { lines: None, dropped: String::new() }]
             } else if self.written {
@@ -161,7 +181,11 @@ impl Proposal {
     /// What to land in order to accept the selection of a pending proposal.
     pub fn plan(&self, selection: &Selection) -> Result<Vec<FileChange>, UnknownSelection> {
         let halves = self.split(selection, true)?;
-        Ok(halves.iter().filter_map(|(_, halves)| halves.0.as_ref()).flat_map(ProposedFile::changes).collect())
+        Ok(halves
+            .iter()
+            .filter_map(|(_, halves)| halves.0.as_ref())
+            .flat_map(ProposedFile::changes)
+            .collect())
     }
 
     /// Ends the review of a selection that has landed or is kept.
@@ -175,9 +199,16 @@ impl Proposal {
     /// What to land in order to take back the selection of a written proposal.
     pub fn plan_undo(&self, selection: &Selection) -> Result<Vec<FileChange>, UnknownSelection> {
         let halves = self.split(selection, false)?;
-        let changes = halves.iter().filter_map(|(_, halves)| halves.1.as_ref()).flat_map(ProposedFile::changes);
+        let changes = halves
+            .iter()
+            .filter_map(|(_, halves)| halves.1.as_ref())
+            .flat_map(ProposedFile::changes);
         Ok(changes
-            .map(|FileChange { path, before, after }| FileChange { path, before: after, after: before })
+            .map(|FileChange { path, before, after }| FileChange {
+                path,
+                before: after,
+                after: before,
+            })
             .collect())
     }
 
@@ -189,7 +220,8 @@ impl Proposal {
         Ok(())
     }
 
-    /// Stores the contents. Those of a pending proposal outlive pruning until `owner` saves another, or an empty one.
+    /// Stores the contents. Those of a pending proposal outlive pruning until `owner` saves
+    /// another, or an empty one.
     pub fn save(&self, store: &Store, owner: &str) -> io::Result<ChangeSet> {
         let lock = store.lock()?;
         let save = |file: &ProposedFile| {
@@ -198,7 +230,8 @@ impl Proposal {
         };
         let files = self.files().map(save).collect::<io::Result<Vec<_>>>()?;
         if !self.written {
-            let blobs: Vec<_> = files.iter().flat_map(StoredChange::blobs).map(|(id, _)| id).collect();
+            let blobs: Vec<_> =
+                files.iter().flat_map(StoredChange::blobs).map(|(id, _)| id).collect();
             store.pin(owner, &blobs, &lock)?;
         }
         Ok(ChangeSet { written: self.written, files })
@@ -208,7 +241,12 @@ impl Proposal {
         let mut proposal = Proposal { written: saved.written, ..Proposal::default() };
         for file in &saved.files {
             let FileChange { path, before, after } = file.load(store)?;
-            proposal.insert(ProposedFile::new(path, file.from.clone().map(|from| from.0), before, after));
+            proposal.insert(ProposedFile::new(
+                path,
+                file.from.clone().map(|from| from.0),
+                before,
+                after,
+            ));
         }
         Ok(proposal)
     }
@@ -227,7 +265,11 @@ impl Proposal {
     }
 
     /// Cuts each selected file in two, with the selection as the first or the second half.
-    fn split(&self, selection: &Selection, selected_first: bool) -> Result<Vec<(PathBuf, Halves)>, UnknownSelection> {
+    fn split(
+        &self,
+        selection: &Selection,
+        selected_first: bool,
+    ) -> Result<Vec<(PathBuf, Halves)>, UnknownSelection> {
         let whole = |file: &ProposedFile| {
             let all = Some(file.clone());
             (file.path.clone(), if selected_first { (all, None) } else { (None, all) })
@@ -236,7 +278,8 @@ impl Proposal {
             Selection::All => Ok(self.files().map(whole).collect()),
             Selection::File(path) => Ok(vec![whole(self.file(path).ok_or(UnknownSelection)?)]),
             Selection::Hunk { path, id } => {
-                let file = self.file(path).filter(|file| file.hunks.iter().any(|hunk| hunk.id == *id));
+                let file =
+                    self.file(path).filter(|file| file.hunks.iter().any(|hunk| hunk.id == *id));
                 let file = file.ok_or(UnknownSelection)?;
                 // A rename goes with the first accepted hunk, and outlasts rejected ones.
                 let (first, second) = file.split(|hunk| (hunk.id == *id) == selected_first);

@@ -40,7 +40,8 @@ fn any_subset_of_hunks_gives_exactly_that_subset() {
         let encode = encodings[random.usize(..encodings.len())];
         let entry = |lines: &[String]| Entry::Absent.with_bytes(encode(&lines.concat()));
         let line = |random: &mut fastrand::Rng| {
-            ["a", "b", "}", " ", "café au lait"][random.usize(..5)].to_owned() + ["\n", "\r\n", "\r"][random.usize(..3)]
+            ["a", "b", "}", " ", "café au lait"][random.usize(..5)].to_owned()
+                + ["\n", "\r\n", "\r"][random.usize(..3)]
         };
         let mut old: Vec<String> = (0..random.usize(..30)).map(|_| line(&mut random)).collect();
         let mut new = old.clone();
@@ -56,7 +57,8 @@ fn any_subset_of_hunks_gives_exactly_that_subset() {
         let changes = vec![change("/f", entry(&old), entry(&new))];
         let mut proposal = if written { Proposal::written(changes) } else { pending(changes) };
         let all: Vec<_> = proposal.files().flat_map(|file| file.hunks.clone()).collect();
-        let mut decisions: Vec<_> = hunks(&proposal).into_iter().map(|hunk| (hunk, random.bool())).collect();
+        let mut decisions: Vec<_> =
+            hunks(&proposal).into_iter().map(|hunk| (hunk, random.bool())).collect();
         let mut expected = old.clone();
         for (hunk, _) in all.iter().zip(&decisions).rev().filter(|(_, (_, accept))| *accept) {
             expected.splice(hunk.old_lines.clone(), new[hunk.new_lines.clone()].iter().cloned());
@@ -83,7 +85,8 @@ fn any_subset_of_hunks_gives_exactly_that_subset() {
 
 #[test]
 fn equal_hunks_keep_their_own_ids() {
-    let mut proposal = pending(vec![change("/f", file("x\n1\nx\n2\nx\n"), file("y\n1\ny\n2\ny\n"))]);
+    let mut proposal =
+        pending(vec![change("/f", file("x\n1\nx\n2\nx\n"), file("y\n1\ny\n2\ny\n"))]);
     let ids = hunks(&proposal);
     assert_eq!(proposal.rebase(&|_| Ok(file("typed\ntyped\nx\n1\nx\n2\nx\n"))), []);
     assert_eq!(hunks(&proposal), ids);
@@ -99,7 +102,8 @@ fn equal_hunks_keep_their_own_ids() {
 
 #[test]
 fn steps_compose_and_cancel_out() {
-    let mut proposal = pending(vec![change("/a", file("1"), file("2")), change("/b", Entry::Absent, file("new"))]);
+    let mut proposal =
+        pending(vec![change("/a", file("1"), file("2")), change("/b", Entry::Absent, file("new"))]);
     proposal.stage(vec![change("/a", file("2"), file("3"))]);
     proposal.stage(vec![change("/b", file("new"), Entry::Absent)]);
     assert_eq!(proposal.changes(), [change("/a", file("1"), file("3"))]);
@@ -109,15 +113,20 @@ fn steps_compose_and_cancel_out() {
 
 #[test]
 fn a_rename_is_one_change_and_carries_the_users_typing() {
-    let rename =
-        |from, to| vec![change(from, file("1\n2\n"), Entry::Absent), change(to, Entry::Absent, file("1\n2\n"))];
+    let rename = |from, to| {
+        vec![change(from, file("1\n2\n"), Entry::Absent), change(to, Entry::Absent, file("1\n2\n"))]
+    };
     let mut proposal = pending(rename("/a", "/b"));
     proposal.stage(rename("/b", "/c"));
     proposal.stage(vec![change("/c", file("1\n2\n"), file("1\nagent\n"))]);
-    let typed = |path: &Path| Ok(if path == Path::new("/a") { file("user\n2\n") } else { Entry::Absent });
+    let typed =
+        |path: &Path| Ok(if path == Path::new("/a") { file("user\n2\n") } else { Entry::Absent });
     assert_eq!(proposal.rebase(&typed), []);
     assert_eq!(proposal.files().map(ProposedFile::kind).collect::<Vec<_>>(), [Kind::Renamed]);
-    let expected = [change("/a", file("user\n2\n"), Entry::Absent), change("/c", Entry::Absent, file("user\nagent\n"))];
+    let expected = [
+        change("/a", file("user\n2\n"), Entry::Absent),
+        change("/c", Entry::Absent, file("user\nagent\n")),
+    ];
     assert_eq!(proposal.plan(&Selection::File("/a".into())).unwrap(), expected);
 }
 
@@ -127,7 +136,10 @@ fn undoing_a_written_hunk_keeps_later_typing() {
     let ids = hunks(&proposal);
     let typed = file("A\nb, typed\nC\n");
     assert_eq!(proposal.rebase(&|_| Ok(typed.clone())), []);
-    assert_eq!(proposal.plan_undo(&ids[1]).unwrap(), [change("/f", typed, file("A\nb, typed\nc\n"))]);
+    assert_eq!(
+        proposal.plan_undo(&ids[1]).unwrap(),
+        [change("/f", typed, file("A\nb, typed\nc\n"))]
+    );
 }
 
 #[test]

@@ -33,7 +33,8 @@ pub enum Attention {
 }
 
 impl Attention {
-    /// A good match of words scores about 8. What the user points at beats it; what is merely open settles close calls.
+    /// A good match of words scores about 8. What the user points at beats it; what is merely open
+    /// settles close calls.
     fn boost(self) -> (f32, &'static str) {
         match self {
             Attention::Mentioned => (12.0, "mentioned"),
@@ -49,8 +50,15 @@ impl Attention {
 
 pub type Focus = Vec<(PathBuf, Attention)>;
 
-pub(super) fn boost(candidates: &mut [Candidate], snapshot: &Snapshot, view: &View, focus: &Focus, may_show: MayShow) {
-    let mut focus: Vec<(&Path, Attention)> = focus.iter().map(|(path, attention)| (&**path, *attention)).collect();
+pub(super) fn boost(
+    candidates: &mut [Candidate],
+    snapshot: &Snapshot,
+    view: &View,
+    focus: &Focus,
+    may_show: MayShow,
+) {
+    let mut focus: Vec<(&Path, Attention)> =
+        focus.iter().map(|(path, attention)| (&**path, *attention)).collect();
     focus.extend(recently_changed(snapshot).map(|path| (path, Attention::RecentlyChanged)));
     focus.retain(|(path, _)| may_show(path));
     focus.sort_unstable_by_key(|(path, attention)| (*attention, *path));
@@ -63,8 +71,11 @@ pub(super) fn boost(candidates: &mut [Candidate], snapshot: &Snapshot, view: &Vi
         known.push((boost, reason.to_owned()));
         if position < MAX_FILES_WITH_NEIGHBOURS && attention <= Attention::Failing {
             let name = view.roots().display(path);
-            let imported = imported_by(snapshot, path).into_iter().map(|it| (it, IMPORTED_SHARE, "imported by"));
-            let importers = importers_of(snapshot, path).into_iter().map(|it| (it, IMPORTER_SHARE, "imports"));
+            let imported = imported_by(snapshot, path)
+                .into_iter()
+                .map(|it| (it, IMPORTED_SHARE, "imported by"));
+            let importers =
+                importers_of(snapshot, path).into_iter().map(|it| (it, IMPORTER_SHARE, "imports"));
             for (neighbour, share, tie) in imported.chain(importers) {
                 boosts.entry(neighbour).or_default().push((boost * share, format!("{tie} {name}")));
             }
@@ -81,31 +92,43 @@ pub(super) fn boost(candidates: &mut [Candidate], snapshot: &Snapshot, view: &Vi
 }
 
 fn recently_changed(snapshot: &Snapshot) -> impl Iterator<Item = &Path> {
-    let mut times: Vec<Duration> = snapshot.files().map(|(_, record)| record.stamp.modified).collect();
+    let mut times: Vec<Duration> =
+        snapshot.files().map(|(_, record)| record.stamp.modified).collect();
     times.sort_unstable();
     let typical = times.get(times.len().saturating_sub(1) / 2).copied().unwrap_or_default();
-    let since = since_epoch(SystemTime::now()).saturating_sub(RECENT).max(typical.saturating_add(CHECKOUT));
+    let since =
+        since_epoch(SystemTime::now()).saturating_sub(RECENT).max(typical.saturating_add(CHECKOUT));
     snapshot.files().filter(move |(_, record)| record.stamp.modified > since).map(|(path, _)| path)
 }
 
 pub(super) fn imported_by(snapshot: &Snapshot, path: &Path) -> Vec<PathBuf> {
-    let imports = snapshot.record(path).and_then(|record| record.outline()).unwrap_or_default().imports;
-    imports.iter().flat_map(|it| imports::resolve(path, it, &|file| snapshot.record(file).is_some())).collect()
+    let imports =
+        snapshot.record(path).and_then(|record| record.outline()).unwrap_or_default().imports;
+    imports
+        .iter()
+        .flat_map(|it| imports::resolve(path, it, &|file| snapshot.record(file).is_some()))
+        .collect()
 }
 
 fn importers_of(snapshot: &Snapshot, path: &Path) -> Vec<PathBuf> {
-    let mut names = [path.file_stem(), path.parent().and_then(Path::file_name)].into_iter().flatten();
-    let Some(name) = names.find(|name| !["index", "mod", "__init__"].iter().any(|it| name == it)) else {
+    let mut names =
+        [path.file_stem(), path.parent().and_then(Path::file_name)].into_iter().flatten();
+    let Some(name) = names.find(|name| !["index", "mod", "__init__"].iter().any(|it| name == it))
+    else {
         return Vec::new();
     };
     let name = name.to_string_lossy();
-    let Some(term) = crate::index::words::names(&name).next().map(Term::of) else { return Vec::new() };
+    let Some(term) = crate::index::words::names(&name).next().map(Term::of) else {
+        return Vec::new();
+    };
     let imports_it = |from: &Path, import: &String| {
         import.contains(&*name) && !imports::resolve(from, import, &|file| file == path).is_empty()
     };
     let naming = snapshot.files().filter(|(_, record)| record.words.count(term).is_some());
     let importers = naming.filter(|(from, record)| {
-        record.outline().is_some_and(|outline| outline.imports.iter().any(|import| imports_it(from, import)))
+        record
+            .outline()
+            .is_some_and(|outline| outline.imports.iter().any(|import| imports_it(from, import)))
     });
     importers.map(|(from, _)| from.to_owned()).collect()
 }

@@ -11,20 +11,38 @@ use crate::syntax::{Symbol, SymbolKind};
 use crate::truncate;
 
 const MAX_SIGNATURE_BYTES: usize = 120;
-/// The first file shows this many definitions, and each later one fewer, so that the map has both depth and breadth.
+/// The first file shows this many definitions, and each later one fewer, so that the map has both
+/// depth and breadth.
 const MOST_SYMBOLS: usize = 10;
 const FEWEST_SYMBOLS: usize = 2;
 
 /// Paths, each followed by indented lines of `line signature`, in at most `limit` bytes.
-pub fn repository_map(snapshot: &Snapshot, roots: &Roots, task: &str, ranked: &[Ranked], limit: usize) -> String {
+pub fn repository_map(
+    snapshot: &Snapshot,
+    roots: &Roots,
+    task: &str,
+    ranked: &[Ranked],
+    limit: usize,
+) -> String {
     let query = Query::new(task);
     let mut map = String::new();
     for (position, file) in ranked.iter().enumerate() {
         let name = format!("{}\n", roots.display(&file.path).escape_debug());
         let mut entry = name.clone();
-        let symbols = snapshot.record(&file.path).and_then(|record| record.outline()).unwrap_or_default().symbols;
-        for symbol in choose(symbols, &query, file, MOST_SYMBOLS.saturating_sub(position).max(FEWEST_SYMBOLS)) {
-            let _ = writeln!(entry, "  {} {}", symbol.line, truncate::shorten(&symbol.signature, MAX_SIGNATURE_BYTES));
+        let symbols = snapshot
+            .record(&file.path)
+            .and_then(|record| record.outline())
+            .unwrap_or_default()
+            .symbols;
+        for symbol in
+            choose(symbols, &query, file, MOST_SYMBOLS.saturating_sub(position).max(FEWEST_SYMBOLS))
+        {
+            let _ = writeln!(
+                entry,
+                "  {} {}",
+                symbol.line,
+                truncate::shorten(&symbol.signature, MAX_SIGNATURE_BYTES)
+            );
         }
         match [entry, name].into_iter().find(|text| map.len() + text.len() <= limit) {
             Some(text) => map.push_str(&text),
@@ -34,16 +52,22 @@ pub fn repository_map(snapshot: &Snapshot, roots: &Roots, task: &str, ranked: &[
     map
 }
 
-/// Names that share the task's words, then what lies in the best passage, then the largest top-level definitions.
+/// Names that share the task's words, then what lies in the best passage, then the largest
+/// top-level definitions.
 fn choose(mut symbols: Vec<Symbol>, query: &Query, file: &Ranked, count: usize) -> Vec<Symbol> {
     let relevance = |symbol: &Symbol| {
-        let words = terms(&symbol.name).filter_map(|(_, term)| query.words.get(query.position(term)?));
-        let in_passage = file
-            .passage
-            .as_ref()
-            .is_some_and(|passage| symbol.lines.start() <= passage.end() && passage.start() <= symbol.lines.end());
+        let words =
+            terms(&symbol.name).filter_map(|(_, term)| query.words.get(query.position(term)?));
+        let in_passage = file.passage.as_ref().is_some_and(|passage| {
+            symbol.lines.start() <= passage.end() && passage.start() <= symbol.lines.end()
+        });
         let weight = (words.map(|word| word.weight).sum::<f32>() * 100.0) as u32;
-        (weight, in_passage, symbol.depth == 0, symbol.lines.end().saturating_sub(*symbol.lines.start()))
+        (
+            weight,
+            in_passage,
+            symbol.depth == 0,
+            symbol.lines.end().saturating_sub(*symbol.lines.start()),
+        )
     };
     symbols.retain(|symbol| symbol.is_definition() && symbol.kind != SymbolKind::Member);
     symbols.sort_by_cached_key(|symbol| std::cmp::Reverse(relevance(symbol)));

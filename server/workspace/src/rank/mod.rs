@@ -1,4 +1,5 @@
-//! Which files a task is about: by its words, the repository's history, what the user has in view, and imports.
+//! Which files a task is about: by its words, the repository's history, what the user has in view,
+//! and imports.
 
 mod bm25;
 mod focus;
@@ -23,11 +24,13 @@ use crate::view::View;
 use bm25::Field;
 use query::Query;
 
-// The weights were fitted to the files that real commits changed, given their messages; docs/benchmarks.md has the method.
+// The weights were fitted to the files that real commits changed, given their messages;
+// docs/benchmarks.md has the method.
 
 /// The task's words anywhere in the file.
 const TEXT: f32 = 0.85;
-/// The part of `TEXT` that goes to the best passage, because words that stand together are about one thing.
+/// The part of `TEXT` that goes to the best passage, because words that stand together are about
+/// one thing.
 const PASSAGE_SHARE: f32 = 0.6;
 /// People name a feature as its file or folder is named.
 const PATH: f32 = 0.9;
@@ -81,12 +84,22 @@ pub fn rank(
     let (query, no_words) = (Query::new(task), Bag::default());
     let roots = view.roots().outermost();
     let candidate = |(path, record)| {
-        let relative = roots.iter().find_map(|root| Path::strip_prefix(path, root).ok()).unwrap_or(path);
+        let relative =
+            roots.iter().find_map(|root| Path::strip_prefix(path, root).ok()).unwrap_or(path);
         let past = snapshot.past(path);
         let path_words = Bag::of(&relative.with_extension("").to_string_lossy());
         let (subjects, churn) = past.map_or((&no_words, 0.0), |past| (&past.subjects, past.churn));
         let worth = role::worth(relative, &query);
-        Candidate { path, record, path_words, subjects, churn, worth, score: 0.0, reasons: Vec::new() }
+        Candidate {
+            path,
+            record,
+            path_words,
+            subjects,
+            churn,
+            worth,
+            score: 0.0,
+            reasons: Vec::new(),
+        }
     };
     let mut candidates: Vec<Candidate> = snapshot.files().map(candidate).collect();
 
@@ -97,34 +110,42 @@ pub fn rank(
         (SUBJECTS, Field::score(&query, candidates.iter().map(|it| it.subjects), 0.5)),
     ];
     for (at, it) in candidates.iter_mut().enumerate() {
-        let words =
-            TEXT * text.scores[at] + others.iter().map(|(weight, field)| weight * field.scores[at]).sum::<f32>();
-        let size = (it.record.words.length().clamp(SIZE_BOUNDS.0, SIZE_BOUNDS.1) / SIZE_BOUNDS.0).ln();
+        let words = TEXT * text.scores[at]
+            + others.iter().map(|(weight, field)| weight * field.scores[at]).sum::<f32>();
+        let size =
+            (it.record.words.length().clamp(SIZE_BOUNDS.0, SIZE_BOUNDS.1) / SIZE_BOUNDS.0).ln();
         // Without a word in common, size and churn alone would list every file.
         if words > 0.0 || query.is_empty() {
-            it.score = it.worth * (words + SIZE * size + CHURN * (it.churn * 10.0).ln_1p()).max(f32::MIN_POSITIVE);
+            it.score = it.worth
+                * (words + SIZE * size + CHURN * (it.churn * 10.0).ln_1p()).max(f32::MIN_POSITIVE);
         }
     }
     reward_definitions(&mut candidates, &query);
     focus::boost(&mut candidates, snapshot, view, focus, may_show);
 
-    let mut order: Vec<usize> = (0..candidates.len()).filter(|at| candidates[*at].score > 0.0).collect();
+    let mut order: Vec<usize> =
+        (0..candidates.len()).filter(|at| candidates[*at].score > 0.0).collect();
     order.sort_unstable_by(|a, b| {
         let (a, b) = (&candidates[*a], &candidates[*b]);
         b.score.total_cmp(&a.score).then_with(|| a.path.cmp(b.path))
     });
     let finish = |at: usize| {
         let it = &candidates[at];
-        let passage = (text.scores[at] > 0.0).then(|| text.best_passage(&query, &view.text(it.path).ok()?)).flatten();
-        let gain = passage.as_ref().map_or(0.0, |(score, _)| TEXT * PASSAGE_SHARE * (score - text.scores[at]));
+        let passage = (text.scores[at] > 0.0)
+            .then(|| text.best_passage(&query, &view.text(it.path).ok()?))
+            .flatten();
+        let gain = passage
+            .as_ref()
+            .map_or(0.0, |(score, _)| TEXT * PASSAGE_SHARE * (score - text.scores[at]));
         let matched = [
             ("path", others[0].1.matched(&query, &it.path_words)),
             ("text", text.matched(&query, &it.record.words)),
             ("commits", others[2].1.matched(&query, it.subjects)),
         ];
         let matched = matched.into_iter().filter(|(_, words)| !words.is_empty());
-        let matched =
-            matched.map(|(field, words)| format!("{field}: {}", words[..words.len().min(WORDS_IN_REASON)].join(", ")));
+        let matched = matched.map(|(field, words)| {
+            format!("{field}: {}", words[..words.len().min(WORDS_IN_REASON)].join(", "))
+        });
         Ranked {
             path: it.path.to_owned(),
             score: it.score + it.worth * gain,
@@ -132,8 +153,12 @@ pub fn rank(
             passage: passage.map(|(_, lines)| lines),
         }
     };
-    let mut ranked: Vec<Ranked> =
-        order.into_iter().filter(|at| may_show(candidates[*at].path)).take(limit).map(finish).collect();
+    let mut ranked: Vec<Ranked> = order
+        .into_iter()
+        .filter(|at| may_show(candidates[*at].path))
+        .take(limit)
+        .map(finish)
+        .collect();
     ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
     fill_with_neighbours(&mut ranked, snapshot, view, may_show, limit);
     ranked
@@ -141,8 +166,10 @@ pub fn rank(
 
 fn reward_definitions(candidates: &mut [Candidate], query: &Query) {
     for name in query.identifiers() {
-        let mut definers: Vec<&mut Candidate> = candidates.iter_mut().filter(|it| it.record.defines(name)).collect();
-        let share = DEFINED_NAME / (definers.len() as f32 * query.identifiers().len() as f32).sqrt();
+        let mut definers: Vec<&mut Candidate> =
+            candidates.iter_mut().filter(|it| it.record.defines(name)).collect();
+        let share =
+            DEFINED_NAME / (definers.len() as f32 * query.identifiers().len() as f32).sqrt();
         for definer in &mut definers {
             definer.score += definer.worth * share;
             definer.reasons.push(format!("defines {name}"));
@@ -150,12 +177,22 @@ fn reward_definitions(candidates: &mut [Candidate], query: &Query) {
     }
 }
 
-fn fill_with_neighbours(ranked: &mut Vec<Ranked>, snapshot: &Snapshot, view: &View, may_show: MayShow, limit: usize) {
+fn fill_with_neighbours(
+    ranked: &mut Vec<Ranked>,
+    snapshot: &Snapshot,
+    view: &View,
+    may_show: MayShow,
+    limit: usize,
+) {
     let score = ranked.last().map_or(0.0, |last| last.score.min(NEAR_HIT));
-    let hits: Vec<PathBuf> = ranked.iter().take(HITS_WITH_NEIGHBOURS).map(|hit| hit.path.clone()).collect();
+    let hits: Vec<PathBuf> =
+        ranked.iter().take(HITS_WITH_NEIGHBOURS).map(|hit| hit.path.clone()).collect();
     for hit in hits {
         for path in focus::imported_by(snapshot, &hit) {
-            if ranked.len() < limit && may_show(&path) && ranked.iter().all(|known| known.path != path) {
+            if ranked.len() < limit
+                && may_show(&path)
+                && ranked.iter().all(|known| known.path != path)
+            {
                 let reasons = vec![format!("imported by {}", view.roots().display(&hit))];
                 ranked.push(Ranked { path, score, reasons, passage: None });
             }

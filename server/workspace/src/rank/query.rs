@@ -28,7 +28,10 @@ impl Query {
     pub fn new(task: &str) -> Query {
         let names: Vec<&str> = names(task).take(MAX_NAMES).collect();
         let mut words: Vec<Word> = Vec::new();
-        let mut add = |term: Term, spelling: &str, weight: f32| match words.iter_mut().find(|it| it.term == term) {
+        let mut add = |term: Term, spelling: &str, weight: f32| match words
+            .iter_mut()
+            .find(|it| it.term == term)
+        {
             Some(word) => word.weight += weight,
             None => words.push(Word { term, spelling: spelling.to_owned(), weight }),
         };
@@ -49,10 +52,13 @@ impl Query {
         words.iter_mut().for_each(|word| word.weight /= length);
         words.sort_unstable_by_key(|word| word.term);
 
-        let is_code = |name: &str| is_compound(name) || names.len() == 1 || task.contains(&format!("`{name}"));
+        let is_code = |name: &str| {
+            is_compound(name) || names.len() == 1 || task.contains(&format!("`{name}"))
+        };
         let mut identifiers: Vec<String> = Vec::new();
         for name in names.iter().filter(|name| is_code(name)) {
-            if identifiers.len() < MAX_IDENTIFIERS && identifiers.iter().all(|known| known != name) {
+            if identifiers.len() < MAX_IDENTIFIERS && identifiers.iter().all(|known| known != name)
+            {
                 identifiers.push((*name).to_owned());
             }
         }

@@ -10,16 +10,24 @@ const TEST: f32 = 0.65;
 const PROSE: f32 = 0.6;
 /// When the task speaks of that kind of file.
 const ASKED_FOR: f32 = 0.9;
-const TEST_WORDS: [&str; 8] = ["test", "tests", "spec", "specs", "testdata", "fixtures", "e2e", "mocks"];
+const TEST_WORDS: [&str; 8] =
+    ["test", "tests", "spec", "specs", "testdata", "fixtures", "e2e", "mocks"];
 /// Code in languages with no grammar here.
-const OTHER_CODE: [&str; 16] =
-    ["kt", "rb", "swift", "php", "scala", "dart", "lua", "ex", "hs", "zig", "m", "sh", "sql", "vue", "svelte", "css"];
+const OTHER_CODE: [&str; 16] = [
+    "kt", "rb", "swift", "php", "scala", "dart", "lua", "ex", "hs", "zig", "m", "sh", "sql", "vue",
+    "svelte", "css",
+];
 
 /// The share of its score that a file keeps.
 pub(super) fn worth(relative: &Path, query: &Query) -> f32 {
-    let is_other_code = relative.extension().is_some_and(|ending| OTHER_CODE.iter().any(|code| ending == *code));
+    let is_other_code =
+        relative.extension().is_some_and(|ending| OTHER_CODE.iter().any(|code| ending == *code));
     if Language::of(relative).is_none() && !is_other_code {
-        if query.has_any(&["docs", "documentation", "readme", "changelog"]) { ASKED_FOR } else { PROSE }
+        if query.has_any(&["docs", "documentation", "readme", "changelog"]) {
+            ASKED_FOR
+        } else {
+            PROSE
+        }
     } else if is_test(relative) {
         if query.has_any(&["test", "spec"]) { ASKED_FOR } else { TEST }
     } else {

@@ -2,20 +2,39 @@ use super::*;
 use crate::index::tests::Project;
 
 const FILES: &[(&str, &str)] = &[
-    ("src/date.ts", "import { pad } from './text';\nexport function parseDate(text: string) { return pad(text); }\n"),
+    (
+        "src/date.ts",
+        "import { pad } from './text';\nexport function parseDate(text: string) { return pad(text); }\n",
+    ),
     ("src/text.ts", "export function pad(value: string) { return value; }\n"),
-    ("src/report.ts", "import { parseDate } from './date';\nparseDate(a); parseDate(b); parseDate(c);\n"),
+    (
+        "src/report.ts",
+        "import { parseDate } from './date';\nparseDate(a); parseDate(b); parseDate(c);\n",
+    ),
     ("src/router.ts", "export const trailingSlash = true;\n"),
     ("src/slash.ts", "// Not trailing, and no slash at all.\n"),
     ("src/retry/policy.go", "package policy\n"),
-    ("tests/date.test.ts", "import { parseDate } from '../src/date';\ntest('parse date', () => parseDate(''));\n"),
+    (
+        "tests/date.test.ts",
+        "import { parseDate } from '../src/date';\ntest('parse date', () => parseDate(''));\n",
+    ),
     ("docs/deploy.md", "Rotate the zeppelin certificate.\n"),
 ];
 
 fn ranking(project: &Project, task: &str, focus: &[(&str, Attention)]) -> Vec<(String, String)> {
     let focus = focus.iter().map(|(path, attention)| (project.path(path), *attention)).collect();
-    let ranked = rank(&project.built(), &project.view, task, &focus, &|path| !path.ends_with("hidden.ts"), 50);
-    ranked.iter().map(|file| (project.view.roots().display(&file.path), file.reasons.join("; "))).collect()
+    let ranked = rank(
+        &project.built(),
+        &project.view,
+        task,
+        &focus,
+        &|path| !path.ends_with("hidden.ts"),
+        50,
+    );
+    ranked
+        .iter()
+        .map(|file| (project.view.roots().display(&file.path), file.reasons.join("; ")))
+        .collect()
 }
 
 #[test]
@@ -32,12 +51,17 @@ fn the_file_that_a_task_is_about_comes_first_with_its_reason() {
         assert!(first == path && reasons.contains(reason), "{task}: {first} {reasons}");
     }
     assert_eq!(ranking(&project, "xylophone", &[]), []);
-    assert!(ranking(&project, "trailing slash", &[]).iter().any(|(_, reasons)| reasons.contains("trailing slash")));
+    assert!(
+        ranking(&project, "trailing slash", &[])
+            .iter()
+            .any(|(_, reasons)| reasons.contains("trailing slash"))
+    );
 }
 
 #[test]
 fn what_is_in_view_rises_with_its_imports_and_importers() {
-    let ranked = ranking(&Project::new(FILES), "xylophone", &[("src/date.ts", Attention::Mentioned)]);
+    let ranked =
+        ranking(&Project::new(FILES), "xylophone", &[("src/date.ts", Attention::Mentioned)]);
     let expected = [
         ("src/date.ts", "mentioned"),
         ("src/text.ts", "imported by src/date.ts"),
@@ -48,7 +72,10 @@ fn what_is_in_view_rises_with_its_imports_and_importers() {
 
 #[test]
 fn a_file_that_may_not_be_shown_is_never_named() {
-    let project = Project::new(&[("hidden.ts", "import './a';\nconst xylophone = 1;"), ("a.ts", "import './hidden';")]);
+    let project = Project::new(&[
+        ("hidden.ts", "import './a';\nconst xylophone = 1;"),
+        ("a.ts", "import './hidden';"),
+    ]);
     assert_eq!(ranking(&project, "xylophone", &[("hidden.ts", Attention::Active)]), []);
     assert_eq!(ranking(&project, "xylophone", &[("a.ts", Attention::Active)]).len(), 1);
 }

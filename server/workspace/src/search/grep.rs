@@ -15,7 +15,9 @@ use tokio_util::sync::CancellationToken;
 use super::needs::Needs;
 use super::sieve::Sifter;
 use super::sieves::{Lookup, Pass};
-use super::{First, Glob, Scope, SearchError, Sieves, Source, brief, check_length, join_within_budget};
+use super::{
+    First, Glob, Scope, SearchError, Sieves, Source, brief, check_length, join_within_budget,
+};
 use crate::text::lines;
 use crate::text::stream::{Piece, Pieces};
 use crate::view::FileError;
@@ -40,15 +42,28 @@ struct Hits {
 }
 
 /// The matching lines as `path:line:text`. Binary files and links are passed over.
-pub fn grep(scope: Scope, pattern: &str, filter: Option<&Glob>, sieves: &Sieves) -> Result<String, SearchError> {
+pub fn grep(
+    scope: Scope,
+    pattern: &str,
+    filter: Option<&Glob>,
+    sieves: &Sieves,
+) -> Result<String, SearchError> {
     check_length(pattern)?;
-    let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).size_limit(MAX_REGEX_BYTES).build(pattern);
+    let matcher = RegexMatcherBuilder::new()
+        .multi_line(true)
+        .crlf(true)
+        .size_limit(MAX_REGEX_BYTES)
+        .build(pattern);
     let matcher = matcher.map_err(|error| SearchError::Regex(brief(error)))?;
     let found = &Mutex::new((First::new(MAX_FILES), 0));
     let roots = scope.view.roots().outermost();
-    // Outside the workspace lie files such as those of /proc, whose times say nothing of their content.
-    let is_inside = scope.starts.iter().all(|start| roots.iter().any(|root| start.starts_with(root)));
-    let pass = Needs::of(pattern).filter(|_| is_inside).map(|needs| sieves.begin(needs, SystemTime::now()));
+    // Outside the workspace lie files such as those of /proc, whose times say nothing of their
+    // content.
+    let is_inside =
+        scope.starts.iter().all(|start| roots.iter().any(|root| start.starts_with(root)));
+    let pass = Needs::of(pattern)
+        .filter(|_| is_inside)
+        .map(|needs| sieves.begin(needs, SystemTime::now()));
     scope.each_file(filter, || {
         let (mut worker, pass) = (Worker::new(&matcher, scope.cancel), pass.as_ref());
         move |path: &Path, source: Source| {
@@ -77,9 +92,11 @@ fn render(scope: Scope, files: &First<PathBuf, Hits>, total: usize) -> String {
         return "No matches.".into();
     }
     // One noisy file must not crowd out the others.
-    let shown_with = |each: usize| files.kept.values().map(|hits| hits.lines.len().min(each)).sum::<usize>();
-    let each =
-        (MIN_LINES_PER_FILE..=MAX_LINES).rfind(|each| shown_with(*each) <= MAX_LINES).unwrap_or(MIN_LINES_PER_FILE);
+    let shown_with =
+        |each: usize| files.kept.values().map(|hits| hits.lines.len().min(each)).sum::<usize>();
+    let each = (MIN_LINES_PER_FILE..=MAX_LINES)
+        .rfind(|each| shown_with(*each) <= MAX_LINES)
+        .unwrap_or(MIN_LINES_PER_FILE);
     let lines = files.kept.iter().flat_map(|(path, hits)| {
         let name = scope.view.roots().display(path);
         hits.lines.iter().take(each).map(move |(number, text)| format!("{name}:{number}:{text}"))
@@ -105,14 +122,19 @@ struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     fn new(matcher: &RegexMatcher, cancel: &'a CancellationToken) -> Worker<'a> {
-        let searcher = SearcherBuilder::new().line_terminator(LineTerminator::crlf()).bom_sniffing(false).build();
+        let searcher = SearcherBuilder::new()
+            .line_terminator(LineTerminator::crlf())
+            .bom_sniffing(false)
+            .build();
         Worker { matcher: matcher.clone(), searcher, pieces: Pieces::new(PIECE_BYTES), cancel }
     }
 
-    /// Opens the file only if its sieve lets the pattern through, and makes the sieve if there is none.
+    /// Opens the file only if its sieve lets the pattern through, and makes the sieve if there is
+    /// none.
     fn search_file(&mut self, path: &Path, pass: Option<&Pass>) -> Hits {
-        let mut search =
-            |sifter: Option<&mut Sifter>| view::open(path).map(|file| self.search(file, sifter)).unwrap_or_default();
+        let mut search = |sifter: Option<&mut Sifter>| {
+            view::open(path).map(|file| self.search(file, sifter)).unwrap_or_default()
+        };
         let Some(pass) = pass else { return search(None) };
         match pass.look_up(path) {
             Lookup::CannotMatch => Hits::default(),
@@ -140,8 +162,17 @@ impl<'a> Worker<'a> {
                 if std::mem::replace(&mut last_hit, lines_before + number) != last_hit {
                     hits.total += 1;
                     if hits.lines.len() < MAX_LINES {
-                        let at = self.matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
-                        let shown = truncate::around(line.trim_end_matches(['\r', '\n']), at, MAX_SHOWN_LINE_BYTES);
+                        let at = self
+                            .matcher
+                            .find(line.as_bytes())
+                            .ok()
+                            .flatten()
+                            .map_or(0, |found| found.start());
+                        let shown = truncate::around(
+                            line.trim_end_matches(['\r', '\n']),
+                            at,
+                            MAX_SHOWN_LINE_BYTES,
+                        );
                         hits.lines.push((last_hit, shown.into()));
                     }
                 }

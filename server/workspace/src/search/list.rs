@@ -10,7 +10,8 @@ use crate::walk;
 
 const MAX_ENTRIES: usize = 500;
 
-/// The names in a folder, one a line, folders first and ending in `/`. Ignored ones are only counted.
+/// The names in a folder, one a line, folders first and ending in `/`. Ignored ones are only
+/// counted.
 pub fn list_dir(scope: Scope, folder: &Path) -> Result<String, FileError> {
     let upper = scope.view.upper_entries();
     let mut rules = walk::builder(folder).build_matchers();
@@ -35,7 +36,9 @@ pub fn list_dir(scope: Scope, folder: &Path) -> Result<String, FileError> {
             for entry in entries.flatten().take_while(|_| !scope.cancel.is_cancelled()) {
                 let path = entry.path();
                 if !upper.contains_key(&path) {
-                    let is_folder = entry.file_type().is_ok_and(|it| it.is_dir() || (it.is_symlink() && path.is_dir()));
+                    let is_folder = entry
+                        .file_type()
+                        .is_ok_and(|it| it.is_dir() || (it.is_symlink() && path.is_dir()));
                     add(&entry.file_name(), is_folder);
                 }
             }
@@ -43,12 +46,19 @@ pub fn list_dir(scope: Scope, folder: &Path) -> Result<String, FileError> {
         Err(_) if is_proposed => {}
         Err(error) => return Err(error.into()),
     }
-    let lines = names.kept.into_keys().map(|(is_file, name)| if is_file { name } else { name + "/" });
+    let lines =
+        names.kept.into_keys().map(|(is_file, name)| if is_file { name } else { name + "/" });
     let (text, shown) = join_within_budget(lines);
     let notes = [
-        (shown < names.total).then(|| format!("[{shown} of {} entries. Use glob to find others.]", names.total)),
+        (shown < names.total)
+            .then(|| format!("[{shown} of {} entries. Use glob to find others.]", names.total)),
         (ignored > 0).then(|| format!("[{ignored} more, hidden by ignore files]")),
         (shown + ignored == 0).then(|| "The folder is empty.".into()),
     ];
-    Ok((shown > 0).then_some(text).into_iter().chain(notes.into_iter().flatten()).collect::<Vec<_>>().join("\n"))
+    Ok((shown > 0)
+        .then_some(text)
+        .into_iter()
+        .chain(notes.into_iter().flatten())
+        .collect::<Vec<_>>()
+        .join("\n"))
 }

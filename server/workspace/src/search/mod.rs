@@ -58,22 +58,32 @@ enum Source<'a> {
 }
 
 impl Scope<'_> {
-    /// Visits each file and link that `filter` lets through. Every thread gets a visitor of its own.
-    fn each_file<V: FnMut(&Path, Source) + Send>(&self, filter: Option<&Glob>, new_visitor: impl Fn() -> V) {
+    /// Visits each file and link that `filter` lets through. Every thread gets a visitor of its
+    /// own.
+    fn each_file<V: FnMut(&Path, Source) + Send>(
+        &self,
+        filter: Option<&Glob>,
+        new_visitor: impl Fn() -> V,
+    ) {
         let upper = &self.view.upper_entries();
         for start in self.starts {
             let root = &self.view.roots().root_of(start).unwrap_or_else(|| start.clone());
-            let is_wanted = move |path: &Path| filter.is_none_or(|glob| glob.matches(path, start, root));
+            let is_wanted =
+                move |path: &Path| filter.is_none_or(|glob| glob.matches(path, start, root));
             let mut builder = walk::builder(start);
             builder.max_depth(filter.and_then(Glob::max_depth)).build_parallel().run(|| {
                 let mut visit = new_visitor();
                 Box::new(move |entry| {
                     if let Ok(entry) = entry
-                        && let Some(kind) = entry.file_type().filter(|kind| kind.is_file() || kind.is_symlink())
+                        && let Some(kind) =
+                            entry.file_type().filter(|kind| kind.is_file() || kind.is_symlink())
                         && is_wanted(entry.path())
                         && !upper.contains_key(entry.path())
                     {
-                        visit(entry.path(), if kind.is_file() { Source::Disk } else { Source::Link });
+                        visit(
+                            entry.path(),
+                            if kind.is_file() { Source::Disk } else { Source::Link },
+                        );
                     }
                     if self.cancel.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
                 })
@@ -81,16 +91,21 @@ impl Scope<'_> {
             let (mut rules, mut visitor) = (builder.build_matchers(), None);
             for (path, entry) in upper {
                 let Ok(relative) = path.strip_prefix(start) else { continue };
-                let is_ignored = path != start && rules.iter_mut().any(|it| it.matched(relative, false).is_ignore());
+                let is_ignored = path != start
+                    && rules.iter_mut().any(|it| it.matched(relative, false).is_ignore());
                 if *entry != Entry::Absent && !is_ignored && is_wanted(path) {
-                    visitor.get_or_insert_with(&new_visitor)(path, entry.bytes().map_or(Source::Link, Source::Memory));
+                    visitor.get_or_insert_with(&new_visitor)(
+                        path,
+                        entry.bytes().map_or(Source::Link, Source::Memory),
+                    );
                 }
             }
         }
     }
 }
 
-/// The first few of many results, in the order of their keys whatever the order in which they arrive.
+/// The first few of many results, in the order of their keys whatever the order in which they
+/// arrive.
 struct First<K, V> {
     kept: BTreeMap<K, V>,
     limit: usize,

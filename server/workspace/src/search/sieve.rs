@@ -1,4 +1,5 @@
-//! A sieve: a Bloom filter of every four bytes in a text, case aside. It tells for sure what the text does not hold.
+//! A sieve: a Bloom filter of every four bytes in a text, case aside. It tells for sure what the
+//! text does not hold.
 
 use std::borrow::Cow;
 
@@ -11,10 +12,12 @@ const CASE_BIT: u8 = 0x20;
 const MAX_BITS: u64 = 1 << 19;
 /// A sieve is halved while no more than this many of 100 bits would be set.
 const MAX_FILL_PERCENT: usize = 40;
-/// The only letters past ASCII that match one in it when case is ignored: the Kelvin sign and the long s.
+/// The only letters past ASCII that match one in it when case is ignored: the Kelvin sign and the
+/// long s.
 const TWINS: [(char, char); 2] = [('\u{212a}', 'k'), ('\u{17f}', 's')];
 
-/// The hash of four bytes. Sieves are stored, so changing how it is made needs a new version of their cache.
+/// The hash of four bytes. Sieves are stored, so changing how it is made needs a new version of
+/// their cache.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Gram(u32);
 
@@ -44,7 +47,10 @@ pub(super) fn each_gram(text: &str, visit: impl FnMut(Gram)) {
 
 /// The character that stands for all that a sieve can't tell from this one.
 pub(super) fn fold(character: char) -> char {
-    TWINS.iter().find(|(twin, _)| *twin == character).map_or(character.to_ascii_lowercase(), |(_, letter)| *letter)
+    TWINS
+        .iter()
+        .find(|(twin, _)| *twin == character)
+        .map_or(character.to_ascii_lowercase(), |(_, letter)| *letter)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,7 +74,8 @@ pub(super) struct Sifter(Vec<u64>);
 
 impl Sifter {
     pub fn new(text_bytes: u64) -> Sifter {
-        let bits = text_bytes.saturating_mul(2).clamp(u64::BITS.into(), MAX_BITS).next_power_of_two();
+        let bits =
+            text_bytes.saturating_mul(2).clamp(u64::BITS.into(), MAX_BITS).next_power_of_two();
         Sifter(vec![0; bits as usize / u64::BITS as usize])
     }
 

@@ -1,7 +1,8 @@
 //! The sieves of a workspace's files, so that a search opens only the files that may match.
 //!
-//! A search makes them from what it reads anyway. Each is kept under a digest of its file's path and `stat`, and every
-//! search looks at every file's `stat`, so no watcher is trusted and a changed file simply has no sieve.
+//! A search makes them from what it reads anyway. Each is kept under a digest of its file's path
+//! and `stat`, and every search looks at every file's `stat`, so no watcher is trusted and a
+//! changed file simply has no sieve.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
@@ -22,8 +23,8 @@ use crate::stamp;
 const MAX_BYTES: usize = 64 << 20;
 /// What an entry takes in the map and the allocator, beside its sieve.
 const ENTRY_BYTES: usize = 64;
-/// Writes to a mapped page leave a file's times alone until the kernel has stored the page, which it does within this.
-/// So a younger file's sieve is made again once the file is this old.
+/// Writes to a mapped page leave a file's times alone until the kernel has stored the page, which
+/// it does within this. So a younger file's sieve is made again once the file is this old.
 const YOUTH: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
@@ -55,7 +56,8 @@ impl Sieves {
     /// Sieves that are cached in this folder. The default ones last only as long as the process.
     pub fn load(cache_dir: &Path) -> Sieves {
         let sieves = Sieves::default();
-        let absorb = |entries: Vec<Entry>| entries.into_iter().for_each(|entry| sieves.insert(entry, 0));
+        let absorb =
+            |entries: Vec<Entry>| entries.into_iter().for_each(|entry| sieves.insert(entry, 0));
         Sieves { cache: Some(CacheLog::load(cache_dir, absorb).into()), ..sieves }
     }
 
@@ -81,7 +83,10 @@ impl Sieves {
     }
 
     fn entries(&self) -> Vec<Entry> {
-        self.known.iter().map(|known| Entry { key: *known.key(), sieve: known.sieve.clone() }).collect()
+        self.known
+            .iter()
+            .map(|known| Entry { key: *known.key(), sieve: known.sieve.clone() })
+            .collect()
     }
 }
 
@@ -107,12 +112,17 @@ pub(super) struct Pass<'a> {
 impl Pass<'_> {
     pub fn look_up(&self, path: &Path) -> Lookup {
         let Ok(metadata) = path.symlink_metadata() else { return Lookup::MayMatch };
-        let age = metadata.modified().ok().and_then(|modified| self.began.duration_since(modified).ok());
+        let age =
+            metadata.modified().ok().and_then(|modified| self.began.duration_since(modified).ok());
         let identity = (path.as_os_str(), stamp::digest(&metadata), age > Some(YOUTH));
         let key = BuildHasherDefault::<DefaultHasher>::new().hash_one(identity);
         if let Some(known) = self.sieves.known.get(&key) {
             known.seen.fetch_max(self.number, Relaxed);
-            return if self.needs.are_met_by(&known.sieve) { Lookup::MayMatch } else { Lookup::CannotMatch };
+            return if self.needs.are_met_by(&known.sieve) {
+                Lookup::MayMatch
+            } else {
+                Lookup::CannotMatch
+            };
         }
         // A file that the kernel makes up has no size, and times that say nothing.
         let size = metadata.len();
@@ -128,7 +138,8 @@ impl Pass<'_> {
         self.learnt.lock().push(key);
     }
 
-    /// Caches what was learnt. After a pass that saw every file, the sieves that it had no use for are dropped.
+    /// Caches what was learnt. After a pass that saw every file, the sieves that it had no use for
+    /// are dropped.
     pub fn end(self, saw_all: bool) {
         let Sieves { known, bytes, cache, .. } = self.sieves;
         if saw_all {

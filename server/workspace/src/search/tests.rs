@@ -11,12 +11,14 @@ use crate::documents::Documents;
 use crate::entry::Overlay;
 use crate::paths::Roots;
 
-/// Runs `search` over these files, with `typed.txt` unsaved, `new/made.txt` proposed and `gone.txt` proposed away.
+/// Runs `search` over these files, with `typed.txt` unsaved, `new/made.txt` proposed and `gone.txt`
+/// proposed away.
 fn check(files: &[(&str, &[u8])], search: impl FnOnce(Scope) -> String) -> String {
     let folder = tempfile::tempdir().unwrap();
     let roots = Roots::new(vec![folder.path().into()]);
     let root = roots.primary();
-    let layered: [(&str, &[u8]); 3] = [("typed.txt", b"layer disk"), ("gone.txt", b"layer"), ("secret.txt", b"layer")];
+    let layered: [(&str, &[u8]); 3] =
+        [("typed.txt", b"layer disk"), ("gone.txt", b"layer"), ("secret.txt", b"layer")];
     for (name, bytes) in files.iter().chain(&layered) {
         fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
         fs::write(root.join(name), bytes).unwrap();
@@ -24,27 +26,41 @@ fn check(files: &[(&str, &[u8])], search: impl FnOnce(Scope) -> String) -> Strin
     let documents = Documents::new();
     documents.open(&root.join("typed.txt"), "layer typed", 1);
     let made = Entry::Absent.with_bytes(*b"layer made");
-    let overlay = Overlay::from([(root.join("gone.txt"), Entry::Absent), (root.join("new/made.txt"), made)]);
+    let overlay =
+        Overlay::from([(root.join("gone.txt"), Entry::Absent), (root.join("new/made.txt"), made)]);
     let view = View::new(roots, documents, overlay.into());
     let may_show = |path: &Path| !path.ends_with("secret.txt");
-    search(Scope { view: &view, starts: &[root], may_show: &may_show, cancel: &CancellationToken::new() })
+    search(Scope {
+        view: &view,
+        starts: &[root],
+        may_show: &may_show,
+        cancel: &CancellationToken::new(),
+    })
 }
 
 #[test]
 fn every_search_sees_all_layers_and_obeys_ignore_files() {
-    let files: [(&str, &[u8]); 4] =
-        [(".gitignore", b"out/"), ("out/a.txt", b"layer"), (".pinionignore", b"b.txt"), ("b.txt", b"layer")];
+    let files: [(&str, &[u8]); 4] = [
+        (".gitignore", b"out/"),
+        ("out/a.txt", b"layer"),
+        (".pinionignore", b"b.txt"),
+        ("b.txt", b"layer"),
+    ];
     assert_eq!(
         check(&files, |it| grep(it, "layer", None, &Sieves::default()).unwrap()),
         "new/made.txt:1:layer made\ntyped.txt:1:layer typed"
     );
-    assert_eq!(check(&files, |it| glob(it, &Glob::new("*.txt").unwrap())), "new/made.txt\ntyped.txt");
+    assert_eq!(
+        check(&files, |it| glob(it, &Glob::new("*.txt").unwrap())),
+        "new/made.txt\ntyped.txt"
+    );
     assert_eq!(check(&files, |it| glob(it, &Glob::new("./*.txt").unwrap())), "typed.txt");
     assert_eq!(
         check(&files, |it| list_dir(it, &it.starts[0]).unwrap()),
         "new/\n.gitignore\n.pinionignore\ntyped.txt\n[2 more, hidden by ignore files]"
     );
-    let similar = |name| check(&[], |it| format!("{:?}", similar_names(it, &it.starts[0].join(name))));
+    let similar =
+        |name| check(&[], |it| format!("{:?}", similar_names(it, &it.starts[0].join(name))));
     assert!(similar("mdae.txt").contains("made.txt"));
     assert_eq!(similar("secrets.txt"), "[]");
 }
@@ -69,15 +85,25 @@ fn grep_reads_every_encoding_and_line_end() {
 #[test]
 fn grep_bounds_its_answer_and_shares_it_between_files() {
     let (many, long) = (b"hit\n".repeat(5000), format!("{0}hit{0}", "é".repeat(90_000)));
-    let found = check(&[("a", &many), ("b", long.as_bytes())], |it| grep(it, "hit", None, &Sieves::default()).unwrap());
+    let found = check(&[("a", &many), ("b", long.as_bytes())], |it| {
+        grep(it, "hit", None, &Sieves::default()).unwrap()
+    });
     assert!(found.contains("\nb:1:…é") && found.contains("éhité") && found.len() < 4000, "{found}");
-    assert!(found.ends_with("[200 of 5001 matching lines in 2 files. Narrow the pattern, path or glob.]"));
+    assert!(
+        found.ends_with(
+            "[200 of 5001 matching lines in 2 files. Narrow the pattern, path or glob.]"
+        )
+    );
 }
 
 #[test]
 fn bad_patterns_are_explained() {
     for pattern in ["", "f(", "a\nb", "(?<=a)b", &"(".repeat(4000), "(a{1000}){1000}"] {
-        assert!(check(&[], |it| grep(it, pattern, None, &Sieves::default()).unwrap_err().to_string()).len() < 700);
+        assert!(
+            check(&[], |it| grep(it, pattern, None, &Sieves::default()).unwrap_err().to_string())
+                .len()
+                < 700
+        );
     }
     for pattern in ["a[", "{a", &"{".repeat(2000)] {
         assert!(Glob::new(pattern).is_err());
@@ -96,7 +122,10 @@ fn a_new_file_is_read_again_once_writes_through_a_mapping_would_show() {
         let_files_settle();
         assert_eq!(grep(it, "beta", None, &sieves).unwrap(), "No matches.");
         let after = |seconds| {
-            let pass = sieves.begin(Needs::of("gamma").unwrap(), SystemTime::now() + Duration::from_secs(seconds));
+            let pass = sieves.begin(
+                Needs::of("gamma").unwrap(),
+                SystemTime::now() + Duration::from_secs(seconds),
+            );
             pass.look_up(&it.starts[0].join("a"))
         };
         assert!(matches!((after(0), after(61)), (Lookup::CannotMatch, Lookup::Unknown { .. })));
@@ -114,7 +143,10 @@ fn sieves_outlast_the_process_and_never_hide_a_change() {
         assert_eq!(search("alpha"), "a:1:alpha one");
         let sieves = Sieves::load(cache.path());
         let pass = sieves.begin(Needs::of("alpha one").unwrap(), SystemTime::now());
-        assert!(matches!((pass.look_up(&a), pass.look_up(&b)), (Lookup::MayMatch, Lookup::CannotMatch)));
+        assert!(matches!(
+            (pass.look_up(&a), pass.look_up(&b)),
+            (Lookup::MayMatch, Lookup::CannotMatch)
+        ));
         assert_eq!(search("(?i)BETA"), "b:1:beta");
         assert_eq!(search("typed"), "typed.txt:1:layer typed");
 
@@ -186,11 +218,14 @@ fn a_sieve_lets_through_every_pattern_that_matches() {
             pattern += if random.u8(..16) == 0 { random.choice(letters).unwrap() } else { letter };
             pattern += if random.u8(..4) == 0 { random.choice(operators).unwrap() } else { "" };
         }
-        let (text, Ok(regex)) = (text.concat(), regex::bytes::Regex::new(&pattern)) else { continue };
+        let (text, Ok(regex)) = (text.concat(), regex::bytes::Regex::new(&pattern)) else {
+            continue;
+        };
         let Some(needs) = Needs::of(&pattern) else { continue };
         let mut sifter = Sifter::new(text.len() as u64);
         sifter.add(&text);
-        let (passes, matches) = (needs.are_met_by(&sifter.finish()), regex.is_match(text.as_bytes()));
+        let (passes, matches) =
+            (needs.are_met_by(&sifter.finish()), regex.is_match(text.as_bytes()));
         assert!(passes || !matches, "seed {seed}: {pattern} in {text}");
         matched += usize::from(matches);
         stopped += usize::from(!passes);

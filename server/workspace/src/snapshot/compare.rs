@@ -45,15 +45,24 @@ pub(crate) enum Gap {
 
 impl Difference {
     pub fn between(before: &Snapshot, after: &Snapshot) -> Difference {
-        let mut difference =
-            Difference { files: Vec::new(), pack: after.pack.clone(), folders: Vec::new(), gaps: Vec::new() };
+        let mut difference = Difference {
+            files: Vec::new(),
+            pack: after.pack.clone(),
+            folders: Vec::new(),
+            gaps: Vec::new(),
+        };
         let mut touched_inodes = HashSet::new();
         let (old, new) = (&*before.tree, &*after.tree);
         let added = new.folders.keys().filter(|path| !old.folders.contains_key(*path));
         for path in old.folders.keys().chain(added).map(|path| path.0.as_path()) {
             let (was, is) = (old.folder(path), new.folder(path));
             if was != is && !is_hidden(old, path) && !is_hidden(new, path) {
-                difference.compare(path, was.map(Arc::as_ref), is.map(Arc::as_ref), &mut touched_inodes);
+                difference.compare(
+                    path,
+                    was.map(Arc::as_ref),
+                    is.map(Arc::as_ref),
+                    &mut touched_inodes,
+                );
             }
         }
         let is_moved_in = |path: &Path, file: &FileNode| {
@@ -62,7 +71,8 @@ impl Difference {
                 && path.symlink_metadata().and_then(|it| it.created()).is_ok_and(is_old)
         };
         let moved_in = difference.files.extract_if(.., |(path, was, is)| {
-            was.is_none() && is.as_ref().and_then(Node::file).is_some_and(|file| is_moved_in(path, file))
+            was.is_none()
+                && is.as_ref().and_then(Node::file).is_some_and(|file| is_moved_in(path, file))
         });
         difference.gaps.extend(moved_in.map(|(path, _, _)| (Gap::MovedIn, path)));
         difference
@@ -71,8 +81,13 @@ impl Difference {
     /// Each changed file, with its contents read on demand.
     pub fn files(&self) -> impl Iterator<Item = (&Path, impl Fn() -> io::Result<FileChange>)> {
         self.files.iter().map(move |(path, before, after)| {
-            let load =
-                move || Ok(FileChange { path: path.clone(), before: self.entry(before)?, after: self.entry(after)? });
+            let load = move || {
+                Ok(FileChange {
+                    path: path.clone(),
+                    before: self.entry(before)?,
+                    after: self.entry(after)?,
+                })
+            };
             (path.as_path(), load)
         })
     }
@@ -87,7 +102,13 @@ impl Difference {
         })
     }
 
-    fn compare(&mut self, folder: &Path, old: Option<&Folder>, new: Option<&Folder>, inodes: &mut HashSet<u64>) {
+    fn compare(
+        &mut self,
+        folder: &Path,
+        old: Option<&Folder>,
+        new: Option<&Folder>,
+        inodes: &mut HashSet<u64>,
+    ) {
         let (before, after) = (old.map(|folder| folder.mode), new.map(|folder| folder.mode));
         if before != after {
             self.folders.push(FolderChange { path: folder.to_owned(), before, after });
@@ -107,15 +128,17 @@ impl Difference {
             let path = folder.join(name);
             let [old_file, new_file] = [was, is].map(|node| node?.file());
             inodes.extend(old_file.map(|file| file.inode));
-            let is_same = old_file.zip(new_file).is_some_and(|(old, new)| match (old.content, new.content) {
-                (Some(was), Some(is)) => was.hash == is.hash && old.mode == new.mode,
-                _ => old.stamp == new.stamp,
-            });
+            let is_same =
+                old_file.zip(new_file).is_some_and(|(old, new)| match (old.content, new.content) {
+                    (Some(was), Some(is)) => was.hash == is.hash && old.mode == new.mode,
+                    _ => old.stamp == new.stamp,
+                });
             let [old_leaf, new_leaf] =
                 [was, is].map(|node| node.filter(|it| matches!(it, Node::File(_) | Node::Link(_))));
             if is_same || [was, is].contains(&Some(&Node::Other)) {
                 continue;
-            } else if [old_file, new_file].into_iter().flatten().any(|file| file.content.is_none()) {
+            } else if [old_file, new_file].into_iter().flatten().any(|file| file.content.is_none())
+            {
                 self.gaps.push((Gap::Uncovered, path));
             } else if [was, is].contains(&Some(&Node::IgnoredFolder)) {
                 self.gaps.push((Gap::IgnoredFolder, path));
@@ -128,5 +151,6 @@ impl Difference {
 
 /// Whether a folder is missing from the tree only because one above it could not be read.
 fn is_hidden(tree: &Tree, path: &Path) -> bool {
-    tree.folder(path).is_none() && path.ancestors().find_map(|above| tree.folder(above)).is_some_and(|it| !it.readable)
+    tree.folder(path).is_none()
+        && path.ancestors().find_map(|above| tree.folder(above)).is_some_and(|it| !it.readable)
 }

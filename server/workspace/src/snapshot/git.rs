@@ -8,15 +8,23 @@ use crate::view::read_disk;
 
 /// A digest of the branch, commit and stash of the repository whose top is `folder`.
 pub(super) fn state(folder: &Path) -> Option<u64> {
-    let read = |path: &Path| Some(String::from_utf8_lossy(read_disk(path).ok()?.bytes()?).trim().to_owned());
+    let read = |path: &Path| {
+        Some(String::from_utf8_lossy(read_disk(path).ok()?.bytes()?).trim().to_owned())
+    };
     let dot_git = folder.join(".git");
-    let own = if dot_git.is_dir() { dot_git } else { folder.join(read(&dot_git)?.strip_prefix("gitdir:")?.trim()) };
+    let own = if dot_git.is_dir() {
+        dot_git
+    } else {
+        folder.join(read(&dot_git)?.strip_prefix("gitdir:")?.trim())
+    };
     let common = own.join(read(&own.join("commondir")).unwrap_or_default());
     let head = read(&own.join("HEAD"))?;
     let commit = head.strip_prefix("ref: ").and_then(|branch| {
         read(&common.join(branch)).or_else(|| {
             let packed = read(&common.join("packed-refs"))?;
-            packed.lines().find_map(|line| Some(line.strip_suffix(branch)?.strip_suffix(' ')?.to_owned()))
+            packed
+                .lines()
+                .find_map(|line| Some(line.strip_suffix(branch)?.strip_suffix(' ')?.to_owned()))
         })
     });
     let stashes = fs::metadata(common.join("logs/refs/stash")).map_or(0, |log| log.len());

@@ -1,7 +1,9 @@
-//! The workspace as it was a moment ago, so that what a command changed can be found and its old contents had.
+//! The workspace as it was a moment ago, so that what a command changed can be found and its old
+//! contents had.
 //!
-//! A snapshot is a tree of what `stat` said, and one pack file with a copy of every covered file. Taking the next
-//! one reads only the files whose `stat` differs. All of it is a cache: checkpoints copy what they need into the store.
+//! A snapshot is a tree of what `stat` said, and one pack file with a copy of every covered file.
+//! Taking the next one reads only the files whose `stat` differs. All of it is a cache: checkpoints
+//! copy what they need into the store.
 
 mod compare;
 mod git;
@@ -26,7 +28,8 @@ const VERSION: u32 = 1;
 pub const MAX_FILE_BYTES: u64 = 8 << 20;
 /// A workspace with more files and folders than this has no snapshot.
 pub const MAX_ENTRIES: usize = 200_000;
-/// A pack is begun afresh once it holds this much that is out of date, and half as much as is current.
+/// A pack is begun afresh once it holds this much that is out of date, and half as much as is
+/// current.
 const MAX_STALE_BYTES: u64 = 32 << 20;
 
 #[derive(Clone)]
@@ -49,14 +52,18 @@ impl Snapshot {
         let Ok(bytes) = fs::read(index) else { return Ok(None) };
         let Ok((version, body)) = postcard::take_from_bytes(&bytes) else { return Ok(None) };
         format::check_version(index, version, VERSION)?;
-        let Ok((name, length, tree)) = postcard::from_bytes::<(u64, u64, Tree)>(body) else { return Ok(None) };
-        let pack = Pack::open(&store.folder("snapshot")?, name).ok().filter(|pack| pack.len() >= length);
+        let Ok((name, length, tree)) = postcard::from_bytes::<(u64, u64, Tree)>(body) else {
+            return Ok(None);
+        };
+        let pack =
+            Pack::open(&store.folder("snapshot")?, name).ok().filter(|pack| pack.len() >= length);
         Ok(pack.map(|pack| Snapshot { tree: Arc::new(tree), pack: Arc::new(pack) }))
     }
 
     /// Writes the snapshot where another process can find it after a kill.
     pub fn save_as(&self, index: &Path) -> io::Result<()> {
-        let mut file = format::private().write(true).create_new(true).open(index).map_err(at(index))?;
+        let mut file =
+            format::private().write(true).create_new(true).open(index).map_err(at(index))?;
         file.write_all(&self.encode()?).map_err(at(index))
     }
 
@@ -76,16 +83,23 @@ impl Snapshot {
         })
     }
 
-    /// The starting point for snapshots of a copy, which then share this one's contents and ignore decisions.
+    /// The starting point for snapshots of a copy, which then share this one's contents and ignore
+    /// decisions.
     pub fn moved(&self, place: impl Fn(&Path) -> PathBuf) -> Snapshot {
         let place = |path: &StoredPath| StoredPath(place(&path.0));
-        let folders = self.tree.folders.iter().map(|(path, folder)| (place(path), folder.clone())).collect();
-        let tree = Tree { roots: self.tree.roots.iter().map(place).collect(), time: self.tree.time, folders };
+        let folders =
+            self.tree.folders.iter().map(|(path, folder)| (place(path), folder.clone())).collect();
+        let tree = Tree {
+            roots: self.tree.roots.iter().map(place).collect(),
+            time: self.tree.time,
+            folders,
+        };
         Snapshot { tree: Arc::new(tree), pack: self.pack.clone() }
     }
 
     fn encode(&self) -> io::Result<Vec<u8>> {
-        postcard::to_stdvec(&(VERSION, self.pack.name(), self.pack.len(), &*self.tree)).map_err(io::Error::other)
+        postcard::to_stdvec(&(VERSION, self.pack.name(), self.pack.len(), &*self.tree))
+            .map_err(io::Error::other)
     }
 
     fn is_worth_keeping(&self) -> bool {
@@ -114,7 +128,8 @@ impl Snapshots {
         self.latest.is_some()
     }
 
-    /// The workspace now, by today's ignore rules, with at most `budget` bytes of contents. `None` if it is too large.
+    /// The workspace now, by today's ignore rules, with at most `budget` bytes of contents. `None`
+    /// if it is too large.
     pub fn take(&mut self, roots: Vec<PathBuf>, budget: u64) -> io::Result<Option<Snapshot>> {
         if self.too_large.as_ref() == Some(&roots) {
             return Ok(None);
@@ -157,13 +172,17 @@ impl Snapshots {
         let folder = self.store.folder("snapshot")?;
         let _lock = Lock::take(&folder.join("lock"))?;
         let roots: Vec<_> = before.tree.roots.iter().map(|root| root.0.clone()).collect();
-        let Some(now) = Scan::run(before, &roots, &self.excluded, budget, Judge::AsBefore)? else { return Ok(None) };
-        let is_latest = self.latest.as_ref().is_some_and(|latest| Arc::ptr_eq(&latest.tree, &before.tree));
+        let Some(now) = Scan::run(before, &roots, &self.excluded, budget, Judge::AsBefore)? else {
+            return Ok(None);
+        };
+        let is_latest =
+            self.latest.as_ref().is_some_and(|latest| Arc::ptr_eq(&latest.tree, &before.tree));
         if is_latest && now.pack.exists() {
             self.latest = Some(now.clone());
             // Only the next process's speed depends on this.
             if now.tree.folders != before.tree.folders {
-                let _ = now.encode().and_then(|bytes| format::replace(&folder.join("index"), &bytes));
+                let _ =
+                    now.encode().and_then(|bytes| format::replace(&folder.join("index"), &bytes));
             }
         }
         Ok(Some(now))

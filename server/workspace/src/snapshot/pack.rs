@@ -33,7 +33,12 @@ impl Pack {
 
     fn with(folder: &Path, name: u64, create: bool) -> io::Result<Pack> {
         let path = folder.join(format!("{name:016x}.pack"));
-        let file = format::private().read(true).append(true).create(create).open(&path).map_err(at(&path))?;
+        let file = format::private()
+            .read(true)
+            .append(true)
+            .create(create)
+            .open(&path)
+            .map_err(at(&path))?;
         Ok(Pack { name, path, file: Mutex::new(file) })
     }
 
@@ -54,7 +59,11 @@ impl Pack {
         let mut file = self.file.lock();
         file.seek(SeekFrom::Start(content.offset))?;
         file.read_exact(&mut bytes)?;
-        if BlobId::of(&bytes).0 == content.hash { Ok(bytes) } else { Err(io::ErrorKind::InvalidData.into()) }
+        if BlobId::of(&bytes).0 == content.hash {
+            Ok(bytes)
+        } else {
+            Err(io::ErrorKind::InvalidData.into())
+        }
     }
 
     /// The caller holds the snapshot's lock for as long as it writes.

@@ -1,7 +1,8 @@
 //! Walks the workspace to make the next snapshot.
 //!
-//! Ignore rules decide only which folders are entered, and the last snapshot remembers those decisions. So the usual
-//! scan is `readdir` and `stat` alone, and a command that edits `.gitignore` can't make old files look new.
+//! Ignore rules decide only which folders are entered, and the last snapshot remembers those
+//! decisions. So the usual scan is `readdir` and `stat` alone, and a command that edits
+//! `.gitignore` can't make old files look new.
 
 use std::collections::HashSet;
 use std::fs::{self, DirEntry, Metadata};
@@ -23,7 +24,8 @@ use crate::store::{BlobId, format};
 use crate::{stamp, view, walk};
 
 const MAX_THREADS: usize = 4;
-/// Files above this size leave the last quarter of the budget to smaller ones, which are more often source code.
+/// Files above this size leave the last quarter of the budget to smaller ones, which are more often
+/// source code.
 const SMALL_FILE_BYTES: u64 = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,7 +68,10 @@ impl Scan<'_> {
             writer: Mutex::new(previous.pack.writer()),
         };
         // A pool of its own: no background work holds it up, and no thread outlives it.
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads()).build().map_err(io::Error::other)?;
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads())
+            .build()
+            .map_err(io::Error::other)?;
         let tree = pool.install(|| scan.tree());
         scan.writer.into_inner().finish()?;
         Ok(tree.map(|tree| Snapshot { tree: Arc::new(tree), pack: previous.pack.clone() }))
@@ -75,11 +80,15 @@ impl Scan<'_> {
     fn tree(&self) -> Option<Tree> {
         let roots = self.roots.iter().cloned().map(StoredPath).collect();
         let mut tree = Tree { roots, time: Some(self.time), folders: Default::default() };
-        let mut covered = if self.judge == Judge::Afresh { Some(self.covered(self.roots, true)?) } else { None };
+        let mut covered =
+            if self.judge == Judge::Afresh { Some(self.covered(self.roots, true)?) } else { None };
         let mut level = self.roots.to_vec();
         let mut new_folders = Vec::new();
         while !level.is_empty() {
-            let read: Vec<_> = level.into_par_iter().filter_map(|path| self.folder(path, covered.as_ref())).collect();
+            let read: Vec<_> = level
+                .into_par_iter()
+                .filter_map(|path| self.folder(path, covered.as_ref()))
+                .collect();
             if self.entries.load(Relaxed) > MAX_ENTRIES {
                 return None;
             }
@@ -87,22 +96,32 @@ impl Scan<'_> {
             for (path, folder) in read {
                 let previous = self.previous.folder(&path);
                 for (name, _) in folder.entries.iter().filter(|(_, node)| *node == Node::Folder) {
-                    let is_known = covered.is_some() || previous.and_then(|it| it.get(&name.0)) == Some(&Node::Folder);
-                    let child = Some(path.join(&name.0)).filter(|child| !self.roots.contains(child));
+                    let is_known = covered.is_some()
+                        || previous.and_then(|it| it.get(&name.0)) == Some(&Node::Folder);
+                    let child =
+                        Some(path.join(&name.0)).filter(|child| !self.roots.contains(child));
                     if is_known { level.extend(child) } else { new_folders.extend(child) }
                 }
-                let folder = previous.filter(|it| ***it == folder).cloned().unwrap_or_else(|| Arc::new(folder));
+                let folder = previous
+                    .filter(|it| ***it == folder)
+                    .cloned()
+                    .unwrap_or_else(|| Arc::new(folder));
                 tree.folders.insert(StoredPath(path), folder);
             }
             if level.is_empty() && !new_folders.is_empty() {
-                // The old rules can't be asked once they have been edited. Covering a new folder is always safe.
+                // The old rules can't be asked once they have been edited. Covering a new folder is
+                // always safe.
                 let judged = if tree.rules() == self.previous.rules() {
                     self.covered(self.roots, true)?
                 } else {
                     self.covered(&new_folders, false)?
                 };
                 for path in new_folders.drain(..) {
-                    if judged.contains(&path) { level.push(path) } else { mark_ignored(&mut tree, &path) }
+                    if judged.contains(&path) {
+                        level.push(path)
+                    } else {
+                        mark_ignored(&mut tree, &path)
+                    }
                 }
                 covered = Some(judged);
             }
@@ -119,7 +138,9 @@ impl Scan<'_> {
             }
             if entry.file_type().is_some_and(|kind| kind.is_dir()) {
                 let path = entry.into_path();
-                if !self.roots.contains(&path) && (self.excluded.contains(&path) || is_dependency_folder(&path)) {
+                if !self.roots.contains(&path)
+                    && (self.excluded.contains(&path) || is_dependency_folder(&path))
+                {
                     return WalkState::Skip;
                 }
                 found.lock().insert(path);
@@ -143,13 +164,18 @@ impl Scan<'_> {
         (entries.into_inner() <= MAX_ENTRIES).then(|| found.into_inner())
     }
 
-    fn folder(&self, path: PathBuf, covered: Option<&HashSet<PathBuf>>) -> Option<(PathBuf, Folder)> {
+    fn folder(
+        &self,
+        path: PathBuf,
+        covered: Option<&HashSet<PathBuf>>,
+    ) -> Option<(PathBuf, Folder)> {
         let mode = match fs::symlink_metadata(&path) {
             Ok(metadata) => Some(view::mode(&metadata)).filter(|_| metadata.is_dir())?,
             Err(error) if format::is_missing(&error) => return None,
             Err(_) => 0,
         };
-        let Ok(listing) = fs::read_dir(&path).and_then(Iterator::collect::<io::Result<Vec<_>>>) else {
+        let Ok(listing) = fs::read_dir(&path).and_then(Iterator::collect::<io::Result<Vec<_>>>)
+        else {
             return Some((path, Folder { mode, readable: false, git: None, entries: Vec::new() }));
         };
         if self.entries.fetch_add(listing.len(), Relaxed) + listing.len() > MAX_ENTRIES {
@@ -158,10 +184,12 @@ impl Scan<'_> {
         let previous = self.previous.folder(&path);
         let entry = |entry: DirEntry| {
             let name = PathBuf::from(entry.file_name());
-            let node = self.node(&entry, &name, previous.and_then(|folder| folder.get(&name)), covered)?;
+            let node =
+                self.node(&entry, &name, previous.and_then(|folder| folder.get(&name)), covered)?;
             Some((StoredPath(name), node))
         };
-        let mut entries: Vec<_> = listing.into_par_iter().with_min_len(256).filter_map(entry).collect();
+        let mut entries: Vec<_> =
+            listing.into_par_iter().with_min_len(256).filter_map(entry).collect();
         entries.sort_unstable_by(|a, b| a.0.0.as_os_str().cmp(b.0.0.as_os_str()));
         entries.shrink_to_fit();
         let mut folder = Folder { mode, readable: true, git: None, entries };
@@ -189,8 +217,9 @@ impl Scan<'_> {
         }
         let node = entry.file_type().and_then(|kind| {
             Ok(if kind.is_dir() {
-                let is_ignored =
-                    covered.map_or(previous == Some(&Node::IgnoredFolder), |it| !it.contains(&entry.path()));
+                let is_ignored = covered.map_or(previous == Some(&Node::IgnoredFolder), |it| {
+                    !it.contains(&entry.path())
+                });
                 if is_ignored { Node::IgnoredFolder } else { Node::Folder }
             } else if kind.is_symlink() {
                 Node::Link(StoredPath(fs::read_link(entry.path())?))
@@ -205,28 +234,42 @@ impl Scan<'_> {
 
     fn file(&self, entry: &DirEntry, metadata: &Metadata, previous: Option<&FileNode>) -> FileNode {
         let stamp = stamp::digest(metadata);
-        if let Some(previous) = previous.filter(|previous| previous.stamp == stamp && !previous.racy) {
+        if let Some(previous) =
+            previous.filter(|previous| previous.stamp == stamp && !previous.racy)
+        {
             return *previous;
         }
-        let content = self.content(&entry.path(), metadata, previous.and_then(|previous| previous.content));
+        let content =
+            self.content(&entry.path(), metadata, previous.and_then(|previous| previous.content));
         let racy = !stamp::is_settled(metadata, self.time);
         FileNode { stamp, inode: stamp::inode(metadata), mode: view::mode(metadata), racy, content }
     }
 
-    fn content(&self, path: &Path, metadata: &Metadata, previous: Option<Content>) -> Option<Content> {
+    fn content(
+        &self,
+        path: &Path,
+        metadata: &Metadata,
+        previous: Option<Content>,
+    ) -> Option<Content> {
         let size = metadata.len();
         let growth = size.saturating_sub(previous.map_or(0, |content| content.size.into()));
         let limit = if size <= SMALL_FILE_BYTES { self.budget } else { self.budget / 4 * 3 };
-        let reserve = |used: u64| Some(used + growth).filter(|total| growth == 0 || *total <= limit);
+        let reserve =
+            |used: u64| Some(used + growth).filter(|total| growth == 0 || *total <= limit);
         if size > MAX_FILE_BYTES || self.used.fetch_update(Relaxed, Relaxed, reserve).is_err() {
             return None;
         }
         let mut bytes = Vec::with_capacity(size as usize + 1);
         view::open(path).ok()?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).ok()?;
-        let size = u32::try_from(bytes.len()).ok().filter(|size| u64::from(*size) <= MAX_FILE_BYTES)?;
+        let size =
+            u32::try_from(bytes.len()).ok().filter(|size| u64::from(*size) <= MAX_FILE_BYTES)?;
         let hash = BlobId::of(&bytes).0;
         let unchanged = previous.filter(|previous| previous.hash == hash);
-        Some(unchanged.unwrap_or_else(|| Content { hash, size, offset: self.writer.lock().append(&bytes) }))
+        Some(unchanged.unwrap_or_else(|| Content {
+            hash,
+            size,
+            offset: self.writer.lock().append(&bytes),
+        }))
     }
 }
 
@@ -243,5 +286,7 @@ fn is_dependency_folder(path: &Path) -> bool {
 fn mark_ignored(tree: &mut Tree, path: &Path) {
     let parent = path.parent().and_then(|parent| tree.folders.get_mut(parent));
     let entries = parent.map(|folder| &mut Arc::make_mut(folder).entries).into_iter().flatten();
-    entries.filter(|(name, _)| path.ends_with(&name.0)).for_each(|(_, node)| *node = Node::IgnoredFolder);
+    entries
+        .filter(|(name, _)| path.ends_with(&name.0))
+        .for_each(|(_, node)| *node = Node::IgnoredFolder);
 }

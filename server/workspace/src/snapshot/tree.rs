@@ -66,7 +66,10 @@ impl Tree {
 
     pub fn packed_bytes(&self) -> u64 {
         let nodes = self.folders.values().flat_map(|folder| &folder.entries);
-        nodes.filter_map(|(_, node)| node.file()?.content).map(|content| u64::from(content.size)).sum()
+        nodes
+            .filter_map(|(_, node)| node.file()?.content)
+            .map(|content| u64::from(content.size))
+            .sum()
     }
 
     /// A digest of the ignore files.
@@ -75,7 +78,8 @@ impl Tree {
         for (path, folder) in &self.folders {
             for name in [".gitignore", ".ignore", IGNORE_FILE] {
                 if let Some(file) = folder.get(Path::new(name)).and_then(Node::file) {
-                    (&path.0, name, file.stamp, file.content.map(|content| content.hash)).hash(&mut hasher);
+                    (&path.0, name, file.stamp, file.content.map(|content| content.hash))
+                        .hash(&mut hasher);
                 }
             }
         }
@@ -85,7 +89,10 @@ impl Tree {
 
 impl Folder {
     pub fn get(&self, name: &Path) -> Option<&Node> {
-        let index = self.entries.binary_search_by(|(other, _)| other.0.as_os_str().cmp(name.as_os_str())).ok()?;
+        let index = self
+            .entries
+            .binary_search_by(|(other, _)| other.0.as_os_str().cmp(name.as_os_str()))
+            .ok()?;
         Some(&self.entries[index].1)
     }
 }

@@ -30,8 +30,11 @@ pub(crate) fn private() -> fs::OpenOptions {
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let temporary = path.with_extension(format!("{:016x}.tmp", fastrand::u64(..)));
     let create = || private().write(true).create_new(true).open(&temporary);
-    let created = create().or_else(|_| path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| create()));
-    let result = created.and_then(|mut file| file.write_all(bytes)).and_then(|()| fs::rename(&temporary, path));
+    let created = create()
+        .or_else(|_| path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| create()));
+    let result = created
+        .and_then(|mut file| file.write_all(bytes))
+        .and_then(|()| fs::rename(&temporary, path));
     if result.is_err() {
         let _ = fs::remove_file(&temporary);
     }

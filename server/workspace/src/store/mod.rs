@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 use crate::transaction::journal;
 
 const VERSION: u32 = 1;
-/// How long contents that nothing refers to are kept, for reviews of edits that are already written.
+/// How long contents that nothing refers to are kept, for reviews of edits that are already
+/// written.
 const ORPHAN_LIFETIME: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// The name of some content: its BLAKE3 hash.
@@ -54,7 +55,8 @@ pub(crate) struct Lock(File);
 
 impl Lock {
     pub(crate) fn take(path: &Path) -> io::Result<Lock> {
-        let file = File::options().create(true).append(true).read(true).open(path).map_err(at(path))?;
+        let file =
+            File::options().create(true).append(true).read(true).open(path).map_err(at(path))?;
         match file.lock() {
             Err(error) if error.kind() != io::ErrorKind::Unsupported => Err(at(path)(error)),
             _ => Ok(Lock(file)),
@@ -75,7 +77,11 @@ impl Store {
         let store = Store { dir: dir.as_ref().into() };
         let version_path = store.dir.join("version");
         match fs::read_to_string(&version_path) {
-            Ok(text) => format::check_version(&version_path, text.trim().parse().unwrap_or(VERSION), VERSION)?,
+            Ok(text) => format::check_version(
+                &version_path,
+                text.trim().parse().unwrap_or(VERSION),
+                VERSION,
+            )?,
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 store.folder("blobs")?;
                 format::replace(&version_path, format!("{VERSION}\n").as_bytes())?;
@@ -97,7 +103,8 @@ impl Store {
         &self.dir
     }
 
-    /// A folder of the store, made on demand. Only its owner may enter, since it holds copies of secrets.
+    /// A folder of the store, made on demand. Only its owner may enter, since it holds copies of
+    /// secrets.
     pub(crate) fn folder(&self, name: &str) -> io::Result<PathBuf> {
         let path = self.dir.join(name);
         let mut builder = fs::DirBuilder::new();
@@ -132,7 +139,10 @@ impl Store {
         let path = self.blob_path(id);
         let bytes = fs::read(&path).map_err(at(&path))?;
         if BlobId::of(&bytes) != id {
-            return Err(at(&path)(io::Error::new(io::ErrorKind::InvalidData, "the stored copy is damaged")));
+            return Err(at(&path)(io::Error::new(
+                io::ErrorKind::InvalidData,
+                "the stored copy is damaged",
+            )));
         }
         Ok(bytes.into())
     }
@@ -148,7 +158,12 @@ impl Store {
     }
 
     /// Deletes the `released` contents and old orphans, unless they are `live` or pinned.
-    pub(crate) fn prune(&self, mut live: HashSet<BlobId>, released: &HashSet<BlobId>, _: &Lock) -> io::Result<()> {
+    pub(crate) fn prune(
+        &self,
+        mut live: HashSet<BlobId>,
+        released: &HashSet<BlobId>,
+        _: &Lock,
+    ) -> io::Result<()> {
         for pin in fs::read_dir(self.folder("pins")?)? {
             let text = fs::read_to_string(pin?.path())?;
             live.extend(text.lines().filter_map(|line| BlobId::try_from(line.to_owned()).ok()));

@@ -9,7 +9,8 @@ use super::parse::{first_line, last_line, parse};
 use super::{Language, Lines};
 
 /// Nodes that add `export`, decorators or template parameters around a declaration.
-const WRAPPERS: &[&str] = &["export_statement", "decorated_definition", "template_declaration", "ambient_declaration"];
+const WRAPPERS: &[&str] =
+    &["export_statement", "decorated_definition", "template_declaration", "ambient_declaration"];
 /// Nodes that precede the declaration they belong to, as its siblings.
 const ATTRIBUTES: &[&str] = &["attribute_item", "decorator"];
 const BODIES: &[&str] = &["declaration_list", "statement_block"];
@@ -22,12 +23,15 @@ pub struct Declaration {
     pub bytes: Range<usize>,
 }
 
-/// The innermost named function around `line`, or else the top-level item, with its `export`, decorators and
-/// attributes but not the comments above it. `None` between declarations and in unknown languages.
+/// The innermost named function around `line`, or else the top-level item, with its `export`,
+/// decorators and attributes but not the comments above it. `None` between declarations and in
+/// unknown languages.
 pub fn declaration_at(path: &Path, text: &str, line: usize) -> Option<Declaration> {
     let language = Language::of(path)?;
-    // To editors a bare CR ends a line, and to the parser it does not. An LF in its place keeps every offset.
-    let ends = crate::text::lines::split(text).flat_map(|it| [it.body, if it.end == "\r" { "\n" } else { it.end }]);
+    // To editors a bare CR ends a line, and to the parser it does not. An LF in its place keeps
+    // every offset.
+    let ends = crate::text::lines::split(text)
+        .flat_map(|it| [it.body, if it.end == "\r" { "\n" } else { it.end }]);
     let text: &str = &ends.collect::<String>();
     let rows: Vec<&str> = text.split_inclusive('\n').collect();
     let lines = match parse(language, text) {
@@ -35,7 +39,8 @@ pub fn declaration_at(path: &Path, text: &str, line: usize) -> Option<Declaratio
         None => block_from(&rows, unindented_above(&rows, line)?, line)?,
     };
     // Error recovery can leave a node that lies beside the line, or that ends past the text.
-    let lines = Some(*lines.start()..=rows.len().min(*lines.end())).filter(|lines| lines.contains(&line))?;
+    let lines = Some(*lines.start()..=rows.len().min(*lines.end()))
+        .filter(|lines| lines.contains(&line))?;
     let offset = |count: usize| rows.iter().take(count).map(|row| row.len()).sum::<usize>();
     Some(Declaration { bytes: offset(lines.start() - 1)..offset(*lines.end()), lines })
 }
@@ -47,26 +52,32 @@ fn from_tree(language: &Language, root: Node, rows: &[&str], line: usize) -> Opt
     let item = top_level_item(language, &chain)?;
     let function = chain.iter().rposition(|node| is_function(language, *node));
     let mut position = function.unwrap_or(item);
-    while position > 0 && chain.get(position - 1).is_some_and(|parent| WRAPPERS.contains(&parent.kind())) {
+    while position > 0
+        && chain.get(position - 1).is_some_and(|parent| WRAPPERS.contains(&parent.kind()))
+    {
         position -= 1;
     }
     let node = *chain.get(position)?;
     if is_comment(node) {
         return None;
     }
-    let is_broken = chain.get(item)?.has_error() || root.is_error() || root.has_error() && is_stray(node, item);
+    let is_broken =
+        chain.get(item)?.has_error() || root.is_error() || root.has_error() && is_stray(node, item);
     let depth = |line: usize| rows.get(line - 1).map(|row| indentation(row));
-    let closes_squarely = last_line(node) > first_line(node) && depth(last_line(node)) == depth(first_line(node));
+    let closes_squarely =
+        last_line(node) > first_line(node) && depth(last_line(node)) == depth(first_line(node));
     if !is_broken || function.is_some() && !node.has_error() && closes_squarely {
         return Some(first_line(first_attribute(node))..=last_line(node));
     }
-    // Recovery from a lost or extra brace moves the ends of nodes, and a fix must not swallow the next function.
+    // Recovery from a lost or extra brace moves the ends of nodes, and a fix must not swallow the
+    // next function.
     let start = function.map(|_| first_line(first_attribute(node)));
     let by_function = start.and_then(|start| block_from(rows, start, line));
     by_function.or_else(|| block_from(rows, unindented_above(rows, line)?, line))
 }
 
-/// The nodes around a point, outermost first and without the root. An attribute leads to what it is on.
+/// The nodes around a point, outermost first and without the root. An attribute leads to what it is
+/// on.
 fn chain_at(root: Node, point: Point) -> Vec<Node> {
     let mut chain = Vec::new();
     let mut parent = root;
@@ -74,7 +85,9 @@ fn chain_at(root: Node, point: Point) -> Vec<Node> {
     while let Some(mut node) = parent.children(&mut parent.walk()).find(holds) {
         if ATTRIBUTES.contains(&node.kind()) {
             let mut following = std::iter::successors(Some(node), Node::next_named_sibling);
-            node = following.find(|next| !ATTRIBUTES.contains(&next.kind()) && !is_comment(*next)).unwrap_or(node);
+            node = following
+                .find(|next| !ATTRIBUTES.contains(&next.kind()) && !is_comment(*next))
+                .unwrap_or(node);
         }
         chain.push(node);
         parent = node;
@@ -98,9 +111,10 @@ fn top_level_item(language: &Language, chain: &[Node]) -> Option<usize> {
     for (position, pair) in chain.windows(2).enumerate() {
         let [parent, child] = pair else { break };
         let is_namespace = language.namespaces.contains(&parent.kind());
-        let holds_items = BODIES.contains(&parent.kind()) || is_namespace && parent.kind().starts_with("preproc");
-        let leads_to_items =
-            language.namespaces.contains(&child.kind()) || is_namespace && BODIES.contains(&child.kind());
+        let holds_items =
+            BODIES.contains(&parent.kind()) || is_namespace && parent.kind().starts_with("preproc");
+        let leads_to_items = language.namespaces.contains(&child.kind())
+            || is_namespace && BODIES.contains(&child.kind());
         if holds_items && child.is_named() && first_line(*child) > first_line(*parent) {
             item = position + 1;
         } else if !leads_to_items {
@@ -111,7 +125,8 @@ fn top_level_item(language: &Language, chain: &[Node]) -> Option<usize> {
 }
 
 fn is_function(language: &Language, node: Node) -> bool {
-    let holds_function = || node.child_by_field_name("value").is_some_and(|value| value.kind().contains("function"));
+    let holds_function =
+        || node.child_by_field_name("value").is_some_and(|value| value.kind().contains("function"));
     language.functions.contains(&node.kind()) || FIELDS.contains(&node.kind()) && holds_function()
 }
 
@@ -144,19 +159,30 @@ fn is_attribute_row(row: &str) -> bool {
 /// Blank lines, comments, directives and labels say nothing about nesting.
 fn is_neutral(row: &str) -> bool {
     let code = row.trim();
-    let is_label = code.strip_suffix(':').is_some_and(|label| label.chars().all(|c| c.is_alphanumeric() || c == '_'));
-    code.is_empty() || is_label || !code.starts_with("#[") && ["#", "//", "/*", "*"].iter().any(|s| code.starts_with(s))
+    let is_label = code
+        .strip_suffix(':')
+        .is_some_and(|label| label.chars().all(|c| c.is_alphanumeric() || c == '_'));
+    code.is_empty()
+        || is_label
+        || !code.starts_with("#[") && ["#", "//", "/*", "*"].iter().any(|s| code.starts_with(s))
 }
 
 fn continues(row: &str) -> bool {
-    row.trim_start().starts_with(['{', '}', ')', ']', '>']) || row.split_whitespace().next() == Some("where")
+    row.trim_start().starts_with(['{', '}', ')', ']', '>'])
+        || row.split_whitespace().next() == Some("where")
 }
 
 /// The first line of the top-level block around `line`, judged by indentation alone.
 fn unindented_above(rows: &[&str], line: usize) -> Option<usize> {
     let above = rows.get(..line)?;
-    let head = above.iter().rposition(|row| indentation(row) == 0 && !is_neutral(row) && !continues(row))?;
-    let attributes = above.iter().take(head).rev().take_while(|row| indentation(row) == 0 && is_attribute_row(row));
+    let head = above
+        .iter()
+        .rposition(|row| indentation(row) == 0 && !is_neutral(row) && !continues(row))?;
+    let attributes = above
+        .iter()
+        .take(head)
+        .rev()
+        .take_while(|row| indentation(row) == 0 && is_attribute_row(row));
     Some(head + 1 - attributes.count())
 }
 

@@ -1,7 +1,8 @@
 //! The table of languages. A new one is a row here and a file in `queries/`.
 //!
-//! A query captures each definition under its kind (`@function`, `@class`…) with its `@name`, and what a file
-//! imports as `@import`. Where two patterns capture one name, the earlier pattern decides the kind.
+//! A query captures each definition under its kind (`@function`, `@class`…) with its `@name`, and
+//! what a file imports as `@import`. Where two patterns capture one name, the earlier pattern
+//! decides the kind.
 
 use std::path::Path;
 use std::sync::OnceLock;
@@ -13,22 +14,31 @@ pub struct Language {
     pub extensions: &'static [&'static str],
     pub(super) grammar: fn() -> tree_sitter::Language,
     pub(super) query: &'static [&'static str],
-    /// Node kinds of named functions. Listed here so that finding a declaration needs no compiled query.
+    /// Node kinds of named functions. Listed here so that finding a declaration needs no compiled
+    /// query.
     pub(super) functions: &'static [&'static str],
     /// Node kinds that only group top-level items.
     pub(super) namespaces: &'static [&'static str],
     /// A letter that can start an identifier, to stand for `$` in structural patterns.
     pub(super) placeholder: char,
-    /// Code in which an expression or statement parses, for patterns that don't parse alone. `%` marks the place.
+    /// Code in which an expression or statement parses, for patterns that don't parse alone. `%`
+    /// marks the place.
     pub(super) pattern_hosts: &'static [&'static str],
 }
 
 const SCRIPT: &str = include_str!("queries/javascript.scm");
 const TYPES: &str = include_str!("queries/typescript.scm");
 const C: &str = include_str!("queries/c.scm");
-const SCRIPT_FUNCTIONS: &[&str] = &["function_declaration", "generator_function_declaration", "method_definition"];
-const C_NAMESPACES: &[&str] =
-    &["namespace_definition", "linkage_specification", "preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif"];
+const SCRIPT_FUNCTIONS: &[&str] =
+    &["function_declaration", "generator_function_declaration", "method_definition"];
+const C_NAMESPACES: &[&str] = &[
+    "namespace_definition",
+    "linkage_specification",
+    "preproc_if",
+    "preproc_ifdef",
+    "preproc_else",
+    "preproc_elif",
+];
 
 static LANGUAGES: [Language; 10] = [
     Language {
@@ -96,7 +106,11 @@ static LANGUAGES: [Language; 10] = [
         extensions: &["java"],
         grammar: || tree_sitter_java::LANGUAGE.into(),
         query: &[include_str!("queries/java.scm")],
-        functions: &["method_declaration", "constructor_declaration", "compact_constructor_declaration"],
+        functions: &[
+            "method_declaration",
+            "constructor_declaration",
+            "compact_constructor_declaration",
+        ],
         namespaces: &[],
         placeholder: '$',
         pattern_hosts: &["class C { void f() { %; } }", "class C { % }"],
@@ -141,7 +155,8 @@ static LANGUAGES: [Language; 10] = [
     },
 ];
 
-static QUERIES: [OnceLock<Option<Query>>; LANGUAGES.len()] = [const { OnceLock::new() }; LANGUAGES.len()];
+static QUERIES: [OnceLock<Option<Query>>; LANGUAGES.len()] =
+    [const { OnceLock::new() }; LANGUAGES.len()];
 
 impl Language {
     pub fn all() -> &'static [Language] {
@@ -162,11 +177,16 @@ impl Language {
             "javascriptreact" => "javascript",
             other => other,
         };
-        LANGUAGES.iter().find(|language| language.name == name).or_else(|| Self::with_extension(name))
+        LANGUAGES
+            .iter()
+            .find(|language| language.name == name)
+            .or_else(|| Self::with_extension(name))
     }
 
     fn with_extension(extension: &str) -> Option<&'static Language> {
-        LANGUAGES.iter().find(|language| language.extensions.iter().any(|known| known.eq_ignore_ascii_case(extension)))
+        LANGUAGES.iter().find(|language| {
+            language.extensions.iter().any(|known| known.eq_ignore_ascii_case(extension))
+        })
     }
 
     /// Whether code in one language can name what the other defines.
@@ -176,7 +196,8 @@ impl Language {
 
     /// Compiled on first use, because that takes tens of milliseconds.
     pub(super) fn query(&self) -> Option<&'static Query> {
-        let (_, slot) = LANGUAGES.iter().zip(&QUERIES).find(|(language, _)| language.name == self.name)?;
+        let (_, slot) =
+            LANGUAGES.iter().zip(&QUERIES).find(|(language, _)| language.name == self.name)?;
         let compile = || {
             Query::new(&(self.grammar)(), &self.query.concat())
                 .inspect_err(|error| tracing::error!(language = self.name, %error, "the symbol query is invalid"))

@@ -1,7 +1,7 @@
 //! What tree-sitter can tell about one file, as pure functions of its path and text.
 //!
-//! Lines are counted from 1 and ranges of lines are inclusive. A file in no known [`Language`], or past
-//! [`MAX_PARSE_BYTES`], has no symbols and no errors.
+//! Lines are counted from 1 and ranges of lines are inclusive. A file in no known [`Language`], or
+//! past [`MAX_PARSE_BYTES`], has no symbols and no errors.
 
 mod declaration;
 mod language;

@@ -9,17 +9,22 @@ use super::parse::{first_line, last_line, parse, visit};
 use super::{Language, Lines};
 
 fn is_name(node: Node) -> bool {
-    node.child_count() == 0 && (node.kind().ends_with("identifier") || node.kind().ends_with("identifier_pattern"))
+    node.child_count() == 0
+        && (node.kind().ends_with("identifier") || node.kind().ends_with("identifier_pattern"))
 }
 
 /// The distinct identifiers on these lines, in order of first use.
 pub fn names_used(path: &Path, text: &str, lines: &Lines) -> Vec<String> {
-    let Some(tree) = Language::of(path).and_then(|language| parse(language, text)) else { return Vec::new() };
+    let Some(tree) = Language::of(path).and_then(|language| parse(language, text)) else {
+        return Vec::new();
+    };
     let (mut names, mut seen) = (Vec::new(), HashSet::new());
     visit(tree.root_node(), |node| {
         let overlaps = first_line(node) <= *lines.end() && last_line(node) >= *lines.start();
         if overlaps && is_name(node) {
-            names.extend(text.get(node.byte_range()).filter(|name| seen.insert(*name)).map(str::to_owned));
+            names.extend(
+                text.get(node.byte_range()).filter(|name| seen.insert(*name)).map(str::to_owned),
+            );
         }
         overlaps
     });
@@ -28,7 +33,11 @@ pub fn names_used(path: &Path, text: &str, lines: &Lines) -> Vec<String> {
 
 /// The member's own name in `Type.member` or `Type::member`.
 pub fn last_name(qualified: &str) -> &str {
-    qualified.trim_end_matches("()").rsplit(['.', ':']).find(|part| !part.is_empty()).unwrap_or(qualified)
+    qualified
+        .trim_end_matches("()")
+        .rsplit(['.', ':'])
+        .find(|part| !part.is_empty())
+        .unwrap_or(qualified)
 }
 
 /// The offsets at which `name` is not part of a longer word.
@@ -40,7 +49,8 @@ pub fn whole_words<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = usi
     })
 }
 
-/// The lines on which `name` is an identifier. In a file that can't be parsed, any whole word counts.
+/// The lines on which `name` is an identifier. In a file that can't be parsed, any whole word
+/// counts.
 pub fn lines_naming(path: &Path, text: &str, name: &str) -> Vec<usize> {
     let starts: Vec<usize> = whole_words(text, name).collect();
     if starts.is_empty() {
@@ -49,7 +59,9 @@ pub fn lines_naming(path: &Path, text: &str, name: &str) -> Vec<usize> {
     let tree = Language::of(path).and_then(|language| parse(language, text));
     let in_code = |start: &usize| {
         let node = |tree: &'_ tree_sitter::Tree| {
-            tree.root_node().descendant_for_byte_range(*start, start + name.len()).is_some_and(is_name)
+            tree.root_node()
+                .descendant_for_byte_range(*start, start + name.len())
+                .is_some_and(is_name)
         };
         tree.as_ref().is_none_or(node)
     };

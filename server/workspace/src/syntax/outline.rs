@@ -71,11 +71,13 @@ impl Symbol {
     }
 }
 
-/// One line for each symbol but fields and variants, indented by depth: `10-24 fn parse(text: &str)`.
+/// One line for each symbol but fields and variants, indented by depth:
+/// `10-24 fn parse(text: &str)`.
 impl fmt::Display for Outline {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         for symbol in self.symbols.iter().filter(|symbol| symbol.kind != SymbolKind::Member) {
-            let (first, last, indent) = (symbol.lines.start(), symbol.lines.end(), symbol.depth * 2);
+            let (first, last, indent) =
+                (symbol.lines.start(), symbol.lines.end(), symbol.depth * 2);
             let lines = if first == last { first.to_string() } else { format!("{first}-{last}") };
             writeln!(out, "{:indent$}{lines} {}", "", symbol.signature)?;
         }
@@ -102,7 +104,8 @@ fn outline_in(language: &Language, text: &str) -> Option<Outline> {
     let options = QueryCursorOptions::new().progress_callback(&mut in_time);
     let mut cursor = QueryCursor::new();
     cursor.set_max_start_depth(Some(MAX_DEPTH));
-    let mut matches = cursor.matches_with_options(query, tree.root_node(), text.as_bytes(), options);
+    let mut matches =
+        cursor.matches_with_options(query, tree.root_node(), text.as_bytes(), options);
 
     let mut found = BTreeMap::<usize, Found>::new();
     let mut imports = Vec::new();
@@ -112,13 +115,22 @@ fn outline_in(language: &Language, text: &str) -> Option<Outline> {
             match *query.capture_names().get(capture.index as usize)? {
                 "name" => name = Some(capture.node),
                 "import" => imports.extend(text.get(capture.node.byte_range()).map(unquote)),
-                other => definition = SymbolKind::captured_as(other).map(|kind| (kind, capture.node)).or(definition),
+                other => {
+                    definition = SymbolKind::captured_as(other)
+                        .map(|kind| (kind, capture.node))
+                        .or(definition)
+                }
             }
         }
         if let (Some(name), Some((kind, whole))) = (name, definition)
-            && found.get(&name.start_byte()).is_none_or(|other| other.pattern > matched.pattern_index)
+            && found
+                .get(&name.start_byte())
+                .is_none_or(|other| other.pattern > matched.pattern_index)
         {
-            found.insert(name.start_byte(), Found { pattern: matched.pattern_index, kind, name, whole });
+            found.insert(
+                name.start_byte(),
+                Found { pattern: matched.pattern_index, kind, name, whole },
+            );
         }
     }
     Some(Outline { symbols: symbols(found.into_values(), text), imports })
@@ -127,8 +139,9 @@ fn outline_in(language: &Language, text: &str) -> Option<Outline> {
 fn symbols<'tree>(found: impl Iterator<Item = Found<'tree>>, text: &str) -> Vec<Symbol> {
     let mut enclosing_ends = Vec::new();
     let symbol = |Found { kind, name, whole, .. }| {
-        enclosing_ends
-            .retain(|end| *end > whole.end_byte() || *end == whole.end_byte() && kind == SymbolKind::Function);
+        enclosing_ends.retain(|end| {
+            *end > whole.end_byte() || *end == whole.end_byte() && kind == SymbolKind::Function
+        });
         let depth = enclosing_ends.len();
         enclosing_ends.push(whole.end_byte());
         Some(Symbol {
@@ -147,15 +160,20 @@ fn unquote(source: &str) -> String {
     source.trim_matches(['"', '\'', '`', '<', '>']).to_owned()
 }
 
-/// From the start of the name's line to the body, or to the end of that line where there is no body.
+/// From the start of the name's line to the body, or to the end of that line where there is no
+/// body.
 fn signature(name: Node, whole: Node, text: &str) -> Option<String> {
     let column = name.start_position().column;
-    let start = if column < MAX_SIGNATURE_CHARS { name.start_byte() - column } else { name.start_byte() };
-    let function = whole.child_by_field_name("value").or(whole.child_by_field_name("right")).unwrap_or(whole);
-    let body = function.child_by_field_name("body").filter(|body| body.start_byte() >= name.end_byte());
+    let start =
+        if column < MAX_SIGNATURE_CHARS { name.start_byte() - column } else { name.start_byte() };
+    let function =
+        whole.child_by_field_name("value").or(whole.child_by_field_name("right")).unwrap_or(whole);
+    let body =
+        function.child_by_field_name("body").filter(|body| body.start_byte() >= name.end_byte());
     let end = body.map_or(whole.end_byte(), |body| body.start_byte());
     let is_callable = function.child_by_field_name("parameters").is_some();
-    let header = text.get(start..end)?.chars().take_while(|c| *c != '\n' || body.is_some() || is_callable);
+    let header =
+        text.get(start..end)?.chars().take_while(|c| *c != '\n' || body.is_some() || is_callable);
     let header: String = header.take(MAX_SIGNATURE_CHARS * 4).collect();
     let line = header
         .split_whitespace()

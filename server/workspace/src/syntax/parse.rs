@@ -22,7 +22,11 @@ pub(super) fn parse(language: &Language, text: &str) -> Option<Tree> {
     let deadline = Instant::now() + MAX_PARSE_TIME;
     let mut in_time = |_: &ParseState| until(deadline);
     let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
-    parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut in_time)))
+    parser.parse_with_options(
+        &mut read,
+        None,
+        Some(ParseOptions::new().progress_callback(&mut in_time)),
+    )
 }
 
 pub(super) fn until(deadline: Instant) -> ControlFlow<()> {
@@ -66,6 +70,7 @@ pub fn first_error(path: &Path, text: &str) -> Option<usize> {
         node = child;
     }
     // Whole items that an error node swallowed are not at fault; its first loose token is.
-    let loose = node.children(&mut node.walk()).find(|child| child.child_count() == 0 && !child.is_extra());
+    let loose =
+        node.children(&mut node.walk()).find(|child| child.child_count() == 0 && !child.is_extra());
     Some(first_line(loose.filter(|_| node.is_error()).unwrap_or(node)))
 }

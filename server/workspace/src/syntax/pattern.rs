@@ -16,7 +16,9 @@ const MAX_DEPTH: usize = 1000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PatternError {
-    #[error("The pattern is longer than {MAX_PATTERN_BYTES} bytes. Use $NAME or $$$ for the parts that don't matter.")]
+    #[error(
+        "The pattern is longer than {MAX_PATTERN_BYTES} bytes. Use $NAME or $$$ for the parts that don't matter."
+    )]
     TooLong,
     #[error(
         "The pattern is not one whole {0} expression, statement or declaration. Write it as code, with $NAME for any \
@@ -28,7 +30,8 @@ pub enum PatternError {
 /// Code in which `$NAME` stands for any one node and `$$$` for any number of them.
 pub struct Pattern {
     grammar: Grammar,
-    /// A pattern can read differently at the top of a file and in a body: `f(x)` in C declares or calls.
+    /// A pattern can read differently at the top of a file and in a body: `f(x)` in C declares or
+    /// calls.
     readings: Vec<Matcher>,
 }
 
@@ -41,12 +44,20 @@ impl Pattern {
         let alone = Matcher::try_new(source, grammar).ok().filter(|matcher| !matcher.has_error());
         let hosted = language.pattern_hosts.iter().filter_map(|host| grammar.hosted(host, source));
         let readings: Vec<Matcher> = alone.into_iter().chain(hosted).collect();
-        if readings.is_empty() { Err(PatternError::Invalid(language.name)) } else { Ok(Self { grammar, readings }) }
+        if readings.is_empty() {
+            Err(PatternError::Invalid(language.name))
+        } else {
+            Ok(Self { grammar, readings })
+        }
     }
 
     /// The lines of each match, in order. `None` where the text is past the limits of parsing.
     pub fn find(&self, text: &str) -> Option<Vec<Lines>> {
-        let possible: Vec<_> = self.readings.iter().filter(|reading| text.contains(&*reading.fixed_string())).collect();
+        let possible: Vec<_> = self
+            .readings
+            .iter()
+            .filter(|reading| text.contains(&*reading.fixed_string()))
+            .collect();
         if possible.is_empty() {
             return Some(Vec::new());
         }
@@ -107,8 +118,11 @@ impl ast_grep_core::Language for Grammar {
     fn pre_process_pattern<'q>(&self, source: &'q str) -> Cow<'q, str> {
         let replace = |(at, character): (usize, char)| {
             let (before, after) = source.split_at(at);
-            let names = |rest: &str| rest.starts_with(|next: char| next.is_ascii_uppercase() || "_$".contains(next));
-            let is_variable = after.strip_prefix('$').is_some_and(|rest| names(rest) || before.ends_with('$'));
+            let names = |rest: &str| {
+                rest.starts_with(|next: char| next.is_ascii_uppercase() || "_$".contains(next))
+            };
+            let is_variable =
+                after.strip_prefix('$').is_some_and(|rest| names(rest) || before.ends_with('$'));
             if is_variable { self.0.placeholder } else { character }
         };
         source.char_indices().map(replace).collect()
@@ -126,7 +140,10 @@ impl ast_grep_core::Language for Grammar {
         self.get_ts_language().field_id_for_name(field).map(Into::into)
     }
 
-    fn build_pattern(&self, builder: &PatternBuilder) -> Result<Matcher, ast_grep_core::PatternError> {
+    fn build_pattern(
+        &self,
+        builder: &PatternBuilder,
+    ) -> Result<Matcher, ast_grep_core::PatternError> {
         builder.build(|source| StrDoc::try_new(source, *self))
     }
 }

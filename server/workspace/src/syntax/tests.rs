@@ -17,14 +17,24 @@ fn outlines_name_definitions_and_imports() {
     let cases = [
         ("a.js", script, "LIMIT Box .open .shut twice main", "./a"),
         ("a.tsx", script, "LIMIT Box .open .shut twice main", "./a"),
-        ("a.ts", "interface A { b: 1; c(): void }\ntype D = 1;\nenum E { F }", "A .b .c D E .F", ""),
+        (
+            "a.ts",
+            "interface A { b: 1; c(): void }\ntype D = 1;\nenum E { F }",
+            "A .b .c D E .F",
+            "",
+        ),
         (
             "a.rs",
             "use a::b;\nstruct S { f: u8 }\nimpl<T> S<T> { fn new() {} }\nconst C: u8 = 1;",
             "S .f S .new C",
             "a::b",
         ),
-        ("a.py", "from .a import b\nimport os\nX = 1\nclass C:\n  def m(self):\n    y = 2\n", "X C .m", ".a os"),
+        (
+            "a.py",
+            "from .a import b\nimport os\nX = 1\nclass C:\n  def m(self):\n    y = 2\n",
+            "X C .m",
+            ".a os",
+        ),
         (
             "a.go",
             "package p\nimport \"fmt\"\nconst K = 1\ntype T struct{ f int }\nfunc (t T) M() {}\n",
@@ -32,7 +42,12 @@ fn outlines_name_definitions_and_imports() {
             "fmt",
         ),
         ("A.java", "import a.B;\nclass A { int f; A() {} void m() {} }", "A .f .A .m", "a.B"),
-        ("a.c", "#include \"a.h\"\n#define N 1\nstruct s { int f; };\nchar *name(void) {}", "N s .f name", "a.h"),
+        (
+            "a.c",
+            "#include \"a.h\"\n#define N 1\nstruct s { int f; };\nchar *name(void) {}",
+            "N s .f name",
+            "a.h",
+        ),
         ("a.cpp", "namespace n { class C { void m(); }; }\nvoid C::m() {}", "n .C ..m m", ""),
         ("a.cs", "using A.B;\nclass C { int P { get; } void M() {} }", "C .P .M", "A.B"),
         ("broken.rs", "fn good() {}\nfn bad( {{ = ;\n", "good", ""),
@@ -40,8 +55,13 @@ fn outlines_name_definitions_and_imports() {
     ];
     for (path, text, symbols, imports) in cases {
         let outline = outline(Path::new(path), text);
-        let names: Vec<_> = outline.symbols.iter().map(|s| format!("{}{}", ".".repeat(s.depth), s.name)).collect();
-        assert_eq!((names.join(" ").as_str(), outline.imports.join(" ").as_str()), (symbols, imports), "{path}");
+        let names: Vec<_> =
+            outline.symbols.iter().map(|s| format!("{}{}", ".".repeat(s.depth), s.name)).collect();
+        assert_eq!(
+            (names.join(" ").as_str(), outline.imports.join(" ").as_str()),
+            (symbols, imports),
+            "{path}"
+        );
     }
 }
 
@@ -70,8 +90,14 @@ fn declarations_are_whole_lines_with_their_attributes() {
         ("A.java", "class A {\n>  @Override\n>  void m() {\n>  }\n}"),
         ("a.c", "#ifndef A\n>static int\n>f(void) {\n>}\n#endif\n"),
         ("a.cpp", "namespace n {\n>template <class T>\n>T f() {\n>}\n}"),
-        ("a.cs", "namespace N\n{\n  class C\n  {\n>    [Fact]\n>    void M()\n>    {\n>    }\n  }\n}"),
-        ("unclosed.ts", "let a;\n>export function f() {\n>  if (a) {\n>}\n\nexport function g() {\n}\n"),
+        (
+            "a.cs",
+            "namespace N\n{\n  class C\n  {\n>    [Fact]\n>    void M()\n>    {\n>    }\n  }\n}",
+        ),
+        (
+            "unclosed.ts",
+            "let a;\n>export function f() {\n>  if (a) {\n>}\n\nexport function g() {\n}\n",
+        ),
         ("unclosed.rs", ">fn f() {\n>    let a = (1;\n>}\n\nfn g() {\n}\n"),
         ("beside.js", "class A {\n>  m() {\n>    return `\n>text`;\n>  }\n  n() { let = ; }\n}\n"),
         ("extra.js", ">function f() {\n>  a(); }\n>  b();\n>}\nfunction g() {}\n"),
@@ -81,7 +107,8 @@ fn declarations_are_whole_lines_with_their_attributes() {
         let text: String = rows().map(|row| row.strip_prefix('>').unwrap_or(row)).collect();
         let expected: String = rows().filter_map(|row| row.strip_prefix('>')).collect();
         for (line, _) in (1..).zip(rows()).filter(|(_, row)| row.starts_with('>')) {
-            let found = declaration_at(Path::new(path), &text, line).map(|found| &text[found.bytes]);
+            let found =
+                declaration_at(Path::new(path), &text, line).map(|found| &text[found.bytes]);
             assert_eq!(found, Some(expected.as_str()), "line {line} of {path}:\n{text}");
         }
     }
@@ -90,24 +117,36 @@ fn declarations_are_whole_lines_with_their_attributes() {
 #[test]
 fn there_is_no_declaration_between_items_or_past_the_end() {
     for line in [0, 2, 3, 5, usize::MAX] {
-        assert_eq!(declaration_at(Path::new("a.rs"), "fn f() {}\n\n// note\nfn g() {}\n", line), None, "{line}");
+        assert_eq!(
+            declaration_at(Path::new("a.rs"), "fn f() {}\n\n// note\nfn g() {}\n", line),
+            None,
+            "{line}"
+        );
     }
 }
 
 #[test]
 fn in_mangled_code_a_declaration_holds_its_line() {
-    let pieces: Vec<&str> = "\n|\n|\r\n|\n  |\n\t|{|}|(|)|:|;|é|`|\"|// |# |@a|#[a]|export |class A |fn f()|def f()|\
+    let pieces: Vec<&str> =
+        "\n|\n|\r\n|\n  |\n\t|{|}|(|)|:|;|é|`|\"|// |# |@a|#[a]|export |class A |fn f()|def f()|\
         function f()|void f()|namespace n |mod m |#if A|template <class T>"
-        .split('|')
-        .collect();
+            .split('|')
+            .collect();
     let mut random = fastrand::Rng::with_seed(6);
     for language in Language::all().iter().cycle().take(300) {
         let path = Path::new("a").with_extension(language.extensions[0]);
         let text: String = (0..24).map(|_| pieces[random.usize(..pieces.len())]).collect();
         for line in 0..=text.lines().count() + 1 {
             if let Some(found) = declaration_at(&path, &text, line) {
-                assert!(found.lines.contains(&line), "line {line} of {path:?}: {found:?} in {text:?}");
-                assert_eq!(text[found.bytes].split_inclusive('\n').count(), found.lines.count(), "{text:?}");
+                assert!(
+                    found.lines.contains(&line),
+                    "line {line} of {path:?}: {found:?} in {text:?}"
+                );
+                assert_eq!(
+                    text[found.bytes].split_inclusive('\n').count(),
+                    found.lines.count(),
+                    "{text:?}"
+                );
             }
         }
     }
@@ -129,7 +168,8 @@ fn the_first_error_is_found() {
 
 #[test]
 fn names_in_comments_and_strings_are_not_uses() {
-    let (path, text) = (Path::new("a.ts"), "// total\nlet a: Sum = total('total');\nsubtotal(b.total);\n");
+    let (path, text) =
+        (Path::new("a.ts"), "// total\nlet a: Sum = total('total');\nsubtotal(b.total);\n");
     assert_eq!(names_used(path, text, &(1..=2)), ["a", "Sum", "total"]);
     assert_eq!(lines_naming(path, text, "total"), [2, 3]);
     assert_eq!(lines_naming(Path::new("a.rb"), text, "total"), [1, 2, 3]);
@@ -150,7 +190,8 @@ fn patterns_match_by_structure() {
         ("C#", "Log($$$)", "class C {\n void M() { Log(1, 2); } }"),
     ];
     for (language, pattern, text) in cases {
-        let found = Pattern::new(Language::named(language).unwrap(), pattern).unwrap().find(text).unwrap();
+        let found =
+            Pattern::new(Language::named(language).unwrap(), pattern).unwrap().find(text).unwrap();
         assert_eq!(found.iter().map(|lines| *lines.start()).collect::<Vec<_>>(), [2], "{pattern}");
     }
     for invalid in ["", "$$$", "f((", &"(".repeat(5000)] {
@@ -160,7 +201,8 @@ fn patterns_match_by_structure() {
 
 #[test]
 fn deep_nesting_is_survived() {
-    let (path, text) = (Path::new("a.js"), format!("const a = {}b{};", "[".repeat(20_000), "]".repeat(20_000)));
+    let (path, text) =
+        (Path::new("a.js"), format!("const a = {}b{};", "[".repeat(20_000), "]".repeat(20_000)));
     assert_eq!(outline(path, &text).symbols.len(), 1);
     assert_eq!(names_used(path, &text, &(1..=1)), ["a", "b"]);
     let twice = Pattern::new(Language::of(path).unwrap(), "$A + $A").unwrap();

@@ -39,8 +39,11 @@ impl Charset {
         if let Some(encoding) = self.encoding() {
             return encoding.decode_without_bom_handling(bytes).0;
         }
-        let number =
-            if self == (Charset::Utf32 { big_endian: true }) { u32::from_be_bytes } else { u32::from_le_bytes };
+        let number = if self == (Charset::Utf32 { big_endian: true }) {
+            u32::from_be_bytes
+        } else {
+            u32::from_le_bytes
+        };
         let character = |unit: &[u8]| char::from_u32(number(unit.try_into().ok()?));
         bytes.chunks(4).map(|unit| character(unit).unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
     }
@@ -49,9 +52,10 @@ impl Charset {
     pub(crate) fn encode(self, text: &str) -> Result<Vec<u8>, char> {
         Ok(match self {
             Charset::Utf8 => text.into(),
-            Charset::Utf16 { big_endian } => {
-                text.encode_utf16().flat_map(if big_endian { u16::to_be_bytes } else { u16::to_le_bytes }).collect()
-            }
+            Charset::Utf16 { big_endian } => text
+                .encode_utf16()
+                .flat_map(if big_endian { u16::to_be_bytes } else { u16::to_le_bytes })
+                .collect(),
             Charset::Utf32 { big_endian } => text
                 .chars()
                 .map(u32::from)

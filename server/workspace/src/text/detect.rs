@@ -5,7 +5,8 @@ use encoding_rs::{EUC_JP, EUC_KR, Encoding, GB18030, GBK, ISO_2022_JP, SHIFT_JIS
 
 use super::Charset;
 
-/// This much of a file's start decides whether it is binary, and whether it is UTF-16 without a mark.
+/// This much of a file's start decides whether it is binary, and whether it is UTF-16 without a
+/// mark.
 pub(crate) const SNIFF_BYTES: usize = 8 * 1024;
 /// Guessing a legacy encoding is slow, and more evidence than this changes nothing.
 const EVIDENCE_BYTES: usize = 16 * 1024;
@@ -16,7 +17,8 @@ pub(crate) fn detect(bytes: &[u8]) -> Option<(Charset, usize)> {
     sniff(bytes).map(|known| known.unwrap_or_else(|| (ascii_based(bytes), 0)))
 }
 
-/// What the start of a file shows: `None` for binary data, `Some(None)` for text in which ASCII stands for itself.
+/// What the start of a file shows: `None` for binary data, `Some(None)` for text in which ASCII
+/// stands for itself.
 pub(crate) fn sniff(bytes: &[u8]) -> Option<Option<(Charset, usize)>> {
     let head = &bytes[..bytes.len().min(SNIFF_BYTES)];
     let marked = match head {
@@ -33,11 +35,14 @@ pub(crate) fn sniff(bytes: &[u8]) -> Option<Option<(Charset, usize)>> {
         return (strange <= 2 + text.len() / 32).then_some(marked);
     }
     let has_nul = memchr::memchr(0, head).is_some();
-    if has_nul && let Some(big_endian) = [false, true].into_iter().find(|order| is_utf16(head, *order)) {
+    if has_nul
+        && let Some(big_endian) = [false, true].into_iter().find(|order| is_utf16(head, *order))
+    {
         return Some(Some((Charset::Utf16 { big_endian }, 0)));
     }
     // The sample may end inside a character.
-    let is_utf8 = Encoding::utf8_valid_up_to(head) + if head.len() == SNIFF_BYTES { 3 } else { 0 } >= head.len();
+    let is_utf8 = Encoding::utf8_valid_up_to(head) + if head.len() == SNIFF_BYTES { 3 } else { 0 }
+        >= head.len();
     let controls = || head.iter().filter(|byte| is_control(**byte)).count();
     let is_binary = match (has_nul, is_utf8) {
         (false, true) => false,
@@ -58,9 +63,12 @@ fn is_utf16(head: &[u8], big_endian: bool) -> bool {
     let text = Charset::Utf16 { big_endian }.decode(head);
     // The sample may end inside a character.
     let text = text.trim_end_matches(char::REPLACEMENT_CHARACTER);
-    let is_strange = |c: char| c == char::REPLACEMENT_CHARACTER || u8::try_from(c).is_ok_and(is_control);
+    let is_strange =
+        |c: char| c == char::REPLACEMENT_CHARACTER || u8::try_from(c).is_ok_and(is_control);
     let (all, ascii) = (text.chars().count(), text.chars().filter(char::is_ascii).count());
-    ascii >= 2 && !text.contains(is_strange) && (ascii * 2 >= all || (ascii * 40 >= all && text.contains('\n')))
+    ascii >= 2
+        && !text.contains(is_strange)
+        && (ascii * 2 >= all || (ascii * 40 >= all && text.contains('\n')))
 }
 
 /// Whether 7-bit text shifts into Japanese by escape sequences.
@@ -82,7 +90,8 @@ pub(crate) fn ascii_based(bytes: &[u8]) -> Charset {
     }
     let evidence = evidence(bytes);
     if is_common_chinese(&evidence) {
-        // Korean and Japanese use the same byte pairs. The detector knows Korean, and Japanese would have had kana.
+        // Korean and Japanese use the same byte pairs. The detector knows Korean, and Japanese
+        // would have had kana.
         let is_long = evidence.iter().filter(|byte| !byte.is_ascii()).count() > 4;
         let is_korean = is_long && guess(&evidence) == EUC_KR && !has_hanja(&evidence);
         let is_japanese = evidence.len() > 64 && guess(&evidence) == EUC_JP;
@@ -110,32 +119,49 @@ pub(crate) fn ascii_based(bytes: &[u8]) -> Charset {
     }
 }
 
-/// GB18030 is read as GBK is, but only it can write the characters of four bytes that such a file already has.
+/// GB18030 is read as GBK is, but only it can write the characters of four bytes that such a file
+/// already has.
 fn with_four_byte_forms(encoding: &'static Encoding, evidence: &[u8]) -> &'static Encoding {
     let is_beyond_gbk = || {
-        let text = GBK.decode_without_bom_handling(evidence).0.replace(char::REPLACEMENT_CHARACTER, "");
+        let text =
+            GBK.decode_without_bom_handling(evidence).0.replace(char::REPLACEMENT_CHARACTER, "");
         GBK.encode(&text).2
     };
     if encoding == GBK && is_beyond_gbk() { GB18030 } else { encoding }
 }
 
-/// The legacy encoding that an XML declaration or a comment like Python's names in the first two lines.
+/// The legacy encoding that an XML declaration or a comment like Python's names in the first two
+/// lines.
 fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
     let first_lines = bytes[..bytes.len().min(256)].split(|byte| *byte == b'\n').take(2);
-    first_lines.filter(|line| line.starts_with(b"#") || line.starts_with(b"<?xml")).find_map(|line| {
-        let line = String::from_utf8_lossy(line);
-        let value = line.split_once("coding")?.1.strip_prefix([':', '='])?.trim_start_matches([' ', '"', '\'']);
-        let label =
-            value.split([' ', '"', '\'', ';', '\r']).next()?.replace("latin-", "latin").replace("cp932", "sjis");
-        let is_legacy = |it: &&'static Encoding| it.is_ascii_compatible() && *it != encoding_rs::UTF_8;
-        Encoding::for_label(label.as_bytes()).filter(is_legacy).filter(|_| !label.contains("ascii"))
-    })
+    first_lines.filter(|line| line.starts_with(b"#") || line.starts_with(b"<?xml")).find_map(
+        |line| {
+            let line = String::from_utf8_lossy(line);
+            let value = line
+                .split_once("coding")?
+                .1
+                .strip_prefix([':', '='])?
+                .trim_start_matches([' ', '"', '\'']);
+            let label = value
+                .split([' ', '"', '\'', ';', '\r'])
+                .next()?
+                .replace("latin-", "latin")
+                .replace("cp932", "sjis");
+            let is_legacy =
+                |it: &&'static Encoding| it.is_ascii_compatible() && *it != encoding_rs::UTF_8;
+            Encoding::for_label(label.as_bytes())
+                .filter(is_legacy)
+                .filter(|_| !label.contains("ascii"))
+        },
+    )
 }
 
 /// The first lines that are not plain ASCII.
 fn evidence(bytes: &[u8]) -> Vec<u8> {
     let mut evidence = Vec::new();
-    for line in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')).filter(|line| !line.is_ascii()) {
+    for line in
+        bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')).filter(|line| !line.is_ascii())
+    {
         let start = Encoding::ascii_valid_up_to(line).saturating_sub(64);
         evidence.extend(line[start..].iter().take(EVIDENCE_BYTES));
         if evidence.len() >= EVIDENCE_BYTES {
@@ -147,7 +173,8 @@ fn evidence(bytes: &[u8]) -> Vec<u8> {
 
 fn guess(evidence: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    // Evidence that was cut short may end inside a character, which must not count against an encoding.
+    // Evidence that was cut short may end inside a character, which must not count against an
+    // encoding.
     detector.feed(evidence, evidence.len() < EVIDENCE_BYTES);
     detector.guess(None, Utf8Detection::Deny)
 }
@@ -160,13 +187,15 @@ fn non_ascii_runs(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(u8::is_ascii).filter(|run| !run.is_empty())
 }
 
-/// A few lone accents or quotes are too little for statistics, and Windows-1252 is by far their likeliest source.
+/// A few lone accents or quotes are too little for statistics, and Windows-1252 is by far their
+/// likeliest source.
 fn has_few_accents(evidence: &[u8]) -> bool {
     let is_accent = |run: &[u8]| matches!(run, [0x80 | 0x85 | 0x91..=0x97 | 0x99 | 0xa0..]);
     non_ascii_runs(evidence).count() <= 4 && non_ascii_runs(evidence).all(is_accent)
 }
 
-/// Whether all that is not ASCII is GB2312's punctuation and everyday characters, which statistics miss in short files.
+/// Whether all that is not ASCII is GB2312's punctuation and everyday characters, which statistics
+/// miss in short files.
 fn is_common_chinese(evidence: &[u8]) -> bool {
     let is_common = |pair: &[u8]| matches!(pair, [0xa1 | 0xa3 | 0xb0..=0xd7, 0xa1..=0xfe]);
     non_ascii_runs(evidence).any(|run| run.len() >= 4)

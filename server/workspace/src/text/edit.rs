@@ -1,4 +1,5 @@
-//! The ways to edit a file: by old and new text, by lines, or whole. Each takes bytes and gives bytes.
+//! The ways to edit a file: by old and new text, by lines, or whole. Each takes bytes and gives
+//! bytes.
 
 use std::ops::Range;
 use std::path::Path;
@@ -22,7 +23,9 @@ pub enum EditError {
         "The edit is too large: the limits are {MAX_EDIT_LINES} lines, {MAX_PLACES} places and 32 MB. Use a command."
     )]
     TooLarge,
-    #[error("The old text is empty. Quote the lines to replace, or a line next to the place for the new ones.")]
+    #[error(
+        "The old text is empty. Quote the lines to replace, or a line next to the place for the new ones."
+    )]
     EmptyOld,
     #[error("The old text was not found. {}", match .nearest {
         Some(lines) => format!("Copy it exactly. The nearest lines are:{lines}"),
@@ -67,20 +70,36 @@ pub struct Edited {
     pub reindented: bool,
 }
 
-/// Replaces `old`, which must occur once unless `all` is set. The `path` only tells the file's language.
-pub fn replace(path: &Path, bytes: &[u8], old: &str, new: &str, all: bool) -> Result<Edited, EditError> {
+/// Replaces `old`, which must occur once unless `all` is set. The `path` only tells the file's
+/// language.
+pub fn replace(
+    path: &Path,
+    bytes: &[u8],
+    old: &str,
+    new: &str,
+    all: bool,
+) -> Result<Edited, EditError> {
     let file = editable(bytes)?;
     let text = file.text();
-    let (old, new) = if text.contains('\u{feff}') { (old, new) } else { (without_mark(old), without_mark(new)) };
+    let (old, new) =
+        if text.contains('\u{feff}') { (old, new) } else { (without_mark(old), without_mark(new)) };
     if old.is_empty() {
-        return if text.is_empty() { overwrite(path, bytes, new) } else { Err(EditError::EmptyOld) };
+        return if text.is_empty() {
+            overwrite(path, bytes, new)
+        } else {
+            Err(EditError::EmptyOld)
+        };
     }
-    let Some((rung, mut places)) = ladder::find(text, old, if all { MAX_PLACES } else { LISTED_PLACES } + 1) else {
+    let Some((rung, mut places)) =
+        ladder::find(text, old, if all { MAX_PLACES } else { LISTED_PLACES } + 1)
+    else {
         return Err(EditError::NoMatch { nearest: ladder::nearest(text, old) });
     };
     if places.len() > 1 && !all {
         return Err(EditError::Several { lines: line_numbers(text, &places) });
-    } else if places.len() > MAX_PLACES || places.len().saturating_mul(new.len()) as u64 > MAX_FILE_BYTES {
+    } else if places.len() > MAX_PLACES
+        || places.len().saturating_mul(new.len()) as u64 > MAX_FILE_BYTES
+    {
         return Err(EditError::TooLarge);
     }
     places.dedup_by(|next, kept| next.start < kept.end);
@@ -112,13 +131,18 @@ fn fit_place(
         [&old_lf, &actual_lf, &new_lf].map(|it| it.split('\n').collect::<Vec<_>>());
     let before = &text[..place.start];
     let unindented = before.trim_end_matches([' ', '\t']);
-    let missing =
-        if unindented.is_empty() || unindented.ends_with(['\n', '\r']) { &before[unindented.len()..] } else { "" };
+    let missing = if unindented.is_empty() || unindented.ends_with(['\n', '\r']) {
+        &before[unindented.len()..]
+    } else {
+        ""
+    };
 
     let mut fitted = ladder::fit(rung, style, &old_lines, &actual_lines, &new_lines);
     let mut reindented = rung >= Rung::Indentation;
-    // One line that is quoted without its indentation matches exactly, yet the lines after it still need indenting.
-    if old_lines[1..].iter().all(|line| line.is_empty()) && indent::is_relative(missing, &new_lines) {
+    // One line that is quoted without its indentation matches exactly, yet the lines after it still
+    // need indenting.
+    if old_lines[1..].iter().all(|line| line.is_empty()) && indent::is_relative(missing, &new_lines)
+    {
         let whole_line = [missing, actual_lines[0]].concat();
         let translation = Translation::new(style, &old_lines[..1], &[&whole_line], &new_lines);
         fitted.iter_mut().skip(1).for_each(|line| *line = translation.apply(line, 0));
@@ -140,15 +164,22 @@ fn fit_place(
     }
 }
 
-/// Replaces whole lines, counted from zero. The new ones take the indentation of the first line that they replace.
-/// Neighbouring lines that `new` repeats are not doubled.
-pub fn replace_lines(path: &Path, bytes: &[u8], range: Range<usize>, new: &str) -> Result<Vec<u8>, EditError> {
+/// Replaces whole lines, counted from zero. The new ones take the indentation of the first line
+/// that they replace. Neighbouring lines that `new` repeats are not doubled.
+pub fn replace_lines(
+    path: &Path,
+    bytes: &[u8],
+    range: Range<usize>,
+    new: &str,
+) -> Result<Vec<u8>, EditError> {
     let file = editable(bytes)?;
     let text = file.text();
     let all: Vec<_> = lines::split(text).collect();
     let (above, rest) = all.split_at(range.start.min(all.len()));
     let (old, below) = rest.split_at(range.len().min(rest.len()));
-    let (Some(first), Some(last)) = (old.first(), old.last()) else { return Err(EditError::EmptyOld) };
+    let (Some(first), Some(last)) = (old.first(), old.last()) else {
+        return Err(EditError::EmptyOld);
+    };
     let range = first.start..last.body_end();
     elision::check(&text[range.clone()], new)?;
 
@@ -156,12 +187,15 @@ pub fn replace_lines(path: &Path, bytes: &[u8], range: Range<usize>, new: &str) 
     let mut new = neighbours::without_repeated(&new, above, old, below).to_vec();
     let style = Style::of_text(text);
     let is_placed = |line: &str| indent::of(line) == indent::of(first.body);
-    // A model that starts at the declaration's first word often leaves the other lines where they were.
-    let lacks_only_first =
-        new.len() > 1 && new[1..].iter().all(|it| it.is_empty() || it.starts_with(indent::of(first.body)));
-    let closes_in_place =
-        new.last().is_some_and(|line| is_placed(line) && line.trim_start().starts_with(['}', ')', ']']));
-    let placed_first = [indent::of(first.body), new.first().map_or("", |line| line.trim_start())].concat();
+    // A model that starts at the declaration's first word often leaves the other lines where they
+    // were.
+    let lacks_only_first = new.len() > 1
+        && new[1..].iter().all(|it| it.is_empty() || it.starts_with(indent::of(first.body)));
+    let closes_in_place = new
+        .last()
+        .is_some_and(|line| is_placed(line) && line.trim_start().starts_with(['}', ')', ']']));
+    let placed_first =
+        [indent::of(first.body), new.first().map_or("", |line| line.trim_start())].concat();
     if lacks_only_first && closes_in_place {
         new[0] = &placed_first;
     }
@@ -170,19 +204,26 @@ pub fn replace_lines(path: &Path, bytes: &[u8], range: Range<usize>, new: &str) 
             let translation = Translation::new(style, &[line], &[first.body], &new);
             new.iter().map(|line| translation.apply(line, 0)).collect::<Vec<_>>().join("\n")
         }
-        _ => indent::restyle(path, style, &text[range.clone()], &new.join("\n")).unwrap_or_else(|| new.join("\n")),
+        _ => indent::restyle(path, style, &text[range.clone()], &new.join("\n"))
+            .unwrap_or_else(|| new.join("\n")),
     };
     file.splice(&[Splice { range, text: fitted }])
 }
 
-/// Gives a file this whole text. Unchanged lines keep their bytes, and new ones take the file's line ends.
+/// Gives a file this whole text. Unchanged lines keep their bytes, and new ones take the file's
+/// line ends.
 pub fn rewrite(bytes: &[u8], new: &str) -> Result<Vec<u8>, EditError> {
     let file = editable(bytes)?;
-    let new = if file.text().starts_with('\u{feff}') || bytes.is_empty() { new } else { without_mark(new) };
+    let new = if file.text().starts_with('\u{feff}') || bytes.is_empty() {
+        new
+    } else {
+        without_mark(new)
+    };
     file.splice(&[Splice { range: 0..file.text().len(), text: new.into() }])
 }
 
-/// [`rewrite`] for text that a model wrote: it also takes the file's tabs or spaces, and may not drop code silently.
+/// [`rewrite`] for text that a model wrote: it also takes the file's tabs or spaces, and may not
+/// drop code silently.
 pub fn overwrite(path: &Path, bytes: &[u8], new: &str) -> Result<Edited, EditError> {
     let file = editable(bytes)?;
     elision::check(file.text(), new)?;
@@ -200,7 +241,8 @@ pub(super) fn differs_only_in_indentation(old: &str, new: &str) -> bool {
 
 pub(super) fn editable(bytes: &[u8]) -> Result<Decoded<'_>, EditError> {
     let file = decode(bytes).ok_or(EditError::Binary)?;
-    let is_too_long = bytes.len() > MAX_EDIT_LINES && lines::split(file.text()).nth(MAX_EDIT_LINES).is_some();
+    let is_too_long =
+        bytes.len() > MAX_EDIT_LINES && lines::split(file.text()).nth(MAX_EDIT_LINES).is_some();
     if is_too_long { Err(EditError::TooLarge) } else { Ok(file) }
 }
 

@@ -9,7 +9,8 @@ use super::{EditError, lines};
 use crate::truncate;
 
 const MIN_DROPPED_LINES: usize = 3;
-const OPENERS: [&str; 13] = ["//", "#", "/*", "{/*", "*", "<!--", "--", ";", "%", "...", "…", "[", "("];
+const OPENERS: [&str; 13] =
+    ["//", "#", "/*", "{/*", "*", "<!--", "--", ";", "%", "...", "…", "[", "("];
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let phrases = [
@@ -21,18 +22,26 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?i-u){}", phrases.join("|"))).expect("the pattern is fixed")
 });
 
-/// Refuses `new` if it is a third shorter than `old` and has a placeholder comment that `old` lacks.
+/// Refuses `new` if it is a third shorter than `old` and has a placeholder comment that `old`
+/// lacks.
 pub(super) fn check(old: &str, new: &str) -> Result<(), EditError> {
-    let filled = |text| lines::split(text).map(|line| line.body.trim()).filter(|line| !line.is_empty());
+    let filled =
+        |text| lines::split(text).map(|line| line.body.trim()).filter(|line| !line.is_empty());
     let (before, after) = (filled(old).count(), filled(new).count());
     let dropped = before.saturating_sub(after);
     if dropped < MIN_DROPPED_LINES || dropped * 3 < before {
         return Ok(());
     }
     let known: FxHashSet<_> = filled(old).collect();
-    let comment = |line: &'_ str| OPENERS.iter().any(|opener| line.starts_with(opener)) || line.contains("/* ...");
-    match filled(new).find(|line| comment(line) && !known.contains(line) && PLACEHOLDER.is_match(line)) {
-        Some(line) => Err(EditError::Elided { comment: truncate::shorten(line, 120).into(), dropped }),
+    let comment = |line: &'_ str| {
+        OPENERS.iter().any(|opener| line.starts_with(opener)) || line.contains("/* ...")
+    };
+    match filled(new)
+        .find(|line| comment(line) && !known.contains(line) && PLACEHOLDER.is_match(line))
+    {
+        Some(line) => {
+            Err(EditError::Elided { comment: truncate::shorten(line, 120).into(), dropped })
+        }
         None => Ok(()),
     }
 }

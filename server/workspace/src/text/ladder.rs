@@ -1,4 +1,5 @@
-//! Finding old text in a file, first exactly and then ever less strictly about white space. Never by similarity.
+//! Finding old text in a file, first exactly and then ever less strictly about white space. Never
+//! by similarity.
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -55,15 +56,19 @@ pub(super) fn find(text: &str, old: &str, limit: usize) -> Option<(Rung, Vec<Ran
     let rungs = [Rung::LineEnds, Rung::TrailingSpace, Rung::Indentation];
     // White space alone would match almost anywhere on the later rungs.
     rungs.into_iter().take(if old.trim().is_empty() { 1 } else { rungs.len() }).find_map(|rung| {
-        let places: Vec<_> =
-            lines.windows(wanted.len()).filter_map(|it| place(rung, it, &wanted)).take(limit).collect();
+        let places: Vec<_> = lines
+            .windows(wanted.len())
+            .filter_map(|it| place(rung, it, &wanted))
+            .take(limit)
+            .collect();
         (!places.is_empty()).then_some((rung, places))
     })
 }
 
 fn find_exact(text: &str, old: &str) -> impl Iterator<Item = Range<usize>> {
     let finder = memchr::memmem::Finder::new(old);
-    let splits_crlf = |at: usize| usize::from(text[..at].ends_with('\r') && text[at..].starts_with('\n'));
+    let splits_crlf =
+        |at: usize| usize::from(text[..at].ends_with('\r') && text[at..].starts_with('\n'));
     let mut from = 0;
     std::iter::from_fn(move || {
         let start = from + finder.find(text.as_bytes().get(from..)?)?;
@@ -72,7 +77,8 @@ fn find_exact(text: &str, old: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Where `wanted` lies in as many lines of the file. It may start inside the first and end inside the last.
+/// Where `wanted` lies in as many lines of the file. It may start inside the first and end inside
+/// the last.
 fn place(rung: Rung, lines: &[Line], wanted: &[&str]) -> Option<Range<usize>> {
     let last = wanted.len() - 1;
     let (first_line, last_line) = (lines[0], lines[last]);
@@ -87,30 +93,44 @@ fn place(rung: Rung, lines: &[Line], wanted: &[&str]) -> Option<Range<usize>> {
     }
     let end = if last > 0 && rung < Rung::Indentation && last_line.body.starts_with(wanted[last]) {
         wanted[last].len()
-    } else if last == 0 || (rung.is_same(last_line.body, wanted[last]) && !wanted[last].is_empty()) {
+    } else if last == 0 || (rung.is_same(last_line.body, wanted[last]) && !wanted[last].is_empty())
+    {
         last_line.body.len()
     } else if rung < Rung::Indentation {
         return None;
     } else if wanted[last].trim().is_empty() {
         0
     } else {
-        last_line.body.len() - last_line.body.trim_start().strip_prefix(wanted[last].trim_start())?.len()
+        last_line.body.len()
+            - last_line.body.trim_start().strip_prefix(wanted[last].trim_start())?.len()
     };
     Some(first_line.start + start..last_line.start + end)
 }
 
 /// The `new` lines as they should stand where the file has the `actual` lines for the `old` ones.
 ///
-/// Lines that the model did not change come from the file. The others are re-indented if the rung calls for it.
-pub(super) fn fit(rung: Rung, style: Style, old: &[&str], actual: &[&str], new: &[&str]) -> Vec<String> {
-    let translation = (rung >= Rung::Indentation).then(|| Translation::new(style, old, actual, new));
-    let kept = |lines: Range<usize>| lines.map(|index| actual.get(index).copied().unwrap_or_default().to_string());
+/// Lines that the model did not change come from the file. The others are re-indented if the rung
+/// calls for it.
+pub(super) fn fit(
+    rung: Rung,
+    style: Style,
+    old: &[&str],
+    actual: &[&str],
+    new: &[&str],
+) -> Vec<String> {
+    let translation =
+        (rung >= Rung::Indentation).then(|| Translation::new(style, old, actual, new));
+    let kept = |lines: Range<usize>| {
+        lines.map(|index| actual.get(index).copied().unwrap_or_default().to_string())
+    };
     let (mut fitted, mut done) = (Vec::new(), 0);
     for (removed, added) in lines::changes(old, new) {
         fitted.extend(kept(done..removed.start));
         for (nth, line) in new[added].iter().enumerate() {
             let near = (removed.start + nth).min(removed.end.saturating_sub(1));
-            fitted.push(translation.as_ref().map_or_else(|| line.to_string(), |it| it.apply(line, near)));
+            fitted.push(
+                translation.as_ref().map_or_else(|| line.to_string(), |it| it.apply(line, near)),
+            );
         }
         done = removed.end;
     }
@@ -120,18 +140,31 @@ pub(super) fn fit(rung: Rung, style: Style, old: &[&str], actual: &[&str], new: 
 
 /// The numbered lines that look most like `old`, for the model to try again with.
 pub(super) fn nearest(text: &str, old: &str) -> Option<String> {
-    let wanted: Vec<_> = lines::split(old.trim()).take(NEAREST_LINES).map(|line| Sketch::of(line.body)).collect();
+    let wanted: Vec<_> =
+        lines::split(old.trim()).take(NEAREST_LINES).map(|line| Sketch::of(line.body)).collect();
     let sketches: Vec<_> = lines::split(text).map(|line| Sketch::of(line.body)).collect();
-    let score = |start: usize| wanted.iter().zip(&sketches[start..]).map(|(a, b)| a.likeness(b)).sum::<u32>();
-    let best = (0..sketches.len()).rev().max_by_key(|start| score(*start)).filter(|start| score(*start) > 0)?;
+    let score = |start: usize| {
+        wanted.iter().zip(&sketches[start..]).map(|(a, b)| a.likeness(b)).sum::<u32>()
+    };
+    let best = (0..sketches.len())
+        .rev()
+        .max_by_key(|start| score(*start))
+        .filter(|start| score(*start) > 0)?;
     let clue = truncate::head(old.trim(), 12);
     let mut shown = String::new();
-    for (index, line) in lines::split(text).enumerate().take(best + wanted.len() + 1).skip(best.saturating_sub(1)) {
+    for (index, line) in
+        lines::split(text).enumerate().take(best + wanted.len() + 1).skip(best.saturating_sub(1))
+    {
         let at = line.body.find(clue).unwrap_or(indent::of(line.body).len());
         let body = truncate::around(line.body, at, NEAREST_LINE_BYTES);
         write!(shown, "\n{}|{body}", index + 1).ok();
         if let Some(character) = body.chars().find(|it| is_hard_to_see(*it) && !old.contains(*it)) {
-            write!(shown, "\n[That line has U+{:04X}, which the old text lacks.]", u32::from(character)).ok();
+            write!(
+                shown,
+                "\n[That line has U+{:04X}, which the old text lacks.]",
+                u32::from(character)
+            )
+            .ok();
         }
     }
     Some(shown)
@@ -150,7 +183,8 @@ impl Sketch {
     fn of(line: &str) -> Sketch {
         let mut bits = [0; 8];
         for pair in truncate::head(line.trim(), NEAREST_LINE_BYTES).as_bytes().windows(2) {
-            let hash = (u32::from_le_bytes([pair[0], pair[1], 0, 0]).wrapping_mul(0x9e37_79b1) >> 23) as usize;
+            let hash = (u32::from_le_bytes([pair[0], pair[1], 0, 0]).wrapping_mul(0x9e37_79b1)
+                >> 23) as usize;
             bits[hash / 64] |= 1 << (hash % 64);
         }
         Sketch(bits)
@@ -158,8 +192,9 @@ impl Sketch {
 
     /// From 0 to 1,000.
     fn likeness(&self, other: &Sketch) -> u32 {
-        let count =
-            |join: fn(u64, u64) -> u64| self.0.iter().zip(other.0).map(|(a, b)| join(*a, b).count_ones()).sum::<u32>();
+        let count = |join: fn(u64, u64) -> u64| {
+            self.0.iter().zip(other.0).map(|(a, b)| join(*a, b).count_ones()).sum::<u32>()
+        };
         count(|a, b| a & b) * 1000 / count(|a, b| a | b).max(1)
     }
 }

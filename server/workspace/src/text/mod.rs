@@ -34,11 +34,13 @@ pub fn decode(bytes: &[u8]) -> Option<Decoded<'_>> {
     Some(Decoded { bytes, mark, charset, text: charset.decode(&bytes[mark..]) })
 }
 
-/// Whether saving a buffer with this text, in the file's encoding, would give exactly the file's bytes.
+/// Whether saving a buffer with this text, in the file's encoding, would give exactly the file's
+/// bytes.
 ///
 /// It would not where the editor has evened out line ends or misread the encoding.
 pub fn encodes_back(buffer: &str, bytes: &[u8]) -> bool {
-    decode(bytes).is_some_and(|file| file.encode(without_mark(buffer)).is_some_and(|saved| saved == bytes))
+    decode(bytes)
+        .is_some_and(|file| file.encode(without_mark(buffer)).is_some_and(|saved| saved == bytes))
 }
 
 /// Some editors leave the byte-order mark in a buffer's text.
@@ -47,7 +49,8 @@ pub fn without_mark(text: &str) -> &str {
 }
 
 impl Decoded<'_> {
-    /// The text with its line ends as they are, and no byte-order mark. Bytes that mean nothing show as U+FFFD.
+    /// The text with its line ends as they are, and no byte-order mark. Bytes that mean nothing
+    /// show as U+FFFD.
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -1,10 +1,17 @@
-//! A model that is asked for some lines often gives those around them too, such as a function's doc comment.
+//! A model that is asked for some lines often gives those around them too, such as a function's doc
+//! comment.
 
 use super::indent;
 use super::lines::Line;
 
-/// `new` without the blank lines at its ends, and without the lines that only repeat what is above and below `old`.
-pub(super) fn without_repeated<'a>(new: &'a [&'a str], above: &[Line], old: &[Line], below: &[Line]) -> &'a [&'a str] {
+/// `new` without the blank lines at its ends, and without the lines that only repeat what is above
+/// and below `old`.
+pub(super) fn without_repeated<'a>(
+    new: &'a [&'a str],
+    above: &[Line],
+    old: &[Line],
+    below: &[Line],
+) -> &'a [&'a str] {
     let mut new = without_blank_ends(new);
     let (Some(first), Some(last)) = (old.first(), old.last()) else { return new };
     let filled = |body: &&str| !body.trim().is_empty();
@@ -18,7 +25,8 @@ pub(super) fn without_repeated<'a>(new: &'a [&'a str], above: &[Line], old: &[Li
         };
         new = without_blank_ends(&new[(1..new.len()).rev().find(repeats_above).unwrap_or(0)..]);
     }
-    // Only its indentation tells a closing bracket from the next one, so that must be as in the file.
+    // Only its indentation tells a closing bracket from the next one, so that must be as in the
+    // file.
     if new.first().is_some_and(|line| indent::of(line) == indent::of(first.body)) {
         let repeats_below = |start: &usize| {
             let theirs = below.iter().map(|line| line.body).filter(filled).map(str::trim_end);
@@ -31,7 +39,10 @@ pub(super) fn without_repeated<'a>(new: &'a [&'a str], above: &[Line], old: &[Li
     new
 }
 
-fn starts_with<'a>(mut whole: impl Iterator<Item = &'a str>, mut start: impl Iterator<Item = &'a str>) -> bool {
+fn starts_with<'a>(
+    mut whole: impl Iterator<Item = &'a str>,
+    mut start: impl Iterator<Item = &'a str>,
+) -> bool {
     start.all(|line| whole.next() == Some(line))
 }
 

@@ -37,13 +37,19 @@ pub struct Chunk {
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PatchError {
-    #[error("The patch must start with a line `*** Begin Patch` and end with a line `*** End Patch`.")]
+    #[error(
+        "The patch must start with a line `*** Begin Patch` and end with a line `*** End Patch`."
+    )]
     Unmarked,
-    #[error("The patch names no file. Start one with `*** Add File: `, `*** Update File: ` or `*** Delete File: `.")]
+    #[error(
+        "The patch names no file. Start one with `*** Add File: `, `*** Update File: ` or `*** Delete File: `."
+    )]
     Empty,
     #[error("Line {number} of the patch, `{line}`, is not valid there: {expected}.")]
     Line { number: usize, line: String, expected: &'static str },
-    #[error("The update of {0} has no changed lines. Give chunks whose lines start with a space, `-` or `+`.")]
+    #[error(
+        "The update of {0} has no changed lines. Give chunks whose lines start with a space, `-` or `+`."
+    )]
     NoChunks(String),
     #[error("Chunk {number}: {error}")]
     Chunk { number: usize, error: EditError },
@@ -51,7 +57,8 @@ pub enum PatchError {
     File(#[from] EditError),
 }
 
-/// Reads a patch. Whatever stands around its first and last markers, such as a shell's here-document, is ignored.
+/// Reads a patch. Whatever stands around its first and last markers, such as a shell's
+/// here-document, is ignored.
 pub fn parse(patch: &str) -> Result<Vec<Section>, PatchError> {
     let lines: Vec<_> = lines::split(patch).map(|line| line.body).collect();
     let begin = lines.iter().position(|line| line.trim_end().ends_with("*** Begin Patch"));
@@ -59,13 +66,23 @@ pub fn parse(patch: &str) -> Result<Vec<Section>, PatchError> {
     let (Some(begin), Some(end)) = (begin, end) else { return Err(PatchError::Unmarked) };
     let mut sections: Vec<Section> = Vec::new();
     for (index, line) in lines.iter().enumerate().take(end).skip(begin + 1) {
-        let header = |marker| line.trim().strip_prefix(marker).map(|path: &str| path.trim().to_string());
+        let header =
+            |marker| line.trim().strip_prefix(marker).map(|path: &str| path.trim().to_string());
         let started = header("*** Add File:")
             .map(|path| (path, Action::Add(String::new())))
             .or_else(|| Some((header("*** Delete File:")?, Action::Delete)))
-            .or_else(|| Some((header("*** Update File:")?, Action::Update { move_to: None, chunks: Vec::new() })));
-        let is_last_blank =
-            || lines[index..=end].iter().find(|it| !it.is_empty()).is_some_and(|it| it.starts_with("*** "));
+            .or_else(|| {
+                Some((
+                    header("*** Update File:")?,
+                    Action::Update { move_to: None, chunks: Vec::new() },
+                ))
+            });
+        let is_last_blank = || {
+            lines[index..=end]
+                .iter()
+                .find(|it| !it.is_empty())
+                .is_some_and(|it| it.starts_with("*** "))
+        };
         let read = match (started, sections.last_mut()) {
             (Some((path, action)), _) => {
                 sections.push(Section { path, action });
@@ -73,7 +90,9 @@ pub fn parse(patch: &str) -> Result<Vec<Section>, PatchError> {
             }
             _ if line.is_empty() && is_last_blank() => Ok(()),
             (None, Some(section)) => section.action.read(line),
-            (None, None) => Err("expected `*** Add File: `, `*** Update File: ` or `*** Delete File: `"),
+            (None, None) => {
+                Err("expected `*** Add File: `, `*** Update File: ` or `*** Delete File: `")
+            }
         };
         let shown = || truncate::shorten(line, 120).into();
         read.map_err(|expected| PatchError::Line { number: index + 1, line: shown(), expected })?;
@@ -138,7 +157,8 @@ impl Chunk {
         Ok(())
     }
 
-    /// The lines that the chunk replaces, at or after the line `from`. With `unique`, it must fit only one place.
+    /// The lines that the chunk replaces, at or after the line `from`. With `unique`, it must fit
+    /// only one place.
     fn find(
         &self,
         text: &str,
@@ -149,8 +169,10 @@ impl Chunk {
         let missing = |old: &str| EditError::NoMatch { nearest: ladder::nearest(text, old) };
         let mut earliest = from;
         for anchor in &self.anchors {
-            let whole = lines[from..].iter().position(|line| Rung::Typography.is_same(line, anchor));
-            let found = whole.or_else(|| lines[from..].iter().position(|line| line.contains(anchor.as_str())));
+            let whole =
+                lines[from..].iter().position(|line| Rung::Typography.is_same(line, anchor));
+            let found = whole
+                .or_else(|| lines[from..].iter().position(|line| line.contains(anchor.as_str())));
             match found {
                 Some(at) => (earliest, from) = (from + at, from + at + 1),
                 // Chunks in one declaration often repeat its anchor.
@@ -162,14 +184,23 @@ impl Chunk {
             let at = if self.anchors.is_empty() || self.at_end { lines.len() } else { from };
             return Ok((Rung::Exact, at..at));
         }
-        let Some(last) = lines.len().checked_sub(self.old.len()) else { return Err(missing(&self.old.join("\n"))) };
+        let Some(last) = lines.len().checked_sub(self.old.len()) else {
+            return Err(missing(&self.old.join("\n")));
+        };
         for rung in RUNGS {
-            let fits = |start: &usize| self.old.iter().zip(&lines[*start..]).all(|(old, line)| rung.is_same(line, old));
-            let starts = (if self.at_end { last.max(earliest) } else { earliest }..=last).filter(fits);
+            let fits = |start: &usize| {
+                self.old.iter().zip(&lines[*start..]).all(|(old, line)| rung.is_same(line, old))
+            };
+            let starts =
+                (if self.at_end { last.max(earliest) } else { earliest }..=last).filter(fits);
             match starts.take(if unique { LISTED_PLACES + 1 } else { 1 }).collect::<Vec<_>>()[..] {
                 [] => {}
                 [start] => return Ok((rung, start..start + self.old.len())),
-                ref several => return Err(EditError::Several { lines: several.iter().map(|at| at + 1).collect() }),
+                ref several => {
+                    return Err(EditError::Several {
+                        lines: several.iter().map(|at| at + 1).collect(),
+                    });
+                }
             }
         }
         Err(missing(&self.old.join("\n")))
@@ -180,23 +211,28 @@ impl Chunk {
 pub fn apply(path: &Path, bytes: &[u8], chunks: &[Chunk]) -> Result<Vec<u8>, PatchError> {
     let file = editable(bytes)?;
     let text = file.text();
-    let (starts, lines): (Vec<_>, Vec<_>) = lines::split(text).map(|line| (line.start, line.body)).unzip();
+    let (starts, lines): (Vec<_>, Vec<_>) =
+        lines::split(text).map(|line| (line.start, line.body)).unzip();
     let start_of = |line: usize| starts.get(line).copied().unwrap_or(text.len());
     let style = Style::of_text(text);
     let (mut splices, mut appended, mut from) = (Vec::new(), String::new(), 0);
     for (index, chunk) in chunks.iter().enumerate().filter(|(_, chunk)| !chunk.is_empty()) {
         let failed = |error| PatchError::Chunk { number: index + 1, error };
         // Anchors, earlier chunks and twins all say which of several places is meant.
-        let unique = index == 0 && chunk.anchors.is_empty() && chunks[1..].iter().all(|other| other.old != chunk.old);
+        let unique = index == 0
+            && chunk.anchors.is_empty()
+            && chunks[1..].iter().all(|other| other.old != chunk.old);
         let (rung, range) = chunk.find(text, &lines, from, unique).map_err(failed)?;
-        let [old, new] = [&chunk.old, &chunk.new].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
+        let [old, new] = [&chunk.old, &chunk.new]
+            .map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
         let fitted = ladder::fit(rung, style, &old, &lines[range.clone()], &new);
         let fitted: String = fitted.into_iter().map(|line| line + "\n").collect();
         let bytes = start_of(range.start)..start_of(range.end);
         let actual = &text[bytes.clone()];
         elision::check(actual, &fitted).map_err(failed)?;
         let restyled = indent::restyle(path, style, actual, &fitted);
-        let fitted = restyled.filter(|_| !differs_only_in_indentation(actual, &fitted)).unwrap_or(fitted);
+        let fitted =
+            restyled.filter(|_| !differs_only_in_indentation(actual, &fitted)).unwrap_or(fitted);
         if range.start == lines.len() {
             appended += &fitted;
         } else {
@@ -213,7 +249,8 @@ pub fn apply(path: &Path, bytes: &[u8], chunks: &[Chunk]) -> Result<Vec<u8>, Pat
 fn finish(text: &str, at_end: Option<Splice>, appended: &str) -> Splice {
     let is_open = !text.is_empty() && !text.ends_with(['\n', '\r']);
     let line_end = if is_open { "\n" } else { "" };
-    let mut splice = at_end.unwrap_or(Splice { range: text.len()..text.len(), text: line_end.into() });
+    let mut splice =
+        at_end.unwrap_or(Splice { range: text.len()..text.len(), text: line_end.into() });
     splice.text += appended;
     if is_open {
         splice.text.pop();

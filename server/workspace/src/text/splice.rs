@@ -1,4 +1,5 @@
-//! Putting changed text back into a file's bytes, so that no byte outside the change is decoded and encoded again.
+//! Putting changed text back into a file's bytes, so that no byte outside the change is decoded and
+//! encoded again.
 
 use std::ops::Range;
 
@@ -21,15 +22,20 @@ pub(super) struct Splice {
 impl Decoded<'_> {
     /// The file's bytes after these replacements, which are in order and do not overlap.
     ///
-    /// Lines that a replacement repeats keep their bytes, and new lines take the line end in use around them.
+    /// Lines that a replacement repeats keep their bytes, and new lines take the line end in use
+    /// around them.
     pub(super) fn splice(&self, replacements: &[Splice]) -> Result<Vec<u8>, EditError> {
         let mut line_ends = LineEnds { text: self.text.as_bytes(), known: 0..0, end: None };
-        let mut by_line: Vec<_> =
-            replacements.iter().flat_map(|it| changed_lines(&self.text, it, &mut line_ends)).collect();
+        let mut by_line: Vec<_> = replacements
+            .iter()
+            .flat_map(|it| changed_lines(&self.text, it, &mut line_ends))
+            .collect();
         keep_line_ends_apart(&self.text, &mut by_line);
-        let splices: Vec<_> = by_line.iter().flat_map(|line| changed_parts(&self.text, line)).collect();
+        let splices: Vec<_> =
+            by_line.iter().flat_map(|line| changed_parts(&self.text, line)).collect();
 
-        let ends: Vec<_> = splices.iter().flat_map(|splice| [splice.range.start, splice.range.end]).collect();
+        let ends: Vec<_> =
+            splices.iter().flat_map(|splice| [splice.range.start, splice.range.end]).collect();
         let body = &self.bytes[self.mark..];
         let mut bytes = self.bytes[..self.mark].to_vec();
         let mut expected = String::with_capacity(self.text.len());
@@ -52,14 +58,17 @@ impl Decoded<'_> {
 
     fn encode_new(&self, text: &str) -> Result<Vec<u8>, EditError> {
         let charset = self.charset.name();
-        let is_lossy = || self.charset.encode(&self.text).map_or(true, |bytes| bytes != self.bytes[self.mark..]);
+        let is_lossy = || {
+            self.charset.encode(&self.text).map_or(true, |bytes| bytes != self.bytes[self.mark..])
+        };
         if text.contains(char::REPLACEMENT_CHARACTER) && is_lossy() {
             return Err(EditError::Undecodable(charset));
         }
         self.charset.encode(text).map_err(|character| EditError::Unencodable { character, charset })
     }
 
-    /// Appends `source[from..]`. In ISO-2022-JP it first shifts to the state that those bytes were written in.
+    /// Appends `source[from..]`. In ISO-2022-JP it first shifts to the state that those bytes were
+    /// written in.
     fn append(&self, bytes: &mut Vec<u8>, source: &[u8], from: usize) {
         let piece = &source[from..];
         if self.charset == Charset::Legacy(ISO_2022_JP) && !piece.is_empty() {
@@ -77,19 +86,31 @@ impl Decoded<'_> {
         bytes.extend(piece);
     }
 
-    /// A short file fits many legacy encodings. New characters are written only if they bear the guess out.
-    fn check_guess(&self, splices: &[Splice], bytes: &[u8], expected: &str) -> Result<(), EditError> {
+    /// A short file fits many legacy encodings. New characters are written only if they bear the
+    /// guess out.
+    fn check_guess(
+        &self,
+        splices: &[Splice],
+        bytes: &[u8],
+        expected: &str,
+    ) -> Result<(), EditError> {
         let Charset::Legacy(encoding) = self.charset else { return Ok(()) };
         if self.bytes.iter().filter(|byte| !byte.is_ascii()).nth(SURE_BYTES).is_some() {
             return Ok(());
         }
         let mut added = splices.iter().flat_map(|splice| splice.text.chars());
-        let Some(character) = added.find(|it| !it.is_ascii() && !self.text.contains(*it)) else { return Ok(()) };
+        let Some(character) = added.find(|it| !it.is_ascii() && !self.text.contains(*it)) else {
+            return Ok(());
+        };
         let is_borne_out = decode(bytes).is_some_and(|after| match after.charset {
             Charset::Legacy(other) if encoding == WINDOWS_1252 && other.is_single_byte() => true,
             _ => after.text == expected,
         });
-        if is_borne_out { Ok(()) } else { Err(EditError::UnsureEncoding { character, charset: self.charset.name() }) }
+        if is_borne_out {
+            Ok(())
+        } else {
+            Err(EditError::UnsureEncoding { character, charset: self.charset.name() })
+        }
     }
 
     /// For ascending offsets in the text, the offsets in the bytes after the mark.
@@ -98,7 +119,8 @@ impl Decoded<'_> {
         if self.text.as_bytes() == body {
             return offsets.to_vec();
         }
-        let widths = |width: fn(char) -> usize| self.text.chars().map(move |it| (it.len_utf8(), width(it)));
+        let widths =
+            |width: fn(char) -> usize| self.text.chars().map(move |it| (it.len_utf8(), width(it)));
         let steps: Box<dyn Iterator<Item = (usize, usize)>> = match self.charset {
             Charset::Utf16 { .. } => Box::new(widths(|character| character.len_utf16() * 2)),
             Charset::Utf32 { .. } => Box::new(widths(|_| 4)),
@@ -106,7 +128,8 @@ impl Decoded<'_> {
             Charset::Legacy(encoding) => Box::new(multi_byte_steps(encoding, body)),
             Charset::Utf8 => Box::new(body.utf8_chunks().flat_map(|chunk| {
                 let stray = Some((char::REPLACEMENT_CHARACTER.len_utf8(), chunk.invalid().len()));
-                std::iter::repeat_n((1, 1), chunk.valid().len()).chain(stray.filter(|(_, bytes)| *bytes > 0))
+                std::iter::repeat_n((1, 1), chunk.valid().len())
+                    .chain(stray.filter(|(_, bytes)| *bytes > 0))
             })),
         };
         let (mut steps, mut text_at, mut byte_at) = (steps.fuse(), 0, 0);
@@ -121,8 +144,12 @@ impl Decoded<'_> {
     }
 }
 
-/// The length of each character as text and as bytes, found by feeding a decoder one byte at a time.
-fn multi_byte_steps(encoding: &'static Encoding, bytes: &[u8]) -> impl Iterator<Item = (usize, usize)> {
+/// The length of each character as text and as bytes, found by feeding a decoder one byte at a
+/// time.
+fn multi_byte_steps(
+    encoding: &'static Encoding,
+    bytes: &[u8],
+) -> impl Iterator<Item = (usize, usize)> {
     let mut decoder = encoding.new_decoder_without_bom_handling();
     let mut pending = 0;
     bytes.iter().flat_map(move |byte| {
@@ -137,7 +164,9 @@ fn multi_byte_steps(encoding: &'static Encoding, bytes: &[u8]) -> impl Iterator<
 }
 
 fn last_shift(bytes: &[u8]) -> &[u8] {
-    memchr::memrchr(SHIFT_TO_ASCII[0], bytes).and_then(|at| bytes.get(at..at + 3)).unwrap_or(SHIFT_TO_ASCII)
+    memchr::memrchr(SHIFT_TO_ASCII[0], bytes)
+        .and_then(|at| bytes.get(at..at + 3))
+        .unwrap_or(SHIFT_TO_ASCII)
 }
 
 /// One splice for each line that a replacement really changes, with the file's line ends.
@@ -159,7 +188,11 @@ fn changed_lines(text: &str, replacement: &Splice, line_ends: &mut LineEnds) -> 
                 Some(line) if line.end.is_empty() => line.body.into(),
                 // An added line follows the example of the one before it.
                 Some(line) => {
-                    let example = if range.is_empty() && range.start > start { range.start - 1 } else { range.start };
+                    let example = if range.is_empty() && range.start > start {
+                        range.start - 1
+                    } else {
+                        range.start
+                    };
                     [line.body, line_ends.at(example).unwrap_or(line.end)].concat()
                 }
             };
@@ -169,7 +202,8 @@ fn changed_lines(text: &str, replacement: &Splice, line_ends: &mut LineEnds) -> 
     splices
 }
 
-/// Looks up line ends, and remembers the last one so that many edits of one enormous line scan it once.
+/// Looks up line ends, and remembers the last one so that many edits of one enormous line scan it
+/// once.
 struct LineEnds<'a> {
     text: &'a [u8],
     known: Range<usize>,
@@ -183,17 +217,19 @@ impl LineEnds<'_> {
             let text = self.text;
             let after = memchr::memchr2(b'\n', b'\r', &text[offset..]).map(|at| offset + at);
             self.known = offset..after.unwrap_or(text.len()) + 1;
-            self.end = after.or_else(|| memchr::memrchr2(b'\n', b'\r', text)).map(|at| match text[at] {
-                b'\r' if text.get(at + 1) != Some(&b'\n') => "\r",
-                b'\n' if !text[..at].ends_with(b"\r") => "\n",
-                _ => "\r\n",
-            });
+            self.end =
+                after.or_else(|| memchr::memrchr2(b'\n', b'\r', text)).map(|at| match text[at] {
+                    b'\r' if text.get(at + 1) != Some(&b'\n') => "\r",
+                    b'\n' if !text[..at].ends_with(b"\r") => "\n",
+                    _ => "\r\n",
+                });
         }
         self.end
     }
 }
 
-/// Where a bare CR would come to stand before an LF, two line ends would read as one. A second CR keeps them two.
+/// Where a bare CR would come to stand before an LF, two line ends would read as one. A second CR
+/// keeps them two.
 fn keep_line_ends_apart(text: &str, splices: &mut [Splice]) {
     let (mut after_cr, mut done) = (false, 0);
     for index in 0..splices.len() {
@@ -213,7 +249,8 @@ fn keep_line_ends_apart(text: &str, splices: &mut [Splice]) {
     }
 }
 
-/// The parts of a line's splice that differ. Each U+FFFD that the new text repeats is left out, to keep its bytes.
+/// The parts of a line's splice that differ. Each U+FFFD that the new text repeats is left out, to
+/// keep its bytes.
 fn changed_parts(text: &str, splice: &Splice) -> Vec<Splice> {
     const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
     let (old, new) = (&text[splice.range.clone()], &*splice.text);

@@ -53,11 +53,13 @@ impl Pieces {
         }
     }
 
-    /// Reads on until a piece is full, or a long line has grown. Says how much is held, and whether that is all.
+    /// Reads on until a piece is full, or a long line has grown. Says how much is held, and whether
+    /// that is all.
     fn fill(&mut self, source: &mut impl Read, mut filled: usize) -> io::Result<(usize, bool)> {
         let wanted = self.piece_bytes.max(filled + filled / 2);
         if wanted > self.buffer.len() {
-            // A mapping costs only the pages that get filled, and unlike the heap it gives them back when dropped.
+            // A mapping costs only the pages that get filled, and unlike the heap it gives them
+            // back when dropped.
             let mut larger = MmapMut::map_anon(wanted.max(2 * MAX_LINE_BYTES))?;
             larger[..filled].copy_from_slice(&self.buffer[..filled]);
             self.buffer = Box::new(larger);
@@ -87,7 +89,8 @@ fn decode(bytes: &[u8], known: Option<Charset>) -> (Cow<'_, str>, Charset) {
     }
 }
 
-/// Where to cut: after the last line end, or else, in an enormous line, between characters. `None` asks for more.
+/// Where to cut: after the last line end, or else, in an enormous line, between characters. `None`
+/// asks for more.
 fn piece_length(bytes: &[u8], known: Option<Charset>) -> Option<usize> {
     let (width, low_byte) = match known {
         Some(Charset::Utf16 { big_endian }) => (2, usize::from(big_endian)),
@@ -96,13 +99,23 @@ fn piece_length(bytes: &[u8], known: Option<Charset>) -> Option<usize> {
     };
     // The last unit stays behind, since a CR there may be half of a CRLF.
     let usable = (bytes.len() / width).checked_sub(1)? * width;
-    let unit_is =
-        |start: usize, byte: u8| (0..width).all(|at| bytes[start + at] == if at == low_byte { byte } else { 0 });
-    let ends_line =
-        |start: &usize| unit_is(*start, b'\n') || (unit_is(*start, b'\r') && !unit_is(start + width, b'\n'));
-    let last_end = memchr::memchr2_iter(b'\n', b'\r', &bytes[..usable]).rev().map(|at| at - at % width).find(ends_line);
-    let continues =
-        |at: usize| if width == 1 { bytes[at] & 0xc0 == 0x80 } else { bytes[at + 1 - low_byte.min(1)] & 0xfc == 0xdc };
+    let unit_is = |start: usize, byte: u8| {
+        (0..width).all(|at| bytes[start + at] == if at == low_byte { byte } else { 0 })
+    };
+    let ends_line = |start: &usize| {
+        unit_is(*start, b'\n') || (unit_is(*start, b'\r') && !unit_is(start + width, b'\n'))
+    };
+    let last_end = memchr::memchr2_iter(b'\n', b'\r', &bytes[..usable])
+        .rev()
+        .map(|at| at - at % width)
+        .find(ends_line);
+    let continues = |at: usize| {
+        if width == 1 {
+            bytes[at] & 0xc0 == 0x80
+        } else {
+            bytes[at + 1 - low_byte.min(1)] & 0xfc == 0xdc
+        }
+    };
     let is_cut = |at: &usize| !continues(*at) && !unit_is(*at, b'\n');
     let forced = || (0..4).map(|back| usable - back * width).find(is_cut).unwrap_or(usable);
     last_end.map(|start| start + width).or_else(|| (bytes.len() > MAX_LINE_BYTES).then(forced))
@@ -114,11 +127,16 @@ mod tests {
 
     #[test]
     fn pieces_are_whole_lines_that_add_up_to_the_text() {
-        let charsets = [Charset::Utf8, Charset::Utf16 { big_endian: true }, Charset::Utf32 { big_endian: false }];
+        let charsets = [
+            Charset::Utf8,
+            Charset::Utf16 { big_endian: true },
+            Charset::Utf32 { big_endian: false },
+        ];
         for seed in 0..300 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let text: String =
-                (0..200).map(|_| random.choice(["a", "\u{10a}", "😀", "\n", "\r\n", "\r"]).unwrap()).collect();
+            let text: String = (0..200)
+                .map(|_| random.choice(["a", "\u{10a}", "😀", "\n", "\r\n", "\r"]).unwrap())
+                .collect();
             let bytes = charsets[seed as usize % 3].encode(&format!("\u{feff}{text}")).unwrap();
             let mut lines = Vec::new();
             let visit = |piece: Piece| {

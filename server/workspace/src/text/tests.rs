@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use encoding_rs::{BIG5, EUC_JP, EUC_KR, GBK, ISO_2022_JP, SHIFT_JIS, WINDOWS_1250, WINDOWS_1251, WINDOWS_1252};
+use encoding_rs::{
+    BIG5, EUC_JP, EUC_KR, GBK, ISO_2022_JP, SHIFT_JIS, WINDOWS_1250, WINDOWS_1251, WINDOWS_1252,
+};
 
 use super::*;
 
@@ -11,7 +13,8 @@ fn edit(before: &[u8], old: &str, new: &str) -> Result<Vec<u8>, EditError> {
 }
 
 fn patched(before: &str, chunks: &str) -> Result<String, patch::PatchError> {
-    let sections = patch::parse(&format!("*** Begin Patch\n*** Update File: a\n{chunks}\n*** End Patch"))?;
+    let sections =
+        patch::parse(&format!("*** Begin Patch\n*** Update File: a\n{chunks}\n*** End Patch"))?;
     let patch::Action::Update { chunks, .. } = &sections[0].action else { panic!("{sections:?}") };
     Ok(String::from_utf8(patch::apply(Path::new("a"), before.as_bytes(), chunks)?).unwrap())
 }
@@ -32,7 +35,12 @@ fn edits_fit_their_place() {
         (python, "if x:\nreturn 1", "if x:\nx += 1\nreturn x", &grown),
         (python, "return 1", "x += 1\nreturn x", &grown),
         (python, "return 1", "x += 1\n            return x", &grown),
-        (python, "return 0", "return 0\n\ndef g():\n    pass", &format!("{python}\ndef g():\n    pass\n")),
+        (
+            python,
+            "return 0",
+            "return 0\n\ndef g():\n    pass",
+            &format!("{python}\ndef g():\n    pass\n"),
+        ),
         (
             "f {\n\tg {\n\t\th\n\t}\n}\n",
             "g {\n  h\n}",
@@ -42,23 +50,32 @@ fn edits_fit_their_place() {
         ("f {\n\tg\n}\n", "}", "}\nh {\n    i\n}", "f {\n\tg\n}\nh {\n\ti\n}\n"),
         ("f {\n  g\n}\n", "}", "}\nh {\n\ti\n}", "f {\n  g\n}\nh {\n  i\n}\n"),
         ("f {\n\tg\n}\n", "\tg", "  g", "f {\n  g\n}\n"),
-        ("a:\n  b:\n    c\n", "    b:\n        c", "    b:\n        c\nd:\n    e", "a:\n  b:\n    c\nd:\n  e\n"),
+        (
+            "a:\n  b:\n    c\n",
+            "    b:\n        c",
+            "    b:\n        c\nd:\n    e",
+            "a:\n  b:\n    c\nd:\n  e\n",
+        ),
     ];
     for (before, old, new, after) in cases {
-        let edited = edit(before.as_bytes(), old, new).map(|bytes| String::from_utf8(bytes).unwrap());
+        let edited =
+            edit(before.as_bytes(), old, new).map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(edited.as_deref(), Ok(after), "{old:?} -> {new:?}");
     }
 }
 
 #[test]
 fn a_makefile_keeps_its_tabs() {
-    let edited = replace(Path::new("Makefile"), b"A = a \\\n    b\nall:\n", "all:", "all:\n\tcc", false).unwrap();
+    let edited =
+        replace(Path::new("Makefile"), b"A = a \\\n    b\nall:\n", "all:", "all:\n\tcc", false)
+            .unwrap();
     assert_eq!(edited.bytes, b"A = a \\\n    b\nall:\n\tcc\n");
 }
 
 #[test]
 fn every_place_in_a_long_line_is_replaced() {
-    let edited = replace(Path::new("a"), ("a;".repeat(5000) + "\r\n").as_bytes(), ";", ";\n", true).unwrap();
+    let edited =
+        replace(Path::new("a"), ("a;".repeat(5000) + "\r\n").as_bytes(), ";", ";\n", true).unwrap();
     assert_eq!(edited.bytes, ("a;\r\n".repeat(5000) + "\r\n").as_bytes());
 }
 
@@ -68,7 +85,12 @@ fn refusals_say_what_to_do() {
     let cases: [(&[u8], &str, &str, &str); 11] = [
         (b"x\na\nx\n", "x", "y", "at lines 1, 3"),
         (b"a\na\na\n", "a\na", "b", "at lines 1, 2"),
-        (b"one\ntwo\nlet total = 1;\nfour\n", "let totals = 2;", "", "2|two\n3|let total = 1;\n4|four"),
+        (
+            b"one\ntwo\nlet total = 1;\nfour\n",
+            "let totals = 2;",
+            "",
+            "2|two\n3|let total = 1;\n4|four",
+        ),
         (b"caf\xe9\nx\n", "x", "😀", "windows-1252, which can't hold '😀'"),
         (b"caf\xe9s\nx\n", "x", "中文", "can't hold"),
         (b"\xc3\xa9 \xff\nx\n", "x", "\u{fffd}", "not valid UTF-8"),
@@ -82,8 +104,13 @@ fn refusals_say_what_to_do() {
         let error = edit(before, old, new).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
-    for comment in ["# ...", "<!-- existing content -->", "/* … */", "// (other methods stay the same)"] {
-        assert!(overwrite(Path::new("a"), long.as_bytes(), &format!("line 0\n{comment}\n")).is_err(), "{comment}");
+    for comment in
+        ["# ...", "<!-- existing content -->", "/* … */", "// (other methods stay the same)"]
+    {
+        assert!(
+            overwrite(Path::new("a"), long.as_bytes(), &format!("line 0\n{comment}\n")).is_err(),
+            "{comment}"
+        );
     }
     assert!(overwrite(Path::new("a"), long.as_bytes(), "# A shorter file\nline 0\n").is_ok());
 }
@@ -105,7 +132,11 @@ fn bytes_that_would_not_survive_decoding_stay() {
 #[test]
 fn a_short_file_is_edited_in_its_own_encoding() {
     let cases = [
-        (WINDOWS_1252, ["é", "café", "Größe", "niño", "5 €", "it’s", "ação", "déjà vu", "naïve señor"].as_slice()),
+        (
+            WINDOWS_1252,
+            ["é", "café", "Größe", "niño", "5 €", "it’s", "ação", "déjà vu", "naïve señor"]
+                .as_slice(),
+        ),
         (GBK, &["你好", "中文", "注释", "配置文件", "世界", "时间", "测试数据", "这是一个测试。"]),
         (SHIFT_JIS, &["テスト", "こんにちは", "日本語", "設定ファイル", "表示する"]),
         (EUC_JP, &["テスト", "こんにちは", "設定ファイル"]),
@@ -116,8 +147,11 @@ fn a_short_file_is_edited_in_its_own_encoding() {
     ];
     let mut refused = Vec::new();
     for (encoding, words) in cases {
-        for (first, second) in words.iter().flat_map(|first| words.iter().map(move |second| (first, second))) {
-            let file = |value: &str| encoding.encode(&format!("# {first}\nx = {value}\n")).0.into_owned();
+        for (first, second) in
+            words.iter().flat_map(|first| words.iter().map(move |second| (first, second)))
+        {
+            let file =
+                |value: &str| encoding.encode(&format!("# {first}\nx = {value}\n")).0.into_owned();
             assert_eq!(edit(&file("1"), "x = 1", "x = 2"), Ok(file("2")), "{first}");
             match edit(&file("1"), "x = 1", &format!("x = {second}")) {
                 Ok(bytes) => assert_eq!(bytes, file(second), "{first} + {second}"),
@@ -132,7 +166,12 @@ fn a_short_file_is_edited_in_its_own_encoding() {
 fn whole_lines_and_whole_files_take_the_files_style() {
     let (path, before) = (Path::new("a.ts"), b"class A {\r\n\tf() {\r\n\t\ta\r\n\t}\r\n}");
     let after = b"class A {\r\n\tf() {\r\n\t\tb\r\n\t}\r\n}";
-    for new in ["f() {\n  b\n}\n", "    f() {\n        b\n    }", "f() {\n\t\tb\n\t}", "\tf() {\n\t\tb\n\t}"] {
+    for new in [
+        "f() {\n  b\n}\n",
+        "    f() {\n        b\n    }",
+        "f() {\n\t\tb\n\t}",
+        "\tf() {\n\t\tb\n\t}",
+    ] {
         assert_eq!(replace_lines(path, before, 1..4, new).unwrap(), after, "{new:?}");
     }
     assert_eq!(overwrite(path, before, "class A {\n  f() {\n    b\n  }\n}").unwrap().bytes, after);
@@ -148,7 +187,12 @@ fn whole_lines_do_not_double_the_neighbours_that_they_repeat() {
         (class, 4..7, "  f() {\n    b\n  }\n  g() {\n  }", class.replace("    a", "    b")),
         (class, 4..7, &class.replace("    a", "    b"), class.replace("    a", "    b")),
         (class, 5..6, "  f() {\n    b\n  }", class.replace("    a", "    b")),
-        ("class A {\n  f() {\n    a\n  }\n}\n", 1..4, "f() {\n  if (a) {\n    b\n  }\n}", nested.into()),
+        (
+            "class A {\n  f() {\n    a\n  }\n}\n",
+            1..4,
+            "f() {\n  if (a) {\n    b\n  }\n}",
+            nested.into(),
+        ),
         ("x\nx\nx\n", 1..2, "x\ny\nx", "x\nx\ny\nx\n".into()),
         ("a\nb\nc\n", 1..2, "c", "a\nc\nc\n".into()),
         ("f {\n}\ng {\n}\n", 0..2, "h {\ng {\n}", "h {\ng {\n}\ng {\n}\n".into()),
@@ -161,7 +205,9 @@ fn whole_lines_do_not_double_the_neighbours_that_they_repeat() {
 
 #[test]
 fn a_gb18030_file_takes_more_of_its_four_byte_characters() {
-    let file = |value: &str| encoding_rs::GB18030.encode(&format!("# 这是配置文件😀\nx = {value}\n")).0.into_owned();
+    let file = |value: &str| {
+        encoding_rs::GB18030.encode(&format!("# 这是配置文件😀\nx = {value}\n")).0.into_owned()
+    };
     assert_eq!(edit(&file("1"), "x = 1", "x = 你好😀"), Ok(file("你好😀")));
 }
 
@@ -180,19 +226,28 @@ fn patches_apply_top_to_bottom() {
     for (before, chunks, after) in cases {
         assert_eq!(patched(before, chunks).as_deref(), Ok(after), "{chunks}");
     }
-    for (chunks, message) in
-        [("-    1\n+2", "lines 2, 5"), ("-fn c() {", "1|fn a"), ("é", "Line 3"), ("@@", "no changed")]
-    {
+    for (chunks, message) in [
+        ("-    1\n+2", "lines 2, 5"),
+        ("-fn c() {", "1|fn a"),
+        ("é", "Line 3"),
+        ("@@", "no changed"),
+    ] {
         let error = patched(twice, chunks).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
-    let wrapped = patch::parse("apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a b\n+x\n*** End Patch\nEOF\n");
-    assert_eq!(wrapped.unwrap(), [patch::Section { path: "a b".into(), action: patch::Action::Add("x\n".into()) }]);
+    let wrapped = patch::parse(
+        "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a b\n+x\n*** End Patch\nEOF\n",
+    );
+    assert_eq!(
+        wrapped.unwrap(),
+        [patch::Section { path: "a b".into(), action: patch::Action::Add("x\n".into()) }]
+    );
 }
 
 #[test]
 fn random_edits_leave_every_other_byte() {
-    let (western, japanese) = ("Le café coûte 5 €, déjà payé à Noël", "これは設定ファイルです。表示を変更します");
+    let (western, japanese) =
+        ("Le café coûte 5 €, déjà payé à Noël", "これは設定ファイルです。表示を変更します");
     let kinds: [(Charset, &[u8], &str); 12] = [
         (Charset::Utf8, b"", "é😀中 text"),
         (Charset::Utf8, b"\xef\xbb\xbf", western),
@@ -211,23 +266,34 @@ fn random_edits_leave_every_other_byte() {
         let mut random = fastrand::Rng::with_seed(seed);
         let (charset, mark, words) = kinds[seed as usize % kinds.len()];
         let count = random.usize(3..8);
-        let mut ends: Vec<_> = (0..count).map(|_| random.choice(["\n", "\r\n", "\r"]).unwrap()).collect();
+        let mut ends: Vec<_> =
+            (0..count).map(|_| random.choice(["\n", "\r\n", "\r"]).unwrap()).collect();
         ends[0] = if random.bool() { "\n" } else { "\r\n" };
         ends[count - 1] = if random.bool() { "" } else { ends[count - 1] };
         let mut bodies: Vec<_> = (0..count).map(|n| format!("key{n} = {words};")).collect();
         let file = |bodies: &[String]| {
-            let text: String = bodies.iter().zip(&ends).flat_map(|(body, end)| [body.as_str(), end]).collect();
+            let text: String =
+                bodies.iter().zip(&ends).flat_map(|(body, end)| [body.as_str(), end]).collect();
             [mark, &charset.encode(&text).unwrap()].concat()
         };
         let before = file(&bodies);
         let start = random.usize(..count);
         let (end, changed) = (random.usize(start..count) + 1, start);
         let old = bodies[start..end].join("\n");
-        let cut = |random: &mut fastrand::Rng| words.floor_char_boundary(random.usize(..words.len()));
-        bodies[changed] = format!("key{changed} = {}$1{};", &words[..cut(&mut random)], &words[cut(&mut random)..]);
+        let cut =
+            |random: &mut fastrand::Rng| words.floor_char_boundary(random.usize(..words.len()));
+        bodies[changed] = format!(
+            "key{changed} = {}$1{};",
+            &words[..cut(&mut random)],
+            &words[cut(&mut random)..]
+        );
         let after = file(&bodies);
 
-        assert_eq!(edit(&before, &old, &bodies[start..end].join("\n")).as_ref(), Ok(&after), "seed {seed}");
+        assert_eq!(
+            edit(&before, &old, &bodies[start..end].join("\n")).as_ref(),
+            Ok(&after),
+            "seed {seed}"
+        );
         let whole = bodies.join("\n") + if ends[count - 1].is_empty() { "" } else { "\n" };
         assert_eq!(rewrite(&before, &whole), Ok(after), "seed {seed}");
     }
@@ -238,7 +304,9 @@ fn random_text_is_rewritten_exactly_and_never_panics() {
     let pieces = ["a", "b", " ", "\t", "é", "😀", "\n", "\r\n", "\r", "{", "-", "+"];
     for seed in 0..4000 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut text = |most| (0..random.usize(..most)).map(|_| random.choice(pieces).unwrap()).collect::<String>();
+        let mut text = |most| {
+            (0..random.usize(..most)).map(|_| random.choice(pieces).unwrap()).collect::<String>()
+        };
         let (before, old, new) = (text(24), text(4), text(12));
         let rewritten = String::from_utf8(rewrite(before.as_bytes(), &new).unwrap()).unwrap();
         assert_eq!(lines::with_lf(&rewritten), lines::with_lf(&new), "seed {seed}");

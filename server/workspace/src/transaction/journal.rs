@@ -24,7 +24,8 @@ impl Journal {
     pub fn write(&self, store: &Store, _: &Lock) -> io::Result<()> {
         let steps: Vec<_> = self.steps.iter().map(StoredStep::from).collect();
         let new_folders: Vec<_> = self.new_folders.iter().cloned().map(StoredPath).collect();
-        let bytes = postcard::to_stdvec(&(VERSION, steps, new_folders)).map_err(io::Error::other)?;
+        let bytes =
+            postcard::to_stdvec(&(VERSION, steps, new_folders)).map_err(io::Error::other)?;
         format::replace(&path(store), &bytes)
     }
 
@@ -46,10 +47,13 @@ impl Journal {
         for step in &self.steps {
             let _ = fs::remove_file(&step.temporary);
         }
-        let (deletions, writes): (Vec<_>, Vec<_>) = self.steps.iter().partition(|step| step.after == Entry::Absent);
+        let (deletions, writes): (Vec<_>, Vec<_>) =
+            self.steps.iter().partition(|step| step.after == Entry::Absent);
         // A link that was to make way for a folder is still there: what lies behind it is not ours.
         let links: Vec<_> = self.new_folders.iter().filter(|folder| folder.is_symlink()).collect();
-        for step in writes.iter().filter(|step| !links.iter().any(|link| step.path.starts_with(link))) {
+        for step in
+            writes.iter().filter(|step| !links.iter().any(|link| step.path.starts_with(link)))
+        {
             result = result.and(step.undo());
         }
         for folder in self.new_folders.iter().rev() {
@@ -80,11 +84,21 @@ pub(crate) fn recover(store: &Store, lock: &Lock) -> io::Result<()> {
     let Some(journal) = Journal::decode(&path, &bytes)? else { return clear(store, lock) };
     match journal.undo() {
         Ok(()) => clear(store, lock),
-        Err(error) if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => Err(error),
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+            ) =>
+        {
+            Err(error)
+        }
         // Trying for ever would block every later write, but the old contents must not be lost.
         Err(error) => {
             let kept = path.with_extension(format!("{:08x}.failed", fastrand::u32(..)));
-            tracing::warn!("could not take back an interrupted write: {error}; its journal is {}", kept.display());
+            tracing::warn!(
+                "could not take back an interrupted write: {error}; its journal is {}",
+                kept.display()
+            );
             fs::rename(&path, kept).map_err(at(&path))
         }
     }

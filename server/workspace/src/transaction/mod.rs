@@ -1,8 +1,8 @@
 //! The one function that writes to a workspace. Many files land whole or not at all.
 //!
-//! A landing checks the disk, writes a journal, prepares every new content in a temporary file, and only then
-//! renames them into place. So a full disk shows before anything has changed. After a failure or a kill, the journal
-//! says how to take back the steps that were made.
+//! A landing checks the disk, writes a journal, prepares every new content in a temporary file, and
+//! only then renames them into place. So a full disk shows before anything has changed. After a
+//! failure or a kill, the journal says how to take back the steps that were made.
 
 pub(crate) mod journal;
 pub(crate) mod platform;
@@ -27,12 +27,14 @@ pub enum TransactionError {
     Stale(PathBuf),
     #[error("Could not write {0}. No file was changed.")]
     Io(#[from] io::Error),
-    #[error("Could not write {cause}, and then could not put back {undo}. Pinion tries again before its next write.")]
+    #[error(
+        "Could not write {cause}, and then could not put back {undo}. Pinion tries again before its next write."
+    )]
     Partial { cause: io::Error, undo: io::Error },
 }
 
-/// Makes each path hold its `after`, provided that the disk still holds every `before`.
-/// Changes to one path apply in order. A link is itself the subject of its change, and is never followed.
+/// Makes each path hold its `after`, provided that the disk still holds every `before`. Changes to
+/// one path apply in order. A link is itself the subject of its change, and is never followed.
 pub fn apply_changes(store: &Store, changes: &[FileChange]) -> Result<(), TransactionError> {
     if changes.iter().all(|change| change.before == change.after) {
         return Ok(());
@@ -80,16 +82,24 @@ fn plan(changes: &[FileChange]) -> Result<Journal, TransactionError> {
         net.entry(&change.path).or_insert((&change.before, &change.after)).1 = &change.after;
     }
     net.retain(|_, (before, after)| before != after);
-    let deleted: HashSet<&Path> =
-        net.iter().filter(|(_, (_, after))| **after == Entry::Absent).map(|(path, _)| *path).collect();
+    let deleted: HashSet<&Path> = net
+        .iter()
+        .filter(|(_, (_, after))| **after == Entry::Absent)
+        .map(|(path, _)| *path)
+        .collect();
 
     let mut steps = Vec::new();
     let mut new_folders = BTreeSet::new();
     for (path, (before, after)) in net {
-        // A file or link that makes way for a folder hides nothing: what seems to be below it is not there.
+        // A file or link that makes way for a folder hides nothing: what seems to be below it is
+        // not there.
         let replaced_parent = path.ancestors().skip(1).find(|parent| deleted.contains(parent));
         let found = match replaced_parent.map_or_else(|| read_entry(path), |_| Ok(Entry::Absent)) {
-            Err(error) if error.kind() == io::ErrorKind::IsADirectory && empties(path, &deleted) => Entry::Absent,
+            Err(error)
+                if error.kind() == io::ErrorKind::IsADirectory && empties(path, &deleted) =>
+            {
+                Entry::Absent
+            }
             found => found?,
         };
         let after = match (before, &found, after) {
@@ -103,12 +113,19 @@ fn plan(changes: &[FileChange]) -> Result<Journal, TransactionError> {
             _ => return Err(TransactionError::Stale(path.to_owned())),
         };
         let mut parents = path.ancestors().skip(1);
-        let is_there = |parent: &Path| !replaced_parent.is_some_and(|gone| parent.starts_with(gone)) && parent.is_dir();
+        let is_there = |parent: &Path| {
+            !replaced_parent.is_some_and(|gone| parent.starts_with(gone)) && parent.is_dir()
+        };
         let staging = loop {
             match parents.next() {
                 Some(parent) if is_there(parent) => break parent,
                 Some(parent) => new_folders.insert(parent.to_owned()),
-                None => return Err(at(path)(io::Error::other("its drive or root folder does not exist")).into()),
+                None => {
+                    return Err(at(path)(io::Error::other(
+                        "its drive or root folder does not exist",
+                    ))
+                    .into());
+                }
             };
         };
         steps.push(Step::new(path, found, after, staging));
@@ -121,6 +138,8 @@ fn plan(changes: &[FileChange]) -> Result<Journal, TransactionError> {
 pub(crate) fn empties(folder: &Path, deleted: &HashSet<&Path>) -> bool {
     let mut walk = ignore::WalkBuilder::new(folder).standard_filters(false).build();
     walk.all(|entry| {
-        entry.is_ok_and(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()) || deleted.contains(entry.path()))
+        entry.is_ok_and(|entry| {
+            entry.file_type().is_some_and(|kind| kind.is_dir()) || deleted.contains(entry.path())
+        })
     })
 }

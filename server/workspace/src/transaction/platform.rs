@@ -6,12 +6,20 @@ pub(crate) use imp::*;
 
 use crate::entry::Entry;
 
-/// The mode that the user's umask gives a new file. Only Linux tells the umask without changing it for every thread.
+/// The mode that the user's umask gives a new file. Only Linux tells the umask without changing it
+/// for every thread.
 pub(crate) fn new_file_mode() -> u32 {
     static MODE: LazyLock<u32> = LazyLock::new(|| {
-        let status = cfg!(target_os = "linux").then(|| std::fs::read_to_string("/proc/self/status").ok()).flatten();
-        let umask = status.iter().flat_map(|status| status.lines()).find_map(|line| line.strip_prefix("Umask:"));
-        umask.and_then(|umask| u32::from_str_radix(umask.trim(), 8).ok()).map_or(Entry::DEFAULT_MODE, |it| 0o666 & !it)
+        let status = cfg!(target_os = "linux")
+            .then(|| std::fs::read_to_string("/proc/self/status").ok())
+            .flatten();
+        let umask = status
+            .iter()
+            .flat_map(|status| status.lines())
+            .find_map(|line| line.strip_prefix("Umask:"));
+        umask
+            .and_then(|umask| u32::from_str_radix(umask.trim(), 8).ok())
+            .map_or(Entry::DEFAULT_MODE, |it| 0o666 & !it)
     });
     *MODE
 }
@@ -42,20 +50,28 @@ mod imp {
             .map_err(|error| io::Error::new(io::ErrorKind::PermissionDenied, error))
     }
 
-    /// True for a file with other names, with attributes of its own, or mounted on its own as containers do.
+    /// True for a file with other names, with attributes of its own, or mounted on its own as
+    /// containers do.
     pub fn must_keep_inode(path: &Path) -> bool {
-        fs::symlink_metadata(path).is_ok_and(|metadata| metadata.nlink() > 1) || has_own_properties(path)
+        fs::symlink_metadata(path).is_ok_and(|metadata| metadata.nlink() > 1)
+            || has_own_properties(path)
     }
 
     #[cfg(target_os = "linux")]
     fn has_own_properties(path: &Path) -> bool {
-        let Ok(path) = std::ffi::CString::new(path.as_os_str().as_encoded_bytes()) else { return false };
+        let Ok(path) = std::ffi::CString::new(path.as_os_str().as_encoded_bytes()) else {
+            return false;
+        };
         let mut names = [0u8; 1024];
         // SAFETY: the path ends in a NUL, and the buffer is as long as stated.
-        let length = unsafe { libc::llistxattr(path.as_ptr(), names.as_mut_ptr().cast(), names.len()) };
-        let names = usize::try_from(length).ok().and_then(|length| names.get(..length)).unwrap_or_default();
+        let length =
+            unsafe { libc::llistxattr(path.as_ptr(), names.as_mut_ptr().cast(), names.len()) };
+        let names =
+            usize::try_from(length).ok().and_then(|length| names.get(..length)).unwrap_or_default();
         // A new file gets its security label from the system.
-        names.split(|byte| *byte == 0).any(|name| !name.is_empty() && !name.starts_with(b"security."))
+        names
+            .split(|byte| *byte == 0)
+            .any(|name| !name.is_empty() && !name.starts_with(b"security."))
             || is_mount_point(&path)
     }
 
@@ -64,7 +80,8 @@ mod imp {
         // SAFETY: all zeros is a valid `statx`, and the path ends in a NUL.
         unsafe {
             let mut status: libc::statx = std::mem::zeroed();
-            libc::statx(libc::AT_FDCWD, path.as_ptr(), libc::AT_SYMLINK_NOFOLLOW, 0, &mut status) == 0
+            libc::statx(libc::AT_FDCWD, path.as_ptr(), libc::AT_SYMLINK_NOFOLLOW, 0, &mut status)
+                == 0
                 && status.stx_attributes & libc::STATX_ATTR_MOUNT_ROOT as u64 != 0
         }
     }
@@ -79,17 +96,23 @@ mod imp {
         false
     }
 
-    /// Keeps a power cut from leaving an empty file where the old one was. A kill needs no flush at all.
+    /// Keeps a power cut from leaving an empty file where the old one was. A kill needs no flush at
+    /// all.
     pub fn flush_before_rename(file: &File) -> io::Result<()> {
         // SAFETY: the descriptor is open. `sync_data` would drain the whole drive's cache on macOS.
         if orders_renames(file) || unsafe { libc::fsync(file.as_raw_fd()) } == 0 {
             return Ok(());
         }
         let error = io::Error::last_os_error();
-        if matches!(error.raw_os_error(), Some(libc::EINVAL | libc::ENOTSUP)) { Ok(()) } else { Err(error) }
+        if matches!(error.raw_os_error(), Some(libc::EINVAL | libc::ENOTSUP)) {
+            Ok(())
+        } else {
+            Err(error)
+        }
     }
 
-    /// ext4 and Btrfs write a file's data before a rename that replaces another; tmpfs has nothing to write.
+    /// ext4 and Btrfs write a file's data before a rename that replaces another; tmpfs has nothing
+    /// to write.
     #[cfg(target_os = "linux")]
     fn orders_renames(file: &File) -> bool {
         const EXT4: u32 = 0xEF53;
@@ -98,7 +121,8 @@ mod imp {
         // SAFETY: all zeros is a valid `statfs`, and the descriptor is open.
         unsafe {
             let mut status: libc::statfs = std::mem::zeroed();
-            libc::fstatfs(file.as_raw_fd(), &mut status) == 0 && matches!(status.f_type as u32, EXT4 | BTRFS | TMPFS)
+            libc::fstatfs(file.as_raw_fd(), &mut status) == 0
+                && matches!(status.f_type as u32, EXT4 | BTRFS | TMPFS)
         }
     }
 
@@ -130,7 +154,8 @@ mod imp {
         Ok(())
     }
 
-    /// A rename would drop the file's access list, streams and other names, and fails while a program has it open.
+    /// A rename would drop the file's access list, streams and other names, and fails while a
+    /// program has it open.
     pub fn must_keep_inode(_: &Path) -> bool {
         true
     }

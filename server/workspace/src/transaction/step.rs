@@ -35,7 +35,8 @@ impl Step {
         Step { path: path.to_owned(), before, after, temporary, in_place }
     }
 
-    /// Writes the temporary file. Returns true if it turned out that the step must be made in place.
+    /// Writes the temporary file. Returns true if it turned out that the step must be made in
+    /// place.
     pub fn prepare(&mut self) -> io::Result<bool> {
         if self.in_place {
             return Ok(false);
@@ -84,7 +85,8 @@ impl Step {
             Entry::Absent => Ok(()),
             Entry::Link(target) => platform::symlink(target, &self.temporary),
             Entry::File { bytes, mode } => {
-                let mut file = format::private().write(true).create_new(true).open(&self.temporary)?;
+                let mut file =
+                    format::private().write(true).create_new(true).open(&self.temporary)?;
                 let replaced = fs::symlink_metadata(&self.path).ok().filter(fs::Metadata::is_file);
                 if let Some(replaced) = &replaced {
                     platform::copy_owner(replaced, &file)?;
@@ -100,7 +102,9 @@ impl Step {
     fn put(&self, from: &Entry, to: &Entry) -> io::Result<()> {
         match (from, to) {
             (_, Entry::Absent) => fs::remove_file(&self.path),
-            (Entry::File { bytes: old, mode: old_mode }, Entry::File { bytes, mode }) if self.in_place => {
+            (Entry::File { bytes: old, mode: old_mode }, Entry::File { bytes, mode })
+                if self.in_place =>
+            {
                 if old != bytes {
                     overwrite(&self.path, old.len(), bytes)?;
                 }
@@ -136,8 +140,10 @@ fn is_torn(old: &[u8], found: &[u8], new: &[u8]) -> bool {
     }
     let (head, tail) = found.split_at(old.len());
     let written = head.iter().zip(new).take_while(|(found, new)| found == new).count();
-    let is_growing = head == old && new.get(old.len()..).is_some_and(|grown| grown.starts_with(tail));
-    let is_grown = tail == new.get(old.len()..).unwrap_or_default() && head.get(written..) == old.get(written..);
+    let is_growing =
+        head == old && new.get(old.len()..).is_some_and(|grown| grown.starts_with(tail));
+    let is_grown = tail == new.get(old.len()..).unwrap_or_default()
+        && head.get(written..) == old.get(written..);
     is_growing || is_grown
 }
 

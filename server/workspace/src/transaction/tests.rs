@@ -18,7 +18,8 @@ impl Fixture {
     fn new(files: &[(&str, &str)]) -> Fixture {
         let dir = tempfile::tempdir().unwrap();
         let fixture = Fixture { store: Store::open(dir.path().join("store")).unwrap(), dir };
-        let changes: Vec<_> = files.iter().map(|(name, text)| fixture.change(name, file(text))).collect();
+        let changes: Vec<_> =
+            files.iter().map(|(name, text)| fixture.change(name, file(text))).collect();
         apply_changes(&fixture.store, &changes).unwrap();
         fixture
     }
@@ -28,13 +29,19 @@ impl Fixture {
     }
 
     fn change(&self, name: &str, after: Entry) -> FileChange {
-        FileChange { path: self.path(name), before: read_entry(&self.path(name)).unwrap_or(Entry::Absent), after }
+        FileChange {
+            path: self.path(name),
+            before: read_entry(&self.path(name)).unwrap_or(Entry::Absent),
+            after,
+        }
     }
 
     /// Every path, with `None` for a folder.
     fn tree(&self) -> BTreeMap<PathBuf, Option<Entry>> {
         let walk = ignore::WalkBuilder::new(self.path("")).standard_filters(false).build();
-        walk.flatten().map(|entry| (entry.path().to_owned(), read_entry(entry.path()).ok())).collect()
+        walk.flatten()
+            .map(|entry| (entry.path().to_owned(), read_entry(entry.path()).ok()))
+            .collect()
     }
 
     /// A landing that is killed after this many steps.
@@ -84,7 +91,8 @@ fn one_stale_file_stops_them_all() {
 fn a_late_failure_takes_back_the_earlier_steps() {
     let fixture = Fixture::new(&[("a", "a"), ("b", "b"), ("z", "a file")]);
     let before = fixture.tree();
-    let changes = [("a", file("A")), ("b", Entry::Absent), ("new/c", file("c")), ("z/below", file("x"))];
+    let changes =
+        [("a", file("A")), ("b", Entry::Absent), ("new/c", file("c")), ("z/below", file("x"))];
     let changes = changes.map(|(name, after)| fixture.change(name, after));
     assert!(matches!(apply_changes(&fixture.store, &changes), Err(TransactionError::Io(_))));
     assert_eq!(fixture.tree(), before);
@@ -93,7 +101,8 @@ fn a_late_failure_takes_back_the_earlier_steps() {
 #[test]
 fn a_kill_after_any_step_is_taken_back() {
     for steps in 0..=7 {
-        let fixture = Fixture::new(&[("a", "a"), ("linked", "l"), ("file", "f"), ("folder/inner", "i")]);
+        let fixture =
+            Fixture::new(&[("a", "a"), ("linked", "l"), ("file", "f"), ("folder/inner", "i")]);
         fs::hard_link(fixture.path("linked"), fixture.path("other name")).unwrap();
         let before = fixture.tree();
         let changes = [
@@ -113,10 +122,15 @@ fn a_kill_after_any_step_is_taken_back() {
 
 #[test]
 fn recovery_mends_a_torn_file_and_keeps_later_edits() {
-    for (found, expected) in [("oldoldNE", "oldold"), ("NEWoldNEW", "oldold"), ("the user's", "the user's")] {
+    for (found, expected) in
+        [("oldoldNE", "oldold"), ("NEWoldNEW", "oldold"), ("the user's", "the user's")]
+    {
         let fixture = Fixture::new(&[("a", "a"), ("linked", "oldold")]);
         fs::hard_link(fixture.path("linked"), fixture.path("other name")).unwrap();
-        fixture.land_in_part(&[fixture.change("a", file("A")), fixture.change("linked", file("NEWNEWNEW"))], 1);
+        fixture.land_in_part(
+            &[fixture.change("a", file("A")), fixture.change("linked", file("NEWNEWNEW"))],
+            1,
+        );
         fs::write(fixture.path("a"), "A, and the user's").unwrap();
         fs::write(fixture.path("linked"), found).unwrap();
         fixture.reopen();
@@ -130,7 +144,9 @@ fn a_newer_format_is_refused_and_kept() {
     for (name, bytes) in [("version", &b"2\n"[..]), ("journal", &[2, 0, 0][..])] {
         let fixture = Fixture::new(&[]);
         fs::write(fixture.store.dir().join(name), bytes).unwrap();
-        assert!(Store::open(fixture.store.dir()).unwrap_err().to_string().contains("Upgrade Pinion"));
+        assert!(
+            Store::open(fixture.store.dir()).unwrap_err().to_string().contains("Upgrade Pinion")
+        );
         assert_eq!(fs::read(fixture.store.dir().join(name)).unwrap(), bytes);
     }
 }
@@ -140,6 +156,9 @@ fn a_version_1_journal_opens() {
     let bytes = include_bytes!("../../../../tests/fixtures/formats/journal-v1.bin");
     let journal = Journal::decode(Path::new("journal"), bytes).unwrap().unwrap();
     let states: Vec<_> = journal.steps.into_iter().map(|step| (step.before, step.after)).collect();
-    assert_eq!(states, [(file("two\n"), file("three\n")), (Entry::Absent, Entry::Link("../a".into()))]);
+    assert_eq!(
+        states,
+        [(file("two\n"), file("three\n")), (Entry::Absent, Entry::Link("../a".into()))]
+    );
     assert!(journal.new_folders[0].ends_with("root/new"));
 }

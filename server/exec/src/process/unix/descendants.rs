@@ -8,10 +8,12 @@ use crate::sandbox::Limits;
 
 /// The time between SIGTERM and SIGKILL, in which git and its like remove their lock files.
 pub(super) const GRACE: Duration = Duration::from_millis(300);
-/// A process that is stuck in the kernel, or belongs to another user, is given up on after this long.
+/// A process that is stuck in the kernel, or belongs to another user, is given up on after this
+/// long.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-/// Where they are not, a process whose parent has ended is known only by its session or from an earlier look.
+/// Where they are not, a process whose parent has ended is known only by its session or from an
+/// earlier look.
 pub(super) const ORPHANS_ARE_ADOPTED: bool = cfg!(target_os = "linux");
 
 pub(super) struct Process {
@@ -40,7 +42,8 @@ impl Descendants {
         let mut by_parent = HashMap::<i32, Vec<Process>>::new();
         let own_id = std::process::id() as i32;
         for process in table::processes() {
-            let is_known = Some(process.session) == self.session || self.seen.contains(&(process.pid, process.born));
+            let is_known = Some(process.session) == self.session
+                || self.seen.contains(&(process.pid, process.born));
             let parent = if is_known && !ORPHANS_ARE_ADOPTED { own_id } else { process.parent };
             by_parent.entry(parent).or_default().push(process);
         }
@@ -60,10 +63,13 @@ impl Descendants {
             return Some(Limit::Processes(most));
         }
         let most = limits.memory_mb?;
-        let is_over =
-            |size: fn(&Process) -> u64| processes.iter().map(size).sum::<u64>() > most.saturating_mul(1 << 20);
-        // The quick sum counts shared pages once for each process, so the slow one has the last word.
-        (is_over(|process| process.resident_bytes) && is_over(table::own_share)).then_some(Limit::MemoryMb(most))
+        let is_over = |size: fn(&Process) -> u64| {
+            processes.iter().map(size).sum::<u64>() > most.saturating_mul(1 << 20)
+        };
+        // The quick sum counts shared pages once for each process, so the slow one has the last
+        // word.
+        (is_over(|process| process.resident_bytes) && is_over(table::own_share))
+            .then_some(Limit::MemoryMb(most))
     }
 
     /// Asks each process to end, and after `grace` kills what is left.
@@ -81,8 +87,11 @@ impl Descendants {
                 () if is_first_round => &[libc::SIGTERM, libc::SIGCONT],
                 () => &[],
             };
-            for (process, &signal) in processes.iter().flat_map(|process| std::iter::repeat(process).zip(signals)) {
-                // Killing the group that a process leads also catches what it forked since the list was made.
+            for (process, &signal) in
+                processes.iter().flat_map(|process| std::iter::repeat(process).zip(signals))
+            {
+                // Killing the group that a process leads also catches what it forked since the list
+                // was made.
                 let is_leader = signal == libc::SIGKILL && process.session == process.pid;
                 // SAFETY: sends a signal to one of our own descendants.
                 unsafe { libc::kill(if is_leader { -process.pid } else { process.pid }, signal) };
@@ -138,7 +147,8 @@ mod table {
             return process.resident_bytes;
         };
         let line = summary.lines().find_map(|line| line.strip_prefix("Pss:"));
-        line.and_then(|line| line.split_whitespace().next()?.parse::<u64>().ok()).unwrap_or(0) * 1024
+        line.and_then(|line| line.split_whitespace().next()?.parse::<u64>().ok()).unwrap_or(0)
+            * 1024
     }
 }
 
@@ -149,7 +159,9 @@ mod table {
     pub fn processes() -> impl Iterator<Item = Process> {
         let mut pids = vec![0_i32; 32 * 1024];
         // SAFETY: the buffer has the size that the call is told of.
-        let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&pids[..]) as i32) };
+        let count = unsafe {
+            libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&pids[..]) as i32)
+        };
         pids.truncate(count.max(0) as usize);
         pids.into_iter().filter_map(read)
     }
@@ -159,7 +171,8 @@ mod table {
         // SAFETY: the structure is plain numbers, and has the size that the call is told of.
         let (info, length, session) = unsafe {
             let mut info: libc::proc_taskallinfo = std::mem::zeroed();
-            let length = libc::proc_pidinfo(pid, libc::PROC_PIDTASKALLINFO, 0, (&raw mut info).cast(), size);
+            let length =
+                libc::proc_pidinfo(pid, libc::PROC_PIDTASKALLINFO, 0, (&raw mut info).cast(), size);
             (info, length, libc::getsid(pid))
         };
         (length == size).then_some(Process {

@@ -1,7 +1,8 @@
 //! A second run of this executable that forks a supervisor for each command.
 //!
-//! It is small and has one thread, so forking it is quick and safe. There is one for commands outside the sandbox and
-//! one inside, which holds what sandboxed commands share: their loopback, and their view of each other.
+//! It is small and has one thread, so forking it is quick and safe. There is one for commands
+//! outside the sandbox and one inside, which holds what sandboxed commands share: their loopback,
+//! and their view of each other.
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -26,10 +27,12 @@ struct Launcher {
     process: Child,
 }
 
-/// Hands over a control socket and three streams. A launcher that is missing or has died is started first.
+/// Hands over a control socket and three streams. A launcher that is missing or has died is started
+/// first.
 pub(super) fn submit(level: Level, descriptors: [BorrowedFd<'_>; 4]) -> io::Result<()> {
     let slot = &mut LAUNCHERS.lock()[level as usize];
-    if slot.as_ref().is_some_and(|launcher| send_descriptors(&launcher.socket, descriptors).is_ok()) {
+    if slot.as_ref().is_some_and(|launcher| send_descriptors(&launcher.socket, descriptors).is_ok())
+    {
         return Ok(());
     }
     send_descriptors(&slot.insert(Launcher::start(level)?).socket, descriptors)
@@ -38,7 +41,11 @@ pub(super) fn submit(level: Level, descriptors: [BorrowedFd<'_>; 4]) -> io::Resu
 impl Launcher {
     fn start(level: Level) -> io::Result<Self> {
         // On Linux this name still works after an upgrade has replaced the file.
-        let executable = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let executable = if cfg!(target_os = "linux") {
+            "/proc/self/exe".into()
+        } else {
+            std::env::current_exe()?
+        };
         let (socket, theirs) = UnixStream::pair()?;
         let process = Command::new(executable)
             .arg0("pinion")
@@ -92,7 +99,8 @@ fn serve(level: Level) -> io::Result<()> {
     socket.write_all(&[READY])?;
 
     while let Ok([control, stdin, stdout, stderr]) = receive_descriptors(&socket) {
-        // SAFETY: this process has one thread. If the fork fails, Pinion sees the control socket close.
+        // SAFETY: this process has one thread. If the fork fails, Pinion sees the control socket
+        // close.
         if unsafe { libc::fork() } == 0 {
             drop(socket);
             let result = supervisor::supervise(control.into(), [stdin, stdout, stderr], &enclosure);
@@ -107,7 +115,8 @@ fn serve(level: Level) -> io::Result<()> {
 /// What Pinion's parent left open would otherwise reach every command, past the sandbox.
 fn close_inherited_descriptors() {
     let entries = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
-    let open: Vec<i32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    let open: Vec<i32> =
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
     for descriptor in open.into_iter().filter(|&descriptor| descriptor > libc::STDERR_FILENO) {
         // SAFETY: nothing in this process owns a descriptor yet.
         unsafe { libc::close(descriptor) };

@@ -1,7 +1,8 @@
 //! Starts a process tree on Unix.
 //!
-//! Pinion sends a command's streams and a control socket to the [`launcher`], which forks a [`supervisor`] for it.
-//! When Pinion's end of that socket closes, for whatever reason, the supervisor ends the tree.
+//! Pinion sends a command's streams and a control socket to the [`launcher`], which forks a
+//! [`supervisor`] for it. When Pinion's end of that socket closes, for whatever reason, the
+//! supervisor ends the tree.
 
 mod descendants;
 mod launcher;
@@ -48,7 +49,10 @@ pub(super) async fn spawn(launch: Launch) -> Result<Spawned, Error> {
     let (theirs, stdin, stdout, stderr) = streams(launch.input)?;
     let (control, their_control) = UnixStream::pair()?;
     let level = launch.sandbox.as_ref().map_or(Level::None, Plan::level);
-    launcher::submit(level, [their_control.as_fd(), theirs[0].as_fd(), theirs[1].as_fd(), theirs[2].as_fd()])?;
+    launcher::submit(
+        level,
+        [their_control.as_fd(), theirs[0].as_fd(), theirs[1].as_fd(), theirs[2].as_fd()],
+    )?;
     drop((theirs, their_control));
 
     control.set_nonblocking(true)?;
@@ -69,7 +73,11 @@ pub(crate) fn try_sandbox(plan: Plan) -> io::Result<()> {
     launcher::submit(plan.level(), [theirs.as_fd(), null.as_fd(), null.as_fd(), null.as_fd()])?;
     drop(theirs);
     control.set_read_timeout(Some(START_TIMEOUT))?;
-    control.write_all(&encode(&Launch { cwd: "/".into(), sandbox: Some(plan), ..Launch::default() })?)?;
+    control.write_all(&encode(&Launch {
+        cwd: "/".into(),
+        sandbox: Some(plan),
+        ..Launch::default()
+    })?)?;
     started(io::BufReader::new(control).lines().next().transpose()?).map_err(io::Error::other)
 }
 
@@ -89,7 +97,12 @@ fn streams(input: Input) -> io::Result<([OwnedFd; 3], Writer, Reader, Reader)> {
         let (ours, theirs) = terminal()?;
         let stdin = Box::new(pipe::Sender::from_owned_fd_unchecked(ours.try_clone()?)?);
         let stdout = Box::new(pipe::Receiver::from_owned_fd_unchecked(ours)?);
-        return Ok(([theirs.try_clone()?, theirs.try_clone()?, theirs], stdin, stdout, Box::new(tokio::io::empty())));
+        return Ok((
+            [theirs.try_clone()?, theirs.try_clone()?, theirs],
+            stdin,
+            stdout,
+            Box::new(tokio::io::empty()),
+        ));
     }
     let (their_stdin, stdin): (OwnedFd, Writer) = if input == Input::Pipe {
         let (theirs, ours) = io::pipe()?;
@@ -106,8 +119,14 @@ fn streams(input: Input) -> io::Result<([OwnedFd; 3], Writer, Reader, Reader)> {
 /// Our end, which does not block, and the command's.
 fn terminal() -> io::Result<(OwnedFd, OwnedFd)> {
     let (mut ours, mut theirs) = (0, 0);
-    let mut size = libc::winsize { ws_row: TERMINAL_ROWS, ws_col: TERMINAL_COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
-    // SAFETY: the pointers are valid or null, and on success both descriptors are new and ours alone.
+    let mut size = libc::winsize {
+        ws_row: TERMINAL_ROWS,
+        ws_col: TERMINAL_COLUMNS,
+        ws_xpixel: 0,
+        ws_ypixel: 0,
+    };
+    // SAFETY: the pointers are valid or null, and on success both descriptors are new and ours
+    // alone.
     let (ours, theirs) = unsafe {
         check(libc::openpty(&mut ours, &mut theirs, null_mut(), null_mut(), &raw mut size))?;
         (OwnedFd::from_raw_fd(ours), OwnedFd::from_raw_fd(theirs))

@@ -1,4 +1,5 @@
-//! The parent of one command: starts it, reports its end, holds it to its limits, and ends what is left of it.
+//! The parent of one command: starts it, reports its end, holds it to its limits, and ends what is
+//! left of it.
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -22,7 +23,11 @@ const ENDING_SIGNALS: [i32; 4] = [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, lib
 static WAKE_UP: AtomicI32 = AtomicI32::new(-1);
 static IS_TOLD_TO_END: AtomicBool = AtomicBool::new(false);
 
-pub(super) fn supervise(mut control: UnixStream, streams: [OwnedFd; 3], enclosure: &Enclosure) -> io::Result<()> {
+pub(super) fn supervise(
+    mut control: UnixStream,
+    streams: [OwnedFd; 3],
+    enclosure: &Enclosure,
+) -> io::Result<()> {
     descendants::adopt_orphans();
     let signals = catch_signals()?;
     let launch = read_launch(&mut control)?;
@@ -39,7 +44,13 @@ pub(super) fn supervise(mut control: UnixStream, streams: [OwnedFd; 3], enclosur
 }
 
 /// Returns whether processes are left that must be ended.
-fn watch(control: &UnixStream, signals: &UnixStream, shell: i32, tree: &mut Descendants, limits: Limits) -> bool {
+fn watch(
+    control: &UnixStream,
+    signals: &UnixStream,
+    shell: i32,
+    tree: &mut Descendants,
+    limits: Limits,
+) -> bool {
     let started = Instant::now();
     let needs_counting = limits != Limits::default() || !descendants::ORPHANS_ARE_ADOPTED;
     let mut pause = Duration::from_millis(20);
@@ -56,7 +67,8 @@ fn watch(control: &UnixStream, signals: &UnixStream, shell: i32, tree: &mut Desc
                 Reaped::NoneLeft => break false,
             }
         };
-        let has_survivors = has_children || (!descendants::ORPHANS_ARE_ADOPTED && !tree.list().is_empty());
+        let has_survivors =
+            has_children || (!descendants::ORPHANS_ARE_ADOPTED && !tree.list().is_empty());
         if has_survivors && needs_counting {
             let counting = Instant::now();
             if let Some(limit) = tree.exceeded(limits) {
@@ -65,7 +77,8 @@ fn watch(control: &UnixStream, signals: &UnixStream, shell: i32, tree: &mut Desc
                 return false;
             }
             // Look less often as the command ages, and never for more than a fiftieth of the time.
-            let by_age = (started.elapsed() / 50).clamp(Duration::from_millis(20), Duration::from_millis(250));
+            let by_age = (started.elapsed() / 50)
+                .clamp(Duration::from_millis(20), Duration::from_millis(250));
             pause = by_age.max((counting.elapsed() * 50).min(Duration::from_millis(500)));
         }
         if let Some(end) = end {
@@ -79,10 +92,15 @@ fn watch(control: &UnixStream, signals: &UnixStream, shell: i32, tree: &mut Desc
 
 /// Sleeps until a signal or `pause`. Returns whether the tree is to be ended.
 fn wait(control: &UnixStream, mut signals: &UnixStream, pause: Option<Duration>) -> bool {
-    let mut watched =
-        [control, signals].map(|socket| libc::pollfd { fd: socket.as_raw_fd(), events: libc::POLLIN, revents: 0 });
+    let mut watched = [control, signals].map(|socket| libc::pollfd {
+        fd: socket.as_raw_fd(),
+        events: libc::POLLIN,
+        revents: 0,
+    });
     // SAFETY: the array has the two entries that the call is told of.
-    unsafe { libc::poll(watched.as_mut_ptr(), 2, pause.map_or(-1, |pause| pause.as_millis() as i32)) };
+    unsafe {
+        libc::poll(watched.as_mut_ptr(), 2, pause.map_or(-1, |pause| pause.as_millis() as i32))
+    };
     while signals.read(&mut [0; 64]).is_ok_and(|length| length > 0) {}
     watched[0].revents != 0 || IS_TOLD_TO_END.load(Ordering::Relaxed)
 }
@@ -99,7 +117,9 @@ fn reap() -> Reaped {
     match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
         0 => Reaped::NoneEnded,
         ..0 => Reaped::NoneLeft,
-        pid if libc::WIFSIGNALED(status) => Reaped::One(pid, End::Signalled(libc::WTERMSIG(status))),
+        pid if libc::WIFSIGNALED(status) => {
+            Reaped::One(pid, End::Signalled(libc::WTERMSIG(status)))
+        }
         pid => Reaped::One(pid, End::Exited(libc::WEXITSTATUS(status))),
     }
 }
@@ -174,9 +194,9 @@ fn become_command(
         check(unsafe { libc::ioctl(libc::STDIN_FILENO, libc::TIOCSCTTY as _, 0) })?;
     }
     let mut command = match &launch.sandbox {
-        Some(plan) => {
-            enclosure.confine(plan, &launch.program, supervisor).map_err(sys::context("setting up the sandbox"))?
-        }
+        Some(plan) => enclosure
+            .confine(plan, &launch.program, supervisor)
+            .map_err(sys::context("setting up the sandbox"))?,
         None => Command::new(&launch.program),
     };
     if launch.program.is_empty() {
@@ -185,7 +205,9 @@ fn become_command(
     std::env::set_current_dir(&launch.cwd).map_err(sys::context(launch.cwd.display()))?;
     let error = command.args(&launch.args).env_clear().envs(launch.env.iter().cloned()).exec();
     Err(match error.kind() {
-        io::ErrorKind::ArgumentListTooLong => io::Error::other("it is too long; put it in a script and run that"),
+        io::ErrorKind::ArgumentListTooLong => {
+            io::Error::other("it is too long; put it in a script and run that")
+        }
         _ => sys::context(launch.program.display())(error),
     })
 }

@@ -6,8 +6,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use landlock::{
-    ABI, AccessFs, AccessNet, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
-    RulesetStatus, Scope,
+    ABI, AccessFs, AccessNet, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, RulesetStatus, Scope,
 };
 
 use crate::sandbox::plan::Access;
@@ -39,7 +39,9 @@ const WRITABLE_DEVICES: [&str; 15] = [
 /// Negative where the kernel has no Landlock.
 pub(super) fn version() -> i64 {
     // SAFETY: with a null rule set and this flag, the call only reports the version.
-    unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, std::ptr::null::<u8>(), 0_usize, 1) as i64 }
+    unsafe {
+        libc::syscall(libc::SYS_landlock_create_ruleset, std::ptr::null::<u8>(), 0_usize, 1) as i64
+    }
 }
 
 pub(super) fn guards_ports() -> bool {
@@ -50,25 +52,32 @@ pub(super) fn guards_sockets() -> bool {
     version() >= SOCKETS_VERSION
 }
 
-/// For the reduced level: stops signals to processes outside, and connections to their sockets that have no path.
+/// For the reduced level: stops signals to processes outside, and connections to their sockets that
+/// have no path.
 pub(super) fn keep_from_other_processes() -> io::Result<()> {
     if version() < SCOPES_VERSION {
         return Ok(());
     }
     let scoped = Ruleset::default().scope(Scope::Signal | Scope::AbstractUnixSocket);
-    // A layer that says nothing of moves between folders forbids them all, once a later layer has file rules.
-    let mut rules =
-        scoped.and_then(|rules| rules.handle_access(AccessFs::Refer)?.create()).map_err(io::Error::other)?;
+    // A layer that says nothing of moves between folders forbids them all, once a later layer has
+    // file rules.
+    let mut rules = scoped
+        .and_then(|rules| rules.handle_access(AccessFs::Refer)?.create())
+        .map_err(io::Error::other)?;
     allow(&mut rules, Path::new("/"), AccessFs::Refer.into())?;
     enforce(rules)
 }
 
 pub(super) fn restrict(plan: &Plan) -> io::Result<()> {
-    let is_closed = |access| access == Access::Sealed || access == Access::Hidden && plan.level == Level::Reduced;
-    let closed: Vec<_> = plan.rules().filter(|&(_, access)| is_closed(access)).map(|(path, _)| path).collect();
+    let is_closed = |access| {
+        access == Access::Sealed || access == Access::Hidden && plan.level == Level::Reduced
+    };
+    let closed: Vec<_> =
+        plan.rules().filter(|&(_, access)| is_closed(access)).map(|(path, _)| path).collect();
     let read = if closed.is_empty() { BitFlags::EMPTY } else { AccessFs::ReadFile.into() };
     let write = AccessFs::from_write(ABI::V3) | read;
-    // Version 1 forbids every move between folders, which breaks builds. At the full level the mounts are enough.
+    // Version 1 forbids every move between folders, which breaks builds. At the full level the
+    // mounts are enough.
     if plan.level == Level::Full && version() < 2 && closed.is_empty() {
         return Ok(());
     }
@@ -100,7 +109,8 @@ pub(super) fn restrict(plan: &Plan) -> io::Result<()> {
     enforce(rules)
 }
 
-/// Landlock cannot deny a file in an allowed folder, so such a folder's other entries are allowed one by one.
+/// Landlock cannot deny a file in an allowed folder, so such a folder's other entries are allowed
+/// one by one.
 fn allow_reading(rules: &mut RulesetCreated, path: &Path, closed: &[&Path]) -> io::Result<()> {
     let within: Vec<_> = closed.iter().copied().filter(|inner| inner.starts_with(path)).collect();
     if within.is_empty() {
@@ -115,7 +125,9 @@ fn allow_reading(rules: &mut RulesetCreated, path: &Path, closed: &[&Path]) -> i
 
 /// Passes over a path that is missing, and a link, whose target has its own rule.
 fn allow(rules: &mut RulesetCreated, path: &Path, access: BitFlags<AccessFs>) -> io::Result<()> {
-    let Ok(file) = File::options().read(true).custom_flags(libc::O_PATH | libc::O_NOFOLLOW).open(path) else {
+    let Ok(file) =
+        File::options().read(true).custom_flags(libc::O_PATH | libc::O_NOFOLLOW).open(path)
+    else {
         return Ok(());
     };
     let access = match file.metadata() {

@@ -1,7 +1,8 @@
 //! Local TCP ports at the reduced level, where there is no private network to put them on.
 //!
-//! Landlock refuses each TCP connection that a command tries by itself. Seccomp passes its `listen` and `connect`
-//! calls to the supervisor, which makes a connection for it if a sandboxed command is the one listening.
+//! Landlock refuses each TCP connection that a command tries by itself. Seccomp passes its `listen`
+//! and `connect` calls to the supervisor, which makes a connection for it if a sandboxed command is
+//! the one listening.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
@@ -26,23 +27,27 @@ impl Listeners {
     /// None if a supervisor could not borrow a command's socket, as under Docker's default rules.
     pub fn shared() -> Option<&'static Self> {
         borrow(std::process::id(), libc::STDIN_FILENO).ok()?;
-        let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANONYMOUS);
+        let (protection, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANONYMOUS);
         // SAFETY: the new memory is zeroed, which is a valid value, and is never unmapped.
         unsafe {
-            let memory = libc::mmap(std::ptr::null_mut(), size_of::<Self>(), protection, flags, -1, 0);
+            let memory =
+                libc::mmap(std::ptr::null_mut(), size_of::<Self>(), protection, flags, -1, 0);
             (memory != libc::MAP_FAILED).then(|| &*memory.cast::<Self>())
         }
     }
 
-    /// Answers the calls that arrive on `calls`, from other threads, for as long as this process lives.
+    /// Answers the calls that arrive on `calls`, from other threads, for as long as this process
+    /// lives.
     pub fn serve(&'static self, calls: OwnedFd) -> io::Result<()> {
         let calls = Arc::new(calls);
         let serve = move || {
             while let Some(call) = next_call(&calls) {
-                // A connection waits while the listener's queue is full, and must not hold up other calls.
+                // A connection waits while the listener's queue is full, and must not hold up other
+                // calls.
                 let own_calls = calls.clone();
-                if let Err(error) =
-                    std::thread::Builder::new().spawn(move || answer(&own_calls, call.id, self.make(&call)))
+                if let Err(error) = std::thread::Builder::new()
+                    .spawn(move || answer(&own_calls, call.id, self.make(&call)))
                 {
                     answer(&calls, call.id, Some(Err(error)));
                 }
@@ -55,15 +60,17 @@ impl Listeners {
     fn make(&self, call: &libc::seccomp_notif) -> Option<io::Result<()>> {
         let [descriptor, argument, length, ..] = call.data.args;
         let is_connect = i64::from(call.data.nr) == libc::SYS_connect;
-        let socket = match process_of(call.pid).and_then(|process| borrow(process, descriptor as i32)) {
-            Ok(socket) => socket,
-            Err(error) => return (!is_connect).then_some(Err(error)),
-        };
+        let socket =
+            match process_of(call.pid).and_then(|process| borrow(process, descriptor as i32)) {
+                Ok(socket) => socket,
+                Err(error) => return (!is_connect).then_some(Err(error)),
+            };
         if !matches!(family(&socket), Ok(libc::AF_INET | libc::AF_INET6)) {
             return None;
         }
         Some(if is_connect {
-            let mut address = vec![0; (length as u32 as usize).min(size_of::<libc::sockaddr_in6>())];
+            let mut address =
+                vec![0; (length as u32 as usize).min(size_of::<libc::sockaddr_in6>())];
             let memory = File::open(format!("/proc/{}/mem", call.pid));
             let read = memory.and_then(|memory| memory.read_exact_at(&mut address, argument));
             read.and_then(|()| self.connect(&socket, &address))
@@ -78,9 +85,16 @@ impl Listeners {
             // This keeps other machines out, whichever address it was bound to.
             // SAFETY: the name has the length that the call is told of.
             check(unsafe {
-                libc::setsockopt(descriptor, libc::SOL_SOCKET, libc::SO_BINDTODEVICE, c"lo".as_ptr().cast(), 3)
+                libc::setsockopt(
+                    descriptor,
+                    libc::SOL_SOCKET,
+                    libc::SO_BINDTODEVICE,
+                    c"lo".as_ptr().cast(),
+                    3,
+                )
             })?;
-            self.inodes[self.next.fetch_add(1, Ordering::SeqCst) % REMEMBERED_LISTENERS].store(inode, Ordering::SeqCst);
+            self.inodes[self.next.fetch_add(1, Ordering::SeqCst) % REMEMBERED_LISTENERS]
+                .store(inode, Ordering::SeqCst);
         }
         // SAFETY: takes an open descriptor and a number.
         check(unsafe { libc::listen(descriptor, backlog) }).map(drop)
@@ -88,13 +102,18 @@ impl Listeners {
 
     fn connect(&self, socket: &File, address: &[u8]) -> io::Result<()> {
         let is_local = |(host, _): &(IpAddr, u16)| host.is_loopback() || host.is_unspecified();
-        let (_, port) = parse(address).filter(is_local).ok_or(io::Error::from_raw_os_error(libc::ENETUNREACH))?;
+        let (_, port) = parse(address)
+            .filter(is_local)
+            .ok_or(io::Error::from_raw_os_error(libc::ENETUNREACH))?;
         let listening = listening_on(port);
         if listening.is_empty() || !listening.into_iter().all(|inode| self.has(inode)) {
             return Err(io::Error::from_raw_os_error(libc::ECONNREFUSED));
         }
         // SAFETY: the address has the length that the call is told of.
-        check(unsafe { libc::connect(socket.as_raw_fd(), address.as_ptr().cast(), address.len() as u32) }).map(drop)
+        check(unsafe {
+            libc::connect(socket.as_raw_fd(), address.as_ptr().cast(), address.len() as u32)
+        })
+        .map(drop)
     }
 
     fn has(&self, inode: u64) -> bool {
@@ -112,7 +131,8 @@ fn next_call(calls: &OwnedFd) -> Option<libc::seccomp_notif> {
             let mut call: libc::seccomp_notif = std::mem::zeroed();
             if libc::poll(&mut watched, 1, -1) > 0 && watched.revents & libc::POLLIN == 0 {
                 return None;
-            } else if libc::ioctl(calls.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call) == 0 {
+            } else if libc::ioctl(calls.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call) == 0
+            {
                 return Some(call);
             }
         }
@@ -121,16 +141,20 @@ fn next_call(calls: &OwnedFd) -> Option<libc::seccomp_notif> {
 
 fn answer(calls: &OwnedFd, id: u64, result: Option<io::Result<()>>) {
     let flags = if result.is_none() { libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 } else { 0 };
-    let error = result.and_then(Result::err).map_or(0, |error| -error.raw_os_error().unwrap_or(libc::EACCES));
+    let error = result
+        .and_then(Result::err)
+        .map_or(0, |error| -error.raw_os_error().unwrap_or(libc::EACCES));
     let mut response = libc::seccomp_notif_resp { id, val: 0, error, flags };
-    // SAFETY: the structure is the one that the request expects. It fails only if the caller has died.
+    // SAFETY: the structure is the one that the request expects. It fails only if the caller has
+    // died.
     unsafe { libc::ioctl(calls.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) };
 }
 
 fn process_of(thread: u32) -> io::Result<u32> {
     let status = fs::read(format!("/proc/{thread}/status"))?;
-    let process =
-        String::from_utf8_lossy(&status).lines().find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok());
+    let process = String::from_utf8_lossy(&status)
+        .lines()
+        .find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok());
     process.ok_or(io::ErrorKind::NotFound.into())
 }
 
@@ -138,8 +162,14 @@ fn process_of(thread: u32) -> io::Result<u32> {
 fn borrow(process: u32, descriptor: i32) -> io::Result<File> {
     // SAFETY: each call takes only numbers, and returns a new descriptor.
     unsafe {
-        let process = OwnedFd::from_raw_fd(check(libc::syscall(libc::SYS_pidfd_open, process, 0))? as i32);
-        Ok(File::from_raw_fd(check(libc::syscall(libc::SYS_pidfd_getfd, process.as_raw_fd(), descriptor, 0))? as i32))
+        let process =
+            OwnedFd::from_raw_fd(check(libc::syscall(libc::SYS_pidfd_open, process, 0))? as i32);
+        Ok(File::from_raw_fd(check(libc::syscall(
+            libc::SYS_pidfd_getfd,
+            process.as_raw_fd(),
+            descriptor,
+            0,
+        ))? as i32))
     }
 }
 
@@ -147,7 +177,13 @@ fn family(socket: &File) -> io::Result<i32> {
     let (mut family, mut length) = (0_i32, size_of::<i32>() as u32);
     // SAFETY: the number has the length that the call is told of.
     check(unsafe {
-        libc::getsockopt(socket.as_raw_fd(), libc::SOL_SOCKET, libc::SO_DOMAIN, (&raw mut family).cast(), &mut length)
+        libc::getsockopt(
+            socket.as_raw_fd(),
+            libc::SOL_SOCKET,
+            libc::SO_DOMAIN,
+            (&raw mut family).cast(),
+            &mut length,
+        )
     })?;
     Ok(family)
 }
@@ -171,7 +207,8 @@ fn listening_on(port: u16) -> Vec<u64> {
     for table in ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().flat_map(File::open) {
         for line in BufReader::new(table).lines().skip(1).map_while(Result::ok) {
             // Listening sockets come first.
-            let [_, local, _, LISTENING, _, _, _, _, _, inode, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
+            let [_, local, _, LISTENING, _, _, _, _, _, inode, ..] =
+                line.split_whitespace().collect::<Vec<_>>()[..]
             else {
                 break;
             };

@@ -19,10 +19,11 @@ use crate::sys::{self, check, context};
 
 /// What root keeps, so that it can work on any user's files and test as another user:
 /// CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID and NET_BIND_SERVICE.
-const ROOT_CAPABILITIES: u32 = 1 << 0 | 1 << 1 | 1 << 3 | 1 << 4 | 1 << 5 | 1 << 6 | 1 << 7 | 1 << 10;
+const ROOT_CAPABILITIES: u32 =
+    1 << 0 | 1 << 1 | 1 << 3 | 1 << 4 | 1 << 5 | 1 << 6 | 1 << 7 | 1 << 10;
 
-/// The part of the sandbox that all commands share. Inside it they can signal and connect to each other, so a server
-/// that one leaves behind can be used and killed by the next.
+/// The part of the sandbox that all commands share. Inside it they can signal and connect to each
+/// other, so a server that one leaves behind can be used and killed by the next.
 #[derive(Default)]
 pub(crate) struct Enclosure {
     private_network: Option<OwnedFd>,
@@ -30,13 +31,16 @@ pub(crate) struct Enclosure {
 }
 
 impl Enclosure {
-    /// The process must have one thread. At the full level this returns in a new process, for which the old one waits.
+    /// The process must have one thread. At the full level this returns in a new process, for which
+    /// the old one waits.
     pub fn enter(level: Level) -> io::Result<Self> {
         if level == Level::None {
             return Ok(Self::default());
         }
         if landlock::version() < 1 {
-            return Err(io::Error::other("this kernel has no Landlock; it needs Linux 5.13, with Landlock turned on"));
+            return Err(io::Error::other(
+                "this kernel has no Landlock; it needs Linux 5.13, with Landlock turned on",
+            ));
         }
         let private_network = (level == Level::Full).then(namespaces::enter).transpose();
         let private_network = private_network.map_err(context("user namespaces are not usable"))?;
@@ -45,13 +49,19 @@ impl Enclosure {
             landlock::keep_from_other_processes().map_err(context("Landlock"))?;
         }
         seccomp::close_side_doors().map_err(context("seccomp"))?;
-        let listeners = (level == Level::Reduced && landlock::guards_ports()).then(Listeners::shared).flatten();
+        let listeners =
+            (level == Level::Reduced && landlock::guards_ports()).then(Listeners::shared).flatten();
         Ok(Self { private_network, listeners })
     }
 
     /// Confines this process, and returns the command to replace it with.
     /// The supervisor passes the other end of its socket to [`attend`](Self::attend).
-    pub fn confine(&self, plan: &Plan, program: &OsStr, supervisor: &UnixStream) -> io::Result<Command> {
+    pub fn confine(
+        &self,
+        plan: &Plan,
+        program: &OsStr,
+        supervisor: &UnixStream,
+    ) -> io::Result<Command> {
         if plan.level == Level::None {
             return Ok(Command::new(program));
         }
@@ -70,7 +80,8 @@ impl Enclosure {
             } else {
                 Internet::None
             };
-            seccomp::limit_sockets(internet, landlock::guards_sockets()).map_err(context("seccomp"))?;
+            seccomp::limit_sockets(internet, landlock::guards_sockets())
+                .map_err(context("seccomp"))?;
         }
         landlock::restrict(plan).map_err(context("Landlock"))?;
         drop_capabilities()?;

@@ -1,6 +1,7 @@
 //! One command's view of the files: all read-only, with a mount for each rule of its plan.
 //!
-//! Mounts do what Landlock cannot: take back part of a writable folder, and stop changes of mode and owner.
+//! Mounts do what Landlock cannot: take back part of a writable folder, and stop changes of mode
+//! and owner.
 
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString, OsStr};
@@ -17,7 +18,8 @@ use crate::sandbox::plan::Access;
 use crate::sys::{check, context};
 
 /// A container is handed these from outside, so its own table of sockets does not list them.
-const FOREIGN_SOCKETS: [&str; 3] = ["/run/docker.sock", "/run/podman/podman.sock", "/run/containerd/containerd.sock"];
+const FOREIGN_SOCKETS: [&str; 3] =
+    ["/run/docker.sock", "/run/podman/podman.sock", "/run/containerd/containerd.sock"];
 
 pub(super) fn show_own_processes() -> io::Result<()> {
     // Disks that the user mounts later still appear, and nothing of ours leaks out.
@@ -42,7 +44,8 @@ pub(super) fn arrange(plan: &Plan) -> io::Result<()> {
         };
         layers.push((path, access, path.is_dir(), source));
     }
-    // A mount point cannot be renamed, even once it is covered. Covered, it does not stop files moving across it.
+    // A mount point cannot be renamed, even once it is covered. Covered, it does not stop files
+    // moving across it.
     for path in plan.pinned.iter().rev().map(Path::new) {
         attach(&copy(path)?, path).map_err(context(path.display()))?;
     }
@@ -52,7 +55,9 @@ pub(super) fn arrange(plan: &Plan) -> io::Result<()> {
     }
 
     let mut empty_folders: Vec<&Path> = Vec::new();
-    for (path, access, is_folder, source) in layers.into_iter().filter(|(path, ..)| path.parent().is_some()) {
+    for (path, access, is_folder, source) in
+        layers.into_iter().filter(|(path, ..)| path.parent().is_some())
+    {
         if empty_folders.iter().any(|folder| path.starts_with(folder)) && !path.exists() {
             if access == Access::Hidden {
                 continue;
@@ -62,7 +67,8 @@ pub(super) fn arrange(plan: &Plan) -> io::Result<()> {
         match source {
             Some(source) => attach(&source, path).map_err(context(path.display()))?,
             None => {
-                mount(c"tmpfs", path, libc::MS_NOSUID | libc::MS_NODEV).map_err(context(path.display()))?;
+                mount(c"tmpfs", path, libc::MS_NOSUID | libc::MS_NODEV)
+                    .map_err(context(path.display()))?;
                 empty_folders.push(path);
                 continue;
             }
@@ -73,24 +79,30 @@ pub(super) fn arrange(plan: &Plan) -> io::Result<()> {
     }
     empty_folders.into_iter().try_for_each(|folder| make_read_only(folder, 0))?;
 
-    for socket in machine_sockets().into_iter().filter(|socket| plan.access(socket) != Access::Own) {
+    for socket in machine_sockets().into_iter().filter(|socket| plan.access(socket) != Access::Own)
+    {
         // It may have closed since it was listed.
         let _ = attach(&copy(Path::new("/dev/null"))?, &socket);
     }
     Ok(())
 }
 
-/// A new network namespace does not cut off sockets that have a path, and nor does Landlock before Linux 7.1.
+/// A new network namespace does not cut off sockets that have a path, and nor does Landlock before
+/// Linux 7.1.
 fn machine_sockets() -> BTreeSet<PathBuf> {
     let table = fs::read("/proc/self/net/unix").unwrap_or_default();
     let listed = table.split(|&byte| byte == b'\n').filter_map(|line| {
         let path = &line[memchr::memmem::find(line, b" /")? + 1..];
         Some(PathBuf::from(OsStr::from_bytes(path)))
     });
-    let others =
-        FOREIGN_SOCKETS.map(PathBuf::from).into_iter().chain(std::env::var_os("SSH_AUTH_SOCK").map(Into::into));
+    let others = FOREIGN_SOCKETS
+        .map(PathBuf::from)
+        .into_iter()
+        .chain(std::env::var_os("SSH_AUTH_SOCK").map(Into::into));
     let named: BTreeSet<_> = listed.chain(others).collect();
-    let sockets = named.into_iter().filter(|path| path.metadata().is_ok_and(|found| found.file_type().is_socket()));
+    let sockets = named
+        .into_iter()
+        .filter(|path| path.metadata().is_ok_and(|found| found.file_type().is_socket()));
     sockets.filter_map(|path| path.canonicalize().ok()).collect()
 }
 
@@ -109,13 +121,15 @@ fn c_path(path: &Path) -> io::Result<CString> {
 fn mount(kind: &CStr, target: &Path, flags: libc::c_ulong) -> io::Result<()> {
     let target = c_path(target)?;
     // SAFETY: the strings outlive the call, and the data may be null.
-    check(unsafe { libc::mount(kind.as_ptr(), target.as_ptr(), kind.as_ptr(), flags, null()) }).map(drop)
+    check(unsafe { libc::mount(kind.as_ptr(), target.as_ptr(), kind.as_ptr(), flags, null()) })
+        .map(drop)
 }
 
 /// A detached copy of the mounts at and below `path`.
 fn copy(path: &Path) -> io::Result<OwnedFd> {
     let path = c_path(path)?;
-    let flags = libc::OPEN_TREE_CLONE | (libc::O_CLOEXEC | libc::AT_RECURSIVE | libc::AT_SYMLINK_NOFOLLOW) as u32;
+    let flags = libc::OPEN_TREE_CLONE
+        | (libc::O_CLOEXEC | libc::AT_RECURSIVE | libc::AT_SYMLINK_NOFOLLOW) as u32;
     // SAFETY: the string outlives the call, which returns a new descriptor.
     unsafe {
         let tree = check(libc::syscall(libc::SYS_open_tree, libc::AT_FDCWD, path.as_ptr(), flags))?;
@@ -127,7 +141,14 @@ fn attach(tree: &OwnedFd, target: &Path) -> io::Result<()> {
     let (target, flags) = (c_path(target)?, libc::MOVE_MOUNT_F_EMPTY_PATH);
     // SAFETY: the strings outlive the call.
     let moved = unsafe {
-        libc::syscall(libc::SYS_move_mount, tree.as_raw_fd(), c"".as_ptr(), libc::AT_FDCWD, target.as_ptr(), flags)
+        libc::syscall(
+            libc::SYS_move_mount,
+            tree.as_raw_fd(),
+            c"".as_ptr(),
+            libc::AT_FDCWD,
+            target.as_ptr(),
+            flags,
+        )
     };
     check(moved).map(drop)
 }
@@ -138,7 +159,14 @@ fn make_read_only(path: &Path, flags: i32) -> io::Result<()> {
     let change: [u64; 4] = [libc::MOUNT_ATTR_RDONLY, 0, 0, 0];
     // SAFETY: the string and the array outlive the call, which is told the array's size.
     let changed = unsafe {
-        libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, target.as_ptr(), flags, &change, size_of_val(&change))
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            libc::AT_FDCWD,
+            target.as_ptr(),
+            flags,
+            &change,
+            size_of_val(&change),
+        )
     };
     check(changed).map(drop).map_err(context(path.display()))
 }

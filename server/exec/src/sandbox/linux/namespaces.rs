@@ -9,14 +9,20 @@ use std::ptr::null_mut;
 use super::mounts;
 use crate::sys::{self, check, context};
 
-/// Returns the private network, in the first process of the new namespaces. That process stays on the machine's
-/// network, because a command could not get back there.
+/// Returns the private network, in the first process of the new namespaces. That process stays on
+/// the machine's network, because a command could not get back there.
 pub(super) fn enter() -> io::Result<OwnedFd> {
     let (mut mapped, mut announce_mapped) = io::pipe()?;
-    let flags = libc::CLONE_NEWUSER | libc::CLONE_NEWPID | libc::CLONE_NEWNS | libc::CLONE_NEWIPC | libc::SIGCHLD;
+    let flags = libc::CLONE_NEWUSER
+        | libc::CLONE_NEWPID
+        | libc::CLONE_NEWNS
+        | libc::CLONE_NEWIPC
+        | libc::SIGCHLD;
     let unused = null_mut::<u8>();
     // SAFETY: with no stack given this is a fork, and the process has one thread.
-    let pid = check(unsafe { libc::syscall(libc::SYS_clone, flags as libc::c_long, unused, unused, unused, unused) })?;
+    let pid = check(unsafe {
+        libc::syscall(libc::SYS_clone, flags as libc::c_long, unused, unused, unused, unused)
+    })?;
     if pid > 0 {
         map_ids(pid as i32).map_err(context("mapping the user"))?;
         announce_mapped.write_all(&[0])?;
@@ -36,7 +42,8 @@ pub(super) fn join_network(network: &OwnedFd) -> io::Result<()> {
     check(unsafe { libc::setns(network.as_raw_fd(), libc::CLONE_NEWNET) }).map(drop)
 }
 
-/// Everyone keeps their id. Root can map all ids, and must, to go on working with other users' files.
+/// Everyone keeps their id. Root can map all ids, and must, to go on working with other users'
+/// files.
 fn map_ids(pid: i32) -> io::Result<()> {
     // SAFETY: takes no arguments.
     let group = unsafe { libc::getegid() };
@@ -53,7 +60,12 @@ fn map_ids(pid: i32) -> io::Result<()> {
 fn identity_map(name: &str) -> io::Result<String> {
     let own = fs::read_to_string(format!("/proc/self/{name}"))?;
     let numbers: Vec<_> = own.split_whitespace().collect();
-    Ok(numbers.as_chunks().0.iter().map(|[first, _, count]| format!("{first} {first} {count}\n")).collect())
+    Ok(numbers
+        .as_chunks()
+        .0
+        .iter()
+        .map(|[first, _, count]| format!("{first} {first} {count}\n"))
+        .collect())
 }
 
 fn private_network() -> io::Result<OwnedFd> {
@@ -61,7 +73,8 @@ fn private_network() -> io::Result<OwnedFd> {
     // SAFETY: this process has one thread.
     let pid = check(unsafe { libc::fork() })?;
     if pid == 0 {
-        let sent = new_network().and_then(|network| sys::send_descriptors(&theirs, [network.as_fd()]));
+        let sent =
+            new_network().and_then(|network| sys::send_descriptors(&theirs, [network.as_fd()]));
         sys::exit(i32::from(sent.is_err()));
     }
     drop(theirs);

@@ -5,8 +5,8 @@ use std::io;
 use std::os::fd::{FromRawFd, OwnedFd};
 
 use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule,
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule,
 };
 
 use crate::sys::check;
@@ -18,10 +18,12 @@ const X32_IOCTL: i64 = 514;
 /// A call is caught if any of its rules matches, or if it has none.
 type Calls = BTreeMap<i64, Vec<SeccompRule>>;
 
-/// The kernel's key store, typing into a terminal, a virtual machine's host, and io_uring, which seccomp cannot see.
+/// The kernel's key store, typing into a terminal, a virtual machine's host, and io_uring, which
+/// seccomp cannot see.
 pub(super) fn close_side_doors() -> io::Result<()> {
     refuse(libc::EPERM, || {
-        let whole = [libc::SYS_add_key, libc::SYS_keyctl, libc::SYS_request_key, libc::SYS_io_uring_setup];
+        let whole =
+            [libc::SYS_add_key, libc::SYS_keyctl, libc::SYS_request_key, libc::SYS_io_uring_setup];
         let mut calls: Calls = whole.into_iter().map(|call| (call, Vec::new())).collect();
         let typing = vec![equals(1, libc::TIOCSTI as _)?, equals(1, libc::TIOCLINUX as _)?];
         if cfg!(target_arch = "x86_64") {
@@ -57,11 +59,18 @@ pub(super) fn limit_sockets(internet: Internet, are_unix_sockets_guarded: bool) 
                 for bit in [2, 4, 8] {
                     sockets.push(SeccompRule::new(vec![is_family.clone(), has_bit(1, bit)?])?);
                 }
-                sockets.push(SeccompRule::new([vec![is_family], none_of(2, &[0, libc::IPPROTO_TCP])?].concat())?);
+                sockets.push(SeccompRule::new(
+                    [vec![is_family], none_of(2, &[0, libc::IPPROTO_TCP])?].concat(),
+                )?);
             }
             // Fast open connects while it sends, unseen by Landlock.
-            for (call, flags) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)] {
-                calls.insert(call, vec![SeccompRule::new(vec![has_bit(flags, libc::MSG_FASTOPEN as _)?])?]);
+            for (call, flags) in
+                [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)]
+            {
+                calls.insert(
+                    call,
+                    vec![SeccompRule::new(vec![has_bit(flags, libc::MSG_FASTOPEN as _)?])?],
+                );
             }
         }
         if internet != Internet::Any {
@@ -75,21 +84,28 @@ pub(super) fn limit_sockets(internet: Internet, are_unix_sockets_guarded: bool) 
     })
 }
 
-/// From now on `listen` and `connect` wait for an answer from whoever holds the returned descriptor.
+/// From now on `listen` and `connect` wait for an answer from whoever holds the returned
+/// descriptor.
 pub(super) fn pass_on_port_calls() -> io::Result<OwnedFd> {
     // seccompiler has no such action, so another stands in for it.
     let stand_in = SeccompAction::Trace(0);
     let calls = Calls::from([(libc::SYS_listen, Vec::new()), (libc::SYS_connect, Vec::new())]);
     let mut program = compile(calls, stand_in.clone()).map_err(io::Error::other)?;
     let stand_in = ((libc::BPF_RET | libc::BPF_K) as u16, u32::from(stand_in));
-    for instruction in program.iter_mut().filter(|instruction| (instruction.code, instruction.k) == stand_in) {
+    for instruction in
+        program.iter_mut().filter(|instruction| (instruction.code, instruction.k) == stand_in)
+    {
         instruction.k = libc::SECCOMP_RET_USER_NOTIF;
     }
-    let filter = libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr().cast() };
-    let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
-    // SAFETY: the program has the kernel's layout and outlives the call, which returns a new descriptor.
+    let filter =
+        libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr().cast() };
+    let flags =
+        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    // SAFETY: the program has the kernel's layout and outlives the call, which returns a new
+    // descriptor.
     unsafe {
-        let calls = check(libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &filter))?;
+        let calls =
+            check(libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &filter))?;
         Ok(OwnedFd::from_raw_fd(calls as i32))
     }
 }
@@ -103,7 +119,8 @@ fn compile(mut calls: Calls, action: SeccompAction) -> Result<BpfProgram, Backen
     if cfg!(target_arch = "x86_64") {
         calls.extend(calls.clone().into_iter().map(|(call, rules)| (call | X32_BIT, rules)));
     }
-    SeccompFilter::new(calls, SeccompAction::Allow, action, std::env::consts::ARCH.try_into()?)?.try_into()
+    SeccompFilter::new(calls, SeccompAction::Allow, action, std::env::consts::ARCH.try_into()?)?
+        .try_into()
 }
 
 fn has_bit(index: u8, bit: u32) -> Result<SeccompCondition, BackendError> {
@@ -118,6 +135,10 @@ fn equals(index: u8, value: u32) -> Result<SeccompRule, BackendError> {
     SeccompRule::new(vec![argument(index, SeccompCmpOp::Eq, value)?])
 }
 
-fn argument(index: u8, comparison: SeccompCmpOp, value: u32) -> Result<SeccompCondition, BackendError> {
+fn argument(
+    index: u8,
+    comparison: SeccompCmpOp,
+    value: u32,
+) -> Result<SeccompCondition, BackendError> {
     SeccompCondition::new(index, SeccompCmpArgLen::Dword, comparison, value.into())
 }
