@@ -57,12 +57,12 @@ impl Workspace {
         let before = read_entry(&self.root.join(name)).unwrap();
         let changes = [FileChange { path: self.root.join(name), after: after(&before), before }];
         recorder.record_edit(&changes).unwrap();
-        land(&self.history.store, &changes).unwrap();
+        apply_changes(&self.history.store, &changes).unwrap();
     }
 
     fn restore(&self, mut restore: Restore) -> Restore {
         restore.prepare().unwrap();
-        land(&self.history.store, &restore.changes).unwrap();
+        apply_changes(&self.history.store, &restore.changes).unwrap();
         restore.commit().unwrap();
         restore
     }
