@@ -3,8 +3,9 @@
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::End;
-use super::launch::{Reader, Spawned, Writer};
+use super::os::Tree;
+use super::streams::{Reader, Streams, Writer};
+use crate::outcome::End;
 
 /// Take the streams that you need, and keep reading both outputs or drop them. Dropping the child
 /// ends its tree.
@@ -20,10 +21,11 @@ pub struct Child {
 impl Child {
     /// The future must be spawned.
     pub(super) fn new(
-        spawned: Spawned,
+        mut tree: Tree,
+        streams: Streams,
         stop: CancellationToken,
     ) -> (Self, impl Future<Output = ()>) {
-        let Spawned { mut tree, stdin, stdout, stderr } = spawned;
+        let Streams { stdin, stdout, stderr } = streams;
         let (ended, end) = watch::channel(None);
         let child = Self {
             stdin: Some(stdin),
@@ -44,13 +46,10 @@ impl Child {
 
     /// Waits for the program itself. What it started runs on until the child is stopped or dropped.
     pub async fn wait(&self) -> End {
-        self.end
-            .clone()
-            .wait_for(Option::is_some)
-            .await
-            .ok()
-            .and_then(|end| *end)
-            .unwrap_or(End::Cancelled)
+        match self.end.clone().wait_for(Option::is_some).await {
+            Ok(end) => end.unwrap_or(End::Cancelled),
+            Err(_) => End::Cancelled,
+        }
     }
 
     /// Ends the whole tree, and waits until it is gone.

@@ -72,20 +72,6 @@ impl Cleaner {
     }
 }
 
-/// Drops the remaining control characters. A run of invalid bytes becomes one `?`, so the text is
-/// never the longer.
-pub(super) fn printable(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        let shown = chunk.valid().chars().map(|c| if c == '\0' { ' ' } else { c });
-        text.extend(shown.filter(|c| !c.is_control() || matches!(c, '\n' | '\t')));
-        if !chunk.invalid().is_empty() && !text.ends_with('?') {
-            text.push('?');
-        }
-    }
-    text
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

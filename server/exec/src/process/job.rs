@@ -11,9 +11,12 @@ use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::clean::Cleaner;
-use super::launch::{Reader, Spawned, Writer};
+use super::error::Error;
 use super::log::{Audience, Log};
-use super::{End, Error, MAX_OUTPUT_BYTES, Outcome, Spec, os};
+use super::os::Tree;
+use super::spec::{MAX_OUTPUT_BYTES, Spec};
+use super::streams::{Reader, Streams, Writer};
+use crate::outcome::{End, Outcome};
 
 const READ_BYTES: usize = 64 * 1024;
 /// How long output may trail the shell, as that of `> >(tee log)` does.
@@ -61,11 +64,12 @@ struct Shared {
 impl Job {
     /// The future must be spawned. Cancelling `stop` ends the process tree.
     pub(super) fn new(
-        spawned: Spawned,
+        tree: Tree,
+        streams: Streams,
         spec: Spec,
         stop: CancellationToken,
     ) -> (Self, impl Future<Output = ()>) {
-        let Spawned { tree, stdin, stdout, stderr } = spawned;
+        let Streams { stdin, stdout, stderr } = streams;
         let job = Self(Arc::new(Shared {
             logs: Default::default(),
             last_output: Mutex::new(None),
@@ -122,8 +126,8 @@ impl Job {
         self.until(|status| status.is_over).await;
     }
 
-    /// Waits until new output has come and paused, the job is over, or `patience` has run out.
-    pub async fn settle(&self, patience: Duration) {
+    /// Waits until new output has come and paused, the job is over, or `max_wait` has run out.
+    pub async fn settle(&self, max_wait: Duration) {
         const PAUSE: Duration = Duration::from_millis(250);
         let paused = async {
             while self.unread() == [0, 0] || self.quiet_for().is_none_or(|quiet| quiet < PAUSE) {
@@ -132,7 +136,7 @@ impl Job {
         };
         tokio::select! {
             // Even with older output waiting, input that was just sent gets time to be answered.
-            _ = timeout(patience, async { tokio::time::sleep(PAUSE).await; paused.await }) => {}
+            _ = timeout(max_wait, async { tokio::time::sleep(PAUSE).await; paused.await }) => {}
             () = self.until(|status| status.is_over) => {}
         }
     }
@@ -165,10 +169,13 @@ impl Job {
         if self.is_running() || self.unread() != [0, 0] {
             return None;
         }
-        [Stream::Stdout, Stream::Stderr].into_iter().find_map(|stream| {
+        for stream in [Stream::Stdout, Stream::Stderr] {
             let omitted = self.0.logs[stream as usize].lock().omitted();
-            (!omitted.is_empty()).then(|| self.page(stream, omitted.start, budget))
-        })
+            if !omitted.is_empty() {
+                return Some(self.page(stream, omitted.start, budget));
+            }
+        }
+        None
     }
 
     /// Passes on what the user has not seen yet.
@@ -207,8 +214,9 @@ impl Job {
         self.0.logs.each_ref().map(|log| log.lock().unread(Audience::Model))
     }
 
-    async fn follow(self, mut tree: os::Tree, mut sources: [Source; 2]) {
-        let (mut end, mut is_stopping) = (None, false);
+    async fn follow(self, mut tree: Tree, mut sources: [Source; 2]) {
+        let mut end = None;
+        let mut is_stopping = false;
         loop {
             tokio::select! {
                 _ = self.collect(&mut sources), if is_open(&sources) => {}
@@ -229,7 +237,7 @@ impl Job {
                         break;
                     }
                     self.drain(&mut sources).await;
-                    // Survivors that only trailed the shell have gone by now.
+                    // A process that outlived the shell by only a moment has ended by now.
                     match timeout(TRAILING_OUTPUT / 5, tree.next()).await {
                         Ok(None) => break,
                         Ok(Some(limit)) => end = Some(limit.end),

@@ -1,17 +1,16 @@
-//! One stream's text in bounded space: its two ends in memory, and its start in a file that has no
-//! name.
+//! One stream's text in bounded space: its two ends in memory, and its start in an anonymous
+//! temporary file.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
-use super::Excerpt;
-use super::clean::printable;
+use crate::outcome::Excerpt;
 
 const KEPT_BYTES: usize = 128 * 1024;
 const SPILL_BYTES: u64 = 32 * 1024 * 1024;
 
-/// Each reads the log at its own pace.
+/// Who reads the log. Each has its own cursor.
 #[derive(Clone, Copy)]
 pub(super) enum Audience {
     User,
@@ -163,7 +162,9 @@ impl Log {
     /// Stops early where the kept bytes do.
     fn bytes(&self, start: u64, most: usize) -> Vec<u8> {
         let mut bytes = Vec::new();
-        if let Some(mut file) = self.spill.as_ref().filter(|_| start < self.spilled) {
+        if let Some(mut file) = self.spill.as_ref()
+            && start < self.spilled
+        {
             let length = (self.spilled - start).min(most as u64);
             // After a failed read there are fewer bytes, which every caller allows for.
             let _ = file
@@ -178,6 +179,20 @@ impl Log {
         }
         bytes
     }
+}
+
+/// Drops the remaining control characters. A run of invalid bytes becomes one `?`, so the text is
+/// never longer than the bytes.
+fn printable(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        let shown = chunk.valid().chars().map(|c| if c == '\0' { ' ' } else { c });
+        text.extend(shown.filter(|c| !c.is_control() || matches!(c, '\n' | '\t')));
+        if !chunk.invalid().is_empty() && !text.ends_with('?') {
+            text.push('?');
+        }
+    }
+    text
 }
 
 fn is_continuation(byte: u8) -> bool {

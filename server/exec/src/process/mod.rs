@@ -9,8 +9,8 @@
 
 mod child;
 mod clean;
+mod error;
 mod job;
-mod launch;
 mod log;
 #[cfg(unix)]
 #[path = "unix/mod.rs"]
@@ -18,43 +18,22 @@ mod os;
 #[cfg(windows)]
 #[path = "windows.rs"]
 mod os;
-mod outcome;
 mod runner;
 mod shell;
 mod spec;
+mod streams;
 #[cfg(all(test, unix))]
 mod tests;
 
 pub use child::Child;
+pub use error::Error;
 pub use job::{Job, Page, Stream};
-pub use launch::{Reader, Writer};
-#[cfg(unix)]
-pub(crate) use os::try_sandbox;
-pub use outcome::{End, Excerpt, Limit, Outcome};
 pub use runner::Runner;
 pub use shell::Shell;
 pub use spec::{DEFAULT_OUTPUT_BYTES, MAX_OUTPUT_BYTES, Spec};
+pub use streams::{Reader, Writer};
 
-/// Why a command did not start, or could not be written to.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("the folder {} is gone or never existed; run the command in a folder that exists", .0.display())]
-    NoFolder(std::path::PathBuf),
-    #[error("{} is a file, not a folder; run the command in a folder", .0.display())]
-    NotAFolder(std::path::PathBuf),
-    #[error("the command could not start: {0}")]
-    Start(String),
-    #[error("{0} commands are already running in the background; stop one first")]
-    TooMany(usize),
-    #[error("the process is not reading its input")]
-    NotReading,
-}
-
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
-        Self::Start(error.to_string())
-    }
-}
+pub use crate::outcome::{End, Excerpt, Limit, Outcome};
 
 /// Becomes the launcher of commands, and never returns, if this process was started as one.
 /// Call it first in `main`, before any thread exists.

@@ -10,9 +10,14 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::launch::{Input, Launch};
-use super::{Child, End, Error, Job, Outcome, Spec, os};
-use crate::sandbox::Vacancies;
+use super::child::Child;
+use super::error::Error;
+use super::job::Job;
+use super::os;
+use super::spec::Spec;
+use crate::launch::Input;
+use crate::outcome::{End, Outcome};
+use crate::sandbox::MissingProtectedPaths;
 
 const LIVE_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_RUNNING_JOBS: usize = 64;
@@ -71,34 +76,40 @@ impl Runner {
         if is_interactive && self.running().len() >= MAX_RUNNING_JOBS {
             return Err(Error::TooMany(MAX_RUNNING_JOBS));
         }
-        let input = match () {
-            () if spec.pty => Input::Terminal,
-            () if spec.background || !spec.stdin.is_empty() => Input::Pipe,
-            () => Input::Nothing,
+        let input = if spec.pty {
+            Input::Terminal
+        } else if spec.background || !spec.stdin.is_empty() {
+            Input::Pipe
+        } else {
+            Input::Nothing
         };
-        let launch = Launch::new(&spec, input)?;
-        let vacancies = launch.sandbox.as_ref().map(Vacancies::of).unwrap_or_default();
+        let launch = spec.to_launch(input)?;
+        let missing_protected =
+            launch.sandbox.as_ref().map(MissingProtectedPaths::of).unwrap_or_default();
 
         let stop = self.0.closing.child_token();
         let stop_on_drop = stop.clone().drop_guard();
-        let (job, follow) = Job::new(os::spawn(launch).await?, spec.clone(), stop);
+        let (tree, streams) = os::spawn(launch).await?;
+        let (job, follow) = Job::new(tree, streams, spec.clone(), stop);
         self.0.tasks.spawn(follow);
         if !spec.stdin.is_empty() {
-            let (job, stdin) = (job.clone(), spec.stdin.clone());
+            let job = job.clone();
+            let stdin = spec.stdin.clone();
             // A command is free to ignore its input.
             tokio::spawn(async move { job.send(&stdin, !is_interactive).await });
         }
 
-        let has_timed_out = self.attend(&job, &spec, on_output, cancel).await;
+        let has_timed_out = self.wait_in_foreground(&job, &spec, on_output, cancel).await;
         stop_on_drop.disarm();
         job.show(on_output);
         let mut outcome = job.read(spec.output_bytes);
-        outcome.blocked = vacancies.enforce();
+        outcome.blocked = missing_protected.rename_created();
         if has_timed_out && outcome.end == End::Cancelled {
             outcome.end = End::TimedOut(spec.timeout);
         }
         if outcome.has_survivors {
-            let (job, cancel) = (job.clone(), cancel.clone());
+            let job = job.clone();
+            let cancel = cancel.clone();
             tokio::spawn(async move {
                 if cancel.run_until_cancelled(job.over()).await.is_none() {
                     job.stop().await;
@@ -113,7 +124,7 @@ impl Runner {
     }
 
     /// Waits while `job` is in the foreground. Returns whether it timed out.
-    async fn attend(
+    async fn wait_in_foreground(
         &self,
         job: &Job,
         spec: &Spec,
@@ -157,8 +168,8 @@ impl Runner {
     /// Starts a program with piped streams. Only the program, folder, environment and sandbox of
     /// `spec` count.
     pub async fn spawn(&self, spec: &Spec) -> Result<Child, Error> {
-        let spawned = os::spawn(Launch::new(spec, Input::Pipe)?).await?;
-        let (child, follow) = Child::new(spawned, self.0.closing.child_token());
+        let (tree, streams) = os::spawn(spec.to_launch(Input::Pipe)?).await?;
+        let (child, follow) = Child::new(tree, streams, self.0.closing.child_token());
         self.0.tasks.spawn(follow);
         Ok(child)
     }
@@ -197,7 +208,9 @@ fn belongs_in_background(job: &Job, spec: &Spec, elapsed: Duration) -> bool {
     if spec.background {
         return elapsed >= START_UP || quiet.is_some_and(|quiet| quiet >= START_UP_PAUSE);
     }
-    spec.pty
-        && quiet.unwrap_or(elapsed)
-            >= if job.shows_prompt() { PROMPT_SILENCE } else { TERMINAL_SILENCE }
+    if !spec.pty {
+        return false;
+    }
+    let silence = if job.shows_prompt() { PROMPT_SILENCE } else { TERMINAL_SILENCE };
+    quiet.unwrap_or(elapsed) >= silence
 }

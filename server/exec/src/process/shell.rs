@@ -1,6 +1,7 @@
 //! Chooses the shell. Models write bash, so the user's fish or nushell is passed over.
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,12 +60,15 @@ pub(super) fn name(program: &Path) -> String {
 }
 
 fn unix_shell(login: Option<PathBuf>) -> PathBuf {
-    login
-        .filter(|path| {
-            matches!(name(path).as_str(), "bash" | "zsh") && path.is_absolute() && path.is_file()
-        })
-        .or_else(|| ["bash", "/bin/bash", "zsh", "/bin/zsh"].into_iter().find_map(find_program))
-        .unwrap_or_else(|| "/bin/sh".into())
+    if let Some(login) = login
+        && matches!(name(&login).as_str(), "bash" | "zsh")
+        && login.is_absolute()
+        && login.is_file()
+    {
+        return login;
+    }
+    let found = ["bash", "/bin/bash", "zsh", "/bin/zsh"].into_iter().find_map(find_program);
+    found.unwrap_or_else(|| "/bin/sh".into())
 }
 
 /// Looks beside git, because the `bash` on Windows' PATH is usually WSL's.
@@ -79,32 +83,40 @@ fn git_bash() -> Option<PathBuf> {
     near_git.chain(usual).map(|folder| folder.join(r"bin\bash.exe")).find(|path| path.is_file())
 }
 
-/// Searches the absolute folders of PATH, so that a workspace cannot supply the program.
-pub(super) fn find_program(program: impl AsRef<Path>) -> Option<PathBuf> {
-    let program = program.as_ref();
-    if program.is_absolute() {
-        return program.is_file().then(|| program.into());
-    }
-    let endings: &[&str] = if cfg!(windows) && program.extension().is_none() {
-        &[".exe", ".cmd", ".bat"]
-    } else {
-        &[""]
-    };
-    let path = env::var_os("PATH")?;
-    let folders = env::split_paths(&path).filter(|folder| folder.is_absolute());
-    let mut candidates = folders.flat_map(|folder| {
-        endings.iter().map(move |ending| {
-            let mut file = folder.join(program).into_os_string();
-            file.push(ending);
-            PathBuf::from(file)
-        })
-    });
-    candidates.find(|file| file.is_file())
+pub(super) fn find_program(program: impl AsRef<OsStr>) -> Option<PathBuf> {
+    find_in(program.as_ref(), &env::var_os("PATH").unwrap_or_default())
+}
+
+/// Searches only the absolute folders of `path`, so that a workspace cannot supply the program.
+fn find_in(program: &OsStr, path: &OsStr) -> Option<PathBuf> {
+    let folders = env::split_paths(path).filter(|folder| folder.is_absolute());
+    // An empty list would stand for the current folder.
+    let path = env::join_paths(folders).ok().filter(|path| !path.is_empty());
+    which::which_in_global(program, path).ok()?.next()
 }
 
 #[cfg(all(test, unix))]
 mod tests {
     use super::*;
+
+    #[test]
+    fn relative_folders_of_path_are_not_searched() {
+        use std::os::unix::fs::PermissionsExt;
+
+        let folder = tempfile::tempdir().unwrap();
+        let tool = folder.path().join("tool");
+        std::fs::write(&tool, "").unwrap();
+        std::fs::set_permissions(&tool, PermissionsExt::from_mode(0o755)).unwrap();
+        let to_root = "../".repeat(env::current_dir().unwrap().components().count());
+        let relative = Path::new(&to_root).join(folder.path().strip_prefix("/").unwrap());
+        assert!(relative.join("tool").is_file());
+
+        assert_eq!(find_in("tool".as_ref(), relative.as_ref()), None);
+        assert_eq!(find_in(relative.join("tool").as_ref(), "".as_ref()), None);
+        let both = env::join_paths([&relative, folder.path()]).unwrap();
+        assert_eq!(find_in("tool".as_ref(), &both), Some(tool.clone()));
+        assert_eq!(find_in(tool.as_ref(), "".as_ref()), Some(tool));
+    }
 
     #[test]
     fn only_bash_and_zsh_are_taken_from_the_login_shell() {

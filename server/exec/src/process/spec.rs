@@ -4,8 +4,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Shell;
-use crate::sandbox::Policy;
+use super::error::Error;
+use super::shell::Shell;
+use crate::launch::{Input, Launch};
+use crate::sandbox::{Level, Plan, Policy};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 pub const DEFAULT_OUTPUT_BYTES: usize = 30_000;
@@ -79,14 +81,41 @@ impl Spec {
         }
     }
 
+    /// Checks the folder and the program, and works out the sandbox's plan.
+    pub(super) fn to_launch(&self, input: Input) -> Result<Launch<Plan>, Error> {
+        match std::fs::metadata(&self.cwd) {
+            Ok(folder) if folder.is_dir() => {}
+            Ok(_) => return Err(Error::NotAFolder(self.cwd.clone())),
+            Err(_) => return Err(Error::NoFolder(self.cwd.clone())),
+        }
+        if self.program.as_os_str().is_empty() {
+            return Err(Error::Start("no program is named".into()));
+        }
+        let sandbox = match &self.sandbox {
+            Some(policy) => Plan::new(Level::current(), policy, &self.args),
+            None => None,
+        };
+        let mut env = self.environment();
+        env.extend(sandbox.iter().flat_map(Plan::environment));
+        Ok(Launch {
+            program: self.program.clone().into(),
+            args: self.args.clone(),
+            cwd: self.cwd.clone().into(),
+            env,
+            input,
+            sandbox,
+        })
+    }
+
     /// The whole environment. Of two entries with one name, the later counts.
-    pub(super) fn environment(&self) -> Vec<(OsString, OsString)> {
+    fn environment(&self) -> Vec<(OsString, OsString)> {
         let removed = || OWN_SECRETS.into_iter().chain(self.env_remove.iter().map(String::as_str));
-        let is = |name: &OsString, other: &str| {
+        let is_same = |name: &OsString, other: &str| {
             name == other || (cfg!(windows) && name.eq_ignore_ascii_case(other))
         };
-        let mut env: Vec<_> =
-            std::env::vars_os().filter(|(name, _)| !removed().any(|gone| is(name, gone))).collect();
+        let mut env: Vec<_> = std::env::vars_os()
+            .filter(|(name, _)| !removed().any(|other| is_same(name, other)))
+            .collect();
         env.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
         env.push(("TERM".into(), if self.pty { "xterm-256color" } else { "dumb" }.into()));
         // Python holds back what it prints to a pipe, so a server would seem silent.

@@ -16,8 +16,12 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::{CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
-use super::launch::{Input, Launch, Report, Spawned, Writer};
-use super::{End, Error, shell};
+use super::error::Error;
+use super::shell;
+use super::streams::{Streams, Writer};
+use crate::launch::{Input, Launch, Report};
+use crate::outcome::End;
+use crate::sandbox::Plan;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -74,7 +78,7 @@ impl Tree {
     }
 }
 
-pub(super) async fn spawn(launch: Launch) -> Result<Spawned, Error> {
+pub(super) async fn spawn(launch: Launch<Plan>) -> Result<(Tree, Streams), Error> {
     if launch.input == Input::Terminal {
         return Err(Error::Start(
             "Pinion has no terminal for commands on Windows; use background instead".into(),
@@ -100,15 +104,11 @@ pub(super) async fn spawn(launch: Launch) -> Result<Spawned, Error> {
         Some(stdin) => Box::new(stdin),
         None => Box::new(tokio::io::sink()),
     };
-    Ok(Spawned {
-        tree: Tree { job, first: Some(first) },
-        stdin,
-        stdout: Box::new(stdout),
-        stderr: Box::new(stderr),
-    })
+    let streams = Streams { stdin, stdout: Box::new(stdout), stderr: Box::new(stderr) };
+    Ok((Tree { job, first: Some(first) }, streams))
 }
 
-fn command(launch: &Launch) -> Command {
+fn command(launch: &Launch<Plan>) -> Command {
     let named = Path::new(&launch.program);
     // Windows itself would not find `npx.cmd` by the name `npx`.
     let program = shell::find_program(named).unwrap_or_else(|| PathBuf::from(named));

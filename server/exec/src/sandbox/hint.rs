@@ -1,7 +1,8 @@
 //! Recognises a failure that the sandbox may have caused, and says what the model can ask for.
 
-use super::{Level, Policy};
-use crate::process::{End, Outcome};
+use super::level::Level;
+use super::policy::Policy;
+use crate::outcome::{End, Outcome};
 
 const NO_ROUTE: &[&str] = &[
     "network is unreachable",
@@ -54,28 +55,27 @@ impl Policy {
     }
 
     fn hint_at(&self, level: Level, output: &str) -> Option<&'static str> {
+        if level == Level::None {
+            return None;
+        }
         let output = output.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| has_phrase(&output, phrase));
         let is_socket_denied = level == Level::Reduced && says(NO_ACCESS) && says(SOCKET_WORDS);
-        Some(match () {
-            () if level == Level::None => return None,
-            () if !self.network && (says(NO_ROUTE) || says(NO_LISTENER) || is_socket_denied) => {
-                "The sandbox gave this command no network, which also hides this machine's own ports and servers \
+        let hint = if !self.network && (says(NO_ROUTE) || says(NO_LISTENER) || is_socket_denied) {
+            "The sandbox gave this command no network, which also hides this machine's own ports and servers \
                  started with network. If it needs them, run it again with network: true."
-            }
-            () if self.network && says(NO_LISTENER) => {
-                "In the sandbox, a server started without network: true is reached only by commands without it."
-            }
-            () if self.read_only && (says(NO_WRITING) || says(NO_ACCESS)) => {
-                "The sandbox gave this command a read-only workspace, with denied files and credentials hidden."
-            }
-            () if says(NO_WRITING) || says(NO_ACCESS) || says(NO_CREDENTIALS) => {
-                "The sandbox may be the cause: it allows writes only to the workspace (not git's hooks and config or \
+        } else if self.network && says(NO_LISTENER) {
+            "In the sandbox, a server started without network: true is reached only by commands without it."
+        } else if self.read_only && (says(NO_WRITING) || says(NO_ACCESS)) {
+            "The sandbox gave this command a read-only workspace, with denied files and credentials hidden."
+        } else if says(NO_WRITING) || says(NO_ACCESS) || says(NO_CREDENTIALS) {
+            "The sandbox may be the cause: it allows writes only to the workspace (not git's hooks and config or \
                  Pinion's), $TMPDIR and build caches, and hides credentials and this machine's Unix sockets. If the \
                  command needs more, run it again with unsandboxed: true, which asks the user."
-            }
-            () => return None,
-        })
+        } else {
+            return None;
+        };
+        Some(hint)
     }
 }
 

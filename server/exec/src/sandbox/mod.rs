@@ -1,4 +1,4 @@
-//! The operating system's wall around a command.
+//! Confines a command with the operating system's own mechanisms.
 //!
 //! A [`Policy`] says what one command may touch. The plan turns it into one rule for each path,
 //! adding the temporary folders, caches and credentials that every command has. The platform's
@@ -8,49 +8,20 @@ mod hint;
 mod level;
 #[cfg(target_os = "linux")]
 mod linux;
+mod missing_protected;
 mod places;
 mod plan;
+mod policy;
+mod probe;
 mod project;
 #[cfg(any(target_os = "macos", all(test, unix)))]
 mod seatbelt;
-mod vacancies;
-
-use std::path::PathBuf;
-
-use serde::{Deserialize, Serialize};
 
 pub use level::Level;
 #[cfg(target_os = "linux")]
-pub(crate) use linux::Enclosure;
+pub(crate) use linux::SharedSandbox;
+pub(crate) use missing_protected::MissingProtectedPaths;
 pub(crate) use plan::Plan;
+pub use policy::{Limits, Policy};
 #[cfg(target_os = "macos")]
-pub(crate) use seatbelt::Enclosure;
-pub(crate) use vacancies::Vacancies;
-
-/// Paths are absolute and need not exist. Where one lies inside another, the inner one's rule
-/// counts.
-#[derive(Clone, Debug, Default)]
-pub struct Policy {
-    /// The workspace. With a root come its repository's git folder, and the build output of its
-    /// Cargo workspace.
-    pub roots: Vec<PathBuf>,
-    /// Nothing but temporary folders can be written.
-    pub read_only: bool,
-    /// More to write to. A Unix socket here can be reached.
-    pub writable: Vec<PathBuf>,
-    /// Read-only even inside a root. So are git's hooks and config, unless `writable` names them.
-    pub protected: Vec<PathBuf>,
-    /// Unreadable. The usual credentials in the home folder always are.
-    pub hidden: Vec<PathBuf>,
-    /// The machine's network. Without it there is only a loopback that sandboxed commands share.
-    pub network: bool,
-    pub limits: Limits,
-}
-
-/// Each counts all the processes of one command.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Limits {
-    /// Resident memory.
-    pub memory_mb: Option<u64>,
-    pub processes: Option<u64>,
-}
+pub(crate) use seatbelt::SharedSandbox;

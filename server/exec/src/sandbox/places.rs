@@ -100,25 +100,31 @@ impl Places {
         let mut paths: Vec<_> = CREDENTIALS.iter().map(|name| home.join(name)).collect();
         paths.extend(CONFIG_CREDENTIALS.iter().map(|name| config.join(name)));
         paths.extend(["credentials", "credentials.toml"].map(|name| cargo_home(home).join(name)));
-        let settings = REGISTRY_SETTINGS.into_iter().map(|(name, words)| (home.join(name), words));
-        paths.extend(settings.filter(|(path, words)| holds_any(path, words)).map(|(path, _)| path));
+        for (name, words) in REGISTRY_SETTINGS {
+            let path = home.join(name);
+            if holds_any(&path, words) {
+                paths.push(path);
+            }
+        }
         paths
     }
 
     /// A command cannot make its cache in the read-only home folder, so those of the programs it
     /// names are made here.
-    pub fn caches(&self, names: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    pub fn caches(&self, is_named: impl Fn(&str) -> bool) -> Vec<PathBuf> {
         let Some(home) = &self.home else { return Vec::new() };
         let mut paths = Vec::new();
         let mut add = |path: PathBuf, programs: &[&str]| {
-            if programs.iter().any(|program| names(program)) {
+            if programs.iter().any(|program| is_named(program)) {
                 // If it cannot be made, the program says so itself.
                 let _ = fs::create_dir_all(&path);
             }
             paths.push(path);
         };
         for (programs, folders) in CACHES {
-            folders.iter().for_each(|folder| add(home.join(folder), programs));
+            for folder in folders {
+                add(home.join(folder), programs);
+            }
         }
         add(variable("XDG_CACHE_HOME").unwrap_or_else(|| home.join(".cache")), &SHARED_CACHE_USERS);
         for name in ["registry", "git"] {
@@ -139,7 +145,9 @@ impl Places {
             ("SCCACHE_DIR", "sccache"),
             ("CCACHE_DIR", "ccache"),
         ] {
-            variable(name).into_iter().for_each(|path| add(path, &[program]));
+            if let Some(path) = variable(name) {
+                add(path, &[program]);
+            }
         }
         if cfg!(target_os = "macos") {
             paths.extend(["Library/Caches", "Library/pnpm/store"].map(|name| home.join(name)));
@@ -157,10 +165,8 @@ pub(super) fn spare_temporary_folder() -> Option<PathBuf> {
     let user = crate::sys::user_id();
     let folder = fs::canonicalize("/tmp").ok()?.join(format!("pinion-{user}"));
     let _ = fs::DirBuilder::new().mode(0o700).create(&folder);
-    folder
-        .symlink_metadata()
-        .is_ok_and(|found| found.is_dir() && found.uid() == user)
-        .then_some(folder)
+    let metadata = folder.symlink_metadata().ok()?;
+    if metadata.is_dir() && metadata.uid() == user { Some(folder) } else { None }
 }
 
 #[cfg(not(unix))]
@@ -182,6 +188,9 @@ fn holds_any(path: &Path, words: &[&str]) -> bool {
 
 /// None for a pipe, which would block, and for a file too big to be a setting.
 pub(super) fn small_text(path: &Path) -> Option<String> {
-    path.metadata().ok().filter(|found| found.is_file() && found.len() < 1 << 20)?;
+    let metadata = path.metadata().ok()?;
+    if !metadata.is_file() || metadata.len() >= 1 << 20 {
+        return None;
+    }
     Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
 }

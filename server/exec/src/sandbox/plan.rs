@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::level::Level;
 use super::places::{Places, spare_temporary_folder};
+use super::policy::{Limits, Policy};
 use super::project::Project;
-use super::{Level, Limits, Policy};
 use pinion_workspace::paths::real_path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,7 +45,7 @@ pub(crate) struct Plan {
     /// another.
     pub(super) pinned: Vec<OsString>,
     /// Protected paths that do not exist.
-    pub(super) vacant: Vec<OsString>,
+    pub(super) missing_protected: Vec<OsString>,
     temporary_folder: Option<OsString>,
 }
 
@@ -52,16 +53,15 @@ pub(crate) struct Plan {
 impl Plan {
     /// None where there is no sandbox and no limit can be kept. `args` tell which programs' caches
     /// are needed.
-    pub fn new(policy: &Policy, args: &[OsString]) -> Option<Self> {
-        match Level::current() {
-            Level::None => {
-                cfg!(unix).then(|| Self::of_rules(Level::None, policy, Rules::default()))
-            }
-            level => Some(Self::at(level, policy, args, &Places::of_user())),
+    pub fn new(level: Level, policy: &Policy, args: &[OsString]) -> Option<Self> {
+        match level {
+            Level::None if cfg!(unix) => Some(Self::of_rules(level, policy, Rules::default())),
+            Level::None => None,
+            Level::Reduced | Level::Full => Some(Self::at(level, policy, args, &Places::of_user())),
         }
     }
 
-    /// Has rules of each kind, on folders that every machine has.
+    /// A plan for probing a level. It has rules of each kind, on folders that every machine has.
     pub(super) fn trial(level: Level) -> Self {
         let mut rules = Rules::default();
         rules.set(["/tmp"], Access::Shared);
@@ -79,7 +79,7 @@ impl Plan {
 
         // Of two rules for one path the later counts.
         let mut rules = Rules::default();
-        rules.set(tenants(&temporary, roots.iter().chain(&home)), Access::Read);
+        rules.set(entries_holding(&temporary, roots.iter().chain(&home)), Access::Read);
         rules.set(temporary.iter().filter(|folder| folder.parent().is_some()), Access::Shared);
         if !policy.read_only {
             rules.set(places.caches(|program| mentions(args, program)), Access::Shared);
@@ -96,7 +96,10 @@ impl Plan {
             for project in roots.iter().map(|root| Project::around(root, mentions(args, "cargo"))) {
                 rules.grant(&project.writable);
                 protected.extend(
-                    project.protected.into_iter().filter(|path| !is_lifted(path, &policy.writable)),
+                    project
+                        .protected
+                        .into_iter()
+                        .filter(|path| !is_granted_by_name(path, &policy.writable)),
                 );
             }
             rules.grant(&policy.writable);
@@ -106,23 +109,25 @@ impl Plan {
         let needs_landlock = |access: Access| {
             access == Access::Sealed || level == Level::Reduced && !access.is_writable()
         };
-        for folder in temporary.iter().filter(|_| cfg!(target_os = "linux")) {
-            let is_mixed = rules
-                .0
-                .iter()
-                .any(|(path, &access)| path.starts_with(folder) && needs_landlock(access));
-            if is_mixed && rules.0.get(folder) == Some(&Access::Shared) {
-                rules.0.insert(folder.clone(), Access::Read);
+        if cfg!(target_os = "linux") {
+            for folder in &temporary {
+                let is_mixed = rules
+                    .0
+                    .iter()
+                    .any(|(path, &access)| path.starts_with(folder) && needs_landlock(access));
+                if is_mixed && rules.0.get(folder) == Some(&Access::Shared) {
+                    rules.0.insert(folder.clone(), Access::Read);
+                }
             }
         }
         let is_usual_granted = rules.access(&real_path(&std::env::temp_dir())) == Access::Shared;
-        let spare = (!is_usual_granted).then(spare_temporary_folder).flatten();
+        let spare = if is_usual_granted { None } else { spare_temporary_folder() };
         rules.set(&spare, Access::Shared);
 
-        let vacant = rules.protect(&protected);
-        let pinned = rules.pins(&protected);
+        let missing_protected = rules.protect(&protected);
+        let pinned = rules.paths_to_pin(&protected);
         Self {
-            vacant,
+            missing_protected,
             pinned,
             temporary_folder: spare.map(Into::into),
             ..Self::of_rules(level, policy, rules)
@@ -131,14 +136,13 @@ impl Plan {
 
     fn of_rules(level: Level, policy: &Policy, rules: Rules) -> Self {
         let rules = rules.0.into_iter().map(|(path, access)| (path.into(), access)).collect();
-        let (network, limits) = (policy.network, policy.limits);
         Self {
             level,
-            network,
-            limits,
+            network: policy.network,
+            limits: policy.limits,
             rules,
             pinned: Vec::new(),
-            vacant: Vec::new(),
+            missing_protected: Vec::new(),
             temporary_folder: None,
         }
     }
@@ -200,7 +204,7 @@ impl Rules {
 
     /// Returns those that do not exist yet.
     fn protect(&mut self, paths: &[PathBuf]) -> Vec<OsString> {
-        let mut vacant = Vec::new();
+        let mut missing_protected = Vec::new();
         for path in paths.iter().map(|path| real_path(path)).collect::<BTreeSet<_>>() {
             // `git init` may make a repository where there was none.
             let is_in_new_repository =
@@ -210,13 +214,13 @@ impl Rules {
             } else if path.exists() {
                 self.0.insert(path, Access::Read);
             } else if !is_in_new_repository() {
-                vacant.push(path.into());
+                missing_protected.push(path.into());
             }
         }
-        vacant
+        missing_protected
     }
 
-    fn pins(&self, protected: &[PathBuf]) -> Vec<OsString> {
+    fn paths_to_pin(&self, protected: &[PathBuf]) -> Vec<OsString> {
         let links = protected.iter().filter(|path| path.is_symlink());
         let links: Vec<_> = links
             .filter_map(|link| Some(real_path(link.parent()?).join(link.file_name()?)))
@@ -232,20 +236,20 @@ impl Rules {
 
 /// Git's hooks and config become writable only by name, not by being somewhere in a writable
 /// folder.
-fn is_lifted(git_control: &Path, writable: &[PathBuf]) -> bool {
+fn is_granted_by_name(git_control: &Path, writable: &[PathBuf]) -> bool {
     writable.iter().any(|path| {
         path.starts_with(git_control) || path.ends_with(".git") && git_control.starts_with(path)
     })
 }
 
-/// The entries of temporary folders that hold a workspace or home folder. They are not scratch
-/// space.
-fn tenants<'a>(
+/// The entries of temporary folders that hold one of `paths`, a workspace or the home folder. They
+/// are not scratch space.
+fn entries_holding<'a>(
     temporary: &[PathBuf],
-    residents: impl Iterator<Item = &'a PathBuf>,
+    paths: impl Iterator<Item = &'a PathBuf>,
 ) -> Vec<&'a Path> {
-    let is_tenant = |path: &&Path| temporary.iter().any(|folder| path.parent() == Some(folder));
-    residents.flat_map(|resident| resident.ancestors().filter(is_tenant)).collect()
+    let is_entry = |path: &&Path| temporary.iter().any(|folder| path.parent() == Some(folder));
+    paths.flat_map(|path| path.ancestors().filter(is_entry)).collect()
 }
 
 fn mentions(args: &[OsString], program: &str) -> bool {

@@ -4,8 +4,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::places::small_text;
 use pinion_workspace::paths::real_path;
+use toml::de::DeTable;
+
+use super::places::small_text;
+use crate::git_config;
 
 /// What decides which programs git runs later, outside the sandbox.
 const GIT_CONTROLS: [&str; 4] = ["hooks", "config", "config.worktree", "commondir"];
@@ -74,23 +77,29 @@ impl Project {
     }
 
     fn add_cargo_workspace(&mut self, root: &Path, runs_cargo: bool) {
-        let is_workspace = |folder: &&Path| {
-            let manifest = small_text(&folder.join("Cargo.toml")).unwrap_or_default();
-            manifest.lines().any(|line| line.trim_start().starts_with("[workspace"))
-        };
-        let Some(workspace) = root.ancestors().find(is_workspace).filter(|&folder| folder != root)
-        else {
+        let Some(workspace) = root.ancestors().find(|folder| is_cargo_workspace(folder)) else {
             return;
         };
-        let (target, lock) = (workspace.join("target"), workspace.join("Cargo.lock"));
-        // Cargo could not make them in a read-only folder. Git shows no empty folder, so only the
-        // file needs a reason.
+        if workspace == root {
+            return;
+        }
+        let target = workspace.join("target");
+        let lock = workspace.join("Cargo.lock");
+        // Cargo could not make them in a read-only folder. Git ignores an empty folder but would
+        // show the file, so the file is made only for a command that runs cargo.
         let _ = fs::create_dir(&target);
         if runs_cargo {
             let _ = fs::File::create_new(&lock);
         }
         self.writable.extend([target, lock]);
     }
+}
+
+fn is_cargo_workspace(folder: &Path) -> bool {
+    let Some(text) = small_text(&folder.join("Cargo.toml")) else { return false };
+    // A manifest with a mistake in it still counts, since the command may be about to mend it.
+    let (manifest, _errors) = DeTable::parse_recoverable(&text);
+    manifest.get_ref().contains_key("workspace")
 }
 
 /// The folder that a `.git` file names, if that folder names this work tree in turn.
@@ -100,11 +109,47 @@ fn linked_git_folder(marker: &Path) -> Option<PathBuf> {
     let is_named = |name: &str, path: &Path| real_path(&folder.join(name.trim())) == path;
     let is_worktree =
         small_text(&folder.join("gitdir")).is_some_and(|name| is_named(&name, marker));
-    let is_submodule = small_text(&folder.join("config")).is_some_and(|config| {
-        config
-            .lines()
-            .filter_map(|line| line.trim().strip_prefix("worktree ="))
-            .any(|name| is_named(name, work_tree))
-    });
-    (is_worktree || is_submodule).then_some(folder)
+    let is_submodule = || {
+        let configured = git_config::value(&folder.join("config"), "core.worktree");
+        configured.is_some_and(|name| is_named(&name, work_tree))
+    };
+    if is_worktree || is_submodule() { Some(folder) } else { None }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn folder_with(files: &[(&str, &str)]) -> (tempfile::TempDir, PathBuf) {
+        let folder = tempfile::tempdir().unwrap();
+        let top = real_path(folder.path());
+        for (name, text) in files {
+            fs::create_dir_all(top.join(name).parent().unwrap()).unwrap();
+            fs::write(top.join(name), text).unwrap();
+        }
+        (folder, top)
+    }
+
+    #[test]
+    fn a_submodules_git_folder_is_writable_only_from_the_work_tree_that_it_names() {
+        let (_folder, top) = folder_with(&[
+            (".git/modules/lib/HEAD", "ref: refs/heads/main\n"),
+            (".git/modules/lib/config", "[core]\n\tworktree = \"../../../lib#1\"\n"),
+            ("lib#1/.git", "gitdir: ../.git/modules/lib\n"),
+            ("other/.git", "gitdir: ../.git/modules/lib\n"),
+        ]);
+        let writable = |root: &str| Project::around(&top.join(root), false).writable;
+        assert_eq!(writable("lib#1"), [top.join(".git/modules/lib")]);
+        assert_eq!(writable("other"), [] as [PathBuf; 0]);
+    }
+
+    #[test]
+    fn a_member_may_write_its_cargo_workspaces_build_output() {
+        for manifest in ["[workspace]", "\u{feff}workspace.members = []\r\n", "[workspace]\nx ="] {
+            let (_folder, top) =
+                folder_with(&[("Cargo.toml", manifest), ("a/Cargo.toml", "[package]")]);
+            let writable = Project::around(&top.join("a"), false).writable;
+            assert!(writable.contains(&top.join("target")), "{manifest}");
+        }
+    }
 }

@@ -44,18 +44,22 @@ fn arguments(plan: &Plan) -> Vec<OsString> {
         };
         add(path.as_os_str(), rule);
     }
-    plan.vacant.iter().for_each(|path| add(path, "(deny file-write* (subpath PATH))"));
-    plan.pinned.iter().for_each(|path| add(path, "(deny file-write-unlink (literal PATH))"));
+    for path in &plan.missing_protected {
+        add(path, "(deny file-write* (subpath PATH))");
+    }
+    for path in &plan.pinned {
+        add(path, "(deny file-write-unlink (literal PATH))");
+    }
     arguments.extend(["-p".into(), profile.into(), "--".into()]);
     arguments
 }
 
 /// Sandboxed commands share nothing here.
 #[cfg(target_os = "macos")]
-pub(crate) struct Enclosure;
+pub(crate) struct SharedSandbox;
 
 #[cfg(target_os = "macos")]
-impl Enclosure {
+impl SharedSandbox {
     pub fn enter(_: super::Level) -> std::io::Result<Self> {
         Ok(Self)
     }
@@ -83,7 +87,7 @@ impl Enclosure {
     }
 
     /// A command needs nothing from its supervisor here.
-    pub fn attend(&self, _: &UnixStream) -> std::io::Result<()> {
+    pub fn serve_port_calls(&self, _: &UnixStream) -> std::io::Result<()> {
         Ok(())
     }
 }

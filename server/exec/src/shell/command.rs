@@ -4,41 +4,16 @@ use std::path::{Component, Path, PathBuf};
 
 use tree_sitter::Node;
 
+use super::arg::Arg;
+use super::call::Call;
+use super::judge::Judge;
+use super::judgement::{Nature, Part, Use};
 use super::options::Options;
-use super::script::{Flow, Judge, State, children, text};
-use super::word::{Arg, Quoting};
-use super::{Nature, Part, Tree, Use, programs};
-
-/// A program with its arguments, and what is found out about it.
-pub struct Call<'a> {
-    pub name: &'a str,
-    pub args: &'a [Arg],
-    pub state: &'a State,
-    pub nature: Nature,
-    /// The files whose names are all that it prints.
-    pub names: Option<Vec<Tree>>,
-}
-
-impl Call<'_> {
-    pub fn is_unsafe(&mut self, word: &str, why: &'static str) {
-        if self.nature == Nature::ReadOnly {
-            self.nature = Nature::Unsafe { word: word.to_owned(), why };
-        }
-    }
-
-    /// The path that an argument names. A command with an argument that can't be known is not
-    /// read-only.
-    pub fn path(&mut self, arg: &Arg) -> Option<PathBuf> {
-        if arg.known().is_some_and(|text| text == "-" || super::redirect::is_stream(text)) {
-            return None;
-        }
-        let path = arg.known().and_then(|text| self.state.path(text));
-        if path.is_none() {
-            self.is_unsafe(arg.text(), super::readers::UNKNOWN);
-        }
-        path
-    }
-}
+use super::programs;
+use super::state::{Flow, State};
+use super::syntax::{children, text};
+use super::tree::Tree;
+use super::word::Quoting;
 
 impl Judge {
     pub fn simple_command(
@@ -71,14 +46,14 @@ impl Judge {
             if !assigned.iter().all(is_plain) {
                 self.unknown_program(assigned, state);
             }
-            return Flow::leaving(&after);
+            return Flow::with_state(&after);
         }
         let args: Vec<Arg> =
             words.iter().flat_map(|word| self.expand(*word, source, state)).collect();
         // With stdin or stderr redirected, a pipe no longer carries names alone.
         let is_quiet =
             all_redirects.iter().all(|node| text(*node, source).replace(' ', "") == "2>/dev/null");
-        let piped_names = state.piped_names.clone().filter(|_| is_quiet);
+        let piped_names = if is_quiet { state.piped_names.clone() } else { None };
         let state = &State { is_piped: state.is_piped && is_quiet, piped_names, ..state.clone() };
         let flow = self.with_environment(assigned, &args, state);
         // A redirection that fails keeps the command from running.
@@ -118,7 +93,8 @@ impl Judge {
     }
 
     pub fn declaration(&mut self, node: Node<'_>, source: &str, state: &State) -> Flow {
-        let (mut after, mut words) = (state.clone(), Vec::new());
+        let mut after = state.clone();
+        let mut words = Vec::new();
         for child in children(node) {
             if child.kind() == "variable_assignment" {
                 words.push(self.assign(child, source, &mut after));
@@ -135,12 +111,13 @@ impl Judge {
         if !matches!(&words[..], [export, rest @ ..] if export == "export" && is_harmless(rest)) {
             self.unknown_program(words, state);
         }
-        Flow::leaving(&after)
+        Flow::with_state(&after)
     }
 
     /// `[ … ]` and `[[ … ]]`, which the grammar parses as expressions.
     pub fn test(&mut self, node: Node<'_>, source: &str, state: &State) -> Flow {
-        let (mut pending, mut args) = (vec![node], vec![Arg::Known("test".into())]);
+        let mut pending = vec![node];
+        let mut args = vec![Arg::Known("test".into())];
         while let Some(node) = pending.pop() {
             match node.kind() {
                 kind if kind == "test_command" || kind.ends_with("_expression") => {
@@ -185,13 +162,8 @@ impl Judge {
             dir: state.dir.clone(),
             nature: Nature::Program { prefix: None, needs_network },
         });
-        Flow {
-            passed: State {
-                dir: state.dir.clone().filter(|_| flow.passed.dir == state.dir),
-                ..state.clone()
-            },
-            ..flow
-        }
+        let dir = if flow.passed.dir == state.dir { state.dir.clone() } else { None };
+        Flow { passed: State { dir, ..state.clone() }, ..flow }
     }
 
     fn unknown_program(&mut self, words: Vec<String>, state: &State) {
@@ -206,20 +178,22 @@ impl Judge {
         self.nested(state, |judge| {
             let Some((Arg::Known(program), args)) = words.split_first() else {
                 judge.unparsed("the program that it runs can't be known beforehand");
-                return Flow::leaving(state);
+                return Flow::with_state(state);
             };
             let name = ["/usr/bin/", "/bin/"]
                 .iter()
                 .find_map(|dir| program.strip_prefix(dir))
                 .unwrap_or(program);
             if let Some(flow) = judge.wrapper(name, args, state) {
-                return Flow { names: flow.names, ..Flow::leaving(state) };
+                return Flow { names: flow.names, ..Flow::with_state(state) };
             }
-            if let Some(after) = after_read(args, state).filter(|_| program == "read") {
-                return Flow::leaving(&after);
+            if program == "read"
+                && let Some(after) = after_read(args, state)
+            {
+                return Flow::with_state(&after);
             }
             let mut call = Call { name, args, state, nature: Nature::ReadOnly, names: None };
-            let mut flow = Flow::leaving(state);
+            let mut flow = Flow::with_state(state);
             if program == "cd" {
                 flow = judge.change_dir(&mut call);
             } else if !(judge.git(&mut call)
@@ -231,8 +205,9 @@ impl Judge {
                 if programs::changes_shell(name) {
                     let variables =
                         state.variables.keys().map(|name| (name.clone(), None)).collect();
-                    let dir = state.dir.clone().filter(|_| matches!(name, "source" | "." | "read"));
-                    flow = Flow::leaving(&State { dir, variables, ..State::default() });
+                    let keeps_dir = matches!(name, "source" | "." | "read");
+                    let dir = if keeps_dir { state.dir.clone() } else { None };
+                    flow = Flow::with_state(&State { dir, variables, ..State::default() });
                 }
             }
             let words = words.iter().map(|word| word.text().to_owned()).collect();
@@ -262,14 +237,18 @@ impl Judge {
                 return Some(self.with_environment(assigned, rest, state));
             }
             ("xargs", _) => return self.xargs(args, state),
-            ("nice", Some("-n")) => known(1).map(|_| 2)?,
+            ("nice", Some("-n")) if known(1).is_none() => return None,
+            ("nice", Some("-n")) => 2,
             ("timeout", Some(time)) if time.starts_with(|c: char| c.is_ascii_digit()) => 1,
             ("time", Some("-p")) => 1,
             ("time" | "nice" | "nohup" | "command", _) => 0,
             _ => return None,
         };
         // `time cd` and `command cd` move the shell itself.
-        known(skip).filter(|inner| !inner.starts_with('-') && *inner != "cd")?;
+        let inner = known(skip)?;
+        if inner.starts_with('-') || inner == "cd" {
+            return None;
+        }
         Some(self.run(&args[skip..], state))
     }
 
@@ -279,14 +258,12 @@ impl Judge {
             ["-0", "-r", "-t", "-I", "-n", "-P", "-L", "--null", "--no-run-if-empty"]
                 .contains(&flag)
         };
-        options
-            .flags
-            .iter()
-            .all(|flag| {
-                is_understood(&flag.name)
-                    && flag.value.as_ref().is_none_or(|value| value.known().is_some())
-            })
-            .then_some(())?;
+        for flag in &options.flags {
+            let is_value_known = flag.value.as_ref().is_none_or(|value| value.known().is_some());
+            if !is_understood(&flag.name) || !is_value_known {
+                return None;
+            }
+        }
         let mut inner: Vec<Arg> = options.operands.clone();
         if inner.is_empty() {
             inner.push(Arg::Known("echo".into()));
@@ -333,8 +310,8 @@ impl Judge {
         // The shell takes `..` off the path as written, and the kernel off the real one.
         let target = target.map(|target| without_dots(&target));
         match &target {
-            Some(target) => self.touch(Use::List(target.clone())),
-            None => call.is_unsafe("cd", "goes to a folder that can't be known beforehand"),
+            Some(target) => self.record_use(Use::List(target.clone())),
+            None => call.mark_unsafe("cd", "goes to a folder that can't be known beforehand"),
         }
         let is_certain = target.as_ref().is_some_and(|target| target.read_dir().is_ok());
         let passed = State { dir: target, ..call.state.clone() };
@@ -349,14 +326,16 @@ impl Judge {
 /// The state after `read` with these arguments, if all that it does is fill plain variables.
 fn after_read(args: &[Arg], state: &State) -> Option<State> {
     let mut after = state.clone();
-    let names = args
-        .get(usize::from(args.first()?.known() == Some("-r"))..)
-        .filter(|names| !names.is_empty())?;
+    let names = if args.first()?.known() == Some("-r") { &args[1..] } else { args };
+    if names.is_empty() {
+        return None;
+    }
     for name in names {
-        after.variables.insert(
-            name.known().filter(|name| programs::is_plain_variable(name))?.to_owned(),
-            None,
-        );
+        let name = name.known()?;
+        if !programs::is_plain_variable(name) {
+            return None;
+        }
+        after.variables.insert(name.to_owned(), None);
     }
     Some(after)
 }

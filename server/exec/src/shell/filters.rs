@@ -1,11 +1,11 @@
 //! `sed`, `awk` and `jq`, which only read unless their own script says otherwise.
 
-use super::Use;
-use super::command::Call;
+use super::arg::Arg;
+use super::call::{Call, UNKNOWN, WRITES_OR_RUNS};
+use super::judge::Judge;
+use super::judgement::Use;
 use super::options::Options;
-use super::readers::{Operands, UNKNOWN, WRITES_OR_RUNS};
-use super::script::Judge;
-use super::word::Arg;
+use super::readers::Operands;
 
 impl Judge {
     pub fn filter(&mut self, call: &mut Call<'_>) -> bool {
@@ -28,7 +28,7 @@ impl Judge {
         if let Some(flag) =
             options.flags.iter().find(|flag| !super::options::is_listed(&flag.name, harmless))
         {
-            call.is_unsafe(&flag.word, WRITES_OR_RUNS);
+            call.mark_unsafe(&flag.word, WRITES_OR_RUNS);
         }
         self.check_flags(&options, "", call);
         let mut scripts: Vec<&Arg> = options.values("-e --expression").collect();
@@ -39,13 +39,13 @@ impl Judge {
         for script in scripts {
             match script.known() {
                 Some(text) if only_reads(text) => {}
-                Some(text) => call.is_unsafe(text, WRITES_OR_RUNS),
-                None => call.is_unsafe(script.text(), UNKNOWN),
+                Some(text) => call.mark_unsafe(text, WRITES_OR_RUNS),
+                None => call.mark_unsafe(script.text(), UNKNOWN),
             }
         }
         // A file that is named like a flag would be taken for one.
         if let Some(names) = files.iter().find(|file| matches!(file, Arg::Names(..))) {
-            call.is_unsafe(names.text(), UNKNOWN);
+            call.mark_unsafe(names.text(), UNKNOWN);
         }
         self.operands(files, Operands::Read, call);
         if call.name == "sed" && options.has("-i -I --in-place") {

@@ -3,13 +3,13 @@
 
 use std::path::Path;
 
-use super::command::Call;
+use super::arg::Arg;
+use super::call::{Call, UNKNOWN, WRITES_OR_RUNS};
+use super::judge::Judge;
+use super::judgement::{Nature, Use};
 use super::options::{Options, is_listed};
-use super::readers::{UNKNOWN, WRITES_OR_RUNS};
 use super::repository::{GitRead, Shows, git_dirs};
-use super::script::Judge;
-use super::word::Arg;
-use super::{Nature, Tree, Use};
+use super::tree::Tree;
 
 const ALWAYS_READ: &str = "status log show diff blame annotate grep shortlog describe rev-parse rev-list ls-files ls-tree \
     cat-file merge-base name-rev for-each-ref show-ref show-branch check-ignore check-attr count-objects diff-tree \
@@ -46,15 +46,15 @@ impl Judge {
                     | "--literal-pathspecs",
                     None,
                 ) => {}
-                _ => call.is_unsafe(&flag.word, WRITES_OR_RUNS),
+                _ => call.mark_unsafe(&flag.word, WRITES_OR_RUNS),
             }
         }
         let Some((subcommand, args)) = global.operands.split_first() else { return true };
         let Some(dir) = state.dir.clone() else {
-            call.is_unsafe("git", "runs in a folder that can't be known beforehand");
+            call.mark_unsafe("git", "runs in a folder that can't be known beforehand");
             return true;
         };
-        self.touch(Use::List(dir.clone()));
+        self.record_use(Use::List(dir.clone()));
         let mut inner = Call {
             name: subcommand.text(),
             args,
@@ -75,10 +75,12 @@ impl Judge {
                             .any(|arg| is_listed(arg.text(), "update add show pull fetch")));
                 let is_general = global.flags.is_empty()
                     && !is_listed(inner.name, "push reset clean config checkout restore");
-                inner.nature = Nature::Program { prefix: is_general.then_some(2), needs_network };
+                let prefix = if is_general { Some(2) } else { None };
+                inner.nature = Nature::Program { prefix, needs_network };
             }
         }
-        (call.nature, call.names) = (inner.nature, inner.names);
+        call.nature = inner.nature;
+        call.names = inner.names;
         true
     }
 
@@ -101,17 +103,17 @@ impl Judge {
                     && FORBIDDEN.split_ascii_whitespace().any(|it| it.starts_with(name))
         };
         if let Some(flag) = flags.find(|flag| is_forbidden(&flag.name)) {
-            call.is_unsafe(&flag.word, WRITES_OR_RUNS);
+            call.mark_unsafe(&flag.word, WRITES_OR_RUNS);
         }
         // Even a word that looks like a flag's value is checked, in case git reads it otherwise.
         for arg in call.args {
             match arg.known() {
-                None => call.is_unsafe(arg.text(), UNKNOWN),
+                None => call.mark_unsafe(arg.text(), UNKNOWN),
                 Some(word)
                     if is_listed(word.split('=').next().unwrap_or(word), FORBIDDEN)
                         || word.contains("%G") =>
                 {
-                    call.is_unsafe(word, WRITES_OR_RUNS);
+                    call.mark_unsafe(word, WRITES_OR_RUNS);
                 }
                 Some(_) => {}
             }
@@ -136,11 +138,12 @@ impl Judge {
         };
         let prints_files = shows != Shows::Nothing || is_listed(name, "blame annotate");
         let top = dir.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(dir);
-        let is_grep_pattern = usize::from(name == "grep" && !options.has("-e"));
-        let line_ranges = options.values("-L").filter(|_| name == "log");
-        for operand in
-            options.operands.iter().skip(is_grep_pattern).chain(line_ranges).filter_map(Arg::known)
-        {
+        let patterns = if name == "grep" && !options.has("-e") { 1 } else { 0 };
+        let mut operands: Vec<&Arg> = options.operands.iter().skip(patterns).collect();
+        if name == "log" {
+            operands.extend(options.values("-L"));
+        }
+        for operand in operands.into_iter().filter_map(Arg::known) {
             let path = match operand.rsplit_once(':') {
                 Some(_)
                     if operand.starts_with(":!")
@@ -160,12 +163,12 @@ impl Judge {
                 && path.is_dir()
                 && (options.has("--no-index") || !top.join(".git").exists())
             {
-                self.touch(Use::Search(Tree::all_of(path.clone())));
+                self.record_use(Use::Search(Tree::all_of(path.clone())));
             }
-            self.touch(if prints_files { Use::Read(path) } else { Use::List(path) });
+            self.record_use(if prints_files { Use::Read(path) } else { Use::List(path) });
         }
         if name == "grep" && options.has("--untracked --no-index") {
-            self.touch(Use::Search(Tree::all_of(dir.to_owned())));
+            self.record_use(Use::Search(Tree::all_of(dir.to_owned())));
             self.found.reshapes_lines = true;
         }
         if name == "ls-files" && options.has_only("-z") {
@@ -181,7 +184,7 @@ impl Judge {
         let is_safe_to_try = call.nature == Nature::ReadOnly;
         let shows =
             if is_safe_to_try || shows == Shows::Nothing { shows } else { Shows::AnyTracked };
-        self.touch(Use::Git(GitRead {
+        self.record_use(Use::Git(GitRead {
             dir: dir.to_owned(),
             subcommand: name.to_owned(),
             args,
@@ -199,27 +202,22 @@ impl Judge {
             "branch" => options.has("-u --set-upstream-to --unset-upstream"),
             _ => false,
         };
-        let notes_branch = match call.name {
+        let sets_branch_config = match call.name {
             "branch" => options.has("-m -M --move -c -C --copy -t --track"),
             "checkout" | "switch" => options.has_exactly("-t --track"),
             _ => false,
         };
-        if changes_config || notes_branch {
-            let configs = match options.has("--global --system") {
-                true => {
-                    std::env::home_dir().map(|home| home.join(".gitconfig")).into_iter().collect()
-                }
-                false => git_dirs(dir)
-                    .last()
-                    .map(|dir| dir.join("config"))
-                    .into_iter()
-                    .collect::<Vec<_>>(),
-            };
-            self.found.uses.extend(configs.into_iter().map(if changes_config {
-                Use::Change
+        if changes_config || sets_branch_config {
+            let config = if options.has("--global --system") {
+                std::env::home_dir().map(|home| home.join(".gitconfig"))
             } else {
-                Use::BranchSettings
-            }));
+                git_dirs(dir).last().map(|dir| dir.join("config"))
+            };
+            match config {
+                Some(config) if changes_config => self.record_use(Use::Change(config)),
+                Some(config) => self.record_use(Use::BranchSettings(config)),
+                None => {}
+            }
         }
         if is_listed(call.name, "mv rm") {
             let paths = options.operands.iter().filter_map(|arg| call.state.path(arg.known()?));

@@ -24,7 +24,10 @@ pub fn expand(pattern: &Pattern, dir: Option<&Path>) -> Option<Vec<String>> {
     let mut words = Vec::new();
     for mut pattern in alternatives(pattern)? {
         if let [('~', true), rest @ ..] = &pattern[..] {
-            rest.first().is_none_or(|(c, _)| *c == '/').then_some(())?;
+            // `~name` is another user's home.
+            if rest.first().is_some_and(|(c, _)| *c != '/') {
+                return None;
+            }
             let home = std::env::home_dir()?;
             pattern =
                 home.to_str()?.chars().map(|c| (c, false)).chain(rest.iter().copied()).collect();
@@ -37,9 +40,11 @@ pub fn expand(pattern: &Pattern, dir: Option<&Path>) -> Option<Vec<String>> {
 }
 
 fn alternatives(pattern: &Pattern) -> Option<Vec<Pattern>> {
-    let (mut done, mut pending) = (Vec::new(), vec![pattern.clone()]);
+    let mut done = Vec::new();
+    let mut pending = vec![pattern.clone()];
     while let Some(pattern) = pending.pop() {
-        let (mut open, mut group) = (None, None);
+        let mut open = None;
+        let mut group = None;
         for (at, c) in pattern.iter().enumerate() {
             match (c, open) {
                 (('{', true), Some(_)) => return None,
@@ -77,7 +82,9 @@ fn alternatives(pattern: &Pattern) -> Option<Vec<Pattern>> {
 }
 
 fn matching_paths(pattern: &Pattern, dir: &Path) -> Option<Vec<String>> {
-    (pattern.len() <= MAX_PATTERN_CHARS).then_some(())?;
+    if pattern.len() > MAX_PATTERN_CHARS {
+        return None;
+    }
     let mut paths = vec![String::new()];
     let count = pattern.split(|(c, _)| *c == '/').count();
     for (index, component) in pattern.split(|(c, _)| *c == '/').enumerate() {
@@ -103,7 +110,9 @@ fn matching_paths(pattern: &Pattern, dir: &Path) -> Option<Vec<String>> {
                     next.push(format!("{path}{}", name.to_str()?));
                 }
             }
-            (next.len() <= MAX_MATCHES).then_some(())?;
+            if next.len() > MAX_MATCHES {
+                return None;
+            }
         }
         paths = next;
     }
@@ -115,8 +124,8 @@ fn matching_paths(pattern: &Pattern, dir: &Path) -> Option<Vec<String>> {
 
 /// What `**` adds in zsh: the folders themselves, and every visible folder under them.
 fn folders_under(paths: &[String], dir: &Path) -> Option<Vec<String>> {
-    let (mut found, mut pending): (Vec<String>, _) =
-        (paths.iter().map(|path| format!("{path}.")).collect(), paths.to_vec());
+    let mut found: Vec<String> = paths.iter().map(|path| format!("{path}.")).collect();
+    let mut pending = paths.to_vec();
     while let Some(path) = pending.pop() {
         for entry in dir.join(&path).read_dir().into_iter().flatten().flatten() {
             let name = entry.file_name();
@@ -128,7 +137,9 @@ fn folders_under(paths: &[String], dir: &Path) -> Option<Vec<String>> {
                 found.push(folder);
             }
         }
-        (found.len() <= MAX_MATCHES).then_some(())?;
+        if found.len() > MAX_MATCHES {
+            return None;
+        }
     }
     Some(found)
 }
@@ -137,7 +148,8 @@ fn folders_under(paths: &[String], dir: &Path) -> Option<Vec<String>> {
 /// become `*`.
 fn widened(component: &[(char, bool)]) -> String {
     let class_end = component.iter().rposition(|c| *c == (']', true));
-    let (mut glob, mut skip_to) = (String::new(), 0);
+    let mut glob = String::new();
+    let mut skip_to = 0;
     for (at, c) in component.iter().enumerate() {
         let class_end = class_end.filter(|end| *c == ('[', true) && *end > at);
         if at < skip_to {

@@ -1,7 +1,7 @@
 //! Splits arguments into flags and operands, as `getopt` does. Sets of flags are written as
 //! `"-o --output"`.
 
-use super::word::Arg;
+use super::arg::Arg;
 
 pub struct Flag {
     /// With its dashes. `-abc` gives three flags.
@@ -56,9 +56,8 @@ impl Options {
             if word.starts_with("--") {
                 match word.split_once('=') {
                     Some((name, value)) => add(name, Some(Arg::Known(value.into()))),
-                    None => {
-                        add(word, is_listed(word, valued).then(|| args.next().cloned()).flatten())
-                    }
+                    None if is_listed(word, valued) => add(word, args.next().cloned()),
+                    None => add(word, None),
                 }
                 continue;
             }

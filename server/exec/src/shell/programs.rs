@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::command::Call;
+use super::arg::Arg;
+use super::call::{Call, is_stream};
+use super::judge::Judge;
+use super::judgement::{Nature, Use};
 use super::options::{Options, is_listed};
-use super::script::Judge;
-use super::word::Arg;
-use super::{Nature, Tree, Use};
+use super::tree::Tree;
 
 /// Their second word says what they do.
 const WITH_SUBCOMMANDS: &str = "npm pnpm yarn bun npx bunx deno cargo rustup go pip pip3 uv uvx poetry pipenv conda gem bundle \
@@ -41,9 +42,7 @@ impl Judge {
         self.found.reshapes_lines |=
             call.state.is_piped || call.args.iter().any(|arg| arg.known().is_none());
         let path = |arg: &Arg| {
-            arg.known()
-                .filter(|text| !super::redirect::is_stream(text))
-                .and_then(|text| call.state.path(text))
+            arg.known().filter(|text| !is_stream(text)).and_then(|text| call.state.path(text))
         };
         let paths: Vec<PathBuf> =
             Options::parse(call.args, "").operands.iter().filter_map(path).collect();
@@ -53,21 +52,23 @@ impl Judge {
                 | "chown" | "shred",
                 _,
             ) => {
-                let is_setting = usize::from(is_listed(call.name, "chmod chown"));
-                self.found.uses.extend(paths.into_iter().skip(is_setting).map(Use::Change));
+                // The first operand of these two is a mode or an owner.
+                let skipped = if is_listed(call.name, "chmod chown") { 1 } else { 0 };
+                self.found.uses.extend(paths.into_iter().skip(skipped).map(Use::Change));
             }
             ("cp" | "mv" | "ln" | "install", [sources @ .., target]) => {
                 for source in sources {
-                    let name = source.file_name().filter(|_| target.is_dir());
-                    self.touch(Use::Change(
-                        name.map_or_else(|| target.clone(), |name| target.join(name)),
-                    ));
-                    self.touch(Use::Read(source.clone()));
+                    let destination = match source.file_name() {
+                        Some(name) if target.is_dir() => target.join(name),
+                        _ => target.clone(),
+                    };
+                    self.record_use(Use::Change(destination));
+                    self.record_use(Use::Read(source.clone()));
                     if call.name == "mv" {
-                        self.touch(Use::Change(source.clone()));
+                        self.record_use(Use::Change(source.clone()));
                     }
                     if source.is_dir() && call.name != "ln" {
-                        self.touch(Use::Copy(Tree::all_of(source.clone())));
+                        self.record_use(Use::Copy(Tree::all_of(source.clone())));
                     }
                 }
             }

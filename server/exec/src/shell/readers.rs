@@ -1,13 +1,12 @@
 //! The everyday programs that only read, and the flags with which they do more.
 
-use super::command::Call;
+use super::arg::Arg;
+use super::call::{Call, UNKNOWN, WRITES_OR_RUNS};
+use super::judge::Judge;
+use super::judgement::Use;
 use super::options::{Options, is_listed};
-use super::script::Judge;
-use super::word::Arg;
-use super::{Tree, Use, programs};
-
-pub const WRITES_OR_RUNS: &str = "can write files, run other code or read further files";
-pub const UNKNOWN: &str = "names something that can't be known beforehand";
+use super::programs;
+use super::tree::Tree;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operands {
@@ -143,23 +142,25 @@ impl Judge {
             call.names = call.state.piped_names.clone();
         }
         // A name that arrives later could be a flag, or the file to write to.
-        let is_delicate = is_listed(call.name, "sort uniq xxd tree file base64 date diff");
-        let mut unknown = options.operands.iter().filter(|arg| arg.known().is_none());
+        let needs_known_operands = is_listed(call.name, "sort uniq xxd tree file base64 date diff");
+
         match (call.name, &options.operands[..]) {
             ("uniq" | "xxd", [_, output, ..]) => {
-                call.is_unsafe(output.text(), "is written to");
+                call.mark_unsafe(output.text(), "is written to");
                 self.found.uses.extend(call.path(output).map(Use::Change));
             }
             ("date", [time, ..]) if !time.text().starts_with('+') => {
-                call.is_unsafe(time.text(), "would set the clock")
+                call.mark_unsafe(time.text(), "would set the clock")
             }
             ("printf", [format @ (Arg::Unknown(_) | Arg::Names(..)), ..]) => {
-                call.is_unsafe(format.text(), UNKNOWN)
+                call.mark_unsafe(format.text(), UNKNOWN)
             }
-            _ => unknown
-                .by_ref()
-                .filter(|_| is_delicate)
-                .for_each(|arg| call.is_unsafe(arg.text(), UNKNOWN)),
+            _ if needs_known_operands => {
+                if let Some(arg) = options.operands.iter().find(|arg| arg.known().is_none()) {
+                    call.mark_unsafe(arg.text(), UNKNOWN);
+                }
+            }
+            _ => {}
         }
         if call.name == "sort" {
             let outputs = Options::parse(call.args, "-t -k -S -o --output");
@@ -182,10 +183,10 @@ impl Judge {
 
     pub fn check_flags(&mut self, options: &Options, forbidden: &str, call: &mut Call<'_>) {
         if let Some(flag) = options.find(forbidden) {
-            call.is_unsafe(&flag.word, WRITES_OR_RUNS);
+            call.mark_unsafe(&flag.word, WRITES_OR_RUNS);
         }
         if let Some(value) = options.unknown_value() {
-            call.is_unsafe(value.text(), UNKNOWN);
+            call.mark_unsafe(value.text(), UNKNOWN);
         }
     }
 
@@ -212,7 +213,7 @@ impl Judge {
                 || (arg.known().is_none()
                     && (!is_quoted || index + 2 == args.len() && before != "="))
             {
-                call.is_unsafe(arg.text(), UNKNOWN);
+                call.mark_unsafe(arg.text(), UNKNOWN);
             } else if is_listed(before, "-e -f -d -r -w -x -s -L -h -p -S -b -c -nt -ot -ef") {
                 self.found.uses.extend(call.path(arg).map(Use::List));
             }

@@ -2,17 +2,13 @@
 
 use tree_sitter::Node;
 
-use super::Use;
-use super::script::{Judge, State, children, text};
-use super::word::{Arg, Quoting};
-
-/// Paths that are no files: using them reads and writes nothing that lasts.
-pub fn is_stream(path: &str) -> bool {
-    matches!(
-        path,
-        "/dev/null" | "/dev/zero" | "/dev/urandom" | "/dev/stdin" | "/dev/stdout" | "/dev/stderr"
-    )
-}
+use super::arg::Arg;
+use super::call::is_stream;
+use super::judge::Judge;
+use super::judgement::Use;
+use super::state::State;
+use super::syntax::{children, text};
+use super::word::Quoting;
 
 impl Judge {
     /// Returns the words that the grammar files under a redirection, but that are arguments of the
@@ -71,8 +67,8 @@ impl Judge {
             match &target {
                 Arg::Known(text) if is_stream(text) || is_descriptor(text) => {}
                 _ => match target.known().and_then(|text| state.path(text)) {
-                    Some(path) if operator.contains('>') => self.touch(Use::Redirect(path)),
-                    Some(path) => self.touch(Use::Read(path)),
+                    Some(path) if operator.contains('>') => self.record_use(Use::Redirect(path)),
+                    Some(path) => self.record_use(Use::Read(path)),
                     None => self
                         .unparsed("it redirects to or from a path that can't be known beforehand"),
                 },
@@ -90,7 +86,8 @@ impl Judge {
     ) -> Vec<Node<'tree>> {
         let mut arguments: Vec<Node<'_>> =
             node.children_by_field_name("argument", &mut node.walk()).collect();
-        let (mut is_quoted, mut delimiter) = (false, String::new());
+        let mut is_quoted = false;
+        let mut delimiter = String::new();
         for child in children(node).into_iter().filter(Node::is_named) {
             let written = text(child, source);
             match child.kind() {

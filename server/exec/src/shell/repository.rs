@@ -132,13 +132,13 @@ impl GitRead {
             operands.partition(|arg| self.dir.join(arg).exists());
         // A flag's value can look like a path, so only what follows `--` or ends the line narrows
         // the list.
-        let trailing = before
-            .iter()
-            .rev()
-            .take_while(|arg| bare_paths.contains(arg))
-            .filter(|_| !before.iter().any(|arg| arg == "-e"));
+
         let mut list = vec!["ls-files", "-z", "--full-name", "--"];
-        list.extend(paths.iter().skip(1).chain(trailing).map(String::as_str));
+        list.extend(paths.iter().skip(1).map(String::as_str));
+        if !before.iter().any(|arg| arg == "-e") {
+            let trailing = before.iter().rev().take_while(|arg| bare_paths.contains(arg));
+            list.extend(trailing.map(String::as_str));
+        }
         if list.len() == 4 && self.subcommand != "grep" {
             list.push(":/");
         }
@@ -190,7 +190,10 @@ pub fn git_dirs(dir: &Path) -> Vec<PathBuf> {
         return Vec::new();
     };
     let pointed_to = |file: &Path, prefix: &str| {
-        let text = file.is_file().then(|| std::fs::read_to_string(file).ok())??;
+        if !file.is_file() {
+            return None;
+        }
+        let text = std::fs::read_to_string(file).ok()?;
         Some(real_path(&file.parent()?.join(text.strip_prefix(prefix)?.trim())))
     };
     let own = pointed_to(&dot_git, "gitdir:").unwrap_or(dot_git);

@@ -1,124 +1,20 @@
 //! Follows a script's control flow, keeping track of the folder and the variables that each command
 //! would see.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-
 use tree_sitter::{Node, Parser};
 
-use super::word::Arg;
-use super::{Judgement, Nature, Part, Tree, Use};
+use super::arg::Arg;
+use super::judge::Judge;
+use super::state::{Flow, State};
+use super::syntax::{children, text};
 
-const MAX_DEPTH: usize = 100;
-/// Loops are unrolled, so the work needs a bound of its own.
-const MAX_STEPS: usize = 5_000;
 const MAX_UNROLLED: usize = 200;
-
-#[derive(Default)]
-pub struct Judge {
-    pub found: Judgement,
-    depth: usize,
-    steps: usize,
-}
-
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct State {
-    /// `None` when it can't be known.
-    pub dir: Option<PathBuf>,
-    /// What the script has set. `None` for a value that can't be known.
-    pub variables: BTreeMap<String, Option<String>>,
-    /// Stdin is a pipe from another command.
-    pub is_piped: bool,
-    /// The files whose names arrive on stdin.
-    pub piped_names: Option<Vec<Tree>>,
-}
-
-/// The state after a statement, by how it ended.
-pub struct Flow {
-    pub passed: State,
-    pub failed: State,
-    /// The files whose names are all that it prints.
-    pub names: Option<Vec<Tree>>,
-}
-
-impl State {
-    pub fn starting_in(dir: &Path) -> Self {
-        Self { dir: Some(dir.to_owned()), ..Self::default() }
-    }
-
-    /// What is true after either of two branches.
-    pub fn join(mut self, other: &Self) -> Self {
-        self.dir = self.dir.filter(|dir| Some(dir) == other.dir.as_ref());
-        let names: Vec<String> =
-            self.variables.keys().chain(other.variables.keys()).cloned().collect();
-        for name in names {
-            if self.variables.get(&name) != other.variables.get(&name) {
-                self.variables.insert(name, None);
-            }
-        }
-        self
-    }
-
-    pub fn path(&self, written: &str) -> Option<PathBuf> {
-        let written = Path::new(written);
-        if written.is_absolute() {
-            Some(written.to_owned())
-        } else {
-            Some(self.dir.as_ref()?.join(written))
-        }
-    }
-}
-
-impl Flow {
-    pub fn leaving(state: &State) -> Self {
-        Self { passed: state.clone(), failed: state.clone(), names: None }
-    }
-
-    fn either(&self) -> State {
-        self.passed.clone().join(&self.failed)
-    }
-}
-
-pub fn children(node: Node<'_>) -> Vec<Node<'_>> {
-    node.children(&mut node.walk()).collect()
-}
-
-pub fn text<'a>(node: Node<'_>, source: &'a str) -> &'a str {
-    source.get(node.byte_range()).unwrap_or_default()
-}
 
 fn is_statement(node: &Node<'_>) -> bool {
     node.is_named() && node.kind() != "comment"
 }
 
 impl Judge {
-    pub fn unparsed(&mut self, why: &'static str) {
-        self.part(Part { words: Vec::new(), dir: None, nature: Nature::Unparsed(why) });
-    }
-
-    pub fn part(&mut self, part: Part) {
-        if !self.found.parts.contains(&part) {
-            self.found.parts.push(part);
-        }
-    }
-
-    pub fn touch(&mut self, used: Use) {
-        self.found.uses.push(used);
-    }
-
-    /// Runs `step` one level deeper, unless a limit has been reached.
-    pub fn nested(&mut self, state: &State, step: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        self.steps += 1;
-        if self.depth >= MAX_DEPTH || self.steps > MAX_STEPS {
-            self.unparsed("it is too deeply nested, or has too many steps");
-            return Flow::leaving(state);
-        }
-        self.depth += 1;
-        let flow = step(self);
-        self.depth -= 1;
-        flow
-    }
-
     pub fn script(&mut self, source: &str, state: &State) -> Flow {
         // The grammar takes these for space between words, and a shell does not.
         let joins_words =
@@ -134,10 +30,10 @@ impl Judge {
         if tree.as_ref().is_none_or(|tree| tree.root_node().has_error()) {
             self.unparsed("it does not parse as shell");
         }
-        tree.map_or_else(
-            || Flow::leaving(state),
-            |tree| self.statement(tree.root_node(), &[], source, state),
-        )
+        match tree {
+            Some(tree) => self.statement(tree.root_node(), &[], source, state),
+            None => Flow::with_state(state),
+        }
     }
 
     /// The grammar hangs redirections on a whole list or pipeline. They belong to its last command,
@@ -165,7 +61,7 @@ impl Judge {
                 }
             }
             "negated_command" => {
-                let Some(inner) = node.named_child(0) else { return Flow::leaving(state) };
+                let Some(inner) = node.named_child(0) else { return Flow::with_state(state) };
                 let flow = judge.statement(inner, redirects, source, state);
                 Flow { passed: flow.failed, failed: flow.passed, names: None }
             }
@@ -175,7 +71,11 @@ impl Judge {
                 }
                 let flow = judge.compound(node, source, state);
                 // A redirection that fails keeps the statement from running.
-                if redirects.is_empty() { flow } else { Flow::leaving(&flow.either().join(state)) }
+                if redirects.is_empty() {
+                    flow
+                } else {
+                    Flow::with_state(&flow.either().join(state))
+                }
             }
         })
     }
@@ -184,19 +84,19 @@ impl Judge {
         match node.kind() {
             "compound_statement" if text(node, source).starts_with("((") => {
                 self.unparsed("it uses shell arithmetic");
-                Flow::leaving(state)
+                Flow::with_state(state)
             }
             "program" | "compound_statement" | "do_group" => self.sequence(node, source, state),
             "subshell" => {
-                Flow { names: self.sequence(node, source, state).names, ..Flow::leaving(state) }
+                Flow { names: self.sequence(node, source, state).names, ..Flow::with_state(state) }
             }
             "if_statement" | "elif_clause" | "else_clause" => {
-                Flow::leaving(&self.branches(node, source, state))
+                Flow::with_state(&self.branches(node, source, state))
             }
             "while_statement" => {
                 // The second round sees what the first may have changed.
                 let after_one = self.branches(node, source, state);
-                Flow::leaving(&self.branches(node, source, &after_one))
+                Flow::with_state(&self.branches(node, source, &after_one))
             }
             "for_statement" => self.for_loop(node, source, state),
             "variable_assignment" => self.simple_command(&[node], &[], source, state),
@@ -206,30 +106,34 @@ impl Judge {
             _ => {
                 self.unparsed("it uses shell syntax that Pinion does not follow");
                 // The commands inside are still worth finding: one may name a denied file.
-                Flow::leaving(&self.branches(node, source, state))
+                Flow::with_state(&self.branches(node, source, state))
             }
         }
     }
 
     fn sequence(&mut self, node: Node<'_>, source: &str, state: &State) -> Flow {
         let statements: Vec<Node<'_>> = children(node).into_iter().filter(is_statement).collect();
-        let mut flow = Flow::leaving(state);
+        let mut flow = Flow::with_state(state);
         for statement in &statements {
             let before = flow.either();
             flow = self.statement(*statement, &[], source, &before);
             if statement.next_sibling().is_some_and(|next| next.kind() == "&") {
-                flow = Flow::leaving(&before);
+                flow = Flow::with_state(&before);
             }
         }
-        Flow { names: flow.names.filter(|_| statements.len() == 1), ..flow }
+        if statements.len() != 1 {
+            flow.names = None;
+        }
+        flow
     }
 
     /// Statements of which any may be skipped.
     fn branches(&mut self, node: Node<'_>, source: &str, state: &State) -> State {
-        let statements = children(node).into_iter().filter(is_statement);
-        statements.fold(state.clone(), |state, child| {
-            self.statement(child, &[], source, &state).either().join(&state)
-        })
+        let mut state = state.clone();
+        for child in children(node).into_iter().filter(is_statement) {
+            state = self.statement(child, &[], source, &state).either().join(&state);
+        }
+        state
     }
 
     fn list(
@@ -260,7 +164,7 @@ impl Judge {
         state: &State,
     ) -> Flow {
         let stages: Vec<Node<'_>> = children(node).into_iter().filter(is_statement).collect();
-        let mut last = Flow { names: state.piped_names.clone(), ..Flow::leaving(state) };
+        let mut last = Flow { names: state.piped_names.clone(), ..Flow::with_state(state) };
         for (index, stage) in stages.iter().enumerate() {
             let redirects = if index + 1 == stages.len() { redirects } else { &[] };
             let stage_state =
@@ -268,7 +172,7 @@ impl Judge {
             last = self.statement(*stage, redirects, source, &stage_state);
         }
         // Some shells run the last stage in the shell itself.
-        Flow { names: last.names.take(), ..Flow::leaving(&state.clone().join(&last.either())) }
+        Flow { names: last.names.take(), ..Flow::with_state(&state.clone().join(&last.either())) }
     }
 
     fn for_loop(&mut self, node: Node<'_>, source: &str, state: &State) -> Flow {
@@ -276,7 +180,7 @@ impl Judge {
             (node.child_by_field_name("variable"), node.child_by_field_name("body"))
         else {
             self.unparsed("it does not parse as shell");
-            return Flow::leaving(state);
+            return Flow::with_state(state);
         };
         let name = text(variable, source);
         if !super::programs::is_plain_variable(name) || text(node, source).starts_with("select") {
@@ -295,6 +199,6 @@ impl Judge {
             state.variables.insert(name.to_owned(), value);
             state = self.statement(body, &[], source, &state).either().join(&state);
         }
-        Flow::leaving(&state)
+        Flow::with_state(&state)
     }
 }

@@ -1,11 +1,12 @@
 //! `grep`, `rg` and `find`, which reach every file under a folder.
 
-use super::command::Call;
+use super::arg::Arg;
+use super::call::{Call, UNKNOWN, WRITES_OR_RUNS};
+use super::judge::Judge;
+use super::judgement::Use;
 use super::options::{Options, is_listed};
-use super::readers::{Operands, UNKNOWN, WRITES_OR_RUNS};
-use super::script::Judge;
-use super::word::Arg;
-use super::{Tree, Use};
+use super::readers::Operands;
+use super::tree::Tree;
 
 const GREP_VALUED: &str = "-e -f -m -A -B -C -d -D --regexp --file --max-count --after-context --before-context --context \
     --include --exclude --exclude-dir --exclude-from --directories --devices --label --binary-files";
@@ -36,7 +37,7 @@ impl Judge {
         if let Some(flag) =
             options.flags.iter().find(|flag| flag.value.is_none() && is_abbreviated(&flag.name))
         {
-            call.is_unsafe(&flag.word, WRITES_OR_RUNS);
+            call.mark_unsafe(&flag.word, WRITES_OR_RUNS);
         }
         self.found.reshapes_lines |= options.has("-o --only-matching");
         let known = |list| {
@@ -46,18 +47,20 @@ impl Judge {
                 .collect::<Vec<_>>()
         };
         // With both kinds of filter, their order decides.
-        let (include, exclude) = (known("--include"), known("--exclude"));
+        let include = known("--include");
+        let exclude = known("--exclude");
         let is_mixed = !include.is_empty() && !exclude.is_empty();
-        let tree =
-            options.has("-r -R -d --recursive --dereference-recursive --directories").then(|| {
-                Tree {
-                    include: if is_mixed { Vec::new() } else { include },
-                    exclude: if is_mixed { Vec::new() } else { exclude },
-                    exclude_dirs: known("--exclude-dir"),
-                    follows_links: options.has("-R -S --dereference-recursive"),
-                    ..Tree::default()
-                }
-            });
+        let tree = if options.has("-r -R -d --recursive --dereference-recursive --directories") {
+            Some(Tree {
+                include: if is_mixed { Vec::new() } else { include },
+                exclude: if is_mixed { Vec::new() } else { exclude },
+                exclude_dirs: known("--exclude-dir"),
+                follows_links: options.has("-R -S --dereference-recursive"),
+                ..Tree::default()
+            })
+        } else {
+            None
+        };
         let lists_names = options.has_exactly("-l --files-with-matches") && !options.has("--label");
         let pattern_files: Vec<Arg> = options
             .flags
@@ -86,7 +89,7 @@ impl Judge {
         self.found.reshapes_lines |=
             options.has("-o -r -M -E --only-matching --replace --max-columns --json --encoding");
         if let Some(names) = options.operands.iter().find(|arg| matches!(arg, Arg::Names(..))) {
-            call.is_unsafe(names.text(), UNKNOWN);
+            call.mark_unsafe(names.text(), UNKNOWN);
         }
         let pattern_files: Vec<Arg> = options.values("-f --file --ignore-file").cloned().collect();
         self.operands(&pattern_files, Operands::Read, call);
@@ -97,7 +100,11 @@ impl Judge {
         let are_simple = !options.has("--iglob --glob-case-insensitive")
             && globs.iter().all(|glob| glob.starts_with("*.") && !glob.contains('/'));
         let tree = Tree {
-            include: globs.iter().filter(|_| are_simple).map(|glob| glob.to_string()).collect(),
+            include: if are_simple {
+                globs.into_iter().map(str::to_owned).collect()
+            } else {
+                Vec::new()
+            },
             obeys_ignore_files: !unrestricted,
             skips_hidden: !unrestricted && !options.has("-. --hidden -t --type"),
             follows_links: options.has("-L --follow"),
@@ -105,7 +112,7 @@ impl Judge {
         };
         if options.has_exactly("--files") {
             self.operands(&options.operands, Operands::Listed, call);
-            call.names = Some(starts(&options.operands, &tree, call));
+            call.names = Some(trees_from(&options.operands, &tree, call));
         } else if options.operands.len() > 1
             || !call.state.is_piped
             || options.has("-e -f --regexp --file")
@@ -136,11 +143,11 @@ impl Judge {
         let (pattern, paths) =
             options.operands.split_at(usize::from(!has_pattern).min(options.operands.len()));
         if let [unknown @ (Arg::Unknown(_) | Arg::Names(..))] = pattern {
-            call.is_unsafe(unknown.text(), UNKNOWN);
+            call.mark_unsafe(unknown.text(), UNKNOWN);
         }
         self.operands(paths, Operands::Read, call);
         let Some(tree) = tree else { return };
-        let mut trees = starts(paths, &tree, call);
+        let mut trees = trees_from(paths, &tree, call);
         for path in paths {
             if let Arg::Names(_, named) = path {
                 // A name may be a folder's, and then no filter on names holds for what is under it.
@@ -150,7 +157,7 @@ impl Judge {
             }
         }
         self.found.uses.extend(trees.iter().cloned().map(Use::Search));
-        call.names = lists_names.then_some(trees);
+        call.names = if lists_names { Some(trees) } else { None };
     }
 
     fn find(&mut self, call: &mut Call<'_>) {
@@ -158,15 +165,17 @@ impl Judge {
         let (paths, expression) = call.args.split_at(call.args.iter().take_while(is_path).count());
         self.operands(paths, Operands::Listed, call);
         if let Some(unknown) = call.args.iter().find(|arg| arg.known().is_none()) {
-            call.is_unsafe(unknown.text(), UNKNOWN);
+            call.mark_unsafe(unknown.text(), UNKNOWN);
         }
         let mut tree = Tree { follows_links: true, ..Tree::default() };
         // A test narrows the files only while it must hold, and only before the first action.
         let mut narrows = !expression.iter().any(|arg| is_listed(arg.text(), "-o -or , ("));
-        let (mut prints_names, mut is_negated) = (true, false);
+        let mut prints_names = true;
+        let mut is_negated = false;
         let mut rest = expression;
         while let [word, after @ ..] = rest {
-            let (word, value) = (word.text(), after.first().map_or("", Arg::text));
+            let word = word.text();
+            let value = after.first().map_or("", Arg::text);
             rest = after;
             match word {
                 "-name" if narrows && !is_negated && !value.contains(['[', '{', '\\']) => {
@@ -181,16 +190,17 @@ impl Judge {
                             || (arg.text() == "+" && index > 0 && after[index - 1].text() == "{}")
                     });
                     let (inner, after) = after.split_at(length.unwrap_or(after.len()));
-                    let names = starts(paths, &tree, call);
+                    let names = trees_from(paths, &tree, call);
                     self.run_on_names(inner, "{}", Some(names), call.state);
-                    (rest, prints_names) = (after.get(1..).unwrap_or_default(), false);
+                    rest = after.get(1..).unwrap_or_default();
+                    prints_names = false;
                 }
                 "-newer" => {
                     self.operands(after.get(..1).unwrap_or_default(), Operands::Listed, call);
                     rest = after.get(1..).unwrap_or_default();
                 }
                 _ if is_listed(word, FIND_VALUED) || is_listed(word, FIND_PLAIN) => {}
-                _ => call.is_unsafe(word, WRITES_OR_RUNS),
+                _ => call.mark_unsafe(word, WRITES_OR_RUNS),
             }
             if is_listed(word, FIND_VALUED) {
                 rest = after.get(1..).unwrap_or_default();
@@ -198,7 +208,7 @@ impl Judge {
             is_negated = is_listed(word, "! -not");
         }
         if prints_names {
-            call.names = Some(starts(paths, &tree, call));
+            call.names = Some(trees_from(paths, &tree, call));
         }
     }
 }
@@ -210,7 +220,7 @@ fn is_abbreviated(flag: &str) -> bool {
 }
 
 /// A tree for each path, or for the current folder when there is none.
-fn starts(paths: &[Arg], tree: &Tree, call: &mut Call<'_>) -> Vec<Tree> {
+fn trees_from(paths: &[Arg], tree: &Tree, call: &mut Call<'_>) -> Vec<Tree> {
     let here = [Arg::Known(".".into())];
     let paths = if paths.is_empty() { &here } else { paths };
     let roots = paths

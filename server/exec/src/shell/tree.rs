@@ -34,14 +34,17 @@ impl Tree {
     ///
     /// `None` when there are too many to look at.
     pub fn find(&self, wanted: impl Fn(&Path) -> bool + Sync) -> Option<Vec<PathBuf>> {
-        let (include, exclude, exclude_dirs) =
-            (set(&self.include), set(&self.exclude), set(&self.exclude_dirs));
+        let include = set(&self.include);
+        let exclude = set(&self.exclude);
+        let exclude_dirs = set(&self.exclude_dirs);
         let matches = |set: &Option<GlobSet>, entry: &DirEntry| {
             Some(set.as_ref()?.is_match(entry.file_name()))
         };
-        let (found, seen) = (Mutex::new(BTreeSet::new()), AtomicUsize::new(0));
+        let found = Mutex::new(BTreeSet::new());
+        let seen = AtomicUsize::new(0);
         // A linked folder is walked from its real path, so that every path met is real.
-        let (pending, mut walked) = (Mutex::new(vec![real_path(&self.root)]), BTreeSet::new());
+        let pending = Mutex::new(vec![real_path(&self.root)]);
+        let mut walked = BTreeSet::new();
         let visit = |entry: DirEntry| {
             let is_link = entry.path_is_symlink();
             let path = if is_link { real_path(entry.path()) } else { entry.path().to_owned() };
@@ -50,12 +53,10 @@ impl Tree {
             } else {
                 entry.file_type().is_some_and(|kind| kind.is_dir())
             };
-            let is_left_out = match is_dir {
-                true => matches(&exclude_dirs, &entry) == Some(true),
-                false => {
-                    matches(&exclude, &entry) == Some(true)
-                        || matches(&include, &entry) == Some(false)
-                }
+            let is_left_out = if is_dir {
+                matches(&exclude_dirs, &entry) == Some(true)
+            } else {
+                matches(&exclude, &entry) == Some(true) || matches(&include, &entry) == Some(false)
             };
             if (is_left_out && entry.depth() > 0) || (is_link && !self.follows_links) {
                 return WalkState::Skip;
@@ -80,7 +81,10 @@ impl Tree {
                 walked.insert(start);
             }
         }
-        (seen.into_inner() <= MAX_ENTRIES).then(|| found.into_inner().into_iter().collect())
+        if seen.into_inner() > MAX_ENTRIES {
+            return None;
+        }
+        Some(found.into_inner().into_iter().collect())
     }
 
     /// Whether a walk may have passed over a folder that a link then leads into.
@@ -101,8 +105,15 @@ impl Tree {
 /// `None` when there is no pattern, or one that programs read in different ways. Either way nothing
 /// is filtered out.
 fn set(patterns: &[String]) -> Option<GlobSet> {
-    let globs = patterns.iter().map(|pattern| {
-        Glob::new(pattern).ok().filter(|_| !pattern.contains(['{', '[', '\\', '/']))
-    });
-    GlobSet::new(globs.collect::<Option<Vec<_>>>()?).ok().filter(|set| !set.is_empty())
+    let mut globs = Vec::new();
+    for pattern in patterns {
+        if pattern.contains(['{', '[', '\\', '/']) {
+            return None;
+        }
+        globs.push(Glob::new(pattern).ok()?);
+    }
+    if globs.is_empty() {
+        return None;
+    }
+    GlobSet::new(globs).ok()
 }

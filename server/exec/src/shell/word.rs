@@ -5,33 +5,13 @@
 
 use tree_sitter::Node;
 
+use super::arg::Arg;
 use super::glob::{self, Pattern};
-use super::script::{Judge, State, text};
-use super::{Tree, programs};
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Arg {
-    Known(String),
-    /// The names of files from these trees, as `find` prints them.
-    Names(String, Vec<Tree>),
-    /// As written.
-    Unknown(String),
-}
-
-impl Arg {
-    pub fn known(&self) -> Option<&str> {
-        match self {
-            Self::Known(text) => Some(text),
-            _ => None,
-        }
-    }
-
-    pub fn text(&self) -> &str {
-        match self {
-            Self::Known(text) | Self::Names(text, _) | Self::Unknown(text) => text,
-        }
-    }
-}
+use super::judge::Judge;
+use super::programs;
+use super::state::State;
+use super::syntax::text;
+use super::tree::Tree;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Quoting {
@@ -51,7 +31,7 @@ pub struct Expansion {
 impl Expansion {
     /// The value, where nothing is split or globbed.
     pub fn value(&self) -> Option<String> {
-        (!self.is_unknown).then(|| glob::literal(&self.pattern))
+        if self.is_unknown { None } else { Some(glob::literal(&self.pattern)) }
     }
 
     fn push_literal(&mut self, text: &str) {
@@ -61,7 +41,7 @@ impl Expansion {
 
 /// Where a word stands in its script.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct WordContext<'a> {
     node: Node<'a>,
     source: &'a str,
     state: &'a State,
@@ -74,13 +54,12 @@ impl Judge {
         if let Some(trees) = expansion.names {
             return vec![Arg::Names(written, trees)];
         }
-        let words = (!expansion.is_unknown)
-            .then(|| glob::expand(&expansion.pattern, state.dir.as_deref()))
-            .flatten();
-        words.map_or_else(
-            || vec![Arg::Unknown(written)],
-            |words| words.into_iter().map(Arg::Known).collect(),
-        )
+        if !expansion.is_unknown
+            && let Some(words) = glob::expand(&expansion.pattern, state.dir.as_deref())
+        {
+            return words.into_iter().map(Arg::Known).collect();
+        }
+        vec![Arg::Unknown(written)]
     }
 
     pub fn substitute(
@@ -106,10 +85,10 @@ impl Judge {
                     Some(after)
                 }
                 '$' | '`' => {
-                    self.substitution(rest, is_bare, Place { node, source, state }, &mut word)
+                    self.substitution(rest, is_bare, WordContext { node, source, state }, &mut word)
                 }
                 '<' | '>' if is_bare => {
-                    self.substitution(rest, is_bare, Place { node, source, state }, &mut word)
+                    self.substitution(rest, is_bare, WordContext { node, source, state }, &mut word)
                 }
                 ' ' | '\t' | '\n' | ';' | '&' | '|' | '(' | ')' if is_bare => None,
                 _ => {
@@ -132,7 +111,7 @@ impl Judge {
         &mut self,
         rest: &'a str,
         is_bare: bool,
-        at: Place<'_>,
+        at: WordContext<'_>,
         word: &mut Expansion,
     ) -> Option<&'a str> {
         if let Some(inner) = rest.strip_prefix("$((") {
@@ -150,10 +129,10 @@ impl Judge {
         if matches!(rest.as_bytes(), [b'$' | b'<' | b'>', b'(', ..]) {
             let start = at.node.end_byte() - rest.len();
             let inner = at.node.descendant_for_byte_range(start, start + 2)?.parent()?;
-            let length = inner
-                .kind()
-                .ends_with("_substitution")
-                .then(|| inner.end_byte().checked_sub(start))??;
+            if !inner.kind().ends_with("_substitution") {
+                return None;
+            }
+            let length = inner.end_byte().checked_sub(start)?;
             let script = rest.get(2..length)?.strip_suffix(')')?;
             if rest.starts_with('$') {
                 self.output_of(script, length, at, word);
@@ -164,7 +143,7 @@ impl Judge {
             return rest.get(length..);
         }
         let after = rest.strip_prefix('$')?;
-        if let Some(quoted) = after.strip_prefix('\'').filter(|_| is_bare) {
+        if is_bare && let Some(quoted) = after.strip_prefix('\'') {
             let (quoted, after) =
                 quoted.split_once('\'').filter(|(quoted, _)| !quoted.ends_with('\\'))?;
             let decoded = quoted.replace("\\t", "\t").replace("\\n", "\n");
@@ -181,8 +160,10 @@ impl Judge {
                 let (name, modifier) = inside.split_at(name_length(inside));
                 let is_simple = modifier.is_empty()
                     || [":-", "-", "%", "#", "/"].iter().any(|op| modifier.starts_with(op));
-                (is_simple && !modifier.contains(['$', '`', '(', '\\', '"', '\'']))
-                    .then_some((name, modifier, after))?
+                if !is_simple || modifier.contains(['$', '`', '(', '\\', '"', '\'']) {
+                    return None;
+                }
+                (name, modifier, after)
             }
             Some('?' | '$' | '!' | '#' | '@' | '*' | '-') => ("", "", &after[1..]),
             Some('[') => return None,
@@ -209,14 +190,21 @@ impl Judge {
         Some(after)
     }
 
-    fn output_of(&mut self, script: &str, length: usize, at: Place<'_>, word: &mut Expansion) {
+    fn output_of(
+        &mut self,
+        script: &str,
+        length: usize,
+        at: WordContext<'_>,
+        word: &mut Expansion,
+    ) {
         let names = self.script(script, at.state).names;
         let dir = at.state.dir.as_ref().and_then(|dir| dir.to_str());
         match dir.filter(|dir| script == "pwd" && !dir.contains([' ', '*', '?', '['])) {
             Some(dir) => word.push_literal(dir),
             None => {
                 word.is_unknown = true;
-                word.names = names.filter(|_| length == text(at.node, at.source).len());
+                let is_whole_word = length == text(at.node, at.source).len();
+                word.names = if is_whole_word { names } else { None };
             }
         }
     }

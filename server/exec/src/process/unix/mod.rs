@@ -6,30 +6,30 @@
 
 mod descendants;
 mod launcher;
+mod process_table;
 mod supervisor;
 
 use std::fs::File;
-use std::io::{self, BufRead, Write};
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::ptr::null_mut;
-use std::time::Duration;
 
+use rustix::fs::{Mode, OFlags};
+use rustix::io::FdFlags;
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{Winsize, tcsetwinsize};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::unix::pipe;
 
-use super::Error;
-use super::launch::{Input, Launch, Reader, Report, Spawned, Writer};
+use super::error::Error;
+use super::streams::{Streams, Writer};
+use crate::launch::{Input, Launch, Report};
+use crate::launcher_client::{self, START_TIMEOUT, encode, parse_started};
 use crate::sandbox::{Level, Plan};
-use crate::sys::{check, set_close_on_exec};
 pub(super) use launcher::helper_main;
 
-const START_TIMEOUT: Duration = Duration::from_secs(30);
 const TERMINAL_ROWS: u16 = 50;
 const TERMINAL_COLUMNS: u16 = 200;
-
-/// The supervisor's first line. Each later line is a [`Report`].
-type Started = Result<(), String>;
 
 pub(super) struct Tree(Lines<BufReader<tokio::net::UnixStream>>);
 
@@ -45,12 +45,12 @@ impl Tree {
     }
 }
 
-pub(super) async fn spawn(launch: Launch) -> Result<Spawned, Error> {
-    let (theirs, stdin, stdout, stderr) = streams(launch.input)?;
+pub(super) async fn spawn(launch: Launch<Plan>) -> Result<(Tree, Streams), Error> {
+    let (theirs, ours) = streams(launch.input)?;
     let (control, their_control) = UnixStream::pair()?;
     let level = launch.sandbox.as_ref().map_or(Level::None, Plan::level);
-    launcher::submit(
-        level,
+    launcher_client::submit(
+        level.name(),
         [their_control.as_fd(), theirs[0].as_fd(), theirs[1].as_fd(), theirs[2].as_fd()],
     )?;
     drop((theirs, their_control));
@@ -62,46 +62,20 @@ pub(super) async fn spawn(launch: Launch) -> Result<Spawned, Error> {
         lines.next_line().await
     };
     let line = tokio::time::timeout(START_TIMEOUT, start).await.map_err(io::Error::from)??;
-    started(line).map_err(Error::Start)?;
-    Ok(Spawned { tree: Tree(lines), stdin, stdout, stderr })
-}
-
-/// Goes through the whole set-up of `plan`, and runs nothing.
-pub(crate) fn try_sandbox(plan: Plan) -> io::Result<()> {
-    let (mut control, theirs) = UnixStream::pair()?;
-    let null = File::open("/dev/null")?;
-    launcher::submit(plan.level(), [theirs.as_fd(), null.as_fd(), null.as_fd(), null.as_fd()])?;
-    drop(theirs);
-    control.set_read_timeout(Some(START_TIMEOUT))?;
-    control.write_all(&encode(&Launch {
-        cwd: "/".into(),
-        sandbox: Some(plan),
-        ..Launch::default()
-    })?)?;
-    started(io::BufReader::new(control).lines().next().transpose()?).map_err(io::Error::other)
-}
-
-fn encode(launch: &Launch) -> io::Result<Vec<u8>> {
-    let body = postcard::to_stdvec(launch).map_err(io::Error::other)?;
-    Ok([&body.len().to_ne_bytes()[..], &body].concat())
-}
-
-fn started(line: Option<String>) -> Started {
-    let answer = line.and_then(|line| serde_json::from_str(&line).ok());
-    answer.unwrap_or_else(|| Err("its supervisor ended without an answer".into()))
+    parse_started(line).map_err(Error::Start)?;
+    Ok((Tree(lines), ours))
 }
 
 /// The command's three streams, and our ends of them.
-fn streams(input: Input) -> io::Result<([OwnedFd; 3], Writer, Reader, Reader)> {
+fn streams(input: Input) -> io::Result<([OwnedFd; 3], Streams)> {
     if input == Input::Terminal {
         let (ours, theirs) = terminal()?;
         let stdin = Box::new(pipe::Sender::from_owned_fd_unchecked(ours.try_clone()?)?);
         let stdout = Box::new(pipe::Receiver::from_owned_fd_unchecked(ours)?);
+        let stderr = Box::new(tokio::io::empty());
         return Ok((
             [theirs.try_clone()?, theirs.try_clone()?, theirs],
-            stdin,
-            stdout,
-            Box::new(tokio::io::empty()),
+            Streams { stdin, stdout, stderr },
         ));
     }
     let (their_stdin, stdin): (OwnedFd, Writer) = if input == Input::Pipe {
@@ -110,30 +84,27 @@ fn streams(input: Input) -> io::Result<([OwnedFd; 3], Writer, Reader, Reader)> {
     } else {
         (File::open("/dev/null")?.into(), Box::new(tokio::io::sink()))
     };
-    let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
+    let (stdout, their_stdout) = io::pipe()?;
+    let (stderr, their_stderr) = io::pipe()?;
     let stdout = Box::new(pipe::Receiver::from_owned_fd(stdout.into())?);
     let stderr = Box::new(pipe::Receiver::from_owned_fd(stderr.into())?);
-    Ok(([their_stdin, their_stdout.into(), their_stderr.into()], stdin, stdout, stderr))
+    Ok(([their_stdin, their_stdout.into(), their_stderr.into()], Streams { stdin, stdout, stderr }))
 }
 
 /// Our end, which does not block, and the command's.
 fn terminal() -> io::Result<(OwnedFd, OwnedFd)> {
-    let (mut ours, mut theirs) = (0, 0);
-    let mut size = libc::winsize {
-        ws_row: TERMINAL_ROWS,
-        ws_col: TERMINAL_COLUMNS,
-        ws_xpixel: 0,
-        ws_ypixel: 0,
-    };
-    // SAFETY: the pointers are valid or null, and on success both descriptors are new and ours
-    // alone.
-    let (ours, theirs) = unsafe {
-        check(libc::openpty(&mut ours, &mut theirs, null_mut(), null_mut(), &raw mut size))?;
-        (OwnedFd::from_raw_fd(ours), OwnedFd::from_raw_fd(theirs))
-    };
-    set_close_on_exec(&ours)?;
-    set_close_on_exec(&theirs)?;
-    // SAFETY: changes a flag of an open descriptor.
-    check(unsafe { libc::fcntl(ours.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) })?;
+    let ours = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+    // macOS has no flag to open it with close-on-exec already set.
+    rustix::io::fcntl_setfd(&ours, FdFlags::CLOEXEC)?;
+    pty::grantpt(&ours)?;
+    pty::unlockpt(&ours)?;
+    let name = pty::ptsname(&ours, Vec::new())?;
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let theirs = rustix::fs::open(name.as_c_str(), flags, Mode::empty())?;
+
+    let size =
+        Winsize { ws_row: TERMINAL_ROWS, ws_col: TERMINAL_COLUMNS, ws_xpixel: 0, ws_ypixel: 0 };
+    tcsetwinsize(&theirs, size)?;
+    rustix::fs::fcntl_setfl(&ours, OFlags::NONBLOCK)?;
     Ok((ours, theirs))
 }

@@ -2,36 +2,41 @@
 //! left of it.
 
 use std::io::{self, Read, Write};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::WaitOptions;
+use rustix::stdio;
 use serde::Serialize;
 
-use super::Started;
 use super::descendants::{self, Descendants, GRACE};
-use crate::process::End;
-use crate::process::launch::{Input, Launch, Report};
-use crate::sandbox::{Enclosure, Limits};
+use crate::launch::{Input, Launch, Report};
+use crate::launcher_client::Started;
+use crate::outcome::End;
+use crate::sandbox::{Limits, Plan, SharedSandbox};
 use crate::sys::{self, check};
 
 const ENDING_SIGNALS: [i32; 4] = [libc::SIGTERM, libc::SIGINT, libc::SIGHUP, libc::SIGQUIT];
 
-static WAKE_UP: AtomicI32 = AtomicI32::new(-1);
-static IS_TOLD_TO_END: AtomicBool = AtomicBool::new(false);
+/// The signal handler writes to it. Only a supervisor sets it, so each fork finds it empty.
+static WAKE_UP: OnceLock<UnixStream> = OnceLock::new();
+static SHOULD_END: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn supervise(
     mut control: UnixStream,
     streams: [OwnedFd; 3],
-    enclosure: &Enclosure,
+    shared_sandbox: &SharedSandbox,
 ) -> io::Result<()> {
     descendants::adopt_orphans();
     let signals = catch_signals()?;
     let launch = read_launch(&mut control)?;
-    let shell = start(&launch, streams, enclosure).map_err(|problem| problem.to_string());
+    let shell = start(&launch, streams, shared_sandbox).map_err(|problem| problem.to_string());
     send::<Started>(&control, &shell.clone().map(drop));
     let Ok(shell) = shell else { return Ok(()) };
 
@@ -55,7 +60,8 @@ fn watch(
     let needs_counting = limits != Limits::default() || !descendants::ORPHANS_ARE_ADOPTED;
     let mut pause = Duration::from_millis(20);
     loop {
-        if wait(control, signals, needs_counting.then_some(pause)) {
+        let timeout = if needs_counting { Some(pause) } else { None };
+        if wait(control, signals, timeout) {
             return true;
         }
         let mut end = None;
@@ -92,17 +98,12 @@ fn watch(
 
 /// Sleeps until a signal or `pause`. Returns whether the tree is to be ended.
 fn wait(control: &UnixStream, mut signals: &UnixStream, pause: Option<Duration>) -> bool {
-    let mut watched = [control, signals].map(|socket| libc::pollfd {
-        fd: socket.as_raw_fd(),
-        events: libc::POLLIN,
-        revents: 0,
-    });
-    // SAFETY: the array has the two entries that the call is told of.
-    unsafe {
-        libc::poll(watched.as_mut_ptr(), 2, pause.map_or(-1, |pause| pause.as_millis() as i32))
-    };
+    let mut watched = [control, signals].map(|socket| PollFd::new(socket, PollFlags::IN));
+    let timeout = pause.and_then(|pause| Timespec::try_from(pause).ok());
+    // A signal interrupts the call, which is as good as a wake-up.
+    let _ = poll(&mut watched, timeout.as_ref());
     while signals.read(&mut [0; 64]).is_ok_and(|length| length > 0) {}
-    watched[0].revents != 0 || IS_TOLD_TO_END.load(Ordering::Relaxed)
+    !watched[0].revents().is_empty() || SHOULD_END.load(Ordering::Relaxed)
 }
 
 enum Reaped {
@@ -112,38 +113,40 @@ enum Reaped {
 }
 
 fn reap() -> Reaped {
-    let mut status = 0;
-    // SAFETY: `status` is a valid place to write to.
-    match unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG) } {
-        0 => Reaped::NoneEnded,
-        ..0 => Reaped::NoneLeft,
-        pid if libc::WIFSIGNALED(status) => {
-            Reaped::One(pid, End::Signalled(libc::WTERMSIG(status)))
-        }
-        pid => Reaped::One(pid, End::Exited(libc::WEXITSTATUS(status))),
-    }
+    let (pid, status) = match rustix::process::wait(WaitOptions::NOHANG) {
+        Ok(Some(ended)) => ended,
+        Ok(None) => return Reaped::NoneEnded,
+        Err(_) => return Reaped::NoneLeft,
+    };
+    let end = match status.terminating_signal() {
+        Some(signal) => End::Signalled(signal),
+        None => End::Exited(status.exit_status().unwrap_or_default()),
+    };
+    Reaped::One(pid.as_raw_nonzero().get(), end)
 }
 
 /// The socket becomes readable with each signal.
 fn catch_signals() -> io::Result<UnixStream> {
     extern "C" fn on_signal(signal: i32) {
         if signal != libc::SIGCHLD {
-            IS_TOLD_TO_END.store(true, Ordering::Relaxed);
+            SHOULD_END.store(true, Ordering::Relaxed);
         }
-        // SAFETY: `write` may be called in a handler, and the descriptor is never closed.
-        unsafe { libc::write(WAKE_UP.load(Ordering::Relaxed), [0_u8].as_ptr().cast(), 1) };
+        // An atomic load and a `write`, both of which are async-signal-safe.
+        if let Some(writer) = WAKE_UP.get() {
+            let _ = rustix::io::write(writer, &[0]);
+        }
     }
     let (reader, writer) = UnixStream::pair()?;
     reader.set_nonblocking(true)?;
     writer.set_nonblocking(true)?;
-    WAKE_UP.store(std::os::fd::IntoRawFd::into_raw_fd(writer), Ordering::Relaxed);
+    WAKE_UP.get_or_init(|| writer);
     for signal in ENDING_SIGNALS.into_iter().chain([libc::SIGCHLD]) {
         sys::set_signal(signal, on_signal as extern "C" fn(i32) as libc::sighandler_t);
     }
     Ok(reader)
 }
 
-fn read_launch(control: &mut UnixStream) -> io::Result<Launch> {
+fn read_launch(control: &mut UnixStream) -> io::Result<Launch<Plan>> {
     let mut length = [0; size_of::<usize>()];
     control.read_exact(&mut length)?;
     let mut body = vec![0; usize::from_ne_bytes(length)];
@@ -159,42 +162,46 @@ fn send<T: Serialize>(mut control: &UnixStream, message: &T) {
 }
 
 /// Returns the process id once the program is running.
-fn start(launch: &Launch, streams: [OwnedFd; 3], enclosure: &Enclosure) -> io::Result<i32> {
+fn start(
+    launch: &Launch<Plan>,
+    streams: [OwnedFd; 3],
+    shared_sandbox: &SharedSandbox,
+) -> io::Result<i32> {
     let (mut problems, mut problem_writer) = io::pipe()?;
     let (to_command, to_supervisor) = UnixStream::pair()?;
     // SAFETY: this process has one thread.
     let pid = check(unsafe { libc::fork() })?;
     if pid == 0 {
-        if let Err(problem) = become_command(launch, streams, enclosure, &to_supervisor) {
+        if let Err(problem) = become_command(launch, streams, shared_sandbox, &to_supervisor) {
             let _ = problem_writer.write_all(problem.to_string().as_bytes());
         }
         sys::exit(0);
     }
     drop((streams, problem_writer, to_supervisor));
-    enclosure.attend(&to_command)?;
+    shared_sandbox.serve_port_calls(&to_command)?;
     let mut problem = String::new();
     problems.read_to_string(&mut problem)?;
     if problem.is_empty() { Ok(pid) } else { Err(io::Error::other(problem)) }
 }
 
 fn become_command(
-    launch: &Launch,
+    launch: &Launch<Plan>,
     streams: [OwnedFd; 3],
-    enclosure: &Enclosure,
+    shared_sandbox: &SharedSandbox,
     supervisor: &UnixStream,
 ) -> io::Result<()> {
     // With no controlling terminal, a prompt on /dev/tty fails instead of waiting.
-    sys::new_session()?;
+    rustix::process::setsid()?;
     descendants::die_with_parent();
-    for (stream, number) in streams.iter().zip(0..) {
-        sys::redirect(stream, number)?;
-    }
+    let [stdin, stdout, stderr] = &streams;
+    stdio::dup2_stdin(stdin)?;
+    stdio::dup2_stdout(stdout)?;
+    stdio::dup2_stderr(stderr)?;
     if launch.input == Input::Terminal {
-        // SAFETY: this request takes a number, not a pointer.
-        check(unsafe { libc::ioctl(libc::STDIN_FILENO, libc::TIOCSCTTY as _, 0) })?;
+        rustix::process::ioctl_tiocsctty(stdin)?;
     }
     let mut command = match &launch.sandbox {
-        Some(plan) => enclosure
+        Some(plan) => shared_sandbox
             .confine(plan, &launch.program, supervisor)
             .map_err(sys::context("setting up the sandbox"))?,
         None => Command::new(&launch.program),

@@ -54,7 +54,7 @@ pub(super) fn guards_sockets() -> bool {
 
 /// For the reduced level: stops signals to processes outside, and connections to their sockets that
 /// have no path.
-pub(super) fn keep_from_other_processes() -> io::Result<()> {
+pub(super) fn isolate_from_other_processes() -> io::Result<()> {
     if version() < SCOPES_VERSION {
         return Ok(());
     }

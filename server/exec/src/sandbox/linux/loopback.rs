@@ -7,10 +7,17 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::net::IpAddr;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
+use rustix::net::AddressFamily;
+use rustix::net::sockopt::socket_domain;
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
 use crate::sys::check;
 
@@ -24,16 +31,19 @@ pub(super) struct Listeners {
 }
 
 impl Listeners {
-    /// None if a supervisor could not borrow a command's socket, as under Docker's default rules.
+    /// None if a supervisor could not copy a command's socket, as under Docker's default rules.
     pub fn shared() -> Option<&'static Self> {
-        borrow(std::process::id(), libc::STDIN_FILENO).ok()?;
-        let (protection, flags) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_ANONYMOUS);
+        copy_descriptor(std::process::id(), libc::STDIN_FILENO).ok()?;
+        let protection = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: the new memory is zeroed, which is a valid value, and is never unmapped.
         unsafe {
-            let memory =
-                libc::mmap(std::ptr::null_mut(), size_of::<Self>(), protection, flags, -1, 0);
-            (memory != libc::MAP_FAILED).then(|| &*memory.cast::<Self>())
+            let memory = mmap_anonymous(
+                std::ptr::null_mut(),
+                size_of::<Self>(),
+                protection,
+                MapFlags::SHARED,
+            );
+            Some(&*memory.ok()?.cast::<Self>())
         }
     }
 
@@ -47,7 +57,7 @@ impl Listeners {
                 // calls.
                 let own_calls = calls.clone();
                 if let Err(error) = std::thread::Builder::new()
-                    .spawn(move || answer(&own_calls, call.id, self.make(&call)))
+                    .spawn(move || answer(&own_calls, call.id, self.perform(&call)))
                 {
                     answer(&calls, call.id, Some(Err(error)));
                 }
@@ -56,16 +66,18 @@ impl Listeners {
         std::thread::Builder::new().spawn(serve).map(drop)
     }
 
-    /// None leaves the call to the command itself, under its own rules.
-    fn make(&self, call: &libc::seccomp_notif) -> Option<io::Result<()>> {
+    /// Makes the call for the command. None lets the command make it itself, under its own rules.
+    fn perform(&self, call: &libc::seccomp_notif) -> Option<io::Result<()>> {
         let [descriptor, argument, length, ..] = call.data.args;
         let is_connect = i64::from(call.data.nr) == libc::SYS_connect;
-        let socket =
-            match process_of(call.pid).and_then(|process| borrow(process, descriptor as i32)) {
-                Ok(socket) => socket,
-                Err(error) => return (!is_connect).then_some(Err(error)),
-            };
-        if !matches!(family(&socket), Ok(libc::AF_INET | libc::AF_INET6)) {
+        let socket = match process_of(call.pid)
+            .and_then(|process| copy_descriptor(process, descriptor as i32))
+        {
+            Ok(socket) => socket,
+            Err(_) if is_connect => return None,
+            Err(error) => return Some(Err(error)),
+        };
+        if !matches!(socket_domain(&socket), Ok(AddressFamily::INET | AddressFamily::INET6)) {
             return None;
         }
         Some(if is_connect {
@@ -80,13 +92,13 @@ impl Listeners {
     }
 
     fn listen(&self, socket: &File, backlog: i32) -> io::Result<()> {
-        let (descriptor, inode) = (socket.as_raw_fd(), socket.metadata()?.ino());
+        let inode = socket.metadata()?.ino();
         if !self.has(inode) {
             // This keeps other machines out, whichever address it was bound to.
             // SAFETY: the name has the length that the call is told of.
             check(unsafe {
                 libc::setsockopt(
-                    descriptor,
+                    socket.as_raw_fd(),
                     libc::SOL_SOCKET,
                     libc::SO_BINDTODEVICE,
                     c"lo".as_ptr().cast(),
@@ -96,8 +108,7 @@ impl Listeners {
             self.inodes[self.next.fetch_add(1, Ordering::SeqCst) % REMEMBERED_LISTENERS]
                 .store(inode, Ordering::SeqCst);
         }
-        // SAFETY: takes an open descriptor and a number.
-        check(unsafe { libc::listen(descriptor, backlog) }).map(drop)
+        Ok(rustix::net::listen(socket, backlog)?)
     }
 
     fn connect(&self, socket: &File, address: &[u8]) -> io::Result<()> {
@@ -109,6 +120,7 @@ impl Listeners {
         if listening.is_empty() || !listening.into_iter().all(|inode| self.has(inode)) {
             return Err(io::Error::from_raw_os_error(libc::ECONNREFUSED));
         }
+        // The command's own bytes are passed on, which rustix's typed addresses would not keep.
         // SAFETY: the address has the length that the call is told of.
         check(unsafe {
             libc::connect(socket.as_raw_fd(), address.as_ptr().cast(), address.len() as u32)
@@ -125,14 +137,15 @@ impl Listeners {
 /// None once no process is left that could call.
 fn next_call(calls: &OwnedFd) -> Option<libc::seccomp_notif> {
     loop {
-        let mut watched = libc::pollfd { fd: calls.as_raw_fd(), events: libc::POLLIN, revents: 0 };
-        // SAFETY: both structures are plain numbers, of the types that the calls expect.
+        let mut watched = [PollFd::new(calls, PollFlags::IN)];
+        let is_ready = poll(&mut watched, None).is_ok_and(|count| count > 0);
+        if is_ready && !watched[0].revents().contains(PollFlags::IN) {
+            return None;
+        }
+        // SAFETY: the structure is plain numbers, of the type that the request expects.
         unsafe {
             let mut call: libc::seccomp_notif = std::mem::zeroed();
-            if libc::poll(&mut watched, 1, -1) > 0 && watched.revents & libc::POLLIN == 0 {
-                return None;
-            } else if libc::ioctl(calls.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call) == 0
-            {
+            if libc::ioctl(calls.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call) == 0 {
                 return Some(call);
             }
         }
@@ -159,33 +172,14 @@ fn process_of(thread: u32) -> io::Result<u32> {
 }
 
 /// A copy of another process's descriptor.
-fn borrow(process: u32, descriptor: i32) -> io::Result<File> {
-    // SAFETY: each call takes only numbers, and returns a new descriptor.
-    unsafe {
-        let process =
-            OwnedFd::from_raw_fd(check(libc::syscall(libc::SYS_pidfd_open, process, 0))? as i32);
-        Ok(File::from_raw_fd(check(libc::syscall(
-            libc::SYS_pidfd_getfd,
-            process.as_raw_fd(),
-            descriptor,
-            0,
-        ))? as i32))
+fn copy_descriptor(process: u32, descriptor: i32) -> io::Result<File> {
+    // The number comes from the command, and rustix asserts that it is not negative.
+    if descriptor < 0 {
+        return Err(Errno::BADF.into());
     }
-}
-
-fn family(socket: &File) -> io::Result<i32> {
-    let (mut family, mut length) = (0_i32, size_of::<i32>() as u32);
-    // SAFETY: the number has the length that the call is told of.
-    check(unsafe {
-        libc::getsockopt(
-            socket.as_raw_fd(),
-            libc::SOL_SOCKET,
-            libc::SO_DOMAIN,
-            (&raw mut family).cast(),
-            &mut length,
-        )
-    })?;
-    Ok(family)
+    let process = Pid::from_raw(process as i32).ok_or(Errno::SRCH)?;
+    let process = pidfd_open(process, PidfdFlags::empty())?;
+    Ok(pidfd_getfd(process, descriptor, PidfdGetfdFlags::empty())?.into())
 }
 
 /// Reads a `sockaddr_in` or `sockaddr_in6`.
@@ -203,7 +197,8 @@ fn parse(address: &[u8]) -> Option<(IpAddr, u16)> {
 /// The inodes of the sockets that listen on `port`, at any address.
 fn listening_on(port: u16) -> Vec<u64> {
     const LISTENING: &str = "0A";
-    let (ending, mut inodes) = (format!(":{port:04X}"), Vec::new());
+    let ending = format!(":{port:04X}");
+    let mut inodes = Vec::new();
     for table in ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().flat_map(File::open) {
         for line in BufReader::new(table).lines().skip(1).map_while(Result::ok) {
             // Listening sockets come first.

@@ -4,14 +4,20 @@
 //! and owner.
 
 use std::collections::BTreeSet;
-use std::ffi::{CStr, CString, OsStr};
+use std::ffi::{CString, OsStr};
 use std::fs;
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
-use std::ptr::null;
+
+use rustix::fs::CWD;
+use rustix::mount::{
+    MountFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags, mount_change, move_mount,
+    open_tree,
+};
+use rustix::thread::{UnshareFlags, unshare_unsafe};
 
 use crate::sandbox::Plan;
 use crate::sandbox::plan::Access;
@@ -21,15 +27,15 @@ use crate::sys::{check, context};
 const FOREIGN_SOCKETS: [&str; 3] =
     ["/run/docker.sock", "/run/podman/podman.sock", "/run/containerd/containerd.sock"];
 
-pub(super) fn show_own_processes() -> io::Result<()> {
+pub(super) fn mount_own_proc() -> io::Result<()> {
     // Disks that the user mounts later still appear, and nothing of ours leaks out.
-    mount(c"none", Path::new("/"), libc::MS_REC | libc::MS_SLAVE)?;
-    mount(c"proc", Path::new("/proc"), libc::MS_NOSUID | libc::MS_NODEV | libc::MS_NOEXEC)
+    mount_change("/", MountPropagationFlags::REC | MountPropagationFlags::DOWNSTREAM)?;
+    mount("proc", Path::new("/proc"), MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC)
 }
 
 pub(super) fn arrange(plan: &Plan) -> io::Result<()> {
-    // SAFETY: takes only flags.
-    check(unsafe { libc::unshare(libc::CLONE_NEWNS) })?;
+    // SAFETY: only unsharing the table of descriptors is unsafe.
+    unsafe { unshare_unsafe(UnshareFlags::NEWNS) }?;
 
     // The copies are taken first, while the originals are writable and uncovered.
     let mut layers = Vec::new();
@@ -67,7 +73,7 @@ pub(super) fn arrange(plan: &Plan) -> io::Result<()> {
         match source {
             Some(source) => attach(&source, path).map_err(context(path.display()))?,
             None => {
-                mount(c"tmpfs", path, libc::MS_NOSUID | libc::MS_NODEV)
+                mount("tmpfs", path, MountFlags::NOSUID | MountFlags::NODEV)
                     .map_err(context(path.display()))?;
                 empty_folders.push(path);
                 continue;
@@ -77,7 +83,9 @@ pub(super) fn arrange(plan: &Plan) -> io::Result<()> {
             make_read_only(path, libc::AT_RECURSIVE)?;
         }
     }
-    empty_folders.into_iter().try_for_each(|folder| make_read_only(folder, 0))?;
+    for folder in empty_folders {
+        make_read_only(folder, 0)?;
+    }
 
     for socket in machine_sockets().into_iter().filter(|socket| plan.access(socket) != Access::Own)
     {
@@ -110,51 +118,31 @@ fn make_mount_point(path: &Path, is_folder: bool) -> io::Result<()> {
     if is_folder {
         return fs::create_dir_all(path);
     }
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    if let Some(parent) = path.parent() {
+        fs::create_dir_all(parent)?;
+    }
     fs::write(path, "")
 }
 
-fn c_path(path: &Path) -> io::Result<CString> {
-    Ok(CString::new(path.as_os_str().as_bytes())?)
-}
-
-fn mount(kind: &CStr, target: &Path, flags: libc::c_ulong) -> io::Result<()> {
-    let target = c_path(target)?;
-    // SAFETY: the strings outlive the call, and the data may be null.
-    check(unsafe { libc::mount(kind.as_ptr(), target.as_ptr(), kind.as_ptr(), flags, null()) })
-        .map(drop)
+fn mount(file_system: &str, target: &Path, flags: MountFlags) -> io::Result<()> {
+    Ok(rustix::mount::mount(file_system, target, file_system, flags, None)?)
 }
 
 /// A detached copy of the mounts at and below `path`.
 fn copy(path: &Path) -> io::Result<OwnedFd> {
-    let path = c_path(path)?;
-    let flags = libc::OPEN_TREE_CLONE
-        | (libc::O_CLOEXEC | libc::AT_RECURSIVE | libc::AT_SYMLINK_NOFOLLOW) as u32;
-    // SAFETY: the string outlives the call, which returns a new descriptor.
-    unsafe {
-        let tree = check(libc::syscall(libc::SYS_open_tree, libc::AT_FDCWD, path.as_ptr(), flags))?;
-        Ok(OwnedFd::from_raw_fd(tree as i32))
-    }
+    let flags = OpenTreeFlags::OPEN_TREE_CLONE
+        | OpenTreeFlags::OPEN_TREE_CLOEXEC
+        | OpenTreeFlags::AT_RECURSIVE
+        | OpenTreeFlags::AT_SYMLINK_NOFOLLOW;
+    Ok(open_tree(CWD, path, flags)?)
 }
 
 fn attach(tree: &OwnedFd, target: &Path) -> io::Result<()> {
-    let (target, flags) = (c_path(target)?, libc::MOVE_MOUNT_F_EMPTY_PATH);
-    // SAFETY: the strings outlive the call.
-    let moved = unsafe {
-        libc::syscall(
-            libc::SYS_move_mount,
-            tree.as_raw_fd(),
-            c"".as_ptr(),
-            libc::AT_FDCWD,
-            target.as_ptr(),
-            flags,
-        )
-    };
-    check(moved).map(drop)
+    Ok(move_mount(tree, "", CWD, target, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
 }
 
 fn make_read_only(path: &Path, flags: i32) -> io::Result<()> {
-    let target = c_path(path)?;
+    let target = CString::new(path.as_os_str().as_bytes())?;
     // Attributes to set, to clear, the propagation and a user namespace.
     let change: [u64; 4] = [libc::MOUNT_ATTR_RDONLY, 0, 0, 0];
     // SAFETY: the string and the array outlive the call, which is told the array's size.

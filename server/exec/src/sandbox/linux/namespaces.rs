@@ -6,6 +6,9 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::{UnixDatagram, UnixStream};
 use std::ptr::null_mut;
 
+use rustix::process::{Pid, WaitOptions, getegid, waitpid};
+use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space, unshare_unsafe};
+
 use super::mounts;
 use crate::sys::{self, check, context};
 
@@ -33,20 +36,18 @@ pub(super) fn enter() -> io::Result<OwnedFd> {
     if mapped.read_exact(&mut [0]).is_err() {
         sys::exit(1);
     }
-    mounts::show_own_processes().map_err(context("mounting /proc"))?;
+    mounts::mount_own_proc().map_err(context("mounting /proc"))?;
     private_network().map_err(context("making a private loopback"))
 }
 
 pub(super) fn join_network(network: &OwnedFd) -> io::Result<()> {
-    // SAFETY: takes an open descriptor.
-    check(unsafe { libc::setns(network.as_raw_fd(), libc::CLONE_NEWNET) }).map(drop)
+    Ok(move_into_link_name_space(network.as_fd(), Some(LinkNameSpaceType::Network))?)
 }
 
 /// Everyone keeps their id. Root can map all ids, and must, to go on working with other users'
 /// files.
 fn map_ids(pid: i32) -> io::Result<()> {
-    // SAFETY: takes no arguments.
-    let group = unsafe { libc::getegid() };
+    let group = getegid().as_raw();
     for (name, id) in [("uid_map", sys::user_id()), ("gid_map", group)] {
         let map = format!("/proc/{pid}/{name}");
         if sys::user_id() != 0 || fs::write(&map, identity_map(name)?).is_err() {
@@ -84,8 +85,8 @@ fn private_network() -> io::Result<OwnedFd> {
 }
 
 fn new_network() -> io::Result<File> {
-    // SAFETY: takes only flags.
-    check(unsafe { libc::unshare(libc::CLONE_NEWNET) })?;
+    // SAFETY: only unsharing the table of descriptors is unsafe.
+    unsafe { unshare_unsafe(UnshareFlags::NEWNET) }?;
     let socket = UnixDatagram::unbound()?;
     // SAFETY: all zeros is a valid request, and the call only reads it.
     unsafe {
@@ -98,6 +99,5 @@ fn new_network() -> io::Result<File> {
 }
 
 fn wait_for(pid: i32) {
-    // SAFETY: the status may be null.
-    unsafe { libc::waitpid(pid, null_mut(), 0) };
+    let _ = waitpid(Pid::from_raw(pid), WaitOptions::empty());
 }

@@ -18,9 +18,9 @@ const X32_IOCTL: i64 = 514;
 /// A call is caught if any of its rules matches, or if it has none.
 type Calls = BTreeMap<i64, Vec<SeccompRule>>;
 
-/// The kernel's key store, typing into a terminal, a virtual machine's host, and io_uring, which
-/// seccomp cannot see.
-pub(super) fn close_side_doors() -> io::Result<()> {
+/// Refuses the kernel's key store, typing into a terminal, sockets to a virtual machine's host, and
+/// io_uring, whose operations seccomp cannot see.
+pub(super) fn refuse_escape_calls() -> io::Result<()> {
     refuse(libc::EPERM, || {
         let whole =
             [libc::SYS_add_key, libc::SYS_keyctl, libc::SYS_request_key, libc::SYS_io_uring_setup];
@@ -49,7 +49,8 @@ pub(super) fn limit_sockets(internet: Internet, are_unix_sockets_guarded: bool) 
         return Ok(());
     }
     refuse(libc::EACCES, || {
-        let (mut calls, mut sockets) = (Calls::new(), Vec::new());
+        let mut calls = Calls::new();
+        let mut sockets = Vec::new();
         let mut families = vec![libc::AF_UNIX, libc::AF_NETLINK];
         if internet == Internet::Tcp {
             for family in [libc::AF_INET, libc::AF_INET6] {

@@ -12,8 +12,8 @@ pub struct Outcome {
     pub end: End,
     pub stdout: Excerpt,
     pub stderr: Excerpt,
-    /// For [`Runner::job`](super::Runner::job): set if something still runs, or output was left
-    /// out.
+    /// For [`Runner::job`](crate::process::Runner::job): set if something still runs, or output
+    /// was left out.
     pub id: Option<u32>,
     /// The command has ended, but processes that it started have not.
     pub has_survivors: bool,
