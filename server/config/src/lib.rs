@@ -1,4 +1,37 @@
 //! What the user has set up: config, models, permissions and the project's commands.
+//!
+//! - A [`home::Home`] says where Pinion's own files are.
+//! - A [`ConfigStore`] merges the user's file, the workspace's and the [`Overrides`] into one
+//!   [`Config`], and reloads it when a file changes. An untrusted workspace can only narrow it.
+//! - [`models::Models`] turns a config and the environment into a model that can be called.
+//! - A [`permission::Policy`] judges the [`permission::Effect`]s of a tool call, and gives a
+//!   [`permission::Decision`]: allow, ask or deny.
+//! - [`project`] finds a project's build and test commands.
+//!
+//! This crate knows nothing of conversations, turns, tools or front ends. It says that the user
+//! must be asked, and never asks.
+//!
+//! ```
+//! use pinion_config::home::Home;
+//! use pinion_config::permission::{Confinement, Decision, Effect, Policy, Rules};
+//! use pinion_config::{ConfigStore, Overrides};
+//! use pinion_workspace::paths::Roots;
+//!
+//! let home_folder = tempfile::tempdir()?;
+//! let workspace = tempfile::tempdir()?;
+//! let home = Home::at(home_folder.path());
+//! let config = ConfigStore::load(&home, workspace.path(), Overrides::default())?.current();
+//!
+//! let roots = Roots::new(vec![workspace.path().to_owned()]);
+//! let rules = Rules::saved(&home, workspace.path());
+//! let policy = Policy::new(config.clone(), roots.clone(), rules, &home, Confinement::Detected);
+//!
+//! let read = Effect::Read(roots.resolve("README.md")?);
+//! assert!(matches!(policy.authorise(&[read], config.approve), Decision::Allow(_)));
+//! let read = Effect::Read(roots.resolve(".env")?);
+//! assert!(matches!(policy.authorise(&[read], config.approve), Decision::Deny(_)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod home;
 pub mod models;
@@ -8,4 +41,10 @@ mod settings;
 pub mod spelling;
 pub mod state_file;
 
-pub use settings::*;
+pub use settings::{
+    CONFIG_FILE, Config, ConfigError, ConfigStore, ContextConfig, FileSystemConfig, HistoryConfig,
+    Hook, HookCommand, HookEvent, Hooks, HttpConfig, Layer, McpEntry, McpServer, ModelConfig,
+    Overrides, PerformanceConfig, Prices, ProjectConfig, ProviderConfig, ProviderKind,
+    ReasoningEffort, ReviewTerms, SandboxConfig, Source, TerminalConfig, ToolsConfig, Trust,
+    expand_path, redact, schema,
+};

@@ -8,7 +8,7 @@ const LIKELY: f64 = 0.75;
 const COMPARED_BYTES: usize = 100;
 
 /// The nearest of `known`, however far it is.
-pub fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     known.max_by(|a, b| likeness(name, a).total_cmp(&likeness(name, b)))
 }
 

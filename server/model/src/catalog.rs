@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use url::Url;
 
-use crate::{Dialect, Format, ModelInfo, Prices};
+use crate::info::{ModelInfo, Prices};
+use crate::provider::{Dialect, Format};
 
 /// Longer replies are allowed by some models, but room for them would be taken from every prompt.
 const LONGEST_USEFUL_REPLY: u64 = 64_000;

@@ -5,8 +5,9 @@ use std::time::{Duration, SystemTime};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use crate::error::{ErrorKind, ModelError};
+use crate::http;
 use crate::provider::Provider;
-use crate::{ErrorKind, ModelError, http};
 
 const LONGEST_MESSAGE_CHARS: usize = 600;
 
@@ -211,11 +212,13 @@ impl Fault {
             Cause::Stalled => format!("The reply from {name} stalled"),
         };
         let status = self.status.map(|status| format!("HTTP {status}"));
-        let request =
-            self.request_id.as_ref().map(|id| format!("request {}", tidy(&provider.redact(id))));
+        let request = self
+            .request_id
+            .as_ref()
+            .map(|id| format!("request {}", one_safe_line(&provider.redact(id))));
         let facts = status.into_iter().chain(request).collect::<Vec<_>>().join(", ");
         let facts = if facts.is_empty() { facts } else { format!(" ({facts})") };
-        match tidy(&provider.redact(&self.detail)).trim_end_matches('.') {
+        match one_safe_line(&provider.redact(&self.detail)).trim_end_matches('.') {
             "" => format!("{what}{facts}"),
             detail => format!("{what}{facts}: {detail}"),
         }
@@ -261,17 +264,18 @@ impl Fault {
                 (ErrorKind::Unreachable, "Try again, or raise `http.idleTimeout` for a slow model.")
             }
         };
-        let wait =
-            self.retry_after.filter(|_| matches!(self.cause, Cause::RateLimit | Cause::Server));
-        let wait = wait
-            .map(|wait| format!(" It asks for a wait of {} s.", wait.as_secs()))
-            .unwrap_or_default();
+        let wait = match (self.cause, self.retry_after) {
+            (Cause::RateLimit | Cause::Server, Some(wait)) => {
+                format!(" It asks for a wait of {} s.", wait.as_secs())
+            }
+            _ => String::new(),
+        };
         ModelError::new(kind, format!("{}.{wait} {advice}", self.summary(provider)))
     }
 }
 
 /// One line of bounded length, with nothing that a terminal would obey.
-pub(crate) fn tidy(text: &str) -> String {
+pub(crate) fn one_safe_line(text: &str) -> String {
     let words =
         text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut characters = words.flat_map(|word| [" ", word]).skip(1).flat_map(str::chars);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use reqwest::{Certificate, ClientBuilder, NoProxy, Proxy, redirect};
 use url::{Host, Url};
 
-use crate::{ErrorKind, ModelError};
+use crate::error::{ErrorKind, ModelError};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Long enough to keep the connection while a user reads a reply or a test suite runs.

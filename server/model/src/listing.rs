@@ -6,9 +6,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::ModelError;
-use crate::Prices;
+use crate::error::ModelError;
 use crate::fault::{Cause, Fault};
+use crate::info::Prices;
 use crate::provider::{Dialect, Format, Provider};
 use crate::receive::successful;
 use crate::wire::json::Lenient;
@@ -26,90 +26,79 @@ pub struct Listed {
     pub prices: Option<Prices>,
 }
 
-impl Provider {
-    /// The models that can chat, in the server's order. Only the first thousand are listed.
-    pub async fn list_models(&self) -> Result<Vec<Listed>, ModelError> {
-        let format = self.endpoint().format;
-        let mut url = self.url(if format == Format::Ollama { "api/tags" } else { "models" });
-        let (page_size, list) = match format {
-            Format::Anthropic => (Some("limit"), "data"),
-            Format::Gemini => (Some("pageSize"), "models"),
-            Format::Ollama => (None, "models"),
-            Format::OpenaiChat | Format::OpenaiResponses => (None, "data"),
-        };
-        if let Some(parameter) = page_size {
-            url.query_pairs_mut().append_pair(parameter, "1000");
+/// The models that can chat, in the server's order. Only the first thousand are listed.
+pub async fn list_models(provider: &Provider) -> Result<Vec<Listed>, ModelError> {
+    let format = provider.endpoint().format;
+    let mut url = provider.url(if format == Format::Ollama { "api/tags" } else { "models" });
+    let (page_size, list) = match format {
+        Format::Anthropic => (Some("limit"), "data"),
+        Format::Gemini => (Some("pageSize"), "models"),
+        Format::Ollama => (None, "models"),
+        Format::OpenaiChat | Format::OpenaiResponses => (None, "data"),
+    };
+    if let Some(parameter) = page_size {
+        url.query_pairs_mut().append_pair(parameter, "1000");
+    }
+    let page = fetch(provider, url, None).await?;
+    let can_chat = |model: &Listed| {
+        !model.id.is_empty() && !model.id.contains("embed") && !model.id.contains(char::is_control)
+    };
+    Ok(page[list].items().iter().map(listed).filter(can_chat).take(1000).collect())
+}
+
+/// What a server that runs its own models says of one. The window is the loaded one where that
+/// is fixed, and for Ollama the longest that it can be asked for. Other servers are not asked.
+pub async fn describe_model(provider: &Provider, id: &str) -> Result<Listed, ModelError> {
+    let unknown = Listed { id: id.to_owned(), ..Listed::default() };
+    let find = |models: Vec<Listed>| models.into_iter().find(|model| model.id == id);
+    Ok(match (provider.endpoint().format, provider.endpoint().dialect) {
+        (Format::Ollama, _) => {
+            let page =
+                fetch(provider, provider.url("api/show"), Some(json!({"model": id}))).await?;
+            let mut facts = page["model_info"].as_object().into_iter().flatten();
+            let length = facts
+                .find(|(name, _)| name.ends_with(".context_length"))
+                .and_then(|(_, length)| window(length));
+            let can = |what: &str| {
+                page["capabilities"].as_array().map(|all| all.iter().any(|one| one == what))
+            };
+            Listed { context_window: length, tools: can("tools"), vision: can("vision"), ..unknown }
         }
-        let page = self.fetch(url, None).await?;
-        let can_chat = |model: &Listed| {
-            !model.id.is_empty()
-                && !model.id.contains("embed")
-                && !model.id.contains(char::is_control)
-        };
-        Ok(page[list].items().iter().map(listed).filter(can_chat).take(1000).collect())
-    }
+        (_, Dialect::LlamaCpp) => {
+            let page = fetch(provider, provider.url("/props"), None).await?;
+            let context_window = window(&page["default_generation_settings"]["n_ctx"]);
+            Listed { context_window, vision: page["modalities"]["vision"].as_bool(), ..unknown }
+        }
+        (_, Dialect::LmStudio) => {
+            let page = fetch(provider, provider.url("/api/v0/models"), None).await?;
+            find(page["data"].items().iter().map(listed).collect()).unwrap_or(unknown)
+        }
+        (_, Dialect::Vllm | Dialect::OpenRouter) => {
+            find(list_models(provider).await?).unwrap_or(unknown)
+        }
+        _ => unknown,
+    })
+}
 
-    /// What a server that runs its own models says of one. The window is the loaded one where that
-    /// is fixed, and for Ollama the longest that it can be asked for. Other servers are not asked.
-    pub async fn describe(&self, id: &str) -> Result<Listed, ModelError> {
-        let unknown = Listed { id: id.to_owned(), ..Listed::default() };
-        let find = |models: Vec<Listed>| models.into_iter().find(|model| model.id == id);
-        Ok(match (self.endpoint().format, self.endpoint().dialect) {
-            (Format::Ollama, _) => {
-                let page = self.fetch(self.url("api/show"), Some(json!({"model": id}))).await?;
-                let mut facts = page["model_info"].as_object().into_iter().flatten();
-                let length = facts
-                    .find(|(name, _)| name.ends_with(".context_length"))
-                    .and_then(|(_, length)| window(length));
-                let can = |what: &str| {
-                    page["capabilities"].as_array().map(|all| all.iter().any(|one| one == what))
-                };
-                Listed {
-                    context_window: length,
-                    tools: can("tools"),
-                    vision: can("vision"),
-                    ..unknown
-                }
-            }
-            (_, Dialect::LlamaCpp) => {
-                let page = self.fetch(self.url("/props"), None).await?;
-                let context_window = window(&page["default_generation_settings"]["n_ctx"]);
-                Listed { context_window, vision: page["modalities"]["vision"].as_bool(), ..unknown }
-            }
-            (_, Dialect::LmStudio) => {
-                let page = self.fetch(self.url("/api/v0/models"), None).await?;
-                find(page["data"].items().iter().map(listed).collect()).unwrap_or(unknown)
-            }
-            (_, Dialect::Vllm | Dialect::OpenRouter) => {
-                find(self.list_models().await?).unwrap_or(unknown)
-            }
-            _ => unknown,
-        })
-    }
-
-    async fn fetch(&self, url: Url, body: Option<Value>) -> Result<Value, ModelError> {
-        let request = match body {
-            Some(body) => self.request(Method::POST, url)?.body(body.to_string()),
-            None => self.request(Method::GET, url)?,
-        };
-        let page = async {
-            let sent = request
-                .timeout(TIMEOUT)
-                .send()
-                .await
-                .map_err(|error| Fault::of_transport(&error))?;
-            let (mut response, mut bytes) = (successful(sent).await?, Vec::new());
-            while bytes.len() <= LARGEST_PAGE_BYTES
-                && let Some(chunk) =
-                    response.chunk().await.map_err(|error| Fault::of_transport(&error))?
-            {
-                bytes.extend_from_slice(&chunk);
-            }
-            serde_json::from_slice(&bytes)
-                .map_err(|_| Fault::new(Cause::NotAnApi, "its answer is not JSON"))
-        };
-        page.await.map_err(|fault: Fault| fault.into_error(self))
-    }
+async fn fetch(provider: &Provider, url: Url, body: Option<Value>) -> Result<Value, ModelError> {
+    let request = match body {
+        Some(body) => provider.request(Method::POST, url)?.body(body.to_string()),
+        None => provider.request(Method::GET, url)?,
+    };
+    let page = async {
+        let sent =
+            request.timeout(TIMEOUT).send().await.map_err(|error| Fault::of_transport(&error))?;
+        let (mut response, mut bytes) = (successful(sent).await?, Vec::new());
+        while bytes.len() <= LARGEST_PAGE_BYTES
+            && let Some(chunk) =
+                response.chunk().await.map_err(|error| Fault::of_transport(&error))?
+        {
+            bytes.extend_from_slice(&chunk);
+        }
+        serde_json::from_slice(&bytes)
+            .map_err(|_| Fault::new(Cause::NotAnApi, "its answer is not JSON"))
+    };
+    page.await.map_err(|fault: Fault| fault.into_error(provider))
 }
 
 fn window(value: &Value) -> Option<u64> {

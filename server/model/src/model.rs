@@ -6,7 +6,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-use crate::{ModelError, ModelInfo, Progress, Reply, Request, Usage};
+use crate::error::ModelError;
+use crate::info::ModelInfo;
+use crate::reply::{Progress, Reply, Usage};
+use crate::request::Request;
 
 /// Receives a reply's progress as it happens.
 pub type OnProgress<'a> = &'a mut (dyn FnMut(Progress) + Send);
@@ -19,7 +22,7 @@ pub trait Backend: Send + Sync {
         &self,
         info: &ModelInfo,
         request: &Request<'_>,
-        on: OnProgress<'_>,
+        on_progress: OnProgress<'_>,
     ) -> Result<Reply, ModelError>;
 }
 

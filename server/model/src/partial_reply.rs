@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::{
-    Assistant, Message, OnProgress, Origin, Part, Progress, Reply, Request, Stop, ToolCall, Usage,
-    text_calls,
-};
+use crate::message::{Assistant, Message, Origin, Part, ToolCall};
+use crate::model::OnProgress;
+use crate::reply::{Progress, Reply, Stop, Usage};
+use crate::request::Request;
+use crate::text_calls;
 
 /// How near its end a stream is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,25 +22,25 @@ pub(crate) enum Stage {
     Ended,
 }
 
-pub(crate) struct Draft<'a> {
+pub(crate) struct PartialReply<'a> {
     pub parts: Vec<Part>,
     pub stop: Stop,
     pub usage: Option<Usage>,
     pub stage: Stage,
     /// Gemini's token for the rest of a reply that it has paused.
     pub continuation: Option<String>,
-    pub on: OnProgress<'a>,
+    pub on_progress: OnProgress<'a>,
 }
 
-impl<'a> Draft<'a> {
-    pub fn new(on: OnProgress<'a>) -> Draft<'a> {
-        Draft {
+impl<'a> PartialReply<'a> {
+    pub fn new(on_progress: OnProgress<'a>) -> PartialReply<'a> {
+        PartialReply {
             parts: Vec::new(),
             stop: Stop::Complete,
             usage: None,
             stage: Stage::Open,
             continuation: None,
-            on,
+            on_progress,
         }
     }
 
@@ -72,7 +73,7 @@ impl<'a> Draft<'a> {
         }
         if call.name.is_empty() && !name.trim().is_empty() {
             call.name = name.trim().to_owned();
-            (self.on)(Progress::CallStarted { name: call.name.clone() });
+            (self.on_progress)(Progress::CallStarted { name: call.name.clone() });
         }
     }
 
@@ -92,11 +93,16 @@ impl<'a> Draft<'a> {
     }
 
     pub fn append(&mut self, index: usize, more: &str) {
-        let Some(body) = self.body(index).filter(|_| !more.is_empty()) else { return };
+        if more.is_empty() {
+            return;
+        }
+        let Some(body) = self.body(index) else { return };
         body.push_str(more);
         match self.parts.get(index) {
-            Some(Part::Text { .. }) => (self.on)(Progress::Text(more.to_owned())),
-            Some(Part::Reasoning { .. }) => (self.on)(Progress::Reasoning(more.to_owned())),
+            Some(Part::Text { .. }) => (self.on_progress)(Progress::Text(more.to_owned())),
+            Some(Part::Reasoning { .. }) => {
+                (self.on_progress)(Progress::Reasoning(more.to_owned()))
+            }
             _ => {}
         }
     }
@@ -112,7 +118,9 @@ impl<'a> Draft<'a> {
 
     /// Sets a field of a part's opaque data.
     pub fn keep(&mut self, index: usize, field: &str, value: Value) {
-        if let Some(opaque) = self.opaque(index).filter(|_| !value.is_null()) {
+        if !value.is_null()
+            && let Some(opaque) = self.opaque(index)
+        {
             opaque.get_or_insert_default()[field] = value;
         }
     }
@@ -147,15 +155,15 @@ impl<'a> Draft<'a> {
     /// Servers have many words for a normal end, and half a call would not parse, so the reply
     /// counts as whole.
     pub fn unknown_stop(&mut self, reason: &str) -> Stop {
-        let reason = crate::fault::tidy(reason);
-        (self.on)(Progress::Warning(format!(
+        let reason = crate::fault::one_safe_line(reason);
+        (self.on_progress)(Progress::Warning(format!(
             "The reply ended for a reason that Pinion does not know: {reason}."
         )));
         Stop::Complete
     }
 
     pub fn finish(self, request: &Request<'_>, origin: Origin) -> Reply {
-        let Draft { mut parts, stop, usage, .. } = self;
+        let PartialReply { mut parts, stop, usage, .. } = self;
         parts.retain(|part| match part {
             Part::Text { text, opaque } | Part::Reasoning { text, opaque } => {
                 !text.is_empty() || opaque.is_some()
@@ -172,7 +180,9 @@ impl<'a> Draft<'a> {
             && let Some((text, calls)) = text_calls::recover(&message.text(), request.tools)
         {
             message.parts.retain(|part| part.as_text().is_none());
-            message.parts.extend((!text.is_empty()).then_some(Part::Text { text, opaque: None }));
+            if !text.is_empty() {
+                message.parts.push(Part::Text { text, opaque: None });
+            }
             message.parts.extend(calls.into_iter().map(|call| Part::Call { call, opaque: None }));
         }
         settle_calls(&mut message, request.messages, stop == Stop::Complete);
@@ -194,7 +204,9 @@ fn split_joined_calls(part: Part) -> Vec<Part> {
         values.iter().map(|value| value.get()).filter(|text| *text != "{}").collect();
     // The whole arguments again after their pieces are an echo, not a second call.
     texts.dedup();
-    texts.extend(texts.is_empty().then_some("{}"));
+    if texts.is_empty() {
+        texts.push("{}");
+    }
     let mut opaque = opaque.clone();
     let part = |text: &str| {
         let call =

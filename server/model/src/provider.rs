@@ -9,8 +9,8 @@ use reqwest::{Client, Method, RequestBuilder};
 use serde::Deserialize;
 use url::Url;
 
+use crate::error::{ErrorKind, ModelError};
 use crate::http::{self, Network};
-use crate::{ErrorKind, ModelError};
 
 /// The version that gateways know too. A provider's `headers` can name another.
 const ANTHROPIC_VERSION: &str = "2023-06-01";

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::fault::{Cause, Fault};
-use crate::{Assistant, Content, Message, ToolResult};
+use crate::message::{Assistant, Content, Message, ToolResult};
 
 /// Top-level fields that a request can do without. A name comes before any that it contains.
 const OPTIONAL_FIELDS: [&str; 12] = [
@@ -27,7 +27,7 @@ const OPTIONAL_FIELDS: [&str; 12] = [
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ServerQuirks {
     pub refused_fields: Vec<&'static str>,
-    pub is_blind: bool,
+    pub refuses_images: bool,
     /// Chat Completions: every assistant message must have `reasoning_content`.
     pub wants_reasoning: bool,
     /// Chat Completions: `max_completion_tokens`, not `max_tokens`.
@@ -36,15 +36,15 @@ pub(crate) struct ServerQuirks {
     pub wants_budget: bool,
     /// Replies whose reasoning the server no longer accepts. Later reasoning is signed over a
     /// history without it.
-    spoiled: HashSet<u64>,
+    rejected_reasoning: HashSet<u64>,
 }
 
 impl ServerQuirks {
-    pub fn is_spoiled(&self, reply: &Assistant) -> bool {
-        !self.spoiled.is_empty() && self.spoiled.contains(&fingerprint(reply))
+    pub fn rejects_reasoning_of(&self, reply: &Assistant) -> bool {
+        !self.rejected_reasoning.is_empty() && self.rejected_reasoning.contains(&fingerprint(reply))
     }
 
-    /// Returns what will be done differently, if the refusal shows a way. No lesson is learned
+    /// Returns what will be done differently, if the refusal shows a way. No workaround is tried
     /// twice.
     pub fn learn(
         &mut self,
@@ -65,13 +65,13 @@ impl ServerQuirks {
             return Some("with reasoning in every message".to_owned());
         }
         if says(&["signature", "different conversation", "encrypted", "reasoning_content", "'rs_"])
-            && self.spoil(messages)
+            && self.drop_reasoning(messages)
         {
             return Some("without the earlier reasoning".to_owned());
         }
         if says(&["image", "vision", "multimodal"])
             && messages.iter().any(has_image)
-            && first(&mut self.is_blind)
+            && first(&mut self.refuses_images)
         {
             return Some("without images".to_owned());
         }
@@ -93,13 +93,13 @@ impl ServerQuirks {
         Some(format!("without `{field}`"))
     }
 
-    fn spoil(&mut self, messages: &[Message]) -> bool {
-        let before = self.spoiled.len();
-        self.spoiled.extend(messages.iter().filter_map(|message| match message {
+    fn drop_reasoning(&mut self, messages: &[Message]) -> bool {
+        let before = self.rejected_reasoning.len();
+        self.rejected_reasoning.extend(messages.iter().filter_map(|message| match message {
             Message::Assistant(reply) if reply.origin.is_some() => Some(fingerprint(reply)),
             _ => None,
         }));
-        self.spoiled.len() > before
+        self.rejected_reasoning.len() > before
     }
 }
 

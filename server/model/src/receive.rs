@@ -1,4 +1,4 @@
-//! Reads one response into a draft, and notices when it is damaged, cut short or stalled.
+//! Reads one response, and notices when it is damaged, cut short or stalled.
 
 use std::future::Future;
 use std::time::Duration;
@@ -7,11 +7,12 @@ use reqwest::{RequestBuilder, Response};
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
-use crate::draft::{Draft, Stage};
 use crate::fault::{Cause, Fault, page_title};
 use crate::frames::Frames;
+use crate::model::OnProgress;
+use crate::partial_reply::{PartialReply, Stage};
+use crate::reply::Progress;
 use crate::wire::Decoder;
-use crate::{OnProgress, Progress};
 
 const LARGEST_STREAM_BYTES: usize = 128 << 20;
 const LARGEST_ERROR_BYTES: usize = 64 << 10;
@@ -26,22 +27,22 @@ const CLOSING_WAIT: Duration = Duration::from_millis(25);
 
 /// How long a server may be silent.
 #[derive(Clone, Copy)]
-pub(crate) struct Silence {
+pub(crate) struct IdleTimeouts {
     pub at_first: Duration,
     pub within_reply: Duration,
 }
 
-/// Turns the bytes of a response into a draft.
+/// Turns the bytes of a response into a partial reply.
 pub(crate) struct Reader<'a> {
     frames: Frames,
     decoder: Box<dyn Decoder>,
-    pub draft: Draft<'a>,
+    pub partial: PartialReply<'a>,
     events: usize,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(decoder: Box<dyn Decoder>, draft: Draft<'a>) -> Reader<'a> {
-        Reader { frames: Frames::default(), decoder, draft, events: 0 }
+    pub fn new(decoder: Box<dyn Decoder>, partial: PartialReply<'a>) -> Reader<'a> {
+        Reader { frames: Frames::default(), decoder, partial, events: 0 }
     }
 
     pub fn push(&mut self, chunk: &[u8]) -> Result<(), Fault> {
@@ -49,10 +50,10 @@ impl<'a> Reader<'a> {
     }
 
     /// Ends the stream. `interruption` is why, if the server did not end it.
-    pub fn finish(mut self, interruption: Option<Fault>) -> Result<Draft<'a>, Fault> {
+    pub fn finish(mut self, interruption: Option<Fault>) -> Result<PartialReply<'a>, Fault> {
         let (payloads, stray) = std::mem::take(&mut self.frames).finish();
         let last = payloads.iter().chain([&stray]).try_for_each(|payload| self.payload(payload));
-        match (interruption, self.draft.stage) {
+        match (interruption, self.partial.stage) {
             (Some(_), Stage::Whole | Stage::Ended) => {}
             (Some(interruption), _) => {
                 return Err(last
@@ -71,8 +72,8 @@ impl<'a> Reader<'a> {
             }
             (None, _) => last?,
         }
-        self.decoder.finish(&mut self.draft);
-        Ok(self.draft)
+        self.decoder.finish(&mut self.partial);
+        Ok(self.partial)
     }
 
     fn payload(&mut self, payload: &str) -> Result<(), Fault> {
@@ -82,7 +83,7 @@ impl<'a> Reader<'a> {
         // A server that leaves out blank lines sends several events as one.
         for event in serde_json::Deserializer::from_str(json).into_iter::<Value>() {
             match event {
-                _ if self.draft.stage == Stage::Ended => break,
+                _ if self.partial.stage == Stage::Ended => break,
                 Ok(Value::Array(events)) => {
                     events.iter().try_for_each(|event| self.event(event))?
                 }
@@ -98,7 +99,7 @@ impl<'a> Reader<'a> {
             }
         }
         if is_done {
-            self.decoder.done(&mut self.draft);
+            self.decoder.done(&mut self.partial);
         }
         Ok(())
     }
@@ -112,7 +113,7 @@ impl<'a> Reader<'a> {
         if event["type"] != "ping" && event["type"] != "keepalive" {
             self.events += 1;
         }
-        self.decoder.event(event, &mut self.draft)
+        self.decoder.event(event, &mut self.partial)
     }
 }
 
@@ -120,20 +121,21 @@ impl<'a> Reader<'a> {
 pub(crate) async fn receive<'a>(
     request: RequestBuilder,
     mut reader: Reader<'a>,
-    silence: Silence,
-) -> Result<Draft<'a>, Fault> {
-    let sent = await_within(request.send(), silence.at_first, reader.draft.on).await?;
+    idle_timeouts: IdleTimeouts,
+) -> Result<PartialReply<'a>, Fault> {
+    let sent =
+        await_within(request.send(), idle_timeouts.at_first, reader.partial.on_progress).await?;
     let mut response = successful(sent).await?;
     let (mut received, mut last_event) = (0, Instant::now());
     loop {
-        let limit = match reader.draft.stage {
+        let limit = match reader.partial.stage {
             Stage::Ended => CLOSING_WAIT,
-            Stage::Whole => TRAILER_WAIT.min(silence.within_reply),
-            _ if reader.draft.parts.is_empty() => silence.at_first,
-            _ => silence.within_reply,
+            Stage::Whole => TRAILER_WAIT.min(idle_timeouts.within_reply),
+            _ if reader.partial.parts.is_empty() => idle_timeouts.at_first,
+            _ => idle_timeouts.within_reply,
         };
-        let chunk = match await_within(response.chunk(), limit, reader.draft.on).await {
-            Ok(Some(_)) if reader.draft.stage == Stage::Ended => return reader.finish(None),
+        let chunk = match await_within(response.chunk(), limit, reader.partial.on_progress).await {
+            Ok(Some(_)) if reader.partial.stage == Stage::Ended => return reader.finish(None),
             Ok(Some(chunk)) => chunk,
             Ok(None) => return reader.finish(None),
             Err(fault) => return reader.finish(Some(fault)),
@@ -149,7 +151,7 @@ pub(crate) async fn receive<'a>(
         reader.push(&chunk)?;
         if reader.events > events {
             last_event = Instant::now();
-        } else if last_event.elapsed() > LONGEST_WITHOUT_EVENT.max(silence.at_first) {
+        } else if last_event.elapsed() > LONGEST_WITHOUT_EVENT.max(idle_timeouts.at_first) {
             return reader.finish(Some(Fault::new(
                 Cause::Stalled,
                 "the server sends nothing but keep-alives",
@@ -183,7 +185,7 @@ pub(crate) async fn successful(mut response: Response) -> Result<Response, Fault
 async fn await_within<T>(
     step: impl Future<Output = reqwest::Result<T>>,
     limit: Duration,
-    on: OnProgress<'_>,
+    on_progress: OnProgress<'_>,
 ) -> Result<T, Fault> {
     let mut step = std::pin::pin!(step);
     let mut waited = Duration::ZERO;
@@ -199,6 +201,9 @@ async fn await_within<T>(
                 format!("nothing arrived for {} s", limit.as_secs_f32()),
             ));
         }
-        on(Progress::Status(format!("The model has sent nothing for {} s", waited.as_secs())));
+        on_progress(Progress::Status(format!(
+            "The model has sent nothing for {} s",
+            waited.as_secs()
+        )));
     }
 }

@@ -8,8 +8,8 @@ use crate::fault::{Cause, Fault};
 /// over.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
-/// A server that is not there, or that has been waited out already, is unlikely to come round.
-const RETRIES_WITHOUT_HOPE: u32 = 2;
+/// Fewer, because a server that is down or has stalled seldom recovers soon.
+const RETRIES_WHEN_UNREACHABLE: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RetryPolicy {
@@ -35,7 +35,7 @@ impl RetryPolicy {
             (Cause::RateLimit | Cause::Server | Cause::Broken, _) | (_, Some(true)) => {
                 self.max_retries
             }
-            (Cause::Connect | Cause::Stalled, _) => self.max_retries.min(RETRIES_WITHOUT_HOPE),
+            (Cause::Connect | Cause::Stalled, _) => self.max_retries.min(RETRIES_WHEN_UNREACHABLE),
             _ => 0,
         };
         if retries >= allowed {

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use crate::{ToolCall, ToolSpec};
+use crate::message::ToolCall;
+use crate::request::ToolSpec;
 
 const OPEN: &str = "<tool_call>";
 const CLOSE: &str = "</tool_call>";

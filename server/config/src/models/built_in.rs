@@ -15,9 +15,11 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::sync::Mutex;
 
-use super::misconfigured;
+use super::error::misconfigured;
 use crate::home::Home;
 
+/// The provider name of the built-in model.
+pub const BUILT_IN: &str = "local";
 pub(super) const ID: &str = "smollm3-3b";
 pub(super) const PURPOSE: &str = "Small and slow: for \"Fix this\", rewriting a selection and short questions. \
                                   It needs no key, and its 6.2 GB are downloaded once. `pinion init` adds a stronger model";
@@ -38,7 +40,7 @@ enum Report {
     Error { message: String },
 }
 
-struct Caller {
+struct BuiltInBackend {
     server: Arc<BuiltIn>,
     settings: Settings,
     key_variables: Vec<String>,
@@ -82,14 +84,14 @@ impl BuiltIn {
         program()?;
         Ok(Model::new(
             info(provider),
-            Arc::new(Caller { server: Arc::clone(self), settings, key_variables }),
+            Arc::new(BuiltInBackend { server: Arc::clone(self), settings, key_variables }),
         ))
     }
 
     async fn provider(
         &self,
         key_variables: &[String],
-        on: OnProgress<'_>,
+        on_progress: OnProgress<'_>,
     ) -> Result<Arc<Provider>, ModelError> {
         let mut running = self.running.lock().await;
         if let Some((child, provider)) = &mut *running
@@ -97,14 +99,14 @@ impl BuiltIn {
         {
             return Ok(Arc::clone(provider));
         }
-        Ok(Arc::clone(&running.insert(self.start(key_variables, on).await?).1))
+        Ok(Arc::clone(&running.insert(self.start(key_variables, on_progress).await?).1))
     }
 
     /// Dropping this future ends the process. A download goes on from where it was the next time.
     async fn start(
         &self,
         key_variables: &[String],
-        on: OnProgress<'_>,
+        on_progress: OnProgress<'_>,
     ) -> Result<(Child, Arc<Provider>), ModelError> {
         let failed = |why: &str| {
             ModelError::new(
@@ -126,7 +128,7 @@ impl BuiltIn {
         let mut lines = BufReader::new(stdout).lines();
         while let Ok(Some(line)) = lines.next_line().await {
             match serde_json::from_str(&line) {
-                Ok(Report::Progress { message }) => on(Progress::Status(message)),
+                Ok(Report::Progress { message }) => on_progress(Progress::Status(message)),
                 Ok(Report::Error { message }) => return Err(failed(&message)),
                 Ok(Report::Ready { url, token }) => {
                     let endpoint = Endpoint {
@@ -145,20 +147,22 @@ impl BuiltIn {
 }
 
 #[async_trait]
-impl Backend for Caller {
+impl Backend for BuiltInBackend {
     async fn reply(
         &self,
         info: &ModelInfo,
         request: &Request<'_>,
-        on: OnProgress<'_>,
+        on_progress: OnProgress<'_>,
     ) -> Result<Reply, ModelError> {
-        let provider = self.server.provider(&self.key_variables, on).await?;
+        let provider = self.server.provider(&self.key_variables, on_progress).await?;
         // Its first answer is its likeliest. Told that it is wrong, it only repeats itself unless
         // it samples.
         let has_answered =
             request.messages.iter().any(|message| matches!(message, Message::Assistant(_)));
-        let temperature =
-            self.settings.temperature.or(has_answered.then_some(SECOND_TRY_TEMPERATURE));
-        Api::new(provider, Settings { temperature, ..self.settings }).reply(info, request, on).await
+        let mut settings = self.settings;
+        if has_answered && settings.temperature.is_none() {
+            settings.temperature = Some(SECOND_TRY_TEMPERATURE);
+        }
+        Api::new(provider, settings).reply(info, request, on_progress).await
     }
 }

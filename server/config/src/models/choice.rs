@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use pinion_model::catalog::{self, Preset};
-use pinion_model::{Format, Model, ModelError};
+use pinion_model::{Format, Model, ModelError, describe_model, list_models};
 
+use super::error::misconfigured;
 use super::source::{Route, Source, format_named};
-use super::{BUILT_IN, EDITOR, Models, built_in, misconfigured};
+use super::{BUILT_IN, EDITOR, Models, built_in};
 use crate::settings::Config;
 
 /// The servers that are looked for. Other presets' ports are too often something else.
@@ -55,7 +56,10 @@ impl Models {
         let model = model
             .inspect_err(|error| tracing::warn!("`fallbackModel` can't be used: {error}"))
             .ok()?;
-        (model.info().qualified_id() != current.info().qualified_id()).then_some(model)
+        if model.info().qualified_id() == current.info().qualified_id() {
+            return None;
+        }
+        Some(model)
     }
 
     /// Finds `provider/id`, a provider's default, or a bare id. An id may hold slashes of its own.
@@ -117,8 +121,10 @@ impl Models {
                 .find(has_it)
                 .map(|(preset, _)| preset.name.as_str());
         }
-        let candidates = self.candidates(config);
-        let only = candidates.first().copied().filter(|_| candidates.len() == 1);
+        let only = match self.candidates(config)[..] {
+            [only] => Some(only),
+            _ => None,
+        };
         let provider = provider.or(only).or(vendor.map(|vendor| vendor.name.as_str()));
         // With a slash, it is more likely a misspelt provider, except where ids are written that
         // way.
@@ -188,9 +194,12 @@ impl Models {
                 return None;
             };
             let listed =
-                tokio::time::timeout(DISCOVERY_TIMEOUT, provider.list_models()).await.ok()?.ok()?;
+                tokio::time::timeout(DISCOVERY_TIMEOUT, list_models(&provider)).await.ok()?.ok()?;
             let ids: Vec<_> = listed.into_iter().map(|model| model.id).collect();
-            catalog::preset(name).filter(|_| !ids.is_empty()).map(|preset| (preset, ids))
+            if ids.is_empty() {
+                return None;
+            }
+            Some((catalog::preset(name)?, ids))
         };
         join_all(DISCOVERED.map(probe)).await.into_iter().flatten().collect()
     }
@@ -207,7 +216,7 @@ impl Models {
             Route::BuiltIn => return Ok(built_in::ID.to_owned()),
             Route::Editor => return self.relays.first_id(),
         };
-        let listed = provider.list_models().await;
+        let listed = list_models(provider).await;
         let listed = listed.map_err(|error| {
             misconfigured(format!(
                 "No model is named for `{name}`. {ask} Its list of models could not be read either: {error}"
@@ -215,7 +224,9 @@ impl Models {
         })?;
         if provider.endpoint().format == Format::Ollama {
             for model in listed.iter().take(MOST_EXAMINED) {
-                if provider.describe(&model.id).await.is_ok_and(|facts| facts.tools != Some(false))
+                if describe_model(provider, &model.id)
+                    .await
+                    .is_ok_and(|facts| facts.tools != Some(false))
                 {
                     return Ok(model.id.clone());
                 }
@@ -237,21 +248,14 @@ fn with_capability<'a>(
     wanted: &str,
 ) -> Option<(&'a str, &'a str)> {
     let has = |capabilities: &[String]| capabilities.iter().any(|capability| capability == wanted);
-    let configured =
-        config.providers.get_key_value(main).into_iter().chain(&config.providers).find_map(
-            |(name, entry)| {
-                Some((
-                    name.as_str(),
-                    entry.models.iter().find(|model| has(&model.capabilities))?.id.as_str(),
-                ))
-            },
-        );
-    configured.or_else(|| {
-        Some((
-            main,
-            &catalog::preset(main)?.models.iter().find(|model| has(&model.capabilities))?.id,
-        ))
-    })
+    let main_first = config.providers.get_key_value(main).into_iter().chain(&config.providers);
+    for (name, entry) in main_first {
+        if let Some(model) = entry.models.iter().find(|model| has(&model.capabilities)) {
+            return Some((name, &model.id));
+        }
+    }
+    let model = catalog::preset(main)?.models.iter().find(|model| has(&model.capabilities))?;
+    Some((main, &model.id))
 }
 
 fn no_model() -> ModelError {

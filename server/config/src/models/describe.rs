@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pinion_model::{
-    Api, Dialect, Effort, Endpoint, Format, Listed, Model, ModelError, ModelInfo, Prices, Provider,
-    RetryPolicy, Settings, catalog,
+    Api, Dialect, Effort, Format, Listed, Model, ModelError, ModelInfo, Prices, Provider,
+    RetryPolicy, Settings, catalog, describe_model,
 };
 
+use super::cache::ModelKey;
+use super::error::misconfigured;
 use super::source::{Route, Source};
-use super::{Models, built_in, misconfigured};
+use super::{Models, built_in};
 use crate::settings::{Config, ModelConfig, ReasoningEffort};
 
 /// What Ollama advises for coding agents. Memory grows with it, so a model's own maximum is not
@@ -17,15 +19,6 @@ use crate::settings::{Config, ModelConfig, ReasoningEffort};
 const OLLAMA_WINDOW: u64 = 65_536;
 /// For a local server that does not say.
 const LOCAL_WINDOW: u64 = 32_768;
-
-/// All that a model was made from. While it is the same, the model is kept with what it has learned
-/// of its server.
-#[derive(PartialEq)]
-pub(super) struct Recipe {
-    endpoint: Endpoint,
-    entry: ModelConfig,
-    settings: Settings,
-}
 
 impl Models {
     pub(super) async fn make(
@@ -44,25 +37,25 @@ impl Models {
             }
             Route::Editor => return self.relays.model(id),
         };
-        let recipe = Recipe { endpoint: provider.endpoint().clone(), entry, settings };
-        if let Some((_, model)) =
-            self.made.lock().iter().find(|(made_from, _)| *made_from == recipe)
-        {
-            return Ok(model.clone());
+        let key = ModelKey { endpoint: provider.endpoint().clone(), entry, settings };
+        if let Some(model) = self.cache.get(&key) {
+            return Ok(model);
         }
-        let asks = recipe.entry.context_window.is_none()
+        let must_ask_server = key.entry.context_window.is_none()
             || provider.endpoint().dialect == Dialect::OpenRouter;
-        let facts = if asks { provider.describe(id).await } else { Ok(Listed::default()) };
-        let info = source.info(&recipe.entry, facts.as_ref().unwrap_or(&Listed::default()));
+        let facts = if must_ask_server {
+            describe_model(provider, id).await
+        } else {
+            Ok(Listed::default())
+        };
+        let info = source.info(&key.entry, facts.as_ref().unwrap_or(&Listed::default()));
         let model = Model::new(info, Arc::new(Api::new(Arc::clone(provider), settings)));
         // A server that did not answer, or that has yet to load the model, is asked again next
         // time.
         if facts.is_ok_and(|facts| {
             facts.context_window.is_some() || provider.endpoint().dialect != Dialect::LmStudio
         }) {
-            let mut made = self.made.lock();
-            made.retain(|(_, old)| old.info().qualified_id() != model.info().qualified_id());
-            made.push((recipe, model.clone()));
+            self.cache.insert(key, model.clone());
         }
         Ok(model)
     }
@@ -130,7 +123,10 @@ impl Source<'_> {
         info.vision = facts.vision.unwrap_or(info.vision);
         // Ollama passes its `cloud` models on to a paid service.
         let is_free = is_own_server && provider.is_on_this_machine() && !info.id.ends_with("cloud");
-        info.prices = facts.prices.or(is_free.then(Prices::default)).or(info.prices);
+        if is_free {
+            info.prices = Some(Prices::default());
+        }
+        info.prices = facts.prices.or(info.prices);
     }
 }
 
@@ -142,15 +138,10 @@ fn settings(config: &Config, entry: &ModelConfig) -> Settings {
         ReasoningEffort::High => Effort::High,
     });
     let usual = RetryPolicy::default();
-    let patience = RetryPolicy {
+    let retry = RetryPolicy {
         max_retries: config.http.max_retries.unwrap_or(usual.max_retries),
         retry_delay: config.http.retry_delay.map_or(usual.retry_delay, Duration::from_millis),
         idle_timeout: config.http.idle_timeout.map(Duration::from_millis),
     };
-    Settings {
-        temperature: entry.temperature,
-        effort,
-        reasons: catalog::reasons(&entry.id),
-        patience,
-    }
+    Settings { temperature: entry.temperature, effort, reasons: catalog::reasons(&entry.id), retry }
 }

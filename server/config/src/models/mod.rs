@@ -1,10 +1,11 @@
-//! From the config, the environment and what runs on this machine to a [`Model`] that can be
-//! called.
+//! From the config, the environment and what runs on this machine to a model that can be called.
 
 mod built_in;
+mod cache;
 mod choice;
 mod describe;
 mod environment;
+mod error;
 mod keychain;
 mod keys;
 mod offer;
@@ -16,26 +17,22 @@ mod tests;
 
 use std::sync::Arc;
 
+pub use built_in::BUILT_IN;
 pub use keys::{KeyPlace, KeyStore};
 pub use offer::{Offer, summary};
 use parking_lot::Mutex;
+use pinion_model::Provider;
 use pinion_model::http::Network;
-use pinion_model::{ErrorKind, Model, ModelError, Provider};
-pub use relay::{Relay, Relays};
+pub use relay::{EDITOR, Relay, Relays};
 pub use source::provider_names;
 
 use self::built_in::BuiltIn;
-use self::describe::Recipe;
+use self::cache::ModelCache;
 use self::environment::{Environment, names_for_keys};
 use crate::home::Home;
 use crate::settings::Config;
 
 pub const HIDDEN_KEY: &str = "[hidden key]";
-
-/// The provider name of the built-in model.
-pub const BUILT_IN: &str = "local";
-/// The provider name of the models that the editor relays.
-pub const EDITOR: &str = "editor";
 
 /// Finds models, and keeps their connections from turn to turn. Making one does no I/O.
 pub struct Models {
@@ -44,7 +41,7 @@ pub struct Models {
     built_in: Arc<BuiltIn>,
     relays: Arc<Relays>,
     providers: Mutex<Vec<Arc<Provider>>>,
-    made: Mutex<Vec<(Recipe, Model)>>,
+    cache: ModelCache,
 }
 
 impl Models {
@@ -61,7 +58,7 @@ impl Models {
             built_in: Arc::new(BuiltIn::new(home)),
             relays: Arc::default(),
             providers: Mutex::default(),
-            made: Mutex::default(),
+            cache: ModelCache::default(),
         }
     }
 
@@ -79,11 +76,13 @@ impl Models {
         &self.relays
     }
 
-    pub fn hide_keys(&self, config: &Config, text: String) -> String {
-        let hide = |text: String, key: &String| {
-            if text.contains(key) { text.replace(key, HIDDEN_KEY) } else { text }
-        };
-        self.secrets(config).iter().fold(text, hide)
+    pub fn hide_keys(&self, config: &Config, mut text: String) -> String {
+        for key in self.secrets(config) {
+            if text.contains(&key) {
+                text = text.replace(&key, HIDDEN_KEY);
+            }
+        }
+        text
     }
 
     /// The variables that no child process inherits: those meant for a model's key, and any other
@@ -115,8 +114,4 @@ pub fn network(config: &Config) -> Network {
         no_proxy: http.no_proxy.clone(),
         ca_file: http.ca_file.clone(),
     }
-}
-
-fn misconfigured(message: impl Into<String>) -> ModelError {
-    ModelError::new(ErrorKind::Config, message)
 }

@@ -1,7 +1,7 @@
 //! The models that the user can choose from.
 
 use futures_util::future::join_all;
-use pinion_model::{Listed, ModelError, ModelInfo};
+use pinion_model::{Listed, ModelError, ModelInfo, list_models};
 use pinion_protocol::{ModelSummary, ModelsResponse};
 
 use super::source::{Route, Source};
@@ -59,7 +59,7 @@ impl Models {
         let mut listed: Vec<_> =
             source.configured.iter().map(|model| &model.id).chain(of_preset).map(unasked).collect();
         match &source.route {
-            Route::Api(provider) if listed.is_empty() => listed = provider.list_models().await?,
+            Route::Api(provider) if listed.is_empty() => listed = list_models(provider).await?,
             Route::Api(_) => {}
             Route::BuiltIn => {
                 return built_in::program().map(|_| vec![built_in::info(&source.name)]);

@@ -16,7 +16,10 @@ use pinion_protocol::{
 };
 use tokio::sync::mpsc;
 
-use super::{EDITOR, misconfigured};
+use super::error::misconfigured;
+
+/// The provider name of the models that the editor relays.
+pub const EDITOR: &str = "editor";
 
 /// A front end's way to the editor's models.
 #[async_trait]
@@ -36,14 +39,14 @@ pub struct Relays {
     next_request: AtomicU32,
 }
 
-struct Caller {
+struct RelayBackend {
     relays: Arc<Relays>,
     relay: Arc<dyn Relay>,
 }
 
 /// Tells the editor to stop when a call is dropped before its end.
 struct Pending<'a> {
-    caller: &'a Caller,
+    backend: &'a RelayBackend,
     request: u32,
     has_ended: bool,
 }
@@ -83,7 +86,7 @@ impl Relays {
     pub(super) fn model(self: &Arc<Self>, id: &str) -> Result<Model, ModelError> {
         let info = self.infos().into_iter().find(|info| info.id == id).ok_or_else(not_offered)?;
         let relay = self.relay.lock().clone().ok_or_else(not_offered)?;
-        Ok(Model::new(info, Arc::new(Caller { relays: Arc::clone(self), relay })))
+        Ok(Model::new(info, Arc::new(RelayBackend { relays: Arc::clone(self), relay })))
     }
 }
 
@@ -94,17 +97,17 @@ fn not_offered() -> ModelError {
 }
 
 #[async_trait]
-impl Backend for Caller {
+impl Backend for RelayBackend {
     async fn reply(
         &self,
         info: &ModelInfo,
         request: &Request<'_>,
-        on: OnProgress<'_>,
+        on_progress: OnProgress<'_>,
     ) -> Result<Reply, ModelError> {
         let number = self.relays.next_request.fetch_add(1, Ordering::Relaxed);
         let (sender, mut parts) = mpsc::unbounded_channel();
         self.relays.replies.lock().insert(number, sender);
-        let mut pending = Pending { caller: self, request: number, has_ended: false };
+        let mut pending = Pending { backend: self, request: number, has_ended: false };
         let tools = request.tools.iter().map(|tool| RelayTool {
             name: tool.name.clone(),
             description: tool.description.clone(),
@@ -120,13 +123,13 @@ impl Backend for Caller {
         let mut message = Assistant::default();
         let outcome = loop {
             tokio::select! {
-                Some(part) = parts.recv() => add(&mut message, part, on),
+                Some(part) = parts.recv() => add(&mut message, part, on_progress),
                 outcome = &mut call => break outcome,
             }
         };
         pending.has_ended = true;
         while let Ok(part) = parts.try_recv() {
-            add(&mut message, part, on);
+            add(&mut message, part, on_progress);
         }
         outcome.map_err(|why| {
             let message = format!(
@@ -142,24 +145,24 @@ impl Backend for Caller {
 
 impl Drop for Pending<'_> {
     fn drop(&mut self) {
-        self.caller.relays.replies.lock().remove(&self.request);
+        self.backend.relays.replies.lock().remove(&self.request);
         if !self.has_ended {
-            self.caller.relay.cancel(self.request);
+            self.backend.relay.cancel(self.request);
         }
     }
 }
 
-fn add(message: &mut Assistant, part: RelayPart, on: OnProgress<'_>) {
+fn add(message: &mut Assistant, part: RelayPart, on_progress: OnProgress<'_>) {
     match part {
         RelayPart::Text { text: more } => {
             match message.parts.last_mut() {
                 Some(Part::Text { text, .. }) => text.push_str(&more),
                 _ => message.parts.push(Part::Text { text: more.clone(), opaque: None }),
             }
-            on(Progress::Text(more));
+            on_progress(Progress::Text(more));
         }
         RelayPart::Call { id, name, arguments } => {
-            on(Progress::CallStarted { name: name.clone() });
+            on_progress(Progress::CallStarted { name: name.clone() });
             message.parts.push(Part::Call {
                 call: ToolCall { id, name, arguments: arguments.to_string() },
                 opaque: None,
@@ -171,7 +174,7 @@ fn add(message: &mut Assistant, part: RelayPart, on: OnProgress<'_>) {
 
 /// The editor's API has no system role, so the system text is the user's first message.
 fn messages(request: &Request<'_>) -> Vec<RelayMessage> {
-    let system = Some(Message::user(request.system)).filter(|_| !request.system.is_empty());
+    let system = if request.system.is_empty() { None } else { Some(Message::user(request.system)) };
     let relayed = system.into_iter().chain(plain_history(request.messages)).map(|message| {
         let text = message.text();
         match message {
@@ -188,11 +191,12 @@ fn messages(request: &Request<'_>) -> Vec<RelayMessage> {
                     name: call.name.clone(),
                     arguments: serde_json::from_str(&call.arguments).unwrap_or_default(),
                 });
-                let text = (!text.is_empty()).then_some(RelayPart::Text { text });
-                RelayMessage {
-                    role: RelayRole::Assistant,
-                    parts: text.into_iter().chain(calls).collect(),
+                let mut parts = Vec::new();
+                if !text.is_empty() {
+                    parts.push(RelayPart::Text { text });
                 }
+                parts.extend(calls);
+                RelayMessage { role: RelayRole::Assistant, parts }
             }
         }
     });

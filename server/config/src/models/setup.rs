@@ -1,13 +1,15 @@
 //! The first set-up: finds what the user has, tests a choice, and saves it only if it works.
 
 use pinion_model::catalog::{self, Preset};
-use pinion_model::{ErrorKind, Message, Model, ModelError, ModelInfo, Request};
+use pinion_model::{ErrorKind, Message, Model, ModelError, ModelInfo, Request, list_models};
 use pinion_protocol::{ModelSummary, SetupOption, SetupParams};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::error::misconfigured;
+use super::offer::summary;
 use super::source::{Route, Source};
-use super::{BUILT_IN, EDITOR, Models, built_in, keys, misconfigured, summary};
+use super::{BUILT_IN, EDITOR, Models, built_in, keys};
 use crate::settings::{Config, ConfigStore, Layer};
 
 /// The least that OpenAI's Responses API allows.
@@ -159,7 +161,7 @@ impl Models {
         let Route::Api(provider) = self.source(config, &model.info().provider)?.route else {
             return Ok(true);
         };
-        match provider.list_models().await {
+        match list_models(&provider).await {
             Ok(listed) => Ok(listed.iter().any(|one| {
                 [&one.id[..], one.id.trim_end_matches(":latest")].contains(&&*model.info().id)
             })),

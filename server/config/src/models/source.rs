@@ -6,7 +6,8 @@ use pinion_model::catalog::{self, Preset};
 use pinion_model::{Dialect, Endpoint, Format, ModelError, Provider};
 use url::Url;
 
-use super::{BUILT_IN, EDITOR, Models, misconfigured, network};
+use super::error::misconfigured;
+use super::{BUILT_IN, EDITOR, Models, network};
 use crate::settings::{Config, ModelConfig, ProviderConfig, ProviderKind};
 
 const OLLAMA_PORT: u16 = 11434;
@@ -68,7 +69,7 @@ impl Models {
         }
 
         let is_of_environment = self.provider_of_environment() == Some(name);
-        let variable = |name| self.environment.get(name).filter(|_| is_of_environment);
+        let variable = |name| if is_of_environment { self.environment.get(name) } else { None };
         let address = variable("PINION_BASE_URL").or(entry.base_url.as_deref());
         let named_format = format_named(name);
         let preset =
@@ -101,12 +102,14 @@ impl Models {
                 "`{name}` has no address. Set `providers.{name}.baseUrl` in the config, or {variable}."
             ))
         })?;
-        let is_usual_address =
-            preset.is_some_and(|preset| preset.base_url.as_ref() == Some(&base_url));
-        match preset.filter(|_| is_usual_address).map(|preset| preset.format) {
-            Some(Format::Gemini) if format == Format::OpenaiChat => base_url += "/openai",
-            Some(Format::Ollama) if format != Format::Ollama => base_url += "/v1",
-            _ => {}
+        if let Some(preset) = preset
+            && preset.base_url.as_ref() == Some(&base_url)
+        {
+            match preset.format {
+                Format::Gemini if format == Format::OpenaiChat => base_url += "/openai",
+                Format::Ollama if format != Format::Ollama => base_url += "/v1",
+                _ => {}
+            }
         }
 
         // A key that was given for a vendor or a configured address does not follow PINION_BASE_URL
@@ -114,13 +117,15 @@ impl Models {
         let vendor = catalog::preset_at(&base_url);
         let is_redirected = variable("PINION_BASE_URL").is_some();
         let key_owner = if is_redirected { vendor } else { preset };
-        let of_preset = key_owner
-            .iter()
-            .flat_map(|preset| &preset.key_variables)
-            .filter(|_| entry.api_key_env.is_none());
-        let variables = entry.api_key_env.iter().chain(of_preset).map(String::as_str);
-        let variables: Vec<_> =
-            is_of_environment.then_some("PINION_API_KEY").into_iter().chain(variables).collect();
+        let mut variables = Vec::new();
+        if is_of_environment {
+            variables.push("PINION_API_KEY");
+        }
+        if let Some(name) = &entry.api_key_env {
+            variables.push(name);
+        } else if let Some(owner) = key_owner {
+            variables.extend(owner.key_variables.iter().map(String::as_str));
+        }
         let in_variable =
             variables.iter().find_map(|&name| Some((name, self.environment.get(name)?)));
         let (key, key_advice) = match (given_key, in_variable) {
@@ -149,7 +154,7 @@ impl Models {
         }
 
         let dialect = preset.map_or(Dialect::Plain, |preset| preset.dialect);
-        let (headers, network) = (entry.headers.clone(), network(config));
+
         let endpoint = Endpoint {
             name: name.to_owned(),
             format,
@@ -157,8 +162,8 @@ impl Models {
             base_url,
             key,
             key_advice,
-            headers,
-            network,
+            headers: entry.headers.clone(),
+            network: network(config),
         };
         Ok(source(Route::Api(self.provider(endpoint)?), preset))
     }
@@ -200,7 +205,7 @@ fn format_of(kind: ProviderKind) -> Option<Format> {
     }
 }
 
-/// Whose format it is.
+/// The vendor that defined the format.
 fn vendor_of(format: Format) -> Option<&'static Preset> {
     catalog::preset(format.name().split('-').next()?)
 }
@@ -226,10 +231,12 @@ fn unknown(setting: &str, name: &str, config: &Config) -> ModelError {
 fn ollama_address(host: &str) -> String {
     let host = host.trim_matches(['"', '\'']);
     let has_scheme = host.contains("://");
-    let whole = match host {
-        _ if has_scheme => host.to_owned(),
-        _ if host.starts_with(':') => format!("http://127.0.0.1{host}"),
-        _ => format!("http://{host}"),
+    let whole = if has_scheme {
+        host.to_owned()
+    } else if host.starts_with(':') {
+        format!("http://127.0.0.1{host}")
+    } else {
+        format!("http://{host}")
     };
     let Ok(mut url) = Url::parse(&whole) else { return whole };
     // Neither can fail on an http URL.

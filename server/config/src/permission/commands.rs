@@ -21,7 +21,7 @@ pub struct Command<'a> {
     pub unsandboxed: bool,
 }
 
-struct Case<'a, 'rules> {
+struct CommandCheck<'a, 'rules> {
     policy: &'a Policy,
     command: &'a Command<'a>,
     mode: Mode,
@@ -39,7 +39,7 @@ impl Policy {
         let judge = if self.has_posix_shell() { shell::judge } else { shell::judge_foreign };
         let judgement = judge(command.text, command.cwd);
         let confinement = if command.unsandboxed { Confinement::Off } else { self.confinement() };
-        Case { policy: self, command, mode, confinement, verdict }.judge(&judgement);
+        CommandCheck { policy: self, command, mode, confinement, verdict }.judge(&judgement);
     }
 
     fn confinement(&self) -> Confinement {
@@ -59,7 +59,7 @@ impl Policy {
     }
 }
 
-impl Case<'_, '_> {
+impl CommandCheck<'_, '_> {
     fn judge(&mut self, judgement: &Judgement) {
         let runs_programs = judgement.parts.iter().any(|part| part.nature != Nature::ReadOnly);
         let writes =
@@ -74,8 +74,10 @@ impl Case<'_, '_> {
         grant.unsandboxed |= self.command.unsandboxed;
 
         self.list(&real_path(self.command.cwd));
-        judgement.uses.iter().for_each(|used| self.path_use(used));
-        self.keep_out_searched(judgement);
+        for used in &judgement.uses {
+            self.path_use(used);
+        }
+        self.hide_denied_from_search(judgement);
         self.parts(&judgement.parts);
         self.offer_branch_settings(judgement);
         if self.command.unsandboxed {
@@ -123,9 +125,10 @@ impl Case<'_, '_> {
         }
     }
 
-    /// The full sandbox can let git note a branch only by opening its whole config, which needs the
-    /// user's leave. That is not worth a question of its own: without it git still does the rest,
-    /// and says what it could not.
+    /// In the full sandbox, git can record a branch's settings only if its whole config is
+    /// writable, which needs the user's permission. That is added to a question that is being asked
+    /// anyway, and never asked alone: without it git still does the rest, and reports what it could
+    /// not do.
     fn offer_branch_settings(&mut self, judgement: &Judgement) {
         for used in &judgement.uses {
             if let Use::BranchSettings(config) = used
@@ -182,7 +185,9 @@ impl Case<'_, '_> {
                         && !secrets::is_env_file(path)
                         && !secrets::is_key_file(path)
                 };
-                tree.find(loses_rule).iter().flatten().take(1).for_each(|path| self.read(path));
+                if let Some(path) = tree.find(loses_rule).unwrap_or_default().first() {
+                    self.read(path);
+                }
             }
             Use::Git(read) => self.git(read),
             Use::Redirect(path) => self.change(&real_path(path), true),
@@ -190,7 +195,9 @@ impl Case<'_, '_> {
             Use::BranchSettings(_) => {}
             Use::Mention(path) => {
                 let real = real_path(path);
-                if let Some(why) = self.policy.files.secrecy(&real).filter(|_| real.exists()) {
+                if let Some(why) = self.policy.files.secrecy(&real)
+                    && real.exists()
+                {
                     self.always_ask(format!(
                         "It hands {} to a program, and that file is denied: {why}.",
                         self.name(&real)
@@ -211,7 +218,8 @@ impl Case<'_, '_> {
         let real = real_path(path);
         // A word that names no file, such as `HEAD`, is not held against the `read` list.
         let files = &self.policy.files;
-        match if real.exists() { files.denial(&real) } else { files.secrecy(&real) } {
+        let denial = if real.exists() { files.denial(&real) } else { files.secrecy(&real) };
+        match denial {
             Some(why) => self.verdict.deny(format!(
                 "The command would read {}, which is denied: {why}. Leave that file out, or ask the user for what you need.",
                 self.name(&real)
@@ -244,7 +252,7 @@ impl Case<'_, '_> {
 
     /// A search is kept from denied files by hiding them, or else by masking their lines, which
     /// must then stay whole.
-    fn keep_out_searched(&mut self, judgement: &Judgement) {
+    fn hide_denied_from_search(&mut self, judgement: &Judgement) {
         let grant = &mut self.verdict.grant;
         grant.masked.sort();
         grant.masked.dedup();
@@ -258,8 +266,8 @@ impl Case<'_, '_> {
             && !judgement.uses.iter().any(|used| matches!(used, Use::Redirect(_)));
         if grant.masked.len() <= MAX_HIDDEN && can_hide {
             grant.hidden = grant.masked.clone();
-        } else if let Some(first) =
-            grant.masked.first().filter(|_| grant.masked.len() > MAX_HIDDEN || !can_mask)
+        } else if let Some(first) = grant.masked.first()
+            && (grant.masked.len() > MAX_HIDDEN || !can_mask)
         {
             let name = self.policy.files.roots.display(first);
             self.verdict.deny(format!(
@@ -299,7 +307,8 @@ impl Case<'_, '_> {
     /// A program's own approval covers what it changes in the workspace. A redirection needs its
     /// own.
     fn change(&mut self, real: &Path, is_redirect: bool) {
-        let (files, name) = (&self.policy.files, self.name(real));
+        let files = &self.policy.files;
+        let name = self.name(real);
         let is_inside = files.roots.contains(real);
         let protected = files
             .protection(real)
@@ -363,8 +372,8 @@ fn reason(part: &Part, network: bool) -> String {
     let shown = |words: &[String]| {
         pinion_workspace::truncate::shorten(&shell::join_words(words), 200).to_string()
     };
-    let (words, with_network) =
-        (shown(&part.words), if network { " It gets the network." } else { "" });
+    let words = shown(&part.words);
+    let with_network = if network { " It gets the network." } else { "" };
     match &part.nature {
         Nature::ReadOnly => format!("`{words}` asks for the network."),
         Nature::Program { .. } => {

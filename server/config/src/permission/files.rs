@@ -4,13 +4,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use pinion_exec::git_config;
 use pinion_exec::shell::git_dirs;
 use pinion_workspace::paths::{Roots, real_path};
 
 use super::globs::Globs;
+use super::origin::Origin;
 use super::{places, secrets};
 use crate::home::{Home, user_dir};
-use crate::permission::Origin;
 use crate::settings::{Config, config_files, expand_path};
 
 const OWN_CONFIG: &str = "part of Pinion's own config";
@@ -73,14 +74,18 @@ impl FilePolicy {
 
     /// Why the model may never see this file.
     pub fn denial(&self, path: &Path) -> Option<&'static str> {
-        self.secrecy(path).or_else(|| {
-            let is_unlisted =
-                self.roots.contains(path) && !self.read.iter().all(|list| self.matches(list, path));
-            (is_unlisted && !path.is_dir()).then_some("it is not in `tools.fileSystem.read`")
-        })
+        if let Some(why) = self.secrecy(path) {
+            return Some(why);
+        }
+        let is_unlisted =
+            self.roots.contains(path) && !self.read.iter().all(|list| self.matches(list, path));
+        if is_unlisted && !path.is_dir() {
+            return Some("it is not in `tools.fileSystem.read`");
+        }
+        None
     }
 
-    /// Why the file counts as a secret, and not merely as none of the agent's business.
+    /// Why the file counts as a secret, and is not merely missing from the `read` list.
     pub fn secrecy(&self, path: &Path) -> Option<&'static str> {
         // Outside the workspace there is no root to count from, so `**/secrets/**` applies to the
         // whole path.
@@ -90,22 +95,26 @@ impl FilePolicy {
         {
             return Some("it matches `tools.fileSystem.deny`");
         }
-        let why = match () {
-            () if secrets::is_env_file(path) => "it is an environment file, which may hold secrets",
-            () if secrets::is_key_file(path) => "it may hold a private key or credentials",
-            () if self.is_own_state(path) => {
-                "it is Pinion's own state, which holds keys and copies of files"
-            }
-            () => return None,
+        let why = if secrets::is_env_file(path) {
+            "it is an environment file, which may hold secrets"
+        } else if secrets::is_key_file(path) {
+            "it may hold a private key or credentials"
+        } else if self.is_own_state(path) {
+            "it is Pinion's own state, which holds keys and copies of files"
+        } else {
+            return None;
         };
-        (!self.matches(&self.allow, path)).then_some(why)
+        if self.matches(&self.allow, path) { None } else { Some(why) }
     }
 
     pub fn write_denial(&self, path: &Path) -> Option<&'static str> {
-        let unwritable =
-            || self.is_unwritable(path).then_some("it is not in `tools.fileSystem.write`");
-        // An edit's errors quote the file, and a move would take it from under its rule.
-        if path.exists() { self.denial(path) } else { self.secrecy(path) }.or_else(unwritable)
+        // A file that may not be read may not be changed either: an edit's errors quote the file,
+        // and a move would take it out of its rule's reach.
+        let denial = if path.exists() { self.denial(path) } else { self.secrecy(path) };
+        if denial.is_none() && self.is_unwritable(path) {
+            return Some("it is not in `tools.fileSystem.write`");
+        }
+        denial
     }
 
     pub fn is_unwritable(&self, path: &Path) -> bool {
@@ -203,10 +212,8 @@ impl FilePolicy {
 /// The folder that `core.hooksPath` names. Husky's own is `.husky/_`, and runs the scripts in the
 /// folder above.
 fn hooks_path(git_dir: &Path, root: &Path) -> Option<PathBuf> {
-    let config = std::fs::read_to_string(git_dir.join("config")).ok()?;
-    let mut settings = config.lines().filter_map(|line| line.split_once('='));
-    let (_, value) = settings.rfind(|(key, _)| key.trim().eq_ignore_ascii_case("hookspath"))?;
+    let value = git_config::value(&git_dir.join("config"), "core.hooksPath")?;
     let top = root.ancestors().find(|dir| dir.join(".git").exists())?;
-    Some(expand_path(value.trim().trim_matches('"').trim_end_matches("/_"), top))
-        .filter(|path| path != top)
+    let path = expand_path(value.trim_end_matches("/_"), top);
+    if path == top { None } else { Some(path) }
 }

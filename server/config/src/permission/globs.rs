@@ -53,7 +53,8 @@ impl Globs {
     }
 
     fn compile(&self) -> Option<Compiled> {
-        let (mut relative, mut absolute) = (GlobSet::builder(), GlobSet::builder());
+        let mut relative = GlobSet::builder();
+        let mut absolute = GlobSet::builder();
         let glob = |pattern: &str| {
             GlobBuilder::new(pattern)
                 .literal_separator(true)
@@ -70,11 +71,11 @@ impl Globs {
                     .add(glob(&with_slashes(&real_path(&expand_path(pattern, Path::new("/")))))?);
             }
             // As in `.gitignore`, a leading slash may also mean the workspace's root.
-            let floats = self.is_denial && !written.trim_end_matches('/').contains('/');
+            let is_at_any_depth = self.is_denial && !written.trim_end_matches('/').contains('/');
             let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
             relative.add(glob(&match pattern {
                 "." => "*".to_owned(),
-                _ if floats => format!("**/{pattern}"),
+                _ if is_at_any_depth => format!("**/{pattern}"),
                 _ => pattern.to_owned(),
             })?);
         }

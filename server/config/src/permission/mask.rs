@@ -84,10 +84,11 @@ fn hide<'a>(text: &'a str, found: &[Secret]) -> Cow<'a, str> {
     else {
         return MASK.into();
     };
-    let (mut masked, mut copied) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut copied = 0;
     for hit in matcher.find_iter(text) {
-        let (before, after) =
-            (text[..hit.start()].trim_end_matches([' ', '\t']), &text[hit.end()..]);
+        let before = text[..hit.start()].trim_end_matches([' ', '\t']);
+        let after = &text[hit.end()..];
         let is_whole_line = (before.is_empty() || before.ends_with(['\n', ':']))
             && (after.is_empty() || after.starts_with(['\n', '\r']));
         if is_whole_line || !found[hit.pattern().as_usize()].only_as_line {
@@ -104,13 +105,14 @@ fn secrets_in(path: &Path, whole_lines: bool) -> Vec<Secret> {
     let is_small = path
         .metadata()
         .is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES);
-    let bytes = is_small.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
+    let bytes = if is_small { std::fs::read(path).unwrap_or_default() } else { Vec::new() };
     secrets_of(&bytes, whole_lines)
 }
 
 fn secrets_of(bytes: &[u8], whole_lines: bool) -> Vec<Secret> {
     let Some(decoded) = pinion_workspace::text::decode(bytes) else { return Vec::new() };
-    let (mut found, mut short_lines) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut short_lines = Vec::new();
     for line in decoded.text().lines().map(str::trim) {
         if whole_lines && line.len() >= MIN_VALUE {
             found.push(line.to_owned());
@@ -121,10 +123,9 @@ fn secrets_of(bytes: &[u8], whole_lines: bool) -> Vec<Secret> {
         let Some((name, value)) =
             line.split_once(['=', ':']).filter(|(_, value)| !value.trim_matches('=').is_empty())
         else {
-            found.extend(
-                (!line.starts_with('#') && line.len() >= 2 * MIN_VALUE)
-                    .then(|| line.trim_end_matches(['"', '\'']).to_owned()),
-            );
+            if !line.starts_with('#') && line.len() >= 2 * MIN_VALUE {
+                found.push(line.trim_end_matches(['"', '\'']).to_owned());
+            }
             continue;
         };
         let value = unquoted(value.trim());
@@ -177,7 +178,7 @@ fn is_worth_masking(name: &str, value: &str) -> bool {
     }
 }
 
-/// A key is known by its armour, whatever its file is called.
+/// A key is recognised by its PEM header, whatever its file is called.
 fn mask_private_keys(text: &str) -> String {
     static BLOCK: LazyLock<Option<[Regex; 2]>> = LazyLock::new(|| {
         let block = Regex::new(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END|\z)").ok()?;

@@ -21,7 +21,7 @@ const SKIPPED_FOLDERS: [&str; 9] =
     [".git", "node_modules", "target", "vendor", "dist", ".venv", "venv", "__pycache__", ".next"];
 
 impl Policy {
-    /// Ignore rules don't apply: a secret is just what they list.
+    /// Ignore files are not obeyed, because secrets are usually listed in them.
     pub(super) fn secret_files(&self, of_any_kind: bool) -> Vec<PathBuf> {
         let mut pending: VecDeque<PathBuf> = self.files.roots.all().into();
         let mut files = Vec::new();

@@ -1,4 +1,4 @@
-//! How a private copy's paths stand to the user's.
+//! Maps a private copy's paths to the user's.
 
 use std::path::{Path, PathBuf};
 

@@ -50,13 +50,18 @@ impl Rule {
         Self::Command { words: shell::split_words(entry), exact, folder: None, network: false }
     }
 
-    /// Reading this path, or where that is not too much, its folder.
+    /// The rule to offer for reading a path. It covers a file's whole folder, unless that is the
+    /// home folder or near the root.
     pub(super) fn reading(path: &Path) -> Self {
-        let is_narrow = |dir: &&Path| {
-            dir.components().count() > 3 && Some(*dir) != crate::home::user_dir().as_deref()
+        let is_narrow = |dir: &Path| {
+            dir.components().count() > 3 && Some(dir) != crate::home::user_dir().as_deref()
         };
-        let folder = path.parent().filter(|_| !path.is_dir()).filter(is_narrow);
-        Self::Read { path: folder.unwrap_or(path).to_owned() }
+        match path.parent() {
+            Some(folder) if !path.is_dir() && is_narrow(folder) => {
+                Self::Read { path: folder.to_owned() }
+            }
+            _ => Self::Read { path: path.to_owned() },
+        }
     }
 
     /// A command's rule, for one folder only. Other rules stay as they are.
@@ -68,7 +73,7 @@ impl Rule {
     }
 
     /// A command's rule, with the network. Other rules stay as they are.
-    pub fn with_network(mut self) -> Self {
+    pub(super) fn with_network(mut self) -> Self {
         if let Self::Command { network, .. } | Self::Script { network, .. } = &mut self {
             *network = true;
         }
@@ -84,7 +89,7 @@ impl Rule {
     }
 }
 
-/// Reads on from "Always allow".
+/// Completes "Always allow …".
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -58,7 +58,10 @@ pub fn is_key_file(path: &Path) -> bool {
 
 fn small_text(path: &Path, limit: u64) -> Option<String> {
     // Opening a pipe would wait for its writer.
-    path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= limit)?;
+    let metadata = path.metadata().ok()?;
+    if !metadata.is_file() || metadata.len() > limit {
+        return None;
+    }
     let mut text = String::new();
     File::open(path).ok()?.take(limit).read_to_string(&mut text).ok()?;
     Some(text)
@@ -71,11 +74,13 @@ fn is_private_key(text: String) -> bool {
 
 /// Whether it is certificates and public keys, with nothing between them but comments.
 fn is_public(text: String) -> bool {
-    let (mut blocks, mut is_inside) = (0, false);
+    let mut blocks = 0;
+    let mut is_inside = false;
     for line in text.lines().map(str::trim) {
         match line.strip_prefix("-----BEGIN ") {
             Some("CERTIFICATE-----" | "PUBLIC KEY-----" | "RSA PUBLIC KEY-----") => {
-                (blocks, is_inside) = (blocks + 1, true)
+                blocks += 1;
+                is_inside = true;
             }
             Some(_) => return false,
             None if line.starts_with("-----END ") => is_inside = false,

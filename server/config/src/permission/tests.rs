@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pinion_workspace::paths::real_path;
+use pinion_protocol::Mode;
 use serde_json::{Value, json};
 
 use super::*;
@@ -448,4 +448,15 @@ fn stored_rules_open_and_a_newer_format_is_left_alone() {
     fs::write(&file, r#"{"version": 2}"#).unwrap();
     assert!(fixture.rules.save(&[]).unwrap_err().to_string().contains("newer Pinion"));
     assert_eq!(fs::read_to_string(&file).unwrap(), r#"{"version": 2}"#);
+}
+
+#[test]
+fn the_folder_that_git_takes_hooks_from_is_protected() {
+    let fixture = Fixture::new();
+    for (setting, folder) in [(".husky/_", ".husky"), ("hooks#1", "hooks#1")] {
+        fixture.git(&format!("config core.hooksPath {setting}"));
+        let policy = fixture.policy_in(Confinement::Full, json!({}));
+        let protected = policy.protected_paths(&Grant::default());
+        assert!(protected.contains(&fixture.root.join(folder)), "{protected:?}");
+    }
 }

@@ -4,7 +4,8 @@ use std::cell::OnceCell;
 
 use pinion_protocol::Mode;
 
-use super::{Decision, Grant, Rule, Rules};
+use super::decision::{Decision, Grant};
+use super::rules::{Rule, Rules};
 
 /// A question names this many reasons at most, and counts the rest.
 const MAX_REASONS: usize = 8;
@@ -49,7 +50,11 @@ impl<'a> Verdict<'a> {
         if !self.reasons.contains(&reason) {
             self.reasons.push(reason);
         }
-        self.rules.extend(rule.filter(|rule| !self.rules.contains(rule)));
+        if let Some(rule) = rule
+            && !self.rules.contains(&rule)
+        {
+            self.rules.push(rule);
+        }
     }
 
     /// No rule can answer this question.
@@ -81,7 +86,9 @@ impl<'a> Verdict<'a> {
         }
         let more = self.reasons.len().saturating_sub(MAX_REASONS);
         self.reasons.truncate(MAX_REASONS);
-        self.reasons.extend((more > 0).then(|| format!("There are {more} more such reasons.")));
+        if more > 0 {
+            self.reasons.push(format!("There are {more} more such reasons."));
+        }
         self.grant.read_only |= mode == Mode::Plan;
         let rules = if self.must_ask_again { Vec::new() } else { self.rules };
         Decision::Ask { reason: self.reasons.join(" "), rules, grant: self.grant }

@@ -1,6 +1,7 @@
 //! Works out how a project is built and tested, and narrows those commands to the packages that a
 //! turn changed.
 
+mod manifest;
 mod packages;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ use std::path::Path;
 pub use packages::narrow;
 use serde_json::Value;
 
+use self::manifest::{read, toml_value};
 use self::packages::PLACEHOLDER;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -27,15 +29,9 @@ pub fn detect(root: &Path) -> Option<Checks> {
         .find(|checks| checks.build.is_some() || checks.test.is_some())
 }
 
-fn read(path: &Path) -> Option<String> {
-    // Opening a named pipe would wait for ever.
-    path.is_file().then(|| crate::settings::read_text(path).ok())?
-}
-
 fn cargo(root: &Path) -> Option<Checks> {
-    let is_monorepo = read(&root.join("Cargo.toml"))?
-        .lines()
-        .any(|line| line.trim_start().starts_with("[workspace"));
+    let manifest = read(&root.join("Cargo.toml"))?;
+    let is_monorepo = toml_value(&manifest, &["workspace"]).is_some();
     let command = |verb: &str| {
         Some(if is_monorepo {
             format!("cargo {verb} {PLACEHOLDER}")
@@ -47,13 +43,12 @@ fn cargo(root: &Path) -> Option<Checks> {
 }
 
 fn go(root: &Path) -> Option<Checks> {
+    if !root.join("go.mod").is_file() {
+        return None;
+    }
     let command = |verb: &str| Some(format!("go {verb} {PLACEHOLDER}"));
     // `go build` of a single command would leave its program in the workspace.
-    root.join("go.mod").is_file().then(|| Checks {
-        language: "go",
-        build: command("vet"),
-        test: command("test"),
-    })
+    Some(Checks { language: "go", build: command("vet"), test: command("test") })
 }
 
 fn node(root: &Path) -> Option<Checks> {
@@ -79,8 +74,9 @@ fn node(root: &Path) -> Option<Checks> {
         "pnpm" if root.join("pnpm-workspace.yaml").is_file() && !has(script) => {
             Some(format!("pnpm {PLACEHOLDER} --if-present run {script}"))
         }
-        "npm" if script == "test" => has(script).then(|| "npm test".to_owned()),
-        _ => has(script).then(|| format!("{manager} run {script}")),
+        _ if !has(script) => None,
+        "npm" if script == "test" => Some("npm test".to_owned()),
+        _ => Some(format!("{manager} run {script}")),
     };
     let language = if root.join("tsconfig.json").is_file() { "typescript" } else { "javascript" };
     Some(Checks {
@@ -117,14 +113,18 @@ fn python(root: &Path) -> Option<Checks> {
         .iter()
         .find(|(sign, _)| root.join(sign).exists())
         .map_or(system, |(_, runner)| runner);
-    let is_monorepo = settings.iter().any(|text| text.contains("[tool.uv.workspace]"));
+    let is_monorepo = read(&root.join("pyproject.toml"))
+        .is_some_and(|text| toml_value(&text, &["tool", "uv", "workspace"]).is_some());
     let tests_are_no_package =
         root.join("tests").is_dir() && !root.join("tests/__init__.py").exists();
-    let test = match uses_pytest {
-        true if is_monorepo => format!("{python} -m pytest -q {PLACEHOLDER}"),
-        true => format!("{python} -m pytest -q"),
-        false if tests_are_no_package => format!("{python} -m unittest discover -s tests"),
-        false => format!("{python} -m unittest"),
+    let test = if uses_pytest && is_monorepo {
+        format!("{python} -m pytest -q {PLACEHOLDER}")
+    } else if uses_pytest {
+        format!("{python} -m pytest -q")
+    } else if tests_are_no_package {
+        format!("{python} -m unittest discover -s tests")
+    } else {
+        format!("{python} -m unittest")
     };
     Some(Checks { language: "python", build: None, test: Some(test) })
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::read;
+use super::manifest::{read, toml_value};
 
 pub(super) const PLACEHOLDER: &str = "{packages}";
 /// With more than this, naming them saves nothing.
@@ -30,7 +30,8 @@ const TOOLS: [Tool; 5] = [
 /// when something did that belongs to no one package.
 pub fn narrow(command: &str, root: &Path, changed: &[PathBuf]) -> String {
     let mut pieces = command.split(PLACEHOLDER).peekable();
-    let (mut narrowed, mut tool) = (String::new(), None);
+    let mut narrowed = String::new();
+    let mut tool = None;
     while let Some(piece) = pieces.next() {
         narrowed += piece;
         tool = piece
@@ -38,7 +39,9 @@ pub fn narrow(command: &str, root: &Path, changed: &[PathBuf]) -> String {
             .rev()
             .find_map(|word| TOOLS.iter().find(|tool| tool.program == word))
             .or(tool);
-        if let Some(tool) = tool.filter(|_| pieces.peek().is_some()) {
+        if let Some(tool) = tool
+            && pieces.peek().is_some()
+        {
             narrowed += &tool.arguments(root, changed);
         }
     }
@@ -71,20 +74,17 @@ impl Tool {
         let folder = path.strip_prefix(root).ok()?.ancestors().skip(1).find(is_package)?;
         let name = match self.program {
             "cargo" if folder != Path::new("") => {
-                crate_name(&read(&root.join(folder).join(self.manifest))?)?.to_owned()
+                let manifest = read(&root.join(folder).join(self.manifest))?;
+                toml_value(&manifest, &["package", "name"])?.as_str()?.to_owned()
             }
             _ => folder.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"),
         };
         // The name goes into a shell command that runs unasked, and the model may have chosen it.
         let is_plain =
             name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte));
-        (is_plain && !name.is_empty() && !name.starts_with('-')).then_some(name)
+        if !is_plain || name.is_empty() || name.starts_with('-') {
+            return None;
+        }
+        Some(name)
     }
-}
-
-fn crate_name(manifest: &str) -> Option<&str> {
-    let section = manifest.lines().map(str::trim).skip_while(|line| *line != "[package]").skip(1);
-    let mut fields =
-        section.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split_once('='));
-    fields.find(|(key, _)| key.trim() == "name")?.1.split(['"', '\'']).nth(1)
 }

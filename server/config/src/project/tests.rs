@@ -23,6 +23,14 @@ fn each_kind_of_project_is_recognised() {
     let scripts = "\u{feff}{\"scripts\": {\"build\": \"tsc\", \"test\": \"vitest\"}}\r\n";
     check(&[("Cargo.toml", "[package]")], "cargo check", "cargo test");
     check(&[("Cargo.toml", "[workspace]")], "cargo check {packages}", "cargo test {packages}");
+    for manifest in ["workspace.members = []", "[ workspace ]", "[workspace]\n[package]\nname ="] {
+        check(&[("Cargo.toml", manifest)], "cargo check {packages}", "cargo test {packages}");
+    }
+    check(
+        &[("Cargo.toml", "[package]\ndescription = '''\n[workspace]\n'''")],
+        "cargo check",
+        "cargo test",
+    );
     check(&[("go.mod", "")], "go vet {packages}", "go test {packages}");
     check(&[("package.json", scripts)], "npm run build", "npm test");
     check(&[("package.json", scripts), ("yarn.lock", "")], "yarn run build", "yarn run test");
@@ -49,7 +57,7 @@ fn commands_are_narrowed_to_the_changed_packages() {
     let root = project(&[
         ("Cargo.toml", "[workspace]"),
         ("a/Cargo.toml", "[lib]\nname = \"no\"\n[package]\nname = \"alpha\" # first"),
-        ("b/Cargo.toml", "[package]\r\nname='beta'\r\n"),
+        ("b/Cargo.toml", "[package] # the second\r\nname='beta'\r\n"),
         ("evil/Cargo.toml", "[package]\nname = \"x; touch marker\""),
         ("web/ui/package.json", "{}"),
         ("$(touch marker)/package.json", "{}"),

@@ -12,7 +12,7 @@ pub struct ConfigError {
 }
 
 impl ConfigError {
-    pub fn in_file(file: &Path, message: impl fmt::Display) -> Self {
+    pub(crate) fn in_file(file: &Path, message: impl fmt::Display) -> Self {
         Self { file: file.to_owned(), line: None, key: None, message: message.to_string() }
     }
 }

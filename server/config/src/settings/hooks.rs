@@ -96,7 +96,7 @@ impl Hooks {
     }
 
     /// Keys that name no event of Pinion's.
-    pub fn unknown_events(&self) -> &[String] {
+    pub(super) fn unknown_events(&self) -> &[String] {
         &self.unknown_events
     }
 

@@ -1,4 +1,4 @@
-//! How one layer of config lies over another, and what an untrusted workspace may contribute.
+//! How one layer of config overrides another, and what an untrusted workspace may contribute.
 
 use serde_json::{Map, Value};
 
@@ -33,7 +33,9 @@ const GUARDED: [&str; 10] = [
 pub fn merge(base: &mut Value, layer: Value) {
     match (base, layer) {
         (Value::Object(base), Value::Object(layer)) => {
-            layer.into_iter().for_each(|(key, value)| merge_key(base, key, value));
+            for (key, value) in layer {
+                merge_key(base, key, value);
+            }
         }
         (base, layer) => *base = layer,
     }
@@ -45,7 +47,7 @@ pub fn merge_key(base: &mut Map<String, Value>, key: String, value: Value) {
             more.retain(|item| !list.contains(item));
             list.append(&mut more);
         }
-        // Half of one server and half of another would be neither.
+        // A server's entry is replaced whole, since a mix of two entries' fields would not work.
         (Some(Value::Object(servers)), Value::Object(more)) if key == "mcpServers" => {
             servers.extend(more)
         }
@@ -68,7 +70,9 @@ pub fn remove_widening(workspace: &mut Value, base: &Value) -> Vec<String> {
     let mut ignored = Vec::new();
     while let Some(key) = pending.pop() {
         let (Some(value), Some(old)) = (get(workspace, &key), get(base, &key)) else { continue };
-        if let Some(section) = value.as_object().filter(|_| SECTIONS.contains(&key.as_str())) {
+        if SECTIONS.contains(&key.as_str())
+            && let Some(section) = value.as_object()
+        {
             pending.extend(
                 section
                     .keys()
@@ -89,11 +93,11 @@ pub fn remove_widening(workspace: &mut Value, base: &Value) -> Vec<String> {
 }
 
 fn narrows(key: &str, value: &Value, old: &Value) -> bool {
-    let freedom =
+    let permissiveness =
         |mode: &Value| ["plan", "ask", "edits", "all"].iter().position(|name| mode == name);
     match key {
         _ if value == old => true,
-        "approve" => freedom(value) <= freedom(old),
+        "approve" => permissiveness(value) <= permissiveness(old),
         "tools.fileSystem.deny" => value.is_array(),
         "tools.terminal.enabled" | "sandbox.network" => value == false,
         "sandbox.enabled" => value == true,

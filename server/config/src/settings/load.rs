@@ -12,7 +12,7 @@ use super::workspace::{self, TrustRecord, WorkspaceConfig};
 use super::{Config, ConfigError, HttpConfig, McpEntry, layers};
 use crate::state_file;
 
-/// What flags and the editor say. It lies over every file.
+/// What flags and the editor say. It overrides every file.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Overrides {
     pub approve: Option<Mode>,
@@ -27,7 +27,8 @@ pub struct Overrides {
     pub review: Option<ReviewTerms>,
 }
 
-/// The workspace holds a change under review, so none of its files may run or give orders.
+/// The workspace holds a change under review, so none of its files may run code or instruct the
+/// model.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ReviewTerms {
     /// Stands in for the text of the workspace's config file.
@@ -48,9 +49,12 @@ impl Trust {
     pub fn notice(&self) -> Option<String> {
         let why = if self.lapsed { "has changed since it was trusted" } else { "is not trusted" };
         let keys = self.ignored.iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(", ");
-        (!keys.is_empty()).then(|| {
-            format!("This workspace's config {why}, so Pinion ignores {keys}. Read it, then run `pinion trust`.")
-        })
+        if keys.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "This workspace's config {why}, so Pinion ignores {keys}. Read it, then run `pinion trust`."
+        ))
     }
 }
 
@@ -77,11 +81,11 @@ impl Files {
 
     pub fn load(&self, overrides: &Overrides) -> Result<Loaded, ConfigError> {
         let mut warnings = Vec::new();
-        let stand_in = overrides.review.as_ref().and_then(|terms| terms.config.as_ref());
+        let replacement = overrides.review.as_ref().and_then(|terms| terms.config.as_ref());
         let mut read = |path: &Path| {
-            let source = match stand_in.filter(|_| path != self.user) {
-                Some(text) => Source::parse(path, text)?,
-                None => Source::read(path)?,
+            let source = match replacement {
+                Some(text) if path != self.user => Source::parse(path, text)?,
+                _ => Source::read(path)?,
             };
             warnings.extend(source.check()?);
             Ok(source.value)
@@ -92,12 +96,14 @@ impl Files {
         let workspace = WorkspaceConfig::read(&self.root, own);
         let mut trust = self.trust_in(&workspace, overrides, &mut warnings);
 
-        let (mut layer, mut narrowed_read, mut narrowed_write) = (workspace.whole(), None, None);
+        let mut layer = workspace.whole();
+        let mut narrowed_read = None;
+        let mut narrowed_write = None;
         if !trust.trusted {
             layer = workspace.own.clone();
             let mut list = |key| serde_json::from_value(layers::take(&mut layer, key)?).ok();
-            (narrowed_read, narrowed_write) =
-                (list("tools.fileSystem.read"), list("tools.fileSystem.write"));
+            narrowed_read = list("tools.fileSystem.read");
+            narrowed_write = list("tools.fileSystem.write");
             let base = serde_json::to_value(self.typed(&value)?).unwrap_or_default();
             trust.ignored = layers::remove_widening(&mut layer, &base);
             trust.ignored.extend(workspace.imports.iter().map(|(path, _)| path.to_string()));
@@ -143,8 +149,7 @@ impl Files {
 impl Overrides {
     fn apply(&self, config: &mut Config) {
         let from_environment = std::env::var("PINION_MODEL").ok().filter(|model| !model.is_empty());
-        // A provider named in the environment lies over a file's choice of another provider's
-        // model.
+        // A provider named in the environment overrides a file's choice of another's model.
         let provider = std::env::var("PINION_PROVIDER").unwrap_or_default();
         let fits = |model: &String| {
             provider.is_empty() || model.split_once('/').is_none_or(|(name, _)| name == provider)

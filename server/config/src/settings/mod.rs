@@ -30,7 +30,8 @@ pub use providers::{ModelConfig, Prices, ProviderConfig, ProviderKind, Reasoning
 pub use redact::redact;
 pub use schema::schema;
 pub use scripts::expand_path;
-pub use source::{Source, read_text};
+pub use source::Source;
+pub(crate) use source::read_text;
 pub use store::{ConfigStore, Layer};
 pub use workspace::CONFIG_FILE;
-pub use workspace::config_files;
+pub(crate) use workspace::config_files;

@@ -11,7 +11,9 @@ pub fn redact(value: &mut Value) {
             for (key, value) in map {
                 match (key.as_str(), &mut *value) {
                     ("headers" | "env", Value::Object(entries)) => {
-                        entries.values_mut().for_each(|it| *it = HIDDEN.into())
+                        for entry in entries.values_mut() {
+                            *entry = HIDDEN.into();
+                        }
                     }
                     // People paste the key itself here.
                     ("apiKeyEnv", Value::String(name))
@@ -27,10 +29,8 @@ pub fn redact(value: &mut Value) {
         Value::Array(items) => {
             let mut follows_secret_flag = false;
             for item in items {
-                let is_secret = std::mem::replace(
-                    &mut follows_secret_flag,
-                    item.as_str().is_some_and(announces_secret),
-                );
+                let is_secret = follows_secret_flag;
+                follows_secret_flag = item.as_str().is_some_and(announces_secret);
                 if is_secret { *item = HIDDEN.into() } else { redact(item) }
             }
         }

@@ -19,7 +19,7 @@ const ROOT_VARIABLES: [&str; 6] = [
 
 impl Config {
     /// Every path that a hook or custom tool may run, whether or not a file is there yet.
-    pub fn script_paths(&self, root: &Path) -> Vec<PathBuf> {
+    pub(crate) fn script_paths(&self, root: &Path) -> Vec<PathBuf> {
         let commands = self.hooks.all().iter().filter_map(|hook| hook.command.as_ref().ok());
         let mut paths: Vec<PathBuf> =
             commands.flat_map(|command| named_by(&command.text, root)).collect();
@@ -40,11 +40,14 @@ pub fn expand_path(path: &str, base: &Path) -> PathBuf {
     joined.components().collect()
 }
 
-/// Errs towards too many: any word may be a script. Only what the command writes to is left out, or
-/// a hook that keeps a log would end its own trust.
+/// The paths that a command may run. Any word may be a script, so this errs towards too many. What
+/// the command writes to is left out, or a hook that keeps a log would change the trust
+/// fingerprint.
 fn named_by(command: &str, root: &Path) -> Vec<PathBuf> {
-    let command =
-        ROOT_VARIABLES.iter().fold(command.to_owned(), |command, name| command.replace(name, "."));
+    let mut command = command.to_owned();
+    for variable in ROOT_VARIABLES {
+        command = command.replace(variable, ".");
+    }
     let command = command.replace('>', " > ").replace(['<', '=', ','], " ");
     let mut paths = Vec::new();
     // Quotes may hold one path with spaces, or a whole command for `sh -c`.

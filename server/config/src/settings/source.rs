@@ -59,7 +59,7 @@ impl Source {
     }
 
     /// Checks the file as a config, and returns a warning for each unknown key.
-    pub fn check(&self) -> Result<Vec<String>, ConfigError> {
+    pub(super) fn check(&self) -> Result<Vec<String>, ConfigError> {
         if self.value.as_object().is_some_and(Map::is_empty) {
             return Ok(Vec::new());
         }

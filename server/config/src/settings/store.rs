@@ -29,7 +29,7 @@ pub struct ConfigStore {
 struct State {
     loaded: Loaded,
     stamps: Stamps,
-    untold: Vec<String>,
+    pending_warnings: Vec<String>,
 }
 
 type Stamps = Vec<(PathBuf, Option<Stamp>)>;
@@ -61,8 +61,8 @@ impl ConfigStore {
         let mut stamps = stamp(files.all());
         let loaded = files.load(&overrides)?;
         stamps.extend(stamp(loaded.workspace.scripts.iter().cloned()));
-        let untold = loaded.warnings.clone();
-        Ok(Self { files, overrides, state: Mutex::new(State { loaded, stamps, untold }) })
+        let pending_warnings = loaded.warnings.clone();
+        Ok(Self { files, overrides, state: Mutex::new(State { loaded, stamps, pending_warnings }) })
     }
 
     /// The same `Arc` until the effective config changes. It costs a `stat` of each config file.
@@ -73,7 +73,7 @@ impl ConfigStore {
     /// What the user has not been told yet: unknown keys, invalid entries, ignored keys and failed
     /// reloads.
     pub fn take_warnings(&self) -> Vec<String> {
-        std::mem::take(&mut self.fresh().untold)
+        std::mem::take(&mut self.fresh().pending_warnings)
     }
 
     pub fn trust(&self) -> Trust {
@@ -126,7 +126,8 @@ impl ConfigStore {
             edit::set(&old, keys, value).map_err(|error| ConfigError::in_file(path, error))?;
         Source::parse(path, &new)?.check()?;
 
-        // Where nothing needed trust before, all that needs it now is the user's own writing.
+        // Trust stays if the workspace had it, or if nothing in it needed trust: then the only
+        // guarded key is the one that the user is setting now.
         let keeps_trust = layer == Layer::Workspace && {
             let recorded =
                 state_file::read::<TrustRecord>(&self.files.trust).unwrap_or_default().fingerprint;
@@ -188,8 +189,8 @@ impl ConfigStore {
         });
         match loaded {
             Ok(mut loaded) => {
-                state.untold.retain(|warning| loaded.warnings.contains(warning));
-                state.untold.extend(
+                state.pending_warnings.retain(|warning| loaded.warnings.contains(warning));
+                state.pending_warnings.extend(
                     loaded
                         .warnings
                         .iter()
@@ -201,9 +202,9 @@ impl ConfigStore {
                 }
                 state.loaded = loaded;
             }
-            Err(error) => {
-                state.untold.push(format!("{error}. The last good config stays in force."))
-            }
+            Err(error) => state
+                .pending_warnings
+                .push(format!("{error}. The last good config stays in force.")),
         }
         stamps.extend(stamp(state.loaded.workspace.scripts.iter().cloned()));
         state.stamps = stamps;

@@ -79,7 +79,7 @@ impl WorkspaceConfig {
         guarded
     }
 
-    /// Of values and not of text, so that comments, layout and the order of keys don't matter.
+    /// Hashes values and not text, so that comments, layout and the order of keys don't matter.
     pub fn fingerprint(&self, root: &Path) -> String {
         let mut guarded = Value::Object(self.guarded());
         guarded.sort_all_objects();
@@ -99,7 +99,9 @@ impl WorkspaceConfig {
 
 /// The entries under any of the keys of another tool's file.
 fn imported(path: &Path, keys: &[&str]) -> Result<Map<String, Value>, ConfigError> {
-    let (mut source, mut all, mut misshapen) = (Source::read(path)?, None::<Map<_, _>>, None);
+    let mut source = Source::read(path)?;
+    let mut all: Option<Map<_, _>> = None;
+    let mut misshapen = None;
     for key in keys {
         match layers::take(&mut source.value, key) {
             Some(Value::Object(entries)) => all.get_or_insert_default().extend(entries),
@@ -109,7 +111,7 @@ fn imported(path: &Path, keys: &[&str]) -> Result<Map<String, Value>, ConfigErro
     }
     match (all, misshapen) {
         (None, Some(key)) => Err(source.at(&[key.to_string()], "expected an object".into())),
-        // Beside a good one, such a key is some other tool's.
+        // If one key holds an object, a key of another shape is taken to be another tool's.
         (all, _) => Ok(all.unwrap_or_default()),
     }
 }

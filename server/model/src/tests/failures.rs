@@ -159,7 +159,7 @@ async fn cancelling_ends_a_wait_and_closes_a_stream() {
 #[tokio::test]
 async fn a_stalled_stream_is_given_up() {
     let mut talk = Talk::with(Format::OpenaiChat, [], |_, _, settings| {
-        settings.patience.idle_timeout = Some(Duration::from_millis(50))
+        settings.retry.idle_timeout = Some(Duration::from_millis(50))
     });
     talk.server.otherwise(hang(say("a long reply")));
     let error = talk.ask().await.unwrap_err();

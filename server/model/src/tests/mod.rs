@@ -16,7 +16,7 @@ use std::time::Duration;
 use pinion_scripted_model::{KEY, MODEL, ScriptedModel, Turn, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::draft::Draft;
+use crate::partial_reply::PartialReply;
 use crate::receive::Reader;
 use crate::{
     Api, Endpoint, Format, Message, Model, ModelError, ModelInfo, Origin, Progress, Provider,
@@ -32,7 +32,7 @@ fn tools() -> Vec<ToolSpec> {
 
 fn quick() -> Settings {
     Settings {
-        patience: RetryPolicy { retry_delay: Duration::from_millis(1), ..RetryPolicy::default() },
+        retry: RetryPolicy { retry_delay: Duration::from_millis(1), ..RetryPolicy::default() },
         ..Settings::default()
     }
 }
@@ -102,13 +102,13 @@ impl Talk {
             ..Request::default()
         };
         let cancel = CancellationToken::new();
-        let mut on = |progress| {
+        let mut on_progress = |progress| {
             if cancels(&progress) {
                 cancel.cancel();
             }
             self.progress.push(progress);
         };
-        self.model.stream(&request, &mut on, &cancel).await
+        self.model.stream(&request, &mut on_progress, &cancel).await
     }
 
     fn waits(&self) -> Vec<Duration> {
@@ -123,14 +123,14 @@ impl Talk {
 fn decode(format: Format, body: &[u8]) -> Result<Reply, crate::fault::Cause> {
     let decode = |seed: u64| {
         let (mut random, mut streamed) = (fastrand::Rng::with_seed(seed), String::new());
-        let mut on = |progress| {
+        let mut on_progress = |progress| {
             streamed.push_str(&if let Progress::Text(text) = progress {
                 text
             } else {
                 String::new()
             })
         };
-        let mut reader = Reader::new(wire::decoder(format), Draft::new(&mut on));
+        let mut reader = Reader::new(wire::decoder(format), PartialReply::new(&mut on_progress));
         let (mut rest, longest) = (body, [body.len().max(1), 1, 7, 90][seed as usize % 4]);
         while !rest.is_empty() {
             let (chunk, later) = rest.split_at(if seed == 0 {

@@ -207,31 +207,31 @@ fn calls_written_as_text_are_recovered() {
 #[test]
 fn responses_calls_survive_missing_events() {
     let item = |id: &str, arguments: &str| json!({"type": "function_call", "call_id": id, "name": "read_file", "arguments": arguments});
-    let on = |kind: &str, index: u64, item: Value| json!({"type": format!("response.output_item.{kind}"), "output_index": index, "item": item});
+    let on_progress = |kind: &str, index: u64, item: Value| json!({"type": format!("response.output_item.{kind}"), "output_index": index, "item": item});
     let delta = |index: u64, text: &str| json!({"type": "response.function_call_arguments.delta", "output_index": index, "delta": text});
     let end = |output: Value| json!({"type": "response.completed", "response": {"output": output}});
     for stream in [
         vec![end(json!([item("x", A), item("y", B)]))],
         vec![
-            on("done", 0, item("x", A)),
-            on("done", 0, item("y", B)),
+            on_progress("done", 0, item("x", A)),
+            on_progress("done", 0, item("y", B)),
             end(json!([item("x", A), item("y", B)])),
         ],
         vec![
-            on("added", 0, item("x", "")),
-            on("added", 1, item("y", "")),
+            on_progress("added", 0, item("x", "")),
+            on_progress("added", 1, item("y", "")),
             delta(1, B),
             delta(0, A),
             end(json!([])),
         ],
         vec![
-            on("done", 0, item("x", A)),
-            on("done", 1, item("x", B)),
+            on_progress("done", 0, item("x", A)),
+            on_progress("done", 1, item("x", B)),
             end(json!([item("x", A), item("x", B)])),
         ],
         vec![
-            on("done", 0, item("", A)),
-            on("done", 1, item("", B)),
+            on_progress("done", 0, item("", A)),
+            on_progress("done", 1, item("", B)),
             end(json!([item("", A), item("", B)])),
         ],
     ] {

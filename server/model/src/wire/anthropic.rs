@@ -4,13 +4,16 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
+use super::decoder::Decoder;
 use super::json::{Json, Lenient, object};
-use super::{Decoder, Prompt};
-use crate::draft::{Draft, Stage};
+use super::prompt::Prompt;
 use crate::fault::{Cause, Fault};
 use crate::history::{Piece, Pieces, Said, Saying, Turn};
+use crate::partial_reply::{PartialReply, Stage};
 use crate::provider::Dialect;
-use crate::{Effort, Stop, Usage, schema};
+use crate::reply::{Stop, Usage};
+use crate::schema;
+use crate::settings::Effort;
 
 /// The field is required, and every Claude model allows this much.
 const DEFAULT_MAX_TOKENS: u64 = 8_192;
@@ -22,7 +25,7 @@ pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
         .max_output_tokens
         .unwrap_or(DEFAULT_MAX_TOKENS.min(prompt.info.context_window / 2));
     let max_tokens = prompt.max_output_tokens().unwrap_or(model_limit).max(1);
-    let is_adaptive = !prompt.lessons.wants_budget;
+    let is_adaptive = !prompt.quirks.wants_budget;
     let thinking = match (prompt.shows_reasoning(), is_adaptive) {
         (false, _) => None,
         (true, true) => Some(object! {"type": "adaptive", "display": "summarized"}),
@@ -117,53 +120,55 @@ fn reply_blocks<'a>(said: &'a Said<'a>) -> Vec<Json<'a>> {
 
 #[derive(Default)]
 pub(super) struct Anthropic {
-    /// Parts of the draft, by the index of their block. Blocks of unknown kinds have none.
+    /// Parts of the reply, by the index of their block. Blocks of unknown kinds have none.
     blocks: HashMap<u64, Option<usize>>,
     /// The newest of each count: they are running totals.
     counts: Map<String, Value>,
 }
 
 impl Decoder for Anthropic {
-    fn event(&mut self, event: &Value, draft: &mut Draft<'_>) -> Result<(), Fault> {
+    fn event(&mut self, event: &Value, partial: &mut PartialReply<'_>) -> Result<(), Fault> {
         let (index, delta) = (event["index"].count(), &event["delta"]);
         match event["type"].text() {
-            "message_start" => self.count(&event["message"]["usage"], draft),
+            "message_start" => self.count(&event["message"]["usage"], partial),
             "content_block_start" => {
-                self.blocks.insert(index, open(&event["content_block"], draft));
+                self.blocks.insert(index, open(&event["content_block"], partial));
             }
             "content_block_delta" => {
                 let is_thinking =
                     matches!(delta["type"].text(), "thinking_delta" | "signature_delta");
-                let unannounced =
-                    || Some(if is_thinking { draft.open_reasoning() } else { draft.open_text() });
+                let unannounced = || {
+                    Some(if is_thinking { partial.open_reasoning() } else { partial.open_text() })
+                };
                 let Some(part) = *self.blocks.entry(index).or_insert_with(unannounced) else {
                     return Ok(());
                 };
                 match delta["type"].text() {
-                    "text_delta" => draft.append(part, delta["text"].text()),
-                    "thinking_delta" => draft.append(part, delta["thinking"].text()),
-                    "input_json_delta" => draft.append(part, delta["partial_json"].text()),
+                    "text_delta" => partial.append(part, delta["text"].text()),
+                    "thinking_delta" => partial.append(part, delta["thinking"].text()),
+                    "input_json_delta" => partial.append(part, delta["partial_json"].text()),
                     "signature_delta" => {
-                        let earlier = draft.opaque(part).and_then(Option::take).unwrap_or_default();
+                        let earlier =
+                            partial.opaque(part).and_then(Option::take).unwrap_or_default();
                         let signature =
                             format!("{}{}", earlier["signature"].text(), delta["signature"].text());
-                        draft.keep(part, "signature", signature.into());
+                        partial.keep(part, "signature", signature.into());
                     }
                     _ => {}
                 }
             }
             "message_delta" => {
-                self.count(&event["usage"], draft);
-                stop(delta["stop_reason"].text(), draft)?;
+                self.count(&event["usage"], partial);
+                stop(delta["stop_reason"].text(), partial)?;
             }
-            "message_stop" => draft.stage = Stage::Ended,
+            "message_stop" => partial.stage = Stage::Ended,
             // A server that can't stream sends the whole message.
             "message" => {
                 for block in event["content"].items() {
-                    open(block, draft);
+                    open(block, partial);
                 }
-                self.count(&event["usage"], draft);
-                stop(event["stop_reason"].text(), draft)?;
+                self.count(&event["usage"], partial);
+                stop(event["stop_reason"].text(), partial)?;
             }
             _ => {}
         }
@@ -172,13 +177,13 @@ impl Decoder for Anthropic {
 }
 
 impl Anthropic {
-    fn count(&mut self, usage: &Value, draft: &mut Draft<'_>) {
+    fn count(&mut self, usage: &Value, partial: &mut PartialReply<'_>) {
         let counts = usage.as_object().into_iter().flatten().filter(|(_, count)| count.count() > 0);
         self.counts.extend(counts.map(|(name, count)| (name.clone(), count.clone())));
         let count = |name: &str| self.counts.get(name).map_or(0, Lenient::count);
         let (read, written) =
             (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
-        draft.usage = (!self.counts.is_empty()).then(|| Usage {
+        partial.usage = (!self.counts.is_empty()).then(|| Usage {
             input_tokens: count("input_tokens").saturating_add(read).saturating_add(written),
             cache_read_tokens: read,
             cache_write_tokens: written,
@@ -188,25 +193,25 @@ impl Anthropic {
     }
 }
 
-fn open(block: &Value, draft: &mut Draft<'_>) -> Option<usize> {
+fn open(block: &Value, partial: &mut PartialReply<'_>) -> Option<usize> {
     let kind = block["type"].text();
     let part = match kind {
-        "text" => draft.open_text(),
-        "thinking" | "redacted_thinking" => draft.open_reasoning(),
-        "tool_use" => draft.open_call(block["id"].text(), block["name"].text()),
+        "text" => partial.open_text(),
+        "thinking" | "redacted_thinking" => partial.open_reasoning(),
+        "tool_use" => partial.open_call(block["id"].text(), block["name"].text()),
         _ => return None,
     };
-    draft.append(part, block[kind].text());
-    draft.keep(part, "signature", block["signature"].clone());
-    draft.keep(part, "redacted", block["data"].clone());
+    partial.append(part, block[kind].text());
+    partial.keep(part, "signature", block["signature"].clone());
+    partial.keep(part, "redacted", block["data"].clone());
     if block["input"].as_object().is_some_and(|input| !input.is_empty()) {
-        draft.append_arguments(part, &block["input"]);
+        partial.append_arguments(part, &block["input"]);
     }
     Some(part)
 }
 
-fn stop(reason: &str, draft: &mut Draft<'_>) -> Result<(), Fault> {
-    draft.stop = match reason {
+fn stop(reason: &str, partial: &mut PartialReply<'_>) -> Result<(), Fault> {
+    partial.stop = match reason {
         "" => return Ok(()),
         "end_turn" | "tool_use" | "stop_sequence" => Stop::Complete,
         "max_tokens" => Stop::TokenLimit,
@@ -216,8 +221,8 @@ fn stop(reason: &str, draft: &mut Draft<'_>) -> Result<(), Fault> {
             return Err(Fault::new(Cause::Server, format!("the reply ended with {reason}")));
         }
         "pause_turn" => Stop::Other(reason.to_owned()),
-        _ => draft.unknown_stop(reason),
+        _ => partial.unknown_stop(reason),
     };
-    draft.stage = Stage::Whole;
+    partial.stage = Stage::Whole;
     Ok(())
 }

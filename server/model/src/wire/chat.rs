@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::json::{Json, object};
-use super::{GEMINI_PLACEHOLDER_SIGNATURE, Prompt, TOOL_IMAGES};
+use super::prompt::{GEMINI_PLACEHOLDER_SIGNATURE, Prompt, TOOL_IMAGES};
 use crate::history::{Piece, Pieces, Said, Turn, join};
 use crate::provider::Dialect;
 
 pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
     let dialect = prompt.dialect;
     let is_openai = matches!(dialect, Dialect::OpenAi | Dialect::Azure);
-    let limit = if is_openai || prompt.lessons.wants_new_limit {
+    let limit = if is_openai || prompt.quirks.wants_new_limit {
         "max_completion_tokens"
     } else {
         "max_tokens"
@@ -113,7 +113,7 @@ fn assistant<'a>(prompt: &Prompt<'a>, said: &'a Said<'a>) -> Json<'a> {
         Some(join(texts, "")).filter(|text| !text.is_empty())
     };
     let needs_reasoning = matches!(prompt.dialect, Dialect::DeepSeek | Dialect::Kimi)
-        || prompt.lessons.wants_reasoning;
+        || prompt.quirks.wants_reasoning;
     let calls = said.exchanges().enumerate().map(|(position, exchange)| {
         let extra: Json = match &exchange.opaque["extra_content"] {
             Value::Null if position == 0 && prompt.dialect == Dialect::Gemini => {

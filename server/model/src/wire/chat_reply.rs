@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::Decoder;
+use super::decoder::Decoder;
 use super::json::Lenient;
 use super::think_tags::ThinkTags;
-use crate::draft::{Draft, Stage};
 use crate::fault::{Cause, Fault};
-use crate::{Stop, Usage};
+use crate::partial_reply::{PartialReply, Stage};
+use crate::reply::{Stop, Usage};
 
 #[derive(Default)]
 pub(super) struct Chat {
@@ -18,37 +18,38 @@ pub(super) struct Chat {
     reasoning: Option<usize>,
     /// OpenRouter's `reasoning_details`.
     details: Vec<Value>,
-    /// Parts of the draft, by what the server calls them.
+    /// Parts of the reply, by what the server calls them.
     by_index: HashMap<u64, usize>,
     by_id: HashMap<String, usize>,
     latest_call: Option<usize>,
 }
 
 impl Decoder for Chat {
-    fn event(&mut self, event: &Value, draft: &mut Draft<'_>) -> Result<(), Fault> {
+    fn event(&mut self, event: &Value, partial: &mut PartialReply<'_>) -> Result<(), Fault> {
         let choice = &event["choices"][0];
         if choice["error"].is_object() {
             return Err(Fault::of_event(choice));
         }
-        draft.usage = usage(&event["usage"]).or(usage(&choice["usage"])).or(draft.usage);
+        partial.usage = usage(&event["usage"]).or(usage(&choice["usage"])).or(partial.usage);
         // A server that can't stream sends the whole message.
         let is_streamed = choice["delta"].is_object();
-        let has_content = self.delta(&choice[if is_streamed { "delta" } else { "message" }], draft);
+        let has_content =
+            self.delta(&choice[if is_streamed { "delta" } else { "message" }], partial);
         let reason = choice["finish_reason"].text();
         match reason.to_ascii_lowercase().as_str() {
             "" | "null" => {
                 if has_content {
-                    draft.stage = if is_streamed { Stage::Open } else { Stage::MayBeWhole };
+                    partial.stage = if is_streamed { Stage::Open } else { Stage::MayBeWhole };
                 }
                 return Ok(());
             }
             "stop" | "tool_calls" | "function_call" | "end_turn" | "tool_use" | "stop_sequence"
             | "eos" | "eos_token" => {}
             "length" | "max_tokens" | "max_output_tokens" | "model_length" => {
-                draft.stop = Stop::TokenLimit
+                partial.stop = Stop::TokenLimit
             }
             "content_filter" | "sensitive" | "refusal" | "safety" => {
-                draft.stop = Stop::Refused("the provider's content filter".to_owned())
+                partial.stop = Stop::Refused("the provider's content filter".to_owned())
             }
             "model_context_window_exceeded" => return Err(Fault::new(Cause::Overflow, reason)),
             "insufficient_system_resource"
@@ -59,63 +60,63 @@ impl Decoder for Chat {
             | "timeout" => {
                 return Err(Fault::new(Cause::Server, format!("the reply ended with {reason}")));
             }
-            _ => draft.stop = draft.unknown_stop(reason),
+            _ => partial.stop = partial.unknown_stop(reason),
         }
-        draft.stage = if has_content { Stage::MayBeWhole } else { Stage::Whole };
+        partial.stage = if has_content { Stage::MayBeWhole } else { Stage::Whole };
         Ok(())
     }
 
-    fn done(&mut self, draft: &mut Draft<'_>) {
+    fn done(&mut self, partial: &mut PartialReply<'_>) {
         let is_half_written = |index: &usize| {
-            draft
+            partial
                 .call(*index)
                 .is_some_and(|call| !call.arguments.is_empty() && !is_json(&call.arguments))
         };
         // Gateways add `[DONE]` even when the stream behind them broke.
-        if draft.stage != Stage::Open || !self.latest_call.iter().any(is_half_written) {
-            draft.stage = Stage::Ended;
+        if partial.stage != Stage::Open || !self.latest_call.iter().any(is_half_written) {
+            partial.stage = Stage::Ended;
         }
     }
 
-    fn finish(&mut self, draft: &mut Draft<'_>) {
-        self.think_tags.finish(draft);
+    fn finish(&mut self, partial: &mut PartialReply<'_>) {
+        self.think_tags.finish(partial);
         if !self.details.is_empty() {
-            let index = *self.reasoning.get_or_insert_with(|| draft.open_reasoning());
-            draft.keep(index, "details", std::mem::take(&mut self.details).into());
+            let index = *self.reasoning.get_or_insert_with(|| partial.open_reasoning());
+            partial.keep(index, "details", std::mem::take(&mut self.details).into());
         }
     }
 }
 
 impl Chat {
     /// Returns whether the delta added anything to the reply.
-    fn delta(&mut self, delta: &Value, draft: &mut Draft<'_>) -> bool {
+    fn delta(&mut self, delta: &Value, partial: &mut PartialReply<'_>) -> bool {
         let reasoning = ["reasoning_content", "reasoning"]
             .into_iter()
             .find(|field| !delta[field].text().is_empty());
         if let Some(field) = reasoning {
-            let index = *self.reasoning.get_or_insert_with(|| draft.open_reasoning());
-            draft.keep(index, "field", field.into());
-            draft.append(index, delta[field].text());
+            let index = *self.reasoning.get_or_insert_with(|| partial.open_reasoning());
+            partial.keep(index, "field", field.into());
+            partial.append(index, delta[field].text());
         }
         delta["reasoning_details"].items().iter().for_each(|detail| self.detail(detail));
         let in_parts = delta["content"].items().iter().map(|part| part["text"].text());
         let texts: Vec<_> =
             in_parts.chain([delta["content"].text()]).filter(|text| !text.is_empty()).collect();
-        texts.iter().for_each(|text| self.think_tags.push(text, draft));
+        texts.iter().for_each(|text| self.think_tags.push(text, partial));
         if !delta["refusal"].text().is_empty() {
-            draft.text(delta["refusal"].text());
-            draft.stop = Stop::Refused("the model declined".to_owned());
+            partial.text(delta["refusal"].text());
+            partial.stop = Stop::Refused("the model declined".to_owned());
         }
         let calls = delta["tool_calls"].items();
-        calls.iter().for_each(|call| self.call(call, draft));
+        calls.iter().for_each(|call| self.call(call, partial));
         // Gemini can send a call's signature in a delta of its own.
         if let Some(index) = self.latest_call {
-            draft.keep(index, "extra_content", delta["extra_content"].clone());
+            partial.keep(index, "extra_content", delta["extra_content"].clone());
         }
         reasoning.is_some() || !texts.is_empty() || !calls.is_empty()
     }
 
-    fn call(&mut self, delta: &Value, draft: &mut Draft<'_>) {
+    fn call(&mut self, delta: &Value, partial: &mut PartialReply<'_>) {
         let index = delta["index"].as_u64().or_else(|| delta["index"].text().parse().ok());
         let (id, name) = (delta["id"].text().trim(), delta["function"]["name"].text().trim());
         let arguments = &delta["function"]["arguments"];
@@ -126,7 +127,7 @@ impl Chat {
                 // Where several calls share an index, their ids tell them apart.
                 at_index
                     .filter(|&&part| {
-                        same_id.is_none() || draft.call(part).is_some_and(|call| call.id == id)
+                        same_id.is_none() || partial.call(part).is_some_and(|call| call.id == id)
                     })
                     .or(same_id)
                     .copied()
@@ -140,7 +141,7 @@ impl Chat {
         };
         let continues = |part: &usize| {
             let Some(call) =
-                draft.call(*part).filter(|call| !name.is_empty() && !call.name.is_empty())
+                partial.call(*part).filter(|call| !name.is_empty() && !call.name.is_empty())
             else {
                 return true;
             };
@@ -153,10 +154,10 @@ impl Chat {
                 || call.name != name
                 || (begins_again && id.is_empty() && is_json(&call.arguments)))
         };
-        let part = known.filter(continues).unwrap_or_else(|| draft.open_call(id, name));
-        draft.identify(part, id, name);
-        draft.append_arguments(part, arguments);
-        draft.keep(part, "extra_content", delta["extra_content"].clone());
+        let part = known.filter(continues).unwrap_or_else(|| partial.open_call(id, name));
+        partial.identify(part, id, name);
+        partial.append_arguments(part, arguments);
+        partial.keep(part, "extra_content", delta["extra_content"].clone());
         self.by_index.extend(index.map(|index| (index, part)));
         self.by_id.extend((!id.is_empty()).then(|| (id.to_owned(), part)));
         self.latest_call = Some(part);

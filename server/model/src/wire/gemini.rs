@@ -3,13 +3,16 @@
 use serde_json::Value;
 use url::Url;
 
+use super::decoder::Decoder;
 use super::json::{Json, Lenient, object};
-use super::{Decoder, GEMINI_PLACEHOLDER_SIGNATURE, Prompt, TOOL_IMAGES};
-use crate::draft::{Draft, Stage};
-use crate::fault::{Cause, Fault, tidy};
+use super::prompt::{GEMINI_PLACEHOLDER_SIGNATURE, Prompt, TOOL_IMAGES};
+use crate::fault::{Cause, Fault, one_safe_line};
 use crate::history::{Piece, Said, Saying, Turn};
+use crate::partial_reply::{PartialReply, Stage};
 use crate::provider::Provider;
-use crate::{Effort, Stop, Usage, schema};
+use crate::reply::{Stop, Usage};
+use crate::schema;
+use crate::settings::Effort;
 
 pub(super) fn url(provider: &Provider, model: &str) -> Url {
     let mut url = provider.url("models");
@@ -104,37 +107,39 @@ fn reply_parts<'a>(said: &'a Said<'a>) -> Json<'a> {
 pub(super) struct Gemini;
 
 impl Decoder for Gemini {
-    fn event(&mut self, event: &Value, draft: &mut Draft<'_>) -> Result<(), Fault> {
+    fn event(&mut self, event: &Value, partial: &mut PartialReply<'_>) -> Result<(), Fault> {
         let candidate = &event["candidates"][0];
         let parts = candidate["content"]["parts"].items();
         for part in parts {
             let index = if let Some(call) = part.get("functionCall").filter(|call| call.is_object())
             {
-                let index = draft.open_call(call["id"].text(), call["name"].text());
-                draft.append_arguments(index, &call["args"]);
+                let index = partial.open_call(call["id"].text(), call["name"].text());
+                partial.append_arguments(index, &call["args"]);
                 // Only an id that the server gave goes back to it.
-                draft.keep(index, "id", call["id"].clone());
+                partial.keep(index, "id", call["id"].clone());
                 index
             } else if part["thought"] == true {
-                draft.reasoning(part["text"].text())
+                partial.reasoning(part["text"].text())
             } else {
-                draft.text(part["text"].text())
+                partial.text(part["text"].text())
             };
-            draft.keep(index, "signature", part["thoughtSignature"].clone());
+            partial.keep(index, "signature", part["thoughtSignature"].clone());
         }
-        draft.usage = usage(&event["usageMetadata"]).or(draft.usage);
+        partial.usage = usage(&event["usageMetadata"]).or(partial.usage);
         if let Some(reason) = event["promptFeedback"]["blockReason"].as_str() {
-            (draft.stop, draft.stage) =
-                (Stop::Refused(format!("the prompt was blocked: {}", tidy(reason))), Stage::Whole);
+            (partial.stop, partial.stage) = (
+                Stop::Refused(format!("the prompt was blocked: {}", one_safe_line(reason))),
+                Stage::Whole,
+            );
             return Ok(());
         }
         let reason = candidate["finishReason"].text();
-        draft.stop = match reason {
+        partial.stop = match reason {
             "" | "FINISH_REASON_UNSPECIFIED" => return Ok(()),
             "STOP" => Stop::Complete,
             "MAX_TOKENS" => Stop::TokenLimit,
             "CONTINUATION" => {
-                draft.continuation = candidate["continuationToken"].as_str().map(str::to_owned);
+                partial.continuation = candidate["continuationToken"].as_str().map(str::to_owned);
                 Stop::TokenLimit
             }
             "SAFETY" | "RECITATION" | "PROHIBITED_CONTENT" | "BLOCKLIST" | "SPII"
@@ -145,9 +150,9 @@ impl Decoder for Gemini {
             "MISSING_THOUGHT_SIGNATURE" => {
                 return Err(Fault::new(Cause::Rejected, "a thought signature is missing"));
             }
-            _ => Stop::Other(tidy(reason)),
+            _ => Stop::Other(one_safe_line(reason)),
         };
-        draft.stage = if parts.is_empty() { Stage::Whole } else { Stage::MayBeWhole };
+        partial.stage = if parts.is_empty() { Stage::Whole } else { Stage::MayBeWhole };
         Ok(())
     }
 }

@@ -2,13 +2,14 @@
 
 use serde_json::Value;
 
+use super::decoder::Decoder;
 use super::json::{Json, Lenient, object};
+use super::prompt::Prompt;
 use super::think_tags::ThinkTags;
-use super::{Decoder, Prompt};
-use crate::draft::{Draft, Stage};
-use crate::fault::{Fault, tidy};
+use crate::fault::{Fault, one_safe_line};
 use crate::history::{Pieces, Turn, join};
-use crate::{Stop, Usage};
+use crate::partial_reply::{PartialReply, Stage};
+use crate::reply::{Stop, Usage};
 
 pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
     // Only gpt-oss takes a level; other models refuse one.
@@ -73,35 +74,35 @@ pub(super) struct Ollama {
 }
 
 impl Decoder for Ollama {
-    fn event(&mut self, event: &Value, draft: &mut Draft<'_>) -> Result<(), Fault> {
+    fn event(&mut self, event: &Value, partial: &mut PartialReply<'_>) -> Result<(), Fault> {
         let message = &event["message"];
         if !message["thinking"].text().is_empty() {
-            draft.reasoning(message["thinking"].text());
+            partial.reasoning(message["thinking"].text());
         }
-        self.think_tags.push(message["content"].text(), draft);
+        self.think_tags.push(message["content"].text(), partial);
         for call in message["tool_calls"].items() {
-            let index = draft.open_call(call["id"].text(), call["function"]["name"].text());
-            draft.append_arguments(index, &call["function"]["arguments"]);
+            let index = partial.open_call(call["id"].text(), call["function"]["name"].text());
+            partial.append_arguments(index, &call["function"]["arguments"]);
         }
         if event["done"] == true {
-            draft.stop = match event["done_reason"].text() {
+            partial.stop = match event["done_reason"].text() {
                 "" | "stop" | "tool_calls" => Stop::Complete,
                 "length" => Stop::TokenLimit,
-                reason => Stop::Other(tidy(reason)),
+                reason => Stop::Other(one_safe_line(reason)),
             };
             let output_tokens = event["eval_count"].count();
             let input_tokens = event["prompt_eval_count"].as_u64();
-            draft.usage = input_tokens.map(|input_tokens| Usage {
+            partial.usage = input_tokens.map(|input_tokens| Usage {
                 input_tokens,
                 output_tokens,
                 ..Usage::default()
             });
-            draft.stage = Stage::Ended;
+            partial.stage = Stage::Ended;
         }
         Ok(())
     }
 
-    fn finish(&mut self, draft: &mut Draft<'_>) {
-        self.think_tags.finish(draft);
+    fn finish(&mut self, partial: &mut PartialReply<'_>) {
+        self.think_tags.finish(partial);
     }
 }

@@ -4,13 +4,16 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
+use super::decoder::Decoder;
 use super::json::{Json, Lenient, object};
-use super::{Decoder, Prompt};
-use crate::draft::{Draft, Stage};
-use crate::fault::{Fault, tidy};
+use super::prompt::Prompt;
+use crate::fault::{Fault, one_safe_line};
 use crate::history::{Exchange, Piece, Pieces, Saying, Turn};
+use crate::message::Part;
+use crate::partial_reply::{PartialReply, Stage};
 use crate::provider::Dialect;
-use crate::{Part, Stop, Usage, schema};
+use crate::reply::{Stop, Usage};
+use crate::schema;
 
 /// GPT models are trained to write this tool's one argument as plain text, with no JSON around it.
 const PATCH_TOOL: &str = "apply_patch";
@@ -102,7 +105,7 @@ fn parts<'a>(pieces: &Pieces<'a>) -> Json<'a> {
 
 #[derive(Default)]
 pub(super) struct Responses {
-    /// Parts of the draft, by what the server calls them.
+    /// Parts of the reply, by what the server calls them.
     by_id: HashMap<String, usize>,
     by_index: HashMap<u64, usize>,
     /// The server has given two items the same id.
@@ -110,7 +113,7 @@ pub(super) struct Responses {
 }
 
 impl Decoder for Responses {
-    fn event(&mut self, event: &Value, draft: &mut Draft<'_>) -> Result<(), Fault> {
+    fn event(&mut self, event: &Value, partial: &mut PartialReply<'_>) -> Result<(), Fault> {
         let index = event["output_index"].as_u64();
         match event["type"].text().strip_prefix("response.").unwrap_or_default() {
             "output_item.added" => {
@@ -119,38 +122,38 @@ impl Decoder for Responses {
                 self.shares_ids |= self.by_id.remove(item["id"].text()).is_some();
                 self.by_id.remove(item["call_id"].text());
                 index.map(|index| self.by_index.remove(&index));
-                self.part(item["type"].text(), &item["id"], index, item, draft);
+                self.part(item["type"].text(), &item["id"], index, item, partial);
             }
-            "output_item.done" => self.whole_item(&event["item"], index, draft),
-            "output_text.delta" => self.delta("message", event, draft),
+            "output_item.done" => self.whole_item(&event["item"], index, partial),
+            "output_text.delta" => self.delta("message", event, partial),
             "refusal.delta" => {
-                draft.stop = Stop::Refused("the model declined".to_owned());
-                self.delta("message", event, draft);
+                partial.stop = Stop::Refused("the model declined".to_owned());
+                self.delta("message", event, partial);
             }
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
-                self.delta("reasoning", event, draft)
+                self.delta("reasoning", event, partial)
             }
             "reasoning_summary_part.added" if event["summary_index"].count() > 0 => {
                 self.delta(
                     "reasoning",
                     &json!({"item_id": event["item_id"], "output_index": index, "delta": "\n\n"}),
-                    draft,
+                    partial,
                 );
             }
-            "function_call_arguments.delta" => self.delta("function_call", event, draft),
-            "custom_tool_call_input.delta" => self.delta("custom_tool_call", event, draft),
+            "function_call_arguments.delta" => self.delta("function_call", event, partial),
+            "custom_tool_call_input.delta" => self.delta("custom_tool_call", event, partial),
             "completed" | "incomplete" | "failed" | "done" => {
-                return self.end(event["type"].text(), &event["response"], draft);
+                return self.end(event["type"].text(), &event["response"], partial);
             }
             // A server that can't stream sends the whole response.
-            _ if event["object"] == "response" => return self.end("", event, draft),
+            _ if event["object"] == "response" => return self.end("", event, partial),
             _ => {}
         }
         Ok(())
     }
 
-    fn finish(&mut self, draft: &mut Draft<'_>) {
-        for part in &mut draft.parts {
+    fn finish(&mut self, partial: &mut PartialReply<'_>) {
+        for part in &mut partial.parts {
             if let Part::Call { call, opaque: Some(opaque) } = part
                 && opaque["custom"] == true
             {
@@ -168,10 +171,10 @@ impl Responses {
         id: &Value,
         index: Option<u64>,
         item: &Value,
-        draft: &mut Draft<'_>,
+        partial: &mut PartialReply<'_>,
     ) -> Option<usize> {
         let (call_id, name) = (item["call_id"].text(), item["name"].text());
-        let fits = |part: &usize| match (kind, draft.parts.get(*part)) {
+        let fits = |part: &usize| match (kind, partial.parts.get(*part)) {
             ("message", Some(Part::Text { .. })) | ("reasoning", Some(Part::Reasoning { .. })) => {
                 true
             }
@@ -189,18 +192,18 @@ impl Responses {
                 .filter(|_| with_id.is_none_or(|part| Some(part) == at_index || self.shares_ids)),
             with_id,
             self.by_id.get(call_id).copied().filter(|_| index.is_none() || at_index.is_some()),
-            draft.parts.len().checked_sub(1).filter(|_| is_unnamed),
+            partial.parts.len().checked_sub(1).filter(|_| is_unnamed),
         ];
         let part = match (candidates.into_iter().flatten().find(fits), kind) {
             (Some(part), _) => part,
-            (None, "message") => draft.open_text(),
-            (None, "reasoning") => draft.open_reasoning(),
-            (None, "function_call" | "custom_tool_call") => draft.open_call(call_id, name),
+            (None, "message") => partial.open_text(),
+            (None, "reasoning") => partial.open_reasoning(),
+            (None, "function_call" | "custom_tool_call") => partial.open_call(call_id, name),
             (None, _) => return None,
         };
-        draft.identify(part, call_id, name);
+        partial.identify(part, call_id, name);
         if kind == "custom_tool_call" {
-            draft.keep(part, "custom", true.into());
+            partial.keep(part, "custom", true.into());
         }
         self.by_id.extend(
             [id.text(), call_id]
@@ -212,18 +215,22 @@ impl Responses {
         Some(part)
     }
 
-    fn delta(&mut self, kind: &str, event: &Value, draft: &mut Draft<'_>) {
-        if let Some(part) =
-            self.part(kind, &event["item_id"], event["output_index"].as_u64(), &Value::Null, draft)
-        {
-            draft.append(part, event["delta"].text());
+    fn delta(&mut self, kind: &str, event: &Value, partial: &mut PartialReply<'_>) {
+        if let Some(part) = self.part(
+            kind,
+            &event["item_id"],
+            event["output_index"].as_u64(),
+            &Value::Null,
+            partial,
+        ) {
+            partial.append(part, event["delta"].text());
         }
     }
 
     /// A finished item has the last word over its deltas.
-    fn whole_item(&mut self, item: &Value, index: Option<u64>, draft: &mut Draft<'_>) {
+    fn whole_item(&mut self, item: &Value, index: Option<u64>, partial: &mut PartialReply<'_>) {
         let kind = item["type"].text();
-        let Some(part) = self.part(kind, &item["id"], index, item, draft) else { return };
+        let Some(part) = self.part(kind, &item["id"], index, item, partial) else { return };
         let texts = |list: &Value| -> String {
             list.items().iter().map(|part| part["text"].text()).collect()
         };
@@ -234,30 +241,35 @@ impl Responses {
             (_, Value::Object(_)) => item["arguments"].to_string(),
             (_, arguments) => arguments.text().to_owned(),
         };
-        match draft.body(part) {
-            Some(body) if body.is_empty() => draft.append(part, &whole),
+        match partial.body(part) {
+            Some(body) if body.is_empty() => partial.append(part, &whole),
             Some(body) if kind != "reasoning" && !whole.is_empty() => *body = whole,
             _ => {}
         }
-        draft.keep(part, "phase", item["phase"].clone());
+        partial.keep(part, "phase", item["phase"].clone());
         // Without its encrypted content, the server would look the item up by id and not find it.
         if kind == "reasoning" && !item["encrypted_content"].text().is_empty() {
             let mut item = item.clone();
             item.as_object_mut().map(|fields| fields.shift_remove("status"));
-            draft.keep(part, "item", item);
+            partial.keep(part, "item", item);
         }
-        if item["status"] == "incomplete" && draft.stop == Stop::Complete {
-            draft.stop = Stop::TokenLimit;
+        if item["status"] == "incomplete" && partial.stop == Stop::Complete {
+            partial.stop = Stop::TokenLimit;
         }
     }
 
-    fn end(&mut self, kind: &str, response: &Value, draft: &mut Draft<'_>) -> Result<(), Fault> {
+    fn end(
+        &mut self,
+        kind: &str,
+        response: &Value,
+        partial: &mut PartialReply<'_>,
+    ) -> Result<(), Fault> {
         if kind == "response.failed" || response["status"] == "failed" {
             return Err(Fault::of_event(
                 &json!({"error": response["error"], "message": "the response failed"}),
             ));
         }
-        let had_parts = !draft.parts.is_empty();
+        let had_parts = !partial.parts.is_empty();
         for (index, item) in (0..).zip(response["output"].items()) {
             // Some servers name an item differently here, so only a call's id can show that it is
             // new.
@@ -265,25 +277,25 @@ impl Responses {
                 .as_str()
                 .is_some_and(|id| !id.is_empty() && !self.by_id.contains_key(id));
             if !had_parts || is_new_call || self.by_id.contains_key(item["id"].text()) {
-                self.whole_item(item, Some(index), draft);
+                self.whole_item(item, Some(index), partial);
             }
         }
         if kind == "response.incomplete" || response["status"] == "incomplete" {
-            draft.stop = match response["incomplete_details"]["reason"].text() {
+            partial.stop = match response["incomplete_details"]["reason"].text() {
                 "max_output_tokens" | "max_tokens" | "" => Stop::TokenLimit,
                 "content_filter" => Stop::Refused("the provider's content filter".to_owned()),
-                reason => Stop::Other(tidy(reason)),
+                reason => Stop::Other(one_safe_line(reason)),
             };
         }
         let usage = &response["usage"];
-        draft.usage = usage["input_tokens"].as_u64().map(|input_tokens| Usage {
+        partial.usage = usage["input_tokens"].as_u64().map(|input_tokens| Usage {
             input_tokens,
             cache_read_tokens: usage["input_tokens_details"]["cached_tokens"].count(),
             cache_write_tokens: usage["input_tokens_details"]["cache_write_tokens"].count(),
             output_tokens: usage["output_tokens"].count(),
             reasoning_tokens: usage["output_tokens_details"]["reasoning_tokens"].count(),
         });
-        draft.stage = Stage::Ended;
+        partial.stage = Stage::Ended;
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use crate::draft::Draft;
+use crate::partial_reply::PartialReply;
 
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
@@ -24,7 +24,7 @@ enum Place {
 }
 
 impl ThinkTags {
-    pub fn push(&mut self, more: &str, draft: &mut Draft<'_>) {
+    pub fn push(&mut self, more: &str, partial: &mut PartialReply<'_>) {
         self.held.push_str(more);
         if self.place == Place::Before {
             let start = self.held.trim_start();
@@ -43,10 +43,10 @@ impl ThinkTags {
                     .find(|&length| self.held.ends_with(&CLOSE[..length]))
                     .unwrap_or(0);
                 let rest = self.held.split_off(self.held.len() - unsure);
-                draft.reasoning(&std::mem::replace(&mut self.held, rest));
+                partial.reasoning(&std::mem::replace(&mut self.held, rest));
                 return;
             };
-            draft.reasoning(inside);
+            partial.reasoning(inside);
             (self.held, self.place) = (after.to_owned(), Place::JustAfter);
         }
         if self.place == Place::JustAfter {
@@ -54,14 +54,14 @@ impl ThinkTags {
         }
         if !self.held.is_empty() {
             self.place = Place::After;
-            draft.text(&take(&mut self.held));
+            partial.text(&take(&mut self.held));
         }
     }
 
-    pub fn finish(&mut self, draft: &mut Draft<'_>) {
+    pub fn finish(&mut self, partial: &mut PartialReply<'_>) {
         match self.place {
-            Place::Inside => draft.reasoning(&self.held),
-            _ => draft.text(&self.held),
+            Place::Inside => partial.reasoning(&self.held),
+            _ => partial.text(&self.held),
         };
     }
 }

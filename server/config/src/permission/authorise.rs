@@ -1,0 +1,105 @@
+//! Decides whether a tool call may run, effect by effect.
+
+use std::path::Path;
+
+use pinion_protocol::{Access, Mode};
+use pinion_workspace::paths::ResolvedPath;
+
+use super::decision::{Decision, Effect};
+use super::rules::Rule;
+use super::verdict::Verdict;
+use super::{Policy, commands};
+
+impl Policy {
+    /// Causes no effect, but may look at the disk and ask git, to see what a command would reach.
+    pub fn authorise(&self, effects: &[Effect], mode: Mode) -> Decision {
+        let mut verdict = Verdict::new(&self.rules);
+        for effect in effects {
+            match effect {
+                Effect::Read(path) => self.read(path, &mut verdict),
+                Effect::Write(path) => self.write(path, mode, &mut verdict),
+                Effect::Command { text, cwd, network, unsandboxed } => {
+                    let command = commands::Command {
+                        text,
+                        cwd,
+                        network: *network,
+                        unsandboxed: *unsandboxed,
+                    };
+                    self.command(&command, mode, &mut verdict);
+                }
+                Effect::Network { host } => {
+                    verdict.grant.network = true;
+                    let rule = Rule::Host { host: host.to_lowercase() };
+                    verdict.by_mode(mode, format!("This connects to {host}."), rule);
+                }
+                Effect::External { access: Access::Read, .. } => {}
+                Effect::External { tool, access } => {
+                    verdict.grant.read_only = false;
+                    verdict.grant.may_read_secrets = true;
+                    let can = match access {
+                        Access::Write => "change files",
+                        Access::Network => "use the network",
+                        Access::Read | Access::Execute => "run code",
+                    };
+                    let reason = format!("The tool `{tool}` can {can}, outside the sandbox.");
+                    verdict.by_mode(mode, reason, Rule::Tool { name: tool.clone() });
+                }
+            }
+        }
+        verdict.decide(mode)
+    }
+
+    fn read(&self, path: &ResolvedPath, verdict: &mut Verdict<'_>) {
+        let name = self.files.roots.display(path.named());
+        if let Some(why) = self.denial(path) {
+            verdict
+                .deny(format!("Reading {name} is denied: {why}. Go on without it, or ask the user for what you need."));
+        } else if !self.files.is_open(path.real()) {
+            verdict.grant.readable.push(path.real().to_owned());
+            let reason = format!(
+                "This reads {}, which is outside the workspace.",
+                self.files.roots.display(path.real())
+            );
+            verdict.ask_unless_allowed(reason, Rule::reading(path.real()));
+        }
+    }
+
+    fn write(&self, path: &ResolvedPath, mode: Mode, verdict: &mut Verdict<'_>) {
+        verdict.grant.read_only = false;
+        if mode == Mode::Plan {
+            return verdict.deny(
+                "Plan mode changes no files. Describe the change in your plan instead.".into(),
+            );
+        }
+        let mut paths = vec![path.real().to_owned(), path.named().to_owned()];
+        paths.dedup();
+        // Moving or deleting a folder does that to all that is in it.
+        if path.named().symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+            let is_special = |file: &Path| {
+                self.files.denial(file).is_some() || self.files.protection(file).is_some()
+            };
+            paths.extend(
+                pinion_exec::shell::Tree::all_of(path.real().to_owned())
+                    .find(is_special)
+                    .into_iter()
+                    .flatten()
+                    .take(20),
+            );
+        }
+        for path in paths {
+            let name = self.files.roots.display(&path);
+            if let Some(why) = self.files.write_denial(&path) {
+                verdict.deny(format!(
+                    "Changing {name} is denied: {why}. Tell the user what should change there."
+                ));
+            } else if let Some(what) = self.files.protection(&path) {
+                verdict.always_ask(format!("This changes {name}, which is {what}."));
+            } else if !self.files.roots.contains(&path) {
+                verdict.ask_unless_allowed(
+                    format!("This changes {name}, which is outside the workspace."),
+                    Rule::Write { path },
+                );
+            }
+        }
+    }
+}
