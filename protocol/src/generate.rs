@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use schemars::{JsonSchema, SchemaGenerator};
 use ts_rs::{Config, TS, TypeVisitor};
 
-use crate::methods::{self, Group};
+use crate::methods::{self, Group, MethodVisitor};
 use crate::{ClientOptions, VERSION};
 
 const GROUPS: [(Group, &str); 4] = [
@@ -44,17 +44,8 @@ impl Catalogue {
             rows: Vec::new(),
         };
         catalogue.include::<ClientOptions>();
-        methods::describe(&mut catalogue);
+        methods::visit_all(&mut catalogue);
         catalogue
-    }
-
-    pub(crate) fn add<P, R>(&mut self, group: Group, name: &'static str, doc: &'static str)
-    where
-        P: TS + JsonSchema + 'static,
-        R: TS + JsonSchema + 'static,
-    {
-        let (params, response) = (self.include::<P>(), self.include::<R>());
-        self.rows.push(Row { group, name, doc, params, response });
     }
 
     fn include<T: TS + JsonSchema + 'static>(&mut self) -> String {
@@ -109,6 +100,17 @@ impl Catalogue {
             }
         }
         out
+    }
+}
+
+impl MethodVisitor for Catalogue {
+    fn method<P, R>(&mut self, group: Group, name: &'static str, doc: &'static str)
+    where
+        P: TS + JsonSchema + 'static,
+        R: TS + JsonSchema + 'static,
+    {
+        let (params, response) = (self.include::<P>(), self.include::<R>());
+        self.rows.push(Row { group, name, doc, params, response });
     }
 }
 

@@ -6,6 +6,21 @@
 //!
 //! Lines count from 0. A `path` is for people: relative to the workspace, with `/`. A `file` is for
 //! programs: an absolute path, or the URI of a document that has no file.
+//!
+//! This crate knows no other crate of Pinion's, and no transport: the same types travel over LSP
+//! and HTTP.
+//!
+//! ```
+//! use pinion_protocol::PromptParams;
+//! use pinion_protocol::methods::{Method, TurnPrompt};
+//!
+//! // A method's marker type gives its name on the wire, and the types that go with it.
+//! assert_eq!(TurnPrompt::NAME, "pinion/turn/prompt");
+//! let json = r#"{"conversation": "c1", "text": "Fix the build"}"#;
+//! let params: <TurnPrompt as Method>::Params = serde_json::from_str(json)?;
+//! assert!(matches!(params, PromptParams { replaces: None, .. }));
+//! # Ok::<(), serde_json::Error>(())
+//! ```
 
 /// Declares wire types: camelCase in JSON, with a TypeScript type and a JSON Schema.
 macro_rules! wire {

@@ -1,9 +1,10 @@
 //! Every `pinion/…` method, each defined once.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use ts_rs::TS;
 
-use crate::generate::Catalogue;
 use crate::*;
 
 /// A request or a notification. A notification's `Response` is [`Empty`], and is never sent.
@@ -11,6 +12,14 @@ pub trait Method {
     const NAME: &'static str;
     type Params: Serialize + DeserializeOwned + Send + Sync + 'static;
     type Response: Serialize + DeserializeOwned + Send + Sync + 'static;
+}
+
+/// Is shown each method in turn, with the types of its parameters and its response.
+pub(crate) trait MethodVisitor {
+    fn method<P, R>(&mut self, group: Group, name: &'static str, doc: &'static str)
+    where
+        P: TS + JsonSchema + 'static,
+        R: TS + JsonSchema + 'static;
 }
 
 macro_rules! methods {
@@ -29,8 +38,8 @@ macro_rules! methods {
         /// Each method's group and name.
         pub const ALL: &[(Group, &str)] = &[$($((Group::$group, $name),)*)*];
 
-        pub(crate) fn describe(catalogue: &mut Catalogue) {
-            $($(catalogue.add::<$params, $response>(Group::$group, $name, $doc.trim());)*)*
+        pub(crate) fn visit_all(visitor: &mut impl MethodVisitor) {
+            $($(visitor.method::<$params, $response>(Group::$group, $name, $doc.trim());)*)*
         }
     };
 }

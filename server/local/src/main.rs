@@ -1,12 +1,19 @@
 //! Pinion's built-in model: a small language model that runs on the CPU and answers on loopback.
 //!
-//! `prepare` turns the published files (`hub`, `download`) into one quantised file (`quantise`,
-//! `weights`). `server` takes a chat `request`, has the `vocabulary` lay it out, and streams what
-//! `generate` draws from the `transformer`.
+//! `prepare` downloads the published files that `spec` names (`hub`, `download`), and turns them
+//! into one quantised file (`quantise`, `weights`).
+//!
+//! `server` answers chat requests. `request` checks one and has the `Vocabulary` turn its
+//! `Message`s into the tokens of a `Job`. `generate` then samples the reply from the `Transformer`,
+//! and the server streams it.
+//!
+//! This binary knows nothing of the rest of Pinion, which starts it, reads its address from
+//! standard output and then speaks `openai-chat` to it as to any other server.
 
 mod download;
 mod generate;
 mod hub;
+mod message;
 mod prepare;
 mod progress;
 mod quantise;

@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use crate::generate::Job;
+use crate::message::{Message, Role};
 use crate::vocabulary::Vocabulary;
 
 const DEFAULT_MAX_TOKENS: usize = 2048;
@@ -39,22 +40,6 @@ enum Content {
 #[derive(Deserialize)]
 struct Part {
     text: Option<String>,
-}
-
-#[derive(Clone, Copy, Deserialize, PartialEq)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    #[serde(alias = "developer")]
-    System,
-    /// A conversation begun with another model may hold tool results.
-    #[serde(alias = "tool")]
-    User,
-    Assistant,
-}
-
-pub struct Message {
-    pub role: Role,
-    pub text: String,
 }
 
 pub fn parse(body: &[u8], vocabulary: &Vocabulary, window: usize) -> Result<Job, Refusal> {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Error, Result};
 use tokenizers::{AddedToken, AddedVocabulary, Tokenizer};
 
-use crate::request::{Message, Role};
+use crate::message::{Message, Role};
 
 const SYSTEM_HEADER: &str = "## Metadata\n\nKnowledge Cutoff Date: June 2025\nReasoning Mode: /no_think\n\n## Custom Instructions\n\n";
 const DEFAULT_INSTRUCTIONS: &str = "You are a helpful AI assistant.";

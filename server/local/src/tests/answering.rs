@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::*;
 use crate::download::client_builder;
 use crate::generate::{Finish, Job, Listener, Outcome, generate};
-use crate::request::{Message, Role};
+use crate::message::{Message, Role};
 use crate::server::Server;
 use crate::transformer::Transformer;
 use crate::vocabulary::Vocabulary;
@@ -27,7 +27,7 @@ fn decode(vocabulary: &Vocabulary, tokens: &[u32]) -> String {
 
 struct Reader {
     pieces: Vec<String>,
-    patience: usize,
+    max_pieces: usize,
 }
 
 impl Listener for Reader {
@@ -36,7 +36,7 @@ impl Listener for Reader {
     }
 
     fn has_left(&self) -> bool {
-        self.pieces.len() >= self.patience
+        self.pieces.len() >= self.max_pieces
     }
 }
 
@@ -44,9 +44,9 @@ fn reply(
     model: &mut Transformer,
     vocabulary: &Vocabulary,
     job: &Job,
-    patience: usize,
+    max_pieces: usize,
 ) -> (String, Outcome) {
-    let mut reader = Reader { pieces: Vec::new(), patience };
+    let mut reader = Reader { pieces: Vec::new(), max_pieces };
     let outcome = generate(model, vocabulary, job, &mut reader).unwrap();
     (reader.pieces.concat(), outcome)
 }
