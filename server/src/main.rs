@@ -1,5 +1,18 @@
-//! The `pinion` binary: one folder for each front end, all over the same core. The files beside
-//! this one hold what front ends share, so that only `cli`, which starts the others, knows another.
+//! The `pinion` binary: four front ends over one core, `pinion_agent::Engine`.
+//!
+//! | Folder | Serves | Start reading at |
+//! | --- | --- | --- |
+//! | `cli` | The terminal and CI. It parses the arguments and starts the others. | `Command` |
+//! | `lsp` | Editors, with Pinion's panel or with standard LSP alone. | `lsp::serve` |
+//! | `acp` | Editors that speak the Agent Client Protocol. | `acp::serve` |
+//! | `http` | Scripts that submit tasks. | `http::router` |
+//!
+//! Each one opens an engine, turns its input into the engine's commands, and shows the events that
+//! come back. None knows how a turn works or decides what is allowed, and wire types, URIs and
+//! editor positions never pass from here into the core.
+//!
+//! The files beside this one hold what the front ends share: exit codes (`exit`), signals
+//! (`interrupts`), the rows of a diff (`diff_rows`) and common phrases (`wording`).
 
 mod acp;
 mod cli;

@@ -8,6 +8,7 @@ mod permission;
 mod prompt;
 mod session;
 mod sessions;
+mod turn;
 mod updates;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use pinion_agent::{Error, Result};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 use self::sessions::Sessions;
+use self::turn::ActivePrompt;
 use crate::exit::Exit;
 use crate::interrupts::Interrupts;
 
@@ -91,10 +93,9 @@ pub async fn serve() -> Result<Exit> {
             async move |request: acp::PromptRequest, responder, _| {
                 // Claimed before the next message is read, so that a cancel right behind the prompt
                 // finds it.
-                let claimed =
-                    for_prompt.get(&request.session_id).and_then(|session| session.claim());
+                let active = for_prompt.get(&request.session_id).and_then(ActivePrompt::begin);
                 tokio::spawn(async move {
-                    let stop = async { claimed?.answer(request.prompt).await }.await;
+                    let stop = async { active?.answer(request.prompt).await }.await;
                     responder
                         .respond_with_result(stop.map(acp::PromptResponse::new).map_err(to_wire))
                         .ok();

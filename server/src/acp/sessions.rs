@@ -12,20 +12,14 @@ use pinion_workspace::documents::Documents;
 use pinion_workspace::paths::{Roots, real_path};
 
 use super::files::ClientFiles;
-use super::session::Session;
-use super::{Connection, acp};
+use super::session::{Folder, Session};
+use super::{Connection, acp, updates};
 
 #[derive(Default)]
 pub struct Sessions {
     file_system: OnceLock<acp::FileSystemCapabilities>,
     folders: Mutex<HashMap<PathBuf, Folder>>,
     sessions: Mutex<HashMap<String, Arc<Session>>>,
-}
-
-#[derive(Clone)]
-pub struct Folder {
-    pub engine: Arc<Engine>,
-    pub files: Arc<ClientFiles>,
 }
 
 impl Sessions {
@@ -79,7 +73,7 @@ impl Sessions {
             }
         };
         session.engine.add_mcp_servers(request.mcp_servers.into_iter().filter_map(mcp_server));
-        session.replay();
+        updates::replay_conversation(&session);
         session.offer_commands();
         Ok(acp::LoadSessionResponse::new().modes(session.modes()))
     }
@@ -129,7 +123,8 @@ impl Sessions {
                 cwd.display()
             )));
         }
-        let (root, mut folders) = (real_path(cwd), self.folders.lock());
+        let root = real_path(cwd);
+        let mut folders = self.folders.lock();
         if let Some(folder) = folders.get(&root) {
             return Ok(folder.clone());
         }

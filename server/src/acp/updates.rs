@@ -47,6 +47,25 @@ pub fn diff(path: PathBuf, rows: &[Row], is_new: bool) -> acp::ToolCallContent {
         .into()
 }
 
+/// Sends the whole conversation, oldest first.
+pub fn replay_conversation(session: &Session) {
+    let snapshot = session.conversation.snapshot();
+    let mut pages = vec![snapshot.items];
+    let mut has_earlier = snapshot.has_earlier;
+    while has_earlier && let Some(oldest) = pages.last().and_then(|page| page.first()) {
+        let page = session.conversation.page(oldest.id);
+        has_earlier = page.has_earlier;
+        pages.push(page.items);
+    }
+    let mut updates = Updates::new(session, snapshot.status);
+    for item in pages.iter().rev().flatten() {
+        updates.replay(item);
+    }
+    if !snapshot.todos.is_empty() {
+        updates.send(Event::TodosChanged { todos: snapshot.todos });
+    }
+}
+
 impl<'a> Updates<'a> {
     pub fn new(session: &'a Session, status: Status) -> Updates<'a> {
         let (replies, outputs, announced_calls) = Default::default();

@@ -22,7 +22,7 @@ impl Run {
     /// Bare `pinion`: the chat, or with no terminal one turn on what is piped in.
     pub async fn chat(flags: TurnFlags) -> Result<Exit> {
         if !flags.json && chat::has_terminal() {
-            return chat::converse(flags).await;
+            return chat::run_interactive(flags).await;
         }
         Run { prompt: None, flags }.execute().await
     }
@@ -47,7 +47,7 @@ pub async fn run_turn(
     };
     let options = flags.turn_options(task_type);
     if !flags.json && chat::has_terminal() {
-        return chat::attend(&engine, flags, conversation, input, options, interrupts).await;
+        return chat::run_one_turn(&engine, flags, conversation, input, options, interrupts).await;
     }
     let (_, mut events) = conversation.watch();
     let mut turn =

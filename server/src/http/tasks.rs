@@ -102,7 +102,9 @@ pub async fn answer(
             drop(engine.decide_task(&id, Decision::Reject).await.map_err(conflict())?)
         }
         (None, _) => {
-            return Err(Error::Usage("Answer with one of the choices: apply, reject.".into()).into());
+            return Err(
+                Error::Usage("Answer with one of the choices: apply, reject.".into()).into()
+            );
         }
     }
     respond(&engine, &id, waiting.wait.unwrap_or(true)).await

@@ -16,6 +16,7 @@ use pinion_workspace::position;
 use pinion_workspace::syntax::Language;
 use pinion_workspace::text::lines;
 
+use super::backend::Backend;
 use super::convert;
 use super::outgoing::Wire;
 use super::session::Session;
@@ -34,28 +35,28 @@ const ACTIONS: [(ActionKind, &str, &str); 5] = [
 const INSTRUCT: &str = "pinion.instruct";
 const INSTRUCTION_BYTES: usize = 70;
 
-/// A client with a panel has commands of its own under the plain client's names.
+/// A client with a panel registers the standard client's command names itself, so the server must
+/// not claim them.
 pub fn commands(session: &Session) -> Vec<String> {
-    let plain = Verb::ALL.iter().filter(|_| !session.has_panel()).map(|(_, name)| *name);
-    ACTIONS
-        .iter()
-        .map(|(_, command, _)| *command)
-        .chain([INSTRUCT])
-        .chain(plain)
-        .map(Into::into)
-        .collect()
+    let mut commands: Vec<String> = ACTIONS.iter().map(|(_, name, _)| name.to_string()).collect();
+    commands.push(INSTRUCT.into());
+    if !session.has_panel() {
+        commands.extend(Verb::ALL.iter().map(|(_, name)| name.to_string()));
+    }
+    commands
 }
 
-pub fn list(session: &Session, params: &CodeActionParams) -> CodeActionResponse {
+pub fn list(backend: &Backend, params: &CodeActionParams) -> CodeActionResponse {
+    let session = &backend.session;
     let path = session.path(&params.text_document.uri);
     let on_page = path.as_ref().and_then(|path| {
-        standard_client::list_on_page(&session.plain, path, params.range.start.line)
+        standard_client::list_on_page(&backend.standard, path, params.range.start.line)
     });
     let actions = on_page.unwrap_or_else(|| {
-        let waiting = standard_client::list_waiting(&session.plain);
+        let waiting = standard_client::list_waiting(&backend.standard);
         waiting
             .into_iter()
-            .chain(path.iter().flat_map(|path| in_document(session, path, params)))
+            .chain(path.iter().flat_map(|path| in_document(backend, path, params)))
             .collect()
     });
     let is_wanted = |action: &CodeAction| {
@@ -71,8 +72,10 @@ pub fn list(session: &Session, params: &CodeActionParams) -> CodeActionResponse 
     actions.into_iter().filter(is_wanted).map(Into::into).collect()
 }
 
-fn in_document(session: &Session, path: &Path, params: &CodeActionParams) -> Vec<CodeAction> {
-    let (file, range) = (session.file(&params.text_document.uri), params.range);
+fn in_document(backend: &Backend, path: &Path, params: &CodeActionParams) -> Vec<CodeAction> {
+    let session = &backend.session;
+    let file = session.file(&params.text_document.uri);
+    let range = params.range;
     let text =
         session.documents.get(path).map(|document| document.text).or_else(|| read(session, path));
     let text = text.unwrap_or_default();
@@ -81,22 +84,22 @@ fn in_document(session: &Session, path: &Path, params: &CodeActionParams) -> Vec
         range.end.line - u32::from(range.end.character == 0 && range.end.line > range.start.line);
     let lines = Lines { first: range.start.line, last };
     // Editors that ask at each move of the cursor would light their bulb on every line.
-    let is_passing_by = params.context.trigger_kind == Some(CodeActionTriggerKind::AUTOMATIC);
+    let is_automatic = params.context.trigger_kind == Some(CodeActionTriggerKind::AUTOMATIC);
     let is_on_code = !params.context.diagnostics.is_empty()
         || range.start != range.end
-        || (!(is_passing_by && session.has_panel()) && is_in_code(path, &text, lines.first));
+        || (!(is_automatic && session.has_panel()) && is_in_code(path, &text, lines.first));
 
     let mut actions = Vec::from_iter(for_comment(&file, &text, lines));
     if is_on_code {
         actions.extend(on_code(session, &file, lines, params));
     }
-    if !session.has_panel() && (is_on_code || !is_passing_by) {
+    if !session.has_panel() && (is_on_code || !is_automatic) {
         let selected = position::offsets(&text, convert::range(range), session.encoding);
         // In Helix the cursor is a selection of one character.
         let selection = Some(&text[selected]).filter(|selected| selected.chars().nth(1).is_some());
         let selection = selection.map(|text| Selection { lines, text: text.into() });
         let context = EditorContext { file: Some(file), line: Some(lines.first), selection };
-        actions.extend(standard_client::list_others(&session.plain, context));
+        actions.extend(standard_client::list_others(&backend.standard, context));
     }
     actions
 }
@@ -189,9 +192,10 @@ fn read(session: &Session, path: &Path) -> Option<Arc<str>> {
 }
 
 /// Starts the work and returns at once.
-pub async fn execute(session: &Arc<Session>, params: ExecuteCommandParams) -> Result<()> {
-    let (command, argument) =
-        (params.command, params.arguments.into_iter().next().unwrap_or_default());
+pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<()> {
+    let session = &backend.session;
+    let command = params.command;
+    let argument = params.arguments.into_iter().next().unwrap_or_default();
     let known = commands(session);
     if !known.contains(&command) {
         return Err(Error::Usage(format!(
@@ -199,17 +203,18 @@ pub async fn execute(session: &Arc<Session>, params: ExecuteCommandParams) -> Re
             known.join(", ")
         )));
     }
-    session.plain.typing.ended();
+    backend.standard.typing.ended();
     if let Some((verb, _)) = Verb::ALL.iter().find(|(_, name)| *name == command) {
-        return standard_client::execute(session, *verb, argument);
+        return standard_client::execute(&backend.standard, &backend.engine()?, *verb, argument);
     }
     let action: ActionParams = serde_json::from_value(argument).map_err(|error| {
         Error::Usage(format!("{command} takes the argument that its code action gives: {error}."))
     })?;
+    let engine = backend.engine()?;
     if !session.has_panel() {
-        return standard_client::act(session, action).await;
+        return standard_client::act(&backend.standard, &engine, action).await;
     }
-    let shown = ConversationParams { conversation: session.engine()?.act(action)?.id().into() };
+    let shown = ConversationParams { conversation: engine.act(action)?.id().into() };
     session.client.send_notification::<Wire<ConversationShow>>(shown).await;
     Ok(())
 }

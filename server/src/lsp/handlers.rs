@@ -17,36 +17,39 @@ use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{self, Result};
 use tower_lsp::{Client, LanguageServer};
 
+use super::backend::Backend;
 use super::session::Session;
 use super::{code_actions, convert, panel, standard_client};
 
 pub struct Handlers {
     pub client: Client,
-    pub session: Arc<OnceLock<Arc<Session>>>,
+    /// Set by `initialize`.
+    pub backend: Arc<OnceLock<Backend>>,
 }
 
 impl Handlers {
-    pub fn session(&self) -> Result<Arc<Session>> {
-        self.session.get().cloned().ok_or_else(jsonrpc::Error::invalid_request)
+    pub fn backend(&self) -> Result<&Backend> {
+        self.backend.get().ok_or_else(jsonrpc::Error::invalid_request)
     }
 
     pub async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
-        self.session
-            .get()
-            .inspect(|session| standard_client::cancel_by_token(session, &params.token));
+        if let Some(backend) = self.backend.get() {
+            standard_client::cancel_by_token(&backend.standard, &params.token);
+        }
     }
 
-    fn document(&self, uri: &Url) -> Option<(&Session, std::path::PathBuf)> {
-        let session = self.session.get()?;
-        Some((session, session.path(uri)?))
+    fn document(&self, uri: &Url) -> Option<(&Backend, std::path::PathBuf)> {
+        let backend = self.backend.get()?;
+        Some((backend, backend.session.path(uri)?))
     }
 }
 
 #[async_trait::async_trait]
 impl LanguageServer for Handlers {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
-        let session =
-            self.session.get_or_init(|| Arc::new(Session::new(self.client.clone(), params)));
+        let backend =
+            self.backend.get_or_init(|| Backend::new(Session::new(self.client.clone(), params)));
+        let session = &backend.session;
         let version = pinion_protocol::VERSION.min(session.options.version.max(1));
         let sync = TextDocumentSyncOptions {
             open_close: Some(true),
@@ -64,7 +67,7 @@ impl LanguageServer for Handlers {
         let completion =
             CompletionOptions { trigger_characters: Some(vec!["@".into()]), ..<_>::default() };
         let capabilities = ServerCapabilities {
-            completion_provider: (!session.has_panel()).then_some(completion),
+            completion_provider: if session.has_panel() { None } else { Some(completion) },
             position_encoding: Some(session.encoding_kind()),
             text_document_sync: Some(sync.into()),
             code_action_provider: Some(
@@ -89,14 +92,14 @@ impl LanguageServer for Handlers {
     }
 
     async fn initialized(&self, _: InitializedParams) {
-        let Ok(session) = self.session() else { return };
-        if let Err(error) = session.engine() {
+        let Ok(backend) = self.backend() else { return };
+        if let Err(error) = backend.engine() {
             self.client.show_message(MessageType::ERROR, format!("Pinion: {error}")).await;
         }
     }
 
     async fn shutdown(&self) -> Result<()> {
-        if let Some(engine) = self.session()?.engine_if_open() {
+        if let Some(engine) = self.backend()?.session.engine_if_open() {
             engine.shutdown().await;
         }
         Ok(())
@@ -104,66 +107,71 @@ impl LanguageServer for Handlers {
 
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
         let document = params.text_document;
-        let Some((session, path)) = self.document(&document.uri) else { return };
-        session.uris.insert(path.clone(), document.uri);
-        session.buffers(&path).open(&path, &document.text, document.version);
-        session.plain.opened(&path);
+        let Some((backend, path)) = self.document(&document.uri) else { return };
+        backend.session.uris.insert(path.clone(), document.uri);
+        backend.buffers(&path).open(&path, &document.text, document.version);
+        backend.standard.opened(&path);
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
-        let Some((session, path)) = self.document(&params.text_document.uri) else { return };
+        let Some((backend, path)) = self.document(&params.text_document.uri) else { return };
         let changes = params
             .content_changes
             .into_iter()
             .map(|change| Change { range: change.range.map(convert::range), text: change.text });
-        session.buffers(&path).change(
+        backend.buffers(&path).change(
             &path,
             params.text_document.version,
             changes,
-            session.encoding,
+            backend.session.encoding,
         );
-        if !session.has_panel() {
-            session.plain.changed(&path, &session.documents);
+        if !backend.session.has_panel() {
+            backend.standard.changed(&path);
         }
     }
 
     async fn did_save(&self, params: DidSaveTextDocumentParams) {
-        if let Some((session, path)) = self.document(&params.text_document.uri) {
-            session.buffers(&path).saved(&path);
+        if let Some((backend, path)) = self.document(&params.text_document.uri) {
+            backend.buffers(&path).saved(&path);
         }
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
-        if let Some((session, path)) = self.document(&params.text_document.uri) {
-            session.uris.remove(&path);
-            session.buffers(&path).close(&path);
+        if let Some((backend, path)) = self.document(&params.text_document.uri) {
+            backend.session.uris.remove(&path);
+            backend.buffers(&path).close(&path);
         }
     }
 
     async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
-        let Ok(session) = self.session() else { return };
+        let Ok(Backend { session, .. }) = self.backend() else { return };
         let path = |folder: &WorkspaceFolder| session.path(&folder.uri);
-        params.event.added.iter().filter_map(path).for_each(|path| session.roots.add(path));
-        params.event.removed.iter().filter_map(path).for_each(|path| session.roots.remove(path));
+        for added in params.event.added.iter().filter_map(path) {
+            session.roots.add(added);
+        }
+        for removed in params.event.removed.iter().filter_map(path) {
+            session.roots.remove(removed);
+        }
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        Ok(Some(code_actions::list(&*self.session()?, &params)))
+        Ok(Some(code_actions::list(self.backend()?, &params)))
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
-        let session = self.session()?;
-        let outcome = code_actions::execute(&session, params).await;
-        if !session.has_panel() {
-            standard_client::report(&session, outcome.clone()).await;
+        let backend = self.backend()?;
+        let outcome = code_actions::execute(backend, params).await;
+        if !backend.session.has_panel() {
+            standard_client::report(&backend.session, outcome.clone()).await;
         }
         outcome.map(|()| None).map_err(panel::to_rpc)
     }
 
     async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
-        let (session, place) = (self.session()?, params.text_document_position);
+        let Backend { session, standard } = self.backend()?;
+        let place = params.text_document_position;
         let Some(path) = session.path(&place.text_document.uri) else { return Ok(None) };
         let cursor = convert::position(place.position);
-        Ok(standard_client::complete(&session, &path, cursor).await.map(CompletionResponse::List))
+        Ok(standard.chat.complete(session, &path, cursor).await.map(CompletionResponse::List))
     }
 }

@@ -1,8 +1,14 @@
 //! The language server. Only this folder knows tower-lsp, and URIs and editor positions stop here.
+//!
+//! `handlers` receives the messages. `backend` opens the engine and gives it the editor's services
+//! (`editor`, `relay`). A client either draws conversations itself (`panel`) or gets them through
+//! standard LSP (`standard_client`). All of them build on `session`, which knows none of them.
 
+mod backend;
 mod code_actions;
 mod convert;
 mod editor;
+mod edits;
 mod handlers;
 mod indexing;
 mod input;
@@ -29,21 +35,27 @@ const HANDLER_SLOTS: usize = 1024;
 
 /// Serves until the client sends `exit` or closes stdin, and then ends every child process.
 pub async fn serve() -> Exit {
-    let session = Arc::new(OnceLock::new());
-    let mut service = LspService::build(|client| Handlers { client, session: session.clone() });
+    let backend = Arc::new(OnceLock::new());
+    let mut service = LspService::build(|client| Handlers { client, backend: backend.clone() });
     for &(group, name) in methods::ALL {
         if group == Group::ClientRequests {
             let handler = move |handlers: &Handlers, params: Value| {
-                panel::request(handlers.session(), name, params).boxed()
+                let backend = handlers.backend().cloned();
+                async move {
+                    let engine = backend?.engine().map_err(panel::to_rpc)?;
+                    panel::request(engine, name, params).await
+                }
+                .boxed()
             };
             service = service.custom_method(name, handler);
         }
     }
     let (service, socket) =
         service.custom_method("window/workDoneProgress/cancel", Handlers::cancel_progress).finish();
-    let relaying = session.clone();
-    let (messages, input_ended) =
-        input::guarded(std::io::stdin(), move |message| relay::take_part(relaying.get(), message));
+    let relaying = backend.clone();
+    let (messages, input_ended) = input::guarded(std::io::stdin(), move |message| {
+        relay::take_part(relaying.get().map(|backend| &*backend.session), message)
+    });
     let serving = Server::new(messages, tokio::io::stdout(), socket)
         .concurrency_level(HANDLER_SLOTS)
         .serve(service);
@@ -64,7 +76,7 @@ pub async fn serve() -> Exit {
             if ending == Ok(input::Ending::ExitWithoutShutdown) { Exit::Failed } else { Exit::Done }
         }
     };
-    if let Some(engine) = session.get().and_then(|session| session.engine_if_open()) {
+    if let Some(engine) = backend.get().and_then(|backend| backend.session.engine_if_open()) {
         engine.shutdown().await;
     }
     exit

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pinion_agent::{Error, Notification};
+use pinion_agent::{Engine, Error, Notification};
 use pinion_protocol::Empty;
 use pinion_protocol::methods::{ConversationEvent, TaskChanged, WorkspaceChanged};
 use serde_json::Value;
@@ -11,18 +11,16 @@ use tower_lsp::Client;
 use tower_lsp::jsonrpc::{self, ErrorCode};
 
 use super::outgoing::Wire;
-use super::session::Session;
 
 /// LSP's code for a valid request that could not be carried out.
 const REQUEST_FAILED: i64 = -32803;
 
 /// The work has its own task: a client that cancels the request must not stop an edit halfway.
 pub async fn request(
-    session: jsonrpc::Result<Arc<Session>>,
+    engine: Arc<Engine>,
     name: &'static str,
     params: Value,
 ) -> jsonrpc::Result<Value> {
-    let engine = session?.engine().map_err(to_rpc)?;
     let answering = tokio::spawn(async move { engine.call(name, params).await });
     answering.await.map_err(|panic| to_rpc(Error::failed(panic)))?.map_err(to_rpc)
 }

@@ -13,7 +13,7 @@ use super::outgoing;
 use super::session::Session;
 
 /// A client that has not refused the token by then is sent the progress all the same.
-const PATIENCE: Duration = Duration::from_secs(1);
+const CREATE_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Progress {
     client: Client,
@@ -27,12 +27,14 @@ impl Progress {
         token: String,
         begin: WorkDoneProgressBegin,
     ) -> Option<Progress> {
-        session.capabilities.window.as_ref()?.work_done_progress.filter(|is_able| *is_able)?;
+        if session.capabilities.window.as_ref()?.work_done_progress != Some(true) {
+            return None;
+        }
         let progress =
             Progress { client: session.client.clone(), token: ProgressToken::String(token) };
         let create = WorkDoneProgressCreateParams { token: progress.token.clone() };
         let creating = outgoing::request::<WorkDoneProgressCreate>(&session.client, create);
-        tokio::time::timeout(PATIENCE, creating).await.unwrap_or(Ok(())).ok()?;
+        tokio::time::timeout(CREATE_TIMEOUT, creating).await.unwrap_or(Ok(())).ok()?;
         progress.send(WorkDoneProgress::Begin(begin)).await;
         Some(progress)
     }

@@ -1,7 +1,5 @@
 //! Calls the editor's own models through the client.
 
-use std::sync::Arc;
-
 use pinion_config::models::Relay;
 use pinion_protocol::methods::{Method, RelayCancel, RelayPartSent, RelayRequest};
 use pinion_protocol::{RelayCancelParams, RelayPartParams, RelayRequestParams};
@@ -31,11 +29,11 @@ impl Relay for LspRelay {
 /// Takes a part of a reply straight from the input, and returns whether the message was one. In
 /// tower-lsp the response that ends the reply would overtake the parts that are waiting for a
 /// handler.
-pub fn take_part(session: Option<&Arc<Session>>, message: &Value) -> bool {
+pub fn take_part(session: Option<&Session>, message: &Value) -> bool {
     if message["method"] != RelayPartSent::NAME {
         return false;
     }
-    if let Some(engine) = session.and_then(|session| session.engine_if_open())
+    if let Some(engine) = session.and_then(Session::engine_if_open)
         && let Ok(part) = RelayPartParams::deserialize(&message["params"])
     {
         engine.models.relays().receive(part);

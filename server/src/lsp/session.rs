@@ -1,4 +1,4 @@
-//! One editor's connection: what it can do, its open documents, and the engine that serves it.
+//! One editor's connection: its capabilities, its open documents and their URIs.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,19 +7,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use dashmap::DashMap;
 use lsp_types::{ClientCapabilities, InitializeParams, PositionEncodingKind, Url};
 use parking_lot::Mutex;
-use pinion_agent::{Engine, Result};
-use pinion_config::Overrides;
+use pinion_agent::Engine;
 use pinion_config::home::Home;
 use pinion_protocol::ClientOptions;
 use pinion_workspace::documents::Documents;
 use pinion_workspace::paths::{Roots, real_path};
 use pinion_workspace::position::Encoding;
 use tower_lsp::Client;
-
-use super::editor::LspEditor;
-use super::panel;
-use super::relay::LspRelay;
-use super::standard_client::{self, Plain};
 
 pub struct Session {
     pub client: Client,
@@ -31,11 +25,11 @@ pub struct Session {
     pub documents: Documents,
     /// Each open document's URI as the editor spells it, which may lead through a link.
     pub uris: DashMap<PathBuf, Url>,
-    /// Unused by a client with a panel.
-    pub plain: Plain,
-    /// Learnt by trying, because small clients apply edits without saying that they do.
+    /// Set when `workspace/applyEdit` fails as unknown. The capability can't be trusted, because
+    /// small clients apply edits without advertising it.
     pub lacks_apply_edit: AtomicBool,
-    engine: Mutex<Option<Arc<Engine>>>,
+    /// Empty until `Backend::engine` has opened it.
+    pub engine: Mutex<Option<Arc<Engine>>>,
 }
 
 impl Session {
@@ -52,8 +46,8 @@ impl Session {
             .chain(&params.root_uri);
         let mut folders: Vec<PathBuf> = folders.filter_map(|uri| uri.to_file_path().ok()).collect();
         if folders.is_empty() && options.panel == Some(true) {
-            // A window with no folder was started from anywhere, which is no place to search or
-            // write.
+            // A window with no folder has an arbitrary working directory, which Pinion must not
+            // search or write. It gets a scratch folder.
             let scratch =
                 Home::locate().ok().map(|home| home.cache_dir().with_file_name("pinion-scratch"));
             folders.extend(scratch.filter(|scratch| std::fs::create_dir_all(scratch).is_ok()));
@@ -75,7 +69,6 @@ impl Session {
             capabilities: params.capabilities,
             options,
             encoding: encoding.unwrap_or_default(),
-            plain: Plain::new(&roots.primary()),
             lacks_apply_edit: AtomicBool::new(false),
             roots,
             documents: Documents::new(),
@@ -102,38 +95,12 @@ impl Session {
         abilities.and_then(|abilities| abilities.document_changes) == Some(true)
     }
 
-    /// The set of buffers that a path belongs in.
-    pub fn buffers(&self, path: &Path) -> &Documents {
-        self.plain.page_buffers(path).unwrap_or(&self.documents)
-    }
-
     pub fn encoding_kind(&self) -> PositionEncodingKind {
         match self.encoding {
             Encoding::Utf8 => PositionEncodingKind::UTF8,
             Encoding::Utf16 => PositionEncodingKind::UTF16,
             Encoding::Utf32 => PositionEncodingKind::UTF32,
         }
-    }
-
-    /// Opens the engine on first use. While the config is broken each call says so, and mending it
-    /// needs no restart.
-    pub fn engine(self: &Arc<Self>) -> Result<Arc<Engine>> {
-        let mut slot = self.engine.lock();
-        if let Some(engine) = &*slot {
-            return Ok(engine.clone());
-        }
-        let mut overrides = Overrides::default();
-        overrides.http.proxy = self.options.proxy.clone().filter(|proxy| !proxy.is_empty());
-        let engine = Engine::open(self.roots.clone(), self.documents.clone(), overrides)?;
-        engine.workspace.attach(Arc::new(LspEditor(self.clone())));
-        tokio::spawn(super::indexing::run(self.clone(), engine.clone()));
-        engine.models.relays().attach(Arc::new(LspRelay(self.client.clone())));
-        if self.has_panel() {
-            tokio::spawn(panel::forward(self.client.clone(), engine.subscribe()));
-        } else {
-            standard_client::start(self);
-        }
-        Ok(slot.insert(engine).clone())
     }
 
     pub fn engine_if_open(&self) -> Option<Arc<Engine>> {
@@ -155,9 +122,9 @@ impl Session {
 
     /// The protocol's `file` for a document.
     pub fn file(&self, uri: &Url) -> String {
-        uri.to_file_path()
-            .ok()
-            .filter(|_| uri.scheme() == "file")
-            .map_or(uri.to_string(), |path| path.to_string_lossy().into())
+        match uri.to_file_path() {
+            Ok(path) if uri.scheme() == "file" => path.to_string_lossy().into(),
+            _ => uri.to_string(),
+        }
     }
 }

@@ -4,7 +4,7 @@ use pinion_agent::Result;
 use pinion_config::redact;
 use pinion_protocol::{Question, QuestionKind, ReviewKind};
 
-use super::dialog::{Answer, BY_HUNK, Dialog, EDIT_PLAN, Topic, choice};
+use super::dialog::{Answer, BY_HUNK, Dialog, DialogKind, EDIT_PLAN, choice};
 use super::text::*;
 use super::{Chat, markdown, system};
 
@@ -13,8 +13,8 @@ impl Chat {
     pub(super) async fn prepare_dialog(&mut self) -> Result<()> {
         let questions = self.conversation.questions();
         for slot in [&mut self.dialog, &mut self.next_dialog] {
-            slot.take_if(|dialog| match &dialog.topic {
-                Topic::Question { question, .. } => {
+            slot.take_if(|dialog| match &dialog.kind {
+                DialogKind::Question { question, .. } => {
                     !questions.iter().any(|open| open.id == question.id)
                 }
                 _ => false,
@@ -52,10 +52,10 @@ impl Chat {
             choice("y", "trust", "Trust them until they change"),
             choice("n", "no", "Go on without them"),
         ];
-        Some(Dialog::new(Topic::Trust, "Trust this workspace?", body, choices))
+        Some(Dialog::new(DialogKind::Trust, "Trust this workspace?", body, choices))
     }
 
-    pub(super) async fn settle(&mut self, topic: Topic, answer: Answer) -> Result<()> {
+    pub(super) async fn settle(&mut self, kind: DialogKind, answer: Answer) -> Result<()> {
         let said = match &answer {
             Answer::Choice(choice) => &choice.label,
             Answer::Text(text) => text,
@@ -66,21 +66,23 @@ impl Chat {
             DIM,
             self.transcript.width,
         ));
-        match (topic, answer) {
-            (Topic::Question { question, edited }, answer) => {
+        match (kind, answer) {
+            (DialogKind::Question { question, edited }, answer) => {
                 self.answer_question(*question, edited, answer)
             }
-            (Topic::Edit { file, hunk }, answer) => self.decide(file, hunk, answer).await,
-            (Topic::Resume, Answer::Choice(choice)) => self.resume(&choice.id).await,
-            (Topic::Trust, Answer::Choice(choice)) if choice.id == "trust" => self.engine.trust(),
-            (Topic::Resume | Topic::Trust, _) => Ok(()),
+            (DialogKind::Edit { file, hunk }, answer) => self.decide(file, hunk, answer).await,
+            (DialogKind::Resume, Answer::Choice(choice)) => self.resume(&choice.id).await,
+            (DialogKind::Trust, Answer::Choice(choice)) if choice.id == "trust" => {
+                self.engine.trust()
+            }
+            (DialogKind::Resume | DialogKind::Trust, _) => Ok(()),
         }
     }
 
     /// Esc: a refusal where there is one, and else nothing is decided.
-    pub(super) fn dismiss(&mut self, topic: Topic) -> Result<()> {
+    pub(super) fn dismiss(&mut self, kind: DialogKind) -> Result<()> {
         self.reviewing = None;
-        let Topic::Question { question, .. } = topic else { return Ok(()) };
+        let DialogKind::Question { question, .. } = kind else { return Ok(()) };
         match question.choices.iter().find(|choice| !choice.agrees) {
             Some(refusal) => self.conversation.answer(question.id, Some(&refusal.id), None)?,
             None => self.conversation.cancel(),
@@ -103,7 +105,7 @@ impl Chat {
                 let plan = edited.as_deref().unwrap_or(&question.subject);
                 let saved = self
                     .edit_elsewhere(plan)
-                    .inspect_err(|error| self.transcript.complain(error))
+                    .inspect_err(|error| self.transcript.show_error(error))
                     .ok();
                 let width = self.transcript.width;
                 let body = markdown::render(saved.as_deref().unwrap_or_default(), width);

@@ -3,22 +3,15 @@
 use std::sync::Arc;
 
 use pinion_agent::{Conversation, Error, Input, Result, TurnOptions};
-use pinion_protocol::{Completion, CompletionKind, PromptParams, ReviewKind, TaskType};
+use pinion_protocol::{PromptParams, ReviewKind, TaskType};
 
-use super::dialog::{Choice, Dialog, Topic, choice};
+use super::dialog::{Choice, Dialog, DialogKind, choice};
+use super::menu::local_commands;
 use super::text::*;
-use super::{Chat, Errand};
+use super::{Chat, JobOutcome};
 use crate::exit::Exit;
 
 const LISTED_CONVERSATIONS: usize = 9;
-
-const COMMANDS: [(&str, &str); 5] = [
-    ("/review", "Go through the edits by hunk"),
-    ("/retry", "Go on from where the last turn stopped"),
-    ("/resume", "Open an earlier conversation; takes words to search for"),
-    ("/new", "Begin a new conversation"),
-    ("/quit", "Leave"),
-];
 
 const KEYS: [(&str, &str); 8] = [
     ("Alt+Enter", "New line; so is \\ then Enter"),
@@ -31,21 +24,12 @@ const KEYS: [(&str, &str); 8] = [
     ("Ctrl+C", "Stop the turn; again to leave"),
 ];
 
-pub fn own() -> impl Iterator<Item = Completion> {
-    let completion = |(text, detail): (&str, &str)| Completion {
-        text: text.into(),
-        detail: detail.into(),
-        kind: CompletionKind::Command,
-    };
-    COMMANDS.into_iter().map(completion)
-}
-
 impl Chat {
     pub(super) async fn send(&mut self, text: String) -> Result<()> {
         let (name, argument) =
             text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
-        let is_own = own().any(|command| command.text == name);
-        if is_own {
+        let is_local = local_commands().any(|command| command.text == name);
+        if is_local {
             // The user asked for what comes next, so it need not wait for a pause in their typing.
             self.typed_at = None;
         }
@@ -87,8 +71,8 @@ impl Chat {
                 }
                 // A command may wait on the network or the disk, and Ctrl+C must still be heard.
                 let (engine, options) = (self.engine.clone(), self.turn_options());
-                self.errands.spawn(async move {
-                    Errand::Command(engine.prompt_with(prompt, options).await)
+                self.jobs.spawn(async move {
+                    JobOutcome::Command(engine.prompt_with(prompt, options).await)
                 });
             }
         }
@@ -104,7 +88,7 @@ impl Chat {
         let commands = self
             .engine
             .slash_commands()
-            .chain(own())
+            .chain(local_commands())
             .map(|command| (command.text, command.detail))
             .collect();
         let keys = KEYS.iter().map(|(key, detail)| (key.to_string(), detail.to_string())).collect();
@@ -135,8 +119,12 @@ impl Chat {
         if choices.is_empty() {
             return Err(Error::usage("No other conversation was found in this workspace."));
         }
-        self.next_dialog =
-            Some(Dialog::new(Topic::Resume, "Go on with which conversation?", Vec::new(), choices));
+        self.next_dialog = Some(Dialog::new(
+            DialogKind::Resume,
+            "Go on with which conversation?",
+            Vec::new(),
+            choices,
+        ));
         Ok(())
     }
 

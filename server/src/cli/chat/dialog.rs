@@ -11,7 +11,7 @@ pub const BY_HUNK: &str = "byHunk";
 pub const EDIT_PLAN: &str = "editPlan";
 
 pub struct Dialog {
-    pub topic: Topic,
+    pub kind: DialogKind,
     /// What the question is about. It goes to the scrollback, where all of it can be read.
     pub body: Vec<Line>,
     pub input: Input,
@@ -21,7 +21,7 @@ pub struct Dialog {
 }
 
 #[derive(Clone)]
-pub enum Topic {
+pub enum DialogKind {
     /// With the plan as the user edited it, if they did.
     Question {
         question: Box<Question>,
@@ -54,15 +54,8 @@ pub fn choice(key: impl ToString, id: &str, label: &str) -> Choice {
 }
 
 impl Dialog {
-    pub fn new(topic: Topic, title: &str, body: Vec<Line>, choices: Vec<Choice>) -> Dialog {
-        Dialog {
-            topic,
-            body,
-            input: Input::default(),
-            title: title.into(),
-            choices,
-            selected: None,
-        }
+    pub fn new(kind: DialogKind, title: &str, body: Vec<Line>, choices: Vec<Choice>) -> Dialog {
+        Dialog { kind, body, input: Input::default(), title: title.into(), choices, selected: None }
     }
 
     pub fn of_question(
@@ -105,7 +98,12 @@ impl Dialog {
             body.extend(hanging(&margin, &question.reason, DIM, width));
         }
         let title = question.title.clone();
-        Dialog::new(Topic::Question { question: Box::new(question), edited }, &title, body, choices)
+        Dialog::new(
+            DialogKind::Question { question: Box::new(question), edited },
+            &title,
+            body,
+            choices,
+        )
     }
 
     pub fn step(&mut self, is_down: bool) {
@@ -140,13 +138,13 @@ impl Dialog {
     }
 
     fn text_hint(&self) -> Option<&'static str> {
-        match &self.topic {
-            Topic::Question { question, .. } => match question.kind {
+        match &self.kind {
+            DialogKind::Question { question, .. } => match question.kind {
                 QuestionKind::Clarify => Some("your own answer"),
                 QuestionKind::Limit | QuestionKind::Save => None,
                 _ => Some("what to do instead"),
             },
-            Topic::Edit { hunk: Some(_), .. } => Some("what to change"),
+            DialogKind::Edit { hunk: Some(_), .. } => Some("what to change"),
             _ => None,
         }
     }

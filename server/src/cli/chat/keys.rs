@@ -26,7 +26,7 @@ impl Chat {
                 _ => Ok(()),
             };
             if let Err(error) = outcome {
-                self.transcript.complain(&error);
+                self.transcript.show_error(&error);
             }
             if self.exit.is_some() {
                 return;
@@ -99,11 +99,11 @@ impl Chat {
             KeyCode::Esc => None,
             _ => return Ok(()),
         };
-        let topic = dialog.topic.clone();
+        let kind = dialog.kind.clone();
         (self.dialog, self.has_just_answered) = (None, true);
         match answer {
-            Some(answer) => self.settle(topic, answer).await,
-            None => self.dismiss(topic),
+            Some(answer) => self.settle(kind, answer).await,
+            None => self.dismiss(kind),
         }
     }
 
@@ -167,7 +167,8 @@ impl Chat {
             return Ok(());
         }
         if let Err(error) = self.history.add(&text) {
-            self.transcript.complain(&format!("The history of messages can't be stored: {error}."));
+            self.transcript
+                .show_error(&format!("The history of messages can't be stored: {error}."));
         }
         self.send(text).await
     }

@@ -3,14 +3,31 @@
 use std::sync::Arc;
 
 use pinion_agent::Engine;
-use pinion_protocol::{CompleteResponse, CompletionKind};
+use pinion_protocol::{CompleteResponse, Completion, CompletionKind};
 use tokio::task::JoinHandle;
 
-use super::commands;
 use super::input::Input;
 use super::text::*;
 
 const MAX_ROWS: usize = 6;
+
+const COMMANDS: [(&str, &str); 5] = [
+    ("/review", "Go through the edits by hunk"),
+    ("/retry", "Go on from where the last turn stopped"),
+    ("/resume", "Open an earlier conversation; takes words to search for"),
+    ("/new", "Begin a new conversation"),
+    ("/quit", "Leave"),
+];
+
+/// The slash commands that only the terminal has.
+pub fn local_commands() -> impl Iterator<Item = Completion> {
+    let completion = |(text, detail): (&str, &str)| Completion {
+        text: text.into(),
+        detail: detail.into(),
+        kind: CompletionKind::Command,
+    };
+    COMMANDS.into_iter().map(completion)
+}
 
 #[derive(Default)]
 pub struct Menu {
@@ -54,7 +71,7 @@ impl Menu {
             if typed.starts_with('/') && offer.replaces == typed {
                 offer
                     .items
-                    .extend(commands::own().filter(|command| command.text.starts_with(&typed)));
+                    .extend(local_commands().filter(|command| command.text.starts_with(&typed)));
             }
             offer
         }));

@@ -53,7 +53,7 @@ struct Chat {
     events: UnboundedReceiver<EventNotification>,
     /// Under `pinion run`: the turn after which Pinion leaves.
     only_turn: Option<JoinHandle<TurnEnd>>,
-    errands: JoinSet<Errand>,
+    jobs: JoinSet<JobOutcome>,
     screen: Screen,
     transcript: Transcript,
     input: Input,
@@ -74,13 +74,13 @@ struct Chat {
 }
 
 /// The outcome of work that runs beside the loop.
-enum Errand {
+enum JobOutcome {
     Model(Result<String>),
     Command(Result<()>),
 }
 
 /// Chats until the user leaves.
-pub async fn converse(flags: TurnFlags) -> Result<Exit> {
+pub async fn run_interactive(flags: TurnFlags) -> Result<Exit> {
     let engine = flags.open_engine()?;
     let conversation = flags.conversation(&engine).await?;
     conversation.configure(None, flags.model.clone())?;
@@ -94,7 +94,7 @@ pub async fn converse(flags: TurnFlags) -> Result<Exit> {
 }
 
 /// Runs one turn, asking its questions and reviewing its edits.
-pub async fn attend(
+pub async fn run_one_turn(
     engine: &Arc<Engine>,
     flags: &TurnFlags,
     conversation: Arc<Conversation>,
@@ -132,7 +132,7 @@ impl Chat {
             conversation,
             events,
             only_turn: None,
-            errands: JoinSet::new(),
+            jobs: JoinSet::new(),
             screen,
             transcript,
             input: Input::default(),
@@ -160,15 +160,15 @@ impl Chat {
         self.transcript.print(lines);
         match History::load(self.engine.home.workspace_dir(&root).join("prompts.json")) {
             Ok(history) => self.history = history,
-            Err(error) => self.transcript.complain(&format!("{error}.")),
+            Err(error) => self.transcript.show_error(&format!("{error}.")),
         }
         self.show_conversation();
         self.next_dialog = self.trust_dialog();
         let (engine, named) = (self.engine.clone(), self.conversation.status().model);
-        self.errands.spawn(async move {
+        self.jobs.spawn(async move {
             let model =
                 engine.models.choose(&engine.config.current(), named.as_deref(), None).await;
-            Errand::Model(model.map(|model| model.info().qualified_id()).map_err(Into::into))
+            JobOutcome::Model(model.map(|model| model.info().qualified_id()).map_err(Into::into))
         });
     }
 
@@ -197,7 +197,7 @@ impl Chat {
                 return Ok(exit);
             }
             if let Err(error) = self.prepare_dialog().await {
-                self.transcript.complain(&error);
+                self.transcript.show_error(&error);
             }
             self.has_just_answered &= self.next_dialog.is_some();
             if has_ended && self.dialog.is_none() && self.next_dialog.is_none() {
@@ -206,7 +206,7 @@ impl Chat {
             self.menu.follow(&self.engine, &self.input).await;
             self.draw();
             let is_waiting =
-                self.next_dialog.is_some() || self.menu.is_searching() || !self.errands.is_empty();
+                self.next_dialog.is_some() || self.menu.is_searching() || !self.jobs.is_empty();
             is_lively = !is_still || is_waiting || (is_busy && self.dialog.is_none());
         }
     }
@@ -226,17 +226,17 @@ impl Chat {
     }
 
     fn take_news(&mut self) {
-        while let Some(errand) = self.errands.try_join_next() {
-            match errand {
-                Ok(Errand::Model(Ok(model))) => self.default_model = Some(model),
-                Ok(Errand::Model(Err(error))) => {
+        while let Some(job) = self.jobs.try_join_next() {
+            match job {
+                Ok(JobOutcome::Model(Ok(model))) => self.default_model = Some(model),
+                Ok(JobOutcome::Model(Err(error))) => {
                     self.transcript
                         .say("Pinion has no model to talk to yet. Leave with Ctrl+D, and run `pinion init`.", YELLOW);
                     self.transcript.say(&error.to_string(), DIM);
                 }
-                Ok(Errand::Command(Ok(()))) => {}
-                Ok(Errand::Command(Err(error))) => self.transcript.complain(&error),
-                Err(panic) => self.transcript.complain(&panic),
+                Ok(JobOutcome::Command(Ok(()))) => {}
+                Ok(JobOutcome::Command(Err(error))) => self.transcript.show_error(&error),
+                Err(panic) => self.transcript.show_error(&panic),
             }
         }
         while let Ok(EventNotification { event, .. }) = self.events.try_recv() {

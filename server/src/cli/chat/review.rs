@@ -6,7 +6,7 @@ use pinion_protocol::{
     ReviewKind,
 };
 
-use super::dialog::{Answer, Dialog, Topic, choice};
+use super::dialog::{Answer, Dialog, DialogKind, choice};
 use super::text::*;
 use super::{Chat, diff};
 use crate::diff_rows;
@@ -41,8 +41,9 @@ impl Chat {
         choices.push(choice("q", "later", "Decide later"));
         let title = format!("{yes} this change to {}?", file.path);
         let body = self.edit_lines(file, hunk).await?;
-        let topic = Topic::Edit { file: file.file.clone(), hunk: hunk.map(|hunk| hunk.id.clone()) };
-        Ok(Some(Dialog::new(topic, &title, body, choices)))
+        let kind =
+            DialogKind::Edit { file: file.file.clone(), hunk: hunk.map(|hunk| hunk.id.clone()) };
+        Ok(Some(Dialog::new(kind, &title, body, choices)))
     }
 
     pub(super) async fn pending_edits(&self) -> Result<Vec<Line>> {

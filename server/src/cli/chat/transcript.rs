@@ -101,7 +101,7 @@ impl Transcript {
         self.print(paragraph(text, style, self.width));
     }
 
-    pub fn complain(&mut self, error: &impl ToString) {
+    pub fn show_error(&mut self, error: &impl ToString) {
         self.print(hanging(&line("✗ ", RED), &error.to_string(), RED, self.width));
     }
 
@@ -262,7 +262,7 @@ impl Transcript {
             Level::Warning => {
                 self.print(hanging(&line("! ", YELLOW), &notice.text, YELLOW, self.width))
             }
-            Level::Error => self.complain(&notice.text),
+            Level::Error => self.show_error(&notice.text),
         }
         if notice.remedies.contains(&Remedy::Retry) {
             self.finished.push(line("  In the chat, /retry tries again.", DIM).clip(self.width));

@@ -1,87 +1,26 @@
-//! The commands behind the plain client's code actions. Each also works with no argument, so a key
-//! can be bound to it.
+//! The commands behind the standard client's code actions. Each also works with no argument, so a
+//! key can be bound to it.
 
 use std::sync::Arc;
 
 use lsp_types::MessageType;
-use pinion_agent::{Conversation, Error, Input, Result, TurnOptions, describe_restore};
-use pinion_protocol::{DecideParams, Decision, EditorContext, PromptParams};
-use serde::{Deserialize, Serialize};
+use pinion_agent::{Conversation, Engine, Error, Input, Result, TurnOptions, describe_restore};
+use pinion_protocol::{ActionKind, ActionParams, DecideParams, Decision, PromptParams};
 use serde_json::Value;
 
-use super::{chat, diff, follow, offers, report, tell};
-use crate::lsp::session::Session;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verb {
-    Accept,
-    Reject,
-    Answer,
-    ShowDiff,
-    Chat,
-    NewChat,
-    Continue,
-    Send,
-    Prompt,
-    Cancel,
-    Retry,
-    Undo,
-    Redo,
-    Trust,
-}
-
-impl Verb {
-    pub const ALL: [(Verb, &str); 14] = [
-        (Verb::Accept, "pinion.accept"),
-        (Verb::Reject, "pinion.reject"),
-        (Verb::Answer, "pinion.answer"),
-        (Verb::ShowDiff, "pinion.showDiff"),
-        (Verb::Chat, "pinion.chat"),
-        (Verb::NewChat, "pinion.newChat"),
-        (Verb::Continue, "pinion.continue"),
-        (Verb::Send, "pinion.send"),
-        (Verb::Prompt, "pinion.prompt"),
-        (Verb::Cancel, "pinion.cancel"),
-        (Verb::Retry, "pinion.retry"),
-        (Verb::Undo, "pinion.undo"),
-        (Verb::Redo, "pinion.redo"),
-        (Verb::Trust, "pinion.trust"),
-    ];
-
-    pub(super) fn name(self) -> &'static str {
-        Verb::ALL.iter().find(|(verb, _)| *verb == self).map_or("", |(_, name)| name)
-    }
-}
-
-/// The one argument of every command. Absent parts are left out, because Lua and Emacs turn `null`
-/// into other things.
-#[derive(Clone, Default, Deserialize, Serialize)]
-pub struct Arguments {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub conversation: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub question: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub choice: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hunk: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub text: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub context: Option<EditorContext>,
-}
-
-impl Arguments {
-    pub fn of(conversation: &Conversation) -> Arguments {
-        Arguments { conversation: Some(conversation.id().into()), ..Arguments::default() }
-    }
-}
+use super::follow::follow;
+use super::message::{report, tell};
+use super::offers;
+use super::state::StandardClient;
+use super::verb::{Arguments, Verb};
 
 /// Checks the command, starts it, and returns at once.
-pub fn execute(session: &Arc<Session>, verb: Verb, argument: Value) -> Result<()> {
-    session.engine()?;
+pub fn execute(
+    client: &Arc<StandardClient>,
+    engine: &Arc<Engine>,
+    verb: Verb,
+    argument: Value,
+) -> Result<()> {
     let mut arguments = match argument {
         Value::String(text) if verb == Verb::Prompt => {
             Arguments { text: Some(text), ..Arguments::default() }
@@ -99,29 +38,72 @@ pub fn execute(session: &Arc<Session>, verb: Verb, argument: Value) -> Result<()
     if matches!(verb, Verb::Accept | Verb::Reject | Verb::ShowDiff | Verb::Cancel)
         && arguments.conversation.is_none()
     {
-        arguments = implied(session, verb, &arguments)?;
+        arguments = implied(client, verb, &arguments)?;
     }
-    let session = session.clone();
-    tokio::spawn(async move { report(&session, carry_out(&session, verb, arguments).await).await });
+    spawn(client.clone(), engine.clone(), verb, arguments);
     Ok(())
 }
 
+/// Starts each command that the user picks in a prompt.
+pub async fn run_picked(client: Arc<StandardClient>, engine: Arc<Engine>) {
+    let Some(mut picked) = client.picked_receiver.lock().take() else { return };
+    while let Some((verb, arguments)) = picked.recv().await {
+        spawn(client.clone(), engine.clone(), verb, arguments);
+    }
+}
+
+fn spawn(client: Arc<StandardClient>, engine: Arc<Engine>, verb: Verb, arguments: Arguments) {
+    tokio::spawn(async move {
+        let outcome = run(&client, &engine, verb, arguments).await;
+        report(&client.session, outcome).await;
+    });
+}
+
+/// Starts an action on code, and shows its progress.
+pub async fn act(
+    client: &Arc<StandardClient>,
+    engine: &Arc<Engine>,
+    mut action: ActionParams,
+) -> Result<()> {
+    let conversation = match &action.conversation {
+        Some(id) => engine.conversation(id).await?,
+        None => engine.begin_conversation(),
+    };
+    action.conversation = Some(conversation.id().into());
+    let answers_in_chat = action.action == ActionKind::Explain;
+    follow(client, &conversation);
+    engine.act(action)?;
+    if answers_in_chat {
+        let client = client.clone();
+        tokio::spawn(async move {
+            let outcome = show_chat(&client, conversation).await;
+            report(&client.session, outcome).await;
+        });
+    }
+    Ok(())
+}
+
+async fn show_chat(client: &Arc<StandardClient>, conversation: Arc<Conversation>) -> Result<()> {
+    follow(client, &conversation);
+    client.chat.show(&client.session, conversation).await
+}
+
 /// The argument of the first code action that has this command.
-fn implied(session: &Session, verb: Verb, given: &Arguments) -> Result<Arguments> {
+fn implied(client: &StandardClient, verb: Verb, given: &Arguments) -> Result<Arguments> {
     if given.file.is_some() || given.hunk.is_some() || given.question.is_some() {
         return Err(Error::Usage(format!(
             "{} needs the conversation too, as its code action gives it.",
             verb.name()
         )));
     }
-    let (waiting, others) =
-        (offers::waiting(&session.plain), offers::others(&session.plain, false));
+    let waiting = offers::waiting(client);
+    let others = offers::others(client, false);
     let has_question = waiting.iter().any(|offer| offer.arguments.question.is_some());
     // An answer that does not fit the newest question must not fall through to an older proposal.
-    let newest = waiting
-        .first()
-        .filter(|_| verb != Verb::Cancel)
-        .map(|offer| offer.arguments.conversation.clone());
+    let newest = match waiting.first() {
+        Some(offer) if verb != Verb::Cancel => Some(offer.arguments.conversation.clone()),
+        _ => None,
+    };
     let is_meant = |id: &Option<String>| newest.as_ref().is_none_or(|newest| newest == id);
     let mut offers = waiting.into_iter().chain(others);
     let found = offers.find(|offer| offer.verb == verb && is_meant(&offer.arguments.conversation));
@@ -136,8 +118,13 @@ fn implied(session: &Session, verb: Verb, given: &Arguments) -> Result<Arguments
     })
 }
 
-pub async fn carry_out(session: &Arc<Session>, verb: Verb, arguments: Arguments) -> Result<()> {
-    let (engine, plain) = (session.engine()?, &session.plain);
+async fn run(
+    client: &Arc<StandardClient>,
+    engine: &Arc<Engine>,
+    verb: Verb,
+    arguments: Arguments,
+) -> Result<()> {
+    let session = &client.session;
     let Arguments { conversation, question, choice, file, hunk, text, context } = arguments;
     let named = match &conversation {
         Some(id) => Some(engine.conversation(id).await?),
@@ -160,27 +147,29 @@ pub async fn carry_out(session: &Arc<Session>, verb: Verb, arguments: Arguments)
                 .await
                 .map(drop)
         }
-        (Verb::ShowDiff, _) => diff::show(session, needed()?).await.map(drop),
+        (Verb::ShowDiff, _) => client.diff.show(session, needed()?).await.map(drop),
         (Verb::Chat, _) => {
-            plain.chat.set_context(context);
-            let newest = named.or_else(|| plain.newest_first().into_iter().next());
-            chat::show(session, newest.unwrap_or_else(|| engine.begin_conversation())).await
+            client.chat.set_context(context);
+            let newest = named.or_else(|| client.newest_first().into_iter().next());
+            show_chat(client, newest.unwrap_or_else(|| engine.begin_conversation())).await
         }
-        (Verb::NewChat, _) => chat::show(session, engine.begin_conversation()).await,
+        (Verb::NewChat, _) => show_chat(client, engine.begin_conversation()).await,
         (Verb::Continue, _) => {
             let latest = engine.list_conversations("", Some(1)).pop();
             let latest = latest.ok_or_else(|| {
                 Error::usage("This workspace has no conversation yet. Send a message.")
             })?;
-            chat::show(session, engine.conversation(&latest.id).await?).await
+            show_chat(client, engine.conversation(&latest.id).await?).await
         }
-        (Verb::Send, _) => chat::send(session).await,
+        (Verb::Send, _) => {
+            client.chat.send(session, engine, |conversation| follow(client, conversation)).await
+        }
         (Verb::Prompt, _) => {
             let conversation =
-                named.or(plain.chat.conversation()).unwrap_or_else(|| engine.begin_conversation());
+                named.or(client.chat.conversation()).unwrap_or_else(|| engine.begin_conversation());
             let text = text.filter(|text| !text.trim().is_empty());
-            plain.chat.set_context(context.clone().filter(|_| text.is_none()));
-            chat::show(session, conversation.clone()).await?;
+            client.chat.set_context(if text.is_none() { context.clone() } else { None });
+            show_chat(client, conversation.clone()).await?;
             let Some(text) = text else { return Ok(()) };
             engine
                 .prompt(PromptParams {
@@ -193,25 +182,25 @@ pub async fn carry_out(session: &Arc<Session>, verb: Verb, arguments: Arguments)
         }
         (Verb::Cancel, _) => needed().map(|conversation| conversation.cancel()),
         (Verb::Retry, _) => {
-            let failed = plain
-                .reachable
+            let failed = client
+                .available
                 .lock()
                 .retry
                 .take()
                 .ok_or_else(|| Error::usage("No turn has failed."))?;
             let conversation = engine.conversation(&failed).await?;
-            follow::follow(session, &conversation);
+            follow(client, &conversation);
             engine.start_turn(&conversation, Input::Resume, TurnOptions::default()).map(drop)
         }
         (Verb::Undo | Verb::Redo, _) => {
             let restored =
                 if verb == Verb::Undo { engine.undo().await? } else { engine.redo().await? };
-            plain.reachable.lock().redo = engine.checkpoints()?.can_redo;
+            client.available.lock().redo = engine.checkpoints()?.can_redo;
             let summary =
                 describe_restore(&restored, "Restored").replace("\n  ", " ").replace('\n', " ");
             tell(session, MessageType::INFO, &summary).await;
             Ok(())
         }
-        (Verb::Trust, _) => engine.trust().map(|()| plain.reachable.lock().trust = false),
+        (Verb::Trust, _) => engine.trust().map(|()| client.available.lock().trust = false),
     }
 }

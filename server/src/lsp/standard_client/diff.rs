@@ -9,7 +9,7 @@ use pinion_protocol::{ChangeKind, Hunk, ReviewFile, ReviewFileParams, ReviewKind
 use pinion_workspace::position;
 use pinion_workspace::text::lines;
 
-use super::one_line;
+use super::message::one_line;
 use super::page::Page;
 use crate::lsp::session::Session;
 use crate::wording::harmless;
@@ -57,76 +57,81 @@ impl Diff {
             .filter(|buffer| lines::with_lf(buffer).trim_end() == drawn.text.trim_end())?;
         drawn.parts.iter().rfind(|(start, _)| *start <= line).map(|(_, part)| part.clone())
     }
-}
 
-pub async fn keep_fresh(session: Arc<Session>) {
-    let diff = &session.plain.diff;
-    loop {
-        diff.page.until_stale().await;
-        let _writing = diff.page.writing.lock().await;
-        draw(&session).await.ok();
+    /// Redraws the page whenever it is stale.
+    pub async fn keep_fresh(&self, session: &Session) {
+        loop {
+            self.page.until_stale().await;
+            let _writing = self.page.writing.lock().await;
+            self.draw(session).await.ok();
+        }
     }
-}
 
-/// Shows a conversation's review, with the cursor on the first hunk. Gives the diff if the editor
-/// did not open it.
-pub async fn show(
-    session: &Arc<Session>,
-    conversation: Arc<Conversation>,
-) -> Result<Option<String>> {
-    let diff = &session.plain.diff;
-    let _writing = diff.page.writing.lock().await;
-    *diff.conversation.lock() = Some(conversation);
-    draw(session).await?;
-    let drawn = diff.drawn.lock().clone();
-    let first_hunk =
-        drawn.parts.iter().find(|(_, part)| part.hunk.is_some()).or(drawn.parts.first());
-    let was_shown = diff.page.show(session, first_hunk.map_or(0, |(line, _)| *line)).await;
-    Ok((!was_shown).then(|| drawn.text.split_once('\n').unwrap_or_default().1.to_owned()))
-}
+    /// Shows a conversation's review, with the cursor on the first hunk. Gives the diff if the editor
+    /// did not open it.
+    pub async fn show(
+        &self,
+        session: &Session,
+        conversation: Arc<Conversation>,
+    ) -> Result<Option<String>> {
+        let _writing = self.page.writing.lock().await;
+        *self.conversation.lock() = Some(conversation);
+        self.draw(session).await?;
+        let drawn = self.drawn.lock().clone();
+        let first_hunk =
+            drawn.parts.iter().find(|(_, part)| part.hunk.is_some()).or(drawn.parts.first());
+        let was_shown = self.page.show(session, first_hunk.map_or(0, |(line, _)| *line)).await;
+        if was_shown {
+            return Ok(None);
+        }
+        let (_heading, diff) = drawn.text.split_once('\n').unwrap_or_default();
+        Ok(Some(diff.to_owned()))
+    }
 
-async fn draw(session: &Arc<Session>) -> Result<()> {
-    let (diff, engine) = (&session.plain.diff, session.engine()?);
-    let Some(conversation) = diff.conversation() else { return Ok(()) };
-    let drawing = loop {
-        let review = conversation.review();
-        let mut drawing = Drawing::default();
-        drawing.push(match review.as_ref().map(|review| review.kind) {
-            Some(ReviewKind::Pending) => {
-                "# Not written yet. Apply or reject a hunk, a file or all by code action."
+    async fn draw(&self, session: &Session) -> Result<()> {
+        let Some(engine) = session.engine_if_open() else { return Ok(()) };
+        let Some(conversation) = self.conversation() else { return Ok(()) };
+        let drawing = loop {
+            let review = conversation.review();
+            let mut drawing = Drawing::default();
+            drawing.push(match review.as_ref().map(|review| review.kind) {
+                Some(ReviewKind::Pending) => {
+                    "# Not written yet. Apply or reject a hunk, a file or all by code action."
+                }
+                Some(ReviewKind::Written) => {
+                    "# Already written. Keep or undo a hunk, a file or all by code action."
+                }
+                None => "# Nothing is left to review.",
+            });
+            let mut outcome = Ok(());
+            for file in review.iter().flat_map(|review| &review.files) {
+                let params = ReviewFileParams {
+                    conversation: conversation.id().into(),
+                    file: file.file.clone(),
+                };
+                outcome = outcome.and(
+                    engine.read_review(params).await.map(|texts| drawing.add_file(file, &texts)),
+                );
             }
-            Some(ReviewKind::Written) => {
-                "# Already written. Keep or undo a hunk, a file or all by code action."
+            // The hunks and the texts are read separately, so start again if the review changed.
+            if conversation.review() == review {
+                break outcome.map(|()| Arc::new(drawing))?;
             }
-            None => "# Nothing is left to review.",
-        });
-        let mut outcome = Ok(());
-        for file in review.iter().flat_map(|review| &review.files) {
-            let params = ReviewFileParams {
-                conversation: conversation.id().into(),
-                file: file.file.clone(),
-            };
-            outcome = outcome
-                .and(engine.read_review(params).await.map(|texts| drawing.add_file(file, &texts)));
-        }
-        // The hunks and the texts are read apart, and must be of one moment.
-        if conversation.review() == review {
-            break outcome.map(|()| Arc::new(drawing))?;
-        }
-    };
-    *diff.drawn.lock() = drawing.clone();
-    let edits = |page: &str| {
-        if lines::with_lf(page) == drawing.text {
-            Vec::new()
+        };
+        *self.drawn.lock() = drawing.clone();
+        let edits = |page: &str| {
+            if lines::with_lf(page) == drawing.text {
+                Vec::new()
+            } else {
+                position::edits(page, &drawing.text, session.encoding)
+            }
+        };
+        self.page.revise(session, edits).await;
+        if self.page.buffer().is_none() || !session.can_apply() {
+            self.page.write_file(&drawing.text)
         } else {
-            position::edits(page, &drawing.text, session.encoding)
+            Ok(())
         }
-    };
-    diff.page.revise(session, edits).await;
-    if diff.page.buffer().is_none() || !session.can_apply() {
-        diff.page.write_file(&drawing.text)
-    } else {
-        Ok(())
     }
 }
 

@@ -10,17 +10,18 @@ use pinion_protocol::{
 };
 use tokio_util::sync::DropGuard;
 
-use super::{one_line, prompts, tell, transcript};
+use super::message::{one_line, tell};
+use super::state::StandardClient;
+use super::{prompts, transcript};
 use crate::lsp::progress::Progress;
-use crate::lsp::session::Session;
 
 const TOKEN_PREFIX: &str = "pinion-turn/";
 const STEP_BYTES: usize = 80;
 const REPLY_BYTES: usize = 300;
 
 /// Makes this the most recently used conversation, and shows its events from now on.
-pub fn follow(session: &Arc<Session>, conversation: &Arc<Conversation>) {
-    let mut followed = session.plain.followed.lock();
+pub fn follow(client: &Arc<StandardClient>, conversation: &Arc<Conversation>) {
+    let mut followed = client.followed.lock();
     let known = followed
         .iter()
         .position(|known| known.id() == conversation.id())
@@ -31,7 +32,7 @@ pub fn follow(session: &Arc<Session>, conversation: &Arc<Conversation>) {
     }
     let (_, mut events) = conversation.watch();
     let mut follower = Follower {
-        session: session.clone(),
+        client: client.clone(),
         conversation: conversation.clone(),
         turn: None,
         question_prompts: HashMap::new(),
@@ -39,26 +40,23 @@ pub fn follow(session: &Arc<Session>, conversation: &Arc<Conversation>) {
     };
     tokio::spawn(async move {
         while let Some(notification) = events.recv().await {
-            follower.hear(notification.seq, notification.event).await;
+            follower.handle(notification.seq, notification.event).await;
         }
     });
 }
 
 /// The user cancelled a turn's progress.
-pub fn cancel_by_token(session: &Session, token: &ProgressToken) {
+pub fn cancel_by_token(client: &StandardClient, token: &ProgressToken) {
     let ProgressToken::String(token) = token else { return };
-    let is_its_own =
-        |it: &&Arc<Conversation>| token.starts_with(&format!("{TOKEN_PREFIX}{}/", it.id()));
-    session
-        .plain
-        .newest_first()
-        .iter()
-        .find(is_its_own)
-        .inspect(|conversation| conversation.cancel());
+    for conversation in client.newest_first() {
+        if token.starts_with(&format!("{TOKEN_PREFIX}{}/", conversation.id())) {
+            conversation.cancel();
+        }
+    }
 }
 
 struct Follower {
-    session: Arc<Session>,
+    client: Arc<StandardClient>,
     conversation: Arc<Conversation>,
     turn: Option<Turn>,
     /// Dropping a guard makes its prompt's answer count for nothing: LSP can't take a prompt off
@@ -78,25 +76,25 @@ struct Turn {
 }
 
 impl Follower {
-    async fn hear(&mut self, seq: u32, event: Event) {
-        let plain = &self.session.plain;
-        if plain.chat.is_about(&self.conversation) {
-            plain.chat.page.mark_stale();
+    async fn handle(&mut self, seq: u32, event: Event) {
+        let client = &self.client;
+        if client.chat.is_about(&self.conversation) {
+            client.chat.page.mark_stale();
         }
         match event {
             Event::StatusChanged { status } => self.status(seq, status).await,
             Event::ItemAdded { item } | Event::ItemUpdated { item } => self.item(item.body).await,
             Event::QuestionAsked { question } => {
-                let (id, prompt) = (
-                    question.id,
-                    prompts::for_question(&self.session, &self.conversation, question),
-                );
+                let id = question.id;
+                let prompt = prompts::for_question(&self.client, &self.conversation, question);
                 self.question_prompts.insert(id, prompt);
             }
             Event::QuestionClosed { id } => drop(self.question_prompts.remove(&id)),
             Event::ReviewChanged { review } => {
-                plain.diff.page.mark_stale();
-                self.review_prompt.take_if(|_| review.is_none());
+                client.diff.page.mark_stale();
+                if review.is_none() {
+                    self.review_prompt = None;
+                }
             }
             _ => {}
         }
@@ -117,46 +115,52 @@ impl Follower {
 
     async fn begin_turn(&mut self, seq: u32) {
         self.review_prompt = None;
-        self.session.plain.reachable.lock().retry = None;
+        self.client.available.lock().retry = None;
         let token = format!("{TOKEN_PREFIX}{}/{seq}", self.conversation.id());
         let begin = WorkDoneProgressBegin {
             title: "Pinion".into(),
             cancellable: Some(true),
             ..<_>::default()
         };
-        let progress = Progress::begin(&self.session, token, begin).await;
+        let progress = Progress::begin(&self.client.session, token, begin).await;
         if progress.is_none() && !self.is_in_chat() {
-            tell(&self.session, MessageType::INFO, "Working…").await;
+            tell(&self.client.session, MessageType::INFO, "Working…").await;
         }
         self.turn = Some(Turn { progress, ..Turn::default() });
     }
 
     async fn item(&mut self, body: ItemBody) {
-        let plain = &self.session.plain;
+        let client = &self.client;
         match body {
             ItemBody::User(user) => self.report(&user.text).await,
             ItemBody::Tool(tool) if tool.state == ToolState::Running => {
                 self.report(&format!("{} {}", tool.name, tool.title)).await;
             }
             ItemBody::Notice(notice) => {
-                plain.reachable.lock().trust |= notice.remedies.contains(&Remedy::Trust);
+                client.available.lock().trust |= notice.remedies.contains(&Remedy::Trust);
                 if notice.level == Level::Error {
-                    plain.reachable.lock().retry = Some(self.conversation.id().into());
+                    client.available.lock().retry = Some(self.conversation.id().into());
                 }
                 match &mut self.turn {
-                    // What is said before the reply, such as the choice of model, is old news by
-                    // the end.
+                    // Information from before the reply, such as the choice of model, would be
+                    // stale by the end of the turn, so it is shown at once.
                     Some(turn) if turn.has_replied || notice.level != Level::Info => {
                         turn.notices.push(notice)
                     }
-                    _ => self.pass_on(&notice).await,
+                    _ => self.show_notice(&notice).await,
                 }
             }
             ItemBody::TurnEnd(result) => {
-                plain.reachable.lock().undo |= result.checkpoint.is_some();
-                self.turn.iter_mut().for_each(|turn| turn.result = Some(result.clone()));
+                client.available.lock().undo |= result.checkpoint.is_some();
+                if let Some(turn) = &mut self.turn {
+                    turn.result = Some(result);
+                }
             }
-            ItemBody::Assistant(_) => self.turn.iter_mut().for_each(|turn| turn.has_replied = true),
+            ItemBody::Assistant(_) => {
+                if let Some(turn) = &mut self.turn {
+                    turn.has_replied = true;
+                }
+            }
             ItemBody::Tool(_) => {}
         }
     }
@@ -178,35 +182,38 @@ impl Follower {
             progress.end().await;
         }
         let Some(result) = result else { return };
-        // Whoever chose a mode that writes unasked wants no prompt afterwards either.
-        let is_asked = self.conversation.review().is_some_and(|review| {
+        // In a mode that writes without asking, the user wants no prompt afterwards either.
+        let needs_prompt = self.conversation.review().is_some_and(|review| {
             review.kind == ReviewKind::Pending || (mode == Mode::Ask && !result.changed.is_empty())
         });
         let mut summary = transcript::outcome(&result);
-        if summary.is_empty() && !is_asked && result.error.is_none() {
+        if summary.is_empty() && !needs_prompt && result.error.is_none() {
             summary = one_line(&result.text, REPLY_BYTES);
         }
         if !summary.is_empty() && !self.is_in_chat() {
-            tell(&self.session, MessageType::INFO, &summary).await;
+            tell(&self.client.session, MessageType::INFO, &summary).await;
         }
         for notice in &notices {
-            self.pass_on(notice).await;
+            self.show_notice(notice).await;
         }
-        self.review_prompt =
-            is_asked.then(|| prompts::for_review(&self.session, &self.conversation));
+        self.review_prompt = if needs_prompt {
+            Some(prompts::for_review(&self.client, &self.conversation))
+        } else {
+            None
+        };
     }
 
-    async fn pass_on(&self, notice: &Notice) {
+    async fn show_notice(&self, notice: &Notice) {
         let level = match notice.level {
             Level::Info if self.is_in_chat() => return,
             Level::Info => MessageType::INFO,
             Level::Warning => MessageType::WARNING,
             Level::Error => MessageType::ERROR,
         };
-        tell(&self.session, level, &notice.text).await;
+        tell(&self.client.session, level, &notice.text).await;
     }
 
     fn is_in_chat(&self) -> bool {
-        self.session.plain.chat.shows(&self.conversation)
+        self.client.chat.shows(&self.conversation)
     }
 }

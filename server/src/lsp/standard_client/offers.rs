@@ -7,9 +7,11 @@ use lsp_types::{CodeAction, CodeActionKind, Command};
 use pinion_agent::Conversation;
 use pinion_protocol::{Choice, EditorContext, Question, QuestionKind, Review, ReviewKind};
 
-use super::commands::{Arguments, Verb};
 use super::diff::Part;
-use super::{Plain, one_line, transcript};
+use super::message::one_line;
+use super::state::StandardClient;
+use super::transcript;
+use super::verb::{Arguments, Verb};
 
 const SUBJECT_BYTES: usize = 70;
 const LABEL_BYTES: usize = 200;
@@ -42,26 +44,26 @@ impl Offer {
 }
 
 /// What goes before the actions on code, in any of the user's documents.
-pub fn list_waiting(plain: &Plain) -> Vec<CodeAction> {
-    urgent(waiting(plain))
+pub fn list_waiting(client: &StandardClient) -> Vec<CodeAction> {
+    urgent(waiting(client))
 }
 
 /// What goes after them.
-pub fn list_others(plain: &Plain, context: EditorContext) -> Vec<CodeAction> {
+pub fn list_others(client: &StandardClient, context: EditorContext) -> Vec<CodeAction> {
     let open_chat =
         Offer::new("Open chat", Verb::Chat, Arguments { context: Some(context), ..<_>::default() });
-    routine([open_chat].into_iter().chain(others(plain, false)))
+    routine([open_chat].into_iter().chain(others(client, false)))
 }
 
 /// Nothing if the document is not one of Pinion's pages.
-pub fn list_on_page(plain: &Plain, path: &Path, line: u32) -> Option<Vec<CodeAction>> {
-    plain.page(path)?;
+pub fn list_on_page(client: &StandardClient, path: &Path, line: u32) -> Option<Vec<CodeAction>> {
+    client.page(path)?;
     let bare = |label, verb| Offer::new(label, verb, Arguments::default());
-    let mut first = waiting(plain);
-    let last = if path == plain.chat.page.path {
+    let mut first = waiting(client);
+    let last = if path == client.chat.page.path {
         // With an empty draft, an answer to what waits is the likelier wish.
         first.insert(
-            if plain.chat.draft().is_empty() { first.len() } else { 0 },
+            if client.chat.draft().is_empty() { first.len() } else { 0 },
             bare("Send", Verb::Send),
         );
         vec![
@@ -69,10 +71,10 @@ pub fn list_on_page(plain: &Plain, path: &Path, line: u32) -> Option<Vec<CodeAct
             bare("Continue the latest conversation", Verb::Continue),
         ]
     } else {
-        first.splice(..0, for_part(plain, line).into_iter().flatten());
+        first.splice(..0, for_part(client, line).into_iter().flatten());
         vec![bare("Open chat", Verb::Chat)]
     };
-    Some([urgent(first), routine(last.into_iter().chain(others(plain, true)))].concat())
+    Some([urgent(first), routine(last.into_iter().chain(others(client, true)))].concat())
 }
 
 fn urgent(offers: Vec<Offer>) -> Vec<CodeAction> {
@@ -84,17 +86,19 @@ fn routine(offers: impl Iterator<Item = Offer>) -> Vec<CodeAction> {
 }
 
 /// Open questions, and the proposals of turns that are over: the newest first.
-pub fn waiting(plain: &Plain) -> Vec<Offer> {
+pub fn waiting(client: &StandardClient) -> Vec<Offer> {
     let mut offers = Vec::new();
-    for conversation in plain.newest_first() {
+    for conversation in client.newest_first() {
         offers.extend(
             conversation
                 .questions()
                 .iter()
                 .flat_map(|question| for_question(&conversation, question)),
         );
-        let review = conversation.review().filter(|review| review.kind == ReviewKind::Pending);
-        if let Some(review) = review.filter(|_| !conversation.status().busy) {
+        if let Some(review) = conversation.review()
+            && review.kind == ReviewKind::Pending
+            && !conversation.status().busy
+        {
             offers.extend(for_review(&conversation, &review));
         }
     }
@@ -102,8 +106,9 @@ pub fn waiting(plain: &Plain) -> Vec<Offer> {
 }
 
 /// What does not wait for the user.
-pub fn others(plain: &Plain, is_on_page: bool) -> Vec<Offer> {
-    let (conversations, reachable) = (plain.newest_first(), plain.reachable.lock().clone());
+pub fn others(client: &StandardClient, is_on_page: bool) -> Vec<Offer> {
+    let conversations = client.newest_first();
+    let available = client.available.lock().clone();
     let mut offers = Vec::new();
     for conversation in &conversations {
         let status = conversation.status();
@@ -118,16 +123,16 @@ pub fn others(plain: &Plain, is_on_page: bool) -> Vec<Offer> {
         offers.extend(for_review(newest, &review));
     }
     let rare = [
-        (reachable.retry.is_some(), "Try again", Verb::Retry),
-        (reachable.undo || is_on_page, "Undo the last turn", Verb::Undo),
-        (reachable.redo, "Redo", Verb::Redo),
-        (reachable.trust, "Trust this workspace's config", Verb::Trust),
+        (available.retry.is_some(), "Try again", Verb::Retry),
+        (available.undo || is_on_page, "Undo the last turn", Verb::Undo),
+        (available.redo, "Redo", Verb::Redo),
+        (available.trust, "Trust this workspace's config", Verb::Trust),
     ];
-    offers.extend(
-        rare.into_iter()
-            .filter(|it| it.0)
-            .map(|(_, label, verb)| Offer::new(label, verb, <_>::default())),
-    );
+    for (is_available, label, verb) in rare {
+        if is_available {
+            offers.push(Offer::new(label, verb, Arguments::default()));
+        }
+    }
     offers
 }
 
@@ -153,9 +158,9 @@ fn show_diff(conversation: &Conversation) -> Offer {
     Offer::new("Show diff", Verb::ShowDiff, Arguments::of(conversation))
 }
 
-fn for_part(plain: &Plain, line: u32) -> Option<Vec<Offer>> {
-    let (conversation, Part { path, file, hunk }) =
-        (plain.diff.conversation()?, plain.diff.part_at(line as usize)?);
+fn for_part(client: &StandardClient, line: u32) -> Option<Vec<Offer>> {
+    let conversation = client.diff.conversation()?;
+    let Part { path, file, hunk } = client.diff.part_at(line as usize)?;
     let whole_file = Arguments { file: Some(file), ..Arguments::of(&conversation) };
     let one_hunk =
         hunk.is_some().then(|| (" this hunk".to_owned(), Arguments { hunk, ..whole_file.clone() }));

@@ -13,13 +13,14 @@ use pinion_workspace::position::TextEdit;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
-use crate::lsp::editor::{DocumentEdit, apply_edits};
+use super::message::tell;
+use crate::lsp::edits::{DocumentEdit, apply_edits};
 use crate::lsp::outgoing;
 use crate::lsp::session::Session;
 
 /// The shortest time between two edits of a page.
 const FRAME: Duration = Duration::from_millis(50);
-const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 /// An editor refuses an edit whose version the user's typing has overtaken.
 const TRIES: usize = 5;
 
@@ -80,8 +81,8 @@ impl Page {
             let edit = DocumentEdit { path: self.path.clone(), version: document.version, ranges };
             // lsp-mode sometimes drops a request. Only a versioned edit is safe to send again:
             // Neovim, held up at a prompt, would make both.
-            let patience = if session.checks_versions() { ANSWER_PATIENCE } else { Duration::MAX };
-            let Ok(answer) = timeout(patience, apply_edits(session, vec![edit])).await else {
+            let limit = if session.checks_versions() { ANSWER_TIMEOUT } else { Duration::MAX };
+            let Ok(answer) = timeout(limit, apply_edits(session, vec![edit])).await else {
                 continue;
             };
             let was_applied = answer.is_ok();
@@ -92,14 +93,14 @@ impl Page {
             let has_moved_on = self
                 .buffers
                 .wait_until(|it| now(it).is_none_or(|now| now.version != document.version));
-            if timeout(patience, has_moved_on).await.is_err() {
+            if timeout(limit, has_moved_on).await.is_err() {
                 return;
             }
             // The change that was just reported may be the user's, with this edit still to come.
             let is_whole = self
                 .buffers
                 .wait_until(|it| now(it).is_none_or(|now| missing(&now.text).is_empty()));
-            if was_applied && timeout(ANSWER_PATIENCE, is_whole).await.is_err() {
+            if was_applied && timeout(ANSWER_TIMEOUT, is_whole).await.is_err() {
                 return;
             }
         }
@@ -113,11 +114,11 @@ impl Page {
         // Sent whatever the capabilities say, because Helix handles it without advertising it.
         let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection };
         let answer =
-            timeout(ANSWER_PATIENCE, outgoing::request::<ShowDocument>(&session.client, params))
+            timeout(ANSWER_TIMEOUT, outgoing::request::<ShowDocument>(&session.client, params))
                 .await;
         let was_shown = matches!(answer, Ok(Ok(result)) if result.success);
         if !was_shown {
-            super::tell(session, MessageType::INFO, &format!("Open {}", self.path.display())).await;
+            tell(session, MessageType::INFO, &format!("Open {}", self.path.display())).await;
         }
         was_shown
     }

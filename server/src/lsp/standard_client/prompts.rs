@@ -8,19 +8,20 @@ use lsp_types::{MessageActionItem, MessageType, ShowMessageRequestParams};
 use pinion_agent::Conversation;
 use pinion_protocol::{Question, QuestionKind, ReviewKind};
 use pinion_workspace::truncate;
+use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::commands::{self, Arguments, Verb};
+use super::message::{report, tell};
 use super::offers::{self, Offer};
-use super::{diff, report, tell};
+use super::state::StandardClient;
+use super::verb::{Arguments, Verb};
 use crate::lsp::outgoing;
-use crate::lsp::session::Session;
 use crate::wording::harmless;
 
 const INLINE_DIFF_BYTES: usize = 2_000;
 
 struct Prompt {
-    session: Arc<Session>,
+    client: Arc<StandardClient>,
     conversation: Arc<Conversation>,
     /// One line that says what waits.
     headline: String,
@@ -28,7 +29,7 @@ struct Prompt {
     offers: Vec<Offer>,
 }
 
-pub fn for_review(session: &Arc<Session>, conversation: &Arc<Conversation>) -> DropGuard {
+pub fn for_review(client: &Arc<StandardClient>, conversation: &Arc<Conversation>) -> DropGuard {
     let Some(review) = conversation.review() else { return CancellationToken::new().drop_guard() };
     let (added, removed) = review.files.iter().fold((0_u64, 0_u64), |(added, removed), file| {
         (added + u64::from(file.added), removed + u64::from(file.removed))
@@ -37,7 +38,7 @@ pub fn for_review(session: &Arc<Session>, conversation: &Arc<Conversation>) -> D
     let headline = format!("{verb} the edits to {} (+{added} -{removed})?", offers::files(&review));
     let offers = offers::for_review(conversation, &review);
     Prompt {
-        session: session.clone(),
+        client: client.clone(),
         conversation: conversation.clone(),
         headline,
         details: Vec::new(),
@@ -47,7 +48,7 @@ pub fn for_review(session: &Arc<Session>, conversation: &Arc<Conversation>) -> D
 }
 
 pub fn for_question(
-    session: &Arc<Session>,
+    client: &Arc<StandardClient>,
     conversation: &Arc<Conversation>,
     question: Question,
 ) -> DropGuard {
@@ -57,54 +58,47 @@ pub fn for_question(
         QuestionKind::Save => (format!("{title}: {subject}."), vec![reason]),
         _ => (title, vec![subject, reason]),
     };
-    Prompt {
-        session: session.clone(),
-        conversation: conversation.clone(),
-        headline,
-        details,
-        offers,
-    }
-    .open()
+    Prompt { client: client.clone(), conversation: conversation.clone(), headline, details, offers }
+        .open()
 }
 
 impl Prompt {
     fn open(self) -> DropGuard {
         let obsolete = CancellationToken::new();
         let guard = obsolete.clone().drop_guard();
-        let session = self.session.clone();
+        let client = self.client.clone();
         tokio::spawn(async move {
-            // Only the asking is cancelled: carrying out the answer is what makes the prompt
-            // obsolete.
             if let Some(Some((verb, arguments))) = obsolete.run_until_cancelled(self.ask()).await
                 && !obsolete.is_cancelled()
             {
-                report(&session, commands::carry_out(&session, verb, arguments).await).await;
+                client.picked.send((verb, arguments)).ok();
             }
         });
         guard
     }
 
     async fn ask(mut self) -> Option<(Verb, Arguments)> {
-        let session = self.session.clone();
+        let client = self.client.clone();
+        let session = &client.session;
         let window = session.capabilities.window.as_ref();
         let may_be_lost =
             window.is_none_or(|window| window.show_message.is_none()) || self.offers.is_empty();
-        if may_be_lost || session.plain.typing.ends_at().is_some() {
+        if may_be_lost || client.typing.ends_at(Instant::now()).is_some() {
             self.announce().await;
         }
         while !self.offers.is_empty() {
-            while let Some(end) = session.plain.typing.ends_at() {
+            while let Some(end) = client.typing.ends_at(Instant::now()) {
                 tokio::time::sleep_until(end).await;
             }
             let Some(offer) = self.choose().await else { break };
             if offer.verb != Verb::ShowDiff {
                 return Some((offer.verb, offer.arguments.clone()));
             }
-            match diff::show(&session, self.conversation.clone()).await {
+            match client.diff.show(session, self.conversation.clone()).await {
                 Ok(Some(diff)) if !self.details.iter().any(|shown| shown.starts_with("---")) => {
                     self.details.push(truncate::shorten(&diff, INLINE_DIFF_BYTES).into());
                 }
-                outcome => report(&session, outcome.map(drop)).await,
+                outcome => report(session, outcome.map(drop)).await,
             }
         }
         if !may_be_lost {
@@ -129,14 +123,15 @@ impl Prompt {
             ),
             actions: Some(self.offers.iter().map(action).collect()),
         };
-        let chosen =
-            outgoing::request::<ShowMessageRequest>(&self.session.client, params).await.ok()??;
+        let chosen = outgoing::request::<ShowMessageRequest>(&self.client.session.client, params)
+            .await
+            .ok()??;
         self.offers.iter().find(|offer| offer.label == chosen.title)
     }
 
     async fn announce(&self) {
         let how =
             if self.offers.is_empty() { "Answer in the chat." } else { "Answer by code action." };
-        tell(&self.session, MessageType::INFO, &format!("{} {how}", self.headline)).await;
+        tell(&self.client.session, MessageType::INFO, &format!("{} {how}", self.headline)).await;
     }
 }

@@ -11,7 +11,7 @@ use pinion_protocol::{
 use pinion_workspace::text::lines;
 use pinion_workspace::truncate;
 
-use super::one_line;
+use super::message::one_line;
 use crate::wording::{harmless, verdict};
 
 pub const DRAFT_HEADING: &str = "## Your message";

@@ -29,15 +29,15 @@ impl Typing {
         activity.expected = Some((lines::with_lf(text).into(), activity.typed_at));
     }
 
-    pub(super) fn changed(&self, path: &Path, text: &str) {
+    pub(super) fn changed(&self, path: &Path, text: &str, now: Instant) {
         let mut documents = self.0.lock();
         let activity = documents.entry(path.into()).or_default();
         let echo = activity.expected.take_if(|(expected, _)| *expected == lines::with_lf(text));
-        activity.typed_at = echo.map_or(Some(Instant::now()), |(_, earlier)| earlier);
+        activity.typed_at = echo.map_or(Some(now), |(_, earlier)| earlier);
     }
 
-    pub(super) fn typed(&self, path: &Path) {
-        self.0.lock().entry(path.into()).or_default().typed_at = Some(Instant::now());
+    pub(super) fn typed(&self, path: &Path, now: Instant) {
+        self.0.lock().entry(path.into()).or_default().typed_at = Some(now);
     }
 
     /// The user ran a command, so whatever they typed before is finished.
@@ -46,8 +46,33 @@ impl Typing {
     }
 
     /// When the present typing will be over, if nothing more is typed.
-    pub(super) fn ends_at(&self) -> Option<Instant> {
+    pub(super) fn ends_at(&self, now: Instant) -> Option<Instant> {
         let last = self.0.lock().values().filter_map(|activity| activity.typed_at).max()?;
-        Some(last + PAUSE).filter(|end| *end > Instant::now())
+        Some(last + PAUSE).filter(|end| *end > now)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn typing_ends_one_pause_after_the_last_change_in_any_document() {
+        let typing = Typing::default();
+        let first = Instant::now();
+        let second = first + PAUSE / 2;
+        typing.changed(Path::new("a.ts"), "a", first);
+        typing.changed(Path::new("b.ts"), "b", second);
+        assert_eq!(typing.ends_at(first + PAUSE), Some(second + PAUSE));
+        assert_eq!(typing.ends_at(second + PAUSE), None);
+    }
+
+    #[test]
+    fn the_echo_of_pinions_own_edit_is_not_typing() {
+        let typing = Typing::default();
+        let now = Instant::now();
+        typing.expect(Path::new("a.ts"), "edited\n");
+        typing.changed(Path::new("a.ts"), "edited\r\n", now);
+        assert_eq!(typing.ends_at(now), None);
     }
 }

@@ -1,0 +1,103 @@
+//! Answers one prompt, from its start to its stop reason.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pinion_agent::{Error, Result};
+use pinion_protocol::{Attachment, Event, ItemBody, TurnResult, TurnStatus};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::session::Session;
+use super::updates::Updates;
+use super::{acp, prompt};
+
+/// The prompt that a session is answering. A session has at most one at a time.
+pub struct ActivePrompt {
+    session: Arc<Session>,
+    stop: CancellationToken,
+}
+
+impl ActivePrompt {
+    pub fn begin(session: Arc<Session>) -> Result<ActivePrompt> {
+        let stop = match &mut *session.stop.lock() {
+            Some(_) => {
+                return Err(Error::usage(
+                    "This session is answering a prompt. Cancel it, or wait for it.",
+                ));
+            }
+            free => free.insert(CancellationToken::new()).clone(),
+        };
+        Ok(ActivePrompt { session, stop })
+    }
+
+    pub async fn answer(self, blocks: Vec<acp::ContentBlock>) -> Result<acp::StopReason> {
+        let result = self.run_turn(blocks).await?;
+        if result.as_ref().is_some_and(|result| result.status != TurnStatus::Interrupted) {
+            self.session.review_proposal(&self.stop).await?;
+        }
+        match result {
+            _ if self.stop.is_cancelled() => Ok(acp::StopReason::Cancelled),
+            Some(TurnResult { status: TurnStatus::Interrupted, .. }) => {
+                Ok(acp::StopReason::Cancelled)
+            }
+            Some(TurnResult { error: Some(error), .. }) => Err(Error::Failed(error)),
+            _ => Ok(acp::StopReason::EndTurn),
+        }
+    }
+
+    /// Gives no result for a slash command that starts no turn.
+    async fn run_turn(&self, blocks: Vec<acp::ContentBlock>) -> Result<Option<TurnResult>> {
+        let session = &self.session;
+        let prompt = prompt::from_blocks(session.conversation.id(), blocks)?;
+        let attached =
+            prompt.attachments.iter().flatten().filter_map(|attachment| match attachment {
+                Attachment::File { file, .. } => {
+                    Some(session.engine.workspace.resolve(file).ok()?.real().to_owned())
+                }
+                _ => None,
+            });
+        let attached: Vec<PathBuf> = attached.collect();
+        if self.stop.run_until_cancelled(session.read_buffers(attached)).await.is_none() {
+            return Ok(None);
+        }
+        let (snapshot, mut events) = session.conversation.watch();
+        session.engine.prompt(prompt).await?;
+        if self.stop.is_cancelled() {
+            session.conversation.cancel();
+        }
+        let mut updates = Updates::new(session, snapshot.status);
+        let mut asking = HashMap::new();
+        let mut result = None;
+        // While the turn is busy, the event that says otherwise is still to come.
+        while let Some(next) = if session.conversation.status().busy {
+            events.recv().await
+        } else {
+            events.try_recv().ok()
+        } {
+            match &next.event {
+                Event::QuestionAsked { question } => {
+                    let task = tokio::spawn(session.clone().ask(question.clone()));
+                    asking.insert(question.id, AbortOnDropHandle::new(task));
+                }
+                Event::QuestionClosed { id } => drop(asking.remove(id)),
+                Event::ItemAdded { item } => {
+                    if let ItemBody::TurnEnd(end) = &item.body {
+                        result = Some(end.clone());
+                    }
+                }
+                _ => {}
+            }
+            updates.send(next.event);
+        }
+        Ok(result)
+    }
+}
+
+impl Drop for ActivePrompt {
+    fn drop(&mut self) {
+        self.session.files.forget_clean();
+        self.session.stop.lock().take();
+    }
+}
