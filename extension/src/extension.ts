@@ -2,16 +2,16 @@
 
 import type * as vscode from 'vscode';
 import { conversationCommands } from './conversations';
-import { editorCommands } from './editor/actions';
-import { serveEditor } from './editor/services';
+import { editorCommands } from './editor-commands';
+import { serveEditor } from './editor-services';
 import { GitFeatures } from './git';
 import { historyCommands } from './history';
 import { McpServers } from './mcp';
 import { registerCommands, showError } from './notify';
 import { Overview } from './overview';
 import { setContext } from './owner';
-import { answerPanel } from './panel/calls';
 import { Panel } from './panel/panel';
+import { answerPanel } from './panel-calls';
 import type { Parts } from './parts';
 import { Relay } from './relay';
 import { ReviewActions } from './review/actions';
@@ -19,7 +19,8 @@ import { Server } from './server/server';
 import { Session } from './session';
 import { settingsCommands } from './settings';
 import { StatusDisplay } from './status';
-import { taskCommands, Tasks } from './tasks';
+import { taskCommands } from './task-commands';
+import { Tasks } from './tasks';
 
 let runningServer: Server | undefined;
 

@@ -1,7 +1,7 @@
 // Source Control: a commit message, and a code review's findings as comments.
 
 import * as vscode from 'vscode';
-import { startAction } from './editor/actions';
+import { startAction } from './editor-commands';
 import { uriOf } from './editor/files';
 import { type Commands, fenced, offer } from './notify';
 import { Owner } from './owner';

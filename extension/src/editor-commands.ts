@@ -1,14 +1,14 @@
 // Commands that act on the code under the cursor, or send it to the chat.
 
 import * as vscode from 'vscode';
-import { labelLines } from '../bridge';
-import { type Commands, inert } from '../notify';
-import type { Panel } from '../panel/panel';
-import type { ActionKind, ActionParams } from '../protocol';
-import type { Server } from '../server/server';
-import { fileChip, problemChip, selectionChips, terminalChip } from './context';
-import { problemsIn } from './diagnostics';
-import { fileOf, linesOf, nameOf, requireEditor } from './files';
+import { labelLines } from './bridge';
+import { type Commands, inert } from './notify';
+import type { Panel } from './panel/panel';
+import type { ActionKind, ActionParams } from './protocol';
+import type { Server } from './server/server';
+import { fileChip, problemChip, selectionChips, terminalChip } from './editor/context';
+import { problemsIn } from './editor/diagnostics';
+import { fileOf, linesOf, nameOf, requireEditor } from './editor/files';
 
 export async function startAction(server: Server, panel: Panel, params: ActionParams): Promise<void> {
   const { conversation } = await server.request('pinion/turn/action', params);

@@ -1,11 +1,11 @@
 // Everything that the panel may ask of the host.
 
 import * as vscode from 'vscode';
-import { type CallMessage, FORWARDED, type HostCalls, PANEL_COMMANDS } from '../bridge';
-import { droppedChips, editorContext } from '../editor/context';
-import { openPlace, openText, requireEditor } from '../editor/files';
-import { restore } from '../history';
-import type { Parts } from '../parts';
+import { type CallMessage, FORWARDED, type HostCalls, PANEL_COMMANDS } from './bridge';
+import { droppedChips, editorContext } from './editor/context';
+import { openPlace, openText, requireEditor } from './editor/files';
+import { restore } from './history';
+import type { Parts } from './parts';
 
 type Handlers = {
   [M in Exclude<keyof HostCalls, 'ready'>]: (

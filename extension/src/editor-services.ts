@@ -1,10 +1,10 @@
 // Answers the server's requests for what only the editor knows or can do.
 
 import * as vscode from 'vscode';
-import type { Place } from '../protocol';
-import type { Server } from '../server/server';
-import { diagnostics } from './diagnostics';
-import { fileOf, isShared, openDocument, uriOf } from './files';
+import type { Place } from './protocol';
+import type { Server } from './server/server';
+import { diagnostics } from './editor/diagnostics';
+import { fileOf, isShared, openDocument, uriOf } from './editor/files';
 
 export function serveEditor(server: Server): void {
   server.handle('pinion/editor/diagnostics', diagnostics);
