@@ -265,8 +265,10 @@ fn a_search_in_a_later_run_sees_what_a_command_changed() {
         let project = Project::new(&[("a.txt", "first word\n"), ("b.txt", "other word\n")]);
         project.configure(json!({ "performance": { "fileCache": file_cache } }));
         let grep = |pattern| call("grep", json!({ "pattern": pattern }));
-        // A file is sieved only once the clock has ticked since its last change.
-        project.run(&["--approve", "all"], [shell("sleep 0.05"), grep("first")]).exits(0);
+        // Only then does a file enter the search index.
+        project.wait_until_settled("a.txt");
+        project.wait_until_settled("b.txt");
+        project.run(&["--approve", "all"], [grep("first")]).exits(0);
         let stored = pinion_workspace::walk::files(&project.home)
             .iter()
             .any(|path| path.ends_with("sieves-v1.bin"));

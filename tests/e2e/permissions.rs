@@ -271,16 +271,13 @@ fn a_key_is_known_by_what_it_holds_and_a_certificate_is_no_secret() {
 fn an_env_file_that_is_made_during_a_turn_is_masked_at_once() {
     let project = Project::new(&[("a.md", "Key: made-up-4711\n"), ("api/b.md", "")]);
     let env_file = project.path("api/.env");
-    // Long enough for the folder's listing to be remembered.
-    let settle = respond(|_| {
-        std::thread::sleep(std::time::Duration::from_millis(30));
-        read("a.md")
-    });
+    // Only then is the folder's listing cached.
+    project.wait_until_settled("api");
     let make = respond(move |_| {
         std::fs::write(&env_file, "API_KEY=made-up-4711\n").unwrap();
         call("grep", json!({ "pattern": "Key" }))
     });
-    project.run(&[], [settle, make]).exits(0);
+    project.run(&[], [read("a.md"), make]).exits(0);
     assert_has(&project.results()[0], "Key: made-up-4711");
     assert_eq!(project.results()[1], "a.md:1:Key: [masked]");
 }

@@ -115,30 +115,46 @@ fn without_apply_edit_a_clean_document_is_edited_on_disk() {
     wait_until("the write", || project.read("a.ts").contains("a + 1"));
 }
 
+/// Types until the server first mentions the finished fix, and gives the method of that message.
+/// Gives nothing if the machine stalled the typing for long enough to count as the user's pause.
+fn type_until_asked(editor: &mut Editor, reply: &Gate) -> Option<Value> {
+    const PAUSE: Duration = Duration::from_secs(2);
+    let is_question = |it: &&Value| {
+        it["params"]["message"].as_str().is_some_and(|text| text.contains("Apply the"))
+    };
+    let mut method = None;
+    let mut longest_gap = Duration::ZERO;
+    let mut typed_at = Instant::now();
+    wait_until("the end of the turn", || {
+        let previous = std::mem::replace(&mut typed_at, Instant::now());
+        editor.type_over("a.ts", "//", "///");
+        // The answer shows that the server has seen the change.
+        editor.code_actions("a.ts", 0, None);
+        reply.open();
+        longest_gap = longest_gap.max(previous.elapsed());
+        method = editor.backlog().find(is_question).map(|it| it["method"].clone());
+        method.is_some()
+    });
+    if longest_gap < PAUSE { method } else { None }
+}
+
 #[test]
 fn a_prompt_is_announced_and_waits_while_the_user_types() {
-    let (project, gate) = (Project::new(&[("a.ts", BROKEN)]), Gate::new());
-    project.model.push(say(BLOCK).after(&gate));
-    let mut editor = start(&project);
-    fix(&mut editor);
-    let (mut first_sent, mut typed_at, mut has_paused) = (None, Instant::now(), false);
-    wait_until("the end of the turn", || {
-        let earlier = std::mem::replace(&mut typed_at, Instant::now());
-        editor.type_over("a.ts", "//", "///");
-        editor.code_actions("a.ts", 0, None);
-        gate.open();
-        // A busy machine can stall the test's typing for long enough to count as a pause.
-        has_paused |= earlier.elapsed() >= Duration::from_secs(2);
-        let is_question = |it: &&Value| {
-            it["params"]["message"].as_str().is_some_and(|text| text.contains("Apply the"))
-        };
-        first_sent = editor.backlog().find(is_question).map(|it| it["method"].clone());
-        first_sent.is_some()
-    });
-    assert!(first_sent.unwrap() == "window/showMessage" || has_paused);
-    editor.answer_prompt("Apply");
-    editor.wait_for_text("a.ts", "a + 1");
-    assert!(editor.text("a.ts").starts_with("///"));
+    // A run in which the typing stalled shows nothing, so it is played again.
+    for _ in 0..5 {
+        let project = Project::new(&[("a.ts", BROKEN)]);
+        let reply = Gate::new();
+        project.model.push(say(BLOCK).after(&reply));
+        let mut editor = start(&project);
+        fix(&mut editor);
+        let Some(method) = type_until_asked(&mut editor, &reply) else { continue };
+        assert_eq!(method, "window/showMessage");
+        editor.answer_prompt("Apply");
+        editor.wait_for_text("a.ts", "a + 1");
+        assert!(editor.text("a.ts").starts_with("///"));
+        return;
+    }
+    panic!("the machine was too busy to type without a pause");
 }
 
 #[cfg(unix)]
@@ -162,18 +178,22 @@ fn a_command_waits_until_the_accepted_edit_is_saved() {
 }
 
 #[test]
-fn a_failure_is_shown_and_can_be_tried_again_stopped_and_undone() {
+fn a_failure_is_shown_and_can_be_tried_again() {
     let project = Project::new(&[("a.ts", BROKEN)]);
-    project.model.extend([
-        status(401, "{}"),
-        say(BLOCK),
-        hang(say("Thinking")),
-        hang(say("Thinking")),
-    ]);
+    project.model.extend([status(401, "{}"), say(BLOCK)]);
     let mut editor = start(&project);
     fix(&mut editor);
     assert_eq!(editor.wait_for_message("key")["params"]["type"], 1);
     editor.choose("a.ts", 0, "Try again");
+    editor.answer_prompt("Apply");
+    expect_fixed(&mut editor);
+}
+
+#[test]
+fn an_applied_fix_can_be_undone_and_redone() {
+    let project = project();
+    let mut editor = start(&project);
+    fix(&mut editor);
     editor.answer_prompt("Apply");
     expect_fixed(&mut editor);
     wait_until("undo on offer", || editor.commands_at("a.ts", 0).contains(&"pinion.undo".into()));
@@ -182,10 +202,25 @@ fn a_failure_is_shown_and_can_be_tried_again_stopped_and_undone() {
     assert_has(editor.text("a.ts"), "a - 1");
     editor.choose("a.ts", 0, "Redo");
     expect_fixed(&mut editor);
+}
 
+#[test]
+fn a_turn_is_stopped_by_code_action() {
+    let project = Project::new(&[("a.ts", BROKEN)]);
+    project.model.push(hang(say("Thinking")));
+    let mut editor = start(&project);
+    editor.open("a.ts");
     editor.choose("a.ts", 3, "Refactor");
     editor.choose("a.ts", 3, "Stop");
     editor.wait_for_message("Stopped.");
+}
+
+#[test]
+fn a_turn_is_stopped_by_cancelling_its_progress() {
+    let project = Project::new(&[("a.ts", BROKEN)]);
+    project.model.push(hang(say("Thinking")));
+    let mut editor = start(&project);
+    editor.open("a.ts");
     editor.choose("a.ts", 3, "Write tests");
     let report = editor
         .wait_for("progress", |it| it["params"]["value"]["message"] == "Write tests for a.ts:4");

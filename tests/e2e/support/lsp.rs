@@ -194,12 +194,12 @@ impl Editor {
                 &it["edits"],
             )
         });
-        let plain = edit["changes"]
+        let unversioned = edit["changes"]
             .as_object()
             .into_iter()
             .flatten()
             .map(|(uri, edits)| (uri.as_str(), None, edits));
-        let documents: Vec<_> = versioned.chain(plain).collect();
+        let documents: Vec<_> = versioned.chain(unversioned).collect();
         if documents
             .iter()
             .any(|(uri, version, _)| version.is_some_and(|version| self.buffers[*uri].1 != version))

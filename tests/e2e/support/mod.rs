@@ -72,6 +72,15 @@ impl Project {
         self.path(path).symlink_metadata().is_ok()
     }
 
+    /// Waits until Pinion's caches trust this path's stamp. They go by its change time, which no
+    /// program can set back.
+    pub fn wait_until_settled(&self, path: &str) {
+        let metadata = self.path(path).metadata().unwrap();
+        wait_until("the file clock's next tick", || {
+            pinion_workspace::stamp::is_settled(&metadata, std::time::SystemTime::now())
+        });
+    }
+
     /// Makes a shell script that stands in for a program. A child writes it, because a file that
     /// this process has open while another test forks can't be run.
     #[cfg(unix)]
