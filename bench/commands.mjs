@@ -5,9 +5,9 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { call } from '../tests/vscode/support/model.mjs';
 import { median, memoryMb } from './support/figures.mjs';
 import { inScratch, playSteps } from './support/headless.mjs';
+import { call } from './support/model.mjs';
 
 const FILES = 6000;
 const WARM_UP_STEPS = 5;

@@ -1,11 +1,10 @@
 // The size of a first request that holds the repository map, as an editor's does once the index is ready.
 // Usage: node bench/first-request.mjs PINION FOLDER [TASK]
 
-import { once } from 'node:events';
 import { cpSync, existsSync } from 'node:fs';
-import { say } from '../tests/vscode/support/model.mjs';
 import { Editor } from './support/editor.mjs';
 import { inScratch } from './support/headless.mjs';
+import { say } from './support/model.mjs';
 
 const [pinion, folder, task = 'parse an ISO date with a time zone'] = process.argv.slice(2);
 if (!folder || !existsSync(folder)) {
@@ -21,14 +20,18 @@ await inScratch(pinion, async (scratch) => {
     await editor.initialize();
     editor.send({ method: 'initialized', params: {} });
     await editor.indexed;
-    const asked = new Promise((resolve) => scratch.model.script((send) => resolve(say('done')(send))));
-    const arrived = once(scratch.model.server, 'request');
+    const asked = new Promise((resolve) => {
+      scratch.model.script((request) => {
+        resolve(request);
+        return say('done');
+      });
+    });
     await editor.request('workspace/executeCommand', { command: 'pinion.prompt', arguments: [task] });
-    const [[{ headers }]] = await Promise.all([arrived, asked]);
-    if (!scratch.model.heard.includes('Files that may bear')) throw new Error('The request holds no map.');
-    const [{ messages, tools }] = scratch.model.requests;
+    const request = await asked;
+    const { messages, tools } = request.body();
+    if (!JSON.stringify(messages).includes('Files that may bear')) throw new Error('The request holds no map.');
     const fixed = Buffer.byteLength(JSON.stringify([messages[0], tools]));
-    console.log(`${headers['content-length']} bytes, of which the system text and the tools are ${fixed}`);
+    console.log(`${request.size} bytes, of which the system text and the tools are ${fixed}`);
   } finally {
     await editor.close();
   }

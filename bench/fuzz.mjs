@@ -3,12 +3,11 @@
 
 import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { root } from '../scripts/processes.mjs';
-import { calls, say } from '../tests/vscode/support/model.mjs';
 import { inScratch } from './support/headless.mjs';
+import { calls, raw, say } from './support/model.mjs';
 
 const [pinion, name, seconds = 600, seed = 1] = process.argv.slice(2);
 const BATCH = 200;
@@ -108,7 +107,7 @@ const filesUnder = (folder, pattern) =>
     .filter((path) => pattern.test(path))
     .map((path) => join(folder, path));
 
-async function streams({ env, start }) {
+function streams({ model, env, start }) {
   const captures = filesUnder(join(root, 'tests/fixtures/captures'), /\.(sse|ndjson)$/);
   const part =
     '{"candidates":[{"content":{"parts":[{"text":"a","thought":true},{"functionCall":{"name":"glob","args":{}}}]}';
@@ -121,17 +120,11 @@ async function streams({ env, start }) {
       ]),
     ),
   };
-  let body;
-  const server = createServer((request, response) => {
-    const type = env.PINION_PROVIDER === 'ollama' ? 'application/x-ndjson' : 'text/event-stream';
-    request.resume().on('end', () => response.setHeader('content-type', type).end(body));
-  });
-  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
-  env.PINION_BASE_URL = `http://127.0.0.1:${server.address().port}`;
   configure(env, { http: { maxRetries: 0 } });
   return () => {
     env.PINION_PROVIDER = pick(Object.keys(formats));
-    body = mutate(formats[env.PINION_PROVIDER]);
+    const body = mutate(formats[env.PINION_PROVIDER]);
+    model.script(raw(body), raw(body), raw(body));
     rmSync(join(env.PINION_HOME, 'workspaces'), { recursive: true, force: true });
     return [[`${env.PINION_PROVIDER}: ${body}`], start('run', '--plan', '--max-turns', '2', 'Go.')];
   };

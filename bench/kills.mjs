@@ -6,8 +6,8 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { call, calls, edit, say } from '../tests/vscode/support/model.mjs';
 import { inScratch } from './support/headless.mjs';
+import { call, calls, edit, say } from './support/model.mjs';
 
 const FILES = Array.from({ length: 8 }, (_, number) => `file${number}.txt`);
 const BODY = 'a line that must survive\n'.repeat(4000);
@@ -46,9 +46,9 @@ async function trial(seed, { workspace, model, start }) {
   const replies = script();
   const step = Math.floor(fraction(`step ${seed}`) * replies.length);
   const last = replies[step];
-  replies[step] = (send) => {
+  replies[step] = () => {
     setTimeout(() => child.kill('SIGKILL'), fraction(`delay ${seed}`) * WINDOW_MS);
-    last(send);
+    return last;
   };
   model.script(...replies, () => new Promise(() => {}));
   const child = start('run', '--approve', 'all', 'Do the rounds.');
@@ -57,7 +57,8 @@ async function trial(seed, { workspace, model, start }) {
 
   model.script(say('Resumed.'), say('Resumed.'));
   assert.deepEqual(await once(start('run', '--continue', 'Go on.'), 'exit'), [0, null], 'the conversation resumes');
-  checkHistory(model.requests.at(-1).messages);
+  assert.deepEqual(model.refusals, [], 'every request is valid');
+  checkHistory(model.last.body().messages);
   assert.equal(new Set(FILES.map(roundOf)).size, 1, 'a patch is there whole or not at all');
   const strays = readdirSync(workspace).filter((name) => !all.includes(name) && name !== 'ran');
   assert.deepEqual(strays, [], 'no temporary file is left');

@@ -8,6 +8,7 @@ import { pathToFileURL } from 'node:url';
 import { Editor } from './support/editor.mjs';
 import { percentile } from './support/figures.mjs';
 import { inScratch } from './support/headless.mjs';
+import { endless } from './support/model.mjs';
 
 const FILES = 6000;
 const FUNCTIONS_IN_A_FILE = 40;
@@ -17,14 +18,6 @@ const REQUEST_GAP_MS = 2;
 const TOKEN_GAP_MS = 5;
 const SETTLE_MS = 3000;
 const IDLE_MS = 10_000;
-
-/** A reply that goes on until the signal says to stop. */
-const talkUntil = (signal) => async (send) => {
-  for (let token = 1; !signal.aborted; token++) {
-    send({ content: `word${token}${token % 12 ? ' ' : '\n'}` });
-    await pause(TOKEN_GAP_MS);
-  }
-};
 
 function writeWorkspace(root) {
   const source = (name, count) =>
@@ -70,7 +63,7 @@ async function timeCodeActions(editor) {
     times.push(await timed(() => editor.request('textDocument/codeAction', params)));
     await pause(REQUEST_GAP_MS);
   }
-  if (!editor.chat.text.includes('word1 ')) throw new Error('No reply streamed while the index was being built.');
+  if (!editor.chat.text.includes('some words')) throw new Error('No reply streamed while the index was being built.');
   await editor.request('workspace/executeCommand', { command: 'pinion.cancel' });
   return times;
 }
@@ -92,10 +85,10 @@ if (!binary || !existsSync(binary)) {
 await inScratch(binary, async (scratch) => {
   writeWorkspace(scratch.workspace);
   const starts = await timeStarts(scratch);
-  const [editor, talk] = [new Editor(scratch), new AbortController()];
-  scratch.model.script(talkUntil(talk.signal));
+  const editor = new Editor(scratch);
+  scratch.model.script(endless('some words\n', TOKEN_GAP_MS));
   try {
-    const actions = await timeCodeActions(editor).finally(() => talk.abort());
+    const actions = await timeCodeActions(editor);
     const rows = [
       [`Start and answer \`initialize\`, median of ${STARTS}`, percentile(starts, 0.5), 20],
       [`A code action while indexing and streaming, median of ${actions.length}`, percentile(actions, 0.5), 5],

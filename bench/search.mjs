@@ -3,9 +3,9 @@
 
 import { once } from 'node:events';
 import { cpSync, existsSync } from 'node:fs';
-import { call } from '../tests/vscode/support/model.mjs';
 import { median } from './support/figures.mjs';
 import { inScratch, playSteps } from './support/headless.mjs';
+import { call } from './support/model.mjs';
 
 const NAMES = 'addDays parseISO Sphere isWeekend Frustum subMonths Euler setMinutes Plane startOfYear Line3'.split(' ');
 

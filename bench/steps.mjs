@@ -3,9 +3,9 @@
 
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { call } from '../tests/vscode/support/model.mjs';
 import { median, memoryMb } from './support/figures.mjs';
 import { inScratch, playSteps } from './support/headless.mjs';
+import { call } from './support/model.mjs';
 
 const STEPS = 2000;
 const STRETCH = 250;

@@ -7,9 +7,9 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { call, say } from '../tests/vscode/support/model.mjs';
 import { memoryMb } from './support/figures.mjs';
 import { inScratch } from './support/headless.mjs';
+import { call, say } from './support/model.mjs';
 
 const FILES = 100;
 const CONCURRENCY = 4;
@@ -26,12 +26,12 @@ function prepare({ workspace, model }, count) {
   for (const command of ['init -q', 'add .', 'commit -qm Begin']) {
     execFileSync('git', [...identity, ...command.split(' ')], { cwd: workspace });
   }
-  const reply = async (send) => {
-    const { messages } = model.requests.pop();
+  const reply = async (request) => {
+    const { messages } = request.body();
     const [path] = /result\d+\.txt/.exec(JSON.stringify(messages));
     await sleep(ANSWER_MS);
     const hasWritten = messages.some((message) => message.role === 'tool');
-    (hasWritten ? say('done') : call('write_file', { path, content: 'done\n' }))(send);
+    return hasWritten ? say('done') : call('write_file', { path, content: 'done\n' });
   };
   model.script(...Array(count * STEPS).fill(reply));
   return Array.from({ length: count }, (_, number) => `result${number}.txt`);

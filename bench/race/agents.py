@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import network
-from mock_model import MODEL, Reply, call, say
+from scripted_model import MODEL, Reply, call, say
 
 KEY = "mock-key"
 

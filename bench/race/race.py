@@ -11,8 +11,9 @@ from statistics import median
 
 import agents
 import job
+import scripted_model
 from corpus import corpus
-from mock_model import Request
+from scripted_model import Request
 from trial import LIMIT, MB, Failure, Run, Trial
 
 Figures = dict[str, float]
@@ -116,7 +117,8 @@ def main() -> int:
     if options.runs < 1:
         parser.error("--runs must be at least 1")
     source = corpus(options.peers or Path(tempfile.gettempdir(), "pinion-race"))
-    runners = agents.from_options(parser, options)  # after the corpus, which may need the network
+    scripted_model.program()
+    runners = agents.from_options(parser, options)  # after those two, which may need the network
 
     samples, failures = race(runners, source, options.runs, options.limit)
     medians = {

@@ -14,8 +14,8 @@ from typing import Self
 
 import network
 from agents import Agent
-from mock_model import MockModel, Reply, Request
 from processes import Tree
+from scripted_model import Reply, Request, ScriptedModel
 
 LIMIT = 30.0  # seconds
 PROMPT = "Do the scripted job."
@@ -47,7 +47,7 @@ class Run:
 
     def gap(self, index: int) -> float:
         """Seconds from the end of the reply to request `index` until the next request."""
-        return self.requests[index + 1].arrived - self.requests[index].finished
+        return self.requests[index + 1].since_reply
 
     def expect_completed(self) -> Self:
         idle = self.ended - (self.requests[-1].arrived if self.requests else self.started)
@@ -106,7 +106,7 @@ class Trial:
     def run(self, turns: Iterable[Reply], limit: float) -> Run:
         """Play `turns`, then the agent's closing reply. No process outlives this call or `limit` seconds."""
         with ExitStack() as stack:
-            model = stack.enter_context(MockModel([*turns, self.agent.finish()]))
+            model = stack.enter_context(ScriptedModel([*turns, self.agent.finish()]))
             launch = self.agent.launch(self.home, model.url, PROMPT)
             for path, content in launch.files.items():
                 _write(self.home / path, content)

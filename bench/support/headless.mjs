@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { KEY, ScriptedModel, say } from '../../tests/vscode/support/model.mjs';
+import { ScriptedModel, say } from './model.mjs';
 
 /** Calls `use` with the workspace's path, the model, Pinion's environment, and functions that start Pinion. */
 export async function inScratch(pinion, use) {
@@ -18,9 +18,9 @@ export async function inScratch(pinion, use) {
     HOME: home,
     PINION_HOME: join(home, 'pinion'),
     PINION_PROVIDER: 'openai-chat',
-    PINION_BASE_URL: `${model.origin}/v1`,
+    PINION_BASE_URL: model.url,
     PINION_MODEL: 'scripted',
-    PINION_API_KEY: KEY,
+    PINION_API_KEY: 'made-up-key',
     PINION_CONTEXT_WINDOW: '1000000',
   };
   const startWith = (stdio, ...args) => spawn(resolve(pinion), args, { cwd: workspace, env, stdio });
@@ -39,20 +39,15 @@ export async function inScratch(pinion, use) {
  */
 export async function playSteps({ model, start }, replies, sample = () => ({})) {
   const steps = [];
-  let replied;
-  const onRequest = (request, response) => {
-    const bytes = Number(request.headers['content-length']);
-    if (replied) steps.push({ ms: performance.now() - replied, bytes, ...sample(child.pid) });
-    // Thousands of whole requests would make the model the slow part.
-    model.requests.length = 0;
-    response.on('finish', () => (replied = performance.now()));
+  const afterStep = (reply) => (request) => {
+    steps.push({ ms: request.sinceReply * 1000, bytes: request.size, ...sample(child.pid) });
+    return reply;
   };
-  model.server.prependListener('request', onRequest);
-  model.script(...replies, say('done'));
+  const [first, ...rest] = [...replies, say('done')];
+  model.script(first, ...rest.map(afterStep));
   const child = start('run', '--json', '--approve', 'all', '--max-turns', `${replies.length + 1}`, 'Make the calls.');
   const [code] = await once(child, 'exit');
-  model.server.off('request', onRequest);
   if (code !== 0 || steps.length !== replies.length) throw new Error(`Exit ${code} after ${steps.length} steps.`);
-  const results = model.requests.at(-1).messages.filter(({ role }) => role === 'tool');
+  const results = model.last.body().messages.filter(({ role }) => role === 'tool');
   return steps.map((step, index) => ({ ...step, result: results[index].content }));
 }

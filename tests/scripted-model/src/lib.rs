@@ -1,5 +1,5 @@
-//! A scripted model on loopback, for tests. It speaks all five wire formats and refuses what the
-//! real services refuse.
+//! A scripted model on loopback, for tests and benchmarks. It speaks all five wire formats and
+//! refuses what the real services refuse. Programs in other languages use it through `main.rs`.
 //!
 //! ```no_run
 //! use pinion_scripted_model::{ScriptedModel, call, json, say};
@@ -30,8 +30,8 @@ use serde_json::Value;
 pub use serde_json::json;
 use server::Shared;
 pub use turn::{
-    Gate, Turn, call, call_with_text, calls, cut, hang, raw, respond, say, status, stream_error,
-    truncated,
+    Gate, Turn, call, call_with_text, calls, cut, endless, hang, raw, respond, say, status,
+    stream_error, truncated,
 };
 
 /// The id of the one model on offer. Any other id is answered too.
@@ -40,7 +40,7 @@ pub const MODEL: &str = "mock-model";
 pub const KEY: &str = "scripted-key-5f0c1d9e7a";
 
 /// Only a test that is already failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A running server, which stops when this is dropped.
 pub struct ScriptedModel {
@@ -105,6 +105,12 @@ impl ScriptedModel {
         self.shared.state.lock().pages.insert(path.to_owned(), body);
     }
 
+    /// Gives each request to `observer`, refused ones included, before it is answered. From now on
+    /// only the newest is kept, so that a long run takes little memory.
+    pub fn observe(&self, observer: impl Fn(&Request) + Send + 'static) {
+        self.shared.state.lock().observer = Some(Box::new(observer));
+    }
+
     /// Every request for a reply, refused ones included, in order of arrival.
     pub fn requests(&self) -> Vec<Request> {
         self.shared.state.lock().requests.clone()
@@ -144,7 +150,7 @@ impl ScriptedModel {
 
     fn wait_until(&self, what: &str, is_done: impl Fn(&server::State) -> bool) {
         let mut state = self.shared.state.lock();
-        self.shared.changed.wait_while_for(&mut state, |state| !is_done(state), PATIENCE);
+        self.shared.changed.wait_while_for(&mut state, |state| !is_done(state), TIMEOUT);
         assert!(
             is_done(&state),
             "gave up waiting for {what}, after {} requests",

@@ -1,6 +1,7 @@
 //! A recorded request.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use serde_json::Value;
 
@@ -52,6 +53,10 @@ impl Format {
 /// One request for a reply, as it arrived.
 #[derive(Clone, Debug)]
 pub struct Request {
+    /// Counts from 1, in order of arrival.
+    pub number: usize,
+    /// When its last byte had been read.
+    pub arrived: SystemTime,
     pub format: Format,
     /// Without the query.
     pub path: String,

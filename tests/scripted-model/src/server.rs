@@ -5,6 +5,7 @@ use std::io::{self, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 use std::thread;
+use std::time::SystemTime;
 
 use parking_lot::{Condvar, Mutex};
 use serde_json::{Value, json};
@@ -18,6 +19,8 @@ use crate::{Format, MODEL, Request, Turn, say, status};
 /// How much of a prompt Ollama keeps unless `num_ctx` is set.
 const OLLAMA_DEFAULT_WINDOW: u64 = 2048;
 
+type Observer = Box<dyn Fn(&Request) + Send>;
+
 pub(crate) struct Shared {
     pub port: u16,
     pub state: Mutex<State>,
@@ -29,6 +32,7 @@ pub(crate) struct State {
     pub otherwise: Turn,
     pub pages: HashMap<String, Value>,
     pub requests: Vec<Request>,
+    pub observer: Option<Observer>,
     pub connections: usize,
     pub hang_ups: usize,
     pub stopped: bool,
@@ -51,6 +55,7 @@ impl Shared {
             otherwise: say("done"),
             pages: pages.into_iter().map(|(path, page)| (path.to_owned(), page)).collect(),
             requests: Vec::new(),
+            observer: None,
             connections: 0,
             hang_ups: 0,
             stopped: false,
@@ -95,16 +100,19 @@ impl Shared {
         Ok(())
     }
 
-    /// Records a request, and returns it with its turn and its number.
+    /// Records a request, and returns it with its turn.
     fn record(
         &self,
         format: Format,
         Incoming { path, headers, body }: Incoming,
-    ) -> (Request, Turn, usize) {
+    ) -> (Request, Turn) {
+        let arrived = SystemTime::now();
         let size = body.len();
         let body = Arc::new(serde_json::from_slice(&body).unwrap_or(Value::Null));
-        let mut request = Request { format, path, error: None, headers, body, size };
         let mut state = self.state.lock();
+        let number = state.requests.last().map_or(1, |last| last.number + 1);
+        let mut request =
+            Request { number, arrived, format, path, error: None, headers, body, size };
         request.error = validate::check(&request, &state.signed).err();
         let turn = match &request.error {
             Some(error) => {
@@ -112,13 +120,17 @@ impl Shared {
             }
             None => state.turns.pop_front().unwrap_or_else(|| state.otherwise.clone()),
         };
+        if let Some(observer) = &state.observer {
+            observer(&request);
+            state.requests.clear();
+        }
         state.requests.push(request.clone());
         self.changed.notify_all();
-        (request, turn, state.requests.len())
+        (request, turn)
     }
 
     fn answer(&self, socket: &mut TcpStream, format: Format, incoming: Incoming) -> io::Result<()> {
-        let (request, mut turn, number) = self.record(format, incoming);
+        let (request, mut turn) = self.record(format, incoming);
         loop {
             if let Some(gate) = &turn.gate {
                 gate.wait();
@@ -130,18 +142,14 @@ impl Shared {
                 }
                 Answer::Status { code, body, headers } => http::send(socket, *code, headers, body),
                 Answer::Raw(chunks) => self.stream(socket, format, chunks, true, &Ending::Complete),
-                Answer::Reply(reply) => self.stream(
-                    socket,
-                    format,
-                    &self.events(&request, reply, number),
-                    false,
-                    &reply.ending,
-                ),
+                Answer::Reply(reply) => {
+                    self.stream(socket, format, &self.events(&request, reply), false, &reply.ending)
+                }
             };
         }
     }
 
-    fn events(&self, request: &Request, reply: &Reply, number: usize) -> Vec<String> {
+    fn events(&self, request: &Request, reply: &Reply) -> Vec<String> {
         let mut read = request.size as u64 / 4;
         if request.format == Format::Ollama {
             read = read
@@ -150,8 +158,12 @@ impl Shared {
         let written = reply.text.len()
             + reply.calls.iter().map(|(_, arguments)| arguments.len()).sum::<usize>();
         let (input_tokens, output_tokens) = reply.usage.unwrap_or((read, 1 + written as u64 / 4));
-        let script =
-            Script { reply, tag: format!("{}x{number}", self.port), input_tokens, output_tokens };
+        let script = Script {
+            reply,
+            tag: format!("{}x{}", self.port, request.number),
+            input_tokens,
+            output_tokens,
+        };
         if !reply.reasoning.is_empty() {
             self.state.lock().signed.push(Signed {
                 format: request.format,
@@ -181,7 +193,7 @@ impl Shared {
                 socket.write_all(&std::mem::take(&mut pending))?;
             }
         }
-        if !matches!(ending, Ending::Dropped | Ending::Hang) {
+        if !matches!(ending, Ending::Dropped | Ending::Hang | Ending::Endless(_)) {
             http::push_chunk(&mut pending, b"");
         }
         let written = socket.write_all(&pending);
@@ -192,6 +204,14 @@ impl Shared {
                 self.state.lock().hang_ups += 1;
                 self.changed.notify_all();
                 Ok(())
+            }
+            Ending::Endless(pause) => {
+                let mut piece = Vec::new();
+                http::push_chunk(&mut piece, chunks.last().map_or(&[], AsRef::as_ref));
+                loop {
+                    thread::sleep(*pause);
+                    socket.write_all(&piece)?;
+                }
             }
             _ => written,
         }

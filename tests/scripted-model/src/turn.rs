@@ -1,11 +1,12 @@
 //! The steps of a script.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
 
-use crate::{PATIENCE, Request};
+use crate::{Request, TIMEOUT};
 
 /// The answer to one request.
 #[derive(Clone)]
@@ -39,6 +40,8 @@ pub(crate) enum Ending {
     TokenLimit,
     Dropped,
     Hang,
+    /// Repeats the last piece, with this pause between pieces.
+    Endless(Duration),
     Error {
         code: String,
         message: String,
@@ -92,6 +95,12 @@ pub fn truncated(turn: Turn) -> Turn {
 /// Sends the first half, then stays silent until the client hangs up.
 pub fn hang(turn: Turn) -> Turn {
     turn.ending(Ending::Hang)
+}
+
+/// Sends this text again and again, with a pause in between, until the client hangs up.
+pub fn endless(text: &str, pause: Duration) -> Turn {
+    // A reply that does not end well stops after the first half of its text.
+    say(text.repeat(2)).ending(Ending::Endless(pause))
 }
 
 /// Sends the first half of a 200 stream, then this error in the format's own shape.
@@ -169,6 +178,6 @@ impl Gate {
     }
 
     pub fn wait(&self) {
-        self.0.1.wait_while_for(&mut self.0.0.lock(), |is_open| !*is_open, PATIENCE);
+        self.0.1.wait_while_for(&mut self.0.0.lock(), |is_open| !*is_open, TIMEOUT);
     }
 }
