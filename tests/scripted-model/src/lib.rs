@@ -12,6 +12,7 @@
 //! Each request takes the next turn; after the last one the answer is `say("done")`. An invalid
 //! request gets a 400 and uses up no turn.
 
+mod format;
 mod history;
 mod http;
 mod request;
@@ -25,7 +26,8 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-pub use request::{Format, Request};
+pub use format::Format;
+pub use request::Request;
 use serde_json::Value;
 pub use serde_json::json;
 use server::Shared;

@@ -120,7 +120,7 @@ impl Page {
     fn close(&mut self, tag: TagEnd) {
         match tag {
             TagEnd::Strong | TagEnd::Emphasis | TagEnd::Strikethrough | TagEnd::TableHead => {
-                drop(self.styles.pop())
+                self.styles.pop();
             }
             TagEnd::Heading(_) => {
                 self.styles.pop();
