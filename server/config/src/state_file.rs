@@ -1,11 +1,12 @@
 //! Small versioned JSON files that several processes share: read freely, changed under a lock,
 //! replaced whole.
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, Write};
+use std::fs::{self, File};
+use std::io;
 use std::path::Path;
-use std::time::SystemTime;
 
+use pinion_workspace::atomic::{self, Durability};
+pub use pinion_workspace::stamp::Stamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -51,10 +52,8 @@ pub fn update<T: Serialize + DeserializeOwned + Default>(
 /// For state that one process writes often: it survives a kill, but nothing waits for it to reach
 /// the disk.
 pub fn write_quickly(path: &Path, state: impl Serialize) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(&serde_json::to_vec_pretty(&Versioned { version: VERSION, state })?)?;
-    file.persist(path)?;
-    Ok(())
+    let bytes = serde_json::to_vec_pretty(&Versioned { version: VERSION, state })?;
+    atomic::replace(path, &bytes, Durability::Kill)
 }
 
 /// Holds the lock until the file is dropped.
@@ -68,44 +67,5 @@ pub fn lock(path: &Path) -> io::Result<File> {
 /// A reader sees the old file or the new one. A link and the file's mode stay.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let dir = path.parent().unwrap_or(&path);
-    fs::create_dir_all(dir)?;
-    let mut file = tempfile::NamedTempFile::new_in(dir)?;
-    file.write_all(bytes)?;
-    if let Ok(old) = path.metadata() {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.as_file().sync_data()?;
-    file.persist(&path)?;
-    Ok(())
-}
-
-/// What tells one version of a file from the next without reading it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Stamp {
-    pub len: u64,
-    modified: Option<SystemTime>,
-    identity: (u64, i64, i64),
-}
-
-impl Stamp {
-    pub fn of(path: &Path) -> Option<Self> {
-        let metadata = path.metadata().ok()?;
-        Some(Self {
-            len: metadata.len(),
-            modified: metadata.modified().ok(),
-            identity: identity(&metadata),
-        })
-    }
-}
-
-#[cfg(unix)]
-fn identity(metadata: &Metadata) -> (u64, i64, i64) {
-    use std::os::unix::fs::MetadataExt;
-    (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
-}
-
-#[cfg(not(unix))]
-fn identity(_: &Metadata) -> (u64, i64, i64) {
-    (0, 0, 0)
+    atomic::replace(&path, bytes, Durability::PowerCut)
 }

@@ -9,7 +9,7 @@ use crate::entry::{Entry, FileChange};
 use crate::store::path_serde::{self, StoredPath};
 use crate::store::{BlobId, Lock, Store};
 
-/// A saved [`Proposal`](crate::proposal::Proposal).
+/// A saved `Proposal`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ChangeSet {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
+use crate::disk::read_disk;
 use crate::position::{self, Encoding, Range};
+use crate::stamp::Stamp;
 use crate::text::{self, lines};
-use crate::view::read_disk;
 
 const EVENT_BACKLOG: usize = 1024;
 
@@ -53,10 +53,8 @@ struct Buffer {
     text: Arc<str>,
     version: i32,
     /// The text when it last agreed with the file, and the file's stamp at that time.
-    clean: Option<(Arc<str>, Stamp)>,
+    clean: Option<(Arc<str>, Option<Stamp>)>,
 }
-
-type Stamp = Option<(SystemTime, u64)>;
 
 impl Default for Documents {
     fn default() -> Documents {
@@ -71,7 +69,7 @@ impl Documents {
 
     pub fn open(&self, path: &Path, text: &str, version: i32) {
         let mut buffer = Buffer { text: text.into(), version, clean: None };
-        buffer.settle(path);
+        buffer.refresh(path);
         self.buffers.lock().insert(path.into(), buffer);
         self.announce(DocumentEvent::Opened(path.into()));
     }
@@ -96,14 +94,14 @@ impl Documents {
                 }
             }
             (buffer.text, buffer.version) = (text.into(), version);
-            buffer.settle(path);
+            buffer.refresh(path);
         }
         self.announce(DocumentEvent::Changed(path.into()));
     }
 
     pub fn saved(&self, path: &Path) {
         if let Some(buffer) = self.buffers.lock().get_mut(path) {
-            buffer.clean = Some((buffer.text.clone(), stamp(path)));
+            buffer.clean = Some((buffer.text.clone(), Stamp::of(path)));
         }
         self.announce(DocumentEvent::Saved(path.into()));
     }
@@ -114,7 +112,7 @@ impl Documents {
     }
 
     pub fn get(&self, path: &Path) -> Option<Document> {
-        self.buffers.lock().get_mut(path).map(|buffer| buffer.settle(path))
+        self.buffers.lock().get_mut(path).map(|buffer| buffer.refresh(path))
     }
 
     /// Every open buffer, in the order of their paths.
@@ -122,7 +120,7 @@ impl Documents {
         self.buffers
             .lock()
             .iter_mut()
-            .map(|(path, buffer)| (path.clone(), buffer.settle(path)))
+            .map(|(path, buffer)| (path.clone(), buffer.refresh(path)))
             .collect()
     }
 
@@ -153,10 +151,10 @@ impl Documents {
 impl Buffer {
     /// Works out whether the buffer is dirty, which LSP never says: typing and a reload from disk
     /// look the same.
-    fn settle(&mut self, path: &Path) -> Document {
+    fn refresh(&mut self, path: &Path) -> Document {
         let mut dirty = self.clean.as_ref().is_none_or(|(text, _)| *text != self.text);
         if dirty {
-            let now = stamp(path);
+            let now = Stamp::of(path);
             let file_may_agree = self.clean.as_ref().is_none_or(|(_, then)| *then != now);
             if file_may_agree
                 && read_disk(path)
@@ -168,11 +166,6 @@ impl Buffer {
         }
         Document { text: self.text.clone(), version: self.version, dirty }
     }
-}
-
-fn stamp(path: &Path) -> Stamp {
-    let metadata = path.metadata().ok()?;
-    Some((metadata.modified().ok()?, metadata.len()))
 }
 
 /// Whether an editor might show these bytes as this buffer. Editors even out line ends, add a last

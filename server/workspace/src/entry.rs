@@ -2,7 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+/// The mode that the user's umask gives a new file.
+static NEW_FILE_MODE: LazyLock<u32> =
+    LazyLock::new(|| umask().map_or(Entry::DEFAULT_MODE, |umask| 0o666 & !umask));
+
+/// Only Linux tells the umask without changing it for every thread.
+fn umask() -> Option<u32> {
+    if !cfg!(target_os = "linux") {
+        return None;
+    }
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let umask = status.lines().find_map(|line| line.strip_prefix("Umask:"))?;
+    u32::from_str_radix(umask.trim(), 8).ok()
+}
 
 /// The whole state of one path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +45,7 @@ impl Entry {
     pub fn with_bytes(&self, bytes: impl Into<Arc<[u8]>>) -> Entry {
         let mode = match self {
             Entry::File { mode, .. } => *mode,
-            Entry::Absent | Entry::Link(_) => crate::transaction::platform::new_file_mode(),
+            Entry::Absent | Entry::Link(_) => *NEW_FILE_MODE,
         };
         Entry::File { bytes: bytes.into(), mode }
     }

@@ -9,8 +9,7 @@ use std::time::Duration;
 
 use crate::diff;
 use crate::entry::{Entry, FileChange};
-use crate::index::MayShow;
-use crate::view::View;
+use crate::view::{MayShow, View};
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 const MAX_OUTPUT_BYTES: u64 = 16 * 1024 * 1024;
@@ -28,16 +27,26 @@ pub fn read(dir: &Path, args: &[&str]) -> Option<String> {
     read_with(dir, &[], args)
 }
 
-/// Git in `dir`, for a caller that adds a subcommand which only reads. `settings` are each
-/// `key=value`.
+/// The one way to start git: in `dir`, with no prompt and no network. The caller adds a subcommand
+/// that writes nothing to the user's repository. `settings` are each `key=value`.
 pub fn command(dir: &Path, settings: &[String]) -> Command {
     let mut command = Command::new("git");
-    for setting in
-        SETTINGS.iter().map(|(key, value)| format!("{key}={value}")).chain(settings.iter().cloned())
-    {
+    for (key, value) in SETTINGS {
+        command.arg("-c").arg(format!("{key}={value}"));
+    }
+    for setting in settings {
         command.arg("-c").arg(setting);
     }
-    command.current_dir(dir).env("GIT_OPTIONAL_LOCKS", "0").env("GIT_ALLOW_PROTOCOL", "none");
+    #[cfg(windows)]
+    {
+        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+        std::os::windows::process::CommandExt::creation_flags(&mut command, CREATE_NO_WINDOW);
+    }
+    command
+        .current_dir(dir)
+        .env("GIT_OPTIONAL_LOCKS", "0")
+        .env("GIT_ALLOW_PROTOCOL", "none")
+        .env("GIT_TERMINAL_PROMPT", "0");
     command
 }
 
@@ -46,7 +55,11 @@ pub fn command(dir: &Path, settings: &[String]) -> Command {
 pub fn without_filters(dir: &Path) -> Option<Vec<String>> {
     let filters = read(dir, &["config", "-z", "--name-only", "--get-regexp", r"^filter\."])
         .unwrap_or_default();
-    (!filters.contains('=')).then(|| names(&filters).map(|key| format!("{key}=")).collect())
+    // `-c` would split such a key at its `=`, and so leave the filter on.
+    if filters.contains('=') {
+        return None;
+    }
+    Some(names(&filters).map(|key| format!("{key}=")).collect())
 }
 
 fn read_with(dir: &Path, settings: &[String], args: &[&str]) -> Option<String> {
@@ -100,8 +113,10 @@ pub fn uncommitted(view: &View, root: &Path, may_show: MayShow) -> Option<String
     };
     let changed = compare(&["--name-only", "-z"]);
     // Before the first commit, what is staged is new too.
-    let staged =
-        changed.is_none().then(|| read(root, &["ls-files", "-z"])).flatten().unwrap_or_default();
+    let staged = match changed {
+        Some(_) => String::new(),
+        None => read(root, &["ls-files", "-z"]).unwrap_or_default(),
+    };
     let is_shown = |name: &&str| may_show(&root.join(name));
     let changed: Vec<&str> =
         names(changed.as_deref().unwrap_or_default()).filter(is_shown).collect();
@@ -112,9 +127,10 @@ pub fn uncommitted(view: &View, root: &Path, may_show: MayShow) -> Option<String
         text = compare(&[&["--"], &changed[..changed.len().min(MAX_DIFF_FILES)]].concat())?;
     }
     for path in new.iter().take(MAX_DIFF_FILES).map(|name| root.join(name)) {
-        if let Some(after) =
-            view.entry(&path).ok().filter(|_| (text.len() as u64) < MAX_OUTPUT_BYTES)
-        {
+        if text.len() as u64 >= MAX_OUTPUT_BYTES {
+            break;
+        }
+        if let Ok(after) = view.entry(&path) {
             let change = FileChange { path, before: Entry::Absent, after };
             text += &diff::unified(&[change], &|path| view.roots().display(path));
         }

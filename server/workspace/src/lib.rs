@@ -1,11 +1,13 @@
 //! Files, searches, symbols and processes of a workspace. Nothing here knows of models or front
 //! ends.
 
+pub mod atomic;
 mod cache_log;
 pub mod change_set;
 pub mod checkpoint;
 pub mod copy;
 pub mod diff;
+pub mod disk;
 pub mod documents;
 pub mod entry;
 pub mod git;

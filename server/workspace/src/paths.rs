@@ -240,6 +240,20 @@ pub fn real_path(path: &Path) -> PathBuf {
     follow_links(&path).unwrap_or(path)
 }
 
+/// Removes each `..` together with the part before it. The disk is not consulted, so the result
+/// differs from [`real_path`] where that part is a link.
+pub fn normalise(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            normal.pop();
+        } else {
+            normal.push(part);
+        }
+    }
+    normal
+}
+
 /// A path as text, with `/` between its parts on every platform.
 pub fn with_slashes(path: &Path) -> String {
     let text = path.to_string_lossy();

@@ -6,11 +6,12 @@ use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::disk::{FileError, open_regular};
 use crate::entry::Entry;
 use crate::text::stream::{Piece, Pieces};
 use crate::text::{Charset, lines};
 use crate::truncate;
-use crate::view::{FileError, View, open_regular};
+use crate::view::View;
 
 pub const MAX_LINES: usize = 2000;
 pub const MAX_BYTES: usize = 50 << 10;

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
-use pinion_workspace::stamp;
+use pinion_workspace::stamp::Stamp;
 
 use super::{Policy, secrets};
 
@@ -70,9 +70,10 @@ fn env_files_in(folder: &Path) -> Arc<Listing> {
     static REMEMBERED: LazyLock<Mutex<HashMap<PathBuf, Stamped>>> = LazyLock::new(Mutex::default);
     let read = || Arc::new(Listing::read(folder, secrets::is_env_file));
     let now = SystemTime::now();
-    let settled =
-        folder.metadata().ok().filter(|metadata| cfg!(unix) && stamp::is_settled(metadata, now));
-    let Some(digest) = settled.map(|metadata| stamp::digest(&metadata)) else { return read() };
+    let Some(stamp) = Stamp::of(folder).filter(|stamp| cfg!(unix) && stamp.is_settled(now)) else {
+        return read();
+    };
+    let digest = stamp.digest();
     if let Some((_, listing)) = REMEMBERED.lock().get(folder).filter(|(known, _)| *known == digest)
     {
         return listing.clone();

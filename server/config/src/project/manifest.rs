@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
+use pinion_workspace::disk::read_disk;
+use pinion_workspace::paths::real_path;
+use pinion_workspace::text;
 use toml::de::{DeTable, DeValue};
 
 pub(super) fn read(path: &Path) -> Option<String> {
-    // Opening a named pipe would wait for ever.
-    if !path.is_file() {
-        return None;
-    }
-    crate::settings::read_text(path).ok()
+    // These are the project's own files, so any encoding will do.
+    let file = read_disk(&real_path(path)).ok()?;
+    Some(text::decode(file.bytes()?)?.into_text())
 }
 
 /// The value under `keys`, outermost first. Mistakes elsewhere in the text are passed over, since

@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::UTF_8;
 use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde::Serialize;
@@ -233,6 +233,7 @@ fn in_plain_words(message: &str) -> String {
     WORDS.iter().fold(message.to_owned(), |message, (rust, plain)| message.replace(rust, plain))
 }
 
+/// The text of a file in UTF-8, or in UTF-16 with a byte-order mark. A missing file is empty.
 pub fn read_text(path: &Path) -> Result<String, ConfigError> {
     let unreadable = |error| ConfigError::in_file(path, format_args!("can't be read: {error}"));
     let metadata = match path.metadata() {
@@ -251,18 +252,17 @@ pub fn read_text(path: &Path) -> Result<String, ConfigError> {
             "is larger than the 1 MB that a config or task file may be",
         ));
     }
-    Ok(decode(&std::fs::read(path).map_err(unreadable)?))
-}
-
-/// JSON starts with an ASCII character, so a zero byte beside it gives away UTF-16 that has no
-/// mark.
-fn decode(bytes: &[u8]) -> String {
-    let encoding = Encoding::for_bom(bytes).map(|(encoding, _)| encoding).unwrap_or(match bytes {
-        [_, 0, ..] => UTF_16LE,
-        [0, _, ..] => UTF_16BE,
-        _ if std::str::from_utf8(bytes).is_ok() => UTF_8,
-        _ => WINDOWS_1252,
-    });
-    let (text, _) = encoding.decode_with_bom_removal(bytes);
-    text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']).to_owned()
+    let bytes = std::fs::read(path).map_err(unreadable)?;
+    // A byte-order mark overrides the UTF-8.
+    let (text, encoding, is_malformed) = UTF_8.decode(&bytes);
+    let problem = if is_malformed {
+        format!("is not valid {}", encoding.name())
+    } else if text.contains('\0') {
+        "holds zero bytes, as UTF-16 without a byte-order mark does".into()
+    } else {
+        return Ok(text.into_owned());
+    };
+    let before = text.split(['\0', char::REPLACEMENT_CHARACTER]).next().unwrap_or_default();
+    let error = ConfigError::in_file(path, format_args!("{problem}. Save it as UTF-8"));
+    Err(ConfigError { line: Some(before.matches('\n').count() + 1), ..error })
 }

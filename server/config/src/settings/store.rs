@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
+use pinion_workspace::stamp::Stamp;
 use serde_json::{Map, Value};
 
 use super::load::{Files, Loaded};
@@ -11,7 +12,7 @@ use super::source::{self, Source};
 use super::workspace::{CONFIG_FILE, TrustRecord, WorkspaceConfig};
 use super::{Config, ConfigError, Overrides, Trust, edit};
 use crate::home::Home;
-use crate::state_file::{self, Stamp};
+use crate::state_file;
 
 /// A config file that Pinion can write to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

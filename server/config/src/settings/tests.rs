@@ -59,9 +59,6 @@ fn a_file_reads_the_same_however_it_was_saved() {
         text.replace("  ", "\u{a0}\t").into(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
-        utf16(text, u16::to_be_bytes),
-        text.chars().map(|c| c as u8).collect(),
     ] {
         let fixture = Fixture::with(&[]);
         fixture.write(USER, &bytes);
@@ -71,6 +68,21 @@ fn a_file_reads_the_same_however_it_was_saved() {
             (Some("café"), 7),
             "{bytes:?}"
         );
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_decoded_is_refused_with_the_cause() {
+    let cases: [(&[u8], &str); 3] = [
+        (b"{\n// caf\xe9\n}", "config.json:2: is not valid UTF-8. Save it as UTF-8"),
+        (b"{\0}\0", "config.json:1: holds zero bytes, as UTF-16 without a byte-order mark does"),
+        (b"\xff\xfe{\0}", "config.json:1: is not valid UTF-16LE"),
+    ];
+    for (bytes, expected) in cases {
+        let fixture = Fixture::with(&[]);
+        fixture.write(USER, bytes);
+        let error = fixture.load().err().unwrap().to_string();
+        assert!(error.contains(expected), "{error}");
     }
 }
 

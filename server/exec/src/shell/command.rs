@@ -1,6 +1,8 @@
 //! One simple command: its assignments, its wrappers, and the shell's own commands.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
+
+use pinion_workspace::paths::normalise;
 
 use tree_sitter::Node;
 
@@ -308,7 +310,7 @@ impl Judge {
             _ => None,
         };
         // The shell takes `..` off the path as written, and the kernel off the real one.
-        let target = target.map(|target| without_dots(&target));
+        let target = target.map(|target| normalise(&target));
         match &target {
             Some(target) => self.record_use(Use::List(target.clone())),
             None => call.mark_unsafe("cd", "goes to a folder that can't be known beforehand"),
@@ -338,15 +340,4 @@ fn after_read(args: &[Arg], state: &State) -> Option<State> {
         after.variables.insert(name.to_owned(), None);
     }
     Some(after)
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut clean = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(clean.pop()),
-            component => clean.push(component),
-        }
-    }
-    clean
 }

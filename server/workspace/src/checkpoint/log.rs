@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{ChatPosition, Turn};
+use super::history::{ChatPosition, Turn};
 use crate::change_set::StoredChange;
 use crate::snapshot::FolderChange;
 use crate::store::path_serde::StoredPath;
@@ -132,7 +132,7 @@ pub(super) struct Rollback {
     pub version: u32,
     #[serde(skip)]
     pub id: u64,
-    /// The checkpoints that it undid. Empty until its changes have landed.
+    /// The checkpoints that it undid. Empty until its changes are written.
     pub undone: Vec<u64>,
     pub files: Vec<StoredChange>,
     pub folders: Vec<FolderChange>,

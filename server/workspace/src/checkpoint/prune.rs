@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io;
 
-use super::Limits;
+use super::history::Limits;
 use super::log::{self, Catalogue};
 use crate::change_set::StoredChange;
 use crate::store::Store;

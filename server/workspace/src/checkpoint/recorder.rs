@@ -5,9 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::history::{History, Limits, Turn};
 use super::log::{self, Header, Log, Step};
 use super::running::{self, Running};
-use super::{History, Limits, Turn, notes, prune};
+use super::{notes, prune};
 use crate::change_set::{State, StoredChange};
 use crate::entry::{Entry, FileChange};
 use crate::merge::merge;
@@ -62,9 +63,9 @@ impl CommandChanges {
 }
 
 /// Which changes since a snapshot are not the command's, and how to say so.
-pub(super) struct Others<'a> {
-    pub made: &'a dyn Fn(&Path) -> bool,
-    pub note: fn(&crate::paths::Roots, &[PathBuf]) -> String,
+struct OutsideChanges<'a> {
+    includes: &'a dyn Fn(&Path) -> bool,
+    note: fn(&crate::paths::Roots, &[PathBuf]) -> String,
 }
 
 impl TurnRecorder {
@@ -74,12 +75,7 @@ impl TurnRecorder {
     }
 
     /// Goes on with a turn that a killed process began.
-    pub(super) fn resume(
-        history: History,
-        header: Header,
-        limits: Limits,
-        id: Option<u64>,
-    ) -> TurnRecorder {
+    fn resume(history: History, header: Header, limits: Limits, id: Option<u64>) -> TurnRecorder {
         TurnRecorder {
             history,
             header,
@@ -93,10 +89,13 @@ impl TurnRecorder {
 
     /// The id to roll back to, once the turn has changed a file.
     pub fn checkpoint(&self) -> Option<String> {
-        self.id.filter(|_| self.steps.iter().any(Step::has_files)).map(|id| id.to_string())
+        if !self.steps.iter().any(Step::has_files) {
+            return None;
+        }
+        self.id.map(|id| id.to_string())
     }
 
-    /// Call this before the changes land, so that no kill can leave them unrecorded.
+    /// Call this before the changes are written, so that no kill can leave them unrecorded.
     pub fn record_edit(&mut self, changes: &[FileChange]) -> io::Result<()> {
         self.can_retract = false;
         let changes: Vec<_> =
@@ -105,7 +104,7 @@ impl TurnRecorder {
             return Ok(());
         }
         if self.id.is_none() {
-            running::recover(&self.history)?;
+            recover(&self.history)?;
         }
         let store = self.history.store.clone();
         let lock = store.lock()?;
@@ -128,7 +127,7 @@ impl TurnRecorder {
         Ok(())
     }
 
-    /// Forgets the edit that was recorded last, because it did not land.
+    /// Forgets the edit that was recorded last, because it was not written.
     pub fn edit_failed(&mut self) -> io::Result<()> {
         let (Some(id), true) = (self.id, std::mem::take(&mut self.can_retract)) else {
             return Ok(());
@@ -151,7 +150,7 @@ impl TurnRecorder {
     pub fn before_command(&mut self) {
         self.command = None;
         let watch = || {
-            running::recover(&self.history)?;
+            recover(&self.history)?;
             let snapshot = self
                 .history
                 .snapshots
@@ -175,21 +174,21 @@ impl TurnRecorder {
             None => Ok(CommandChanges::default()),
             Some(Command::Unwatched(note)) => self.record_note(note),
             Some(Command::Watched(before, _running)) => {
-                let made = |path: &Path| saved.iter().any(|saved| saved == path);
+                let includes = |path: &Path| saved.iter().any(|saved| saved == path);
                 self.record_since(
                     &before,
                     SystemTime::now(),
-                    Others { made: &made, note: notes::saved_meanwhile },
+                    OutsideChanges { includes: &includes, note: notes::saved_meanwhile },
                 )
             }
         }
     }
 
-    pub(super) fn record_since(
+    fn record_since(
         &mut self,
         before: &Snapshot,
         time: SystemTime,
-        others: Others,
+        outside: OutsideChanges,
     ) -> io::Result<CommandChanges> {
         let History { store, roots, snapshots } = self.history.clone();
         let now = snapshots.lock().follow(before, self.limits.max_bytes / 2);
@@ -202,7 +201,7 @@ impl TurnRecorder {
         let mut step = Step { time, ..Step::new(true) };
         let (mut gaps, mut left) = (difference.gaps.clone(), Vec::new());
         for (path, load) in difference.files() {
-            if (others.made)(path) {
+            if (outside.includes)(path) {
                 left.push(path.to_owned());
                 continue;
             }
@@ -221,11 +220,13 @@ impl TurnRecorder {
         let skipped = gaps.iter().filter(|(gap, _)| matches!(gap, Gap::Uncovered | Gap::MovedIn));
         step.skipped = skipped.map(|(_, path)| StoredPath(path.clone())).collect();
         step.notes = notes::gaps(&roots, &gaps);
-        step.notes.extend((!left.is_empty()).then(|| (others.note)(&roots, &left)));
+        if !left.is_empty() {
+            step.notes.push((outside.note)(&roots, &left));
+        }
         self.record_command(step, &lock)
     }
 
-    pub(super) fn record_note(&mut self, note: String) -> io::Result<CommandChanges> {
+    fn record_note(&mut self, note: String) -> io::Result<CommandChanges> {
         let lock = self.history.store.lock()?;
         self.record_command(Step { notes: vec![note], ..Step::new(true) }, &lock)
     }
@@ -271,7 +272,9 @@ impl TurnRecorder {
                 (net.before, net.after) =
                     (merge(&net.after, &next.before, &net.before).entry, next.after);
             }
-            changes.extend(Some(net).filter(|net| net.before != net.after));
+            if net.before != net.after {
+                changes.push(net);
+            }
         }
         Ok(changes)
     }
@@ -329,6 +332,27 @@ impl Drop for TurnRecorder {
             tracing::warn!("could not finish a checkpoint: {error}");
         }
     }
+}
+
+/// Records the changes of every command whose process died.
+pub(super) fn recover(history: &History) -> io::Result<()> {
+    running::take_killed(&history.store, |killed| {
+        let mark = &killed.mark;
+        let mut recorder = TurnRecorder::resume(
+            history.clone(),
+            mark.header.clone(),
+            mark.limits,
+            mark.checkpoint,
+        );
+        if let Some(before) = &killed.before {
+            let includes = |path: &Path| killed.changed_later(path);
+            let outside = OutsideChanges { includes: &includes, note: notes::changed_after_kill };
+            recorder.record_since(before, killed.last_beat, outside)?;
+        } else {
+            recorder.record_note(notes::not_recorded(&"Pinion was killed while it ran"))?;
+        }
+        Ok(())
+    })
 }
 
 /// Each path's changes, in the order of the steps.

@@ -1,23 +1,22 @@
-//! Rollback and redo. Each is planned, prepared, landed by the caller, and then committed.
+//! Rollback and redo. Each is planned, prepared, written by the caller, and then committed.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
+use super::history::{ChatPosition, History, Turn};
 use super::log::{self, Rollback, Step};
+use super::notes;
 use super::recorder::{by_path, join_runs};
-use super::{History, Turn, notes};
 use crate::change_set::StoredChange;
+use crate::disk;
 use crate::entry::{Entry, FileChange};
 use crate::merge::{Conflict, merge};
 use crate::proposal::FileConflict;
 use crate::snapshot::FolderChange;
 use crate::store::{Store, format};
 use crate::transaction::{empties, platform};
-use crate::view;
 
 /// A path as the user has it, unsaved typing included.
 pub type Current<'a> = &'a dyn Fn(&Path) -> io::Result<Entry>;
@@ -30,13 +29,6 @@ pub enum RestoreError {
     NothingToRedo,
     #[error("Could not read the history: {0}")]
     Io(#[from] io::Error),
-}
-
-/// Where a conversation ended before a rollback rewound it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ChatPosition {
-    pub conversation: String,
-    pub record: u32,
 }
 
 /// A planned rollback or redo. Dropping it without [`Restore::commit`] leaves the history as it
@@ -92,12 +84,12 @@ impl History {
         let by_commands = by_path(steps.iter().copied().filter(|step| step.by_command));
         let paths = restore.changes.iter().map(|change| &change.path);
         let paths: Vec<_> = paths.filter(|path| by_commands.contains_key(path.as_path())).collect();
-        restore
-            .notes
-            .extend((!paths.is_empty()).then(|| notes::changed_by_commands(&self.roots, &paths)));
-        restore
-            .notes
-            .extend(logs.is_empty().then(|| format!("Checkpoint {first} is rolled back already.")));
+        if !paths.is_empty() {
+            restore.notes.push(notes::changed_by_commands(&self.roots, &paths));
+        }
+        if logs.is_empty() {
+            restore.notes.push(format!("Checkpoint {first} is rolled back already."));
+        }
         Ok(restore)
     }
 
@@ -142,7 +134,9 @@ impl History {
                     if !found.is_empty() {
                         conflict(path, found);
                     }
-                    planned.extend((change.before != change.after).then_some((path, change)));
+                    if change.before != change.after {
+                        planned.insert(path, change);
+                    }
                 }
                 Err(error) => {
                     tracing::warn!("can't restore {}: {error}", path.display());
@@ -211,7 +205,7 @@ fn undo_path(
 }
 
 impl Restore {
-    /// Stores all that landing the changes will replace.
+    /// Stores all that writing the changes will replace.
     pub fn prepare(&mut self) -> io::Result<()> {
         let History { store, roots, .. } = &self.history;
         let lock = store.lock()?;
@@ -250,7 +244,7 @@ impl Restore {
         Ok(())
     }
 
-    /// Call this once the changes have landed. It restores folders, and moves the history.
+    /// Call this once the changes are written. It restores folders, and moves the history.
     pub fn commit(&mut self) -> io::Result<()> {
         restore_folders(&self.folders);
         let store = &self.history.store;
@@ -289,7 +283,7 @@ fn restore_folders(folders: &[FolderChange]) {
             (None, Some(mode)) => {
                 fs::create_dir_all(path).and_then(|()| platform::set_mode(path, *mode))
             }
-            (_, Some(mode)) if now.as_ref().map(view::mode) == *before => {
+            (_, Some(mode)) if now.as_ref().map(disk::mode) == *before => {
                 platform::set_mode(path, *mode)
             }
             _ => continue,

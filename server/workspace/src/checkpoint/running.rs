@@ -12,11 +12,10 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
+use super::history::Limits;
 use super::log::{self, Header};
-use super::recorder::Others;
-use super::{History, Limits, TurnRecorder, notes};
 use crate::snapshot::Snapshot;
-use crate::stamp::changed_at;
+use crate::stamp::Stamp;
 use crate::store::{Store, at, format};
 
 const HEARTBEAT: Duration = Duration::from_millis(100);
@@ -24,11 +23,11 @@ const MARK: &str = "json";
 const SNAPSHOT: &str = "snapshot";
 
 #[derive(Serialize, Deserialize)]
-struct Mark {
+pub(super) struct Mark {
     #[serde(flatten)]
-    header: Header,
-    limits: Limits,
-    checkpoint: Option<u64>,
+    pub header: Header,
+    pub limits: Limits,
+    pub checkpoint: Option<u64>,
 }
 
 pub(super) struct Running {
@@ -77,15 +76,35 @@ fn remove(mark: &Path) {
     }
 }
 
-/// Records the changes of every command whose process died.
-pub(super) fn recover(history: &History) -> io::Result<()> {
-    let Ok(entries) = fs::read_dir(history.store.dir().join("running")) else { return Ok(()) };
+/// A command whose process died while it ran.
+pub(super) struct Killed {
+    pub mark: Mark,
+    /// The workspace before the command, unless that record is lost.
+    pub before: Option<Snapshot>,
+    pub last_beat: SystemTime,
+}
+
+impl Killed {
+    /// Whether the path last changed after the process had died, and so not by the command.
+    pub fn changed_later(&self, path: &Path) -> bool {
+        let Ok(metadata) = path.symlink_metadata() else { return false };
+        let Some(changed) = Stamp::from(&metadata).changed else { return false };
+        changed.duration_since(self.last_beat).is_ok_and(|gap| gap > 2 * HEARTBEAT)
+    }
+}
+
+/// Gives `record` each killed command, and then removes its mark.
+pub(super) fn take_killed(
+    store: &Store,
+    record: impl Fn(&Killed) -> io::Result<()>,
+) -> io::Result<()> {
+    let Ok(entries) = fs::read_dir(store.dir().join("running")) else { return Ok(()) };
     for path in entries
         .flatten()
         .map(|entry| entry.path())
         .filter(|path| path.extension() == Some(MARK.as_ref()))
     {
-        let lock = history.store.lock()?;
+        let lock = store.lock()?;
         let Ok(mut file) = File::open(&path) else { continue };
         if file.try_lock().is_err() || !path.exists() {
             continue;
@@ -94,28 +113,10 @@ pub(super) fn recover(history: &History) -> io::Result<()> {
         let mut json = Vec::new();
         file.read_to_end(&mut json)?;
         if let Some(mark) = log::parse_versioned(&path, &json)? {
-            record(history, mark, &path, file.metadata()?.modified()?)?;
+            let before = Snapshot::load(store, &path.with_extension(SNAPSHOT))?;
+            record(&Killed { mark, before, last_beat: file.metadata()?.modified()? })?;
         }
         remove(&path);
     }
     Ok(())
-}
-
-fn record(history: &History, mark: Mark, path: &Path, last_beat: SystemTime) -> io::Result<()> {
-    let mut recorder =
-        TurnRecorder::resume(history.clone(), mark.header, mark.limits, mark.checkpoint);
-    let Some(before) = Snapshot::load(&history.store, &path.with_extension(SNAPSHOT))? else {
-        return recorder
-            .record_note(notes::not_recorded(&"Pinion was killed while it ran"))
-            .map(drop);
-    };
-    let is_later = |changed: SystemTime| {
-        changed.duration_since(last_beat).is_ok_and(|gap| gap > 2 * HEARTBEAT)
-    };
-    let made = |path: &Path| {
-        path.symlink_metadata().is_ok_and(|metadata| changed_at(&metadata).is_some_and(is_later))
-    };
-    recorder
-        .record_since(&before, last_beat, Others { made: &made, note: notes::changed_after_kill })
-        .map(drop)
 }

@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::*;
+use crate::disk::read_entry;
 use crate::entry::{Entry, FileChange};
-use crate::transaction::{apply_changes, read_entry};
+use crate::paths::{Roots, real_path};
+use crate::store::Store;
+use crate::transaction::apply_changes;
 
 const LIMITS: Limits = Limits { keep: 50, max_bytes: 1 << 30 };
 
@@ -93,7 +96,7 @@ impl Workspace {
     fn tree(&self) -> BTreeMap<PathBuf, (u32, Option<Entry>)> {
         let walk = crate::walk::builder(&self.root).standard_filters(false).build().flatten();
         let state = |path: &Path| {
-            (crate::view::mode(&path.symlink_metadata().unwrap()), read_entry(path).ok())
+            (crate::disk::mode(&path.symlink_metadata().unwrap()), read_entry(path).ok())
         };
         walk.map(|entry| (entry.path().to_owned(), state(entry.path()))).collect()
     }

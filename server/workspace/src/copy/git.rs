@@ -33,9 +33,9 @@ fn clone(from: &Path, to: &Path) -> io::Result<()> {
         NO_PUSH,
         "--",
     ];
-    run(git().arg("clone").args(options).arg(from).arg(to))?;
+    run(git(from).arg("clone").args(options).arg(from).arg(std::path::absolute(to)?))?;
     // Without an index every file would look deleted. This fails only where there is no commit yet.
-    let _ = run(git().args(["read-tree", "HEAD"]).current_dir(to));
+    let _ = run(git(to).args(["read-tree", "HEAD"]));
     if let Ok(rules) = fs::read(from.join(".git/info/exclude")) {
         fs::create_dir_all(to.join(".git/info"))?;
         fs::write(to.join(".git/info/exclude"), rules)?;
@@ -43,20 +43,16 @@ fn clone(from: &Path, to: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn git() -> Command {
-    let mut git = Command::new("git");
+fn git(dir: &Path) -> Command {
+    let mut git = crate::git::command(dir, &[]);
     // Inside a git hook these name the user's repository.
     for name in
         ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"]
     {
         git.env_remove(name);
     }
-    #[cfg(windows)]
-    {
-        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-        std::os::windows::process::CommandExt::creation_flags(&mut git, CREATE_NO_WINDOW);
-    }
-    git.stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0");
+    // Git counts a clone from a folder as a use of the `file` protocol.
+    git.stdin(Stdio::null()).env("GIT_ALLOW_PROTOCOL", "file");
     git
 }
 

@@ -21,11 +21,12 @@ use parking_lot::Mutex;
 use self::layout::Layout;
 use self::populate::Shared;
 use crate::checkpoint::notes::names;
+use crate::disk::read_entry;
 use crate::entry::{Entry, FileChange};
 use crate::paths::{Roots, is_untitled, real_path};
 use crate::snapshot::{Difference, Gap, MAX_ENTRIES, Snapshot, Snapshots};
 use crate::store::{Store, at};
-use crate::transaction::{apply_changes, read_entry};
+use crate::transaction::apply_changes;
 use crate::view::View;
 use crate::walk;
 

@@ -1,18 +1,19 @@
 //! Fills a copy with the user's files, and gives it their installed dependencies.
 //!
 //! Small ignored folders are copied too. A large folder of dependencies becomes a real folder of
-//! links, one for each package, so that new packages and caches land in the copy. Large build
+//! links, one for each package, so that new packages and caches go into the copy. Large build
 //! output is left out.
 
 use std::fs::{self, File};
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::layout::Layout;
+use crate::disk;
+use crate::paths::normalise;
 use crate::snapshot::{Item, Snapshot};
 use crate::store::{at, format};
 use crate::transaction::platform;
-use crate::view;
 
 /// The most that is copied of dependencies, and again of other ignored folders.
 const MAX_ENTRIES: usize = 2_000;
@@ -117,12 +118,12 @@ fn copy_one(from: &Path, layout: &Layout) -> io::Result<()> {
         } else if metadata.is_symlink() {
             platform::symlink(&retarget(from, fs::read_link(from)?, layout), &to)
         } else if metadata.is_file() {
-            let mut source = view::open(from)?;
+            let mut source = disk::open(from)?;
             let mut copy = File::create_new(&to)?;
             io::copy(&mut source, &mut copy)?;
             // Build tools compare times, and must not take old output for new.
             copy.set_modified(metadata.modified()?)?;
-            platform::set_mode(&to, view::mode(&metadata))
+            platform::set_mode(&to, disk::mode(&metadata))
         } else {
             Ok(())
         }
@@ -140,25 +141,12 @@ fn copy_one(from: &Path, layout: &Layout) -> io::Result<()> {
 /// A link into the workspace leads into the copy, as a monorepo's packages must. Any other leads
 /// where it did.
 fn retarget(link: &Path, target: PathBuf, layout: &Layout) -> PathBuf {
-    let absolute = without_dots(&link.with_file_name(&target));
+    let absolute = normalise(&link.with_file_name(&target));
     match layout.to_copy(&absolute) {
-        Some(copied) if without_dots(&layout.place(link).with_file_name(&target)) == copied => {
-            target
-        }
+        Some(copied) if normalise(&layout.place(link).with_file_name(&target)) == copied => target,
         Some(copied) => copied,
         None => absolute,
     }
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut plain, component| {
-        if component == Component::ParentDir {
-            plain.pop();
-        } else {
-            plain.push(component);
-        }
-        plain
-    })
 }
 
 /// Makes a real folder whose subfolders are links to the user's. npm's scopes and `.bin` are real

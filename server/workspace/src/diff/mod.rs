@@ -14,7 +14,7 @@ use crate::entry::Entry;
 /// A run of changed lines, without context.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hunk {
-    /// Unique in its file. A [`Proposal`](crate::proposal::Proposal) keeps it while the hunk's own
+    /// Unique in its file. A `Proposal` keeps it while the hunk's own
     /// text stays.
     pub id: String,
     /// Lines count from 0, and the end is excluded. An empty range is the place before that line.

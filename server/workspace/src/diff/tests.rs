@@ -22,9 +22,10 @@ fn git_applies_our_patches() {
     use std::path::Path;
     use std::process::Command;
 
+    use crate::disk::read_entry;
     use crate::entry::FileChange;
     use crate::store::Store;
-    use crate::transaction::{apply_changes, read_entry};
+    use crate::transaction::apply_changes;
 
     let numbers = |skip: &[u32]| {
         (0..40).filter(|n| !skip.contains(n)).map(|n| format!("{n}\n")).collect::<String>()

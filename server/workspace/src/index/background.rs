@@ -1,7 +1,7 @@
 //! The thread that builds the index and keeps it fresh. With nothing to do it blocks, and uses no
 //! CPU.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -11,25 +11,17 @@ use std::time::Duration;
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::builder::Builder;
-use super::scope::Scope;
-use super::{Shared, threads};
+use super::coverage::Coverage;
+use super::shared::Shared;
+use super::threads;
 use crate::walk;
 
 /// Lets the rest of a save or a branch switch arrive, so that it is handled at once.
 const SETTLE: Duration = Duration::from_millis(5);
 /// After an update, so that a file which is written without pause does not take a core.
 const REST: Duration = Duration::from_millis(100);
-/// Past this many changed paths, comparing every file is no slower than looking at each.
+/// FileHistory this many changed paths, comparing every file is no slower than looking at each.
 const MAX_SINGLE_PATHS: usize = 200;
-
-/// What there is to do. The channel beside it only wakes the thread, so a flood of events takes no
-/// memory.
-#[derive(Default)]
-pub(super) struct Pending {
-    pub scan: bool,
-    pub watch: bool,
-    paths: BTreeSet<PathBuf>,
-}
 
 pub(super) fn run(shared: Arc<Shared>, wake: SyncSender<()>, woken: Receiver<()>) {
     threads::lower_priority();
@@ -40,22 +32,24 @@ pub(super) fn run(shared: Arc<Shared>, wake: SyncSender<()>, woken: Receiver<()>
             std::thread::sleep(SETTLE);
         }
         let pending = std::mem::take(&mut *shared.pending.lock());
-        let scope = shared.scope();
+        let coverage = shared.coverage();
         if pending.watch && watch.is_none() {
             watch = Watch::new(shared.clone(), wake.clone());
         }
-        let reshapes =
-            |path: &PathBuf| watch.as_ref().is_some_and(|watch| watch.is_reshaped_by(path, &scope));
+        let reshapes = |path: &PathBuf| {
+            watch.as_ref().is_some_and(|watch| watch.is_reshaped_by(path, &coverage))
+        };
         if pending.scan || pending.paths.iter().any(reshapes) {
-            let folders = builder.scan(&scope);
+            let folders = builder.scan(&coverage);
             // What changed in a folder before it was watched shows only to another scan.
-            if watch.as_mut().is_some_and(|watch| watch.cover(folders, &scope)) {
-                builder.scan(&scope);
+            if watch.as_mut().is_some_and(|watch| watch.cover(folders, &coverage)) {
+                builder.scan(&coverage);
             }
             continue;
         }
         let matters = |path: &PathBuf| {
-            builder.knows(path) || path.is_file() && scope.admits(path) && !scope.ignores(path)
+            builder.knows(path)
+                || path.is_file() && coverage.admits(path) && !coverage.ignores(path)
         };
         let paths: Vec<PathBuf> = pending.paths.into_iter().filter(matters).collect();
         if !paths.is_empty() {
@@ -71,7 +65,7 @@ struct Watch {
 }
 
 impl Watch {
-    /// Without a watcher the index still catches up at each [`super::Index::refresh`].
+    /// Without a watcher the index still catches up at each `Index::refresh`.
     fn new(shared: Arc<Shared>, wake: SyncSender<()>) -> Option<Watch> {
         let on_event = move |event: notify::Result<notify::Event>| {
             let Ok(event) = event else { return };
@@ -92,9 +86,9 @@ impl Watch {
     }
 
     /// Watches these folders, and says whether any of them is new.
-    fn cover(&mut self, folders: Vec<PathBuf>, scope: &Scope) -> bool {
+    fn cover(&mut self, folders: Vec<PathBuf>, coverage: &Coverage) -> bool {
         let folders: HashSet<PathBuf> = folders.into_iter().collect();
-        let roots = scope.roots.outermost();
+        let roots = coverage.roots.outermost();
         // Linux spends a limited watch on each folder, so ignored ones get none. Elsewhere one
         // watch covers a tree.
         let each = cfg!(target_os = "linux");
@@ -115,12 +109,12 @@ impl Watch {
     }
 
     /// Whether a change at this path can add or remove other files.
-    fn is_reshaped_by(&self, path: &Path, scope: &Scope) -> bool {
+    fn is_reshaped_by(&self, path: &Path, coverage: &Coverage) -> bool {
         let is_rules =
             [".gitignore", ".ignore", walk::IGNORE_FILE].iter().any(|name| path.ends_with(name));
         let is_admitted =
-            || scope.roots.root_of(path).is_some_and(|root| scope.admits_folder(&root, path));
-        let is_new_folder = || path.is_dir() && is_admitted() && !scope.ignores(path);
+            || coverage.roots.root_of(path).is_some_and(|root| coverage.admits_folder(&root, path));
+        let is_new_folder = || path.is_dir() && is_admitted() && !coverage.ignores(path);
         let is_in_sight = path.parent().is_some_and(|parent| self.folders.contains(parent));
         is_in_sight && (is_rules || self.folders.contains(path) || is_new_folder())
     }

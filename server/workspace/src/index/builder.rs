@@ -7,12 +7,14 @@ use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashSet;
 
+use super::coverage::{Coverage, stamp_of};
 use super::history::History;
-use super::record::{Record, Stamp};
-use super::scope::{Scope, stamp_of};
+use super::record::Record;
+use super::shared::{Pass, Progress, Shared};
 use super::snapshot::{Entry, Snapshot};
-use super::{Pass, Progress, Shared, threads};
+use super::threads;
 use crate::cache_log::CacheLog;
+use crate::stamp::Stamp;
 
 /// Files between two reports of progress and two appends to the cache.
 const STEP: usize = 512;
@@ -35,9 +37,9 @@ impl Builder {
     }
 
     /// Compares every file with its record. Returns the folders that were walked.
-    pub fn scan(&mut self, scope: &Scope) -> Vec<PathBuf> {
-        let roots = scope.roots.outermost();
-        let scan = scope.scan(&roots);
+    pub fn scan(&mut self, coverage: &Coverage) -> Vec<PathBuf> {
+        let roots = coverage.roots.outermost();
+        let scan = coverage.scan(&roots);
         let present: FxHashSet<&Path> = scan.files.iter().map(|(path, _)| path.as_path()).collect();
         self.snapshot.files.retain(|path, _| present.contains(&**path));
         self.snapshot.histories.retain(|(root, _)| roots.contains(root));
@@ -109,7 +111,7 @@ impl Builder {
                 self.publish();
             }
             let records = threads::map(step, |item| {
-                self.shared.pauses.sit_out();
+                self.shared.pauses.wait();
                 read(&self.snapshot, item)
             });
             self.keep(

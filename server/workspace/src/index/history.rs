@@ -19,11 +19,11 @@ const CHURN_HALF_LIFE: f32 = 300.0;
 pub struct History {
     head: String,
     /// By path from the root.
-    files: FxHashMap<Box<Path>, Past>,
+    files: FxHashMap<Box<Path>, FileHistory>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Past {
+pub struct FileHistory {
     pub subjects: Bag,
     pub churn: f32,
 }
@@ -43,12 +43,12 @@ impl History {
         Some(History { head, files: digest(&log.unwrap_or_default()) })
     }
 
-    pub fn of(&self, relative: &Path) -> Option<&Past> {
+    pub fn of(&self, relative: &Path) -> Option<&FileHistory> {
         self.files.get(relative)
     }
 }
 
-fn digest(log: &str) -> FxHashMap<Box<Path>, Past> {
+fn digest(log: &str) -> FxHashMap<Box<Path>, FileHistory> {
     let mut files = FxHashMap::<&str, (Vec<(Term, f32)>, f32)>::default();
     let fields: Vec<&str> = log.split('\0').skip(1).collect();
     for (age, [subject, paths]) in fields.as_chunks().0.iter().enumerate() {
@@ -64,7 +64,9 @@ fn digest(log: &str) -> FxHashMap<Box<Path>, Past> {
             *churn += share * (-(age as f32) / CHURN_HALF_LIFE).exp2();
         }
     }
-    let past =
-        |(words, churn): (Vec<_>, f32)| Past { subjects: words.into_iter().collect(), churn };
+    let past = |(words, churn): (Vec<_>, f32)| FileHistory {
+        subjects: words.into_iter().collect(),
+        churn,
+    };
     files.into_iter().map(|(path, found)| (Path::new(path).into(), past(found))).collect()
 }

@@ -1,6 +1,8 @@
 //! From an import as a file spells it to the files that it may mean. Dependencies lead nowhere.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+
+use crate::paths::normalise;
 
 use crate::syntax::Language;
 
@@ -84,18 +86,6 @@ fn rust_file(
     starts
         .take(3)
         .find_map(|start| file_for(from.with_extension("").join(start)).or_else(|| anywhere(start)))
-}
-
-fn normalise(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            normal.pop();
-        } else {
-            normal.push(part);
-        }
-    }
-    normal
 }
 
 #[cfg(test)]

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
-use super::scope::{Patterns, Scope, is_generated, stamp_of};
-use super::{Index, MayShow, Snapshot, threads};
+use super::coverage::{Coverage, Patterns, is_generated, stamp_of};
+use super::handle::Index;
+use super::snapshot::Snapshot;
+use super::threads;
 use crate::syntax::{self, Language, Outline, Pattern, Symbol};
 use crate::truncate;
-use crate::view::View;
+use crate::view::{MayShow, View};
 
 /// Files parsed between two looks at whether there are enough hits.
 const STEP: usize = 32;
@@ -151,22 +153,24 @@ impl Index {
     /// The files that the index covers, as the disk and the view have them now. Sorted.
     pub fn files(&self, search: Search) -> Vec<PathBuf> {
         let roots = &self.shared.roots;
-        let scope = match search.under.filter(|under| !roots.all().iter().any(|root| root == under))
+        let coverage = match search
+            .under
+            .filter(|under| !roots.all().iter().any(|root| root == under))
         {
-            Some(_) => Scope::new(roots.clone(), &self.shared.cache_dir, &Patterns::default()),
-            None => self.shared.scope(),
+            Some(_) => Coverage::new(roots.clone(), &self.shared.cache_dir, &Patterns::default()),
+            None => self.shared.coverage(),
         };
         let starts =
-            search.under.map_or_else(|| scope.roots.outermost(), |under| vec![under.to_owned()]);
+            search.under.map_or_else(|| coverage.roots.outermost(), |under| vec![under.to_owned()]);
         let mut files: BTreeSet<PathBuf> =
-            scope.scan(&starts).files.into_iter().map(|(path, _)| path).collect();
+            coverage.scan(&starts).files.into_iter().map(|(path, _)| path).collect();
         files.extend(search.under.filter(|under| under.is_file()).map(Path::to_owned));
         for (path, entry) in search.view.upper_entries() {
             let is_covered =
-                || starts.iter().any(|start| path.starts_with(start)) && scope.admits(&path);
+                || starts.iter().any(|start| path.starts_with(start)) && coverage.admits(&path);
             if entry.bytes().is_none() {
                 files.remove(&path);
-            } else if search.under == Some(&path) || is_covered() && !scope.ignores(&path) {
+            } else if search.under == Some(&path) || is_covered() && !coverage.ignores(&path) {
                 files.insert(path);
             }
         }
@@ -227,7 +231,10 @@ impl Search<'_> {
     }
 
     fn text(self, path: &Path) -> Option<String> {
-        let text = (!self.cancel.is_cancelled()).then(|| self.view.text(path).ok())??;
+        if self.cancel.is_cancelled() {
+            return None;
+        }
+        let text = self.view.text(path).ok()?;
         (self.under == Some(path) || !is_generated(path, &text)).then_some(text)
     }
 }

@@ -34,7 +34,7 @@ impl Pauses {
 
     /// Waits for the newest pause under way, and not for later ones, so that a stream of them never
     /// stops the index.
-    pub fn sit_out(&self) {
+    pub fn wait(&self) {
         let mut ends = self.ends.lock();
         if let Some(&last) = ends.last() {
             self.ended.wait_while_until(&mut ends, |ends| ends.contains(&last), last);

@@ -1,51 +1,20 @@
 //! What the index keeps for one file.
 
-use std::fs::Metadata;
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::scope;
+use super::coverage::{self, MAX_FILE_BYTES};
 use super::words::{Bag, Term, terms};
+use crate::disk::read_disk;
+use crate::stamp::Stamp;
 use crate::syntax::{self, Language, Outline};
-use crate::view::read_disk;
-use crate::{stamp, text};
+use crate::text;
 
-/// Larger files are data or build output, whatever they are called.
-pub const MAX_FILE_BYTES: u64 = 1 << 20;
 /// Larger files are known by their words only, because their syntax trees would set the peak of
 /// memory.
 const MAX_OUTLINE_BYTES: u64 = 256 << 10;
-
-/// Enough of a file's metadata to tell that it has not changed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp {
-    /// Since the Unix epoch.
-    pub modified: Duration,
-    size: u64,
-    /// Catches a rewrite that keeps the size and puts the old time back.
-    status_changed: i64,
-}
-
-impl Stamp {
-    pub fn of(metadata: &Metadata) -> Stamp {
-        #[cfg(unix)]
-        let status_changed = {
-            use std::os::unix::fs::MetadataExt;
-            metadata.ctime().wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec())
-        };
-        #[cfg(not(unix))]
-        let status_changed = 0;
-        let modified = metadata.modified().map(since_epoch).unwrap_or_default();
-        Stamp { modified, size: metadata.len(), status_changed }
-    }
-
-    /// Whether the file system's clock has ticked since the change, so that another would show.
-    fn is_settled(&self) -> bool {
-        since_epoch(SystemTime::now()).abs_diff(self.modified) > stamp::tick(self.modified)
-    }
-}
 
 pub fn since_epoch(time: SystemTime) -> Duration {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
@@ -53,7 +22,11 @@ pub fn since_epoch(time: SystemTime) -> Duration {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
-    pub stamp: Stamp,
+    /// Since the Unix epoch.
+    pub modified: Duration,
+    size: u64,
+    /// Of all that the record depends on. The cache stores it as a signed number.
+    digest: i64,
     is_settled: bool,
     /// False for a binary, generated or minified file, which is recorded only so that it is not
     /// read again.
@@ -69,30 +42,35 @@ pub struct Record {
 impl Record {
     /// Reads a file's words, which takes a small part of the time of parsing it.
     pub(super) fn read(path: &Path, stamp: Stamp) -> Record {
-        let is_settled = stamp.is_settled();
-        let words =
-            with_text(path, |text| (!scope::is_generated(path, text)).then(|| Bag::of(text)))
-                .flatten();
-        Record {
-            stamp,
-            is_settled,
-            is_wanted: words.is_some(),
-            words: words.unwrap_or_default(),
+        let mut record = Record {
+            modified: stamp.modified.map(since_epoch).unwrap_or_default(),
+            size: stamp.len,
+            digest: digest(stamp),
+            is_settled: stamp.is_settled(SystemTime::now()),
             ..Record::default()
-        }
+        };
+        with_text(path, |text| {
+            if !coverage::is_generated(path, text) {
+                record.is_wanted = true;
+                record.words = Bag::of(text);
+            }
+        });
+        record
     }
 
     /// The record of a text that is not on disk.
     pub(super) fn of_text(path: &Path, text: &str) -> Record {
-        let stamp = Stamp {
-            modified: since_epoch(SystemTime::now()),
-            size: text.len() as u64,
-            status_changed: 0,
-        };
-        if stamp.size > MAX_FILE_BYTES || scope::is_generated(path, text) {
+        let size = text.len() as u64;
+        if size > MAX_FILE_BYTES || coverage::is_generated(path, text) {
             return Record::default();
         }
-        let record = Record { stamp, is_wanted: true, words: Bag::of(text), ..Record::default() };
+        let record = Record {
+            modified: since_epoch(SystemTime::now()),
+            size,
+            is_wanted: true,
+            words: Bag::of(text),
+            ..Record::default()
+        };
         if record.awaits_outline(path) {
             record.with_outline(&syntax::outline(path, text))
         } else {
@@ -101,13 +79,13 @@ impl Record {
     }
 
     pub(super) fn is_current(&self, stamp: Stamp) -> bool {
-        self.is_settled && self.stamp == stamp
+        self.is_settled && self.digest == digest(stamp)
     }
 
     pub(super) fn awaits_outline(&self, path: &Path) -> bool {
         self.is_wanted
             && self.outline.is_none()
-            && self.stamp.size <= MAX_OUTLINE_BYTES
+            && self.size <= MAX_OUTLINE_BYTES
             && Language::of(path).is_some()
     }
 
@@ -146,6 +124,10 @@ impl Record {
         self.defined.count(Term::of(name)).is_some()
             && self.outline().is_some_and(|it| it.symbols.iter().any(is_it))
     }
+}
+
+fn digest(stamp: Stamp) -> i64 {
+    stamp.digest().cast_signed()
 }
 
 fn with_text<T>(path: &Path, read: impl FnOnce(&str) -> T) -> Option<T> {

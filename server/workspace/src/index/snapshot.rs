@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::history::{History, Past};
+use super::history::{FileHistory, History};
 use super::record::Record;
 use crate::cache_log::{CacheEntry, CacheLog};
 
@@ -42,7 +42,7 @@ impl Snapshot {
         self.files.get(path).map(|record| &**record).filter(|record| record.is_wanted)
     }
 
-    pub(crate) fn past(&self, path: &Path) -> Option<&Past> {
+    pub(crate) fn history_of(&self, path: &Path) -> Option<&FileHistory> {
         self.histories
             .iter()
             .find_map(|(root, history)| history.of(path.strip_prefix(root).ok()?))

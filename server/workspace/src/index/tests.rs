@@ -1,10 +1,15 @@
 use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
+use super::record::Record;
 use super::*;
 use crate::entry::{Entry, Overlay};
+use crate::paths::Roots;
+use crate::view::{MayShow, View};
 
 pub(crate) struct Project {
     folder: tempfile::TempDir,

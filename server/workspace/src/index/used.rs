@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Index, MayShow, imports};
+use super::handle::Index;
+use super::imports;
 use crate::syntax::{self, Language, Lines, Symbol, SymbolKind};
-use crate::view::View;
+use crate::view::{MayShow, View};
 
 const MAX_EXCERPTS: usize = 8;
 const MAX_FILES_READ: usize = 24;

@@ -144,7 +144,7 @@ impl Proposal {
 
     /// Moves the user's later changes into both sides. `current` gives a path as the user has it,
     /// without this proposal's overlay. Hunks that clash with the user's text are dropped and
-    /// returned. A file that `current` cannot read is left as it is, for landing to refuse.
+    /// returned. A file that `current` cannot read is left as it is, for the write to refuse.
     pub fn rebase(&mut self, current: &dyn Fn(&Path) -> io::Result<Entry>) -> Vec<FileConflict> {
         let mut found = Vec::new();
         for (path, mut file) in std::mem::take(&mut self.files) {
@@ -178,7 +178,7 @@ impl Proposal {
         found
     }
 
-    /// What to land in order to accept the selection of a pending proposal.
+    /// What to write in order to accept the selection of a pending proposal.
     pub fn plan(&self, selection: &Selection) -> Result<Vec<FileChange>, UnknownSelection> {
         let halves = self.split(selection, true)?;
         Ok(halves
@@ -188,7 +188,7 @@ impl Proposal {
             .collect())
     }
 
-    /// Ends the review of a selection that has landed or is kept.
+    /// Ends the review of a selection that was written or is kept.
     pub fn mark_accepted(&mut self, selection: &Selection) -> Result<(), UnknownSelection> {
         for (path, (_, rest)) in self.split(selection, true)? {
             self.replace(&path, rest);
@@ -196,7 +196,7 @@ impl Proposal {
         Ok(())
     }
 
-    /// What to land in order to take back the selection of a written proposal.
+    /// What to write in order to take back the selection of a written proposal.
     pub fn plan_undo(&self, selection: &Selection) -> Result<Vec<FileChange>, UnknownSelection> {
         let halves = self.split(selection, false)?;
         let changes = halves

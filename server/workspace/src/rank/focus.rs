@@ -5,11 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use rustc_hash::FxHashMap;
 
-use super::Candidate;
+use super::candidate::Candidate;
 use crate::index::record::since_epoch;
 use crate::index::words::Term;
-use crate::index::{MayShow, Snapshot, imports};
-use crate::view::View;
+use crate::index::{Snapshot, imports};
+use crate::view::{MayShow, View};
 
 /// A file that a file in view imports, or that imports it, gets this share of that file's boost.
 const IMPORTED_SHARE: f32 = 0.25;
@@ -92,13 +92,12 @@ pub(super) fn boost(
 }
 
 fn recently_changed(snapshot: &Snapshot) -> impl Iterator<Item = &Path> {
-    let mut times: Vec<Duration> =
-        snapshot.files().map(|(_, record)| record.stamp.modified).collect();
+    let mut times: Vec<Duration> = snapshot.files().map(|(_, record)| record.modified).collect();
     times.sort_unstable();
     let typical = times.get(times.len().saturating_sub(1) / 2).copied().unwrap_or_default();
     let since =
         since_epoch(SystemTime::now()).saturating_sub(RECENT).max(typical.saturating_add(CHECKOUT));
-    snapshot.files().filter(move |(_, record)| record.stamp.modified > since).map(|(path, _)| path)
+    snapshot.files().filter(move |(_, record)| record.modified > since).map(|(path, _)| path)
 }
 
 pub(super) fn imported_by(snapshot: &Snapshot, path: &Path) -> Vec<PathBuf> {

@@ -6,8 +6,9 @@ use std::collections::HashSet;
 use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
-use crate::index::{Definition, MayShow, Snapshot};
+use crate::index::{Definition, Snapshot};
 use crate::syntax::SymbolKind;
+use crate::view::MayShow;
 
 fn scorer(typed: &str, config: Config) -> impl FnMut(&str) -> Option<u16> {
     let atom = Atom::new(typed, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy, false);

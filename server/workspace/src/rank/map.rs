@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::Ranked;
+use super::candidate::Ranked;
 use super::query::Query;
 use crate::index::Snapshot;
 use crate::index::words::terms;

@@ -2,6 +2,7 @@
 //! and imports.
 
 mod bm25;
+mod candidate;
 mod focus;
 mod fuzzy;
 mod map;
@@ -12,16 +13,16 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
+pub use candidate::Ranked;
 pub use focus::{Attention, Focus};
 pub use fuzzy::{fuzzy_paths, fuzzy_symbols};
 pub use map::repository_map;
 
-use crate::index::record::Record;
+use crate::index::Snapshot;
 use crate::index::words::Bag;
-use crate::index::{MayShow, Snapshot};
-use crate::syntax::Lines;
-use crate::view::View;
+use crate::view::{MayShow, View};
 use bm25::Field;
+use candidate::Candidate;
 use query::Query;
 
 // The weights were fitted to the files that real commits changed, given their messages;
@@ -50,28 +51,6 @@ const NEAR_HIT: f32 = 0.1;
 const HITS_WITH_NEIGHBOURS: usize = 3;
 const WORDS_IN_REASON: usize = 5;
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Ranked {
-    pub path: PathBuf,
-    pub score: f32,
-    /// Short phrases such as `defines parseDate` or `open`.
-    pub reasons: Vec<String>,
-    /// Where the task's words stand thickest.
-    pub passage: Option<Lines>,
-}
-
-struct Candidate<'a> {
-    path: &'a Path,
-    record: &'a Record,
-    path_words: Bag,
-    subjects: &'a Bag,
-    churn: f32,
-    /// What its kind of file, such as a test, is worth for this task.
-    worth: f32,
-    score: f32,
-    reasons: Vec<String>,
-}
-
 /// The best `limit` files, best first. A file that nothing speaks for is left out.
 pub fn rank(
     snapshot: &Snapshot,
@@ -86,7 +65,7 @@ pub fn rank(
     let candidate = |(path, record)| {
         let relative =
             roots.iter().find_map(|root| Path::strip_prefix(path, root).ok()).unwrap_or(path);
-        let past = snapshot.past(path);
+        let past = snapshot.history_of(path);
         let path_words = Bag::of(&relative.with_extension("").to_string_lossy());
         let (subjects, churn) = past.map_or((&no_words, 0.0), |past| (&past.subjects, past.churn));
         let worth = role::worth(relative, &query);

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::io::Read;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -12,16 +11,17 @@ use grep_searcher::{Searcher, SearcherBuilder, sinks};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::needs::Needs;
-use super::sieve::Sifter;
-use super::sieves::{Lookup, Pass};
-use super::{
-    First, Glob, Scope, SearchError, Sieves, Source, brief, check_length, join_within_budget,
-};
+use super::error::{SearchError, brief, check_length};
+use super::index::{Lookup, Query, SearchIndex};
+use super::ngram_filter::FilterBuilder;
+use super::pattern::Glob;
+use super::required::RequiredNgrams;
+use super::results::{FirstResults, join_within_budget};
+use super::scope::{SearchScope, Source};
+use crate::disk::FileError;
 use crate::text::lines;
 use crate::text::stream::{Piece, Pieces};
-use crate::view::FileError;
-use crate::{truncate, view};
+use crate::{disk, truncate};
 
 const MAX_LINES: usize = 200;
 const MAX_FILES: usize = 100;
@@ -43,10 +43,10 @@ struct Hits {
 
 /// The matching lines as `path:line:text`. Binary files and links are passed over.
 pub fn grep(
-    scope: Scope,
+    scope: SearchScope,
     pattern: &str,
     filter: Option<&Glob>,
-    sieves: &Sieves,
+    index: &SearchIndex,
 ) -> Result<String, SearchError> {
     check_length(pattern)?;
     let matcher = RegexMatcherBuilder::new()
@@ -55,20 +55,21 @@ pub fn grep(
         .size_limit(MAX_REGEX_BYTES)
         .build(pattern);
     let matcher = matcher.map_err(|error| SearchError::Regex(brief(error)))?;
-    let found = &Mutex::new((First::new(MAX_FILES), 0));
+    let found = &Mutex::new((FirstResults::new(MAX_FILES), 0));
     let roots = scope.view.roots().outermost();
     // Outside the workspace lie files such as those of /proc, whose times say nothing of their
     // content.
     let is_inside =
         scope.starts.iter().all(|start| roots.iter().any(|root| start.starts_with(root)));
-    let pass = Needs::of(pattern)
-        .filter(|_| is_inside)
-        .map(|needs| sieves.begin(needs, SystemTime::now()));
+    let query = match RequiredNgrams::of(pattern) {
+        Some(required) if is_inside => Some(index.begin(required)),
+        _ => None,
+    };
     scope.each_file(filter, || {
-        let (mut worker, pass) = (Worker::new(&matcher, scope.cancel), pass.as_ref());
+        let (mut worker, query) = (Worker::new(&matcher, scope.cancel), query.as_ref());
         move |path: &Path, source: Source| {
             let hits = match source {
-                Source::Disk => worker.search_file(path, pass),
+                Source::Disk => worker.search_file(path, query),
                 Source::Memory(bytes) => worker.search(bytes, None),
                 Source::Link => return,
             };
@@ -79,15 +80,15 @@ pub fn grep(
             }
         }
     });
-    if let Some(pass) = pass {
+    if let Some(query) = query {
         let saw_all = filter.is_none() && roots.iter().all(|root| scope.starts.contains(root));
-        pass.end(saw_all && !scope.cancel.is_cancelled());
+        query.end(saw_all && !scope.cancel.is_cancelled());
     }
     let (files, total) = &*found.lock();
     Ok(render(scope, files, *total))
 }
 
-fn render(scope: Scope, files: &First<PathBuf, Hits>, total: usize) -> String {
+fn render(scope: SearchScope, files: &FirstResults<PathBuf, Hits>, total: usize) -> String {
     if total == 0 {
         return "No matches.".into();
     }
@@ -129,33 +130,33 @@ impl<'a> Worker<'a> {
         Worker { matcher: matcher.clone(), searcher, pieces: Pieces::new(PIECE_BYTES), cancel }
     }
 
-    /// Opens the file only if its sieve lets the pattern through, and makes the sieve if there is
+    /// Opens the file only if its filter lets the pattern through, and makes the filter if there is
     /// none.
-    fn search_file(&mut self, path: &Path, pass: Option<&Pass>) -> Hits {
-        let mut search = |sifter: Option<&mut Sifter>| {
-            view::open(path).map(|file| self.search(file, sifter)).unwrap_or_default()
+    fn search_file(&mut self, path: &Path, query: Option<&Query>) -> Hits {
+        let mut search = |builder: Option<&mut FilterBuilder>| {
+            disk::open(path).map(|file| self.search(file, builder)).unwrap_or_default()
         };
-        let Some(pass) = pass else { return search(None) };
-        match pass.look_up(path) {
+        let Some(query) = query else { return search(None) };
+        match query.look_up(path) {
             Lookup::CannotMatch => Hits::default(),
             Lookup::MayMatch => search(None),
             Lookup::Unknown { key, size } => {
-                let mut sifter = Sifter::new(size);
-                let hits = search(Some(&mut sifter));
+                let mut builder = FilterBuilder::new(size);
+                let hits = search(Some(&mut builder));
                 if hits.is_whole {
-                    pass.learn(key, sifter.finish());
+                    query.learn(key, builder.finish());
                 }
                 hits
             }
         }
     }
 
-    fn search(&mut self, source: impl Read, mut sifter: Option<&mut Sifter>) -> Hits {
+    fn search(&mut self, source: impl Read, mut builder: Option<&mut FilterBuilder>) -> Hits {
         let (mut hits, mut lines_before, mut last_hit) = (Hits::default(), 0, 0);
         let visit = |piece: Piece| {
             let text = without_bare_cr(piece.text);
-            if let Some(sifter) = &mut sifter {
-                sifter.add(&text);
+            if let Some(builder) = &mut builder {
+                builder.add(&text);
             }
             let sink = sinks::UTF8(|number, line| {
                 // An enormous line comes in several pieces, and counts once.

@@ -3,19 +3,20 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::{First, Scope, join_within_budget};
+use super::results::{FirstResults, join_within_budget};
+use super::scope::SearchScope;
+use crate::disk::FileError;
 use crate::entry::Entry;
-use crate::view::FileError;
 use crate::walk;
 
 const MAX_ENTRIES: usize = 500;
 
 /// The names in a folder, one a line, folders first and ending in `/`. Ignored ones are only
 /// counted.
-pub fn list_dir(scope: Scope, folder: &Path) -> Result<String, FileError> {
+pub fn list_dir(scope: SearchScope, folder: &Path) -> Result<String, FileError> {
     let upper = scope.view.upper_entries();
     let mut rules = walk::builder(folder).build_matchers();
-    let (mut names, mut ignored) = (First::new(MAX_ENTRIES), 0);
+    let (mut names, mut ignored) = (FirstResults::new(MAX_ENTRIES), 0);
     let mut add = |name: &OsStr, is_folder: bool| {
         if rules.iter_mut().any(|rules| rules.matched(name, is_folder).is_ignore()) {
             ignored += 1;
@@ -49,16 +50,18 @@ pub fn list_dir(scope: Scope, folder: &Path) -> Result<String, FileError> {
     let lines =
         names.kept.into_keys().map(|(is_file, name)| if is_file { name } else { name + "/" });
     let (text, shown) = join_within_budget(lines);
-    let notes = [
-        (shown < names.total)
-            .then(|| format!("[{shown} of {} entries. Use glob to find others.]", names.total)),
-        (ignored > 0).then(|| format!("[{ignored} more, hidden by ignore files]")),
-        (shown + ignored == 0).then(|| "The folder is empty.".into()),
-    ];
-    Ok((shown > 0)
-        .then_some(text)
-        .into_iter()
-        .chain(notes.into_iter().flatten())
-        .collect::<Vec<_>>()
-        .join("\n"))
+    let mut parts = Vec::new();
+    if shown > 0 {
+        parts.push(text);
+    }
+    if shown < names.total {
+        parts.push(format!("[{shown} of {} entries. Use glob to find others.]", names.total));
+    }
+    if ignored > 0 {
+        parts.push(format!("[{ignored} more, hidden by ignore files]"));
+    }
+    if shown + ignored == 0 {
+        parts.push("The folder is empty.".into());
+    }
+    Ok(parts.join("\n"))
 }

@@ -1,19 +1,23 @@
 //! Searches over real folders, with buffers and a proposal on top.
 
 use std::fs;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use super::needs::Needs;
-use super::sieve::Sifter;
-use super::sieves::Lookup;
+use tokio_util::sync::CancellationToken;
+
+use super::index::Lookup;
+use super::ngram_filter::FilterBuilder;
+use super::required::RequiredNgrams;
 use super::*;
 use crate::documents::Documents;
-use crate::entry::Overlay;
+use crate::entry::{Entry, Overlay};
 use crate::paths::Roots;
+use crate::view::View;
 
 /// Runs `search` over these files, with `typed.txt` unsaved, `new/made.txt` proposed and `gone.txt`
 /// proposed away.
-fn check(files: &[(&str, &[u8])], search: impl FnOnce(Scope) -> String) -> String {
+fn check(files: &[(&str, &[u8])], search: impl FnOnce(SearchScope) -> String) -> String {
     let folder = tempfile::tempdir().unwrap();
     let roots = Roots::new(vec![folder.path().into()]);
     let root = roots.primary();
@@ -30,7 +34,7 @@ fn check(files: &[(&str, &[u8])], search: impl FnOnce(Scope) -> String) -> Strin
         Overlay::from([(root.join("gone.txt"), Entry::Absent), (root.join("new/made.txt"), made)]);
     let view = View::new(roots, documents, overlay.into());
     let may_show = |path: &Path| !path.ends_with("secret.txt");
-    search(Scope {
+    search(SearchScope {
         view: &view,
         starts: &[root],
         may_show: &may_show,
@@ -47,7 +51,7 @@ fn every_search_sees_all_layers_and_obeys_ignore_files() {
         ("b.txt", b"layer"),
     ];
     assert_eq!(
-        check(&files, |it| grep(it, "layer", None, &Sieves::default()).unwrap()),
+        check(&files, |it| grep(it, "layer", None, &SearchIndex::default()).unwrap()),
         "new/made.txt:1:layer made\ntyped.txt:1:layer typed"
     );
     assert_eq!(
@@ -72,12 +76,12 @@ fn grep_reads_every_encoding_and_line_end() {
         ("a", "\u{feff}café\r\n".as_bytes()),
         ("b", b"x\rcaf\xe9\r"),
         ("c", b"\xff\xfe\n\0c\0a\0f\0\xe9\0"),
-        ("d", b"\0c\0a\0f\0\xe9\0\n"),
+        ("d", b"\xfe\xff\0c\0a\0f\0\xe9\0\n"),
         ("e", &far),
         ("f", "\0\x01\ncafé\n".as_bytes()),
     ];
     assert_eq!(
-        check(&files, |it| grep(it, "^café$", None, &Sieves::default()).unwrap()),
+        check(&files, |it| grep(it, "^café$", None, &SearchIndex::default()).unwrap()),
         "a:1:café\nb:2:café\nc:2:café\nd:1:café\ne:50001:café"
     );
 }
@@ -86,7 +90,7 @@ fn grep_reads_every_encoding_and_line_end() {
 fn grep_bounds_its_answer_and_shares_it_between_files() {
     let (many, long) = (b"hit\n".repeat(5000), format!("{0}hit{0}", "é".repeat(90_000)));
     let found = check(&[("a", &many), ("b", long.as_bytes())], |it| {
-        grep(it, "hit", None, &Sieves::default()).unwrap()
+        grep(it, "hit", None, &SearchIndex::default()).unwrap()
     });
     assert!(found.contains("\nb:1:…é") && found.contains("éhité") && found.len() < 4000, "{found}");
     assert!(
@@ -100,8 +104,10 @@ fn grep_bounds_its_answer_and_shares_it_between_files() {
 fn bad_patterns_are_explained() {
     for pattern in ["", "f(", "a\nb", "(?<=a)b", &"(".repeat(4000), "(a{1000}){1000}"] {
         assert!(
-            check(&[], |it| grep(it, pattern, None, &Sieves::default()).unwrap_err().to_string())
-                .len()
+            check(&[], |it| grep(it, pattern, None, &SearchIndex::default())
+                .unwrap_err()
+                .to_string())
+            .len()
                 < 700
         );
     }
@@ -110,41 +116,38 @@ fn bad_patterns_are_explained() {
     }
 }
 
-/// Until the clock has ticked, a file is not sieved.
-fn let_files_settle() {
-    std::thread::sleep(Duration::from_millis(30));
+/// A file is indexed only once its file system's clock has ticked, which takes at most two seconds.
+fn after_a_tick() -> SystemTime {
+    SystemTime::now() + Duration::from_secs(3)
 }
 
 #[test]
 fn a_new_file_is_read_again_once_writes_through_a_mapping_would_show() {
     check(&[("a", b"alpha")], |it| {
-        let sieves = Sieves::default();
-        let_files_settle();
-        assert_eq!(grep(it, "beta", None, &sieves).unwrap(), "No matches.");
-        let after = |seconds| {
-            let pass = sieves.begin(
-                Needs::of("gamma").unwrap(),
-                SystemTime::now() + Duration::from_secs(seconds),
-            );
-            pass.look_up(&it.starts[0].join("a"))
+        let index = SearchIndex::default().at(after_a_tick());
+        assert_eq!(grep(it, "beta", None, &index).unwrap(), "No matches.");
+        let look_up = |index: &SearchIndex| {
+            index.begin(RequiredNgrams::of("gamma").unwrap()).look_up(&it.starts[0].join("a"))
         };
-        assert!(matches!((after(0), after(61)), (Lookup::CannotMatch, Lookup::Unknown { .. })));
+        assert!(matches!(look_up(&index), Lookup::CannotMatch));
+        let index = index.at(SystemTime::now() + Duration::from_secs(61));
+        assert!(matches!(look_up(&index), Lookup::Unknown { .. }));
         String::new()
     });
 }
 
 #[test]
-fn sieves_outlast_the_process_and_never_hide_a_change() {
+fn filters_outlast_the_process_and_never_hide_a_change() {
     let cache = tempfile::tempdir().unwrap();
     check(&[("a", b"alpha one"), ("b", b"\xff\xfeb\0e\0t\0a\0")], |it| {
         let (a, b) = (it.starts[0].join("a"), it.starts[0].join("b"));
-        let search = |pattern| grep(it, pattern, None, &Sieves::load(cache.path())).unwrap();
-        let_files_settle();
-        assert_eq!(search("alpha"), "a:1:alpha one");
-        let sieves = Sieves::load(cache.path());
-        let pass = sieves.begin(Needs::of("alpha one").unwrap(), SystemTime::now());
+        let search = |pattern| grep(it, pattern, None, &SearchIndex::load(cache.path())).unwrap();
+        let first = SearchIndex::load(cache.path()).at(after_a_tick());
+        assert_eq!(grep(it, "alpha", None, &first).unwrap(), "a:1:alpha one");
+        let index = SearchIndex::load(cache.path());
+        let query = index.begin(RequiredNgrams::of("alpha one").unwrap());
         assert!(matches!(
-            (pass.look_up(&a), pass.look_up(&b)),
+            (query.look_up(&a), query.look_up(&b)),
             (Lookup::MayMatch, Lookup::CannotMatch)
         ));
         assert_eq!(search("(?i)BETA"), "b:1:beta");
@@ -165,15 +168,14 @@ fn sieves_outlast_the_process_and_never_hide_a_change() {
 }
 
 #[test]
-fn the_sieves_of_files_that_are_gone_are_dropped() {
+fn the_filters_of_files_that_are_gone_are_dropped() {
     let cache = tempfile::tempdir().unwrap();
     let text: String = (0..5000).map(|number| format!("{number} ")).collect();
     check(&[("big", text.as_bytes())], |it| {
         let size_after_search = || {
-            grep(it, "absent", None, &Sieves::load(cache.path())).unwrap();
+            grep(it, "absent", None, &SearchIndex::load(cache.path()).at(after_a_tick())).unwrap();
             cache.path().join("sieves-v1.bin").metadata().unwrap().len()
         };
-        let_files_settle();
         assert!(size_after_search() > 1000);
         fs::remove_file(it.starts[0].join("big")).unwrap();
         assert!(size_after_search() < 200);
@@ -182,7 +184,7 @@ fn the_sieves_of_files_that_are_gone_are_dropped() {
 }
 
 #[test]
-fn a_sieve_lets_through_every_pattern_that_matches() {
+fn a_filter_lets_through_every_pattern_that_matches() {
     let letters = ["a", "A", "k", "K", "\u{212a}", "s", "\u{17f}", "é", "É", " "];
     let operators = [
         "",
@@ -221,11 +223,11 @@ fn a_sieve_lets_through_every_pattern_that_matches() {
         let (text, Ok(regex)) = (text.concat(), regex::bytes::Regex::new(&pattern)) else {
             continue;
         };
-        let Some(needs) = Needs::of(&pattern) else { continue };
-        let mut sifter = Sifter::new(text.len() as u64);
-        sifter.add(&text);
+        let Some(required) = RequiredNgrams::of(&pattern) else { continue };
+        let mut builder = FilterBuilder::new(text.len() as u64);
+        builder.add(&text);
         let (passes, matches) =
-            (needs.are_met_by(&sifter.finish()), regex.is_match(text.as_bytes()));
+            (required.are_met_by(&builder.finish()), regex.is_match(text.as_bytes()));
         assert!(passes || !matches, "seed {seed}: {pattern} in {text}");
         matched += usize::from(matches);
         stopped += usize::from(!passes);
@@ -234,9 +236,9 @@ fn a_sieve_lets_through_every_pattern_that_matches() {
 }
 
 #[test]
-fn version_1_sieves_still_open() {
+fn version_1_filters_still_open() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/formats");
-    let mut sifter = Sifter::new(20);
-    sifter.add("def parse_date(text)");
-    assert_eq!(Sieves::load(&fixtures).all(), [sifter.finish()]);
+    let mut builder = FilterBuilder::new(20);
+    builder.add("def parse_date(text)");
+    assert_eq!(SearchIndex::load(&fixtures).all(), [builder.finish()]);
 }

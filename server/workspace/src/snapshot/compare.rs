@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Snapshot;
 use super::pack::Pack;
+use super::state::Snapshot;
 use super::tree::{FileNode, Folder, Node, Tree};
 use crate::entry::{Entry, FileChange};
 use crate::stamp::is_surely_before;

@@ -4,7 +4,7 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
-use crate::view::read_disk;
+use crate::disk::read_disk;
 
 /// A digest of the branch, commit and stash of the repository whose top is `folder`.
 pub(super) fn state(folder: &Path) -> Option<u64> {

@@ -9,104 +9,18 @@ mod compare;
 mod git;
 mod pack;
 mod scan;
+mod state;
 mod tree;
 
-use std::fs;
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(crate) use self::compare::{Difference, FolderChange, Gap};
 use self::pack::Pack;
-use self::scan::{Judge, Scan};
-use self::tree::{Node, Tree};
-use crate::store::path_serde::StoredPath;
-use crate::store::{Lock, Store, at, format};
-
-const VERSION: u32 = 1;
-/// Commands' changes to a larger file are named, and not undone.
-pub const MAX_FILE_BYTES: u64 = 8 << 20;
-/// A workspace with more files and folders than this has no snapshot.
-pub const MAX_ENTRIES: usize = 200_000;
-/// A pack is begun afresh once it holds this much that is out of date, and half as much as is
-/// current.
-const MAX_STALE_BYTES: u64 = 32 << 20;
-
-#[derive(Clone)]
-pub(crate) struct Snapshot {
-    tree: Arc<Tree>,
-    pack: Arc<Pack>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Item {
-    Folder,
-    IgnoredFolder,
-    File,
-    Link,
-}
-
-impl Snapshot {
-    /// Reads what [`Self::save_as`] wrote. `None` if it or its pack is gone or damaged.
-    pub fn load(store: &Store, index: &Path) -> io::Result<Option<Snapshot>> {
-        let Ok(bytes) = fs::read(index) else { return Ok(None) };
-        let Ok((version, body)) = postcard::take_from_bytes(&bytes) else { return Ok(None) };
-        format::check_version(index, version, VERSION)?;
-        let Ok((name, length, tree)) = postcard::from_bytes::<(u64, u64, Tree)>(body) else {
-            return Ok(None);
-        };
-        let pack =
-            Pack::open(&store.folder("snapshot")?, name).ok().filter(|pack| pack.len() >= length);
-        Ok(pack.map(|pack| Snapshot { tree: Arc::new(tree), pack: Arc::new(pack) }))
-    }
-
-    /// Writes the snapshot where another process can find it after a kill.
-    pub fn save_as(&self, index: &Path) -> io::Result<()> {
-        let mut file =
-            format::private().write(true).create_new(true).open(index).map_err(at(index))?;
-        file.write_all(&self.encode()?).map_err(at(index))
-    }
-
-    /// Every covered folder and all that is directly in one. A folder comes before its contents.
-    pub fn items(&self) -> impl Iterator<Item = (PathBuf, Item)> {
-        self.tree.folders.iter().flat_map(|(path, folder)| {
-            let children = folder.entries.iter().filter_map(|(name, node)| {
-                let item = match node {
-                    Node::File(_) => Item::File,
-                    Node::Link(_) => Item::Link,
-                    Node::IgnoredFolder => Item::IgnoredFolder,
-                    Node::Folder | Node::Other => return None,
-                };
-                Some((path.0.join(&name.0), item))
-            });
-            std::iter::once((path.0.clone(), Item::Folder)).chain(children)
-        })
-    }
-
-    /// The starting point for snapshots of a copy, which then share this one's contents and ignore
-    /// decisions.
-    pub fn moved(&self, place: impl Fn(&Path) -> PathBuf) -> Snapshot {
-        let place = |path: &StoredPath| StoredPath(place(&path.0));
-        let folders =
-            self.tree.folders.iter().map(|(path, folder)| (place(path), folder.clone())).collect();
-        let tree = Tree {
-            roots: self.tree.roots.iter().map(place).collect(),
-            time: self.tree.time,
-            folders,
-        };
-        Snapshot { tree: Arc::new(tree), pack: self.pack.clone() }
-    }
-
-    fn encode(&self) -> io::Result<Vec<u8>> {
-        postcard::to_stdvec(&(VERSION, self.pack.name(), self.pack.len(), &*self.tree))
-            .map_err(io::Error::other)
-    }
-
-    fn is_worth_keeping(&self) -> bool {
-        let live = self.tree.packed_bytes();
-        self.pack.exists() && self.pack.len().saturating_sub(live) <= MAX_STALE_BYTES.max(live / 2)
-    }
-}
+use self::scan::{IgnoreRules, Scan};
+pub(crate) use self::state::{Item, MAX_ENTRIES, MAX_FILE_BYTES, Snapshot};
+use crate::store::{Lock, Store, format};
 
 /// Takes one process's snapshots, each from the one before.
 pub(crate) struct Snapshots {
@@ -147,13 +61,17 @@ impl Snapshots {
                 Snapshot { tree: Arc::default(), pack: Arc::new(Pack::create(&folder)?) }
             }
         };
-        let scan = |from: &Snapshot, judge| Scan::run(from, &roots, &self.excluded, budget, judge);
+        let scan = |from: &Snapshot, ignore_rules| {
+            Scan::run(from, &roots, &self.excluded, budget, ignore_rules)
+        };
         let now = match self.judged.take() {
-            Some((judged, rules)) if judged == roots => match scan(&previous, Judge::AsBefore)? {
-                Some(now) if now.tree.rules() != rules => scan(&now, Judge::Afresh)?,
-                now => now,
-            },
-            _ => scan(&previous, Judge::Afresh)?,
+            Some((judged, rules)) if judged == roots => {
+                match scan(&previous, IgnoreRules::AsBefore)? {
+                    Some(now) if now.tree.rules() != rules => scan(&now, IgnoreRules::Current)?,
+                    now => now,
+                }
+            }
+            _ => scan(&previous, IgnoreRules::Current)?,
         };
         let Some(now) = now else {
             self.too_large = Some(roots);
@@ -172,7 +90,8 @@ impl Snapshots {
         let folder = self.store.folder("snapshot")?;
         let _lock = Lock::take(&folder.join("lock"))?;
         let roots: Vec<_> = before.tree.roots.iter().map(|root| root.0.clone()).collect();
-        let Some(now) = Scan::run(before, &roots, &self.excluded, budget, Judge::AsBefore)? else {
+        let Some(now) = Scan::run(before, &roots, &self.excluded, budget, IgnoreRules::AsBefore)?
+        else {
             return Ok(None);
         };
         let is_latest =

@@ -16,12 +16,14 @@ use ignore::WalkState;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use super::git;
 use super::pack::Writer;
+use super::state::{MAX_ENTRIES, MAX_FILE_BYTES, Snapshot};
 use super::tree::{Content, FileNode, Folder, Node, Tree};
-use super::{MAX_ENTRIES, MAX_FILE_BYTES, Snapshot, git};
+use crate::stamp::Stamp;
 use crate::store::path_serde::StoredPath;
 use crate::store::{BlobId, format};
-use crate::{stamp, view, walk};
+use crate::{disk, walk};
 
 const MAX_THREADS: usize = 4;
 /// Files above this size leave the last quarter of the budget to smaller ones, which are more often
@@ -29,17 +31,18 @@ const MAX_THREADS: usize = 4;
 const SMALL_FILE_BYTES: u64 = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Judge {
+pub(super) enum IgnoreRules {
     /// Folders that the last snapshot knew stay covered or ignored.
     AsBefore,
-    Afresh,
+    /// The ignore files decide again for every folder.
+    Current,
 }
 
 pub(super) struct Scan<'a> {
     previous: &'a Tree,
     roots: &'a [PathBuf],
     excluded: &'a [PathBuf],
-    judge: Judge,
+    ignore_rules: IgnoreRules,
     time: SystemTime,
     budget: u64,
     used: AtomicU64,
@@ -54,13 +57,13 @@ impl Scan<'_> {
         roots: &[PathBuf],
         excluded: &[PathBuf],
         budget: u64,
-        judge: Judge,
+        ignore_rules: IgnoreRules,
     ) -> io::Result<Option<Snapshot>> {
         let scan = Scan {
             previous: &previous.tree,
             roots,
             excluded,
-            judge,
+            ignore_rules,
             time: SystemTime::now(),
             budget,
             used: previous.tree.packed_bytes().into(),
@@ -80,8 +83,11 @@ impl Scan<'_> {
     fn tree(&self) -> Option<Tree> {
         let roots = self.roots.iter().cloned().map(StoredPath).collect();
         let mut tree = Tree { roots, time: Some(self.time), folders: Default::default() };
-        let mut covered =
-            if self.judge == Judge::Afresh { Some(self.covered(self.roots, true)?) } else { None };
+        let mut covered = if self.ignore_rules == IgnoreRules::Current {
+            Some(self.covered(self.roots, true)?)
+        } else {
+            None
+        };
         let mut level = self.roots.to_vec();
         let mut new_folders = Vec::new();
         while !level.is_empty() {
@@ -170,7 +176,7 @@ impl Scan<'_> {
         covered: Option<&HashSet<PathBuf>>,
     ) -> Option<(PathBuf, Folder)> {
         let mode = match fs::symlink_metadata(&path) {
-            Ok(metadata) => Some(view::mode(&metadata)).filter(|_| metadata.is_dir())?,
+            Ok(metadata) => Some(disk::mode(&metadata)).filter(|_| metadata.is_dir())?,
             Err(error) if format::is_missing(&error) => return None,
             Err(_) => 0,
         };
@@ -201,7 +207,7 @@ impl Scan<'_> {
         Some((path, folder))
     }
 
-    /// `None` for an entry that has just vanished, or is a landing's temporary file.
+    /// `None` for an entry that has just vanished, or is a transaction's temporary file.
     fn node(
         &self,
         entry: &DirEntry,
@@ -233,7 +239,8 @@ impl Scan<'_> {
     }
 
     fn file(&self, entry: &DirEntry, metadata: &Metadata, previous: Option<&FileNode>) -> FileNode {
-        let stamp = stamp::digest(metadata);
+        let stat = Stamp::from(metadata);
+        let stamp = stat.digest();
         if let Some(previous) =
             previous.filter(|previous| previous.stamp == stamp && !previous.racy)
         {
@@ -241,8 +248,8 @@ impl Scan<'_> {
         }
         let content =
             self.content(&entry.path(), metadata, previous.and_then(|previous| previous.content));
-        let racy = !stamp::is_settled(metadata, self.time);
-        FileNode { stamp, inode: stamp::inode(metadata), mode: view::mode(metadata), racy, content }
+        let racy = !stat.is_settled(self.time);
+        FileNode { stamp, inode: stat.inode, mode: disk::mode(metadata), racy, content }
     }
 
     fn content(
@@ -260,7 +267,7 @@ impl Scan<'_> {
             return None;
         }
         let mut bytes = Vec::with_capacity(size as usize + 1);
-        view::open(path).ok()?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).ok()?;
+        disk::open(path).ok()?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).ok()?;
         let size =
             u32::try_from(bytes.len()).ok().filter(|size| u64::from(*size) <= MAX_FILE_BYTES)?;
         let hash = BlobId::of(&bytes).0;

@@ -1,10 +1,15 @@
 //! What the store's files have in common: version numbers, and replacement in one step.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
-use super::at;
+use crate::atomic::{self, Durability};
+
+/// Adds the path to an error's message.
+pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> io::Error + '_ {
+    move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
 
 pub(crate) fn check_version(path: &Path, found: u32, known: u32) -> io::Result<()> {
     if found <= known {
@@ -28,17 +33,7 @@ pub(crate) fn private() -> fs::OpenOptions {
 
 /// Writes a file so that no reader, and no kill, finds half of it.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let temporary = path.with_extension(format!("{:016x}.tmp", fastrand::u64(..)));
-    let create = || private().write(true).create_new(true).open(&temporary);
-    let created = create()
-        .or_else(|_| path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| create()));
-    let result = created
-        .and_then(|mut file| file.write_all(bytes))
-        .and_then(|()| fs::rename(&temporary, path));
-    if result.is_err() {
-        let _ = fs::remove_file(&temporary);
-    }
-    result.map_err(at(path))
+    atomic::replace(path, bytes, Durability::Kill).map_err(at(path))
 }
 
 /// Deletes a file that may be gone already.

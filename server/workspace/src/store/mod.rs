@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::format::at;
 use crate::transaction::journal;
 
 const VERSION: u32 = 1;
@@ -72,7 +73,7 @@ impl Drop for Lock {
 }
 
 impl Store {
-    /// Opens or creates the store, and takes back a landing that a kill cut short.
+    /// Opens or creates the store, and takes back a transaction that a kill cut short.
     pub fn open(dir: impl AsRef<Path>) -> io::Result<Store> {
         let store = Store { dir: dir.as_ref().into() };
         let version_path = store.dir.join("version");
@@ -94,7 +95,7 @@ impl Store {
         Ok(store)
     }
 
-    /// Whether a landing is under way or was cut short. Costs one `stat`.
+    /// Whether a transaction is under way or was cut short. Costs one `stat`.
     pub fn has_unfinished_write(dir: &Path) -> bool {
         dir.join(journal::FILE).exists()
     }
@@ -184,9 +185,4 @@ impl Store {
         }
         Ok(())
     }
-}
-
-/// Adds the path to an error's message.
-pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> io::Error + '_ {
-    move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use tree_sitter::{Node, Point};
 
-use super::parse::{first_line, last_line, parse};
-use super::{Language, Lines};
+use super::language::Language;
+use super::parse::{Lines, first_line, last_line, parse};
 
 /// Nodes that add `export`, decorators or template parameters around a declaration.
 const WRAPPERS: &[&str] =

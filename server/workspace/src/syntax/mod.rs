@@ -17,8 +17,5 @@ pub use language::Language;
 pub use names::{last_name, lines_naming, names_used, whole_words};
 pub use outline::{Outline, Symbol, SymbolKind, outline};
 pub(crate) use parse::MAX_PARSE_TIME;
-pub use parse::{MAX_PARSE_BYTES, first_error};
+pub use parse::{Lines, MAX_PARSE_BYTES, first_error};
 pub use pattern::{Pattern, PatternError};
-
-/// Lines of a file, counted from 1.
-pub type Lines = std::ops::RangeInclusive<usize>;

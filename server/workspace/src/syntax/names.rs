@@ -5,8 +5,8 @@ use std::path::Path;
 
 use tree_sitter::Node;
 
-use super::parse::{first_line, last_line, parse, visit};
-use super::{Language, Lines};
+use super::language::Language;
+use super::parse::{Lines, first_line, last_line, parse, visit};
 
 fn is_name(node: Node) -> bool {
     node.child_count() == 0

@@ -8,8 +8,8 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 use tree_sitter::{Node, QueryCursor, QueryCursorOptions, QueryCursorState, StreamingIterator};
 
-use super::parse::{MAX_PARSE_TIME, first_line, last_line, parse, until};
-use super::{Language, Lines};
+use super::language::Language;
+use super::parse::{Lines, MAX_PARSE_TIME, first_line, last_line, parse, until};
 
 const MAX_SIGNATURE_CHARS: usize = 200;
 /// Keeps the query engine's memory, and its 16-bit depth counter, in bounds on absurd nesting.

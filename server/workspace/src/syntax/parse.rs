@@ -6,7 +6,10 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::Language;
+use super::language::Language;
+
+/// Lines of a file, counted from 1.
+pub type Lines = std::ops::RangeInclusive<usize>;
 
 /// A tree takes some thirty times the memory of its text.
 pub const MAX_PARSE_BYTES: usize = 2 << 20;

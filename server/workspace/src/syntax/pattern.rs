@@ -6,8 +6,8 @@ use ast_grep_core::matcher::PatternBuilder;
 use ast_grep_core::tree_sitter::{LanguageExt, StrDoc};
 use ast_grep_core::{AstGrep, Pattern as Matcher};
 
-use super::parse::{parse, visit};
-use super::{Language, Lines};
+use super::language::Language;
+use super::parse::{Lines, parse, visit};
 
 /// Matching recurses over the pattern, so its size bounds the stack.
 const MAX_PATTERN_BYTES: usize = 1000;

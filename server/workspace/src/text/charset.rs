@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{EncoderResult, Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs::{EncoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Charset {
     Utf8,
     Utf16 { big_endian: bool },
@@ -12,7 +12,34 @@ pub enum Charset {
     Legacy(&'static Encoding),
 }
 
+impl From<&'static Encoding> for Charset {
+    fn from(encoding: &'static Encoding) -> Charset {
+        if encoding == UTF_8 {
+            Charset::Utf8
+        } else if encoding == UTF_16LE || encoding == UTF_16BE {
+            Charset::Utf16 { big_endian: encoding == UTF_16BE }
+        } else {
+            Charset::Legacy(encoding)
+        }
+    }
+}
+
 impl Charset {
+    /// The charset with this label in the WHATWG Encoding Standard, such as `windows-1251`.
+    pub fn for_label(label: &str) -> Option<Charset> {
+        Encoding::for_label_no_replacement(label.as_bytes()).map(Charset::from)
+    }
+
+    /// The charset that a byte-order mark names, and the mark's length.
+    pub(super) fn for_mark(bytes: &[u8]) -> Option<(Charset, usize)> {
+        match bytes {
+            // encoding_rs has no UTF-32, and would take the first of these for UTF-16.
+            [0xff, 0xfe, 0, 0, ..] => Some((Charset::Utf32 { big_endian: false }, 4)),
+            [0, 0, 0xfe, 0xff, ..] => Some((Charset::Utf32 { big_endian: true }, 4)),
+            _ => Encoding::for_bom(bytes).map(|(encoding, mark)| (encoding.into(), mark)),
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Charset::Utf8 => "UTF-8",
@@ -27,7 +54,7 @@ impl Charset {
     /// The `encoding_rs` encoding that reads this charset. It has none for UTF-32.
     pub(crate) fn encoding(self) -> Option<&'static Encoding> {
         match self {
-            Charset::Utf8 => Some(encoding_rs::UTF_8),
+            Charset::Utf8 => Some(UTF_8),
             Charset::Utf16 { big_endian } => Some(if big_endian { UTF_16BE } else { UTF_16LE }),
             Charset::Utf32 { .. } => None,
             Charset::Legacy(encoding) => Some(encoding),

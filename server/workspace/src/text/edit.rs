@@ -4,62 +4,13 @@
 use std::ops::Range;
 use std::path::Path;
 
+use super::decoded::{Decoded, decode, without_mark};
+use super::error::{EditError, LISTED_PLACES, MAX_EDIT_LINES, MAX_PLACES};
 use super::indent::{self, Style, Translation};
-use super::ladder::{self, Rung};
+use super::matching::{self, Tolerance};
 use super::splice::Splice;
-use super::{Decoded, decode, elision, lines, neighbours, without_mark};
-use crate::view::MAX_FILE_BYTES;
-
-const MAX_EDIT_LINES: usize = 1_000_000;
-/// How many places of an ambiguous match are listed.
-pub(super) const LISTED_PLACES: usize = 20;
-const MAX_PLACES: usize = 100_000;
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum EditError {
-    #[error("It is a binary file, and only text can be edited.")]
-    Binary,
-    #[error(
-        "The edit is too large: the limits are {MAX_EDIT_LINES} lines, {MAX_PLACES} places and 32 MB. Use a command."
-    )]
-    TooLarge,
-    #[error(
-        "The old text is empty. Quote the lines to replace, or a line next to the place for the new ones."
-    )]
-    EmptyOld,
-    #[error("The old text was not found. {}", match .nearest {
-        Some(lines) => format!("Copy it exactly. The nearest lines are:{lines}"),
-        None => "Read the file and copy it exactly.".into(),
-    })]
-    NoMatch { nearest: Option<String> },
-    #[error("The old text occurs more than once, at lines {}. Quote more of the lines around the one you mean.", list(.lines))]
-    Several { lines: Vec<usize> },
-    #[error(
-        "The file is in {charset}, which can't hold {character:?} (U+{:04X}). Use an escape or another character, or \
-         ask the user whether to convert the file.", u32::from(*.character)
-    )]
-    Unencodable { character: char, charset: &'static str },
-    #[error(
-        "The file is not UTF-8, and too short to be sure that it is {charset}, so {character:?} might be written \
-         wrongly. Use an escape or ASCII, or ask the user for the file's encoding."
-    )]
-    UnsureEncoding { character: char, charset: &'static str },
-    #[error(
-        "The file has bytes that are not valid {0}, shown as U+FFFD, and this edit would change or copy them. Edit \
-         the text beside them, or replace them with the characters that were meant."
-    )]
-    Undecodable(&'static str),
-    #[error(
-        "The new text drops {dropped} lines behind the placeholder `{comment}`, which would be written as it is. Give \
-         the whole text, or edit only the lines that change."
-    )]
-    Elided { comment: String, dropped: usize },
-}
-
-fn list(lines: &[usize]) -> String {
-    let numbers: Vec<_> = lines.iter().take(LISTED_PLACES).map(usize::to_string).collect();
-    numbers.join(", ") + if lines.len() > LISTED_PLACES { " and more" } else { "" }
-}
+use super::{elision, lines, neighbours};
+use crate::disk::MAX_FILE_BYTES;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Edited {
@@ -90,10 +41,10 @@ pub fn replace(
             Err(EditError::EmptyOld)
         };
     }
-    let Some((rung, mut places)) =
-        ladder::find(text, old, if all { MAX_PLACES } else { LISTED_PLACES } + 1)
+    let Some((tolerance, mut places)) =
+        matching::find(text, old, if all { MAX_PLACES } else { LISTED_PLACES } + 1)
     else {
-        return Err(EditError::NoMatch { nearest: ladder::nearest(text, old) });
+        return Err(EditError::NoMatch { nearest: matching::nearest(text, old) });
     };
     if places.len() > 1 && !all {
         return Err(EditError::Several { lines: line_numbers(text, &places) });
@@ -109,7 +60,7 @@ pub fn replace(
     let mut reindented = false;
     let mut splices = Vec::new();
     for range in &places {
-        let (text, changed) = fit_place(path, text, style, rung, range, old, new);
+        let (text, changed) = fit_place(path, text, style, tolerance, range, old, new);
         splices.push(Splice { range: range.clone(), text });
         reindented |= changed;
     }
@@ -121,7 +72,7 @@ fn fit_place(
     path: &Path,
     text: &str,
     style: Style,
-    rung: Rung,
+    tolerance: Tolerance,
     place: &Range<usize>,
     old: &str,
     new: &str,
@@ -137,8 +88,8 @@ fn fit_place(
         ""
     };
 
-    let mut fitted = ladder::fit(rung, style, &old_lines, &actual_lines, &new_lines);
-    let mut reindented = rung >= Rung::Indentation;
+    let mut fitted = matching::fit(tolerance, style, &old_lines, &actual_lines, &new_lines);
+    let mut reindented = tolerance >= Tolerance::Indentation;
     // One line that is quoted without its indentation matches exactly, yet the lines after it still
     // need indenting.
     if old_lines[1..].iter().all(|line| line.is_empty()) && indent::is_relative(missing, &new_lines)

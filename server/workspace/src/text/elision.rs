@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
-use super::{EditError, lines};
+use super::error::EditError;
+use super::lines;
 use crate::truncate;
 
 const MIN_DROPPED_LINES: usize = 3;

@@ -3,14 +3,16 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::edit::{LISTED_PLACES, differs_only_in_indentation, editable};
+use super::edit::{differs_only_in_indentation, editable};
+use super::error::{EditError, LISTED_PLACES};
 use super::indent::{self, Style};
-use super::ladder::{self, Rung};
+use super::matching::{self, Tolerance};
 use super::splice::Splice;
-use super::{EditError, elision, lines};
+use super::{elision, lines};
 use crate::truncate;
 
-const RUNGS: [Rung; 4] = [Rung::Exact, Rung::TrailingSpace, Rung::Indentation, Rung::Typography];
+const RUNGS: [Tolerance; 4] =
+    [Tolerance::Exact, Tolerance::TrailingSpace, Tolerance::Indentation, Tolerance::Typography];
 
 /// What a patch does to one file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -165,12 +167,12 @@ impl Chunk {
         lines: &[&str],
         mut from: usize,
         unique: bool,
-    ) -> Result<(Rung, Range<usize>), EditError> {
-        let missing = |old: &str| EditError::NoMatch { nearest: ladder::nearest(text, old) };
+    ) -> Result<(Tolerance, Range<usize>), EditError> {
+        let missing = |old: &str| EditError::NoMatch { nearest: matching::nearest(text, old) };
         let mut earliest = from;
         for anchor in &self.anchors {
             let whole =
-                lines[from..].iter().position(|line| Rung::Typography.is_same(line, anchor));
+                lines[from..].iter().position(|line| Tolerance::Typography.is_same(line, anchor));
             let found = whole
                 .or_else(|| lines[from..].iter().position(|line| line.contains(anchor.as_str())));
             match found {
@@ -182,20 +184,23 @@ impl Chunk {
         }
         if self.old.is_empty() {
             let at = if self.anchors.is_empty() || self.at_end { lines.len() } else { from };
-            return Ok((Rung::Exact, at..at));
+            return Ok((Tolerance::Exact, at..at));
         }
         let Some(last) = lines.len().checked_sub(self.old.len()) else {
             return Err(missing(&self.old.join("\n")));
         };
-        for rung in RUNGS {
+        for tolerance in RUNGS {
             let fits = |start: &usize| {
-                self.old.iter().zip(&lines[*start..]).all(|(old, line)| rung.is_same(line, old))
+                self.old
+                    .iter()
+                    .zip(&lines[*start..])
+                    .all(|(old, line)| tolerance.is_same(line, old))
             };
             let starts =
                 (if self.at_end { last.max(earliest) } else { earliest }..=last).filter(fits);
             match starts.take(if unique { LISTED_PLACES + 1 } else { 1 }).collect::<Vec<_>>()[..] {
                 [] => {}
-                [start] => return Ok((rung, start..start + self.old.len())),
+                [start] => return Ok((tolerance, start..start + self.old.len())),
                 ref several => {
                     return Err(EditError::Several {
                         lines: several.iter().map(|at| at + 1).collect(),
@@ -222,10 +227,10 @@ pub fn apply(path: &Path, bytes: &[u8], chunks: &[Chunk]) -> Result<Vec<u8>, Pat
         let unique = index == 0
             && chunk.anchors.is_empty()
             && chunks[1..].iter().all(|other| other.old != chunk.old);
-        let (rung, range) = chunk.find(text, &lines, from, unique).map_err(failed)?;
+        let (tolerance, range) = chunk.find(text, &lines, from, unique).map_err(failed)?;
         let [old, new] = [&chunk.old, &chunk.new]
             .map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
-        let fitted = ladder::fit(rung, style, &old, &lines[range.clone()], &new);
+        let fitted = matching::fit(tolerance, style, &old, &lines[range.clone()], &new);
         let fitted: String = fitted.into_iter().map(|line| line + "\n").collect();
         let bytes = start_of(range.start)..start_of(range.end);
         let actual = &text[bytes.clone()];

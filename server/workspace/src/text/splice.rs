@@ -3,13 +3,13 @@
 
 use std::ops::Range;
 
-use encoding_rs::{Encoding, ISO_2022_JP, WINDOWS_1252};
+use encoding_rs::{Encoding, ISO_2022_JP};
 
+use super::charset::Charset;
+use super::decoded::{Decoded, decode};
+use super::error::EditError;
 use super::lines::{self, Line};
-use super::{Charset, Decoded, EditError, decode};
 
-/// With this many bytes outside ASCII, the guess of a legacy encoding is taken as sure.
-const SURE_BYTES: usize = 64;
 const SHIFT_TO_ASCII: &[u8] = b"\x1b(B";
 
 /// New text for a range of the decoded text. The range splits neither a character nor a CRLF.
@@ -86,31 +86,26 @@ impl Decoded<'_> {
         bytes.extend(piece);
     }
 
-    /// A short file fits many legacy encodings. New characters are written only if they bear the
-    /// guess out.
+    /// Refuses new characters outside ASCII where a guessed legacy encoding is in doubt, since they
+    /// would be written as the wrong bytes. ASCII is the same in all of those encodings.
     fn check_guess(
         &self,
         splices: &[Splice],
         bytes: &[u8],
         expected: &str,
     ) -> Result<(), EditError> {
-        let Charset::Legacy(encoding) = self.charset else { return Ok(()) };
-        if self.bytes.iter().filter(|byte| !byte.is_ascii()).nth(SURE_BYTES).is_some() {
+        if !self.is_guessed || !matches!(self.charset, Charset::Legacy(_)) {
             return Ok(());
         }
         let mut added = splices.iter().flat_map(|splice| splice.text.chars());
         let Some(character) = added.find(|it| !it.is_ascii() && !self.text.contains(*it)) else {
             return Ok(());
         };
-        let is_borne_out = decode(bytes).is_some_and(|after| match after.charset {
-            Charset::Legacy(other) if encoding == WINDOWS_1252 && other.is_single_byte() => true,
-            _ => after.text == expected,
-        });
-        if is_borne_out {
-            Ok(())
-        } else {
-            Err(EditError::UnsureEncoding { character, charset: self.charset.name() })
+        let reads_back = decode(bytes).is_some_and(|after| after.text == expected);
+        if reads_back && !may_be_damaged_utf8(self.bytes) {
+            return Ok(());
         }
+        Err(EditError::UnsureEncoding { character, charset: self.charset.name() })
     }
 
     /// For ascending offsets in the text, the offsets in the bytes after the mark.
@@ -142,6 +137,17 @@ impl Decoded<'_> {
         };
         offsets.iter().map(seek).collect()
     }
+}
+
+/// One stray byte makes the detector rule UTF-8 out, however much else in the file is UTF-8.
+fn may_be_damaged_utf8(bytes: &[u8]) -> bool {
+    let mut characters = 0;
+    let mut strays = 0;
+    for chunk in bytes.utf8_chunks() {
+        characters += chunk.valid().chars().filter(|character| !character.is_ascii()).count();
+        strays += usize::from(!chunk.invalid().is_empty());
+    }
+    strays > 0 && characters >= strays
 }
 
 /// The length of each character as text and as bytes, found by feeding a decoder one byte at a

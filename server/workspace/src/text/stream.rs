@@ -4,10 +4,12 @@ use std::borrow::Cow;
 use std::io::{self, Read};
 use std::ops::{ControlFlow, DerefMut};
 
+use encoding_rs::UTF_8;
 use memmap2::MmapMut;
 
-use super::{Charset, detect};
-use crate::view::FileError;
+use super::charset::Charset;
+use super::detect;
+use crate::disk::FileError;
 
 /// A longer line comes in several pieces.
 const MAX_LINE_BYTES: usize = 4 << 20;
@@ -36,8 +38,10 @@ impl Pieces {
         mut visit: impl FnMut(Piece) -> ControlFlow<()>,
     ) -> Result<(), FileError> {
         let (mut filled, mut is_last) = self.fill(&mut source, 0)?;
-        let known = detect::sniff(&self.buffer[..filled]).ok_or(FileError::Binary)?;
-        let (known, mut start) = known.map_or((None, 0), |(charset, mark)| (Some(charset), mark));
+        let (known, mut start) = detect::known(&self.buffer[..filled], None);
+        if detect::is_binary(&self.buffer[..filled], known) {
+            return Err(FileError::Binary);
+        }
         loop {
             let bytes = &self.buffer[start..filled];
             let length = if is_last { Some(bytes.len()) } else { piece_length(bytes, known) };
@@ -77,16 +81,15 @@ impl Pieces {
 }
 
 fn decode(bytes: &[u8], known: Option<Charset>) -> (Cow<'_, str>, Charset) {
-    if let Some(charset) = known {
-        return (charset.decode(bytes), charset);
+    // Most files are UTF-8, and this way they are validated once.
+    if known.is_none()
+        && memchr::memchr(detect::ESCAPE, bytes).is_none()
+        && let Some(text) = UTF_8.decode_without_bom_handling_and_without_replacement(bytes)
+    {
+        return (text, Charset::Utf8);
     }
-    match Charset::Utf8.decode(bytes) {
-        Cow::Borrowed(text) if !detect::has_shifts(bytes) => (text.into(), Charset::Utf8),
-        _ => {
-            let charset = detect::ascii_based(bytes);
-            (charset.decode(bytes), charset)
-        }
-    }
+    let charset = known.unwrap_or_else(|| detect::guess(bytes));
+    (charset.decode(bytes), charset)
 }
 
 /// Where to cut: after the last line end, or else, in an enormous line, between characters. `None`
@@ -118,7 +121,11 @@ fn piece_length(bytes: &[u8], known: Option<Charset>) -> Option<usize> {
     };
     let is_cut = |at: &usize| !continues(*at) && !unit_is(*at, b'\n');
     let forced = || (0..4).map(|back| usable - back * width).find(is_cut).unwrap_or(usable);
-    last_end.map(|start| start + width).or_else(|| (bytes.len() > MAX_LINE_BYTES).then(forced))
+    match last_end {
+        Some(start) => Some(start + width),
+        None if bytes.len() > MAX_LINE_BYTES => Some(forced()),
+        None => None,
+    }
 }
 
 #[cfg(test)]

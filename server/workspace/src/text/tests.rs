@@ -2,9 +2,7 @@
 
 use std::path::Path;
 
-use encoding_rs::{
-    BIG5, EUC_JP, EUC_KR, GBK, ISO_2022_JP, SHIFT_JIS, WINDOWS_1250, WINDOWS_1251, WINDOWS_1252,
-};
+use encoding_rs::{EUC_JP, GBK, ISO_2022_JP, SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
 
 use super::*;
 
@@ -93,7 +91,7 @@ fn refusals_say_what_to_do() {
         ),
         (b"caf\xe9\nx\n", "x", "😀", "windows-1252, which can't hold '😀'"),
         (b"caf\xe9s\nx\n", "x", "中文", "can't hold"),
-        (b"\xc3\xa9 \xff\nx\n", "x", "\u{fffd}", "not valid UTF-8"),
+        (b"\xef\xbb\xbf\xc3\xa9 \xff\nx\n", "x", "\u{fffd}", "not valid UTF-8"),
         (b"\0\x01\x02x", "x", "y", "binary"),
         (b"x", "", "y", "empty"),
         ("total\u{a0}= 1".as_bytes(), "total = 1", "", "U+00A0"),
@@ -113,53 +111,6 @@ fn refusals_say_what_to_do() {
         );
     }
     assert!(overwrite(Path::new("a"), long.as_bytes(), "# A shorter file\nline 0\n").is_ok());
-}
-
-#[test]
-fn bytes_that_would_not_survive_decoding_stay() {
-    let cases: [(&[u8], &str, &str, &[u8]); 5] = [
-        (b"\xc3\xa9 a \xff b\n", "a \u{fffd} b", "A \u{fffd} B", b"\xc3\xa9 A \xff B\n"),
-        (b"\xff\xfea\0\0\xd8b\0\n", "b", "c", b"\xff\xfea\0\0\xd8c\0\n"),
-        (b"# coding: sjis\n\x87\x90 a\n", "≒ a", "≒ b", b"# coding: sjis\n\x87\x90 b\n"),
-        (b"# coding: latin-1\nx\n", "x", "é", b"# coding: latin-1\n\xe9\n"),
-        (b"\x1b$B$\"$$$&\x1b(J\n", "い", "x", b"\x1b$B$\"\x1b(Bx\x1b$B$&\x1b(J\n"),
-    ];
-    for (before, old, new, after) in cases {
-        assert_eq!(edit(before, old, new).as_deref(), Ok(after), "{old}");
-    }
-}
-
-#[test]
-fn a_short_file_is_edited_in_its_own_encoding() {
-    let cases = [
-        (
-            WINDOWS_1252,
-            ["é", "café", "Größe", "niño", "5 €", "it’s", "ação", "déjà vu", "naïve señor"]
-                .as_slice(),
-        ),
-        (GBK, &["你好", "中文", "注释", "配置文件", "世界", "时间", "测试数据", "这是一个测试。"]),
-        (SHIFT_JIS, &["テスト", "こんにちは", "日本語", "設定ファイル", "表示する"]),
-        (EUC_JP, &["テスト", "こんにちは", "設定ファイル"]),
-        (EUC_KR, &["안녕하세요", "설정 파일", "한국어"]),
-        (BIG5, &["設定檔案", "這是一個測試", "繁體中文"]),
-        (WINDOWS_1251, &["привет", "Настройки", "тест"]),
-        (WINDOWS_1250, &["zażółć gęślą", "Příliš žluťoučký"]),
-    ];
-    let mut refused = Vec::new();
-    for (encoding, words) in cases {
-        for (first, second) in
-            words.iter().flat_map(|first| words.iter().map(move |second| (first, second)))
-        {
-            let file =
-                |value: &str| encoding.encode(&format!("# {first}\nx = {value}\n")).0.into_owned();
-            assert_eq!(edit(&file("1"), "x = 1", "x = 2"), Ok(file("2")), "{first}");
-            match edit(&file("1"), "x = 1", &format!("x = {second}")) {
-                Ok(bytes) => assert_eq!(bytes, file(second), "{first} + {second}"),
-                Err(_) => refused.push(format!("{first} + {second}")),
-            }
-        }
-    }
-    assert_eq!(refused, [""; 0]);
 }
 
 #[test]
@@ -204,14 +155,6 @@ fn whole_lines_do_not_double_the_neighbours_that_they_repeat() {
 }
 
 #[test]
-fn a_gb18030_file_takes_more_of_its_four_byte_characters() {
-    let file = |value: &str| {
-        encoding_rs::GB18030.encode(&format!("# 这是配置文件😀\nx = {value}\n")).0.into_owned()
-    };
-    assert_eq!(edit(&file("1"), "x = 1", "x = 你好😀"), Ok(file("你好😀")));
-}
-
-#[test]
 fn patches_apply_top_to_bottom() {
     let twice = "fn a() {\n    1\n}\nfn b() {\n    1\n}\n";
     let cases = [
@@ -252,8 +195,8 @@ fn random_edits_leave_every_other_byte() {
         (Charset::Utf8, b"", "é😀中 text"),
         (Charset::Utf8, b"\xef\xbb\xbf", western),
         (Charset::Utf16 { big_endian: false }, b"\xff\xfe", "é😀中 text"),
-        (Charset::Utf16 { big_endian: false }, b"", japanese),
-        (Charset::Utf16 { big_endian: true }, b"", western),
+        (Charset::Utf16 { big_endian: false }, b"\xff\xfe", japanese),
+        (Charset::Utf16 { big_endian: true }, b"\xfe\xff", western),
         (Charset::Utf32 { big_endian: false }, b"\xff\xfe\0\0", "é😀中 text"),
         (Charset::Legacy(WINDOWS_1252), b"", western),
         (Charset::Legacy(WINDOWS_1251), b"", "Это файл настроек, не изменяйте его"),

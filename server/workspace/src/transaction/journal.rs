@@ -1,4 +1,4 @@
-//! The record of a landing in progress. It holds every byte needed to take the landing back.
+//! The record of a transaction in progress. It holds every byte needed to take the transaction back.
 
 use std::fs;
 use std::io;
@@ -16,7 +16,7 @@ const VERSION: u32 = 1;
 
 pub(super) struct Journal {
     pub steps: Vec<Step>,
-    /// Folders that the landing makes, parents first.
+    /// Folders that the transaction makes, parents first.
     pub new_folders: Vec<PathBuf>,
 }
 
@@ -40,7 +40,7 @@ impl Journal {
         }))
     }
 
-    /// Takes back whatever part of the landing was made. Safe to repeat.
+    /// Takes back whatever part of the transaction was made. Safe to repeat.
     pub fn undo(&self) -> io::Result<()> {
         let mut result = Ok(());
         // These go first, to free the room that putting files back may need.
@@ -74,7 +74,7 @@ pub(super) fn clear(store: &Store, _: &Lock) -> io::Result<()> {
     format::remove(&path(store))
 }
 
-/// A journal that is there when the lock is free belongs to a landing that did not finish.
+/// A journal that is there when the lock is free belongs to a transaction that did not finish.
 pub(crate) fn recover(store: &Store, lock: &Lock) -> io::Result<()> {
     let path = path(store);
     let bytes = match fs::read(&path) {

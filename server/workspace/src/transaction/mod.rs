@@ -1,6 +1,6 @@
-//! The one function that writes to a workspace. Many files land whole or not at all.
+//! The one function that writes to a workspace. Many files are written whole or not at all.
 //!
-//! A landing checks the disk, writes a journal, prepares every new content in a temporary file, and
+//! A transaction checks the disk, writes a journal, prepares every new content in a temporary file, and
 //! only then renames them into place. So a full disk shows before anything has changed. After a
 //! failure or a kill, the journal says how to take back the steps that were made.
 
@@ -17,9 +17,9 @@ use std::path::{Path, PathBuf};
 use self::journal::Journal;
 use self::step::Step;
 pub(crate) use self::step::is_temporary;
+use crate::disk::read_entry;
 use crate::entry::{Entry, FileChange};
 use crate::store::{Lock, Store, at};
-use crate::view::{FileError, read_disk};
 
 #[derive(Debug, thiserror::Error)]
 pub enum TransactionError {
@@ -51,18 +51,6 @@ pub fn apply_changes(store: &Store, changes: &[FileChange]) -> Result<(), Transa
         return Err(cause.into());
     }
     Ok(journal::clear(store, &lock)?)
-}
-
-/// [`read_disk`], with the path in its error.
-pub fn read_entry(path: &Path) -> io::Result<Entry> {
-    read_disk(path).map_err(|error| {
-        let kind = match &error {
-            FileError::Folder => io::ErrorKind::IsADirectory,
-            FileError::Io(cause) => cause.kind(),
-            _ => io::ErrorKind::Other,
-        };
-        io::Error::new(kind, format!("{}: it {error}", path.display()))
-    })
 }
 
 fn run(journal: &mut Journal, store: &Store, lock: &Lock) -> io::Result<()> {

@@ -1,28 +1,6 @@
 //! Modes, owners, links and flushing, which differ by operating system.
 
-use std::sync::LazyLock;
-
 pub(crate) use imp::*;
-
-use crate::entry::Entry;
-
-/// The mode that the user's umask gives a new file. Only Linux tells the umask without changing it
-/// for every thread.
-pub(crate) fn new_file_mode() -> u32 {
-    static MODE: LazyLock<u32> = LazyLock::new(|| {
-        let status = cfg!(target_os = "linux")
-            .then(|| std::fs::read_to_string("/proc/self/status").ok())
-            .flatten();
-        let umask = status
-            .iter()
-            .flat_map(|status| status.lines())
-            .find_map(|line| line.strip_prefix("Umask:"));
-        umask
-            .and_then(|umask| u32::from_str_radix(umask.trim(), 8).ok())
-            .map_or(Entry::DEFAULT_MODE, |it| 0o666 & !it)
-    });
-    *MODE
-}
 
 #[cfg(unix)]
 mod imp {

@@ -1,11 +1,12 @@
-//! One path's part in a landing.
+//! One path's part in a transaction.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use super::{platform, read_entry};
+use super::platform;
+use crate::disk::read_entry;
 use crate::entry::Entry;
 use crate::store::{at, format};
 

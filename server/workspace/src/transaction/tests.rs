@@ -44,8 +44,8 @@ impl Fixture {
             .collect()
     }
 
-    /// A landing that is killed after this many steps.
-    fn land_in_part(&self, changes: &[FileChange], steps: usize) {
+    /// A transaction that is killed after this many steps.
+    fn apply_in_part(&self, changes: &[FileChange], steps: usize) {
         let mut journal = plan(changes).unwrap();
         journal.write(&self.store, &self.store.lock().unwrap()).unwrap();
         journal.steps.iter_mut().for_each(|step| assert!(!step.prepare().unwrap()));
@@ -114,7 +114,7 @@ fn a_kill_after_any_step_is_taken_back() {
             ("folder", file("now a file")),
             ("new/link", Entry::Link("../a".into())),
         ];
-        fixture.land_in_part(&changes.map(|(name, after)| fixture.change(name, after)), steps);
+        fixture.apply_in_part(&changes.map(|(name, after)| fixture.change(name, after)), steps);
         fixture.reopen();
         assert_eq!(fixture.tree(), before, "after {steps} steps");
     }
@@ -127,7 +127,7 @@ fn recovery_mends_a_torn_file_and_keeps_later_edits() {
     {
         let fixture = Fixture::new(&[("a", "a"), ("linked", "oldold")]);
         fs::hard_link(fixture.path("linked"), fixture.path("other name")).unwrap();
-        fixture.land_in_part(
+        fixture.apply_in_part(
             &[fixture.change("a", file("A")), fixture.change("linked", file("NEWNEWNEW"))],
             1,
         );

@@ -8,10 +8,12 @@ use globset::{GlobBuilder, GlobSet};
 use ignore::WalkState;
 use parking_lot::Mutex;
 
-use super::record::{MAX_FILE_BYTES, Stamp};
 use crate::paths::{Roots, real_path};
+use crate::stamp::Stamp;
 use crate::{truncate, walk};
 
+/// Larger files are data or build output, whatever they are called.
+pub const MAX_FILE_BYTES: u64 = 1 << 20;
 /// A walk stops here, so that starting in a home folder does not index a whole disk.
 pub const MAX_FILES: usize = 100_000;
 
@@ -34,7 +36,7 @@ pub struct Patterns {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Scope {
+pub(super) struct Coverage {
     pub roots: Roots,
     /// It may lie in the workspace, where indexing it would change it, for ever.
     cache_dir: PathBuf,
@@ -48,9 +50,9 @@ pub(super) struct Scan {
     pub folders: Vec<PathBuf>,
 }
 
-impl Scope {
-    pub fn new(roots: Roots, cache_dir: &Path, patterns: &Patterns) -> Scope {
-        Scope {
+impl Coverage {
+    pub fn new(roots: Roots, cache_dir: &Path, patterns: &Patterns) -> Coverage {
+        Coverage {
             roots,
             cache_dir: real_path(cache_dir),
             include: compile(&patterns.include),
@@ -98,15 +100,15 @@ impl Scope {
     pub fn scan(&self, starts: &[PathBuf]) -> Scan {
         let scan = Mutex::new(Scan::default());
         for start in starts {
-            let (scope, root) =
+            let (coverage, root) =
                 (self.clone(), self.roots.root_of(start).unwrap_or_else(|| start.clone()));
             let mut builder = walk::builder(start);
             builder.filter_entry(move |entry| match entry.file_type() {
-                Some(kind) if kind.is_dir() => scope.admits_folder(&root, entry.path()),
+                Some(kind) if kind.is_dir() => coverage.admits_folder(&root, entry.path()),
                 Some(kind) => {
                     kind.is_file()
                         && !walk::is_version_control(entry)
-                        && scope.admits_file(&root, entry.path())
+                        && coverage.admits_file(&root, entry.path())
                 }
                 None => false,
             });
@@ -134,7 +136,7 @@ fn note(entry: ignore::DirEntry, scan: &Mutex<Scan>) -> WalkState {
 /// The stamp of a regular file of a size that is indexed.
 pub(super) fn stamp_of(path: &Path) -> Option<Stamp> {
     let metadata = path.symlink_metadata().ok()?;
-    (metadata.is_file() && metadata.len() <= MAX_FILE_BYTES).then(|| Stamp::of(&metadata))
+    (metadata.is_file() && metadata.len() <= MAX_FILE_BYTES).then(|| Stamp::from(&metadata))
 }
 
 /// As in ignore files, a pattern with no `/` inside it matches at any depth.

@@ -13,7 +13,7 @@ const NEAREST_LINE_BYTES: usize = 200;
 
 /// What had to be ignored for old text to match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Rung {
+pub(super) enum Tolerance {
     Exact,
     LineEnds,
     TrailingSpace,
@@ -22,13 +22,15 @@ pub(super) enum Rung {
     Typography,
 }
 
-impl Rung {
+impl Tolerance {
     pub(super) fn is_same(self, line: &str, wanted: &str) -> bool {
         match self {
-            Rung::Exact | Rung::LineEnds => line == wanted,
-            Rung::TrailingSpace => line.trim_end() == wanted.trim_end(),
-            Rung::Indentation => line.trim() == wanted.trim(),
-            Rung::Typography => line.trim().chars().map(plain).eq(wanted.trim().chars().map(plain)),
+            Tolerance::Exact | Tolerance::LineEnds => line == wanted,
+            Tolerance::TrailingSpace => line.trim_end() == wanted.trim_end(),
+            Tolerance::Indentation => line.trim() == wanted.trim(),
+            Tolerance::Typography => {
+                line.trim().chars().map(plain).eq(wanted.trim().chars().map(plain))
+            }
         }
     }
 }
@@ -43,26 +45,28 @@ fn plain(character: char) -> char {
     }
 }
 
-/// The first rung on which `old` occurs, and up to `limit` places, which may overlap.
-pub(super) fn find(text: &str, old: &str, limit: usize) -> Option<(Rung, Vec<Range<usize>>)> {
+/// The least tolerance with which `old` occurs, and up to `limit` places, which may overlap.
+pub(super) fn find(text: &str, old: &str, limit: usize) -> Option<(Tolerance, Vec<Range<usize>>)> {
     let exact: Vec<_> = find_exact(text, old).take(limit).collect();
     if !exact.is_empty() {
-        return Some((Rung::Exact, exact));
+        return Some((Tolerance::Exact, exact));
     }
     let old = lines::with_lf(old);
     let wanted: Vec<_> = old.split('\n').collect();
     let mut lines: Vec<_> = lines::split(text).collect();
     lines.push(Line { start: text.len(), body: "", end: "" });
-    let rungs = [Rung::LineEnds, Rung::TrailingSpace, Rung::Indentation];
-    // White space alone would match almost anywhere on the later rungs.
-    rungs.into_iter().take(if old.trim().is_empty() { 1 } else { rungs.len() }).find_map(|rung| {
-        let places: Vec<_> = lines
-            .windows(wanted.len())
-            .filter_map(|it| place(rung, it, &wanted))
-            .take(limit)
-            .collect();
-        (!places.is_empty()).then_some((rung, places))
-    })
+    let tolerances = [Tolerance::LineEnds, Tolerance::TrailingSpace, Tolerance::Indentation];
+    // White space alone would match almost anywhere with more tolerance.
+    tolerances.into_iter().take(if old.trim().is_empty() { 1 } else { tolerances.len() }).find_map(
+        |tolerance| {
+            let places: Vec<_> = lines
+                .windows(wanted.len())
+                .filter_map(|it| place(tolerance, it, &wanted))
+                .take(limit)
+                .collect();
+            (!places.is_empty()).then_some((tolerance, places))
+        },
+    )
 }
 
 fn find_exact(text: &str, old: &str) -> impl Iterator<Item = Range<usize>> {
@@ -79,24 +83,30 @@ fn find_exact(text: &str, old: &str) -> impl Iterator<Item = Range<usize>> {
 
 /// Where `wanted` lies in as many lines of the file. It may start inside the first and end inside
 /// the last.
-fn place(rung: Rung, lines: &[Line], wanted: &[&str]) -> Option<Range<usize>> {
+fn place(tolerance: Tolerance, lines: &[Line], wanted: &[&str]) -> Option<Range<usize>> {
     let last = wanted.len() - 1;
     let (first_line, last_line) = (lines[0], lines[last]);
-    let start = match rung {
-        Rung::Exact | Rung::LineEnds => first_line.body.strip_suffix(wanted[0])?.len(),
+    let start = match tolerance {
+        Tolerance::Exact | Tolerance::LineEnds => first_line.body.strip_suffix(wanted[0])?.len(),
         _ if wanted[0].trim().is_empty() => first_line.body.len(),
-        Rung::TrailingSpace => first_line.body.trim_end().strip_suffix(wanted[0].trim_end())?.len(),
-        _ => rung.is_same(first_line.body, wanted[0]).then_some(0)?,
+        Tolerance::TrailingSpace => {
+            first_line.body.trim_end().strip_suffix(wanted[0].trim_end())?.len()
+        }
+        _ => tolerance.is_same(first_line.body, wanted[0]).then_some(0)?,
     };
-    if !(1..last).all(|index| rung.is_same(lines[index].body, wanted[index])) {
+    if !(1..last).all(|index| tolerance.is_same(lines[index].body, wanted[index])) {
         return None;
     }
-    let end = if last > 0 && rung < Rung::Indentation && last_line.body.starts_with(wanted[last]) {
+    let end = if last > 0
+        && tolerance < Tolerance::Indentation
+        && last_line.body.starts_with(wanted[last])
+    {
         wanted[last].len()
-    } else if last == 0 || (rung.is_same(last_line.body, wanted[last]) && !wanted[last].is_empty())
+    } else if last == 0
+        || (tolerance.is_same(last_line.body, wanted[last]) && !wanted[last].is_empty())
     {
         last_line.body.len()
-    } else if rung < Rung::Indentation {
+    } else if tolerance < Tolerance::Indentation {
         return None;
     } else if wanted[last].trim().is_empty() {
         0
@@ -109,17 +119,17 @@ fn place(rung: Rung, lines: &[Line], wanted: &[&str]) -> Option<Range<usize>> {
 
 /// The `new` lines as they should stand where the file has the `actual` lines for the `old` ones.
 ///
-/// Lines that the model did not change come from the file. The others are re-indented if the rung
+/// Lines that the model did not change come from the file. The others are re-indented if the tolerance
 /// calls for it.
 pub(super) fn fit(
-    rung: Rung,
+    tolerance: Tolerance,
     style: Style,
     old: &[&str],
     actual: &[&str],
     new: &[&str],
 ) -> Vec<String> {
     let translation =
-        (rung >= Rung::Indentation).then(|| Translation::new(style, old, actual, new));
+        (tolerance >= Tolerance::Indentation).then(|| Translation::new(style, old, actual, new));
     let kept = |lines: Range<usize>| {
         lines.map(|index| actual.get(index).copied().unwrap_or_default().to_string())
     };

@@ -1,4 +1,4 @@
-//! A sieve: a Bloom filter of every four bytes in a text, case aside. It tells for sure what the
+//! A Bloom filter of every four bytes in a text, case aside. It tells for sure what the
 //! text does not hold.
 
 use std::borrow::Cow;
@@ -10,21 +10,21 @@ const GRAM_BYTES: usize = 4;
 /// Upper- and lower-case ASCII letters differ in this bit alone.
 const CASE_BIT: u8 = 0x20;
 const MAX_BITS: u64 = 1 << 19;
-/// A sieve is halved while no more than this many of 100 bits would be set.
+/// A filter is halved while no more than this many of 100 bits would be set.
 const MAX_FILL_PERCENT: usize = 40;
 /// The only letters past ASCII that match one in it when case is ignored: the Kelvin sign and the
 /// long s.
-const TWINS: [(char, char); 2] = [('\u{212a}', 'k'), ('\u{17f}', 's')];
+const CASE_ALIASES: [(char, char); 2] = [('\u{212a}', 'k'), ('\u{17f}', 's')];
 
-/// The hash of four bytes. Sieves are stored, so changing how it is made needs a new version of
+/// The hash of four bytes. Filters are stored, so changing how it is made needs a new version of
 /// their cache.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Gram(u32);
+pub(super) struct Ngram(u32);
 
-impl Gram {
-    fn of(bytes: [u8; GRAM_BYTES]) -> Gram {
+impl Ngram {
+    fn of(bytes: [u8; GRAM_BYTES]) -> Ngram {
         let folded = u32::from_le_bytes(bytes) | u32::from_le_bytes([CASE_BIT; GRAM_BYTES]);
-        Gram((u64::from(folded).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as u32)
+        Ngram((u64::from(folded).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as u32)
     }
 
     /// The index of its word and its bit in that, among a power of two of words.
@@ -33,35 +33,37 @@ impl Gram {
     }
 }
 
-pub(super) fn each_gram(text: &str, visit: impl FnMut(Gram)) {
+pub(super) fn each_gram(text: &str, visit: impl FnMut(Ngram)) {
     let mut text = Cow::Borrowed(text);
     if !text.is_ascii() {
-        for (twin, letter) in TWINS {
-            if text.contains(twin) {
-                text = text.replace(twin, &letter.to_string()).into();
+        for (alias, letter) in CASE_ALIASES {
+            if text.contains(alias) {
+                text = text.replace(alias, &letter.to_string()).into();
             }
         }
     }
-    text.as_bytes().array_windows().map(|bytes| Gram::of(*bytes)).for_each(visit);
+    text.as_bytes().array_windows().map(|bytes| Ngram::of(*bytes)).for_each(visit);
 }
 
-/// The character that stands for all that a sieve can't tell from this one.
+/// The character that stands for all that a filter can't tell from this one.
 pub(super) fn fold(character: char) -> char {
-    TWINS
+    CASE_ALIASES
         .iter()
-        .find(|(twin, _)| *twin == character)
+        .find(|(alias, _)| *alias == character)
         .map_or(character.to_ascii_lowercase(), |(_, letter)| *letter)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Sieve(Box<[u64]>);
+pub(super) struct NgramFilter(Box<[u64]>);
 
-impl Sieve {
-    pub fn may_hold(&self, gram: Gram) -> bool {
-        !self.0.len().is_power_of_two() || {
-            let (word, bit) = gram.place(self.0.len());
-            self.0[word] & bit != 0
+impl NgramFilter {
+    pub fn may_hold(&self, gram: Ngram) -> bool {
+        // Only a damaged cache holds another size, and it must hide no match.
+        if !self.0.len().is_power_of_two() {
+            return true;
         }
+        let (word, bit) = gram.place(self.0.len());
+        self.0[word] & bit != 0
     }
 
     pub fn bytes(&self) -> usize {
@@ -69,14 +71,14 @@ impl Sieve {
     }
 }
 
-/// Makes the sieve of a text that comes in pieces.
-pub(super) struct Sifter(Vec<u64>);
+/// Makes the filter of a text that comes in pieces.
+pub(super) struct FilterBuilder(Vec<u64>);
 
-impl Sifter {
-    pub fn new(text_bytes: u64) -> Sifter {
+impl FilterBuilder {
+    pub fn new(text_bytes: u64) -> FilterBuilder {
         let bits =
             text_bytes.saturating_mul(2).clamp(u64::BITS.into(), MAX_BITS).next_power_of_two();
-        Sifter(vec![0; bits as usize / u64::BITS as usize])
+        FilterBuilder(vec![0; bits as usize / u64::BITS as usize])
     }
 
     pub fn add(&mut self, piece: &str) {
@@ -87,8 +89,8 @@ impl Sifter {
         });
     }
 
-    /// Text repeats itself, so most sieves can be far smaller than their text's size suggests.
-    pub fn finish(self) -> Sieve {
+    /// Text repeats itself, so most filters can be far smaller than their text's size suggests.
+    pub fn finish(self) -> NgramFilter {
         let mut words = self.0;
         while words.len() > 1 {
             let (low, high) = words.split_at(words.len() / 2);
@@ -99,6 +101,6 @@ impl Sifter {
             }
             words = halved;
         }
-        Sieve(words.into())
+        NgramFilter(words.into())
     }
 }

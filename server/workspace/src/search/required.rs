@@ -3,32 +3,35 @@
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-use super::sieve::{Gram, Sieve, each_gram, fold};
+use super::ngram_filter::{Ngram, NgramFilter, each_gram, fold};
 
 #[derive(Debug, Default)]
-pub(super) struct Needs {
+pub(super) struct RequiredNgrams {
     /// All of these.
-    grams: Vec<Gram>,
+    grams: Vec<Ngram>,
     /// And one of each of these lists.
-    choices: Vec<Vec<Needs>>,
+    choices: Vec<Vec<RequiredNgrams>>,
 }
 
-impl Needs {
+impl RequiredNgrams {
     /// `None` if the pattern has no plain run of four bytes that every match must hold.
-    pub fn of(pattern: &str) -> Option<Needs> {
-        Needs::of_part(&ParserBuilder::new().utf8(false).build().parse(pattern).ok()?)
+    pub fn of(pattern: &str) -> Option<RequiredNgrams> {
+        RequiredNgrams::of_part(&ParserBuilder::new().utf8(false).build().parse(pattern).ok()?)
     }
 
-    pub fn are_met_by(&self, sieve: &Sieve) -> bool {
-        self.grams.iter().all(|gram| sieve.may_hold(*gram))
-            && self.choices.iter().all(|choice| choice.iter().any(|needs| needs.are_met_by(sieve)))
+    pub fn are_met_by(&self, filter: &NgramFilter) -> bool {
+        self.grams.iter().all(|gram| filter.may_hold(*gram))
+            && self
+                .choices
+                .iter()
+                .all(|choice| choice.iter().any(|required| required.are_met_by(filter)))
     }
 
-    fn of_part(part: &Hir) -> Option<Needs> {
-        let (mut needs, mut run) = (Needs::default(), String::new());
-        needs.take_in(part, &mut run);
-        needs.end_run(&mut run);
-        (!needs.grams.is_empty() || !needs.choices.is_empty()).then_some(needs)
+    fn of_part(part: &Hir) -> Option<RequiredNgrams> {
+        let (mut required, mut run) = (RequiredNgrams::default(), String::new());
+        required.take_in(part, &mut run);
+        required.end_run(&mut run);
+        (!required.grams.is_empty() || !required.choices.is_empty()).then_some(required)
     }
 
     /// `run` is the plain text that comes right before `part` in every match.
@@ -54,7 +57,9 @@ impl Needs {
             }
             HirKind::Alternation(options) => {
                 self.end_run(run);
-                self.choices.extend(options.iter().map(Needs::of_part).collect::<Option<Vec<_>>>());
+                self.choices.extend(
+                    options.iter().map(RequiredNgrams::of_part).collect::<Option<Vec<_>>>(),
+                );
             }
         }
     }

@@ -1,0 +1,94 @@
+//! Reads one path from the disk, with no buffer or proposal over it.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::Path;
+
+use crate::entry::Entry;
+use crate::truncate;
+
+/// The largest file that is held in memory whole, as an edit needs it.
+pub const MAX_FILE_BYTES: u64 = 32 << 20;
+
+/// Why a path has no content to give. Each message is worded to follow the path's name.
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("does not exist")]
+    NotFound,
+    #[error("is a folder")]
+    Folder,
+    #[error("is a pipe, socket or device, not a regular file")]
+    Special,
+    #[error("is {}, over the limit of {}", truncate::size(*.0), truncate::size(MAX_FILE_BYTES))]
+    TooLarge(u64),
+    #[error("is a binary file")]
+    Binary,
+    #[error("can't be read: {0}")]
+    Io(io::Error),
+}
+
+impl From<io::Error> for FileError {
+    fn from(error: io::Error) -> FileError {
+        match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => FileError::NotFound,
+            _ => FileError::Io(error),
+        }
+    }
+}
+
+/// The state of a path on disk. A link is not followed, and nothing but a regular file is opened.
+pub fn read_disk(path: &Path) -> Result<Entry, FileError> {
+    let metadata = match path.symlink_metadata().map_err(FileError::from) {
+        Err(FileError::NotFound) => return Ok(Entry::Absent),
+        other => other?,
+    };
+    if metadata.is_symlink() {
+        return Ok(Entry::Link(fs::read_link(path)?));
+    } else if metadata.len() > MAX_FILE_BYTES {
+        return Err(FileError::TooLarge(metadata.len()));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    open_regular(path, &metadata)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(FileError::TooLarge(bytes.len() as u64));
+    }
+    Ok(Entry::File { bytes: bytes.into(), mode: mode(&metadata) })
+}
+
+pub(crate) fn open_regular(path: &Path, metadata: &Metadata) -> Result<File, FileError> {
+    match metadata.file_type() {
+        kind if kind.is_file() => Ok(open(path)?),
+        kind if kind.is_dir() => Err(FileError::Folder),
+        _ => Err(FileError::Special),
+    }
+}
+
+/// Opens a file without waiting, should a pipe have taken its place since it was looked at.
+pub(crate) fn open(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+    options.read(true).open(path)
+}
+
+#[cfg(unix)]
+pub(crate) fn mode(metadata: &Metadata) -> u32 {
+    std::os::unix::fs::MetadataExt::mode(metadata) & 0o7777
+}
+
+#[cfg(not(unix))]
+pub(crate) fn mode(_: &Metadata) -> u32 {
+    Entry::DEFAULT_MODE
+}
+
+/// [`read_disk`], with the path in its error.
+pub fn read_entry(path: &Path) -> io::Result<Entry> {
+    read_disk(path).map_err(|error| {
+        let kind = match &error {
+            FileError::Folder => io::ErrorKind::IsADirectory,
+            FileError::Io(cause) => cause.kind(),
+            _ => io::ErrorKind::Other,
+        };
+        io::Error::new(kind, format!("{}: it {error}", path.display()))
+    })
+}

@@ -1,0 +1,96 @@
+//! One snapshot, and its stored form.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::pack::Pack;
+use super::tree::{Node, Tree};
+use crate::store::path_serde::StoredPath;
+use crate::store::{Store, at, format};
+
+const VERSION: u32 = 1;
+/// Commands' changes to a larger file are named, and not undone.
+pub const MAX_FILE_BYTES: u64 = 8 << 20;
+/// A workspace with more files and folders than this has no snapshot.
+pub const MAX_ENTRIES: usize = 200_000;
+/// A pack is begun afresh once it holds this much that is out of date, and half as much as is
+/// current.
+const MAX_STALE_BYTES: u64 = 32 << 20;
+
+#[derive(Clone)]
+pub(crate) struct Snapshot {
+    pub(super) tree: Arc<Tree>,
+    pub(super) pack: Arc<Pack>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Item {
+    Folder,
+    IgnoredFolder,
+    File,
+    Link,
+}
+
+impl Snapshot {
+    /// Reads what [`Self::save_as`] wrote. `None` if it or its pack is gone or damaged.
+    pub fn load(store: &Store, index: &Path) -> io::Result<Option<Snapshot>> {
+        let Ok(bytes) = fs::read(index) else { return Ok(None) };
+        let Ok((version, body)) = postcard::take_from_bytes(&bytes) else { return Ok(None) };
+        format::check_version(index, version, VERSION)?;
+        let Ok((name, length, tree)) = postcard::from_bytes::<(u64, u64, Tree)>(body) else {
+            return Ok(None);
+        };
+        let pack =
+            Pack::open(&store.folder("snapshot")?, name).ok().filter(|pack| pack.len() >= length);
+        Ok(pack.map(|pack| Snapshot { tree: Arc::new(tree), pack: Arc::new(pack) }))
+    }
+
+    /// Writes the snapshot where another process can find it after a kill.
+    pub fn save_as(&self, index: &Path) -> io::Result<()> {
+        let mut file =
+            format::private().write(true).create_new(true).open(index).map_err(at(index))?;
+        file.write_all(&self.encode()?).map_err(at(index))
+    }
+
+    /// Every covered folder and all that is directly in one. A folder comes before its contents.
+    pub fn items(&self) -> impl Iterator<Item = (PathBuf, Item)> {
+        self.tree.folders.iter().flat_map(|(path, folder)| {
+            let children = folder.entries.iter().filter_map(|(name, node)| {
+                let item = match node {
+                    Node::File(_) => Item::File,
+                    Node::Link(_) => Item::Link,
+                    Node::IgnoredFolder => Item::IgnoredFolder,
+                    Node::Folder | Node::Other => return None,
+                };
+                Some((path.0.join(&name.0), item))
+            });
+            std::iter::once((path.0.clone(), Item::Folder)).chain(children)
+        })
+    }
+
+    /// The starting point for snapshots of a copy, which then share this one's contents and ignore
+    /// decisions.
+    pub fn moved(&self, place: impl Fn(&Path) -> PathBuf) -> Snapshot {
+        let place = |path: &StoredPath| StoredPath(place(&path.0));
+        let folders =
+            self.tree.folders.iter().map(|(path, folder)| (place(path), folder.clone())).collect();
+        let tree = Tree {
+            roots: self.tree.roots.iter().map(place).collect(),
+            time: self.tree.time,
+            folders,
+        };
+        Snapshot { tree: Arc::new(tree), pack: self.pack.clone() }
+    }
+
+    pub(super) fn encode(&self) -> io::Result<Vec<u8>> {
+        postcard::to_stdvec(&(VERSION, self.pack.name(), self.pack.len(), &*self.tree))
+            .map_err(io::Error::other)
+    }
+
+    pub(super) fn is_worth_keeping(&self) -> bool {
+        let live = self.tree.packed_bytes();
+        self.pack.exists() && self.pack.len().saturating_sub(live) <= MAX_STALE_BYTES.max(live / 2)
+    }
+}
