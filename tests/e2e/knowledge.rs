@@ -29,9 +29,8 @@ fn ask(project: &Project, prompt: &str) -> (String, String) {
 
 #[test]
 fn context_ranks_by_words_and_history_and_follows_changes() {
-    let mut project =
+    let project =
         Project::new(&[("src/date.ts", DATE), ("src/a.py", "x = 1\n"), ("dist/date.js", DATE)]);
-    project.unset_env("PINION_MAP_TOKENS");
     project.write(".env", "parseDate=made-up\n");
     project.git(&["init", "-q"]);
     commit(&project, "Start");
@@ -211,8 +210,7 @@ fn related_files_go_with_a_mentioned_one() {
 
 #[test]
 fn an_editor_gets_completions_its_problems_and_one_map() {
-    let mut project = Project::new(&[("src/date.ts", DATE), ("my notes.md", ""), ("src/.env", "")]);
-    project.unset_env("PINION_MAP_TOKENS");
+    let project = Project::new(&[("src/date.ts", DATE), ("my notes.md", ""), ("src/.env", "")]);
     let mut editor = Editor::with_panel(&project);
     let complete = |editor: &mut Editor, text: &str| -> Vec<String> {
         let response = editor.request("pinion/input/complete", json!({ "text": text }));

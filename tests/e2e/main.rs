@@ -18,6 +18,7 @@ mod models;
 mod permissions;
 #[cfg(unix)]
 mod plugins;
+mod prompt;
 mod reading;
 mod review;
 mod run;

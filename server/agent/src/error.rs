@@ -1,6 +1,7 @@
 //! The error that the core gives to front ends.
 
 use pinion_model::{ErrorKind, ModelError};
+use pinion_workspace::checkpoint::RestoreError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -33,11 +34,28 @@ impl From<ModelError> for Error {
     }
 }
 
+impl From<RestoreError> for Error {
+    fn from(error: RestoreError) -> Error {
+        match error {
+            RestoreError::UnknownCheckpoint(_) => Error::usage(error),
+            RestoreError::NothingToRedo | RestoreError::Io(_) => Error::failed(error),
+        }
+    }
+}
+
 /// Runs file or parsing work off the async threads. A panic in it stays one failure.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(internal)
 }
 
 pub(crate) fn internal(cause: impl std::fmt::Display) -> Error {
-    Error::Failed(format!("Pinion hit an internal error ({cause}). Try again, and report it with the log."))
+    Error::Failed(format!(
+        "Pinion hit an internal error ({cause}). Try again, and report it with the log."
+    ))
+}
+
+pub(crate) fn stopped() -> Error {
+    Error::Failed("The user stopped the turn.".into())
 }

@@ -15,7 +15,10 @@ pub(crate) fn only_block(reply: &str) -> Option<String> {
     while let Some(line) = lines.next() {
         let trimmed = line.trim();
         let is_indented_code = line.len() - line.trim_start().len() > indent + 3;
-        if trimmed.len() >= length && trimmed.chars().all(|character| character == mark) && !is_indented_code {
+        if trimmed.len() >= length
+            && trimmed.chars().all(|character| character == mark)
+            && !is_indented_code
+        {
             return lines.find_map(opening).is_none().then_some(block);
         }
         let spaces = line.bytes().take(indent).take_while(|byte| *byte == b' ').count();

@@ -5,7 +5,8 @@ use std::ops::Range;
 use pinion_workspace::text::lines;
 
 const KEYWORD: &str = "pinion:";
-/// Each way to open a comment, and what closes it if the line's end does not. A longer one comes before its own end.
+/// Each way to open a comment, and what closes it if the line's end does not. A longer one comes
+/// before its own end.
 const SYNTAXES: [(&str, &str); 18] = [
     ("<!--", "-->"),
     ("--[[", "]]"),
@@ -36,23 +37,32 @@ pub struct InstructionComment<'a> {
 
 impl<'a> InstructionComment<'a> {
     pub fn in_line(line: &'a str) -> Option<InstructionComment<'a>> {
-        let at =
-            line.as_bytes().windows(KEYWORD.len()).position(|word| word.eq_ignore_ascii_case(KEYWORD.as_bytes()))?;
+        let at = line
+            .as_bytes()
+            .windows(KEYWORD.len())
+            .position(|word| word.eq_ignore_ascii_case(KEYWORD.as_bytes()))?;
         let (before, after) = (line[..at].trim_end(), &line[at + KEYWORD.len()..]);
         let (opener, closer) = SYNTAXES.into_iter().find(|(opener, _)| before.ends_with(opener))?;
         let code = before.strip_suffix(opener)?;
         // `///`, `;;` and `##` open comments too.
-        let code = if closer.is_empty() { code.trim_end_matches(|mark| opener.contains(mark)) } else { code };
+        let code = if closer.is_empty() {
+            code.trim_end_matches(|mark| opener.contains(mark))
+        } else {
+            code
+        };
         let code = if opener == "!" { code.trim_end_matches('/') } else { code };
         let is_alone = code.trim().is_empty();
-        let is_in_string = ['"', '`'].iter().any(|quote| code.matches(*quote).count() % 2 == 1) || code.ends_with('\'');
+        let is_in_string = ['"', '`'].iter().any(|quote| code.matches(*quote).count() % 2 == 1)
+            || code.ends_with('\'');
         // A quote opens a comment in Vim script and Basic, but only where it is not closed again.
-        let is_string = matches!(opener, "\"" | "'") && (!is_alone || after.matches(opener).count() % 2 == 1);
+        let is_string =
+            matches!(opener, "\"" | "'") && (!is_alone || after.matches(opener).count() % 2 == 1);
         if is_in_string || is_string || after.starts_with(':') || (opener == "*" && !is_alone) {
             return None;
         }
         let closed = after.split_once(closer).filter(|_| !closer.is_empty());
-        // Taking the first or the last line out of a longer comment would leave the rest of it unbalanced.
+        // Taking the first or the last line out of a longer comment would leave the rest of it
+        // unbalanced.
         let is_part = !closer.is_empty() && closed.is_some() == (opener == "*");
         let (instruction, rest) = closed.unwrap_or((after, ""));
         let bytes = match (is_part, rest.trim().is_empty()) {
@@ -69,14 +79,17 @@ impl<'a> InstructionComment<'a> {
     }
 }
 
-/// The text without the comment that gives this instruction. Of several, the one nearest to `line` goes.
+/// The text without the comment that gives this instruction. Of several, the one nearest to `line`
+/// goes.
 pub(crate) fn remove(text: &str, instruction: &str, line: usize) -> Option<String> {
     let comments = lines::split(text).enumerate().filter_map(|(index, row)| {
-        let comment = InstructionComment::in_line(row.body).filter(|comment| comment.instruction == instruction)?;
+        let comment = InstructionComment::in_line(row.body)
+            .filter(|comment| comment.instruction == instruction)?;
         Some((index, row, comment))
     });
     let (_, row, comment) = comments.min_by_key(|(index, ..)| index.abs_diff(line))?;
-    let end = if comment.fills(row.body) { row.next_start() } else { row.start + comment.bytes.end };
+    let end =
+        if comment.fills(row.body) { row.next_start() } else { row.start + comment.bytes.end };
     Some([&text[..row.start + comment.bytes.start], &text[end..]].concat())
 }
 
@@ -111,7 +124,11 @@ mod tests {
             (" * pinion: do it */", " * */\r\n"),
         ];
         for (line, left) in cases {
-            assert_eq!(remove(&format!("a\r\n{line}\r\nb"), "do it", 0), Some(format!("a\r\n{left}b")), "{line}");
+            assert_eq!(
+                remove(&format!("a\r\n{line}\r\nb"), "do it", 0),
+                Some(format!("a\r\n{left}b")),
+                "{line}"
+            );
         }
     }
 

@@ -1,38 +1,68 @@
-//! Pinion's core: conversations, tools, permissions and tasks. It can't tell which front end is calling.
+//! Pinion's core: conversations, turns, tools and tasks.
 //!
-//! An [`Engine`] serves one workspace. A front end opens a [`Conversation`], starts turns in it, and draws its
-//! snapshot and events. [`Engine::call`] takes the same commands by their `pinion/…` names.
+//! An [`Engine`] serves one workspace. A front end opens a [`Conversation`], starts a turn in it
+//! with an [`Input`], and draws its snapshot and events. [`Engine::call`] takes the same commands
+//! by their `pinion/…` names. A turn asks the model, sends each tool call down one route, and
+//! repeats. Its edits collect in a proposal, and reach the [`Workspace`] when the user accepts
+//! them. An [`Editor`] and a [`LanguageService`] are optional.
 //!
-//! A turn (`turn`) asks the model, sends each tool call down one route, and repeats. Edits collect in the
-//! conversation's proposal (`review`), and reach the files through [`Workspace`].
+//! The folders are layers, and each imports only those below it:
+//!
+//! | folder | holds |
+//! | --- | --- |
+//! | `engine` | what front ends call |
+//! | `tasks`, `code_review` | jobs made of several turns |
+//! | `turn` | the agent loop, tool dispatch, approval and verification |
+//! | `prompt` | what the model is sent |
+//! | `plugins` | MCP servers, hooks, skills and custom tools |
+//! | `tools` | the `Tool` trait and the built-in tools |
+//! | `session` | the workspace, edits under review, and what the model has seen |
+//! | `conversation` | the log, the transcript, questions and events |
+//!
+//! The crate can't tell which front end is calling, and knows no wire format of an editor or a
+//! provider.
+//!
+//! ```no_run
+//! use pinion_agent::{Engine, Input, TurnOptions};
+//! use pinion_config::Overrides;
+//! use pinion_workspace::documents::Documents;
+//! use pinion_workspace::paths::Roots;
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let roots = Roots::new(vec![std::env::current_dir()?]);
+//!     let engine = Engine::open(roots, Documents::new(), Overrides::default())?;
+//!     let conversation = engine.begin_conversation();
+//!
+//!     let options = TurnOptions { unattended: true, ..TurnOptions::default() };
+//!     let turn = engine.start_turn(&conversation, Input::text("Fix the failing test."), options)?;
+//!     println!("{}", turn.await?.result.text);
+//!     println!("{}", engine.review_diff(&conversation).await?);
+//!
+//!     engine.shutdown().await;
+//!     Ok(())
+//! }
+//! ```
 
-mod context;
+pub mod code_review;
 mod conversation;
-mod dispatch;
-mod editor;
+mod digest;
 mod engine;
 mod error;
 pub mod fence;
-pub mod git;
-mod history;
 mod instruction_comment;
-mod knowledge;
-mod notifier;
 mod plugins;
-mod review;
-mod slash;
+mod prompt;
+mod session;
 pub mod tasks;
 mod tools;
 mod turn;
-mod workspace;
 
-pub use conversation::Conversation;
-pub use editor::{BufferEdit, Editor};
-pub use engine::{Engine, Notification};
+pub use conversation::{Conversation, Notification};
+pub use engine::{Engine, describe_restore};
 pub use error::{Error, Result};
-pub use history::describe_restore;
 pub use instruction_comment::InstructionComment;
-pub use knowledge::{ContextFile, ContextReport};
 pub use plugins::{PluginReport, SignIn};
-pub use turn::{Input, Pace, Spend, TurnEnd, TurnOptions};
-pub use workspace::Workspace;
+pub use prompt::map::{ContextFile, ContextReport};
+pub use session::{BufferEdit, Editor, LanguageService, Workspace};
+pub use turn::{Input, SharedBackoff, Spend, TurnEnd, TurnOptions};

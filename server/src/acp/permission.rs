@@ -60,7 +60,7 @@ impl Session {
         };
         self.read_buffers(Vec::new()).await;
         let chosen = match chosen.as_deref() {
-            Some(SAVED) if self.engine.workspace.unsaved_edits().is_empty() => Some("skip"),
+            Some(SAVED) if self.engine.workspace().unsaved_edits().is_empty() => Some("skip"),
             other => other,
         };
         let picked = question.choices.iter().find(|choice| Some(choice.id.as_str()) == chosen);

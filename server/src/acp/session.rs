@@ -91,7 +91,7 @@ impl Session {
         self.files.speak_for(self.id());
         let under_review = self.conversation.review().into_iter().flat_map(|review| review.files);
         paths.extend(under_review.map(|file| file.file.into()));
-        paths.extend(self.engine.workspace.documents.dirty().into_iter().map(|(path, _)| path));
+        paths.extend(self.engine.workspace().documents.dirty().into_iter().map(|(path, _)| path));
         self.files.refresh(&paths).await;
     }
 }

@@ -65,7 +65,7 @@ impl Sessions {
                 let folder = self.folder(&request.cwd, &connection)?;
                 let conversation = folder.engine.conversation(&request.session_id.0).await?;
                 // Rights that an earlier run had are never inherited.
-                let mode = folder.engine.config.current().approve;
+                let mode = folder.engine.config().current().approve;
                 if conversation.status().mode != mode {
                     conversation.configure(Some(mode), None)?;
                 }
@@ -133,7 +133,7 @@ impl Sessions {
             Engine::open(Roots::new(vec![root.clone()]), documents.clone(), Overrides::default())?;
         let abilities = self.file_system.get().cloned().unwrap_or_default();
         let files = Arc::new(ClientFiles::new(connection.clone(), abilities, documents, cwd));
-        engine.workspace.attach(files.clone());
+        engine.workspace().attach(files.clone());
         Ok(folders.entry(root).or_insert(Folder { engine, files }).clone())
     }
 }

@@ -54,7 +54,7 @@ impl ActivePrompt {
         let attached =
             prompt.attachments.iter().flatten().filter_map(|attachment| match attachment {
                 Attachment::File { file, .. } => {
-                    Some(session.engine.workspace.resolve(file).ok()?.real().to_owned())
+                    Some(session.engine.workspace().resolve(file).ok()?.real().to_owned())
                 }
                 _ => None,
             });

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use pinion_agent::git::Repository;
+use pinion_agent::code_review::Repository;
 use pinion_agent::{Engine, Error, Result};
 use pinion_config::Overrides;
 use pinion_workspace::documents::Documents;
@@ -34,7 +34,7 @@ impl Commit {
             Documents::new(),
             overrides,
         )?;
-        output::warnings(engine.config.take_warnings());
+        output::warnings(engine.config().take_warnings());
         let staged = repository.staged()?;
         let agreeing = async {
             let message = engine.commit_message(None).await?;

@@ -22,7 +22,7 @@ pub struct Context {
 impl Context {
     pub async fn execute(self) -> Result<Exit> {
         let engine = TurnFlags::default().open_engine()?;
-        output::warnings(engine.config.take_warnings());
+        output::warnings(engine.config().take_warnings());
         let bar = ProgressBar::new(100);
         if let Ok(style) = ProgressStyle::with_template("Indexing {bar:30} {pos}%") {
             bar.set_style(style);

@@ -121,7 +121,7 @@ impl TurnFlags {
             },
             None => engine.begin_conversation(),
         };
-        let mode = if self.plan { Mode::Plan } else { engine.config.current().approve };
+        let mode = if self.plan { Mode::Plan } else { engine.config().current().approve };
         if conversation.status().mode != mode {
             conversation.configure(Some(mode), None)?;
         }

@@ -71,17 +71,17 @@ impl Init {
     }
 
     async fn take_what_is_found(&self, engine: &Engine) -> Result<()> {
-        let config = engine.config.current();
+        let config = engine.config().current();
         let provider = match &self.provider {
             Some(provider) => provider.clone(),
             None => {
-                let found = engine.models.choose(&config, self.model.as_deref(), None).await?;
+                let found = engine.models().choose(&config, self.model.as_deref(), None).await?;
                 let is_chosen =
                     config.model.is_some() && self.model.is_none() && self.fallback.is_none();
                 // What is already saved, or lives in the PINION_* variables, only needs its test.
-                if is_chosen || engine.models.provider_of_environment().is_some() {
+                if is_chosen || engine.models().provider_of_environment().is_some() {
                     if found.info().provider != BUILT_IN {
-                        engine.models.test(&config, self.model.as_deref()).await?;
+                        engine.models().test(&config, self.model.as_deref()).await?;
                     }
                     report("Model", &summary(found.info()));
                     return Ok(());
@@ -113,7 +113,7 @@ impl Init {
     }
 
     async fn ask_for_provider(&self, engine: &Engine) -> Result<SetupParams> {
-        let options = engine.models.detect(&engine.config.current()).await;
+        let options = engine.models().detect(&engine.config().current()).await;
         let mut choices: Vec<_> = options
             .iter()
             .map(|option| (option.provider.clone(), format!("{}: {}", option.name, option.detail)))
@@ -154,7 +154,7 @@ impl Init {
     async fn ask_for_models(&self, engine: &Engine, params: &mut SetupParams) -> Result<()> {
         // Many servers have no list, and a wrong key or address shows again in the test.
         let models =
-            engine.models.preview(&engine.config.current(), params).await.unwrap_or_default();
+            engine.models().preview(&engine.config().current(), params).await.unwrap_or_default();
         let choices: Vec<_> = models
             .iter()
             .take(MOST_LISTED)
@@ -189,14 +189,14 @@ impl Init {
 
 async fn save_main(engine: &Engine, params: &SetupParams) -> Result<()> {
     output::progress(&format!("Testing {}…", params.provider));
-    report("Model", &engine.models.set_up(&engine.config, params).await?);
-    output::answer(&format!("Saved in {}.", engine.config.path(Layer::User).display()));
+    report("Model", &engine.models().set_up(engine.config(), params).await?);
+    output::answer(&format!("Saved in {}.", engine.config().path(Layer::User).display()));
     Ok(())
 }
 
 async fn save_fallback(engine: &Engine, main: &SetupParams, id: &str) -> Result<()> {
     let params = SetupParams { model: Some(id.to_owned()), ..main.clone() };
-    report("Fallback", &engine.models.set_up_fallback(&engine.config, &params).await?);
+    report("Fallback", &engine.models().set_up_fallback(engine.config(), &params).await?);
     Ok(())
 }
 
@@ -206,8 +206,8 @@ fn report(role: &str, model: &ModelSummary) {
 
 /// Adds the commands that the config lacks.
 fn save_checks(engine: &Engine, asks: bool) -> Result<()> {
-    let Some(checks) = project::detect(&engine.workspace.roots.primary()) else { return Ok(()) };
-    let (config, untrusted) = (engine.config.current(), engine.config.trust().ignored);
+    let Some(checks) = project::detect(&engine.workspace().roots.primary()) else { return Ok(()) };
+    let (config, untrusted) = (engine.config().current(), engine.config().trust().ignored);
     let commands = [
         ("buildCommand", &config.project.build_command, checks.build),
         ("testCommand", &config.project.test_command, checks.test),
@@ -230,14 +230,14 @@ fn save_checks(engine: &Engine, asks: bool) -> Result<()> {
         config.project.language.is_none().then(|| ("language", checks.language.to_owned()));
     for (key, value) in language.into_iter().chain(new) {
         engine
-            .config
+            .config()
             .set(Layer::Workspace, &["project", key], value.into())
             .map_err(Error::usage)?;
     }
     output::answer(&format!(
         "Edits are checked with {listed}. Saved in {}.",
-        engine.config.path(Layer::Workspace).display()
+        engine.config().path(Layer::Workspace).display()
     ));
-    output::warnings(engine.config.trust().notice());
+    output::warnings(engine.config().trust().notice());
     Ok(())
 }

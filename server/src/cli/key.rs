@@ -25,7 +25,7 @@ pub enum Key {
 impl Key {
     pub fn execute(self) -> Result<Exit> {
         let engine = TurnFlags::default().open_engine()?;
-        let keys = engine.models.keys();
+        let keys = engine.models().keys();
         let failure = |error: std::io::Error| match error.kind() {
             std::io::ErrorKind::InvalidInput => Error::Usage(format!("{error}.")),
             _ => Error::Failed(format!("The stored keys can't be used: {error}. {HOME_ADVICE}")),
@@ -34,7 +34,7 @@ impl Key {
             Key::Set { provider } => {
                 // The name is not repeated back: it may be a key that was typed in the wrong place.
                 let known =
-                    pinion_config::models::provider_names(&engine.config.current()).join(", ");
+                    pinion_config::models::provider_names(&engine.config().current()).join(", ");
                 if !known.split(", ").any(|name| name == provider) {
                     return Err(Error::Usage(format!(
                         "That provider is not known. Use one of: {known}."

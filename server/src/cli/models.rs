@@ -20,11 +20,11 @@ pub struct Models {
 impl Models {
     pub async fn execute(self) -> Result<Exit> {
         let engine = TurnFlags { trust: self.trust, ..TurnFlags::default() }.open_engine()?;
-        let offer = engine.models.list(&engine.config.current()).await;
+        let offer = engine.models().list(&engine.config().current()).await;
         let problems =
             offer.problems.iter().chain(offer.default.as_ref().err()).map(ToString::to_string);
         let mut warnings: Vec<_> =
-            engine.config.take_warnings().into_iter().chain(problems).collect();
+            engine.config().take_warnings().into_iter().chain(problems).collect();
         warnings.dedup();
         let is_default = |id: &String| offer.default.as_ref() == Ok(id);
         if self.json {

@@ -60,7 +60,7 @@ impl Serve {
             None => fresh_token().map(|token| (Some(token.clone()), format!("Token: {token}")))?,
         };
         output::answer(&format!("Listening on http://{address}\n{about_token}"));
-        output::warnings(engine.config.take_warnings());
+        output::warnings(engine.config().take_warnings());
 
         engine.watch_files();
         let stop = CancellationToken::new();

@@ -35,7 +35,7 @@ async fn follow(
     let mut events: Option<UnboundedReceiver<EventNotification>> = None;
     loop {
         let task = updates.borrow_and_update().clone();
-        let running = engine.task_conversation(&task.id).filter(|_| events.is_none());
+        let running = engine.tasks().conversation(&task.id).filter(|_| events.is_none());
         send(sender, "task", tasks::describe(engine, task).await.ok()?).await?;
         if let Some(conversation) = running {
             let (snapshot, later) = conversation.watch();

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use pinion_agent::tasks::{Details, MAX_UNFINISHED, Terms, has_ended};
+use pinion_agent::tasks::{BatchOptions, MAX_UNFINISHED, StoredOptions, has_ended};
 use pinion_agent::{Engine, Error};
 use pinion_protocol::{Choice, Decision, Question, QuestionKind, Task, TaskSpec, TaskState};
 use pinion_workspace::diff;
@@ -33,7 +33,7 @@ pub async fn submit(
     if request.prompt.trim().is_empty() {
         return Err(Error::Usage("`prompt` is empty. Say what Pinion should do.".into()).into());
     }
-    if engine.is_task_queue_full() {
+    if engine.tasks().is_full() {
         let message = format!(
             "The queue is full, with {MAX_UNFINISHED} tasks. Try again when some have ended."
         );
@@ -42,7 +42,8 @@ pub async fn submit(
     let (file, about_context) = read_context(&engine, request.context.unwrap_or_default())?;
     let options = request.options.unwrap_or_default();
     let model = options.model.filter(|model| !matches!(model.trim(), "" | "default"));
-    let details = Details { file, model, max_output_tokens: options.max_tokens.map(Into::into) };
+    let stored =
+        StoredOptions { file, model, max_output_tokens: options.max_tokens.map(Into::into) };
     let id = format!("{:016x}", getrandom::u64().map_err(Error::failed)?);
     let spec = TaskSpec {
         id: id.clone(),
@@ -53,7 +54,7 @@ pub async fn submit(
         timeout: request.timeout,
         acceptance: request.acceptance,
     };
-    engine.submit_tasks(vec![spec], Terms { details, ..Terms::default() })?;
+    engine.tasks().submit(vec![spec], BatchOptions { stored, ..BatchOptions::default() })?;
     let wait = waiting.wait.unwrap_or(true);
     let (code, response) = respond(&engine, &id, wait).await?;
     Ok((if wait { code } else { StatusCode::ACCEPTED }, response))
@@ -64,7 +65,7 @@ pub async fn list(State(engine): State<Arc<Engine>>) -> Json<ListResponse> {
         status: if waits_for_review(&task) { TaskState::NeedsApproval } else { task.state },
         id: task.id,
     };
-    Json(ListResponse { tasks: engine.list_tasks().into_iter().map(summary).collect() })
+    Json(ListResponse { tasks: engine.tasks().list().into_iter().map(summary).collect() })
 }
 
 pub async fn status(
@@ -85,7 +86,8 @@ pub async fn answer(
     let AnswerRequest { question, choice, text } = parse(&body)?;
     let conflict = || Failure::or(StatusCode::CONFLICT);
     let asking = engine
-        .task_conversation(&id)
+        .tasks()
+        .conversation(&id)
         .filter(|it| it.questions().iter().any(|open| open.id == question));
     match (asking, choice.as_deref()) {
         (Some(conversation), choice) => conversation.answer(question, choice, text)?,
@@ -112,13 +114,13 @@ pub async fn answer(
 
 pub async fn cancel(State(engine): State<Arc<Engine>>, Path(id): Path<String>) -> Answer {
     let mut task = watch(&engine, &id)?;
-    engine.cancel_task(&id).map_err(Failure::or(StatusCode::CONFLICT))?;
+    engine.tasks().cancel(&id).map_err(Failure::or(StatusCode::CONFLICT))?;
     while task.changed().await.is_ok() {}
     respond(&engine, &id, false).await
 }
 
 pub fn watch(engine: &Engine, id: &str) -> Result<watch::Receiver<Task>, Failure> {
-    engine.watch_task(id).map_err(Failure::or(StatusCode::NOT_FOUND))
+    engine.tasks().watch(id).map_err(Failure::or(StatusCode::NOT_FOUND))
 }
 
 /// With `wait`, only once the task has ended or has a question.
@@ -136,8 +138,8 @@ async fn respond(engine: &Engine, id: &str, wait: bool) -> Answer {
 
 pub async fn describe(engine: &Engine, task: Task) -> Result<TaskResponse, Error> {
     let has_pending = task.result.as_ref().is_some_and(|result| !result.pending.is_empty());
-    let changes = if has_pending { engine.task_changes(&task.id).await? } else { Vec::new() };
-    let question = match engine.task_conversation(&task.id) {
+    let changes = if has_pending { engine.tasks().changes(&task.id).await? } else { Vec::new() };
+    let question = match engine.tasks().conversation(&task.id) {
         Some(conversation) => conversation.questions().into_iter().next(),
         None => (!changes.is_empty()).then(|| apply_question(&task)),
     };
@@ -151,10 +153,10 @@ pub async fn describe(engine: &Engine, task: Task) -> Result<TaskResponse, Error
     Ok(TaskResponse {
         status,
         question,
-        warnings: engine.task_warnings(&task).await,
+        warnings: engine.tasks().warnings(&task).await,
         result: result.map(|result| result.text.clone()).unwrap_or_default(),
         error: result.and_then(|result| result.error.clone()),
-        diff: diff::unified(&changes, &|path| engine.workspace.roots.display(path)),
+        diff: diff::unified(&changes, &|path| engine.workspace().roots.display(path)),
         changed: result.map(|result| result.changed.clone()).unwrap_or_default(),
         verification: result.and_then(|result| result.verification.clone()),
         checkpoint: result.and_then(|result| result.checkpoint.clone()),
@@ -196,13 +198,17 @@ fn read_context(engine: &Engine, context: Context) -> Result<(Option<String>, St
         .unwrap_or_default();
     let Some(file) = context.file.filter(|file| !file.is_empty()) else { return Ok((None, about)) };
     let wrong = |cause: String| Error::Usage(format!("`context.file`: {cause}"));
-    let name = engine.name_for_task(&file).map_err(|error| wrong(error.to_string()))?;
-    let path = engine.workspace.resolve(&name)?;
+    let name = engine.tasks().name_for_task(&file).map_err(|error| wrong(error.to_string()))?;
+    let path = engine.workspace().resolve(&name)?;
     if !path.real().exists() {
         about.push_str(&format!("\n\nThis is about {name}, which does not exist yet."));
         return Ok((None, about));
     }
-    engine.workspace.view().text(path.real()).map_err(|error| wrong(format!("{name} {error}.")))?;
+    engine
+        .workspace()
+        .view()
+        .text(path.real())
+        .map_err(|error| wrong(format!("{name} {error}.")))?;
     Ok((Some(name), about))
 }
 

@@ -43,9 +43,11 @@ impl Backend {
         overrides.http.proxy = session.options.proxy.clone().filter(|proxy| !proxy.is_empty());
         let engine = Engine::open(session.roots.clone(), session.documents.clone(), overrides)?;
         let editor = LspEditor { session: session.clone(), standard: self.standard.clone() };
-        engine.workspace.attach(Arc::new(editor));
+        let editor = Arc::new(editor);
+        engine.workspace().attach(editor.clone());
+        engine.workspace().attach_language_service(editor);
         tokio::spawn(indexing::run(session.clone(), engine.clone()));
-        engine.models.relays().attach(Arc::new(LspRelay(session.client.clone())));
+        engine.models().relays().attach(Arc::new(LspRelay(session.client.clone())));
         if session.has_panel() {
             tokio::spawn(panel::forward(session.client.clone(), engine.subscribe()));
         } else {

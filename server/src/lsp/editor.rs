@@ -1,11 +1,11 @@
-//! Implements the core's `Editor` trait over LSP.
+//! Implements the core's `Editor` and `LanguageService` over LSP.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use pinion_agent::{BufferEdit, Editor};
+use pinion_agent::{BufferEdit, Editor, LanguageService};
 use pinion_protocol::methods::{EditorDiagnostics, EditorLocate, EditorRename, EditorSave, Method};
 use pinion_protocol::{
     Diagnostic, DiagnosticsParams, LocateResponse, Place, RenameSymbolParams, Replacement,
@@ -83,7 +83,10 @@ impl Editor for LspEditor {
             .await
             .ok();
     }
+}
 
+#[async_trait]
+impl LanguageService for LspEditor {
     async fn diagnostics(&self, paths: &[PathBuf], settle: bool) -> Option<Vec<Diagnostic>> {
         let params = DiagnosticsParams { files: self.files(paths), settle };
         let asking = self.ask::<EditorDiagnostics>(self.session.options.diagnostics, params);

@@ -36,7 +36,7 @@ pub fn take_part(session: Option<&Session>, message: &Value) -> bool {
     if let Some(engine) = session.and_then(Session::engine_if_open)
         && let Ok(part) = RelayPartParams::deserialize(&message["params"])
     {
-        engine.models.relays().receive(part);
+        engine.models().relays().receive(part);
     }
     true
 }

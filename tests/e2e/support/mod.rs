@@ -75,10 +75,8 @@ impl Project {
     /// Waits until Pinion's caches trust this path's stamp. They go by its change time, which no
     /// program can set back.
     pub fn wait_until_settled(&self, path: &str) {
-        let metadata = self.path(path).metadata().unwrap();
-        wait_until("the file clock's next tick", || {
-            pinion_workspace::stamp::is_settled(&metadata, std::time::SystemTime::now())
-        });
+        let stamp = pinion_workspace::stamp::Stamp::of(&self.path(path)).unwrap();
+        wait_until("the file clock's next tick", || stamp.is_settled(std::time::SystemTime::now()));
     }
 
     /// Makes a shell script that stands in for a program. A child writes it, because a file that
@@ -126,8 +124,6 @@ impl Project {
             ["OLLAMA_HOST", "LMSTUDIO_BASE_URL"]
                 .map(|name| (name, format!("{}/none", self.model.origin()))),
         );
-        // The map arrives whenever the index happens to be ready, so only its own tests ask for it.
-        command.env("PINION_MAP_TOKENS", "0");
         for (name, value) in &self.env {
             match value {
                 Some(value) => command.env(name, value),

@@ -24,7 +24,6 @@ export class Project {
       OLLAMA_HOST: nowhere,
       LMSTUDIO_BASE_URL: nowhere,
       SCRIPTED_KEY: KEY,
-      PINION_MAP_TOKENS: '0',
     });
     return this;
   }

@@ -19,12 +19,18 @@ impl Conversation {
                 ItemBody::User(user) => sections.extend(["## You".into(), user.text]),
                 ItemBody::Assistant(reply) => sections.push(reply.text),
                 ItemBody::Tool(tool) => {
-                    let state =
-                        if tool.state == ToolState::Done { String::new() } else { format!(" ({:?})", tool.state) };
-                    sections.push(fence::wrap(&format!("{} {}{state}", tool.name, tool.title), "text"));
+                    let state = if tool.state == ToolState::Done {
+                        String::new()
+                    } else {
+                        format!(" ({:?})", tool.state)
+                    };
+                    sections
+                        .push(fence::wrap(&format!("{} {}{state}", tool.name, tool.title), "text"));
                     sections.extend(tool.diff.map(|diff| fence::wrap(&diff, "diff")));
                 }
-                ItemBody::Notice(notice) => sections.push(format!("> {}", notice.text.replace('\n', "\n> "))),
+                ItemBody::Notice(notice) => {
+                    sections.push(format!("> {}", notice.text.replace('\n', "\n> ")))
+                }
                 ItemBody::TurnEnd(_) => {}
             }
         }

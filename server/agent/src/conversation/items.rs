@@ -3,7 +3,7 @@
 use pinion_protocol::{Event, Item, ItemBody, Level, Notice, Remedy, TurnResult};
 use pinion_workspace::truncate;
 
-use super::{Body, Conversation, State};
+use super::{Conversation, RecordBody, State};
 
 /// How much of a running command's output a snapshot holds.
 const LIVE_OUTPUT_BYTES: usize = 16 * 1024;
@@ -45,8 +45,9 @@ impl Conversation {
 
     /// Applies a text, reasoning or output delta to its item, and passes it on.
     pub(crate) fn stream(&self, delta: Event) {
-        let (Event::TextDelta { id, text } | Event::ReasoningDelta { id, text } | Event::OutputDelta { id, text }) =
-            &delta
+        let (Event::TextDelta { id, text }
+        | Event::ReasoningDelta { id, text }
+        | Event::OutputDelta { id, text }) = &delta
         else {
             return;
         };
@@ -54,7 +55,9 @@ impl Conversation {
         let Ok(index) = state.transcript.position(*id) else { return };
         match (&mut state.transcript.items[index].body, &delta) {
             (ItemBody::Assistant(reply), Event::TextDelta { .. }) => reply.text.push_str(text),
-            (ItemBody::Assistant(reply), Event::ReasoningDelta { .. }) => reply.reasoning.push_str(text),
+            (ItemBody::Assistant(reply), Event::ReasoningDelta { .. }) => {
+                reply.reasoning.push_str(text)
+            }
             (ItemBody::Tool(tool), Event::OutputDelta { .. }) => {
                 tool.output.push_str(text);
                 if tool.output.len() > 2 * LIVE_OUTPUT_BYTES {
@@ -86,7 +89,7 @@ impl State {
 
     pub(super) fn post(&mut self, item: Item) {
         let is_unused = self.log.as_ref().is_some_and(|log| log.is_empty());
-        if is_unused || self.record(Body::Item(item.clone())).is_err() {
+        if is_unused || self.record(RecordBody::Item(item.clone())).is_err() {
             self.show(item);
         }
     }
@@ -94,7 +97,11 @@ impl State {
     pub(super) fn announce_item(&mut self, id: u32, was_shown: bool) {
         if let Ok(index) = self.transcript.position(id) {
             let item = self.transcript.items[index].clone();
-            self.emit(if was_shown { Event::ItemUpdated { item } } else { Event::ItemAdded { item } });
+            self.emit(if was_shown {
+                Event::ItemUpdated { item }
+            } else {
+                Event::ItemAdded { item }
+            });
         }
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::record::{Header, Record, VERSION};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 const MAX_HEADER_BYTES: u64 = 16 * 1024;
 
@@ -24,7 +24,8 @@ struct Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        // Closing is not enough: a child between fork and exec shares the descriptor, and can outlive this process.
+        // Closing is not enough: a child between fork and exec shares the descriptor, and can
+        // outlive this process.
         self.lock.unlock().ok();
     }
 }
@@ -55,7 +56,8 @@ impl Log {
             Err(error) => return Err(self.failure("read", &error)),
         };
         let whole = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
-        let parsed = parse(&bytes[..whole]).map_err(|why| Error::Failed(format!("{}: {why}", self.path.display())))?;
+        let parsed = parse(&bytes[..whole])
+            .map_err(|why| Error::Failed(format!("{}: {why}", self.path.display())))?;
         self.length = whole as u64;
         Ok(parsed)
     }
@@ -86,14 +88,20 @@ impl Log {
     /// Cuts off a torn last line, so that the next record starts on a line of its own.
     pub fn trim(&self) -> Result<()> {
         // A second handle, because Windows can't shorten a file through one that appends.
-        let trimmed = OpenOptions::new().write(true).open(&self.path).and_then(|file| file.set_len(self.length));
+        let trimmed = OpenOptions::new()
+            .write(true)
+            .open(&self.path)
+            .and_then(|file| file.set_len(self.length));
         trimmed.map_err(|error| self.failure("store", &error))
     }
 
     pub fn append(&mut self, line: &impl serde::Serialize) -> Result<()> {
-        let mut bytes = serde_json::to_vec(line).map_err(|error| self.failure("store", &error.into()))?;
+        let mut bytes =
+            serde_json::to_vec(line).map_err(|error| self.failure("store", &error.into()))?;
         bytes.push(b'\n');
-        let Some(writer) = &mut self.writer else { return Err(crate::error::internal("the log is not locked")) };
+        let Some(writer) = &mut self.writer else {
+            return Err(crate::error::internal("the log is not locked"));
+        };
         if let Err(error) = writer.file.write_all(&bytes) {
             self.trim().ok();
             return Err(self.failure("store", &error));
@@ -120,21 +128,29 @@ fn private_file(path: &Path) -> io::Result<File> {
 
 pub(super) fn read_header(path: &Path) -> Option<Header> {
     let mut line = Vec::new();
-    BufReader::new(File::open(path).ok()?.take(MAX_HEADER_BYTES)).read_until(b'\n', &mut line).ok()?;
+    BufReader::new(File::open(path).ok()?.take(MAX_HEADER_BYTES))
+        .read_until(b'\n', &mut line)
+        .ok()?;
     serde_json::from_slice(&line).ok()
 }
 
 fn parse(bytes: &[u8]) -> Result<(Option<Header>, Vec<Record>), String> {
     let mut lines = bytes.split_inclusive(|byte| *byte == b'\n').zip(1..);
     let damaged = |number: u32, error| {
-        format!("line {number} is damaged ({error}). Delete the lines from there on, or begin a new conversation.")
+        format!(
+            "line {number} is damaged ({error}). Delete the lines from there on, or begin a new conversation."
+        )
     };
     let Some((first, _)) = lines.next() else { return Ok((None, Vec::new())) };
     let header: Header = serde_json::from_slice(first).map_err(|error| damaged(1, error))?;
     if header.version > VERSION {
-        return Err(format!("a newer Pinion stored this conversation (format {}). Update Pinion.", header.version));
+        return Err(format!(
+            "a newer Pinion stored this conversation (format {}). Update Pinion.",
+            header.version
+        ));
     }
-    let records = lines.map(|(line, number)| serde_json::from_slice(line).map_err(|error| damaged(number, error)));
+    let records = lines
+        .map(|(line, number)| serde_json::from_slice(line).map_err(|error| damaged(number, error)));
     Ok((Some(header), records.collect::<Result<_, _>>()?))
 }
 

@@ -1,33 +1,34 @@
-//! A conversation: its stored records, its live state, and the numbered events that report changes to either.
+//! A conversation: its stored records, its live state, and the numbered events that report changes
+//! to either.
 
-mod catalogue;
 mod export;
 mod items;
 mod log;
+mod notifier;
 mod question;
 mod queue;
 mod record;
+mod store;
 mod transcript;
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pinion_protocol::{Event, EventNotification, Mode, PageResponse, Review, Snapshot, Status};
 use tokio::sync::mpsc::UnboundedReceiver;
 
-pub(crate) use self::catalogue::{Catalogue, Storage};
 use self::log::Log;
+pub use self::notifier::Notification;
+pub(crate) use self::notifier::Notifier;
 pub(crate) use self::question::{Answer, choice};
-pub(crate) use self::record::{Body, Settings, Setup, StoredReview};
+pub(crate) use self::queue::TurnControls;
 use self::record::{Header, Record};
+pub(crate) use self::record::{RecordBody, Settings, Setup, StoredReview};
+pub(crate) use self::store::{ConversationStore, Storage};
+
 pub(crate) use self::transcript::Transcript;
-use crate::engine::Notification;
-use crate::notifier::Notifier;
-use crate::review::Reviews;
-use crate::turn::{Controls, Rewrite};
-use crate::{Error, Result};
-use pinion_config::permission::Rules;
+use crate::error::{Error, Result};
 
 /// Items in a snapshot, and in a page.
 const PAGE_ITEMS: usize = 100;
@@ -36,12 +37,6 @@ const TITLE_CHARS: usize = 80;
 pub struct Conversation {
     id: String,
     state: Mutex<State>,
-    /// Held across landing, so that a review and a running turn never work on the same edits at once.
-    pub(crate) reviews: tokio::sync::Mutex<Reviews>,
-    /// What the user allowed "for this conversation".
-    pub(crate) rules: OnceLock<Rules>,
-    /// The code that the last action was about, while a reply may still replace it.
-    pub(crate) rewrite: Mutex<Option<Rewrite>>,
 }
 
 struct State {
@@ -50,8 +45,10 @@ struct State {
     log: Option<Log>,
     unlisted: bool,
     was_shown: bool,
-    holds: usize,
-    /// Rises when the records were read anew, so that what was derived from them is known to be stale.
+    /// How many write locks this process has. The log's file lock goes with the last.
+    write_locks: usize,
+    /// Rises when the records were read anew, so that what was derived from them is known to be
+    /// stale.
     generation: u32,
     transcript: Transcript,
     seq: u32,
@@ -59,24 +56,29 @@ struct State {
     review: Option<Review>,
     questions: Vec<question::Open>,
     queue: Vec<queue::Queued>,
-    /// For questions and queued messages.
-    last_ticket: u32,
-    turn: Option<Controls>,
+    /// The id last given to a question or a queued message.
+    last_id: u32,
+    turn: Option<TurnControls>,
     watchers: Notifier<EventNotification>,
-    engine: Arc<Notifier<Notification>>,
+    notifier: Arc<Notifier<Notification>>,
 }
 
 /// While this lives, no other process writes the conversation.
-pub(crate) struct Hold(Option<Arc<Conversation>>);
+pub(crate) struct WriteLock(Option<Arc<Conversation>>);
 
 impl Conversation {
-    fn new(id: String, path: Option<PathBuf>, unlisted: bool, engine: Arc<Notifier<Notification>>) -> Conversation {
+    fn new(
+        id: String,
+        path: Option<PathBuf>,
+        unlisted: bool,
+        notifier: Arc<Notifier<Notification>>,
+    ) -> Conversation {
         let state = State {
             id: id.clone(),
             log: path.map(Log::new),
             unlisted,
             was_shown: false,
-            holds: 0,
+            write_locks: 0,
             generation: 0,
             transcript: Transcript::default(),
             seq: 0,
@@ -84,18 +86,12 @@ impl Conversation {
             review: None,
             questions: Vec::new(),
             queue: Vec::new(),
-            last_ticket: 0,
+            last_id: 0,
             turn: None,
             watchers: Notifier::default(),
-            engine,
+            notifier,
         };
-        Conversation {
-            id,
-            state: Mutex::new(state),
-            reviews: Default::default(),
-            rules: OnceLock::new(),
-            rewrite: Mutex::default(),
-        }
+        Conversation { id, state: Mutex::new(state) }
     }
 
     pub fn id(&self) -> &str {
@@ -142,7 +138,7 @@ impl Conversation {
             state.transcript.settings = settings;
             state.refresh_status();
         } else if settings != old {
-            state.record(Body::Settings(settings))?;
+            state.record(RecordBody::Settings(settings))?;
         }
         Ok(())
     }
@@ -150,29 +146,34 @@ impl Conversation {
     /// Goes back to just before a user item.
     pub(crate) fn rewind_before(&self, item: u32) -> Result<()> {
         let point = self.read(|transcript| transcript.rewind_points.get(&item).copied());
-        self.rewind_to(point.ok_or_else(|| Error::Usage(format!("Item {item} is not one of your messages.")))?)
+        self.rewind_to(
+            point
+                .ok_or_else(|| Error::Usage(format!("Item {item} is not one of your messages.")))?,
+        )
     }
 
     /// Makes `point` the conversation's last record.
     pub(crate) fn rewind_to(&self, point: u32) -> Result<()> {
         let mut state = self.state.lock();
         if state.turn.is_some() {
-            return Err(Error::Usage("Stop the running turn before rewinding the conversation.".into()));
+            return Err(Error::Usage(
+                "Stop the running turn before rewinding the conversation.".into(),
+            ));
         }
         state.acquire()?;
         state.transcript.head = point;
-        let rewound = state.append(Body::Rewind).and(state.reload());
+        let rewound = state.append(RecordBody::Rewind).and(state.reload());
         state.release();
         rewound
     }
 
-    pub(crate) fn hold(self: &Arc<Self>) -> Result<Hold> {
+    pub(crate) fn lock_for_writing(self: &Arc<Self>) -> Result<WriteLock> {
         self.state.lock().acquire()?;
-        Ok(Hold(Some(self.clone())))
+        Ok(WriteLock(Some(self.clone())))
     }
 
     /// Stores a record, applies it, and reports what it changed.
-    pub(crate) fn record(&self, body: Body) -> Result<()> {
+    pub(crate) fn record(&self, body: RecordBody) -> Result<()> {
         self.state.lock().record(body)
     }
 
@@ -197,20 +198,24 @@ impl Conversation {
     }
 
     /// Takes in what another process has added.
-    fn catch_up(&self) -> Result<()> {
+    pub(crate) fn catch_up(&self) -> Result<()> {
         let mut state = self.state.lock();
-        if state.holds == 0 && state.log.as_ref().is_some_and(Log::is_behind) { state.reload() } else { Ok(()) }
+        if state.write_locks == 0 && state.log.as_ref().is_some_and(Log::is_behind) {
+            state.reload()
+        } else {
+            Ok(())
+        }
     }
 }
 
-impl Hold {
+impl WriteLock {
     fn end(mut self, state: &mut State) {
         self.0 = None;
         state.release();
     }
 }
 
-impl Drop for Hold {
+impl Drop for WriteLock {
     fn drop(&mut self) {
         if let Some(conversation) = &self.0 {
             conversation.state.lock().release();
@@ -242,10 +247,11 @@ impl State {
 
     fn emit(&mut self, event: Event) {
         self.seq += 1;
-        let notification = EventNotification { conversation: self.id.clone(), seq: self.seq, event };
+        let notification =
+            EventNotification { conversation: self.id.clone(), seq: self.seq, event };
         self.watchers.send(&notification);
         if self.log.is_some() {
-            self.engine.send(&Notification::Event(Box::new(notification)));
+            self.notifier.send(&Notification::Event(Box::new(notification)));
         }
     }
 
@@ -259,7 +265,8 @@ impl State {
     }
 
     fn refresh_status(&mut self) {
-        let (usage, Settings { mode, model }) = (self.transcript.usage, self.transcript.settings.clone());
+        let usage = self.transcript.usage;
+        let Settings { mode, model } = self.transcript.settings.clone();
         self.update_status(|status| {
             status.usage = usage;
             status.mode = mode.unwrap_or(status.mode);
@@ -268,18 +275,26 @@ impl State {
     }
 
     fn acquire(&mut self) -> Result<()> {
-        self.holds += 1;
-        let Some(log) = self.log.as_mut().filter(|_| self.holds == 1) else { return Ok(()) };
-        let mut taken = log.lock();
-        if taken.is_ok() && log.is_behind() {
-            taken = self.reload().and_then(|()| self.log.as_ref().map_or(Ok(()), Log::trim));
+        self.write_locks += 1;
+        if self.write_locks > 1 {
+            return Ok(());
         }
-        taken.inspect_err(|_| self.release())
+        let Some(log) = &mut self.log else { return Ok(()) };
+        let mut locked = log.lock();
+        if locked.is_ok() && log.is_behind() {
+            locked = self.reload().and_then(|()| self.log.as_ref().map_or(Ok(()), Log::trim));
+        }
+        if locked.is_err() {
+            self.release();
+        }
+        locked
     }
 
     fn release(&mut self) {
-        self.holds -= 1;
-        if let Some(log) = self.log.as_mut().filter(|_| self.holds == 0) {
+        self.write_locks -= 1;
+        if self.write_locks == 0
+            && let Some(log) = &mut self.log
+        {
             log.unlock();
         }
     }
@@ -287,7 +302,8 @@ impl State {
     fn reload(&mut self) -> Result<()> {
         let Some(log) = &mut self.log else { return Ok(()) };
         let (header, records) = log.read()?;
-        self.status.title = catalogue::title(log.path(), header.map(|header| header.title).unwrap_or_default());
+        self.status.title =
+            store::title(log.path(), header.map(|header| header.title).unwrap_or_default());
         self.transcript = Transcript::from_records(records);
         self.generation += 1;
         self.refresh_status();
@@ -295,7 +311,7 @@ impl State {
         Ok(())
     }
 
-    fn record(&mut self, body: Body) -> Result<()> {
+    fn record(&mut self, body: RecordBody) -> Result<()> {
         self.acquire()?;
         let appended = self.begin_log().and_then(|()| self.append(body));
         self.release();
@@ -304,18 +320,31 @@ impl State {
 
     fn begin_log(&mut self) -> Result<()> {
         let Some(log) = self.log.as_mut().filter(|log| log.is_empty()) else { return Ok(()) };
-        log.append(&Header { version: record::VERSION, title: self.status.title.clone(), unlisted: self.unlisted })?;
+        log.append(&Header {
+            version: record::VERSION,
+            title: self.status.title.clone(),
+            unlisted: self.unlisted,
+        })?;
         let settings = self.transcript.settings.clone();
-        if settings == Settings::default() { Ok(()) } else { self.append(Body::Settings(settings)) }
+        if settings == Settings::default() {
+            Ok(())
+        } else {
+            self.append(RecordBody::Settings(settings))
+        }
     }
 
-    fn append(&mut self, body: Body) -> Result<()> {
-        let record = Record { id: self.transcript.last_record.saturating_add(1), parent: self.transcript.head, body };
+    fn append(&mut self, body: RecordBody) -> Result<()> {
+        let record = Record {
+            id: self.transcript.last_record.saturating_add(1),
+            parent: self.transcript.head,
+            body,
+        };
         if let Some(log) = &mut self.log {
             log.append(&record)?;
         }
-        let item = transcript::item_id(&record.body).map(|id| (id, self.transcript.position(id).is_ok()));
-        let changes_todos = matches!(record.body, Body::Todos(_));
+        let item =
+            transcript::item_id(&record.body).map(|id| (id, self.transcript.position(id).is_ok()));
+        let changes_todos = matches!(record.body, RecordBody::Todos(_));
         self.transcript.apply(record);
         if let Some((id, was_shown)) = item {
             self.announce_item(id, was_shown);

@@ -4,7 +4,7 @@ use pinion_protocol::{Choice, Event, Question, QuestionKind};
 use tokio::sync::oneshot;
 
 use super::{Conversation, State};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Both parts are absent when the user sent a message in place of an answer.
 #[derive(Debug, Default)]
@@ -44,11 +44,11 @@ impl Conversation {
         let (reply, answer) = oneshot::channel();
         let _waiting = {
             let mut state = self.state.lock();
-            state.last_ticket += 1;
-            question.id = state.last_ticket;
+            state.last_id += 1;
+            question.id = state.last_id;
             state.emit(Event::QuestionAsked { question: question.clone() });
             state.questions.push(Open { question, reply });
-            Waiting(self, state.last_ticket)
+            Waiting(self, state.last_id)
         };
         answer.await.unwrap_or_default()
     }
@@ -59,14 +59,20 @@ impl Conversation {
 
     pub fn answer(&self, id: u32, choice: Option<&str>, text: Option<String>) -> Result<()> {
         let mut state = self.state.lock();
-        let Some(Open { question, .. }) = state.questions.iter().find(|open| open.question.id == id) else {
+        let Some(Open { question, .. }) =
+            state.questions.iter().find(|open| open.question.id == id)
+        else {
             return Err(Error::Usage("That question is no longer open.".into()));
         };
         let text = text.filter(|text| !text.trim().is_empty());
-        let chosen = question.choices.iter().find(|offered| Some(offered.id.as_str()) == choice).cloned();
+        let chosen =
+            question.choices.iter().find(|offered| Some(offered.id.as_str()) == choice).cloned();
         if chosen.is_none() && (choice.is_some() || text.is_none()) {
             let ids: Vec<_> = question.choices.iter().map(|offered| offered.id.as_str()).collect();
-            return Err(Error::Usage(format!("Answer with text, or with one of the choices: {}.", ids.join(", "))));
+            return Err(Error::Usage(format!(
+                "Answer with text, or with one of the choices: {}.",
+                ids.join(", ")
+            )));
         }
         if let Some(open) = state.close_question(id) {
             open.reply.send(Answer { choice: chosen, text }).ok();
@@ -82,10 +88,13 @@ impl State {
         Some(self.questions.remove(index))
     }
 
-    /// A typed message is the natural reply to a plan or to the agent's question, so those stop waiting.
+    /// A typed message is the natural reply to a plan or to the agent's question, so those stop
+    /// waiting.
     pub(super) fn close_questions_that_a_message_answers(&mut self) {
-        let is_talk = |open: &&Open| matches!(open.question.kind, QuestionKind::Plan | QuestionKind::Clarify);
-        let ids: Vec<u32> = self.questions.iter().filter(is_talk).map(|open| open.question.id).collect();
+        let is_talk =
+            |open: &&Open| matches!(open.question.kind, QuestionKind::Plan | QuestionKind::Clarify);
+        let ids: Vec<u32> =
+            self.questions.iter().filter(is_talk).map(|open| open.question.id).collect();
         for id in ids {
             self.close_question(id);
         }

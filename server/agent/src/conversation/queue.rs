@@ -1,12 +1,24 @@
 //! Whether a turn is running, and the messages that wait to join it.
 
-use pinion_protocol::{Event, Item, PromptParams, QueuedMessage};
+use std::sync::Arc;
 
-use super::{Conversation, Hold, State};
-use crate::turn::Controls;
-use crate::{Error, Result};
+use pinion_protocol::{Event, Item, PromptParams, QueuedMessage};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use super::{Conversation, State, WriteLock};
+use crate::error::{Error, Result};
 
 const MAX_QUEUED: usize = 100;
+
+/// What a conversation can do to its running turn.
+#[derive(Clone)]
+pub(crate) struct TurnControls {
+    pub cancel: CancellationToken,
+    /// Moves the running command to the background, or skips the running check.
+    pub detach: Arc<Notify>,
+    pub in_copy: bool,
+}
 
 pub(super) struct Queued {
     id: u32,
@@ -34,10 +46,12 @@ impl Conversation {
         state.announce_queue();
     }
 
-    pub(crate) fn begin_turn(&self, controls: Controls) -> Result<()> {
+    pub(crate) fn begin_turn(&self, controls: TurnControls) -> Result<()> {
         let mut state = self.state.lock();
         if state.turn.is_some() {
-            return Err(Error::Usage("A turn is running in this conversation. Stop it, or wait for it.".into()));
+            return Err(Error::Usage(
+                "A turn is running in this conversation. Stop it, or wait for it.".into(),
+            ));
         }
         state.turn = Some(controls);
         state.update_status(|status| status.busy = true);
@@ -45,13 +59,14 @@ impl Conversation {
     }
 
     /// Gives whether messages are still waiting. From here on, none joins the turn.
-    pub(crate) fn end_turn(&self, result: Item, hold: Option<Hold>) -> bool {
+    pub(crate) fn end_turn(&self, result: Item, lock: Option<WriteLock>) -> bool {
         let mut state = self.state.lock();
         state.post(result);
         state.turn = None;
-        // Whoever hears that the turn is over must find the conversation free, in this process or another.
-        if let Some(hold) = hold {
-            hold.end(&mut state);
+        // Whoever hears that the turn is over must find the conversation free, in this process or
+        // another.
+        if let Some(lock) = lock {
+            lock.end(&mut state);
         }
         state.update_status(|status| (status.busy, status.activity) = (false, None));
         !state.queue.is_empty()
@@ -68,10 +83,12 @@ impl Conversation {
             return Ok(Some(prompt));
         }
         if state.queue.len() >= MAX_QUEUED {
-            return Err(Error::Usage(format!("{MAX_QUEUED} messages are already waiting. Let the agent catch up.")));
+            return Err(Error::Usage(format!(
+                "{MAX_QUEUED} messages are already waiting. Let the agent catch up."
+            )));
         }
-        state.last_ticket += 1;
-        let id = state.last_ticket;
+        state.last_id += 1;
+        let id = state.last_id;
         state.queue.push(Queued { id, prompt });
         state.announce_queue();
         state.close_questions_that_a_message_answers();
@@ -94,7 +111,10 @@ impl Conversation {
 
 impl State {
     pub(super) fn queued_messages(&self) -> Vec<QueuedMessage> {
-        self.queue.iter().map(|queued| QueuedMessage { id: queued.id, text: queued.prompt.text.clone() }).collect()
+        self.queue
+            .iter()
+            .map(|queued| QueuedMessage { id: queued.id, text: queued.prompt.text.clone() })
+            .collect()
     }
 
     fn announce_queue(&mut self) {

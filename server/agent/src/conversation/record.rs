@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pinion_model::{Message, ToolSpec};
+use pinion_model::{Message, Request, ToolSpec};
 use pinion_protocol::{Item, Mode, ReplyState, Todo, Usage};
 use pinion_workspace::change_set::ChangeSet;
 use serde::{Deserialize, Serialize};
@@ -22,28 +22,33 @@ pub(super) struct Header {
     pub unlisted: bool,
 }
 
-/// Records form a tree. The conversation is the branch that ends in the last one, so rewinding only appends.
+/// Records form a tree. The conversation is the branch that ends in the last one, so rewinding only
+/// appends.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Record {
     pub id: u32,
     /// 0 for none.
     pub parent: u32,
-    pub body: Body,
+    pub body: RecordBody,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub(crate) enum Body {
+pub(crate) enum RecordBody {
     Setup(Arc<Setup>),
     /// What the user sent.
     Request {
         message: Message,
         item: Item,
     },
-    /// What Pinion tells the model. It holds all notes so far, and `topics` says which texts it has given.
-    Briefing {
+    /// What Pinion itself tells the model: all notes so far, and the sections that are new or
+    /// changed.
+    #[serde(rename = "briefing")]
+    Reminder {
         text: String,
-        topics: BTreeMap<String, String>,
+        /// A digest of each section in `text`, by its name.
+        #[serde(rename = "topics")]
+        sections: BTreeMap<String, String>,
     },
     Reply {
         message: Message,
@@ -57,7 +62,7 @@ pub(crate) enum Body {
     },
     /// Shown to the user only. It replaces an item of the same id.
     Item(Item),
-    /// Waits for the next briefing.
+    /// Waits for the next reminder.
     Note(String),
     Todos(Vec<Todo>),
     /// The hashes of files as the model has seen them.
@@ -79,7 +84,8 @@ pub(crate) enum Body {
     },
     /// Only moves the end of the conversation to its parent.
     Rewind,
-    /// These two hold whatever the branch, since rewinding the chat changes neither files nor settings.
+    /// These two hold whatever the branch, since rewinding the chat changes neither files nor
+    /// settings.
     Settings(Settings),
     Review(StoredReview),
 }
@@ -91,6 +97,13 @@ pub(crate) struct Setup {
     pub purpose: String,
     pub system: String,
     pub tools: Vec<ToolSpec>,
+}
+
+impl Setup {
+    pub fn estimated_tokens(&self) -> u64 {
+        Request { system: &self.system, tools: &self.tools, ..Request::default() }
+            .estimated_tokens()
+    }
 }
 
 /// What the user chose for this conversation, over the config.

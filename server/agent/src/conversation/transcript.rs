@@ -7,7 +7,7 @@ use std::sync::Arc;
 use pinion_model::{Message, ToolCall};
 use pinion_protocol::{AssistantItem, Item, ItemBody, Todo, Usage};
 
-use super::record::{Body, Record, Settings, Setup, StoredReview};
+use super::record::{Record, RecordBody, Settings, Setup, StoredReview};
 
 #[derive(Default)]
 pub(crate) struct Transcript {
@@ -25,8 +25,8 @@ pub(crate) struct Transcript {
     /// For each user item, the record to rewind to.
     pub(super) rewind_points: BTreeMap<u32, u32>,
     pub notes: Vec<String>,
-    /// A digest of the text that the model has on each topic.
-    pub topics: BTreeMap<String, String>,
+    /// A digest of each reminder section, as the model last got it.
+    pub sections: BTreeMap<String, String>,
     pub todos: Vec<Todo>,
     pub seen: BTreeMap<PathBuf, String>,
     /// Checks that failed when they last ran, with a digest of their output.
@@ -62,11 +62,11 @@ impl Transcript {
         self.last_record = self.last_record.max(record.id);
         self.last_item = self.last_item.max(item_id(&record.body).unwrap_or(0));
         match &record.body {
-            Body::Reply { usage, .. } | Body::Compaction { usage, .. } | Body::Delegated { usage } => {
-                self.usage += *usage
-            }
-            Body::Settings(settings) => self.settings = settings.clone(),
-            Body::Review(review) => self.review = review.clone(),
+            RecordBody::Reply { usage, .. }
+            | RecordBody::Compaction { usage, .. }
+            | RecordBody::Delegated { usage } => self.usage += *usage,
+            RecordBody::Settings(settings) => self.settings = settings.clone(),
+            RecordBody::Review(review) => self.review = review.clone(),
             _ => {}
         }
     }
@@ -75,45 +75,59 @@ impl Transcript {
         self.apply_to_every_branch(&record);
         self.head = record.id;
         match record.body {
-            Body::Setup(setup) => self.setup = Some(setup),
-            Body::Request { message, item } => {
+            RecordBody::Setup(setup) => self.setup = Some(setup),
+            RecordBody::Request { message, item } => {
                 self.rewind_points.insert(item.id, record.parent);
                 self.push(message);
                 self.put(item);
             }
-            Body::Briefing { text, topics } => {
+            RecordBody::Reminder { text, sections } => {
                 self.notes.clear();
-                self.topics.extend(topics);
+                self.sections.extend(sections);
                 self.push(Message::user(text));
             }
-            Body::Reply { message, item, state, .. } => {
+            RecordBody::Reply { message, item, state, .. } => {
                 if let Message::Assistant(assistant) = &message {
-                    let shown = AssistantItem { text: assistant.text(), reasoning: assistant.reasoning(), state };
-                    if !(shown.text.is_empty() && shown.reasoning.is_empty()) || self.position(item).is_ok() {
+                    let shown = AssistantItem {
+                        text: assistant.text(),
+                        reasoning: assistant.reasoning(),
+                        state,
+                    };
+                    if !(shown.text.is_empty() && shown.reasoning.is_empty())
+                        || self.position(item).is_ok()
+                    {
                         self.put(Item { id: item, body: ItemBody::Assistant(shown) });
                     }
                 }
                 self.push(message);
             }
-            Body::ToolResult { message, item } => {
+            RecordBody::ToolResult { message, item } => {
                 self.push(message);
                 self.put(item);
             }
-            Body::Item(item) => self.put(item),
-            Body::Note(note) => self.notes.push(note),
-            Body::Todos(todos) => self.todos = todos,
-            Body::Seen(seen) => self.seen.extend(seen),
-            Body::Check { command, failure: Some(digest) } => drop(self.failing_checks.insert(command, digest)),
-            Body::Check { command, failure: None } => drop(self.failing_checks.remove(&command)),
-            Body::Compaction { messages, summary, .. } => {
+            RecordBody::Item(item) => self.put(item),
+            RecordBody::Note(note) => self.notes.push(note),
+            RecordBody::Todos(todos) => self.todos = todos,
+            RecordBody::Seen(seen) => self.seen.extend(seen),
+            RecordBody::Check { command, failure: Some(digest) } => {
+                drop(self.failing_checks.insert(command, digest))
+            }
+            RecordBody::Check { command, failure: None } => {
+                drop(self.failing_checks.remove(&command))
+            }
+            RecordBody::Compaction { messages, summary, .. } => {
                 self.tokens = messages.iter().map(Message::estimated_tokens).sum();
                 self.messages = Arc::new(messages);
                 self.summary = summary;
-                // Whatever the briefings said is gone, so the next one says it again, word for word.
-                self.topics.clear();
+                // Whatever the reminders said is gone, so the next one says it again, word for
+                // word.
+                self.sections.clear();
                 self.setup = None;
             }
-            Body::Rewind | Body::Settings(_) | Body::Review(_) | Body::Delegated { .. } => {}
+            RecordBody::Rewind
+            | RecordBody::Settings(_)
+            | RecordBody::Review(_)
+            | RecordBody::Delegated { .. } => {}
         }
     }
 
@@ -140,7 +154,11 @@ impl Transcript {
             match message {
                 Message::Tool(result) => drop(answered.insert(&result.call_id)),
                 Message::Assistant(reply) => {
-                    return reply.calls().filter(|call| !answered.contains(&call.id)).cloned().collect();
+                    return reply
+                        .calls()
+                        .filter(|call| !answered.contains(&call.id))
+                        .cloned()
+                        .collect();
                 }
                 Message::User { .. } => break,
             }
@@ -165,10 +183,12 @@ impl Transcript {
     }
 }
 
-pub(super) fn item_id(body: &Body) -> Option<u32> {
+pub(super) fn item_id(body: &RecordBody) -> Option<u32> {
     match body {
-        Body::Request { item, .. } | Body::ToolResult { item, .. } | Body::Item(item) => Some(item.id),
-        Body::Reply { item, .. } => Some(*item),
+        RecordBody::Request { item, .. }
+        | RecordBody::ToolResult { item, .. }
+        | RecordBody::Item(item) => Some(item.id),
+        RecordBody::Reply { item, .. } => Some(*item),
         _ => None,
     }
 }

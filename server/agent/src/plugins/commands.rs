@@ -2,26 +2,30 @@
 
 use std::sync::LazyLock;
 
-use pinion_protocol::{Completion, CompletionKind, PromptParams};
+use pinion_config::permission::Policy;
+use pinion_protocol::{Completion, CompletionKind};
 use pinion_workspace::truncate;
 use regex::{Captures, Regex};
+use tokio_util::sync::CancellationToken;
 
-use super::prompt_file::{self, PromptFile, Shelf};
-use super::skills;
-use crate::context::request::Draft;
-use crate::turn::Scope;
-use crate::{Engine, Error, Result};
+use super::prompt_file::{self, PromptFile, PromptFileLoader};
+use super::{Plugins, skills};
+use crate::error::{Error, Result};
+use crate::session::Workspace;
 
 const DETAIL_BYTES: usize = 120;
 
 /// A file in a subfolder is named `folder:name`.
-pub(super) fn files(shelf: &Shelf) -> Vec<PromptFile> {
+pub(super) fn files(loader: &PromptFileLoader) -> Vec<PromptFile> {
     let mut commands = Vec::new();
-    for folder in shelf.folders("commands") {
+    for folder in loader.folders("commands") {
         for (outer, path) in prompt_file::entries(&folder.path) {
-            let inner = prompt_file::entries(&path).into_iter().map(|(name, path)| (format!("{outer}:{name}"), path));
+            let inner = prompt_file::entries(&path)
+                .into_iter()
+                .map(|(name, path)| (format!("{outer}:{name}"), path));
             for (name, path) in inner.chain([(outer.clone(), path.clone())]) {
-                let file = name.strip_suffix(".md").and_then(|name| shelf.read(&folder, name, path));
+                let file =
+                    name.strip_suffix(".md").and_then(|name| loader.read(&folder, name, path));
                 prompt_file::keep(&mut commands, file);
             }
         }
@@ -29,79 +33,93 @@ pub(super) fn files(shelf: &Shelf) -> Vec<PromptFile> {
     commands
 }
 
-fn files_and_skills(shelf: &Shelf) -> Vec<PromptFile> {
-    let mut all = files(shelf);
-    skills::all(shelf).into_iter().for_each(|skill| prompt_file::keep(&mut all, Some(skill)));
+fn files_and_skills(loader: &PromptFileLoader) -> Vec<PromptFile> {
+    let mut all = files(loader);
+    skills::all(loader).into_iter().for_each(|skill| prompt_file::keep(&mut all, Some(skill)));
     all
 }
 
-impl Engine {
-    pub(crate) fn plugin_commands(&self) -> Vec<Completion> {
+impl Plugins {
+    pub fn slash_commands(&self) -> Vec<Completion> {
         let completion = |name: &str, detail: &str| Completion {
             text: format!("/{name}"),
             detail: truncate::shorten(detail, DETAIL_BYTES).into(),
             kind: CompletionKind::Command,
         };
+        let files = files_and_skills(&self.default_loader());
         let mut commands: Vec<_> =
-            files_and_skills(&self.shelf()).iter().map(|file| completion(&file.name, &file.description)).collect();
-        for server in self.start_plugins() {
+            files.iter().map(|file| completion(&file.name, &file.description)).collect();
+        for server in self.start_servers() {
             let catalogue = server.catalogue();
-            commands.extend(catalogue.prompts.iter().map(|prompt| completion(&prompt.command, &prompt.description)));
+            commands.extend(
+                catalogue
+                    .prompts
+                    .iter()
+                    .map(|prompt| completion(&prompt.command, &prompt.description)),
+            );
         }
         commands
     }
-}
 
-/// The user's message, with a command replaced by its prompt. The user still sees what they typed.
-pub(crate) async fn draft(scope: &Scope, mut prompt: PromptParams) -> Result<Draft> {
-    let shown = prompt.text.clone();
-    if let Some(text) = expand(scope, &shown).await? {
-        prompt.text = scope.mask(&text);
-    }
-    Ok(Draft { shown, ..Draft::from_prompt(scope, prompt) })
-}
-
-async fn expand(scope: &Scope, text: &str) -> Result<Option<String>> {
-    // A sub-agent's message is the model's, and commands are the user's.
-    let Some(line) = text.trim().strip_prefix('/').filter(|_| scope.turn.delegator.is_none()) else { return Ok(None) };
-    let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    let arguments = arguments.trim();
-    if let Some(file) = files_and_skills(&Shelf::of(scope)).into_iter().find(|file| file.name == name) {
-        return Ok(Some(fill(&file.body, arguments)));
-    }
-    for server in scope.turn.engine.plugins.servers() {
-        if server.may_own(name) {
+    /// The prompt that a message stands for, if it is one of these commands.
+    pub async fn expand_command(
+        &self,
+        message: &str,
+        workspace: &Workspace,
+        policy: &Policy,
+        cancel: &CancellationToken,
+    ) -> Result<Option<String>> {
+        let Some(line) = message.trim().strip_prefix('/') else { return Ok(None) };
+        let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        let arguments = arguments.trim();
+        let files = files_and_skills(&self.loader(workspace, policy));
+        if let Some(file) = files.iter().find(|file| file.name == name) {
+            return Ok(Some(fill(&file.body, arguments)));
+        }
+        for server in self.servers() {
+            if !server.may_own(name) {
+                continue;
+            }
             let asking = server.get_prompt(name, words(arguments));
-            let answer = scope.turn.cancel.run_until_cancelled(asking).await.unwrap_or(Ok(None));
+            let answer = cancel.run_until_cancelled(asking).await.unwrap_or(Ok(None));
             if let Some(text) = answer.map_err(Error::Usage)? {
                 return Ok(Some(text));
             }
         }
+        Ok(None)
     }
-    Ok(None)
 }
 
-/// Splits at spaces, except inside quotes that enclose a whole word: an apostrophe is only an apostrophe.
+/// Splits at spaces, except inside quotes that enclose a whole word: an apostrophe is only an
+/// apostrophe.
 fn words(text: &str) -> Vec<String> {
-    let (mut words, mut rest) = (Vec::new(), text.trim());
+    let mut words = Vec::new();
+    let mut rest = text.trim();
     while !rest.is_empty() {
-        let quoted = ['"', '\''].into_iter().find_map(|quote| rest.strip_prefix(quote)?.split_once(quote));
-        let (word, after) = quoted.or_else(|| rest.split_once(char::is_whitespace)).unwrap_or((rest, ""));
+        let quoted =
+            ['"', '\''].into_iter().find_map(|quote| rest.strip_prefix(quote)?.split_once(quote));
+        let (word, after) =
+            quoted.or_else(|| rest.split_once(char::is_whitespace)).unwrap_or((rest, ""));
         words.push(word.to_owned());
         rest = after.trim_start();
     }
     words
 }
 
-/// In one pass, so that a `$1` in the arguments stays as it is. Arguments with no place of their own go at the end.
+/// In one pass, so that a `$1` in the arguments stays as it is. Arguments with no place of their
+/// own go at the end.
 fn fill(template: &str, arguments: &str) -> String {
-    static PLACE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$(?:ARGUMENTS|([1-9])(?-u:\b))").expect("the pattern is valid"));
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$(?:ARGUMENTS|([1-9])(?-u:\b))").expect("the pattern is valid")
+    });
     if !PLACE.is_match(template) && !arguments.is_empty() {
         return format!("{template}\n\n{arguments}");
     }
     let words = words(arguments);
-    let value = |place: &Captures| match place.get(1).and_then(|digit| digit.as_str().parse::<usize>().ok()) {
+    let value = |place: &Captures| match place
+        .get(1)
+        .and_then(|digit| digit.as_str().parse::<usize>().ok())
+    {
         Some(number) => words.get(number - 1).cloned().unwrap_or_default(),
         None => arguments.to_owned(),
     };

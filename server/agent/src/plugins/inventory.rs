@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use super::{commands, offer, skills};
-use crate::Engine;
-use crate::knowledge::rules::OTHER_TOOLS;
+use super::{Plugins, commands, skills};
 
-const START_PATIENCE: Duration = Duration::from_secs(20);
+const START_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct PluginReport {
     pub subject: &'static str,
@@ -14,42 +12,60 @@ pub struct PluginReport {
     pub text: String,
 }
 
-impl Engine {
+impl Plugins {
     /// Starts every server and custom tool, and waits to see how that goes.
-    pub async fn report_plugins(&self) -> Vec<PluginReport> {
+    pub async fn report(&self, rule_files_of_other_tools: &[&'static str]) -> Vec<PluginReport> {
         let mut reports = Vec::new();
         let mut add = |subject, works, text| reports.push(PluginReport { subject, works, text });
 
-        let root = self.workspace.roots.primary();
-        let mut imported = self.config.imported_files();
-        imported.retain(|_| self.config.is_trusted());
-        imported.extend(OTHER_TOOLS.iter().filter(|name| root.join(name).exists()));
+        let root = self.services.workspace.roots.primary();
+        let config = &self.services.config;
+        let mut imported = if config.is_trusted() { config.imported_files() } else { Vec::new() };
+        imported.extend(rule_files_of_other_tools.iter().filter(|name| root.join(name).exists()));
         if !imported.is_empty() {
             add("imported", true, imported.join(", "));
         }
-        for hook in self.config.current().hooks.all() {
+        for hook in self.services.config.current().hooks.all() {
             match &hook.command {
-                Ok(command) => add("hook", true, format!("{}: {}", hook.name, redacted(&command.text))),
+                Ok(command) => {
+                    add("hook", true, format!("{}: {}", hook.name, redacted(&command.text)))
+                }
                 Err(problem) => add("hook", false, format!("{}: {problem}.", hook.name)),
             }
         }
 
-        let servers = self.start_plugins();
+        let servers = self.start_servers();
         let started = futures_util::future::join_all(servers.iter().map(|server| server.started()));
-        tokio::time::timeout(START_PATIENCE, started).await.ok();
+        tokio::time::timeout(START_TIMEOUT, started).await.ok();
         for server in &servers {
             let subject = if server.launch.is_module() { "tool" } else { "mcp" };
             match server.problem() {
-                Some(problem) => add(subject, false, self.mask(&problem)),
-                None => add(subject, true, format!("{}: {}", server.launch.name, server.status().detail)),
+                Some(problem) => add(subject, false, self.services.masker().mask(&problem)),
+                None => add(
+                    subject,
+                    true,
+                    format!("{}: {}", server.launch.name, server.status().detail),
+                ),
             }
         }
-        offer::faulty_names(&servers, &self.config.current()).into_iter().for_each(|fault| add("tool", false, fault));
+        for fault in self.faulty_names() {
+            add("tool", false, fault);
+        }
 
-        let shelf = self.shelf();
-        for (subject, files) in [("skill", skills::all(&shelf)), ("command", commands::files(&shelf))] {
+        let loader = self.default_loader();
+        for (subject, files) in
+            [("skill", skills::all(&loader)), ("command", commands::files(&loader))]
+        {
             for file in files {
-                add(subject, true, format!("{}, from {}", file.name, self.workspace.roots.display(&file.path)));
+                add(
+                    subject,
+                    true,
+                    format!(
+                        "{}, from {}",
+                        file.name,
+                        self.services.workspace.roots.display(&file.path)
+                    ),
+                );
             }
         }
         reports

@@ -1,122 +1,192 @@
 //! What users plug in: hooks, MCP servers, custom tools, skills and prompt files.
 //!
-//! A custom tool is served by a small MCP server of Pinion's own, so both kinds start, restart and fail in one way.
-//! Nothing here costs more than a look at a few folders until something is configured.
+//! A custom tool is served by a small MCP server of Pinion's own, so both kinds start, restart and
+//! fail in one way. Nothing here costs more than a look at a few folders until something is
+//! configured.
 
-pub(crate) mod commands;
+mod commands;
 pub(crate) mod hooks;
 mod inventory;
 mod mcp;
-pub(crate) mod offer;
+mod offer;
 mod prompt_file;
-pub(crate) mod skills;
+mod skill_tool;
+mod skills;
+mod use_tool;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use pinion_protocol::{Level, McpServerStatus, Remedy};
+use pinion_config::permission::Policy;
+use pinion_config::{McpEntry, McpServer};
+use pinion_protocol::McpServerStatus;
+use tokio_util::sync::CancellationToken;
 
 pub use self::inventory::PluginReport;
 pub use self::mcp::oauth::SignIn;
 use self::mcp::{Kind, Launch, Server};
-use crate::turn::Scope;
-use crate::{Engine, Notification};
-use pinion_config::{McpEntry, McpServer};
+pub(crate) use self::offer::is_own_tool;
+use self::prompt_file::PromptFileLoader;
+pub(crate) use self::use_tool::real_call;
+use crate::conversation::Notification;
+use crate::error::{Error, Result};
+use crate::session::{Services, Workspace};
 
-#[derive(Default)]
 pub(crate) struct Plugins {
+    services: Arc<Services>,
     /// Custom tools first, then MCP servers by name: the order in which their tools are offered.
     servers: Mutex<Vec<Arc<Server>>>,
     from_front_end: Mutex<BTreeMap<String, McpServer>>,
     /// Problems that the user has been shown.
-    told: Mutex<HashSet<String>>,
+    reported: Mutex<HashSet<String>>,
 }
 
 impl Plugins {
+    pub fn new(services: Arc<Services>) -> Arc<Plugins> {
+        Arc::new(Plugins {
+            services,
+            servers: Mutex::default(),
+            from_front_end: Mutex::default(),
+            reported: Mutex::default(),
+        })
+    }
+
+    /// Adds servers that a front end brings, and starts them. Each replaces any other of its name.
+    pub fn add_mcp_servers(&self, servers: impl IntoIterator<Item = (String, McpServer)>) {
+        self.from_front_end.lock().extend(servers);
+        self.start_servers();
+    }
+
+    pub fn mcp_statuses(&self) -> Vec<McpServerStatus> {
+        let mut statuses = Vec::new();
+        for server in self.start_servers().iter().filter(|server| !server.launch.is_module()) {
+            let status = server.status();
+            statuses.push(McpServerStatus {
+                detail: self.services.masker().mask(&status.detail),
+                ..status
+            });
+        }
+        statuses
+    }
+
+    /// At the start of a turn: starts the servers, and tries failed ones again. Only the request
+    /// that fixes the tool list waits for those that are starting.
+    pub async fn begin_turn(&self, is_first_request: bool, cancel: &CancellationToken) {
+        let servers = self.start_servers();
+        for server in &servers {
+            server.retry();
+        }
+        if is_first_request {
+            for server in &servers {
+                cancel.run_until_cancelled(server.ready_for_first_request()).await;
+            }
+        }
+    }
+
+    /// Before each step: follows the config, and gives the problems that the user has not been
+    /// shown.
+    pub fn take_new_problems(&self) -> Vec<String> {
+        let mut problems: Vec<String> =
+            self.start_servers().iter().filter_map(|server| server.problem()).collect();
+        problems.extend(self.faulty_names());
+        let mut reported = self.reported.lock();
+        problems.retain(|problem| reported.insert(problem.clone()));
+        problems
+    }
+
+    /// `client_id` is for a server that does not register clients by itself.
+    pub async fn sign_in(
+        &self,
+        name: &str,
+        client_id: Option<String>,
+        port: u16,
+    ) -> Result<SignIn> {
+        SignIn::begin(&self.launch_named(name)?, &self.services.home, client_id, port).await
+    }
+
+    pub fn sign_out(&self, name: &str) -> Result<()> {
+        mcp::oauth::sign_out(&self.launch_named(name)?, &self.services.home)
+    }
+
     fn servers(&self) -> Vec<Arc<Server>> {
         self.servers.lock().clone()
     }
-}
 
-impl Engine {
-    /// Adds servers that a front end brings, and starts them. Each replaces any other of its name.
-    pub fn add_mcp_servers(&self, servers: impl IntoIterator<Item = (String, McpServer)>) {
-        self.plugins.from_front_end.lock().extend(servers);
-        self.start_plugins();
+    /// It reads without the proposal, since an edit that the user has not accepted gives no orders.
+    fn loader(&self, workspace: &Workspace, policy: &Policy) -> PromptFileLoader {
+        PromptFileLoader::new(workspace.view(), policy.clone(), self.services.home.clone())
     }
 
-    pub(crate) fn mcp_statuses(&self) -> Vec<McpServerStatus> {
-        let servers = self.start_plugins();
-        let statuses = servers.iter().filter(|server| !server.launch.is_module()).map(|server| server.status());
-        statuses.map(|status| McpServerStatus { detail: self.mask(&status.detail), ..status }).collect()
+    /// For use outside any turn.
+    fn default_loader(&self) -> PromptFileLoader {
+        let services = &self.services;
+        self.loader(&services.workspace, &services.file_policy(&services.config.current()))
     }
 
     /// Makes the running servers those of the config, in the background.
-    fn start_plugins(&self) -> Vec<Arc<Server>> {
+    fn start_servers(&self) -> Vec<Arc<Server>> {
         let wanted = self.launches();
-        let mut servers = self.plugins.servers.lock();
+        let mut servers = self.servers.lock();
         let mut old = std::mem::take(&mut *servers);
         for launch in wanted {
             servers.push(match old.iter().position(|server| server.launch == launch) {
                 Some(index) => old.swap_remove(index),
-                None => Server::start(self, launch),
+                None => Server::start(&self.services, launch),
             });
         }
-        old.iter().for_each(|server| server.stop());
+        for server in &old {
+            server.stop();
+        }
         if !old.is_empty() {
-            self.notifier.send(&Notification::WorkspaceChanged);
+            self.services.notifier.send(&Notification::WorkspaceChanged);
         }
         servers.clone()
     }
 
     fn launches(&self) -> Vec<Launch> {
-        let config = self.config.current();
+        let config = self.services.config.current();
+        let root = self.services.workspace.roots.primary();
+        let mut launches: Vec<Launch> = Vec::new();
+        for path in &config.custom_tools {
+            if launches.iter().all(|known| known.name != *path) {
+                launches.push(Launch::new(
+                    path.clone(),
+                    Kind::module(path, &root),
+                    &config,
+                    &self.services,
+                ));
+            }
+        }
         let mut entries = BTreeMap::new();
         for (name, entry) in &config.mcp_servers {
             if let McpEntry::Valid(server) = entry {
                 entries.insert(name.clone(), server.clone());
             }
         }
-        entries.extend(self.plugins.from_front_end.lock().clone());
-        let root = self.workspace.roots.primary();
-        let mut seen = HashSet::new();
-        let modules = config.custom_tools.iter().map(|path| (path.clone(), Kind::module(path, &root)));
-        let servers = entries.into_iter().filter(|(_, server)| !server.disabled);
-        modules
-            .filter(|(path, _)| seen.insert(path.clone()))
-            .chain(servers.map(|(name, server)| (name, Kind::Mcp(Box::new(server)))))
-            .map(|(name, kind)| Launch::new(name, kind, &config, self))
-            .collect()
-    }
-}
-
-/// At the start of a turn. Only a request that fixes the tool list waits for servers that are starting.
-pub(crate) async fn prepare(scope: &Scope) {
-    if !scope.model.tools {
-        return;
-    }
-    let servers = scope.turn.engine.start_plugins();
-    servers.iter().for_each(|server| server.retry());
-    if scope.turn.conversation.read(|transcript| transcript.setup.is_none()) {
-        for server in servers {
-            scope.turn.cancel.run_until_cancelled(server.ready_for_first_request()).await;
+        entries.extend(self.from_front_end.lock().clone());
+        for (name, server) in entries {
+            if !server.disabled {
+                launches.push(Launch::new(
+                    name,
+                    Kind::Mcp(Box::new(server)),
+                    &config,
+                    &self.services,
+                ));
+            }
         }
+        launches
     }
-}
 
-/// Before each step: follows the config, and shows each new problem once.
-pub(crate) fn catch_up(scope: &Scope) {
-    if !scope.model.tools {
-        return;
-    }
-    let engine = &scope.turn.engine;
-    let servers = engine.start_plugins();
-    for problem in
-        servers.iter().filter_map(|server| server.problem()).chain(offer::faulty_names(&servers, &scope.config))
-    {
-        if engine.plugins.told.lock().insert(problem.clone()) {
-            scope.turn.conversation.notice(Level::Warning, scope.mask(&problem), &[Remedy::OpenConfig]);
-        }
+    fn launch_named(&self, name: &str) -> Result<Launch> {
+        self.launches().into_iter().find(|launch| launch.name == name).ok_or_else(|| {
+            let hint = self
+                .services
+                .config
+                .trust()
+                .notice()
+                .unwrap_or("`pinion doctor` lists the servers.".into());
+            Error::Usage(format!("No MCP server is named `{name}`. {hint}"))
+        })
     }
 }

@@ -26,9 +26,15 @@ pub(super) fn check(specs: &[TaskSpec], is_earlier: impl Fn(&str) -> bool) -> Re
     let places = places(specs);
     for (task, spec) in specs.iter().enumerate() {
         let id = &spec.id;
-        let unknown = needs(spec).find(|need| !places.contains_key(need.as_str()) && !is_earlier(need));
+        let unknown =
+            needs(spec).find(|need| !places.contains_key(need.as_str()) && !is_earlier(need));
         let (key, message) = if task >= MAX_UNFINISHED {
-            ("id", format!("at most {MAX_UNFINISHED} tasks can be queued; split them into several runs"))
+            (
+                "id",
+                format!(
+                    "at most {MAX_UNFINISHED} tasks can be queued; split them into several runs"
+                ),
+            )
         } else if id.trim().is_empty() || id.len() > MAX_ID_BYTES || id.contains(char::is_control) {
             ("id", format!("an id is one line of 1 to {MAX_ID_BYTES} bytes"))
         } else if places.get(id.as_str()) != Some(&task) {
@@ -39,8 +45,15 @@ pub(super) fn check(specs: &[TaskSpec], is_earlier: impl Fn(&str) -> bool) -> Re
             ("timeout", "expected a number of milliseconds above 0".into())
         } else if let Some(unknown) = unknown {
             let others = specs.iter().map(|other| other.id.as_str()).filter(|other| other != id);
-            let guess = likely_meant(unknown, others).map(|near| format!("; the nearest known one is {near:?}"));
-            ("dependsOn", format!("task {id:?} depends on the unknown id {unknown:?}{}", guess.unwrap_or_default()))
+            let guess = likely_meant(unknown, others)
+                .map(|near| format!("; the nearest known one is {near:?}"));
+            (
+                "dependsOn",
+                format!(
+                    "task {id:?} depends on the unknown id {unknown:?}{}",
+                    guess.unwrap_or_default()
+                ),
+            )
         } else {
             continue;
         };
@@ -48,7 +61,8 @@ pub(super) fn check(specs: &[TaskSpec], is_earlier: impl Fn(&str) -> bool) -> Re
     }
     let cycle = cycle(&edges(specs));
     let Some(&task) = cycle.first() else { return Ok(()) };
-    let ids: Vec<&str> = cycle.iter().chain([&task]).map(|&place| specs[place].id.as_str()).collect();
+    let ids: Vec<&str> =
+        cycle.iter().chain([&task]).map(|&place| specs[place].id.as_str()).collect();
     let message = format!("the tasks form a cycle ({}); take one dependency out", ids.join(" -> "));
     Err(Fault { task, key: "dependsOn", message })
 }
@@ -61,7 +75,10 @@ fn places(specs: &[TaskSpec]) -> HashMap<&str, usize> {
 /// For each task, the places of those that it depends on.
 fn edges(specs: &[TaskSpec]) -> Vec<Vec<usize>> {
     let places = places(specs);
-    specs.iter().map(|spec| needs(spec).filter_map(|need| places.get(need.as_str()).copied()).collect()).collect()
+    specs
+        .iter()
+        .map(|spec| needs(spec).filter_map(|need| places.get(need.as_str()).copied()).collect())
+        .collect()
 }
 
 /// Empty if there is none.
@@ -102,7 +119,8 @@ pub(super) fn families(specs: &[TaskSpec]) -> Vec<Vec<usize>> {
     families.into_values().collect()
 }
 
-/// The tasks of part `number` of `count`, counting from 1. Families stay whole, and the parts come out near in size.
+/// The tasks of part `number` of `count`, counting from 1. Families stay whole, and the parts come
+/// out near in size.
 pub fn shard(specs: &[TaskSpec], number: usize, count: usize) -> Vec<TaskSpec> {
     let mut families = families(specs);
     families.sort_by_key(|family| Reverse(family.len()));

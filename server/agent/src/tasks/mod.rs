@@ -1,13 +1,15 @@
-//! Background tasks: a queue of turns, each in a private copy, whose changes come back as proposals.
+//! Background tasks: a queue of turns, each in a private copy, whose changes come back as
+//! proposals.
 //!
-//! Only unfinished tasks are in memory (`queue`); every task has a record on disk (`records`). Tasks that are linked
-//! by dependencies form a *family* with one proposal: each member starts from it (`work`), and takes it over with
-//! its own changes added (`hand_back`). A result that others have overtaken is first checked with theirs (`recheck`).
+//! Only unfinished tasks are in memory (`queue`); every task has a record on disk (`records`).
+//! Tasks that are linked by dependencies form a *family* with one proposal: each member starts from
+//! it (`work`), and takes it over with its own changes added (`deliver`). If other results came
+//! back while a task ran, its own is first checked with them (`recheck`).
 
+mod cleanup;
+mod deliver;
 mod file;
-mod forget;
 mod graph;
-mod hand_back;
 mod queue;
 mod recheck;
 mod records;
@@ -15,7 +17,7 @@ mod results;
 mod work;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -23,21 +25,25 @@ use parking_lot::Mutex;
 use pinion_protocol::{Mode, Task, TaskSpec, TaskState, TurnResult, TurnStatus, Usage};
 use pinion_workspace::copy::Copies;
 use serde::{Deserialize, Serialize};
-use tokio::sync::{RwLock, watch};
+use tokio::sync::watch;
 use tokio::task::block_in_place;
 
 pub use self::file::read_file;
 pub use self::graph::shard;
-use self::queue::Live;
+use self::queue::Unfinished;
 use self::records::Records;
-use crate::{Conversation, Engine, Error, Pace, Result, Spend};
+
+use crate::conversation::Conversation;
+use crate::error::{Error, Result};
+use crate::session::Services;
+use crate::turn::{SharedBackoff, Spend, TurnRunner};
 
 /// The most tasks that can be queued or running.
 pub const MAX_UNFINISHED: usize = 1000;
 
 /// What the tasks of one submission have in common.
 #[derive(Clone, Default)]
-pub struct Terms {
+pub struct BatchOptions {
     /// In place of the config's `approve`.
     pub mode: Option<Mode>,
     /// Nobody can answer a question, so each one is a refusal.
@@ -47,46 +53,53 @@ pub struct Terms {
     /// All of the tasks are one family, linked or not.
     pub one_proposal: bool,
     /// Tasks that are done, whose family these join without depending on them.
-    pub goes_on_from: Vec<String>,
+    pub continues: Vec<String>,
     pub spend: Spend,
-    pub details: Details,
+    pub stored: StoredOptions,
 }
 
-/// The terms that are stored with a task, and hold when it is run again. None of them is a right.
+/// The options that are stored with a task, and hold when it is run again. None of them grants a
+/// permission.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Details {
+pub struct StoredOptions {
     /// A file to send with the prompt, by its path from the workspace's root.
     pub file: Option<String>,
     pub model: Option<String>,
     pub max_output_tokens: Option<u64>,
 }
 
-pub(crate) struct Queue {
+pub struct TaskQueue {
+    services: Arc<Services>,
+    runner: TurnRunner,
     records: Records,
-    live: Mutex<Live>,
+    unfinished: Mutex<Unfinished>,
     /// When this process last looked for conversations to delete.
     swept: Mutex<Option<Instant>>,
-    pace: Pace,
+    backoff: SharedBackoff,
     copies: Mutex<Option<Copies>>,
-    /// Read while a copy is made and written while a result comes back, so that no copy holds half of a result.
-    results: RwLock<()>,
-    /// Held from a result's last check until it is back, so that no other comes between.
+
+    /// Locked from a result's last check until it is delivered, so that no other result comes
+    /// between.
     merging: tokio::sync::Mutex<()>,
 }
 
-impl Queue {
+impl TaskQueue {
     /// Does no I/O.
-    pub fn new(folder: PathBuf) -> Queue {
-        Queue {
+    pub(crate) fn new(runner: TurnRunner) -> Arc<TaskQueue> {
+        let services = runner.services.clone();
+        let folder = services.home.workspace_dir(&services.workspace.roots.primary()).join("tasks");
+        Arc::new(TaskQueue {
+            services,
+            runner,
             records: Records::new(folder),
-            live: Mutex::default(),
+            unfinished: Mutex::default(),
             swept: Mutex::default(),
-            pace: Pace::default(),
+            backoff: SharedBackoff::default(),
             copies: Mutex::default(),
-            results: RwLock::default(),
+
             merging: Default::default(),
-        }
+        })
     }
 }
 
@@ -94,70 +107,86 @@ pub fn has_ended(state: TaskState) -> bool {
     !matches!(state, TaskState::Queued | TaskState::Running | TaskState::NeedsApproval)
 }
 
-impl Engine {
-    /// Queues all of the tasks or none, and returns without waiting. They may depend on earlier ones.
-    pub fn submit_tasks(self: &Arc<Self>, specs: Vec<TaskSpec>, terms: Terms) -> Result<Vec<Task>> {
+impl TaskQueue {
+    /// Queues all of the tasks or none, and returns without waiting. They may depend on earlier
+    /// ones.
+    pub fn submit(
+        self: &Arc<Self>,
+        specs: Vec<TaskSpec>,
+        options: BatchOptions,
+    ) -> Result<Vec<Task>> {
         block_in_place(|| {
             self.sweep_task_conversations();
-            self.enqueue(&mut self.tasks.live.lock(), specs, &terms)
+            self.enqueue(&mut self.unfinished.lock(), specs, &options)
         })
     }
 
-    pub fn is_task_queue_full(&self) -> bool {
-        self.tasks.live.lock().entries.len() >= MAX_UNFINISHED
+    pub fn is_full(&self) -> bool {
+        self.unfinished.lock().entries.len() >= MAX_UNFINISHED
     }
 
     /// The workspace's tasks, oldest first, with those of other processes and earlier runs.
-    pub fn list_tasks(&self) -> Vec<Task> {
+    pub fn list(&self) -> Vec<Task> {
         block_in_place(|| {
-            let live = self.tasks.live.lock();
-            let records = self.tasks.records.all();
+            let unfinished = self.unfinished.lock();
+            let records = self.records.all();
             records
                 .iter()
-                .map(|record| live.get(&record.spec.id).map_or(record, |entry| &entry.record).task())
+                .map(|record| {
+                    unfinished.get(&record.spec.id).map_or(record, |entry| &entry.record).task()
+                })
                 .collect()
         })
     }
 
     /// A task as it stands. The channel closes once this process has no more to say of it.
-    pub fn watch_task(&self, id: &str) -> Result<watch::Receiver<Task>> {
-        block_in_place(|| match self.tasks.live.lock().get(id) {
+    pub fn watch(&self, id: &str) -> Result<watch::Receiver<Task>> {
+        block_in_place(|| match self.unfinished.lock().get(id) {
             Some(entry) => Ok(entry.watchers.subscribe()),
-            None => Ok(watch::channel(self.tasks.records.get(id)?.task()).1),
+            None => Ok(watch::channel(self.records.get(id)?.task()).1),
         })
     }
 
     /// The conversation of a task that is running in this process.
-    pub fn task_conversation(&self, id: &str) -> Option<Arc<Conversation>> {
-        self.tasks.live.lock().get(id)?.conversation.clone()
+    pub fn conversation(&self, id: &str) -> Option<Arc<Conversation>> {
+        self.unfinished.lock().get(id)?.conversation.clone()
     }
 
     /// Its end is reported as usual. A task that has ended stays as it is.
-    pub fn cancel_task(self: &Arc<Self>, id: &str) -> Result<()> {
+    pub fn cancel(self: &Arc<Self>, id: &str) -> Result<()> {
         block_in_place(|| {
-            let mut live = self.tasks.live.lock();
-            match live.get(id) {
+            let mut unfinished = self.unfinished.lock();
+            match unfinished.get(id) {
                 Some(entry) if entry.record.state == TaskState::Queued => {
-                    self.end_task(&mut live, id, TaskState::Cancelled, None);
+                    self.end_task(&mut unfinished, id, TaskState::Cancelled, None);
                 }
                 Some(entry) => entry.cancel.cancel(),
-                None if has_ended(self.tasks.records.get(id)?.state) => {}
-                None => return Err(Error::Usage(format!("Another Pinion process runs task {id:?}. Stop it there."))),
+                None if has_ended(self.records.get(id)?.state) => {}
+                None => {
+                    return Err(Error::Usage(format!(
+                        "Another Pinion process runs task {id:?}. Stop it there."
+                    )));
+                }
             }
             Ok(())
         })
     }
 
-    /// Runs an ended task again, with the dependents that were skipped or interrupted and have all else that they need.
-    pub fn retry_task(self: &Arc<Self>, id: &str) -> Result<()> {
-        let (record, mut others) = block_in_place(|| (self.tasks.records.get(id), self.tasks.records.all()));
-        let record = record?;
+    /// Runs an ended task again, with the dependents that were skipped or interrupted and have all
+    /// else that they need.
+    pub fn retry(self: &Arc<Self>, id: &str) -> Result<()> {
+        let record = block_in_place(|| self.records.get(id))?;
+        let mut others = block_in_place(|| self.records.all());
         others.retain(|other| other.spec.id != id);
-        let (mut held_up, others): (Vec<_>, Vec<_>) =
-            others.into_iter().partition(|other| matches!(other.state, TaskState::Skipped | TaskState::Interrupted));
+        let (mut held_up, others): (Vec<_>, Vec<_>) = others
+            .into_iter()
+            .partition(|other| matches!(other.state, TaskState::Skipped | TaskState::Interrupted));
         let is_sound = |state| state == TaskState::Done || !has_ended(state);
-        let sound: HashSet<_> =
-            others.iter().filter(|other| is_sound(other.state)).map(|other| &other.spec.id).collect();
+        let sound: HashSet<_> = others
+            .iter()
+            .filter(|other| is_sound(other.state))
+            .map(|other| &other.spec.id)
+            .collect();
         let mut ids = HashSet::from([id.to_owned()]);
         let mut specs = vec![record.spec];
         while let Some(index) = held_up.iter().position(|other| {
@@ -168,19 +197,25 @@ impl Engine {
             ids.insert(spec.id.clone());
             specs.push(spec);
         }
-        self.submit_tasks(specs, Terms { details: record.details, ..Terms::default() }).map(drop)
+        self.submit(specs, BatchOptions { stored: record.details, ..BatchOptions::default() })
+            .map(drop)
     }
 
-    /// The name by which a task in a copy finds one of the user's files, if the model may be shown it.
+    /// The name by which a task in a copy finds one of the user's files, if the model may be shown
+    /// it.
     pub fn name_for_task(&self, file: &str) -> Result<String> {
-        let path = self.workspace.roots.resolve(file).map_err(Error::usage)?;
+        let path = self.services.workspace.roots.resolve(file).map_err(Error::usage)?;
         if !path.is_inside() {
-            return Err(Error::Usage(format!("{file} is outside the workspace. Name a file inside it.")));
+            return Err(Error::Usage(format!(
+                "{file} is outside the workspace. Name a file inside it."
+            )));
         }
-        if self.file_policy(&self.config.current()).is_denied(&path) {
-            return Err(Error::Usage(format!("{file} is denied to the model. See `tools.fileSystem` in the config.")));
+        if self.services.file_policy(&self.services.config.current()).is_denied(&path) {
+            return Err(Error::Usage(format!(
+                "{file} is denied to the model. See `tools.fileSystem` in the config."
+            )));
         }
-        Ok(self.workspace.roots.display(path.real()))
+        Ok(self.services.workspace.roots.display(path.real()))
     }
 }
 

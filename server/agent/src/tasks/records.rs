@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use pinion_protocol::{Task, TaskSpec, TaskState, TurnResult};
 use serde::{Deserialize, Serialize};
 
-use super::{Details, has_ended};
-use crate::{Error, Result};
+use super::{StoredOptions, has_ended};
+use crate::error::{Error, Result};
 use pinion_config::state_file;
 
 /// How many records of ended tasks are kept, beside those whose edits wait for review.
@@ -19,7 +19,7 @@ const KEPT: usize = 2000;
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Record {
     pub spec: TaskSpec,
-    pub details: Details,
+    pub details: StoredOptions,
     pub family: String,
     /// Names the lock that the task's process holds for as long as it lives.
     pub owner: String,
@@ -43,7 +43,9 @@ impl Record {
 
     /// Its conversation, while edits wait for review there.
     pub fn under_review(&self) -> Option<&String> {
-        self.conversation.as_ref().filter(|_| self.result.as_ref().is_some_and(|result| !result.pending.is_empty()))
+        self.conversation
+            .as_ref()
+            .filter(|_| self.result.as_ref().is_some_and(|result| !result.pending.is_empty()))
     }
 }
 
@@ -71,10 +73,14 @@ impl Records {
             return Ok(name.clone());
         }
         let name = format!("{:016x}", fastrand::u64(..));
-        // Under this lock, no other process finds the new one made but not yet held, and removes it.
+        // Under this lock, no other process finds the new one made but not yet held, and removes
+        // it.
         let _sweeping = state_file::lock(&self.folder.join("sweep.lock")).map_err(storage_error)?;
-        self.files("owner").filter(|path| !is_held(path)).for_each(|path| drop(fs::remove_file(path)));
-        let lock = state_file::lock(&self.folder.join(format!("{name}.owner"))).map_err(storage_error)?;
+        self.files("owner")
+            .filter(|path| !is_held(path))
+            .for_each(|path| drop(fs::remove_file(path)));
+        let lock =
+            state_file::lock(&self.folder.join(format!("{name}.owner"))).map_err(storage_error)?;
         *owner = Some((name.clone(), lock));
         Ok(name)
     }
@@ -84,12 +90,15 @@ impl Records {
     }
 
     pub fn get(&self, id: &str) -> Result<Record> {
-        self.find(id)?.ok_or_else(|| Error::Usage(format!("There is no task {id:?}. List the tasks to see their ids.")))
+        self.find(id)?.ok_or_else(|| {
+            Error::Usage(format!("There is no task {id:?}. List the tasks to see their ids."))
+        })
     }
 
     /// Oldest first. A record that can't be read is left out, and refuses a task of its id.
     pub fn all(&self) -> Vec<Record> {
-        let read = |path: PathBuf| self.read(&path).inspect_err(|error| tracing::warn!("{error}")).ok()?;
+        let read =
+            |path: PathBuf| self.read(&path).inspect_err(|error| tracing::warn!("{error}")).ok()?;
         let mut records: Vec<Record> = self.files("json").filter_map(read).collect();
         records.sort_by_key(|record| record.order);
         records
@@ -99,13 +108,15 @@ impl Records {
     pub fn conversations(&self) -> io::Result<HashSet<String>> {
         // `files` takes a folder that can't be listed for an empty one.
         fs::read_dir(&self.folder)?;
-        let of_record = |path: PathBuf| self.read(&path).map(|record| record?.conversation).transpose();
+        let of_record =
+            |path: PathBuf| self.read(&path).map(|record| record?.conversation).transpose();
         self.files("json").filter_map(of_record).collect()
     }
 
     pub fn save(&self, record: &Record) -> Result<()> {
         self.track(record);
-        state_file::write_quickly(&self.path(&record.spec.id), Stored { task: record }).map_err(storage_error)
+        state_file::write_quickly(&self.path(&record.spec.id), Stored { task: record })
+            .map_err(storage_error)
     }
 
     /// The task whose edits were under review in a conversation.
@@ -114,12 +125,17 @@ impl Records {
         self.find(&id).ok()?.filter(|record| record.conversation.as_deref() == Some(conversation))
     }
 
-    /// Forgets the oldest ended tasks. It takes a good many at once, so that it seldom has to read them all.
+    /// Forgets the oldest ended tasks. It takes a good many at once, so that it seldom has to read
+    /// them all.
     pub fn prune(&self) {
         if self.files("json").count() <= KEPT + KEPT / 2 {
             return;
         }
-        let ended = self.all().into_iter().rev().filter(|it| has_ended(it.state) && it.under_review().is_none());
+        let ended = self
+            .all()
+            .into_iter()
+            .rev()
+            .filter(|it| has_ended(it.state) && it.under_review().is_none());
         ended.skip(KEPT).for_each(|record| drop(fs::remove_file(self.path(&record.spec.id))));
     }
 
@@ -128,8 +144,12 @@ impl Records {
         if path.metadata().is_ok_and(|metadata| metadata.len() == 0) {
             return Ok(None);
         }
-        let Some(mut record) = state_file::read::<Stored<Option<Record>>>(path)?.task else { return Ok(None) };
-        if !has_ended(record.state) && !is_held(&self.folder.join(format!("{}.owner", record.owner))) {
+        let Some(mut record) = state_file::read::<Stored<Option<Record>>>(path)?.task else {
+            return Ok(None);
+        };
+        if !has_ended(record.state)
+            && !is_held(&self.folder.join(format!("{}.owner", record.owner)))
+        {
             record.state = TaskState::Interrupted;
         }
         self.track(&record);
@@ -145,7 +165,8 @@ impl Records {
     }
 
     fn files(&self, extension: &'static str) -> impl Iterator<Item = PathBuf> + use<> {
-        let paths = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let paths =
+            fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
         paths.filter(move |path| path.extension().is_some_and(|it| it == extension))
     }
 
@@ -157,7 +178,8 @@ impl Records {
 
 /// Shared, so that two processes that ask at once don't take each other for the owner.
 fn is_held(lock: &Path) -> bool {
-    File::open(lock).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    File::open(lock)
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 fn storage_error(error: io::Error) -> Error {

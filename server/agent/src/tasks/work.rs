@@ -4,25 +4,29 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pinion_protocol::{
-    Attachment, Event, Item, ItemBody, Level, Mode, PromptParams, TaskSpec, TaskState, TaskType, TurnResult,
-    TurnStatus, VerificationState,
+    Attachment, Event, Item, ItemBody, Level, Mode, PromptParams, TaskSpec, TaskState, TaskType,
+    TurnResult, TurnStatus, VerificationState,
 };
 use pinion_workspace::copy::{Copies, PrivateCopy};
 use pinion_workspace::entry::FileChange;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::{Terms, graph, without_a_turn};
-use crate::error::{blocking, internal};
-use crate::{Conversation, Engine, Error, Input, Result, TurnOptions, Workspace};
+use super::{BatchOptions, TaskQueue, graph, without_a_turn};
+use crate::conversation::Conversation;
+use crate::error::{Error, Result, blocking, internal};
+use crate::session::{Services, Session, Workspace};
+use crate::turn::{Input, TurnOptions};
 
 /// So that a question that nobody answers doesn't hold a place in the queue for ever.
 const DEFAULT_TIMEOUT_MS: u64 = 60 * 60 * 1000;
 
-pub(super) struct Job {
-    pub engine: Arc<Engine>,
+pub(super) struct RunningTask {
+    pub queue: Arc<TaskQueue>,
+    pub services: Arc<Services>,
+    pub session: Arc<Session>,
     pub spec: TaskSpec,
-    pub terms: Terms,
+    pub options: BatchOptions,
     pub mode: Mode,
     pub cancel: CancellationToken,
     pub conversation: Arc<Conversation>,
@@ -37,9 +41,9 @@ pub(super) struct Work {
     pub copy: Option<PrivateCopy>,
 }
 
-impl Job {
+impl RunningTask {
     pub async fn run(self) {
-        let (engine, conversation) = (&self.engine, &self.conversation);
+        let RunningTask { queue, services, conversation, .. } = &self;
         let mut work = self.work().await.unwrap_or_else(|error| {
             let mut result = without_a_turn(String::new());
             self.fail(&mut result, error);
@@ -47,9 +51,9 @@ impl Job {
         });
         let _merging = self.make_ready_to_merge(&mut work).await;
         let Work { mut result, changes, .. } = work;
-        // Held until the record is stored, so that the next of the family finds there what it takes over.
-        let _results = engine.tasks.results.write().await;
-        if let Err(error) = self.hand_back(changes, &mut result).await {
+        // Keep the lock until the result is saved, because dependent tasks start from it.
+        let _results = services.task_results.write().await;
+        if let Err(error) = self.deliver_result(changes, &mut result).await {
             self.fail(&mut result, error);
         }
         if let Some((id, _)) = conversation.last_result().filter(|(_, shown)| *shown != result) {
@@ -58,32 +62,47 @@ impl Job {
         let state = match result.status {
             TurnStatus::Done | TurnStatus::NeedsApproval => TaskState::Done,
             TurnStatus::Failed => TaskState::Failed,
-            TurnStatus::Interrupted if engine.closing.is_cancelled() => TaskState::Interrupted,
+            TurnStatus::Interrupted if services.closing.is_cancelled() => TaskState::Interrupted,
             TurnStatus::Interrupted => TaskState::Cancelled,
         };
-        engine.put_away(conversation);
-        block_in_place(|| engine.end_task(&mut engine.tasks.live.lock(), &self.spec.id, state, Some(result)));
+        services.sessions.close_if_unused(&self.session);
+        block_in_place(|| {
+            queue.end_task(&mut queue.unfinished.lock(), &self.spec.id, state, Some(result))
+        });
     }
 
     pub fn fail(&self, result: &mut TurnResult, why: impl std::fmt::Display) {
         self.conversation.notice(Level::Error, why.to_string(), &[]);
-        (result.status, result.error) = (TurnStatus::Failed, Some(why.to_string()));
+        result.status = TurnStatus::Failed;
+        result.error = Some(why.to_string());
     }
 
     async fn work(&self) -> Result<Work> {
         self.conversation.configure(Some(self.mode), None)?;
         let Some(copy) = self.make_copy().await? else {
-            return Ok(Work { result: self.take_turn(None).await?, changes: Vec::new(), copy: None });
+            return Ok(Work {
+                result: self.take_turn(None).await?,
+                changes: Vec::new(),
+                copy: None,
+            });
         };
-        let workspace = Arc::new(self.engine.workspace.in_copy(&copy));
+        let workspace = Arc::new(self.services.workspace.in_copy(&copy));
         let result = self.take_turn(Some(workspace.clone())).await;
         workspace.runner.shutdown().await;
         drop(workspace);
         let keeps_copy = result.as_ref().is_ok_and(is_verified);
-        let (harvest, copy) = blocking(move || (copy.harvest(), keeps_copy.then_some(copy))).await?;
+        let (harvest, copy) = blocking(move || {
+            let harvest = copy.harvest();
+            // Dropping the copy deletes its files, which takes time too.
+            (harvest, if keeps_copy { Some(copy) } else { None })
+        })
+        .await?;
         let mut result = result?;
         let harvest = harvest.unwrap_or_else(|error| {
-            self.fail(&mut result, format!("The task's changes can't be read from its copy: {error}. Run it again."));
+            self.fail(
+                &mut result,
+                format!("The task's changes can't be read from its copy: {error}. Run it again."),
+            );
             Default::default()
         });
         harvest.notes.into_iter().for_each(|note| self.conversation.notice(Level::Info, note, &[]));
@@ -92,27 +111,29 @@ impl Job {
 
     /// None for a task that can change nothing and has no proposal to start from.
     async fn make_copy(&self) -> Result<Option<PrivateCopy>> {
-        let results = self.engine.tasks.results.read().await;
-        self.take_overtaken();
+        let results = self.services.task_results.read().await;
+        self.take_changed_by_other_tasks();
         let proposal = self.read_family_proposal(&results).await?;
         let only_reads = matches!(self.spec.task_type, Some(TaskType::Explain | TaskType::Review));
         if (only_reads || self.mode == Mode::Plan) && proposal.is_empty() {
             return Ok(None);
         }
-        let (engine, view) = (self.engine.clone(), self.view_with(&proposal));
-        let copy = blocking(move || engine.copies()?.create(&view)).await?;
-        copy.map(Some).map_err(|error| Error::Failed(format!("Can't make the task's private copy: {error}.")))
+        let queue = self.queue.clone();
+        let view = self.view_with(&proposal);
+        let copy = blocking(move || queue.copies()?.create(&view)).await?;
+        copy.map(Some)
+            .map_err(|error| Error::Failed(format!("Can't make the task's private copy: {error}.")))
     }
 
     pub fn turn_options(&self, workspace: Option<Arc<Workspace>>) -> TurnOptions {
         TurnOptions {
             task_type: self.spec.task_type.unwrap_or_default(),
-            model: self.terms.details.model.clone(),
+            model: self.options.stored.model.clone(),
             verify: self.spec.acceptance.clone(),
-            unattended: self.terms.unattended,
-            max_output_tokens: self.terms.details.max_output_tokens,
-            spend: self.terms.spend.clone(),
-            pace: self.engine.tasks.pace.clone(),
+            unattended: self.options.unattended,
+            max_output_tokens: self.options.stored.max_output_tokens,
+            spend: self.options.spend.clone(),
+            backoff: self.queue.backoff.clone(),
             workspace,
             parent: Some(self.cancel.clone()),
         }
@@ -121,7 +142,8 @@ impl Job {
     async fn take_turn(&self, workspace: Option<Arc<Workspace>>) -> Result<TurnResult> {
         let options = self.turn_options(workspace);
         let (_, mut events) = self.conversation.watch();
-        let mut turn = self.engine.start_turn(&self.conversation, Input::Prompt(self.prompt()), options)?;
+        let mut turn =
+            self.queue.runner.start(&self.session, Input::Prompt(self.prompt()), options)?;
         let timeout = self.spec.timeout.unwrap_or(DEFAULT_TIMEOUT_MS);
         let mut deadline = std::pin::pin!(tokio::time::sleep(Duration::from_millis(timeout)));
         let mut is_late = false;
@@ -134,34 +156,50 @@ impl Job {
                 }
                 Some(notification) = events.recv() => {
                     if matches!(notification.event, Event::QuestionAsked { .. } | Event::QuestionClosed { .. }) {
-                        self.engine.set_task_waiting(&self.spec.id, !self.conversation.questions().is_empty());
+                        self.queue.set_task_waiting(&self.spec.id, !self.conversation.questions().is_empty());
                     }
                 }
             }
         };
         if is_late && result.status == TurnStatus::Interrupted {
-            self.fail(&mut result, format!("The task timed out after {timeout} ms. Raise its `timeout`, or split it."));
+            self.fail(
+                &mut result,
+                format!("The task timed out after {timeout} ms. Raise its `timeout`, or split it."),
+            );
         }
-        self.insist_on_acceptance(&mut result);
+        self.require_acceptance(&mut result);
         Ok(result)
     }
 
-    /// A check that was skipped or timed out does not fail a turn, but it fails a task that has an acceptance command.
-    pub fn insist_on_acceptance(&self, result: &mut TurnResult) {
-        let unchecked = result.verification.clone().filter(|it| it.state == VerificationState::NotChecked);
-        let has_acceptance = self.spec.acceptance.as_ref().is_some_and(|command| !command.trim().is_empty());
-        if let Some(unchecked) = unchecked.filter(|_| has_acceptance && succeeded(result)) {
-            self.fail(result, format!("The task's acceptance command must pass, but {}", unchecked.detail));
+    /// A check that was skipped or timed out does not fail a turn, but it fails a task that has an
+    /// acceptance command.
+    pub fn require_acceptance(&self, result: &mut TurnResult) {
+        let unchecked =
+            result.verification.clone().filter(|it| it.state == VerificationState::NotChecked);
+        let has_acceptance =
+            self.spec.acceptance.as_ref().is_some_and(|command| !command.trim().is_empty());
+        if has_acceptance
+            && succeeded(result)
+            && let Some(unchecked) = unchecked
+        {
+            self.fail(
+                result,
+                format!("The task's acceptance command must pass, but {}", unchecked.detail),
+            );
         }
     }
 
     /// With the task's file, and the last replies of the tasks that it depends on.
     fn prompt(&self) -> PromptParams {
         let reports = graph::needs(&self.spec).filter_map(|id| {
-            let text = block_in_place(|| self.engine.tasks.records.find(id)).ok()??.result?.text;
-            Some(Attachment::Text { label: format!("The result of task {id}, whose changes you have"), text })
+            let text = block_in_place(|| self.queue.records.find(id)).ok()??.result?.text;
+            Some(Attachment::Text {
+                label: format!("The result of task {id}, whose changes you have"),
+                text,
+            })
         });
-        let file = self.terms.details.file.clone().map(|file| Attachment::File { file, lines: None });
+        let file =
+            self.options.stored.file.clone().map(|file| Attachment::File { file, lines: None });
         let attachments = Some(reports.chain(file).collect());
         PromptParams { text: self.spec.prompt.clone(), attachments, ..PromptParams::default() }
     }
@@ -172,16 +210,21 @@ pub(super) fn succeeded(result: &TurnResult) -> bool {
 }
 
 fn is_verified(result: &TurnResult) -> bool {
-    succeeded(result) && result.verification.as_ref().is_some_and(|it| it.state == VerificationState::Verified)
+    succeeded(result)
+        && result.verification.as_ref().is_some_and(|it| it.state == VerificationState::Verified)
 }
 
-impl Engine {
+impl TaskQueue {
     fn copies(&self) -> std::io::Result<Copies> {
-        let mut copies = self.tasks.copies.lock();
+        let mut copies = self.copies.lock();
         if let Some(copies) = &*copies {
             return Ok(copies.clone());
         }
-        let folder = self.home.workspace_cache_dir(&self.workspace.roots.primary()).join("copies");
-        Ok(copies.insert(Copies::open(&folder, &self.home.folders())?).clone())
+        let folder = self
+            .services
+            .home
+            .workspace_cache_dir(&self.services.workspace.roots.primary())
+            .join("copies");
+        Ok(copies.insert(Copies::open(&folder, &self.services.home.folders())?).clone())
     }
 }

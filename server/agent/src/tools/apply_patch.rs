@@ -6,8 +6,7 @@ use pinion_workspace::text::patch::{self, Action, Chunk, Section};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BuiltIn, Prepared, ToolError, draft, files};
-use crate::turn::Scope;
+use super::{BuiltIn, Prepared, ToolEnv, ToolError, edit_batch, files, register};
 use pinion_config::permission::Effect;
 
 const MAX_FILES: usize = 500;
@@ -25,6 +24,8 @@ enum Step {
     Update { chunks: Vec<Chunk>, rename: Option<(ResolvedPath, ResolvedPath)> },
 }
 
+register!(ApplyPatch);
+
 impl BuiltIn for ApplyPatch {
     const NAME: &'static str = "apply_patch";
     const DESCRIPTION: &'static str = "Create, edit, move and delete files, all or nothing. Never edit by shell. Give \
@@ -33,25 +34,30 @@ impl BuiltIn for ApplyPatch {
         kept\n-old\n+new\n*** Delete File: d\n*** End Patch";
     const ACCESS: Access = Access::Write;
 
-    fn is_offered(scope: &Scope) -> bool {
-        scope.model.prefers_apply_patch
+    fn is_offered(env: &ToolEnv) -> bool {
+        env.model.prefers_apply_patch
     }
 
-    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
+    fn prepare(self, env: &ToolEnv) -> Result<Prepared, ToolError> {
         let sections = patch::parse(&self.patch)?;
         if sections.len() > MAX_FILES {
             return Err(format!("A patch may name {MAX_FILES} files at most. Split it.").into());
         }
         let mut effects = Vec::new();
-        let steps = sections.into_iter().map(|section| resolve(scope, section, &mut effects));
+        let steps = sections.into_iter().map(|section| resolve(env, section, &mut effects));
         let steps = steps.collect::<Result<Vec<_>, _>>()?;
         let title = match &steps[..] {
-            [(path, _)] => scope.display(path.real()),
+            [(path, _)] => env.display(path.real()),
             _ => format!("{} files", steps.len()),
         };
-        Ok(draft::editing(title, effects, move |draft| {
-            let reports = steps.iter().map(|(path, step)| apply(draft, path, step)).collect::<Result<Vec<_>, _>>();
-            Ok(reports.map_err(|error| format!("No part of the patch was applied. {}", error.message))?.join("\n"))
+        Ok(edit_batch::editing(title, effects, move |batch| {
+            let reports = steps
+                .iter()
+                .map(|(path, step)| apply(batch, path, step))
+                .collect::<Result<Vec<_>, _>>();
+            Ok(reports
+                .map_err(|error| format!("No part of the patch was applied. {}", error.message))?
+                .join("\n"))
         }))
     }
 }
@@ -69,15 +75,20 @@ impl ApplyPatch {
     }
 }
 
-fn resolve(scope: &Scope, section: Section, effects: &mut Vec<Effect>) -> Result<(ResolvedPath, Step), ToolError> {
+fn resolve(
+    env: &ToolEnv,
+    section: Section,
+    effects: &mut Vec<Effect>,
+) -> Result<(ResolvedPath, Step), ToolError> {
     let (path, step) = match section.action {
-        Action::Add(text) => (files::resolve_new(scope, &section.path)?, Step::Add(text)),
-        Action::Delete => (files::resolve_itself(scope, &section.path)?, Step::Delete),
+        Action::Add(text) => (files::resolve_new(env, &section.path)?, Step::Add(text)),
+        Action::Delete => (files::resolve_itself(env, &section.path)?, Step::Delete),
         Action::Update { move_to, chunks } => {
-            let path = files::resolve(scope, &section.path)?;
-            let from = scope.roots().link_itself(&path);
-            let to = move_to.map(|to| files::resolve_new(scope, &to)).transpose()?;
-            let rename = to.map(|to| (from, scope.roots().link_itself(&to))).filter(|(from, to)| from != to);
+            let path = files::resolve(env, &section.path)?;
+            let from = env.roots().link_itself(&path);
+            let to = move_to.map(|to| files::resolve_new(env, &to)).transpose()?;
+            let rename =
+                to.map(|to| (from, env.roots().link_itself(&to))).filter(|(from, to)| from != to);
             (path, Step::Update { chunks, rename })
         }
     };
@@ -89,18 +100,24 @@ fn resolve(scope: &Scope, section: Section, effects: &mut Vec<Effect>) -> Result
     Ok((path, step))
 }
 
-fn apply(draft: &mut draft::Draft, path: &ResolvedPath, step: &Step) -> Result<String, ToolError> {
+fn apply(
+    batch: &mut edit_batch::EditBatch,
+    path: &ResolvedPath,
+    step: &Step,
+) -> Result<String, ToolError> {
     let path = path.real();
     match step {
-        Step::Add(text) => draft.write(path, text),
-        Step::Delete => draft.delete(path),
+        Step::Add(text) => batch.write(path, text),
+        Step::Delete => batch.delete(path),
         Step::Update { chunks, rename } => {
             if !chunks.is_empty() {
-                draft.update(path, |bytes| patch::apply(path, bytes, chunks).map(|bytes| (bytes, ())))?;
+                batch.update(path, |bytes| {
+                    patch::apply(path, bytes, chunks).map(|bytes| (bytes, ()))
+                })?;
             }
             match rename {
-                Some((from, to)) => draft.rename(from.real(), to.real()),
-                None => Ok(format!("Edited {}.", draft.name(path))),
+                Some((from, to)) => batch.rename(from.real(), to.real()),
+                None => Ok(format!("Edited {}.", batch.name(path))),
             }
         }
     }

@@ -9,21 +9,22 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::symbols::place_to_look;
-use super::{BuiltIn, Prepared, ToolError};
-use crate::turn::Scope;
+use super::{BuiltIn, Prepared, ToolEnv, ToolError, files, register};
 
 const MAX_MATCHES: usize = 100;
 const MAX_LINES_OF_MATCH: usize = 4;
 const MAX_LINE_BYTES: usize = 200;
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct AstGrep {
+struct AstGrep {
     pattern: String,
     /// rust, typescript, tsx, javascript, python, go, java, c, cpp or csharp.
     language: String,
     /// A file or folder; default: everywhere.
     path: Option<String>,
 }
+
+register!(AstGrep);
 
 impl BuiltIn for AstGrep {
     const NAME: &'static str = "ast_grep";
@@ -32,22 +33,30 @@ impl BuiltIn for AstGrep {
         one node and $$$ for any number: `fetch($URL, $$$)`, `$X.unwrap()`. For plain text use grep.";
     const ACCESS: Access = Access::Read;
 
-    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
+    fn prepare(self, env: &ToolEnv) -> Result<Prepared, ToolError> {
         let language = Language::named(&self.language).ok_or_else(|| {
             let known: Vec<&str> = Language::all().iter().map(|language| language.name).collect();
             let name = truncate::shorten(&self.language, 40);
-            format!("The language {name:?} is not one of: {}. Use grep for others.", known.join(", "))
+            format!(
+                "The language {name:?} is not one of: {}. Use grep for others.",
+                known.join(", ")
+            )
         })?;
-        let (under, effects) = place_to_look(scope, self.path.as_deref())?;
-        Ok(Prepared::blocking(self.pattern.clone(), effects, move |call| {
+        let (under, effects) = place_to_look(env, self.path.as_deref())?;
+        Ok(Prepared::blocking(self.pattern.clone(), effects, move |context| {
             let mut patterns = vec![(language, Pattern::new(language, &self.pattern)?)];
             // Models say `typescript` for TSX files too, and C's headers are read as C++.
-            let sibling = [("typescript", "tsx"), ("c", "cpp")].into_iter().find(|(name, _)| *name == language.name);
+            let sibling = [("typescript", "tsx"), ("c", "cpp")]
+                .into_iter()
+                .find(|(name, _)| *name == language.name);
             if let Some(sibling) = sibling.and_then(|(_, sibling)| Language::named(sibling)) {
-                patterns.extend(Pattern::new(sibling, &self.pattern).map(|pattern| (sibling, pattern)));
+                patterns
+                    .extend(Pattern::new(sibling, &self.pattern).map(|pattern| (sibling, pattern)));
             }
-            let index = call.turn.workspace.index(&call.config);
-            let found = call.search(under.as_deref(), |search| index.matches(search, &patterns, MAX_MATCHES))?;
+            let index = context.code.index();
+            let found = files::with_index_search(&context, under.as_deref(), |search| {
+                index.matches(search, &patterns, MAX_MATCHES)
+            })?;
             if found.hits.is_empty() {
                 return Ok(format!(
                     "No matches in {} files. A pattern must match a whole node; try $$$ for \
@@ -58,15 +67,18 @@ impl BuiltIn for AstGrep {
             }
             let mut text = String::new();
             for hit in &found.hits {
-                let mut rows = hit.text.lines().map(|row| truncate::shorten(row.trim_end(), MAX_LINE_BYTES));
+                let mut rows =
+                    hit.text.lines().map(|row| truncate::shorten(row.trim_end(), MAX_LINE_BYTES));
                 let _ = writeln!(
                     text,
                     "{}:{}: {}",
-                    call.display(&hit.path),
+                    context.env.display(&hit.path),
                     hit.line,
                     rows.next().unwrap_or_default().trim()
                 );
-                text.extend(rows.by_ref().take(MAX_LINES_OF_MATCH - 1).map(|row| format!("  {row}\n")));
+                text.extend(
+                    rows.by_ref().take(MAX_LINES_OF_MATCH - 1).map(|row| format!("  {row}\n")),
+                );
                 text.extend(rows.next().map(|_| "  …\n"));
             }
             if found.has_more {

@@ -4,16 +4,18 @@ use pinion_protocol::Access;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BuiltIn, Prepared, ToolError};
+use super::{BuiltIn, Prepared, ToolEnv, ToolError, ToolResult, Work, register};
 use crate::conversation::title_of;
-use crate::turn::Scope;
+use crate::error::Error;
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Delegate {
+struct Delegate {
     #[serde(alias = "task")]
     prompt: String,
     read_only: Option<bool>,
 }
+
+register!(Delegate);
 
 impl BuiltIn for Delegate {
     const NAME: &'static str = "delegate";
@@ -22,24 +24,31 @@ impl BuiltIn for Delegate {
         so say all that it needs and what to report. Not for what a few calls can do.";
     const ACCESS: Access = Access::Execute;
 
-    fn is_offered(scope: &Scope) -> bool {
-        scope.turn.delegator.is_none()
+    fn is_offered(env: &ToolEnv) -> bool {
+        env.capabilities.can_delegate
     }
 
-    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
-        if !Self::is_offered(scope) {
+    fn prepare(self, env: &ToolEnv) -> Result<Prepared, ToolError> {
+        if !Self::is_offered(env) {
             return Err(ToolError::refused("A sub-agent can't delegate. Do the job yourself."));
         }
         if self.prompt.trim().is_empty() {
             return Err("The prompt is empty. Say what the sub-agent should do.".into());
         }
         // It has no effects of its own: each of the sub-agent's calls is judged.
-        Ok(Prepared::new(title_of(&self.prompt), Vec::new(), move |call| async move {
-            match call.delegate(self.prompt, self.read_only == Some(true)).await {
-                Ok(reply) if reply.trim().is_empty() => Ok("The sub-agent ended without a report.".into()),
-                Ok(reply) => Ok(reply.into()),
-                Err(error) => Err(format!("The sub-agent did not finish, and its edits so far stay. {error}").into()),
-            }
-        }))
+        let title = title_of(&self.prompt);
+        let work = Work::Delegate { prompt: self.prompt, read_only: self.read_only == Some(true) };
+        Ok(Prepared::with_work(title, Vec::new(), work))
+    }
+}
+
+/// The call's result, given the sub-agent's last reply or its failure.
+pub(crate) fn sub_agent_report(outcome: Result<String, Error>) -> ToolResult {
+    match outcome {
+        Ok(reply) if reply.trim().is_empty() => Ok("The sub-agent ended without a report.".into()),
+        Ok(reply) => Ok(reply.into()),
+        Err(error) => {
+            Err(format!("The sub-agent did not finish, and its edits so far stay. {error}").into())
+        }
     }
 }

@@ -5,15 +5,16 @@ use pinion_workspace::syntax;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BuiltIn, Prepared, ToolError};
-use crate::turn::Scope;
+use super::{BuiltIn, Prepared, ToolEnv, ToolError, register};
 use pinion_config::permission::Effect;
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Diagnostics {
+struct Diagnostics {
     /// One file; default: all.
     path: Option<String>,
 }
+
+register!(Diagnostics);
 
 impl BuiltIn for Diagnostics {
     const NAME: &'static str = "diagnostics";
@@ -21,37 +22,54 @@ impl BuiltIn for Diagnostics {
         but it may know only open files, and it is no substitute for running the tests.";
     const ACCESS: Access = Access::Read;
 
-    fn is_offered(scope: &Scope) -> bool {
-        scope.turn.workspace.editor().is_some()
+    fn is_offered(env: &ToolEnv) -> bool {
+        env.capabilities.has_editor
     }
 
-    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
-        let path = self.path.as_deref().map(|path| scope.roots().resolve(path)).transpose()?;
+    fn prepare(self, env: &ToolEnv) -> Result<Prepared, ToolError> {
+        let path = self.path.as_deref().map(|path| env.roots().resolve(path)).transpose()?;
         let files: Vec<_> = path.iter().map(|path| path.real().to_owned()).collect();
         let effects = path.into_iter().map(Effect::Read).collect();
-        Ok(Prepared::new(self.path.unwrap_or_else(|| "all files".into()), effects, |call| async move {
-            let has_written = call.turn.tally.lock().wrote_unreviewed;
-            let mut text = match (call.problems(&files, has_written).await, files.first()) {
-                (Some(problems), _) if problems.is_empty() => "The editor shows no problems.".into(),
-                (Some(problems), _) => call.describe_problems(&problems),
-                (None, Some(file)) => {
-                    let name = call.display(file);
-                    let source = call.view.text(file).map_err(|error| format!("{name} {error}."))?;
-                    let found = syntax::first_error(file, &source).map_or("no syntax error was found".into(), |line| {
-                        format!("there is a syntax error at line {line}")
-                    });
-                    return Ok(
+        Ok(Prepared::new(
+            self.path.unwrap_or_else(|| "all files".into()),
+            effects,
+            |context| async move {
+                let has_written = context.edits.has_written().await?;
+                let mut text = match (
+                    context.code.problems(&files, has_written).await,
+                    files.first(),
+                ) {
+                    (Some(problems), _) if problems.is_empty() => {
+                        "The editor shows no problems.".into()
+                    }
+                    (Some(problems), _) => context.code.describe_problems(&problems),
+                    (None, Some(file)) => {
+                        let name = context.env.display(file);
+                        let source = context
+                            .env
+                            .view
+                            .text(file)
+                            .map_err(|error| format!("{name} {error}."))?;
+                        let found = syntax::first_error(file, &source)
+                            .map_or("no syntax error was found".into(), |line| {
+                                format!("there is a syntax error at line {line}")
+                            });
+                        return Ok(
                         format!("No editor reports problems here; {found} in {name}. Build to learn more.").into()
                     );
+                    }
+                    (None, None) => {
+                        return Err(
+                            "No editor reports problems here. Run the build or the tests instead."
+                                .into(),
+                        );
+                    }
+                };
+                if let Some(names) = context.env.name_paths(context.env.view.overlay().keys()) {
+                    text += &format!("\nThe editor has not seen your pending edits to: {names}.");
                 }
-                (None, None) => {
-                    return Err("No editor reports problems here. Run the build or the tests instead.".into());
-                }
-            };
-            if let Some(names) = call.name_paths(call.view.overlay().keys()) {
-                text += &format!("\nThe editor has not seen your pending edits to: {names}.");
-            }
-            Ok(text.into())
-        }))
+                Ok(text.into())
+            },
+        ))
     }
 }

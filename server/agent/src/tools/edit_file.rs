@@ -5,11 +5,10 @@ use pinion_workspace::text::{self, EditError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BuiltIn, Prepared, ToolError, draft, files};
-use crate::turn::Scope;
+use super::{BuiltIn, Prepared, ToolEnv, ToolError, edit_batch, files, register};
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct EditFile {
+struct EditFile {
     #[serde(alias = "file_path")]
     path: String,
     #[serde(alias = "old_string")]
@@ -19,6 +18,8 @@ pub(super) struct EditFile {
     replace_all: Option<bool>,
 }
 
+register!(EditFile);
+
 impl BuiltIn for EditFile {
     const NAME: &'static str = "edit_file";
     const DESCRIPTION: &'static str = "Replace old_text with new_text in a file. Copy old_text exactly, without line \
@@ -26,36 +27,50 @@ impl BuiltIn for EditFile {
         for new files.";
     const ACCESS: Access = Access::Write;
 
-    fn is_offered(scope: &Scope) -> bool {
-        !scope.model.prefers_apply_patch
+    fn is_offered(env: &ToolEnv) -> bool {
+        !env.model.prefers_apply_patch
     }
 
-    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
-        let path = files::resolve(scope, &self.path)?;
-        Ok(draft::editing(scope.display(path.real()), files::edit_effects(&path), move |draft| {
-            let (path, all) = (path.real(), self.replace_all.unwrap_or(false));
-            let (lines, reindented) = draft.update(path, |bytes| {
-                let replace = |old: &str, new: &str| text::replace(path, bytes, old, new, all);
-                let edited = match replace(&self.old_text, &self.new_text) {
-                    Err(error @ EditError::NoMatch { .. }) => {
-                        replace(&without_numbers(&self.old_text), &without_numbers(&self.new_text)).or(Err(error))
-                    }
-                    edited => edited,
+    fn prepare(self, env: &ToolEnv) -> Result<Prepared, ToolError> {
+        let path = files::resolve(env, &self.path)?;
+        Ok(edit_batch::editing(
+            env.display(path.real()),
+            files::edit_effects(&path),
+            move |batch| {
+                let (path, all) = (path.real(), self.replace_all.unwrap_or(false));
+                let (lines, reindented) = batch.update(path, |bytes| {
+                    let replace = |old: &str, new: &str| text::replace(path, bytes, old, new, all);
+                    let edited = match replace(&self.old_text, &self.new_text) {
+                        Err(error @ EditError::NoMatch { .. }) => replace(
+                            &without_numbers(&self.old_text),
+                            &without_numbers(&self.new_text),
+                        )
+                        .or(Err(error)),
+                        edited => edited,
+                    };
+                    edited.map(|edited| (edited.bytes, (edited.lines, edited.reindented)))
+                })?;
+                let place = match lines[..] {
+                    [line] => format!("at line {line}"),
+                    _ => format!("in {} places", lines.len()),
                 };
-                edited.map(|edited| (edited.bytes, (edited.lines, edited.reindented)))
-            })?;
-            let place = match lines[..] {
-                [line] => format!("at line {line}"),
-                _ => format!("in {} places", lines.len()),
-            };
-            Ok(format!("Edited {} {place}{}.", draft.name(path), draft::reindent_note(reindented)))
-        }))
+                Ok(format!(
+                    "Edited {} {place}{}.",
+                    batch.name(path),
+                    edit_batch::reindent_note(reindented)
+                ))
+            },
+        ))
     }
 }
 
 /// Drops the line numbers that a model copied from `read_file`.
 fn without_numbers(text: &str) -> String {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    let bare = |line| str::split_once(line, '|').filter(|(number, _)| is_number(number)).map_or(line, |(_, rest)| rest);
+    let bare = |line| {
+        str::split_once(line, '|')
+            .filter(|(number, _)| is_number(number))
+            .map_or(line, |(_, rest)| rest)
+    };
     text.split_inclusive('\n').map(bare).collect()
 }

@@ -6,14 +6,15 @@ use pinion_workspace::search::{self, Glob};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BuiltIn, Prepared, ToolError, files};
-use crate::turn::Scope;
+use super::{BuiltIn, Prepared, ToolEnv, ToolError, files, register};
 use pinion_config::permission::Effect;
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct FindFiles {
+struct FindFiles {
     pattern: String,
 }
+
+register!(FindFiles);
 
 impl BuiltIn for FindFiles {
     const NAME: &'static str = "glob";
@@ -21,25 +22,35 @@ impl BuiltIn for FindFiles {
         find. Skips ignored files. For contents, use grep.";
     const ACCESS: Access = Access::Read;
 
-    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
-        let (folders, pattern) = split(scope, &self.pattern)?;
+    fn prepare(self, env: &ToolEnv) -> Result<Prepared, ToolError> {
+        let (folders, pattern) = split(env, &self.pattern)?;
         let glob = Glob::new(&pattern)?;
         let starts: Vec<_> = folders.iter().map(|folder| folder.real().to_owned()).collect();
-        Ok(Prepared::blocking(self.pattern, folders.into_iter().map(Effect::Read).collect(), move |call| {
-            Ok(files::with_search(&call, &starts, |scope| search::glob(scope, &glob)).into())
-        }))
+        Ok(Prepared::blocking(
+            self.pattern,
+            folders.into_iter().map(Effect::Read).collect(),
+            move |context| {
+                Ok(files::with_search(&context, &starts, |scope| search::glob(scope, &glob)).into())
+            },
+        ))
     }
 }
 
 /// The folders that a pattern starts from, which may be one in each root, and the pattern for what is below them.
-pub(super) fn split(scope: &Scope, pattern: &str) -> Result<(Vec<ResolvedPath>, String), ToolError> {
+pub(super) fn split(
+    env: &ToolEnv,
+    pattern: &str,
+) -> Result<(Vec<ResolvedPath>, String), ToolError> {
     let (folder, below) = search::split_glob(pattern);
-    let roots = scope.roots();
+    let roots = env.roots();
     let mut folders = Vec::from_iter(folder.map(|folder| roots.resolve(folder)).transpose()?);
     if !folder.is_some_and(|folder| folder.starts_with("..")) {
         let others = if folder.is_some() { roots.all().split_off(1) } else { roots.outermost() };
-        for other in others.iter().map(|root| roots.resolve_path(&root.join(folder.unwrap_or_default()))) {
-            folders.extend(other.ok().filter(|other| other.is_inside() && !folders.contains(other)));
+        for other in
+            others.iter().map(|root| roots.resolve_path(&root.join(folder.unwrap_or_default())))
+        {
+            folders
+                .extend(other.ok().filter(|other| other.is_inside() && !folders.contains(other)));
         }
     }
     Ok((folders, below))

@@ -11,9 +11,10 @@ use pinion_workspace::{syntax, truncate};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BuiltIn, Call, Output, Prepared, ToolError, ToolResult, files};
-use crate::context::seen::Seen;
-use crate::turn::Scope;
+use super::{
+    BuiltIn, Output, Prepared, ToolContext, ToolEnv, ToolError, ToolResult, files, register,
+};
+use crate::session::Seen;
 use pinion_config::permission::Effect;
 
 /// A number on every line would add a tenth to each later request, so a whole file gets one on every tenth.
@@ -26,12 +27,14 @@ const LINES_AFTER_OUTLINE: usize = 200;
 const NOTE_BYTES: usize = 400;
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct ReadFile {
+struct ReadFile {
     #[serde(alias = "file_path")]
     path: String,
     start_line: Option<usize>,
     end_line: Option<usize>,
 }
+
+register!(ReadFile);
 
 impl BuiltIn for ReadFile {
     const NAME: &'static str = "read_file";
@@ -40,80 +43,124 @@ impl BuiltIn for ReadFile {
         its outline and start. To find something, use grep.";
     const ACCESS: Access = Access::Read;
 
-    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
+    fn prepare(self, env: &ToolEnv) -> Result<Prepared, ToolError> {
         // Models that must fill in every argument give zero for none.
-        let (start, end) = (self.start_line.filter(|line| *line > 0), self.end_line.filter(|line| *line > 0));
-        if let Some((start, end)) = start.zip(end).filter(|(start, end)| start > end) {
-            return Err(format!("start_line {start} is after end_line {end}. Both are line numbers, from 1.").into());
+        let start = self.start_line.filter(|line| *line > 0);
+        let end = self.end_line.filter(|line| *line > 0);
+        if let (Some(start), Some(end)) = (start, end)
+            && start > end
+        {
+            return Err(format!(
+                "start_line {start} is after end_line {end}. Both are line numbers, from 1."
+            )
+            .into());
         }
-        let path = files::resolve(scope, &self.path)?;
-        let title = scope.display(path.real());
-        Ok(Prepared::blocking(title, vec![Effect::Read(path.clone())], move |call| run(&call, path.real(), start, end)))
+        let path = files::resolve(env, &self.path)?;
+        let title = env.display(path.real());
+        Ok(Prepared::blocking(title, vec![Effect::Read(path.clone())], move |context| {
+            run(&context, path.real(), start, end)
+        }))
     }
 }
 
-fn run(call: &Call, path: &Path, start: Option<usize>, end: Option<usize>) -> ToolResult {
+fn run(context: &ToolContext, path: &Path, start: Option<usize>, end: Option<usize>) -> ToolResult {
     let is_small = path.metadata().map_or(true, |metadata| metadata.len() <= MAX_LOADED_BYTES);
     // Taken before the read, so that a change in between counts as unseen.
-    let entry =
-        (is_small || call.seen(path, &Entry::Absent) != Seen::Never).then(|| call.view.entry(path).ok()).flatten();
+    let is_tracked = is_small || context.edits.seen(path, &Entry::Absent) != Seen::Never;
+    let entry = if is_tracked { context.env.view.entry(path).ok() } else { None };
     let wanted = start.unwrap_or(1)..=end.unwrap_or(usize::MAX);
-    let content =
-        read::read(&call.view, path, wanted, &call.cancel).map_err(|error| files::explain(call, path, error))?;
-    let name = call.display(path);
+    let content = read::read(&context.env.view, path, wanted, &context.cancel)
+        .map_err(|error| files::explain(context, path, error))?;
+    let name = context.env.display(path);
     let output = match content {
         Content::Text(excerpt) if start.or(end).is_some() => {
-            range(call, &name, excerpt, start.unwrap_or(1), end)?.into()
+            range(context, &name, excerpt, start.unwrap_or(1), end)?.into()
         }
-        Content::Text(excerpt) => whole(call, path, excerpt).into(),
-        Content::Image { media_type, bytes } if call.model.vision => {
+        Content::Text(excerpt) => whole(context, path, excerpt).into(),
+        Content::Image { media_type, bytes } if context.env.model.vision => {
             let data = base64::engine::general_purpose::STANDARD.encode(bytes);
             let image = pinion_model::Content::Image { media_type: media_type.into(), data };
-            Output { text: format!("{name} is this image."), images: vec![image] }
+            Output {
+                text: format!("{name} is this image."),
+                images: vec![image],
+                ..Output::default()
+            }
         }
         Content::Image { media_type, bytes } => {
             let size = truncate::size(bytes.len() as u64);
-            format!("{name} is a binary image ({media_type}, {size}), and this model can't see images.").into()
+            format!(
+                "{name} is a binary image ({media_type}, {size}), and this model can't see images."
+            )
+            .into()
         }
         Content::Binary { size, is_image: true } => {
             let [size, limit] = [size, read::MAX_IMAGE_BYTES].map(truncate::size);
             format!("{name} is an image of {size}, over the limit of {limit}. Scale a copy down with run_command.")
                 .into()
         }
-        Content::Binary { size, .. } => {
-            format!("{name} is a binary file of {}. Look into it with run_command.", truncate::size(size)).into()
-        }
+        Content::Binary { size, .. } => format!(
+            "{name} is a binary file of {}. Look into it with run_command.",
+            truncate::size(size)
+        )
+        .into(),
     };
-    entry.map(|entry| call.saw(path, &entry)).transpose()?;
+    if let Some(entry) = entry {
+        context.edits.mark_seen(path, &entry)?;
+    }
     Ok(output)
 }
 
-fn range(call: &Call, name: &str, excerpt: Excerpt, start: usize, end: Option<usize>) -> Result<String, ToolError> {
+fn range(
+    context: &ToolContext,
+    name: &str,
+    excerpt: Excerpt,
+    start: usize,
+    end: Option<usize>,
+) -> Result<String, ToolError> {
     match excerpt.total_lines {
-        Some(total) if start > total.max(1) => Err(format!("{name} has only {total} lines.").into()),
-        _ => Ok(numbered(&excerpt, start, end, 1, call.output_limit())),
+        Some(total) if start > total.max(1) => {
+            Err(format!("{name} has only {total} lines.").into())
+        }
+        _ => Ok(numbered(&excerpt, start, end, 1, context.env.output_limit())),
     }
 }
 
-fn whole(call: &Call, path: &Path, mut excerpt: Excerpt) -> String {
-    let room = call.output_limit();
+fn whole(context: &ToolContext, path: &Path, mut excerpt: Excerpt) -> String {
+    let room = context.env.output_limit();
     let is_large = excerpt.total_lines != Some(excerpt.lines.len()) || excerpt.size > room as u64;
-    let text = (is_large && excerpt.size <= MAX_LOADED_BYTES).then(|| call.view.text(path).ok()).flatten();
-    let outline = text.map(|text| syntax::outline(path, &text).to_string()).unwrap_or_default();
+    let mut outline = String::new();
+    if is_large
+        && excerpt.size <= MAX_LOADED_BYTES
+        && let Ok(text) = context.env.view.text(path)
+    {
+        outline = syntax::outline(path, &text).to_string();
+    }
     if outline.trim().is_empty() {
         return numbered(&excerpt, 1, None, NUMBER_EVERY, room);
     }
     let outline = truncate::head_and_tail(outline.trim_end(), MAX_OUTLINE_BYTES.min(room / 2));
     excerpt.lines.truncate(LINES_AFTER_OUTLINE);
-    format!("[Outline]\n{outline}\n[Start]\n{}", numbered(&excerpt, 1, None, NUMBER_EVERY, room - outline.len()))
+    format!(
+        "[Outline]\n{outline}\n[Start]\n{}",
+        numbered(&excerpt, 1, None, NUMBER_EVERY, room - outline.len())
+    )
 }
 
 /// The lines that fit in `room`, and notes on whatever is missing or unusual.
-fn numbered(excerpt: &Excerpt, start: usize, end: Option<usize>, every: usize, room: usize) -> String {
+fn numbered(
+    excerpt: &Excerpt,
+    start: usize,
+    end: Option<usize>,
+    every: usize,
+    room: usize,
+) -> String {
     let room = room.saturating_sub(NOTE_BYTES);
-    let (mut shown, mut size, mut is_cut) = (Vec::new(), 0, excerpt.has_cut_lines);
+    let mut shown = Vec::new();
+    let mut size = 0;
+    let mut is_cut = excerpt.has_cut_lines;
     for (line, number) in excerpt.lines.iter().zip(start..) {
-        let line = if number.is_multiple_of(every) { format!("{number}|{line}") } else { line.clone() };
+        let line =
+            if number.is_multiple_of(every) { format!("{number}|{line}") } else { line.clone() };
         size += line.len() + 1;
         if size > room && !shown.is_empty() {
             break;
@@ -124,15 +171,21 @@ fn numbered(excerpt: &Excerpt, start: usize, end: Option<usize>, every: usize, r
     let last = start - 1 + shown.len();
     let wanted = end.unwrap_or(usize::MAX).min(excerpt.total_lines.unwrap_or(usize::MAX));
     let size = truncate::size(excerpt.size);
-    let notes = [
-        (excerpt.total_lines == Some(0)).then(|| "The file is empty.".into()),
-        (last < wanted).then(|| {
-            let total = excerpt.total_lines.map_or("very many".into(), |total| total.to_string());
-            format!("Lines {start}-{last} of {total} ({size}). Go on with start_line {}, or use grep.", last + 1)
-        }),
-        is_cut.then(|| "Lines that end in … are cut. Read one alone for more, or use grep.".into()),
-        (excerpt.charset != Charset::Utf8).then(|| format!("Encoding: {}. Edits keep it.", excerpt.charset.name())),
-    ];
-    shown.extend(notes.into_iter().flatten().map(|note| format!("[{note}]")));
+    if excerpt.total_lines == Some(0) {
+        shown.push("[The file is empty.]".into());
+    }
+    if last < wanted {
+        let total = excerpt.total_lines.map_or("very many".into(), |total| total.to_string());
+        shown.push(format!(
+            "[Lines {start}-{last} of {total} ({size}). Go on with start_line {}, or use grep.]",
+            last + 1
+        ));
+    }
+    if is_cut {
+        shown.push("[Lines that end in … are cut. Read one alone for more, or use grep.]".into());
+    }
+    if excerpt.charset != Charset::Utf8 {
+        shown.push(format!("[Encoding: {}. Edits keep it.]", excerpt.charset.name()));
+    }
     shown.join("\n")
 }

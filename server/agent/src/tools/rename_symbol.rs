@@ -12,14 +12,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::block_in_place;
 
-use super::{BuiltIn, Call, Prepared, ToolError};
-use crate::turn::{Scope, Staged};
+use super::{BuiltIn, Prepared, ToolContext, ToolEnv, ToolError, register};
 use pinion_config::permission::Effect;
 
 const BY_HAND: &str = "Rename by hand, with symbols and edit_file.";
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct RenameSymbol {
+struct RenameSymbol {
     path: String,
     /// A line of that file with the name on it.
     line: usize,
@@ -27,19 +26,21 @@ pub(super) struct RenameSymbol {
     new_name: String,
 }
 
+register!(RenameSymbol);
+
 impl BuiltIn for RenameSymbol {
     const NAME: &'static str = "rename_symbol";
     const DESCRIPTION: &'static str = "Rename a symbol and all its uses, exactly, through the editor's language server. \
         Do it before your other edits.";
     const ACCESS: Access = Access::Write;
 
-    fn is_offered(scope: &Scope) -> bool {
-        scope.turn.workspace.editor().is_some_and(|editor| editor.knows_symbols())
+    fn is_offered(env: &ToolEnv) -> bool {
+        env.capabilities.knows_symbols
     }
 
-    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
-        let path = scope.roots().resolve(&self.path)?;
-        Ok(Prepared::after_reading(self.title(), path.clone(), |call| self.plan(call, path)))
+    fn prepare(self, env: &ToolEnv) -> Result<Prepared, ToolError> {
+        let path = env.roots().resolve(&self.path)?;
+        Ok(Prepared::after_reading(self.title(), path.clone(), |context| self.plan(context, path)))
     }
 }
 
@@ -49,59 +50,77 @@ impl RenameSymbol {
     }
 
     /// Only the editor knows which files a rename changes.
-    async fn plan(self, call: Call, start: ResolvedPath) -> Result<Prepared, ToolError> {
+    async fn plan(self, context: ToolContext, start: ResolvedPath) -> Result<Prepared, ToolError> {
         let path = start.real().to_owned();
-        let editor = call.turn.workspace.editor().ok_or_else(|| format!("There is no editor here. {BY_HAND}"))?;
-        // The language's server knows nothing of the proposal, and would miss the uses in it.
-        let mut pending =
-            call.view.overlay().keys().filter(|pending| {
-                call.view.text(pending).is_ok_and(|text| text.contains(&self.name)) || **pending == path
-            });
-        if let Some(pending) = pending.next() {
-            return Err(has_pending_edits(&call, pending));
+        if !context.code.has_language_service() {
+            return Err(format!("There is no editor here that can rename. {BY_HAND}").into());
         }
-        let place = call.place_of(&path, self.line, &self.name).ok_or_else(|| {
+        // The language's server knows nothing of the proposal, and would miss the uses in it.
+        let mut pending = context.env.view.overlay().keys().filter(|pending| {
+            context.env.view.text(pending).is_ok_and(|text| text.contains(&self.name))
+                || **pending == path
+        });
+        if let Some(pending) = pending.next() {
+            return Err(has_pending_edits(&context, pending));
+        }
+        let place = context.code.place_of(&path, self.line, &self.name).ok_or_else(|| {
             format!(
                 "Line {} of {} does not hold that name. Find its line with symbols.",
                 self.line,
-                call.display(&path)
+                context.env.display(&path)
             )
         })?;
-        let edits = call.cancel.run_until_cancelled(editor.rename(place, self.new_name.clone())).await;
-        let edits = edits.ok_or("Nothing was renamed.")?.map_err(|cause| format!("{cause} {BY_HAND}"))?;
+        let edits = context.code.rename(place, self.new_name.clone()).await;
+        let edits =
+            edits.ok_or("Nothing was renamed.")?.map_err(|cause| format!("{cause} {BY_HAND}"))?;
 
         let mut by_file = BTreeMap::<PathBuf, Vec<&Replacement>>::new();
         let mut effects = vec![Effect::Read(start)];
         for edit in &edits {
-            let file = call.turn.workspace.resolve(&edit.start.file)?;
+            let file = context.code.resolve(&edit.start.file)?;
             let known = by_file.entry(file.real().to_owned()).or_default();
-            effects.extend(known.is_empty().then_some(Effect::Write(file)));
+            if known.is_empty() {
+                effects.push(Effect::Write(file));
+            }
             known.push(edit);
         }
-        let names =
-            call.name_paths(by_file.keys()).ok_or_else(|| format!("The editor found nothing to rename. {BY_HAND}"))?;
-        let changes = by_file.iter().map(|(file, edits)| change(&call, file, edits));
-        let (changes, count) = (block_in_place(|| changes.collect::<Result<Vec<_>, _>>())?, edits.len());
-        Ok(Prepared::new(self.title(), effects, move |call| async move {
-            let outcome = if call.edit(changes).await? == Staged::Proposed { "Proposed renaming" } else { "Renamed" };
-            Ok(format!("{outcome} {count} places in: {names}.").into())
+        let names = context
+            .env
+            .name_paths(by_file.keys())
+            .ok_or_else(|| format!("The editor found nothing to rename. {BY_HAND}"))?;
+        let changes = by_file.iter().map(|(file, edits)| change(&context, file, edits));
+        let changes = block_in_place(|| changes.collect::<Result<Vec<_>, _>>())?;
+        let count = edits.len();
+        Ok(Prepared::new(self.title(), effects, move |context| async move {
+            let staged = context.edits.stage(changes).await?;
+            let outcome = if staged.is_proposed { "Proposed renaming" } else { "Renamed" };
+            Ok(staged.report(format!("{outcome} {count} places in: {names}.")))
         }))
     }
 }
 
-fn has_pending_edits(call: &Call, path: &Path) -> ToolError {
-    format!("The editor has not seen your pending edits to {}. {BY_HAND}", call.display(path)).into()
+fn has_pending_edits(context: &ToolContext, path: &Path) -> ToolError {
+    format!(
+        "The editor has not seen your pending edits to {}. {BY_HAND}",
+        context.env.display(path)
+    )
+    .into()
 }
 
-fn change(call: &Call, path: &Path, edits: &[&Replacement]) -> Result<FileChange, ToolError> {
-    if call.view.overlay().contains_key(path) {
-        return Err(has_pending_edits(call, path));
+fn change(
+    context: &ToolContext,
+    path: &Path,
+    edits: &[&Replacement],
+) -> Result<FileChange, ToolError> {
+    if context.env.view.overlay().contains_key(path) {
+        return Err(has_pending_edits(context, path));
     }
-    let name = call.display(path);
-    let before = call.view.entry(path).map_err(|error| format!("{name} {error}."))?;
+    let name = context.env.display(path);
+    let before = context.env.view.entry(path).map_err(|error| format!("{name} {error}."))?;
     let bytes = before.bytes().unwrap_or_default();
-    let old =
-        text::decode(bytes).filter(|_| !bytes.is_empty()).ok_or_else(|| format!("{name} holds no text. {BY_HAND}"))?;
+    let old = text::decode(bytes)
+        .filter(|_| !bytes.is_empty())
+        .ok_or_else(|| format!("{name} holds no text. {BY_HAND}"))?;
     let span = |edit: &Replacement| {
         let start = Position { line: edit.start.line, character: edit.start.character };
         let end = Position { line: edit.end_line, character: edit.end_character };
@@ -109,7 +128,8 @@ fn change(call: &Call, path: &Path, edits: &[&Replacement]) -> Result<FileChange
     };
     let mut spans: Vec<_> = edits.iter().map(|edit| (span(edit), &edit.text)).collect();
     spans.sort_by_key(|(span, _)| span.start);
-    let (mut new, mut done) = (String::new(), 0);
+    let mut new = String::new();
+    let mut done = 0;
     for (span, replacement) in spans {
         new += old
             .text()

@@ -3,23 +3,22 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use pinion_exec::process::{DEFAULT_OUTPUT_BYTES, End, Outcome, Shell, Spec};
-use pinion_exec::sandbox::{self, Limits};
+use pinion_exec::process::{DEFAULT_OUTPUT_BYTES, End, Outcome, Spec};
+use pinion_exec::sandbox;
 use pinion_protocol::Access;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::apply_patch::ApplyPatch;
-use super::{BuiltIn, Call, Prepared, ToolError, ToolResult};
-use crate::turn::Scope;
-use pinion_config::expand_path;
+use super::{BuiltIn, Prepared, ToolContext, ToolEnv, ToolError, ToolResult, register};
+
 use pinion_config::permission::Effect;
 
 /// The most that the model can ask for, unless the user's default is longer still.
 const MAX_TIMEOUT: Duration = Duration::from_secs(600);
 
-#[derive(Deserialize, JsonSchema)]
-pub(super) struct RunCommand {
+#[derive(Default, Deserialize, JsonSchema)]
+struct RunCommand {
     #[serde(alias = "cmd")]
     command: String,
     /// Default: the workspace root.
@@ -36,6 +35,8 @@ pub(super) struct RunCommand {
     unsandboxed: Option<bool>,
 }
 
+register!(RunCommand);
+
 impl BuiltIn for RunCommand {
     const NAME: &'static str = "run_command";
     const DESCRIPTION: &'static str = "Run a shell command: builds, tests, git. Each call is a new shell with no input. \
@@ -44,23 +45,26 @@ impl BuiltIn for RunCommand {
         Read, search and edit files with the file tools instead.";
     const ACCESS: Access = Access::Execute;
 
-    fn is_offered(scope: &Scope) -> bool {
-        scope.config.tools.terminal.enabled
+    fn is_offered(env: &ToolEnv) -> bool {
+        env.config.tools.terminal.enabled
     }
 
-    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
+    fn prepare(self, env: &ToolEnv) -> Result<Prepared, ToolError> {
         if self.command.trim().is_empty() {
             return Err("The command is empty. Give the command line in `command`.".into());
         }
         let cwd = match self.cwd.as_deref().filter(|cwd| !cwd.is_empty()) {
-            Some(cwd) => scope.roots().resolve(cwd)?.real().to_owned(),
-            None => scope.roots().primary(),
+            Some(cwd) => env.roots().resolve(cwd)?.real().to_owned(),
+            None => env.roots().primary(),
         };
         if let Some(patch) = ApplyPatch::from_command(&self.command) {
-            if cwd != scope.roots().primary() {
-                return Err("A patch's paths start at the workspace root. Send it again without `cwd`.".into());
+            if cwd != env.roots().primary() {
+                return Err(
+                    "A patch's paths start at the workspace root. Send it again without `cwd`."
+                        .into(),
+                );
             }
-            return patch.prepare(scope);
+            return patch.prepare(env);
         }
         let effect = Effect::Command {
             text: self.command.clone(),
@@ -68,27 +72,39 @@ impl BuiltIn for RunCommand {
             network: self.network == Some(true),
             unsandboxed: self.unsandboxed == Some(true),
         };
-        Ok(Prepared::new(self.command.clone(), vec![effect], |call| self.run(cwd, call)))
+        let is_in_root = cwd == env.roots().primary();
+        let root_command = if is_in_root { Some(self.command.trim().to_owned()) } else { None };
+        let prepared =
+            Prepared::new(self.command.clone(), vec![effect], |context| self.run(cwd, context));
+        Ok(Prepared { root_command, ..prepared })
     }
 }
 
+/// One of the project's checks, as the call that runs it in the root. Gives the tool's name too.
+pub(crate) fn prepare_check(
+    command: &str,
+    env: &ToolEnv,
+) -> (&'static str, Result<Prepared, ToolError>) {
+    let call = RunCommand { command: command.into(), ..RunCommand::default() };
+    (RunCommand::NAME, call.prepare(env))
+}
+
 impl RunCommand {
-    async fn run(self, cwd: PathBuf, call: Call) -> ToolResult {
-        let terminal = &call.config.tools.terminal;
-        let sandbox = sandbox_policy(&call);
-        let of_copy = call.turn.workspace.origin.iter().flat_map(|origin| &origin.env).cloned().collect::<Vec<_>>();
+    async fn run(self, cwd: PathBuf, context: ToolContext) -> ToolResult {
+        let env = &context.env;
         let spec = Spec {
-            timeout: timeout(self.timeout_s, Duration::from_millis(terminal.timeout)),
-            env: terminal.env.clone().into_iter().chain(of_copy).collect(),
-            env_remove: call.turn.engine.models.key_variables(&call.config),
-            sandbox: sandbox.clone(),
+            timeout: timeout(
+                self.timeout_s,
+                Duration::from_millis(env.config.tools.terminal.timeout),
+            ),
             pty: self.pty == Some(true),
             background: self.background == Some(true),
-            output_bytes: output_bytes(&call),
-            ..Spec::shell(&Shell::choose(terminal.shell.as_deref()), &self.command, cwd)
+            output_bytes: output_bytes(env),
+            ..context.commands.spec(&self.command, cwd)
         };
-        let outcome = call.turn.workspace.runner.run(spec, &mut |text| call.stream(text), &call.cancel).await?;
-        let report = report(&outcome, sandbox.as_ref(), &call);
+        let sandbox = spec.sandbox.clone();
+        let outcome = context.commands.run(spec, &mut |text| context.user.stream(text)).await?;
+        let report = report(&outcome, sandbox.as_ref(), env);
         match outcome.end {
             End::Exited(0) | End::Background if outcome.blocked.is_empty() => Ok(report.into()),
             End::TimedOut(_) | End::Cancelled => Err(ToolError::interrupted(report)),
@@ -102,38 +118,26 @@ fn timeout(seconds: Option<f64>, default: Duration) -> Duration {
     Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX).min(default.max(MAX_TIMEOUT))
 }
 
-pub(super) fn output_bytes(scope: &Scope) -> usize {
-    scope.output_limit().min(DEFAULT_OUTPUT_BYTES)
-}
-
-fn sandbox_policy(call: &Call) -> Option<sandbox::Policy> {
-    let (config, grant, home) = (&call.config.sandbox, &call.grant, &call.turn.engine.home);
-    if !config.enabled || grant.unsandboxed {
-        return None;
-    }
-    let configured = config.writable.iter().map(|path| expand_path(path, &call.roots().primary()));
-    let mut policy = sandbox::Policy {
-        roots: call.roots().all().to_vec(),
-        read_only: grant.read_only,
-        writable: configured.chain(grant.writable.iter().cloned()).collect(),
-        protected: call.policy.protected_paths(grant),
-        hidden: home.folders().into_iter().chain(grant.hidden.iter().cloned()).collect(),
-        network: grant.network,
-        limits: Limits { memory_mb: Some(config.max_memory_mb), processes: Some(config.max_processes.into()) },
-    };
-    if let Some(origin) = &call.turn.workspace.origin {
-        origin.confine(&mut policy);
-    }
-    Some(policy)
+pub(super) fn output_bytes(env: &ToolEnv) -> usize {
+    env.output_limit().min(DEFAULT_OUTPUT_BYTES)
 }
 
 /// How it ended, what it printed, and what the model can do next.
-pub(super) fn report(outcome: &Outcome, sandbox: Option<&sandbox::Policy>, scope: &Scope) -> String {
+pub(super) fn report(
+    outcome: &Outcome,
+    sandbox: Option<&sandbox::Policy>,
+    env: &ToolEnv,
+) -> String {
     let mut lines = vec![match (outcome.id, outcome.end) {
-        (Some(id), End::Background) => format!("The command is running in the background, with process id {id}."),
+        (Some(id), End::Background) => {
+            format!("The command is running in the background, with process id {id}.")
+        }
         (_, end) => format!("The command {end}."),
     }];
-    lines.extend(Some(outcome.output()).filter(|output| !output.is_empty()));
+    let output = outcome.output();
+    if !output.is_empty() {
+        lines.push(output);
+    }
     if let Some(id) = outcome.id {
         for (excerpt, stream) in [(&outcome.stdout, ""), (&outcome.stderr, ", \"stderr\": true")] {
             if !excerpt.omitted.is_empty() {
@@ -144,13 +148,17 @@ pub(super) fn report(outcome: &Outcome, sandbox: Option<&sandbox::Policy>, scope
             }
         }
         if outcome.has_survivors {
-            lines.push(format!("Processes that it started are still running, with process id {id}."));
+            lines.push(format!(
+                "Processes that it started are still running, with process id {id}."
+            ));
         }
     }
     if matches!(outcome.end, End::TimedOut(_)) {
-        lines.push("For slow work raise timeout_s; for a server or watcher use background: true.".into());
+        lines.push(
+            "For slow work raise timeout_s; for a server or watcher use background: true.".into(),
+        );
     }
-    if let Some(names) = scope.name_paths(outcome.blocked.iter()) {
+    if let Some(names) = env.name_paths(outcome.blocked.iter()) {
         lines.push(format!(
             "It created {names}, which only the user may allow, so that was renamed to end in .blocked. Use write_file, which asks."
         ));
@@ -173,7 +181,11 @@ mod tests {
             (Some(3000.0), 1800, 1800.0),
         ];
         for (asked, default, expected) in cases {
-            assert_eq!(timeout(asked, Duration::from_secs(default)).as_secs_f64(), expected, "{asked:?}");
+            assert_eq!(
+                timeout(asked, Duration::from_secs(default)).as_secs_f64(),
+                expected,
+                "{asked:?}"
+            );
         }
     }
 }

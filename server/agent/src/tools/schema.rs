@@ -1,4 +1,5 @@
-//! A tool's argument type as a JSON Schema that every provider takes, and the parsing of arguments against it.
+//! A tool's argument type as a JSON Schema that every provider takes, and the parsing of arguments
+//! against it.
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -7,10 +8,13 @@ use serde_json::{Map, Value};
 
 use super::ToolError;
 
-const PORTABLE_KEYWORDS: [&str; 6] = ["type", "description", "properties", "required", "items", "enum"];
+const PORTABLE_KEYWORDS: [&str; 6] =
+    ["type", "description", "properties", "required", "items", "enum"];
 
-pub(super) fn of<T: JsonSchema>() -> Value {
-    let generator = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
+pub(crate) fn of<T: JsonSchema>() -> Value {
+    let generator = SchemaSettings::draft07()
+        .with(|settings| settings.inline_subschemas = true)
+        .into_generator();
     let mut schema = generator.into_root_schema_for::<T>().to_value();
     make_portable(&mut schema);
     if let Some(root) = schema.as_object_mut() {
@@ -28,14 +32,19 @@ fn make_portable(schema: &mut Value) {
             // An optional argument is left out, so it needs no `null` beside its type.
             ("type", Value::Array(types)) => *value = types.first().cloned().unwrap_or_default(),
             ("enum", Value::Array(values)) => values.retain(|value| !value.is_null()),
-            ("properties", Value::Object(properties)) => properties.values_mut().for_each(make_portable),
+            ("properties", Value::Object(properties)) => {
+                properties.values_mut().for_each(make_portable)
+            }
             ("items", items) => make_portable(items),
             _ => {}
         }
     }
 }
 
-pub(super) fn parse<T: DeserializeOwned + JsonSchema>(tool: &str, mut arguments: Value) -> Result<T, ToolError> {
+pub(crate) fn parse<T: DeserializeOwned + JsonSchema>(
+    tool: &str,
+    mut arguments: Value,
+) -> Result<T, ToolError> {
     if let Ok(parsed) = T::deserialize(&arguments) {
         return Ok(parsed);
     }
@@ -50,18 +59,29 @@ pub(super) fn parse<T: DeserializeOwned + JsonSchema>(tool: &str, mut arguments:
 /// Small models often put a number, a boolean or a list in quotes.
 fn unquote(arguments: &mut Value, schema: &Value) {
     for (name, value) in arguments.as_object_mut().into_iter().flatten() {
-        let wants_other = schema["properties"][name]["type"].as_str().is_some_and(|wanted| wanted != "string");
-        if let Some(parsed) = value.as_str().filter(|_| wants_other).and_then(|text| serde_json::from_str(text).ok()) {
+        let wants_other =
+            schema["properties"][name]["type"].as_str().is_some_and(|wanted| wanted != "string");
+        if let Some(parsed) =
+            value.as_str().filter(|_| wants_other).and_then(|text| serde_json::from_str(text).ok())
+        {
             *value = parsed;
         }
     }
 }
 
 fn signature(schema: &Value) -> String {
-    let is_required = |name: &str| schema["required"].as_array().is_some_and(|names| names.contains(&name.into()));
+    let is_required = |name: &str| {
+        schema["required"].as_array().is_some_and(|names| names.contains(&name.into()))
+    };
     let describe = |(name, property): (&String, &Value)| {
         let optional = if is_required(name) { "" } else { ", optional" };
         format!("{name} ({}{optional})", property["type"].as_str().unwrap_or("any"))
     };
-    schema["properties"].as_object().into_iter().flatten().map(describe).collect::<Vec<_>>().join(", ")
+    schema["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(describe)
+        .collect::<Vec<_>>()
+        .join(", ")
 }

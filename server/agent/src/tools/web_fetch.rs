@@ -11,8 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::{Host, Url};
 
-use super::{BuiltIn, Call, Prepared, ToolError, ToolResult, web_page};
-use crate::turn::Scope;
+use super::{BuiltIn, Prepared, ToolContext, ToolEnv, ToolError, ToolResult, register, web_page};
 use pinion_config::HookEvent;
 use pinion_config::permission::{Decision, Effect};
 
@@ -21,10 +20,12 @@ const MAX_BYTES: usize = 5 << 20;
 const MAX_REDIRECTS: usize = 10;
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct WebFetch {
+struct WebFetch {
     url: String,
     offset: Option<usize>,
 }
+
+register!(WebFetch);
 
 impl BuiltIn for WebFetch {
     const NAME: &'static str = "web_fetch";
@@ -32,18 +33,27 @@ impl BuiltIn for WebFetch {
         "Get a web page as Markdown, or a text file, by its http(s) URL. Runs no scripts.";
     const ACCESS: Access = Access::Network;
 
-    fn is_offered(scope: &Scope) -> bool {
-        !scope.turn.only_reads()
+    fn is_offered(env: &ToolEnv) -> bool {
+        env.capabilities.can_change_things
     }
 
-    fn prepare(self, _: &Scope) -> Result<Prepared, ToolError> {
+    fn prepare(self, _: &ToolEnv) -> Result<Prepared, ToolError> {
         let url = Url::parse(self.url.trim()).ok().filter(is_web);
-        let url = url.ok_or("That is no web address. Give a whole URL that starts with http:// or https://.")?;
-        Ok(Prepared::new(url.to_string(), vec![effect(&url)], move |call| async move {
-            let fetching = tokio::time::timeout(TIMEOUT, fetch(url, self.offset.unwrap_or(0), &call));
-            let outcome = call.cancel.run_until_cancelled(fetching).await.ok_or("The page was not read.")?;
-            let late =
-                format!("The page timed out after {} s. Try again later, or another address.", TIMEOUT.as_secs());
+        let url = url.ok_or(
+            "That is no web address. Give a whole URL that starts with http:// or https://.",
+        )?;
+        Ok(Prepared::new(url.to_string(), vec![effect(&url)], move |context| async move {
+            let fetching =
+                tokio::time::timeout(TIMEOUT, fetch(url, self.offset.unwrap_or(0), &context));
+            let outcome = context
+                .cancel
+                .run_until_cancelled(fetching)
+                .await
+                .ok_or("The page was not read.")?;
+            let late = format!(
+                "The page timed out after {} s. Try again later, or another address.",
+                TIMEOUT.as_secs()
+            );
             outcome.unwrap_or_else(|_| Err(ToolError::interrupted(late)))
         }))
     }
@@ -57,19 +67,30 @@ fn effect(url: &Url) -> Effect {
     Effect::Network { host: url.host_str().unwrap_or_default().to_owned() }
 }
 
-async fn fetch(mut url: Url, offset: usize, call: &Call) -> ToolResult {
+async fn fetch(mut url: Url, offset: usize, context: &ToolContext) -> ToolResult {
     let approved = url.clone();
     for _ in 0..=MAX_REDIRECTS {
-        let client = client_builder(&url, &pinion_config::models::network(&call.config))?.build()?;
-        let request = client.get(url.clone()).header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.5");
-        let response = request.send().await.map_err(|error| format!("Can't reach {url}: {}.", root_cause(&error)))?;
-        let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
-        let Some(location) = location.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()) else {
-            return read(response, offset, call).await;
+        let client =
+            client_builder(&url, &pinion_config::models::network(&context.env.config))?.build()?;
+        let request =
+            client.get(url.clone()).header(ACCEPT, "text/markdown, text/html;q=0.9, */*;q=0.5");
+        let response = request
+            .send()
+            .await
+            .map_err(|error| format!("Can't reach {url}: {}.", root_cause(&error)))?;
+        let location =
+            response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+        let Some(location) =
+            location.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+        else {
+            return read(response, offset, context).await;
         };
-        url =
-            url.join(&location).ok().filter(is_web).ok_or("The page redirects to something that is no web address.")?;
-        if url.host() != approved.host() && !may_follow(&approved, &url, call) {
+        url = url
+            .join(&location)
+            .ok()
+            .filter(is_web)
+            .ok_or("The page redirects to something that is no web address.")?;
+        if url.host() != approved.host() && !may_follow(&approved, &url, context) {
             return Err(ToolError::refused(format!(
                 "The page redirects to {url}, on another host, which needs its own approval. To go there, call web_fetch with that address."
             )));
@@ -78,11 +99,14 @@ async fn fetch(mut url: Url, offset: usize, call: &Call) -> ToolResult {
     Err(format!("The page redirects more than {MAX_REDIRECTS} times. Try another address.").into())
 }
 
-/// What would need a question or a hook's word goes back to the model, whose next call takes the whole route.
-fn may_follow(from: &Url, to: &Url, call: &Call) -> bool {
+/// A redirect that needs an approval or a hook's verdict goes back to the model, whose next call is judged afresh.
+fn may_follow(from: &Url, to: &Url, context: &ToolContext) -> bool {
     (is_local(from) || !is_local(to))
-        && call.config.hooks.on(HookEvent::PreToolUse).next().is_none()
-        && matches!(call.policy.authorise(&[effect(to)], call.turn.mode()), Decision::Allow(_))
+        && context.env.config.hooks.on(HookEvent::PreToolUse).next().is_none()
+        && matches!(
+            context.env.policy.authorise(&[effect(to)], context.env.mode),
+            Decision::Allow(_)
+        )
 }
 
 fn is_local(url: &Url) -> bool {
@@ -90,19 +114,25 @@ fn is_local(url: &Url) -> bool {
         || match url.host() {
             Some(Host::Ipv4(address)) => address.is_private() || address.is_link_local(),
             Some(Host::Ipv6(address)) => {
-                address.is_unique_local() || address.is_unicast_link_local() || address.to_ipv4_mapped().is_some()
+                address.is_unique_local()
+                    || address.is_unicast_link_local()
+                    || address.to_ipv4_mapped().is_some()
             }
             _ => false,
         }
 }
 
-async fn read(mut response: Response, offset: usize, call: &Call) -> ToolResult {
+async fn read(mut response: Response, offset: usize, context: &ToolContext) -> ToolResult {
     let (url, status) = (response.url().clone(), response.status());
     let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let content_type = content_type.unwrap_or_default().to_lowercase();
     let mut bytes = Vec::new();
     while bytes.len() <= MAX_BYTES {
-        match response.chunk().await.map_err(|error| format!("{url} broke off: {}.", root_cause(&error)))? {
+        match response
+            .chunk()
+            .await
+            .map_err(|error| format!("{url} broke off: {}.", root_cause(&error)))?
+        {
             Some(chunk) => bytes.extend_from_slice(&chunk),
             None => break,
         }
@@ -111,14 +141,23 @@ async fn read(mut response: Response, offset: usize, call: &Call) -> ToolResult 
     bytes.truncate(MAX_BYTES);
     let text = crate::error::blocking(move || web_page::to_text(&bytes, &content_type)).await?;
     if !status.is_success() {
-        return Err(format!("{url} answered {status}.\n{}", truncate::shorten(&text.unwrap_or_default(), 1_000)).into());
+        return Err(format!(
+            "{url} answered {status}.\n{}",
+            truncate::shorten(&text.unwrap_or_default(), 1_000)
+        )
+        .into());
     }
-    let text = text.ok_or_else(|| format!("{url} is not text. Download it with run_command if you need it."))?;
+    let text = text.ok_or_else(|| {
+        format!("{url} is not text. Download it with run_command if you need it.")
+    })?;
     let start = truncate::head(&text, offset).len();
-    let page = truncate::head(&text[start..], call.output_limit());
+    let page = truncate::head(&text[start..], context.env.output_limit());
     let end = start + page.len();
     let more = if end < text.len() {
-        format!("\n[Cut at byte {end} of {}. For more, call again with \"offset\": {end}.]", text.len())
+        format!(
+            "\n[Cut at byte {end} of {}. For more, call again with \"offset\": {end}.]",
+            text.len()
+        )
     } else {
         String::new()
     };

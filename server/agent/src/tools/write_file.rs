@@ -4,16 +4,17 @@ use pinion_protocol::Access;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{BuiltIn, Prepared, ToolError, draft, files};
-use crate::turn::Scope;
+use super::{BuiltIn, Prepared, ToolEnv, ToolError, edit_batch, files, register};
 use pinion_config::permission::Effect;
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct WriteFile {
+struct WriteFile {
     #[serde(alias = "file_path")]
     path: String,
     content: String,
 }
+
+register!(WriteFile);
 
 impl BuiltIn for WriteFile {
     const NAME: &'static str = "write_file";
@@ -21,13 +22,15 @@ impl BuiltIn for WriteFile {
         read. Give all of the content, never a placeholder. To change a part, use edit_file.";
     const ACCESS: Access = Access::Write;
 
-    fn is_offered(scope: &Scope) -> bool {
-        !scope.model.prefers_apply_patch
+    fn is_offered(env: &ToolEnv) -> bool {
+        !env.model.prefers_apply_patch
     }
 
-    fn prepare(self, scope: &Scope) -> Result<Prepared, ToolError> {
-        let path = files::resolve_new(scope, &self.path)?;
+    fn prepare(self, env: &ToolEnv) -> Result<Prepared, ToolError> {
+        let path = files::resolve_new(env, &self.path)?;
         let effects = vec![Effect::Write(path.clone())];
-        Ok(draft::editing(scope.display(path.real()), effects, move |draft| draft.write(path.real(), &self.content)))
+        Ok(edit_batch::editing(env.display(path.real()), effects, move |batch| {
+            batch.write(path.real(), &self.content)
+        }))
     }
 }

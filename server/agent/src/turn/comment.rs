@@ -1,4 +1,5 @@
-//! An edit that a `pinion:` comment asked for takes the comment away, whether or not the model thought of it.
+//! An edit that a `pinion:` comment asked for takes the comment away, whether or not the model
+//! thought of it.
 
 use std::path::{Path, PathBuf};
 
@@ -6,8 +7,8 @@ use pinion_protocol::{ActionKind, ActionParams};
 use pinion_workspace::entry::{Entry, FileChange};
 use pinion_workspace::text;
 
-use super::{Scope, route};
-use crate::Result;
+use super::{Step, tool_dispatch};
+use crate::error::Result;
 use crate::instruction_comment::{self, InstructionComment};
 
 #[derive(Clone)]
@@ -22,33 +23,36 @@ pub(crate) struct Source {
 impl Source {
     /// The comment that an action came from, if it did.
     pub(super) fn of(action: &ActionParams, path: &Path, source: &str) -> Option<Source> {
-        let instruction = action.instruction.clone().filter(|_| action.action == ActionKind::Edit)?;
+        if action.action != ActionKind::Edit {
+            return None;
+        }
+        let instruction = action.instruction.clone()?;
         let line = action.lines.first as usize;
         let comment = InstructionComment::in_line(text::lines::split(source).nth(line)?.body)?;
         let count = instruction_comment::count(source, &instruction);
-        (comment.instruction == instruction).then(|| Source { path: path.into(), line, instruction, count })
+        if comment.instruction != instruction {
+            return None;
+        }
+        Some(Source { path: path.into(), line, instruction, count })
     }
 }
 
 /// The file without the turn's comment. Nothing if there is none to remove.
-pub(super) fn removed(scope: &Scope, file: &Entry) -> Option<Entry> {
-    let Source { line, instruction, count, .. } = scope.turn.tally.lock().comment.clone()?;
-    let old =
-        text::decode(file.bytes()?).filter(|old| instruction_comment::count(old.text(), &instruction) >= count)?;
+pub(super) fn removed(step: &Step, file: &Entry) -> Option<Entry> {
+    let Source { line, instruction, count, .. } = step.comment.clone()?;
+    let old = text::decode(file.bytes()?)
+        .filter(|old| instruction_comment::count(old.text(), &instruction) >= count)?;
     let new = instruction_comment::remove(old.text(), &instruction, line)?;
     Some(file.with_bytes(text::rewrite(file.bytes()?, &new).ok()?))
 }
 
 /// After the model's own edits by tool.
-pub(super) async fn remove_after_tools(scope: &Scope) -> Result<()> {
-    let change = || {
-        let path =
-            Some(scope.turn.tally.lock()).filter(|tally| tally.edited && tally.called_tools)?.comment.clone()?.path;
-        let before = scope.view.entry(&path).ok()?;
-        Some(FileChange { path, after: removed(scope, &before)?, before })
-    };
-    match change() {
-        Some(change) => route::run_rewrite(scope, change).await,
-        None => Ok(()),
+pub(super) async fn remove_after_tools(step: &mut Step<'_>) -> Result<()> {
+    let Some(Source { path, .. }) = step.comment.clone() else { return Ok(()) };
+    if !step.stats.called_tools || !step.turn.review().await?.state.this_turn.edited {
+        return Ok(());
     }
+    let Ok(before) = step.env.view.entry(&path) else { return Ok(()) };
+    let Some(after) = removed(step, &before) else { return Ok(()) };
+    tool_dispatch::run_rewrite(step, FileChange { path, before, after }).await
 }

@@ -3,8 +3,8 @@
 use pinion_model::{Message, Progress};
 use pinion_protocol::{AssistantItem, Event, Item, ItemBody, Level, ReplyState, Usage};
 
-use crate::conversation::Body;
-use crate::{Conversation, Result};
+use crate::conversation::{Conversation, RecordBody};
+use crate::error::Result;
 
 pub(super) struct LiveReply<'a> {
     conversation: &'a Conversation,
@@ -52,7 +52,8 @@ impl<'a> LiveReply<'a> {
         *self.item.get_or_insert_with(|| {
             let id = self.conversation.new_item_id();
             self.conversation.update_status(|status| status.activity = None);
-            self.conversation.show(Item { id, body: ItemBody::Assistant(AssistantItem::default()) });
+            self.conversation
+                .show(Item { id, body: ItemBody::Assistant(AssistantItem::default()) });
             id
         })
     }
@@ -63,12 +64,18 @@ impl<'a> LiveReply<'a> {
         }
     }
 
-    /// What the user saw before they stopped the reply stays in the conversation. A failed reply does not.
+    /// What the user saw before they stopped the reply stays in the conversation. A failed reply
+    /// does not.
     pub fn abandon(mut self, was_stopped: bool) -> Result<()> {
         match (self.item, self.text()) {
             (Some(item), Some(text)) if was_stopped && !text.trim().is_empty() => {
                 let (message, state) = (Message::assistant(text), ReplyState::CutShort);
-                self.conversation.record(Body::Reply { message, item, state, usage: Usage::default() })
+                self.conversation.record(RecordBody::Reply {
+                    message,
+                    item,
+                    state,
+                    usage: Usage::default(),
+                })
             }
             _ => {
                 self.discard();

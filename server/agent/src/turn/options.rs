@@ -1,4 +1,4 @@
-//! What a turn is asked to do, and under which terms.
+//! What a turn is asked to do, and with which options.
 
 use std::sync::Arc;
 
@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 use pinion_protocol::{ActionKind, ActionParams, PromptParams, TaskType};
 use tokio_util::sync::CancellationToken;
 
-use super::Pace;
-use crate::Workspace;
+use super::SharedBackoff;
+use crate::session::Workspace;
 
 pub enum Input {
     Prompt(PromptParams),
@@ -39,8 +39,8 @@ pub struct TurnOptions {
     /// Counts against `maxCostUsd`. Turns that share one share the limit.
     pub spend: Spend,
     /// Turns that share one all wait when any of them is rate limited.
-    pub pace: Pace,
-    /// A private copy to work in, in place of the engine's workspace.
+    pub backoff: SharedBackoff,
+    /// A private copy to work in, in place of the user's workspace.
     pub workspace: Option<Arc<Workspace>>,
     /// Cancelling this stops the turn.
     pub parent: Option<CancellationToken>,

@@ -2,14 +2,14 @@
 
 use pinion_protocol::{Mode, Question, QuestionKind};
 
-use super::Scope;
-use crate::Result;
+use super::Step;
 use crate::conversation::choice;
+use crate::error::Result;
 
 /// Gives whether the turn goes on.
-pub(super) async fn ask_to_run(scope: &Scope, plan: &str) -> Result<bool> {
-    let turn = &scope.turn;
-    if turn.mode() != Mode::Plan || turn.only_reads() || plan.trim().is_empty() {
+pub(super) async fn ask_to_run(step: &Step<'_>, plan: &str) -> Result<bool> {
+    let turn = step.turn;
+    if step.mode() != Mode::Plan || turn.only_reads() || plan.trim().is_empty() {
         return Ok(false);
     }
     let question = Question {
@@ -25,7 +25,7 @@ pub(super) async fn ask_to_run(scope: &Scope, plan: &str) -> Result<bool> {
             choice("no", "Keep planning", false),
         ],
     };
-    let Some(answer) = turn.ask(question).await? else { return Ok(false) };
+    let Some(answer) = turn.user.ask(question).await? else { return Ok(false) };
     let edited = answer.text.as_deref().filter(|text| text.trim() != plan.trim());
     let Some(chosen) = answer.agreed() else {
         let Some(text) = edited else { return Ok(false) };
@@ -33,10 +33,13 @@ pub(super) async fn ask_to_run(scope: &Scope, plan: &str) -> Result<bool> {
         return Ok(true);
     };
     // A user whose config lets everything run has not asked for less by planning first.
-    let writing = if scope.config.approve == Mode::All { Mode::All } else { Mode::Edits };
-    turn.conversation.configure(Some(if chosen == "runEdits" { writing } else { Mode::Ask }), None)?;
+    let writing = if step.env.config.approve == Mode::All { Mode::All } else { Mode::Edits };
+    turn.conversation()
+        .configure(Some(if chosen == "runEdits" { writing } else { Mode::Ask }), None)?;
     turn.note(match edited {
-        Some(text) => format!("The user edited the plan and approved it. Carry out this version now:\n{text}"),
+        Some(text) => {
+            format!("The user edited the plan and approved it. Carry out this version now:\n{text}")
+        }
         None => "The user approved the plan. Carry it out now.".into(),
     })?;
     Ok(true)

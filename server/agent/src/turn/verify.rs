@@ -1,28 +1,42 @@
-//! After a turn's changes: run the project's checks, read the editor's new errors, and feed failures back.
+//! After a turn's changes: run the project's checks, read the editor's new errors, and feed
+//! failures back.
 
-use std::sync::{Arc, LazyLock};
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use pinion_model::ModelInfo;
-use pinion_protocol::{Diagnostic, Remedy, Severity, TaskType, ToolState, Verification, VerificationState};
+use pinion_protocol::{
+    Diagnostic, Mode, Remedy, Severity, TaskType, ToolState, Verification, VerificationState,
+};
 use pinion_workspace::truncate;
 use regex::Regex;
 
-use super::circles::digest_without_times;
-use super::{Scope, Turn, rewrite, route};
-use crate::conversation::Body;
-use crate::{Error, Result, fence};
 use pinion_config::project::narrow;
+
+use super::loop_detector::digest_without_times;
+use super::{Step, Turn, TurnStats, rewrite, tool_dispatch};
+use crate::conversation::RecordBody;
+use crate::error::{Error, Result};
+use crate::fence;
 
 /// A model with no tools reads slowly, and only the first failures tell it much.
 const BRIEF_FAILURE_BYTES: usize = 700;
 
-/// The build, the tests and the acceptance command, in the order in which they run, for the packages that changed.
-pub(super) fn checks(scope: &Scope, changed: &[std::path::PathBuf]) -> Vec<String> {
-    let project = &scope.config.project;
+/// The build, the tests and the acceptance command, in the order in which they run, for the
+/// packages that changed.
+pub(super) fn checks(step: &Step, changed: &[PathBuf]) -> Vec<String> {
+    let project = &step.env.config.project;
     let mut checks: Vec<String> = Vec::new();
-    for command in [&project.build_command, &project.test_command, &scope.turn.options.verify].into_iter().flatten() {
-        let is_acceptance = Some(command) == scope.turn.options.verify.as_ref();
-        let command = if is_acceptance { command.clone() } else { narrow(command, &scope.roots().primary(), changed) };
+    for command in [&project.build_command, &project.test_command, &step.turn.options.verify]
+        .into_iter()
+        .flatten()
+    {
+        let is_acceptance = Some(command) == step.turn.options.verify.as_ref();
+        let command = if is_acceptance {
+            command.clone()
+        } else {
+            narrow(command, &step.env.roots().primary(), changed)
+        };
         if !command.trim().is_empty() && !checks.iter().any(|known| known == command.trim()) {
             checks.push(command.trim().into());
         }
@@ -48,125 +62,166 @@ pub(super) struct Verifier {
 }
 
 impl Verifier {
-    pub async fn begin(scope: &Scope) -> Verifier {
-        let old_problems = if scope.turn.only_reads() { None } else { scope.problems(&[], false).await };
+    pub async fn begin(step: &Step<'_>) -> Verifier {
+        let old_problems = if step.turn.only_reads() {
+            None
+        } else {
+            step.prompt_context().code().problems(&[], false).await
+        };
         Verifier { repairs: 0, old_problems }
     }
 
-    /// Checks the work so far. Gives true once the model has been told of a failure that it should mend.
-    pub async fn needs_repair(&mut self, scope: &mut Scope) -> Result<bool> {
-        let turn = scope.turn.clone();
-        scope.refresh().await?;
-        let Some(finding) = self.check(scope).await? else { return Ok(false) };
+    /// Checks the work so far. Gives true once the model has been told of a failure that it should
+    /// mend.
+    pub async fn needs_repair(&mut self, step: &mut Step<'_>) -> Result<bool> {
+        let turn = step.turn;
+        step.refresh().await?;
+        let Some(finding) = self.check(step).await? else { return Ok(false) };
         let (state, detail) = match &finding {
             Finding::Passed(detail) => (VerificationState::Verified, detail),
             Finding::NotChecked(detail) => (VerificationState::NotChecked, detail),
-            Finding::OldFailure(summary) | Finding::Failure { summary, .. } => (VerificationState::Failing, summary),
+            Finding::OldFailure(summary) | Finding::Failure { summary, .. } => {
+                (VerificationState::Failing, summary)
+            }
         };
-        turn.tally.lock().verification = Some(Verification { state, detail: detail.clone() });
+        step.stats.verification = Some(Verification { state, detail: detail.clone() });
         let Finding::Failure { summary, output } = finding else { return Ok(false) };
-        if self.repairs >= scope.config.project.max_retries {
-            turn.tally.lock().remedies = vec![Remedy::Retry];
+        if self.repairs >= step.env.config.project.max_retries {
+            step.stats.remedies = vec![Remedy::Retry];
             let tries = self.repairs;
-            return Err(Error::Failed(format!("Verification is still failing after {tries} repairs: {summary}")));
+            return Err(Error::Failed(format!(
+                "Verification is still failing after {tries} repairs: {summary}"
+            )));
         }
         self.repairs += 1;
-        let output = fence::wrap(&if scope.model.tools { output } else { gist(&output) }, "");
-        turn.note(format!("{summary}\n{output}\n{}", rewrite::repair_instruction(scope)))?;
+        let output =
+            fence::wrap(&if step.env.model.tools { output } else { failure_lines(&output) }, "");
+        turn.note(format!("{summary}\n{output}\n{}", rewrite::repair_instruction(step)))?;
         Ok(true)
     }
 
     /// Nothing if there was nothing to check.
-    async fn check(&self, scope: &Scope) -> Result<Option<Finding>> {
-        let turn = &scope.turn;
-        let (changed, has_pending) = {
-            let mut desk = turn.desk().await?;
-            (desk.recorder()?.changed_paths(), !desk.pending().is_empty())
-        };
-        let has_changes = !changed.is_empty() || (has_pending && turn.tally.lock().edited);
+    async fn check(&self, step: &mut Step<'_>) -> Result<Option<Finding>> {
+        let turn = step.turn;
+        let mut review = turn.review().await?;
+        let changed = review.recorder()?.changed_paths();
+        let has_proposed = review.state.this_turn.edited && !review.pending().is_empty();
+        drop(review);
+        let has_changes = !changed.is_empty() || has_proposed;
         let acceptance = turn.options.verify.as_deref().map(str::trim);
-        let mut commands = checks(scope, &changed);
-        commands.retain(|command| has_changes || self.repairs > 0 || Some(command.as_str()) == acceptance);
-        if turn.mode() == pinion_protocol::Mode::Plan || (!has_changes && commands.is_empty()) {
+        let mut commands = checks(step, &changed);
+        commands.retain(|command| {
+            has_changes || self.repairs > 0 || Some(command.as_str()) == acceptance
+        });
+        if step.mode() == Mode::Plan || (!has_changes && commands.is_empty()) {
             return Ok(None);
         }
         let mut old_failure = None;
         for command in &commands {
-            match run(scope, command, Some(command.as_str()) == acceptance).await? {
+            match run(step, command, Some(command.as_str()) == acceptance).await? {
                 Finding::Passed(_) => {}
                 Finding::OldFailure(summary) => old_failure = Some(summary),
                 finding => return Ok(Some(finding)),
             }
         }
-        let changed = turn.desk().await?.recorder()?.changed_paths();
-        if let Some(new) = self.new_errors(scope, &changed).await.filter(|new| !new.is_empty()) {
+        let changed = turn.review().await?.recorder()?.changed_paths();
+        if let Some(new) = self.new_errors(step, &changed).await.filter(|new| !new.is_empty()) {
             let summary = "The editor shows new errors in the changed files.".into();
-            return Ok(Some(Finding::Failure { summary, output: scope.describe_problems(&new) }));
+            return Ok(Some(Finding::Failure {
+                summary,
+                output: step.prompt_context().code().describe_problems(&new),
+            }));
         }
         Ok(Some(match old_failure {
             Some(summary) => Finding::OldFailure(summary),
-            None if commands.is_empty() => Finding::NotChecked("No build or test command is set.".into()),
+            None if commands.is_empty() => {
+                Finding::NotChecked("No build or test command is set.".into())
+            }
             None => Finding::Passed(format!("Passed: {}", commands.join(", "))),
         }))
     }
 
-    async fn new_errors(&self, scope: &Scope, changed: &[std::path::PathBuf]) -> Option<Vec<Diagnostic>> {
-        let mut old = self.old_problems.clone().filter(|_| !changed.is_empty())?;
-        let mut now = scope.problems(changed, true).await?;
+    async fn new_errors(&self, step: &Step<'_>, changed: &[PathBuf]) -> Option<Vec<Diagnostic>> {
+        if changed.is_empty() {
+            return None;
+        }
+        let mut old = self.old_problems.clone()?;
+        let mut now = step.prompt_context().code().problems(changed, true).await?;
         // Lines move, so an old problem is known by its file and its message.
         now.retain(|problem| {
-            let known = old.iter().position(|old| (&old.file, &old.message) == (&problem.file, &problem.message));
-            known.map(|index| old.swap_remove(index)).is_none() && problem.severity == Severity::Error
+            let known = old
+                .iter()
+                .position(|old| (&old.file, &old.message) == (&problem.file, &problem.message));
+            known.map(|index| old.swap_remove(index)).is_none()
+                && problem.severity == Severity::Error
         });
         Some(now)
     }
 }
 
 /// A whole turn that runs the checks and calls no model, so a failure ends it.
-pub(super) async fn check_only(turn: &Arc<Turn>, changed: &[std::path::PathBuf]) -> Result<()> {
-    let scope = Scope::new(turn, ModelInfo::unknown("", "")).await?;
-    let conclude = |state, detail| turn.tally.lock().verification = Some(Verification { state, detail });
-    let commands = checks(&scope, changed);
+pub(super) async fn check_only(
+    turn: &Turn,
+    stats: &mut TurnStats,
+    changed: &[PathBuf],
+) -> Result<()> {
+    let mut step = Step::new(turn, stats, ModelInfo::unknown("", "")).await?;
+
+    let commands = checks(&step, changed);
     for command in &commands {
-        match run(&scope, command, true).await? {
+        match run(&mut step, command, true).await? {
             Finding::Passed(_) => {}
             Finding::NotChecked(detail) => {
-                conclude(VerificationState::NotChecked, detail);
+                step.stats.verification =
+                    Some(Verification { state: VerificationState::NotChecked, detail });
                 return Ok(());
             }
             Finding::OldFailure(summary) | Finding::Failure { summary, .. } => {
-                conclude(VerificationState::Failing, summary.clone());
+                step.stats.verification = Some(Verification {
+                    state: VerificationState::Failing,
+                    detail: summary.clone(),
+                });
                 return Err(Error::Failed(summary));
             }
         }
     }
-    conclude(VerificationState::Verified, format!("Passed: {}", commands.join(", ")));
+    let detail = format!("Passed: {}", commands.join(", "));
+    step.stats.verification = Some(Verification { state: VerificationState::Verified, detail });
     Ok(())
 }
 
-async fn run(scope: &Scope, command: &str, is_acceptance: bool) -> Result<Finding> {
-    let turn = &scope.turn;
-    let (writes, has_pending) = turn.desk().await.map(|desk| (desk.reviews.writes, !desk.pending().is_empty()))?;
-    if !has_pending && turn.tally.lock().passed_at.get(command) == Some(&writes) {
+async fn run(step: &mut Step<'_>, command: &str, is_acceptance: bool) -> Result<Finding> {
+    let turn = step.turn;
+    let (writes, has_pending) =
+        turn.review().await.map(|review| (review.state.writes, !review.pending().is_empty()))?;
+    if !has_pending && step.stats.passed_at.get(command) == Some(&writes) {
         return Ok(Finding::Passed(String::new()));
     }
-    let before = turn.conversation.read(|transcript| transcript.failing_checks.get(command).cloned());
-    let is_first_run = turn.tally.lock().verification.is_none();
-    turn.conversation.update_status(|status| status.activity = Some(format!("Checking: {command}")));
-    let (state, output) = route::run_check(scope, serde_json::json!({ "command": command })).await;
-    turn.conversation.update_status(|status| status.activity = None);
+    let before =
+        turn.conversation().read(|transcript| transcript.failing_checks.get(command).cloned());
+    let is_first_run = step.stats.verification.is_none();
+    turn.conversation()
+        .update_status(|status| status.activity = Some(format!("Checking: {command}")));
+    let (state, output) = tool_dispatch::run_check(step, command).await;
+    turn.conversation().update_status(|status| status.activity = None);
     turn.check_cancelled()?;
     if !matches!(state, ToolState::Done | ToolState::Failed) {
-        let cause = if state == ToolState::Refused { "was not allowed to run" } else { "was skipped or timed out" };
+        let cause = if state == ToolState::Refused {
+            "was not allowed to run"
+        } else {
+            "was skipped or timed out"
+        };
         return Ok(Finding::NotChecked(format!("`{command}` {cause}.")));
     }
-    let failure = (state == ToolState::Failed).then(|| digest_without_times(&output));
+    let failure =
+        if state == ToolState::Failed { Some(digest_without_times(&output)) } else { None };
     if failure != before {
-        turn.conversation.record(Body::Check { command: command.into(), failure: failure.clone() })?;
+        turn.conversation()
+            .record(RecordBody::Check { command: command.into(), failure: failure.clone() })?;
     }
     Ok(match failure {
         None => Finding::Passed(String::new()),
-        Some(_) if failure == before && is_first_run && !is_acceptance && !is_the_task(scope) => {
+        Some(_) if failure == before && is_first_run && !is_acceptance && !is_the_task(step) => {
             Finding::OldFailure(format!("`{command}` failed in the same way before this turn."))
         }
         Some(_) => Finding::Failure { summary: format!("`{command}` failed."), output },
@@ -174,22 +229,30 @@ async fn run(scope: &Scope, command: &str, is_acceptance: bool) -> Result<Findin
 }
 
 /// The lines of a check's output that say what went wrong, without stack frames and passing tests.
-fn gist(output: &str) -> String {
-    const SIGNS: [&str; 10] = ["error", "assert", "expected", "actual", "left", "right", "panicked", "!=", "fail", "✖"];
-    let lines = output.lines().skip(1).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("at "));
-    let mut telling: Vec<&str> =
-        lines.clone().filter(|line| SIGNS.iter().any(|sign| line.to_lowercase().contains(sign))).collect();
+fn failure_lines(output: &str) -> String {
+    const SIGNS: [&str; 10] =
+        ["error", "assert", "expected", "actual", "left", "right", "panicked", "!=", "fail", "✖"];
+    let lines = output
+        .lines()
+        .skip(1)
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with("at "));
+    let mut telling: Vec<&str> = lines
+        .clone()
+        .filter(|line| SIGNS.iter().any(|sign| line.to_lowercase().contains(sign)))
+        .collect();
     telling.dedup();
     let kept = if telling.is_empty() { lines.collect() } else { telling };
     truncate::head_and_tail(&kept.join("\n"), BRIEF_FAILURE_BYTES).into()
 }
 
 /// Whether the user asked for failing checks to be mended.
-fn is_the_task(scope: &Scope) -> bool {
+fn is_the_task(step: &Step) -> bool {
     static ASKS_FOR_REPAIR: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"(?is)\b(fix|mend|repair|make|get)\b.*\b(tests?|build|checks?|fail\w*|pass\w*|compil\w+)\b").ok()
     });
-    let request = scope.turn.conversation.read(|transcript| transcript.last_request()).unwrap_or_default().1;
-    matches!(scope.turn.options.task_type, TaskType::Fix | TaskType::Test)
+    let request =
+        step.turn.conversation().read(|transcript| transcript.last_request()).unwrap_or_default().1;
+    matches!(step.turn.options.task_type, TaskType::Fix | TaskType::Test)
         || ASKS_FOR_REPAIR.as_ref().is_some_and(|pattern| pattern.is_match(&request))
 }

@@ -31,7 +31,6 @@ pub use redact::redact;
 pub use schema::schema;
 pub use scripts::expand_path;
 pub use source::Source;
-pub(crate) use source::read_text;
 pub use store::{ConfigStore, Layer};
 pub use workspace::CONFIG_FILE;
 pub(crate) use workspace::config_files;

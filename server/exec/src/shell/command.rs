@@ -1,7 +1,5 @@
 //! One simple command: its assignments, its wrappers, and the shell's own commands.
 
-use std::path::PathBuf;
-
 use pinion_workspace::paths::normalise;
 
 use tree_sitter::Node;

@@ -37,14 +37,14 @@ impl Chat {
     }
 
     pub(super) fn trust_dialog(&self) -> Option<Dialog> {
-        self.engine.config.trust().ignored.first()?;
+        self.engine.config().trust().ignored.first()?;
         let width = self.transcript.width;
         let mut body = paragraph(
             "This workspace has settings that run programs or widen what Pinion may do:",
             PLAIN,
             width,
         );
-        for (key, mut value) in self.engine.config.guarded() {
+        for (key, mut value) in self.engine.config().guarded() {
             redact(&mut value);
             body.extend(hanging(&line("  ", PLAIN), &format!("{key}: {value}"), YELLOW, width));
         }

@@ -152,13 +152,13 @@ impl Chat {
     }
 
     fn welcome(&mut self) {
-        let (root, width) = (self.engine.workspace.roots.primary(), self.transcript.width);
+        let (root, width) = (self.engine.workspace().roots.primary(), self.transcript.width);
         let folder = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy();
         let version = format!(" {} · {folder}", env!("CARGO_PKG_VERSION"));
         let mut lines = vec![line("Pinion", BOLD | ACCENT).and(&version, DIM).clip(width)];
         lines.extend(paragraph("@ mentions a file. /help lists commands and keys.", DIM, width));
         self.transcript.print(lines);
-        match History::load(self.engine.home.workspace_dir(&root).join("prompts.json")) {
+        match History::load(self.engine.home().workspace_dir(&root).join("prompts.json")) {
             Ok(history) => self.history = history,
             Err(error) => self.transcript.show_error(&format!("{error}.")),
         }
@@ -167,7 +167,7 @@ impl Chat {
         let (engine, named) = (self.engine.clone(), self.conversation.status().model);
         self.jobs.spawn(async move {
             let model =
-                engine.models.choose(&engine.config.current(), named.as_deref(), None).await;
+                engine.models().choose(&engine.config().current(), named.as_deref(), None).await;
             JobOutcome::Model(model.map(|model| model.info().qualified_id()).map_err(Into::into))
         });
     }

@@ -30,13 +30,13 @@ pub fn home() -> Finding {
 }
 
 pub fn config(engine: &Engine) -> Vec<Finding> {
-    let files = [Layer::User, Layer::Workspace].map(|layer| engine.config.path(layer));
+    let files = [Layer::User, Layer::Workspace].map(|layer| engine.config().path(layer));
     let read: Vec<_> =
         files.iter().filter(|path| path.exists()).map(|path| path.display().to_string()).collect();
     let read =
         if read.is_empty() { "No file, so the defaults hold".to_owned() } else { read.join(", ") };
     let warnings = engine
-        .config
+        .config()
         .take_warnings()
         .into_iter()
         .map(|warning| Health::Warning.of("config", warning));
@@ -51,7 +51,7 @@ pub fn sandbox(engine: &Engine) -> Finding {
 }
 
 pub fn checks(engine: &Engine) -> Finding {
-    let project = &engine.config.current().project;
+    let project = &engine.config().current().project;
     let commands: Vec<_> =
         project.build_command.iter().chain(&project.test_command).map(String::as_str).collect();
     if commands.is_empty() {

@@ -18,7 +18,7 @@ const NETWORK_VARIABLES: [&str; 9] = [
 ];
 
 pub async fn in_use(engine: &Engine, asks: bool) -> Vec<Finding> {
-    let (config, models) = (engine.config.current(), &engine.models);
+    let (config, models) = (engine.config().current(), engine.models());
     let fallback = config.fallback_model.as_deref().map(|name| ("fallback", Some(name)));
     let mut findings = Vec::new();
     for (subject, name) in [("model", None)].into_iter().chain(fallback) {
@@ -68,7 +68,7 @@ pub async fn in_use(engine: &Engine, asks: bool) -> Vec<Finding> {
 
 /// Names the settings and not their values, since a proxy's address can hold a password.
 pub fn network(engine: &Engine) -> Option<Finding> {
-    let http = &engine.config.current().http;
+    let http = &engine.config().current().http;
     let in_config = [("http.proxy", http.proxy.is_some()), ("http.caFile", http.ca_file.is_some())];
     let in_environment = NETWORK_VARIABLES
         .map(|name| (name, std::env::var_os(name).is_some_and(|value| !value.is_empty())));

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use pinion_agent::git::Repository;
+use pinion_agent::code_review::Repository;
 use pinion_protocol::{Finding, Findings, Severity};
 use serde_json::{Value, json};
 

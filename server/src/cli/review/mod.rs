@@ -3,7 +3,7 @@
 mod formats;
 
 use pinion_agent::Result;
-use pinion_agent::git::{CodeReview, Repository, severity_named};
+use pinion_agent::code_review::{CodeReview, Repository, severity_named};
 use pinion_config::Overrides;
 use pinion_protocol::Severity;
 use pinion_workspace::paths::Roots;

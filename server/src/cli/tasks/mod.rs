@@ -35,10 +35,10 @@ impl Tasks {
         match self {
             Tasks::Run(command) => return (*command).execute().await,
             Tasks::List { json: true } => {
-                output::json(&TurnFlags::default().open_engine()?.list_tasks())
+                output::json(&TurnFlags::default().open_engine()?.tasks().list())
             }
             Tasks::List { json: false } => {
-                for task in TurnFlags::default().open_engine()?.list_tasks() {
+                for task in TurnFlags::default().open_engine()?.tasks().list() {
                     let has_pending = task.result.is_some_and(|result| !result.pending.is_empty());
                     let state =
                         report::word(task.state) + if has_pending { ", edits pending" } else { "" };
@@ -52,7 +52,7 @@ impl Tasks {
             Tasks::Apply { id } => {
                 let engine = TurnFlags::default().open_engine()?;
                 let task = engine.decide_task(&id, Decision::Accept).await?;
-                output::warnings(engine.task_warnings(&task).await);
+                output::warnings(engine.tasks().warnings(&task).await);
                 let changed = task.result.map(|result| result.changed).unwrap_or_default();
                 output::answer(changed_line(&changed).as_deref().unwrap_or("Changed: nothing"));
             }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pinion_agent::tasks::{self, Details, Terms};
+use pinion_agent::tasks::{self, BatchOptions, StoredOptions};
 use pinion_agent::{Engine, Error, Result};
 use pinion_protocol::{Mode, Task, TaskSpec, TaskState};
 use pinion_workspace::diff;
@@ -44,7 +44,7 @@ impl Run {
     pub async fn execute(self) -> Result<Exit> {
         let specs = self.specs()?;
         let engine = self.flags.open_engine()?;
-        output::warnings(engine.config.take_warnings());
+        output::warnings(engine.config().take_warnings());
         let mut interrupts = output::interrupts()?;
         if interrupts.race(self.check_set_up(&engine, &specs)).await.transpose()?.is_none() {
             return Ok(interrupted(self.flags.json, None));
@@ -52,9 +52,9 @@ impl Run {
         let (tasks, was_interrupted) = self.follow(&engine, specs, interrupts).await?;
         let mut changes = Vec::new();
         for task in tasks.iter().filter(|task| task.state == TaskState::Done) {
-            changes.extend(engine.task_changes(&task.id).await?);
+            changes.extend(engine.tasks().changes(&task.id).await?);
         }
-        let name = |path: &Path| engine.workspace.roots.display(path);
+        let name = |path: &Path| engine.workspace().roots.display(path);
         let mut unwritten = String::new();
         match &self.patch {
             Some(path) => fs::write(path, diff::patch(&changes, &name))
@@ -89,8 +89,8 @@ impl Run {
             specs.iter().map(|spec| report::word(spec.task_type.unwrap_or_default())).collect();
         for task_type in &types {
             engine
-                .models
-                .choose(&engine.config.current(), self.flags.model.as_deref(), Some(task_type))
+                .models()
+                .choose(&engine.config().current(), self.flags.model.as_deref(), Some(task_type))
                 .await?;
         }
         if let Some(path) = &self.patch {
@@ -113,17 +113,17 @@ impl Run {
         let ids: Vec<String> = specs.iter().map(|spec| spec.id.clone()).collect();
         let mut tasks = if self.flags.latest { already_done(engine, &specs) } else { Vec::new() };
         specs.retain(|spec| !tasks.iter().any(|done| done.id == spec.id));
-        let terms = Terms {
+        let options = BatchOptions {
             mode: self.flags.plan.then_some(Mode::Plan),
             unattended: true,
             never_write: self.patch.is_some(),
             one_proposal: true,
-            goes_on_from: tasks.iter().map(|done| done.id.clone()).collect(),
-            details: Details { model: self.flags.model.clone(), ..Details::default() },
-            ..Terms::default()
+            continues: tasks.iter().map(|done| done.id.clone()).collect(),
+            stored: StoredOptions { model: self.flags.model.clone(), ..StoredOptions::default() },
+            ..BatchOptions::default()
         };
         let mut notifications = engine.subscribe();
-        tasks.extend(engine.submit_tasks(specs, terms)?);
+        tasks.extend(engine.tasks().submit(specs, options)?);
         tasks.sort_by_cached_key(|task| ids.iter().position(|id| *id == task.id));
         let mut progress = Progress::new(tasks, self.flags.json);
         let (engine, interrupted) = (engine.clone(), CancellationToken::new());
@@ -155,7 +155,7 @@ impl Run {
 
 /// The tasks that an earlier run finished with the same prompt, as did all that they depend on.
 fn already_done(engine: &Engine, specs: &[TaskSpec]) -> Vec<Task> {
-    let mut done = engine.list_tasks();
+    let mut done = engine.tasks().list();
     done.retain(|task| task.state == TaskState::Done);
     loop {
         let ids: HashSet<String> = done.iter().map(|task| task.id.clone()).collect();

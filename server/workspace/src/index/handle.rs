@@ -23,7 +23,7 @@ use crate::view::View;
 /// Dropping it ends its thread and its watches.
 pub struct Index {
     pub(super) shared: Arc<Shared>,
-    wake: OnceLock<SyncSender<()>>,
+    pub(super) wake: OnceLock<SyncSender<()>>,
     search_index: OnceLock<SearchIndex>,
     /// When every file was last compared while the watcher ran, and for which roots and patterns.
     watched_since: Mutex<Option<(Instant, Vec<PathBuf>, Patterns)>>,

@@ -14,6 +14,7 @@ mod lookup;
 mod pause;
 pub(crate) mod record;
 mod shared;
+mod small;
 mod snapshot;
 #[cfg(test)]
 pub(crate) mod tests;

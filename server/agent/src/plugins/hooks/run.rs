@@ -1,16 +1,17 @@
 //! Running one hook, and reading its answer from its exit code and output.
 
-use pinion_exec::process::{End, Shell, Spec};
-use pinion_protocol::{Level, Remedy};
+use std::sync::Arc;
+
+use pinion_config::home::Home;
+use pinion_config::permission::Grant;
+use pinion_config::{Hook, HookEvent};
+use pinion_exec::process::End;
 use pinion_workspace::truncate;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::turn::Scope;
-use crate::{Conversation, Workspace};
-use pinion_config::models::Models;
-use pinion_config::permission::{Grant, Policy};
-use pinion_config::{Config, Hook, HookEvent};
+use crate::session::Workspace;
+use crate::tools::{Commands, ToolEnv};
 
 const REASON_BYTES: usize = 4_000;
 const BLOCK: i32 = 2;
@@ -18,13 +19,11 @@ const BLOCK: i32 = 2;
 const NOT_STARTED: [i32; 2] = [126, 127];
 
 /// Where hooks run: in a turn, or after a review when the turn is over.
-pub(crate) struct Site<'a> {
-    pub config: &'a Config,
-    pub policy: &'a Policy,
-    pub models: &'a Models,
-    pub workspace: &'a Workspace,
-    pub conversation: &'a Conversation,
-    pub cancel: &'a CancellationToken,
+pub(crate) struct HookContext {
+    pub(super) env: ToolEnv,
+    pub(super) cancel: CancellationToken,
+    commands: Commands,
+    conversation_id: String,
 }
 
 /// What a hook said is masked in each of these.
@@ -39,16 +38,19 @@ pub(super) enum Verdict {
     Broken(String),
 }
 
-impl<'a> Site<'a> {
-    pub fn of(scope: &'a Scope) -> Site<'a> {
-        let turn = &scope.turn;
-        Site {
-            config: &scope.config,
-            policy: &scope.policy,
-            models: &turn.engine.models,
-            workspace: &turn.workspace,
-            conversation: &turn.conversation,
-            cancel: &turn.cancel,
+impl HookContext {
+    pub fn new(
+        workspace: &Arc<Workspace>,
+        home: &Home,
+        env: &ToolEnv,
+        conversation_id: &str,
+        cancel: &CancellationToken,
+    ) -> HookContext {
+        HookContext {
+            commands: Commands::new(workspace, home, env, grant(), cancel.clone()),
+            env: env.clone(),
+            cancel: cancel.clone(),
+            conversation_id: conversation_id.into(),
         }
     }
 
@@ -57,37 +59,23 @@ impl<'a> Site<'a> {
             Ok(command) => command,
             Err(problem) => return Verdict::Broken(format!("is invalid: {problem}.")),
         };
-        let root = self.workspace.roots.primary();
+        let root = self.env.roots().primary();
         let folder = root.to_string_lossy().into_owned();
         input["hook_event_name"] = hook.event.name().into();
-        input["session_id"] = self.conversation.id().into();
+        input["session_id"] = self.conversation_id.as_str().into();
         input["cwd"] = folder.as_str().into();
-        let terminal = &self.config.tools.terminal;
-        let of_copy = self.workspace.origin.as_ref().map(|origin| origin.env.clone()).unwrap_or_default();
-        let spec = Spec {
-            timeout: command.timeout,
-            stdin: format!("{input}\n").into_bytes(),
-            env: terminal
-                .env
-                .clone()
-                .into_iter()
-                .chain(of_copy)
-                .chain([("CLAUDE_PROJECT_DIR".into(), folder)])
-                .collect(),
-            env_remove: self.models.key_variables(self.config),
-            ..Spec::shell(&Shell::choose(terminal.shell.as_deref()), &command.text, root)
-        };
-        match self.workspace.runner.run(spec, &mut |_| {}, self.cancel).await {
-            Ok(outcome) => {
-                self.judge(hook.event, outcome.end, &outcome.stdout.to_string(), &outcome.stderr.to_string())
-            }
+        let mut spec = self.commands.spec(&command.text, root);
+        spec.timeout = command.timeout;
+        spec.stdin = format!("{input}\n").into_bytes();
+        spec.env.push(("CLAUDE_PROJECT_DIR".into(), folder));
+        match self.commands.run(spec, &mut |_| {}).await {
+            Ok(outcome) => self.judge(
+                hook.event,
+                outcome.end,
+                &outcome.stdout.to_string(),
+                &outcome.stderr.to_string(),
+            ),
             Err(error) => Verdict::Broken(format!("could not start: {error}.")),
-        }
-    }
-
-    pub(super) fn warn(&self, hook: &Hook, how: &str) {
-        if hook.command.is_ok() && !self.cancel.is_cancelled() {
-            self.conversation.notice(Level::Warning, format!("The hook `{}` {how}", hook.name), &[Remedy::OpenConfig]);
         }
     }
 
@@ -97,26 +85,36 @@ impl<'a> Site<'a> {
         match end {
             End::Exited(0) => self.read_answer(event, stdout),
             End::Exited(BLOCK) => Verdict::Block(self.reason(&[Some(stderr), Some(stdout)])),
-            End::Exited(code) if NOT_STARTED.contains(&code) => Verdict::Broken(how("could not start".into())),
+            End::Exited(code) if NOT_STARTED.contains(&code) => {
+                Verdict::Broken(how("could not start".into()))
+            }
             // A shell reports a program that a signal killed as 128 and the signal's number.
             End::Exited(1..=128) => Verdict::Failed(how(end.to_string())),
             _ => Verdict::Broken(how(end.to_string())),
         }
     }
 
-    /// Claude Code's hooks may answer in JSON. Other output counts only from a hook on the user's message.
+    /// Claude Code's hooks may answer in JSON. Other output counts only from a hook on the user's
+    /// message.
     fn read_answer(&self, event: HookEvent, stdout: &str) -> Verdict {
         let Ok(answer @ Value::Object(_)) = serde_json::from_str::<Value>(stdout) else {
-            return Verdict::Pass(if event == HookEvent::UserPromptSubmit { self.mask(stdout) } else { String::new() });
+            return Verdict::Pass(if event == HookEvent::UserPromptSubmit {
+                self.mask(stdout)
+            } else {
+                String::new()
+            });
         };
         let specific = &answer["hookSpecificOutput"];
-        let reasons = [&specific["permissionDecisionReason"], &answer["reason"], &answer["stopReason"]];
+        let reasons =
+            [&specific["permissionDecisionReason"], &answer["reason"], &answer["stopReason"]];
         let why = || self.reason(&reasons.map(Value::as_str));
         match specific["permissionDecision"].as_str().or(answer["decision"].as_str()) {
             Some("deny" | "block") => Verdict::Block(why()),
             _ if answer["continue"] == false && event != HookEvent::Stop => Verdict::Block(why()),
             Some("ask") => Verdict::Ask(why()),
-            _ => Verdict::Pass(self.mask(specific["additionalContext"].as_str().unwrap_or_default())),
+            _ => {
+                Verdict::Pass(self.mask(specific["additionalContext"].as_str().unwrap_or_default()))
+            }
         }
     }
 
@@ -130,9 +128,12 @@ impl<'a> Site<'a> {
         truncate::head_and_tail(&self.mask(text), REASON_BYTES).into()
     }
 
-    /// A hook runs outside the sandbox, so it may have read any denied file.
     fn mask(&self, text: &str) -> String {
-        let grant = Grant { may_read_secrets: true, ..Grant::default() };
-        self.models.hide_keys(self.config, self.policy.mask_output(text, &grant).into())
+        self.env.masker.mask_output(text, &grant())
     }
+}
+
+/// A hook runs outside the sandbox, so it may have read any denied file.
+fn grant() -> Grant {
+    Grant { unsandboxed: true, may_read_secrets: true, ..Grant::default() }
 }

@@ -1,11 +1,11 @@
-//! A tool call as hooks see it: in Pinion's names, or in Claude Code's, so that a guard written for that fires.
+//! A tool call as hooks see it: in Pinion's names, or in Claude Code's, so that a guard written for
+//! that fires.
 
 use std::path::{Path, PathBuf};
 
 use pinion_workspace::paths::Roots;
 use serde_json::{Value, json};
 
-use crate::tools::BUILT_IN;
 use pinion_config::permission::Effect;
 use pinion_config::{Hook, Hooks};
 
@@ -45,21 +45,24 @@ pub(crate) struct ToolUse {
     claude: Vec<&'static str>,
     arguments: Value,
     read: Option<PathBuf>,
-    pub(super) written: Vec<PathBuf>,
+    pub written: Vec<PathBuf>,
 }
 
 impl ToolUse {
-    pub fn new(name: &str, mut arguments: Value, effects: &[Effect]) -> ToolUse {
-        let is_built_in = BUILT_IN.iter().any(|tool| tool.name() == name);
+    /// `is_own` says that the tool is one of Pinion's, whose arguments have other spellings.
+    pub fn new(name: &str, is_own: bool, mut arguments: Value, effects: &[Effect]) -> ToolUse {
         let of_input = match name {
             "apply_patch" => Some(("input", "patch")),
             "process" => Some(("input", "command")),
             _ => None,
         };
-        for (alias, proper) in ALIASES.into_iter().chain(of_input).filter(|_| is_built_in) {
-            copy(&mut arguments, alias, proper);
+        if is_own {
+            for (alias, proper) in ALIASES.into_iter().chain(of_input) {
+                copy(&mut arguments, alias, proper);
+            }
         }
-        let (mut read, mut written) = (None, Vec::new());
+        let mut read = None;
+        let mut written = Vec::new();
         for effect in effects {
             match effect {
                 Effect::Read(path) => read = read.or(Some(path.real().to_owned())),
@@ -73,7 +76,13 @@ impl ToolUse {
             // The command is a patch, which the guards of edits must see too.
             copy(&mut arguments, "command", "patch");
             let own = vec![name.to_owned(), "apply_patch".to_owned()];
-            return ToolUse { own, claude: vec!["Edit", "Write", "Bash"], arguments, read, written };
+            return ToolUse {
+                own,
+                claude: vec!["Edit", "Write", "Bash"],
+                arguments,
+                read,
+                written,
+            };
         }
         let claude = match CLAUDE_TOOLS.iter().find(|(own, _)| *own == name) {
             Some((_, claude)) => vec![*claude],
@@ -84,8 +93,9 @@ impl ToolUse {
         ToolUse { own: vec![name.to_owned()], claude, arguments, read, written }
     }
 
-    /// A reviewed file may hold the work of several calls, so it answers to the name of any tool that edits.
-    pub(super) fn accepted_edit(path: &Path, roots: &Roots) -> ToolUse {
+    /// A reviewed file may hold the work of several calls, so it answers to the name of any tool
+    /// that edits.
+    pub fn accepted_edit(path: &Path, roots: &Roots) -> ToolUse {
         ToolUse {
             own: ["edit_file", "write_file", "apply_patch"].map(String::from).into(),
             claude: vec!["Edit", "Write"],
@@ -95,17 +105,22 @@ impl ToolUse {
         }
     }
 
-    /// The hook's input for each time that it is to run: never, once, or in Claude Code's names once for each file.
+    /// The hook's input for each time that it is to run: never, once, or in Claude Code's names
+    /// once for each file.
     pub(super) fn as_seen_by(&self, hook: &Hook) -> Vec<Value> {
         let fits = |name: &&str| hook.matches(name);
-        let input = |name: &str, arguments: &Value| json!({ "tool_name": name, "tool_input": arguments });
+        let input =
+            |name: &str, arguments: &Value| json!({ "tool_name": name, "tool_input": arguments });
         let own = self.own.iter().map(String::as_str).find(fits);
-        let Some(name) = self.claude.iter().copied().find(fits).filter(|_| hook.claude_form || own.is_none()) else {
+        let Some(name) =
+            self.claude.iter().copied().find(fits).filter(|_| hook.claude_form || own.is_none())
+        else {
             return own.map(|name| input(name, &self.arguments)).into_iter().collect();
         };
         let mut arguments = self.arguments.clone();
         CLAUDE_ARGUMENTS.iter().for_each(|(own, claude)| copy(&mut arguments, own, claude));
-        let files = if self.written.is_empty() { self.read.as_slice() } else { self.written.as_slice() };
+        let files =
+            if self.written.is_empty() { self.read.as_slice() } else { self.written.as_slice() };
         if files.is_empty() {
             return vec![input(name, &arguments)];
         }
@@ -117,15 +132,27 @@ impl ToolUse {
     }
 }
 
-/// A warning for each name in a matcher that is one slip away from a tool's, since that guard would never run.
-pub(crate) fn misspelt_matchers(hooks: &Hooks, is_plugged_in: impl Fn(&str) -> bool) -> Vec<String> {
-    let known = || BUILT_IN.iter().map(|tool| tool.name()).chain(CLAUDE_TOOLS.iter().map(|(_, claude)| *claude));
+/// A warning for each name in a matcher that is one slip away from a tool's, since that guard would
+/// never run.
+pub(crate) fn misspelt_matchers(
+    hooks: &Hooks,
+    own_tools: &[&str],
+    is_plugged_in: impl Fn(&str) -> bool,
+) -> Vec<String> {
+    let known = || own_tools.iter().copied().chain(CLAUDE_TOOLS.iter().map(|(_, claude)| *claude));
     let mut warnings = Vec::new();
     for hook in hooks.all() {
-        for name in hook.listed_names().filter(|name| known().all(|tool| tool != *name) && !is_plugged_in(name)) {
-            let is_near = |tool: &&str| strsim::osa_distance(&name.to_lowercase(), &tool.to_lowercase()) <= 1;
+        for name in hook
+            .listed_names()
+            .filter(|name| known().all(|tool| tool != *name) && !is_plugged_in(name))
+        {
+            let is_near =
+                |tool: &&str| strsim::osa_distance(&name.to_lowercase(), &tool.to_lowercase()) <= 1;
             warnings.extend(known().find(is_near).map(|tool| {
-                format!("The hook `{}` never runs for `{name}`, which is no tool. Write `{tool}`.", hook.name)
+                format!(
+                    "The hook `{}` never runs for `{name}`, which is no tool. Write `{tool}`.",
+                    hook.name
+                )
             }));
         }
     }

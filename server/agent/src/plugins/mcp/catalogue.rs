@@ -45,7 +45,10 @@ pub(crate) struct Prompt {
 }
 
 impl Catalogue {
-    pub(super) async fn fetch(peer: &Peer<RoleClient>, launch: &Launch) -> Result<Catalogue, ServiceError> {
+    pub(super) async fn fetch(
+        peer: &Peer<RoleClient>,
+        launch: &Launch,
+    ) -> Result<Catalogue, ServiceError> {
         let Some(info) = peer.peer_info() else { return Ok(Catalogue::default()) };
         // Some servers have tools and forget to say so.
         let tools = match peer.list_all_tools().await {
@@ -53,16 +56,27 @@ impl Catalogue {
             tools => tools?,
         };
         let has_prompts = info.capabilities.prompts.is_some();
-        let prompts = if has_prompts { peer.list_all_prompts().await.unwrap_or_default() } else { Vec::new() };
+        let prompts = if has_prompts {
+            peer.list_all_prompts().await.unwrap_or_default()
+        } else {
+            Vec::new()
+        };
 
         let mut names = Names::of(launch);
-        let mut tools: Vec<_> =
-            tools.iter().take(MAX_ENTRIES).map(|it| tool(to_json(it), launch, &mut names)).collect();
+        let mut tools: Vec<_> = tools
+            .iter()
+            .take(MAX_ENTRIES)
+            .map(|it| tool(to_json(it), launch, &mut names))
+            .collect();
         tools.extend(info.capabilities.resources.is_some().then(|| resource_reader(&mut names)));
         let mut names = Names::of(launch);
         Ok(Catalogue {
             tools: tools.into_iter().map(Arc::new).collect(),
-            prompts: prompts.iter().take(MAX_ENTRIES).map(|it| prompt(&to_json(it), &mut names)).collect(),
+            prompts: prompts
+                .iter()
+                .take(MAX_ENTRIES)
+                .map(|it| prompt(&to_json(it), &mut names))
+                .collect(),
             instructions: info.instructions.clone().filter(|text| !text.trim().is_empty()),
         })
     }
@@ -77,12 +91,15 @@ fn tool(mut tool: Value, launch: &Launch, names: &mut Names) -> Listing {
         Some("read") => Access::Read,
         Some("write") => Access::Write,
         Some("network") => Access::Network,
-        // A server's word spares a checkpoint, but never the question: a tool that only reads can still send things.
+        // A server's word spares a checkpoint, but never the question: a tool that only reads can
+        // still send things.
         _ if tool["annotations"]["readOnlyHint"] == true => Access::Network,
         _ => Access::Execute,
     };
     let name = text(&tool["name"]);
-    let description = Some(text(&tool["description"])).filter(|text| !text.is_empty()).unwrap_or_else(|| name.clone());
+    let description = Some(text(&tool["description"]))
+        .filter(|text| !text.is_empty())
+        .unwrap_or_else(|| name.clone());
     let spec = ToolSpec {
         name: names.take(&name),
         description: truncate::shorten(&description, DESCRIPTION_BYTES).into(),
@@ -94,7 +111,8 @@ fn tool(mut tool: Value, launch: &Launch, names: &mut Names) -> Listing {
 fn resource_reader(names: &mut Names) -> Listing {
     let spec = ToolSpec {
         name: names.take("read_resource"),
-        description: "Read one of this server's resources by its uri. Without a uri, list them.".into(),
+        description: "Read one of this server's resources by its uri. Without a uri, list them."
+            .into(),
         parameters: json!({ "type": "object", "properties": { "uri": { "type": "string" } } }),
     };
     Listing { spec, access: Access::Network, action: Action::ReadResource }
@@ -106,14 +124,20 @@ fn prompt(prompt: &Value, names: &mut Names) -> Prompt {
     Prompt {
         command: names.take(&name),
         description: text(&prompt["description"]),
-        arguments: arguments.map(|argument| (text(&argument["name"]), argument["required"] == true)).collect(),
+        arguments: arguments
+            .map(|argument| (text(&argument["name"]), argument["required"] == true))
+            .collect(),
         name,
     }
 }
 
 /// What the names of a server's tools and prompts start with.
 pub(super) fn prefix(launch: &Launch) -> String {
-    if launch.is_module() { String::new() } else { format!("mcp__{}__", truncate::head(&plain(&launch.name), 40)) }
+    if launch.is_module() {
+        String::new()
+    } else {
+        format!("mcp__{}__", truncate::head(&plain(&launch.name), 40))
+    }
 }
 
 fn plain(name: &str) -> String {
@@ -130,7 +154,8 @@ impl Names {
         Names { prefix: prefix(launch), taken: HashSet::new() }
     }
 
-    /// A name that is too long or taken ends in a hash of the original, so it is the same in every run.
+    /// A name that is too long or taken ends in a hash of the original, so it is the same in every
+    /// run.
     fn take(&mut self, original: &str) -> String {
         let mut name = format!("{}{}", self.prefix, plain(original));
         if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {

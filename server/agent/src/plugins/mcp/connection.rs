@@ -38,7 +38,9 @@ pub(super) enum Failure {
 
 impl From<String> for Failure {
     fn from(reason: String) -> Failure {
-        Failure::Other(truncate::shorten(reason.trim_end_matches(['.', '\n', ' ']), REASON_BYTES).into())
+        Failure::Other(
+            truncate::shorten(reason.trim_end_matches(['.', '\n', ' ']), REASON_BYTES).into(),
+        )
     }
 }
 
@@ -70,8 +72,11 @@ impl ClientHandler for Client {
     }
 
     fn get_info(&self) -> ClientConfig {
-        ClientConfig::new(ClientCapabilities::default(), Implementation::new("pinion", env!("CARGO_PKG_VERSION")))
-            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
+        ClientConfig::new(
+            ClientCapabilities::default(),
+            Implementation::new("pinion", env!("CARGO_PKG_VERSION")),
+        )
+        .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
     }
 }
 
@@ -88,7 +93,9 @@ impl Connection {
                 let (session, program) = start_program(&spec, runner, client).await?;
                 (session, Some(program), None)
             }
-            Endpoint::Http { url, headers } => (reach(&url, headers, launch, home, client).await?, None, Some(url)),
+            Endpoint::Http { url, headers } => {
+                (reach(&url, headers, launch, home, client).await?, None, Some(url))
+            }
         };
         Ok(Connection { session, program, url, is_abandoned: AtomicBool::new(false) })
     }
@@ -116,7 +123,9 @@ impl Connection {
             (ServiceError::TransportClosed | ServiceError::TransportSend(_), Some(program)) => {
                 program.last_words().await
             }
-            (ServiceError::TransportSend(error), None) => without_url(&error.error.to_string(), self.url.as_ref()),
+            (ServiceError::TransportSend(error), None) => {
+                without_url(&error.error.to_string(), self.url.as_ref())
+            }
             (ServiceError::TransportClosed, None) => "the connection was lost".into(),
             _ => return error.to_string(),
         };
@@ -127,19 +136,27 @@ impl Connection {
 
 type Session = RunningService<RoleClient, Client>;
 
-async fn start_program(spec: &Spec, runner: &Runner, client: Client) -> Result<(Session, Program), Failure> {
-    let mut child = runner.spawn(spec).await.map_err(|error| format!("{}: {error}", spec.program.display()))?;
-    let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+async fn start_program(
+    spec: &Spec,
+    runner: &Runner,
+    client: Client,
+) -> Result<(Session, Program), Failure> {
+    let mut child =
+        runner.spawn(spec).await.map_err(|error| format!("{}: {error}", spec.program.display()))?;
+    let (Some(stdin), Some(stdout), Some(stderr)) =
+        (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         return Err("its streams could not be opened".to_owned().into());
     };
-    let program = Program { child, stderr: Arc::default(), stderr_closed: CancellationToken::new() };
+    let program =
+        Program { child, stderr: Arc::default(), stderr_closed: CancellationToken::new() };
     tokio::spawn(keep_tail(stderr, program.stderr.clone(), program.stderr_closed.clone()));
     match client.serve((stdout, stdin)).await {
         Ok(session) => Ok((session, program)),
-        Err(ClientInitializeError::ConnectionClosed(_) | ClientInitializeError::TransportError { .. }) => {
-            Err(program.last_words().await.into())
-        }
+        Err(
+            ClientInitializeError::ConnectionClosed(_)
+            | ClientInitializeError::TransportError { .. },
+        ) => Err(program.last_words().await.into()),
         Err(error) => Err(error.to_string().into()),
     }
 }
@@ -177,8 +194,8 @@ async fn reach(
     let mut parsed = HashMap::new();
     for (name, value) in headers {
         let header = HeaderName::try_from(&name).ok().zip(HeaderValue::try_from(value.trim()).ok());
-        let (key, mut value) =
-            header.ok_or_else(|| format!("the header {name:?} has a character that HTTP forbids"))?;
+        let (key, mut value) = header
+            .ok_or_else(|| format!("the header {name:?} has a character that HTTP forbids"))?;
         value.set_sensitive(true);
         parsed.insert(key, value);
     }
@@ -188,10 +205,16 @@ async fn reach(
         .custom_headers(parsed)
         .max_sse_event_size(MAX_MESSAGE_BYTES)
         .max_json_response_size(MAX_MESSAGE_BYTES);
-    let signed_in = if has_own_token { None } else { oauth::resume(url, &launch.network, home).await? };
+    let signed_in =
+        if has_own_token { None } else { oauth::resume(url, &launch.network, home).await? };
     let session = match signed_in {
         Some(manager) => {
-            client.serve(StreamableHttpClientTransport::with_client(AuthClient::new(http, manager), config)).await
+            client
+                .serve(StreamableHttpClientTransport::with_client(
+                    AuthClient::new(http, manager),
+                    config,
+                ))
+                .await
         }
         None => client.serve(StreamableHttpClientTransport::with_client(http, config)).await,
     };
@@ -200,12 +223,17 @@ async fn reach(
             "it refused the Authorization header".to_owned().into()
         }
         _ if error.is_authorization_required() => Failure::NeedsSignIn,
-        ClientInitializeError::TransportError { error, .. } => without_url(&error.error.to_string(), Some(url)).into(),
+        ClientInitializeError::TransportError { error, .. } => {
+            without_url(&error.error.to_string(), Some(url)).into()
+        }
         _ => without_url(&error.to_string(), Some(url)).into(),
     })
 }
 
 /// A URL's path and query can hold a secret.
 fn without_url(text: &str, url: Option<&Url>) -> String {
-    url.map_or_else(|| text.to_owned(), |url| text.replace(url.as_str(), &url.origin().ascii_serialization()))
+    url.map_or_else(
+        || text.to_owned(),
+        |url| text.replace(url.as_str(), &url.origin().ascii_serialization()),
+    )
 }

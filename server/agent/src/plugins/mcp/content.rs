@@ -4,8 +4,7 @@ use pinion_model::Content;
 use pinion_workspace::truncate;
 use serde_json::Value;
 
-use crate::context::request::{IMAGE_TYPES, MAX_IMAGE_BASE64_BYTES};
-use crate::tools::Output;
+use crate::tools::{IMAGE_TYPES, MAX_IMAGE_BASE64_BYTES, Output};
 
 const MAX_IMAGES: usize = 4;
 
@@ -29,17 +28,25 @@ pub(super) fn render<'a>(blocks: impl Iterator<Item = &'a Value>, sees_images: b
             (Some(text), _) => text.to_owned(),
             (None, Some(data)) => {
                 let fits = data.len() <= MAX_IMAGE_BASE64_BYTES && images.len() < MAX_IMAGES;
-                let is_shown = sees_images && fits && IMAGE_TYPES.contains(&media_type) && is_base64(data);
+                let is_shown =
+                    sees_images && fits && IMAGE_TYPES.contains(&media_type) && is_base64(data);
                 if is_shown {
-                    images.push(Content::Image { media_type: media_type.into(), data: data.into() });
+                    images
+                        .push(Content::Image { media_type: media_type.into(), data: data.into() });
                 }
-                let (size, uri) = (truncate::size(data.len() as u64 / 4 * 3), field("uri").unwrap_or("Binary content"));
-                format!("[{uri}: {media_type}, {size}, {}]", if is_shown { "attached" } else { "not shown" })
+                let (size, uri) = (
+                    truncate::size(data.len() as u64 / 4 * 3),
+                    field("uri").unwrap_or("Binary content"),
+                );
+                format!(
+                    "[{uri}: {media_type}, {size}, {}]",
+                    if is_shown { "attached" } else { "not shown" }
+                )
             }
             (None, None) => link(block),
         });
     }
-    Output { text: parts.join("\n"), images }
+    Output { text: parts.join("\n"), images, ..Output::default() }
 }
 
 /// A provider would refuse the whole conversation from here on.
@@ -50,6 +57,7 @@ fn is_base64(data: &str) -> bool {
 
 /// One line for a resource, a template or a link to a resource.
 pub(super) fn link(resource: &Value) -> String {
-    let fields = ["uri", "uriTemplate", "name", "mimeType", "description"].map(|name| resource[name].as_str());
+    let fields = ["uri", "uriTemplate", "name", "mimeType", "description"]
+        .map(|name| resource[name].as_str());
     format!("Resource: {}", fields.into_iter().flatten().collect::<Vec<_>>().join(" | "))
 }

@@ -8,11 +8,12 @@ use pinion_exec::process::Spec;
 use pinion_model::http::Network;
 use url::Url;
 
-use super::variables::expand;
-use crate::Engine;
 use pinion_config::models;
 use pinion_config::state_file::Stamp;
 use pinion_config::{Config, McpServer, expand_path};
+
+use super::variables::expand;
+use crate::session::Services;
 
 const MODULE_HOST: &str = include_str!("module-host.cjs");
 
@@ -50,7 +51,7 @@ impl Kind {
 }
 
 impl Launch {
-    pub fn new(name: String, kind: Kind, config: &Config, engine: &Engine) -> Launch {
+    pub fn new(name: String, kind: Kind, config: &Config, services: &Services) -> Launch {
         let own_timeout = match &kind {
             Kind::Mcp(entry) => entry.timeout.filter(|timeout| *timeout > 0),
             Kind::Module(..) => None,
@@ -58,15 +59,18 @@ impl Launch {
         Launch {
             name,
             kind,
-            root: engine.workspace.roots.primary(),
+            root: services.workspace.roots.primary(),
             network: models::network(config),
-            call_timeout: Duration::from_millis(own_timeout.unwrap_or(config.tools.terminal.timeout)),
-            key_variables: engine.models.key_variables(config),
+            call_timeout: Duration::from_millis(
+                own_timeout.unwrap_or(config.tools.terminal.timeout),
+            ),
+            key_variables: services.models.key_variables(config),
             env: Vec::new(),
         }
     }
 
-    /// A module's code stays the user's own file, since nobody has reviewed what a task made of its copy.
+    /// A module's code stays the user's own file, since nobody has reviewed what a task made of its
+    /// copy.
     pub(super) fn in_copy(&self, root: PathBuf, env: Vec<(String, String)>) -> Launch {
         Launch { root, env, ..self.clone() }
     }
@@ -80,25 +84,47 @@ impl Launch {
     }
 
     pub(super) fn endpoint(&self) -> Result<Endpoint, String> {
-        let program = |spec: Spec| Endpoint::Program(Box::new(Spec { env_remove: self.key_variables.clone(), ..spec }));
+        let program = |spec: Spec| {
+            Endpoint::Program(Box::new(Spec { env_remove: self.key_variables.clone(), ..spec }))
+        };
         let entry = match &self.kind {
-            Kind::Module(_, None) => return Err("there is no such file. Mend the path in `customTools`".into()),
+            Kind::Module(_, None) => {
+                return Err("there is no such file. Mend the path in `customTools`".into());
+            }
             Kind::Module(path, Some(_)) => {
-                let arguments = ["-e".as_ref(), MODULE_HOST.as_ref(), "pinion-tool".as_ref(), path.as_os_str()];
-                return Ok(program(Spec { env: self.env.clone(), ..Spec::program("node", arguments, &self.root) }));
+                let arguments =
+                    ["-e".as_ref(), MODULE_HOST.as_ref(), "pinion-tool".as_ref(), path.as_os_str()];
+                return Ok(program(Spec {
+                    env: self.env.clone(),
+                    ..Spec::program("node", arguments, &self.root)
+                }));
             }
             Kind::Mcp(entry) => entry,
         };
         let expand = |text: &String| expand(text, &self.root);
-        let pair = |(name, value): (&String, &String)| Ok::<_, String>((name.clone(), expand(value)?));
+        let pair =
+            |(name, value): (&String, &String)| Ok::<_, String>((name.clone(), expand(value)?));
         if let Some(address) = &entry.url {
-            let url = Url::parse(&expand(address)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+            let url = Url::parse(&expand(address)?)
+                .ok()
+                .filter(|url| matches!(url.scheme(), "http" | "https"));
             let url = url.ok_or("its `url` must start with http:// or https://")?;
-            return Ok(Endpoint::Http { url, headers: entry.headers.iter().map(pair).collect::<Result<_, _>>()? });
+            return Ok(Endpoint::Http {
+                url,
+                headers: entry.headers.iter().map(pair).collect::<Result<_, _>>()?,
+            });
         }
-        let command = expand(entry.command.as_ref().ok_or("it needs either a `command` or a `url`")?)?;
-        let cwd = expand_path(&entry.cwd.as_ref().map(expand).transpose()?.unwrap_or_default(), &self.root);
-        let path = if command.contains(std::path::is_separator) { expand_path(&command, &cwd) } else { command.into() };
+        let command =
+            expand(entry.command.as_ref().ok_or("it needs either a `command` or a `url`")?)?;
+        let cwd = expand_path(
+            &entry.cwd.as_ref().map(expand).transpose()?.unwrap_or_default(),
+            &self.root,
+        );
+        let path = if command.contains(std::path::is_separator) {
+            expand_path(&command, &cwd)
+        } else {
+            command.into()
+        };
         let arguments: Vec<String> = entry.args.iter().map(expand).collect::<Result<_, _>>()?;
         let env = entry.env.iter().map(pair).collect::<Result<_, _>>()?;
         Ok(program(Spec { env, ..Spec::program(path, arguments, cwd) }))
@@ -108,6 +134,11 @@ impl Launch {
 /// Opens a sentence.
 impl fmt::Display for Launch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "The {} `{}`", if self.is_module() { "custom tool" } else { "MCP server" }, self.name)
+        write!(
+            f,
+            "The {} `{}`",
+            if self.is_module() { "custom tool" } else { "MCP server" },
+            self.name
+        )
     }
 }

@@ -1,4 +1,5 @@
-//! The MCP client. A [`Server`] lasts as long as its entry in the config, and outlives any one connection.
+//! The MCP client. A [`Server`] lasts as long as its entry in the config, and outlives any one
+//! connection.
 
 mod catalogue;
 mod connection;
@@ -12,4 +13,4 @@ mod variables;
 
 pub(super) use launch::{Kind, Launch};
 pub(super) use server::Server;
-pub(super) use tool::PluginTool;
+pub(crate) use tool::PluginTool;

@@ -1,4 +1,5 @@
-//! Signing in to a server with OAuth, and keeping its tokens. A token is only ever sent to the address it was got for.
+//! Signing in to a server with OAuth, and keeping its tokens. A token is only ever sent to the
+//! address it was got for.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -6,7 +7,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use pinion_model::http::{Network, client_builder};
 use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationRequest, CredentialStore, OAuthState, StoredCredentials,
+    AuthError, AuthorizationManager, AuthorizationRequest, CredentialStore, OAuthState,
+    StoredCredentials,
 };
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -14,10 +16,11 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 use url::Url;
 
-use super::launch::Endpoint;
-use crate::{Engine, Error, Result};
 use pinion_config::home::Home;
 use pinion_config::state_file;
+
+use super::launch::{Endpoint, Launch};
+use crate::error::{Error, Result};
 
 const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(300);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
@@ -33,52 +36,49 @@ pub struct SignIn {
     callback: Url,
 }
 
-impl Engine {
-    /// `client_id` is for a server that does not register clients by itself.
-    pub async fn sign_in_to_mcp(&self, name: &str, client_id: Option<String>, port: u16) -> Result<SignIn> {
-        let (url, network) = self.mcp_address(name)?;
+impl SignIn {
+    pub(crate) async fn begin(
+        launch: &Launch,
+        home: &Home,
+        client_id: Option<String>,
+        port: u16,
+    ) -> Result<SignIn> {
+        let url = address_of(launch)?;
+        let name = &launch.name;
         let failure = |cause: String| Error::Failed(format!("Can't sign in to `{name}`: {cause}."));
-        let listener = TcpListener::bind(("127.0.0.1", port)).await.map_err(|error| failure(error.to_string()))?;
+        let listener = TcpListener::bind(("127.0.0.1", port))
+            .await
+            .map_err(|error| failure(error.to_string()))?;
         let local = listener.local_addr().map_err(Error::failed)?;
         let callback = Url::parse(&format!("http://{local}/callback")).map_err(Error::failed)?;
         let mut request = AuthorizationRequest::new(callback.as_str()).with_client_name("Pinion");
         request.client_id = client_id;
-        let mut state = OAuthState::Unauthorized(manager(&url, &network, &self.home).await.map_err(failure)?);
+        let mut state =
+            OAuthState::Unauthorized(manager(&url, &launch.network, home).await.map_err(failure)?);
         state.start_authorization(request).await.map_err(|error| {
             failure(format!("{error}. If it takes a token instead, put that in `headers`; if it needs a registered client, pass --client-id"))
         })?;
-        let address = state.get_authorization_url().await.map_err(|error| failure(error.to_string()))?;
+        let address =
+            state.get_authorization_url().await.map_err(|error| failure(error.to_string()))?;
         Ok(SignIn { address, state, listener, callback })
     }
 
-    pub fn sign_out_of_mcp(&self, name: &str) -> Result<()> {
-        TokenFile::of(&self.mcp_address(name)?.0, &self.home).write(None).map_err(Error::failed)
-    }
-
-    fn mcp_address(&self, name: &str) -> Result<(Url, Network)> {
-        let launches = self.launches();
-        let Some(launch) = launches.iter().find(|launch| launch.name == name) else {
-            let hint = self.config.trust().notice().unwrap_or("`pinion doctor` lists the servers.".into());
-            return Err(Error::Usage(format!("No MCP server is named `{name}`. {hint}")));
-        };
-        match launch.endpoint().map_err(|reason| Error::Usage(format!("{launch} is not available: {reason}.")))? {
-            Endpoint::Http { url, .. } => Ok((url, launch.network.clone())),
-            Endpoint::Program(_) => {
-                Err(Error::Usage(format!("{launch} is a program. Only a server with a `url` has a sign-in.")))
-            }
-        }
-    }
-}
-
-impl SignIn {
     /// Waits for the browser to come back, and stores the tokens.
     pub async fn finish(mut self) -> Result<()> {
         let arrival = timeout(SIGN_IN_TIMEOUT, await_browser(&self.listener, &self.callback)).await;
-        let (mut browser, url) =
-            arrival.map_err(|_| Error::failed("Nobody signed in within five minutes. Try again."))??;
-        let outcome = match url.query_pairs().find(|(name, _)| name == "error").map(|(_, why)| why.into_owned()) {
+        let (mut browser, url) = arrival
+            .map_err(|_| Error::failed("Nobody signed in within five minutes. Try again."))??;
+        let outcome = match url
+            .query_pairs()
+            .find(|(name, _)| name == "error")
+            .map(|(_, why)| why.into_owned())
+        {
             Some(refusal) => Err(refusal),
-            None => self.state.handle_callback_url(url.as_str()).await.map_err(|error| error.to_string()),
+            None => self
+                .state
+                .handle_callback_url(url.as_str())
+                .await
+                .map_err(|error| error.to_string()),
         };
         let page = if outcome.is_ok() {
             "Pinion is signed in. You can close this page."
@@ -94,12 +94,27 @@ impl SignIn {
     }
 }
 
+pub(crate) fn sign_out(launch: &Launch, home: &Home) -> Result<()> {
+    TokenFile::of(&address_of(launch)?, home).write(None).map_err(Error::failed)
+}
+
+fn address_of(launch: &Launch) -> Result<Url> {
+    match launch.endpoint() {
+        Ok(Endpoint::Http { url, .. }) => Ok(url),
+        Ok(Endpoint::Program(_)) => Err(Error::Usage(format!(
+            "{launch} is a program. Only a server with a `url` has a sign-in."
+        ))),
+        Err(reason) => Err(Error::Usage(format!("{launch} is not available: {reason}."))),
+    }
+}
+
 async fn await_browser(listener: &TcpListener, callback: &Url) -> Result<(TcpStream, Url)> {
     loop {
         let (mut stream, _) = listener.accept().await.map_err(Error::failed)?;
         let target = timeout(SILENT_CONNECTION, read_target(&mut stream)).await.ok().flatten();
         let url = target.and_then(|target| callback.join(&target).ok());
-        if let Some(url) = url.filter(|url| url.path() == callback.path() && url.query().is_some()) {
+        if let Some(url) = url.filter(|url| url.path() == callback.path() && url.query().is_some())
+        {
             return Ok((stream, url));
         }
     }
@@ -114,11 +129,18 @@ async fn read_target(stream: &mut TcpStream) -> Option<String> {
 }
 
 pub(super) fn http_client(url: &Url, network: &Network) -> Result<reqwest::Client, String> {
-    client_builder(url, network).map_err(|error| error.message)?.build().map_err(|error| error.to_string())
+    client_builder(url, network)
+        .map_err(|error| error.message)?
+        .build()
+        .map_err(|error| error.to_string())
 }
 
 /// The sign-in that is stored for this address, if there is one.
-pub(super) async fn resume(url: &Url, network: &Network, home: &Home) -> Result<Option<AuthorizationManager>, String> {
+pub(super) async fn resume(
+    url: &Url,
+    network: &Network,
+    home: &Home,
+) -> Result<Option<AuthorizationManager>, String> {
     if TokenFile::of(url, home).read().map_err(|error| error.to_string())?.is_none() {
         return Ok(None);
     }
@@ -127,11 +149,17 @@ pub(super) async fn resume(url: &Url, network: &Network, home: &Home) -> Result<
     Ok(is_signed_in.then_some(manager))
 }
 
-async fn manager(url: &Url, network: &Network, home: &Home) -> Result<AuthorizationManager, String> {
+async fn manager(
+    url: &Url,
+    network: &Network,
+    home: &Home,
+) -> Result<AuthorizationManager, String> {
     // Also installs the cryptography that the SDK's own client needs.
     let builder = client_builder(url, network).map_err(|error| error.message)?;
-    let mut manager = AuthorizationManager::new(url.as_str()).await.map_err(|error| error.to_string())?;
-    // The SDK's client keeps discovery away from private addresses, but knows nothing of the config's proxy.
+    let mut manager =
+        AuthorizationManager::new(url.as_str()).await.map_err(|error| error.to_string())?;
+    // The SDK's client keeps discovery away from private addresses, but knows nothing of the
+    // config's proxy.
     if *network != Network::default() {
         let client = builder.timeout(REQUEST_TIMEOUT).build().map_err(|error| error.to_string())?;
         manager.with_client(client).map_err(|error| error.to_string())?;
@@ -187,7 +215,8 @@ mod tests {
 
     #[test]
     fn version_1_of_the_token_file_opens() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/formats/mcp-token-v1.json");
+        let path =
+            concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/formats/mcp-token-v1.json");
         let credentials = TokenFile(path.into()).read().unwrap().unwrap();
         assert_eq!(credentials.client_id, "made-up-client");
         assert!(credentials.token_response.is_some());

@@ -1,4 +1,5 @@
-//! A server over time: it starts in the background, follows changes of its lists, and restarts after a crash.
+//! A server over time: it starts in the background, follows changes of its lists, and restarts
+//! after a crash.
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -15,9 +16,8 @@ use super::catalogue::{self, Catalogue};
 use super::connection::{Connection, Failure};
 use super::content::{self, items, to_json};
 use super::launch::Launch;
-use crate::notifier::Notifier;
-use crate::{Engine, Notification, Workspace};
-use pinion_config::home::Home;
+use crate::conversation::Notification;
+use crate::session::{Services, Workspace};
 
 const FIRST_REQUEST_WAIT: Duration = Duration::from_secs(5);
 /// Long enough for `npx` to install a server.
@@ -34,8 +34,7 @@ pub(crate) struct Server {
     lists_changed: Arc<Notify>,
     stop: CancellationToken,
     runner: Runner,
-    home: Home,
-    notifier: Arc<Notifier<Notification>>,
+    pub(super) services: Arc<Services>,
     /// A custom tool's processes in private copies. Each ends with its copy's runner.
     in_copies: parking_lot::Mutex<Vec<(Weak<Workspace>, Arc<Server>)>>,
 }
@@ -54,27 +53,37 @@ enum Phase {
 }
 
 impl Server {
-    pub fn start(engine: &Engine, launch: Launch) -> Arc<Server> {
-        let server = Server::new(engine, launch, &engine.workspace);
+    pub fn start(services: &Arc<Services>, launch: Launch) -> Arc<Server> {
+        let server = Server::new(services, launch, &services.workspace);
         tokio::spawn(server.clone().follow());
         server
     }
 
-    /// Who takes a call from this workspace. A private copy gets a process of its own for a custom tool, but shares
-    /// the MCP servers: they hold ports, locks and sessions, and their code is not protected from a task's edits.
-    pub(super) fn for_workspace(self: &Arc<Self>, engine: &Engine, workspace: &Arc<Workspace>) -> Arc<Server> {
-        let Some(origin) = workspace.origin.as_ref().filter(|_| self.launch.is_module()) else { return self.clone() };
+    /// The server that answers a call from this workspace. A private copy gets a process of its own
+    /// for a custom tool, but shares the MCP servers: they hold ports, locks and sessions, and
+    /// their code is not protected from a task's edits.
+    pub(super) fn for_workspace(self: &Arc<Self>, workspace: &Arc<Workspace>) -> Arc<Server> {
+        let Some(origin) = &workspace.origin else { return self.clone() };
+        if !self.launch.is_module() {
+            return self.clone();
+        }
         let mut in_copies = self.in_copies.lock();
         in_copies.retain(|(copy, _)| copy.strong_count() > 0);
-        if let Some((_, server)) = in_copies.iter().find(|(copy, _)| copy.ptr_eq(&Arc::downgrade(workspace))) {
+        if let Some((_, server)) =
+            in_copies.iter().find(|(copy, _)| copy.ptr_eq(&Arc::downgrade(workspace)))
+        {
             return server.clone();
         }
-        let server = Server::new(engine, self.launch.in_copy(workspace.roots.primary(), origin.env.clone()), workspace);
+        let server = Server::new(
+            &self.services,
+            self.launch.in_copy(workspace.roots.primary(), origin.env.clone()),
+            workspace,
+        );
         in_copies.push((Arc::downgrade(workspace), server.clone()));
         server
     }
 
-    fn new(engine: &Engine, launch: Launch, workspace: &Workspace) -> Arc<Server> {
+    fn new(services: &Arc<Services>, launch: Launch, workspace: &Workspace) -> Arc<Server> {
         Arc::new(Server {
             launch,
             state: watch::Sender::new(State {
@@ -84,10 +93,9 @@ impl Server {
             }),
             connection: Mutex::default(),
             lists_changed: Arc::default(),
-            stop: engine.closing.child_token(),
+            stop: services.closing.child_token(),
             runner: workspace.runner.clone(),
-            home: engine.home.clone(),
-            notifier: engine.notifier.clone(),
+            services: services.clone(),
             in_copies: Default::default(),
         })
     }
@@ -127,12 +135,13 @@ impl Server {
 
     fn enter(&self, phase: Phase, catalogue: Option<Catalogue>) {
         self.state.send_modify(|state| {
-            (state.phase, state.since) = (phase, Instant::now());
+            state.phase = phase;
+            state.since = Instant::now();
             if let Some(catalogue) = catalogue {
                 state.catalogue = Arc::new(catalogue);
             }
         });
-        self.notifier.send(&Notification::WorkspaceChanged);
+        self.services.notifier.send(&Notification::WorkspaceChanged);
     }
 
     /// The open connection, or a new one.
@@ -142,8 +151,14 @@ impl Server {
             return Ok(connection.clone());
         }
         slot.take();
-        let opening = Connection::open(&self.launch, &self.runner, &self.home, self.lists_changed.clone());
-        let connection = timeout(START_TIMEOUT, opening).await.unwrap_or_else(|_| Err(silence()))?;
+        let opening = Connection::open(
+            &self.launch,
+            &self.runner,
+            &self.services.home,
+            self.lists_changed.clone(),
+        );
+        let connection =
+            timeout(START_TIMEOUT, opening).await.unwrap_or_else(|_| Err(silence()))?;
         if self.state.borrow().phase != Phase::Starting {
             self.lists_changed.notify_one();
         }
@@ -151,7 +166,10 @@ impl Server {
     }
 
     /// Does some work on the connection within the time limit. The error is a whole message.
-    pub(super) async fn ask<T, F>(&self, work: impl FnOnce(Arc<Connection>) -> F) -> Result<T, String>
+    pub(super) async fn ask<T, F>(
+        &self,
+        work: impl FnOnce(Arc<Connection>) -> F,
+    ) -> Result<T, String>
     where
         F: Future<Output = Result<T, rmcp::ServiceError>>,
     {
@@ -168,9 +186,11 @@ impl Server {
         Err(format!("{} failed: {reason}{next}", self.launch))
     }
 
-    /// A server is told when a request is dropped. A module's function can only be stopped with its process.
+    /// A server is told when a request is dropped. A module's function can only be stopped with its
+    /// process.
     pub(super) async fn interrupt(&self) {
-        let connection = if self.launch.is_module() { self.connection.lock().await.clone() } else { None };
+        let connection =
+            if self.launch.is_module() { self.connection.lock().await.clone() } else { None };
         if let Some(connection) = connection {
             connection.abandon().await;
         }
@@ -190,7 +210,12 @@ impl Server {
 
     /// Waits until it is ready or has failed.
     pub async fn started(&self) {
-        self.state.subscribe().wait_for(|state| state.phase != Phase::Starting).await.map(drop).ok();
+        self.state
+            .subscribe()
+            .wait_for(|state| state.phase != Phase::Starting)
+            .await
+            .map(drop)
+            .ok();
     }
 
     pub async fn ready_for_first_request(&self) {
@@ -212,25 +237,42 @@ impl Server {
             return;
         }
         let was_ready = self.state.borrow().phase == Phase::Ready;
-        if was_ready && !self.launch.is_module() { self.read_lists().await } else { self.started().await }
+        if was_ready && !self.launch.is_module() {
+            self.read_lists().await
+        } else {
+            self.started().await
+        }
     }
 
     pub fn catalogue(&self) -> Arc<Catalogue> {
         self.state.borrow().catalogue.clone()
     }
 
-    /// The text of the prompt that `command` names, if there is one. Spare words join the last argument.
-    pub async fn get_prompt(&self, command: &str, mut words: Vec<String>) -> Result<Option<String>, String> {
+    /// The text of the prompt that `command` names, if there is one. Spare words join the last
+    /// argument.
+    pub async fn get_prompt(
+        &self,
+        command: &str,
+        mut words: Vec<String>,
+    ) -> Result<Option<String>, String> {
         if !self.launch.is_module() {
             self.started().await;
         }
         let catalogue = self.catalogue();
-        let Some(prompt) = catalogue.prompts.iter().find(|prompt| prompt.command == command) else { return Ok(None) };
-        if let Some((missing, _)) = prompt.arguments.iter().skip(words.len()).find(|(_, is_required)| *is_required) {
+        let Some(prompt) = catalogue.prompts.iter().find(|prompt| prompt.command == command) else {
+            return Ok(None);
+        };
+        if let Some((missing, _)) =
+            prompt.arguments.iter().skip(words.len()).find(|(_, is_required)| *is_required)
+        {
             let names: Vec<&str> = prompt.arguments.iter().map(|(name, _)| name.as_str()).collect();
-            return Err(format!("/{command} needs `{missing}`. Write: /{command} {}", names.join(" ")));
+            return Err(format!(
+                "/{command} needs `{missing}`. Write: /{command} {}",
+                names.join(" ")
+            ));
         }
-        if let Some(last) = prompt.arguments.len().checked_sub(1).filter(|last| *last < words.len()) {
+        if let Some(last) = prompt.arguments.len().checked_sub(1).filter(|last| *last < words.len())
+        {
             let rest = words.split_off(last).join(" ");
             words.push(rest);
         }
@@ -239,16 +281,29 @@ impl Server {
         let params: GetPromptRequestParams =
             serde_json::from_value(json!({ "name": prompt.name, "arguments": arguments }))
                 .map_err(|error| error.to_string())?;
-        let answer = self.ask(|connection| async move { connection.peer().get_prompt(params).await }).await?;
-        Ok(Some(content::render(items(&to_json(&answer)["messages"]).map(|message| &message["content"]), false).text))
+        let answer = self
+            .ask(|connection| async move { connection.peer().get_prompt(params).await })
+            .await?;
+        Ok(Some(
+            content::render(
+                items(&to_json(&answer)["messages"]).map(|message| &message["content"]),
+                false,
+            )
+            .text,
+        ))
     }
 
     /// What to tell the user, if it has failed or is late.
     pub fn problem(&self) -> Option<String> {
         match &*self.state.borrow() {
             State { phase: Phase::Failed(failure), .. } => Some(self.describe(failure)),
-            State { phase: Phase::Starting, since, .. } if since.elapsed() >= FIRST_REQUEST_WAIT => {
-                Some(format!("{} has not answered yet. Its tools are added when it does.", self.launch))
+            State { phase: Phase::Starting, since, .. }
+                if since.elapsed() >= FIRST_REQUEST_WAIT =>
+            {
+                Some(format!(
+                    "{} has not answered yet. Its tools are added when it does.",
+                    self.launch
+                ))
             }
             _ => None,
         }
@@ -257,7 +312,10 @@ impl Server {
     fn describe(&self, failure: &Failure) -> String {
         match failure {
             Failure::NeedsSignIn => {
-                format!("{} needs you to sign in. Run `pinion mcp login {}`.", self.launch, self.launch.name)
+                format!(
+                    "{} needs you to sign in. Run `pinion mcp login {}`.",
+                    self.launch, self.launch.name
+                )
             }
             Failure::Other(reason) => format!("{} is not available: {reason}.", self.launch),
         }
@@ -269,7 +327,9 @@ impl Server {
         let (state, detail) = match &current.phase {
             Phase::Starting => (McpState::Starting, String::new()),
             Phase::Ready => (McpState::Ready, format!("tools: {tools}, prompts: {prompts}")),
-            Phase::Failed(failure @ Failure::NeedsSignIn) => (McpState::NeedsSignIn, self.describe(failure)),
+            Phase::Failed(failure @ Failure::NeedsSignIn) => {
+                (McpState::NeedsSignIn, self.describe(failure))
+            }
             Phase::Failed(failure) => (McpState::Failed, self.describe(failure)),
         };
         McpServerStatus {

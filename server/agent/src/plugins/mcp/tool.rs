@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use super::catalogue::{Action, Listing};
 use super::content::{self, items, to_json};
 use super::{Server, outside_copy};
-use crate::tools::{Call, Prepared, Tool, ToolError, ToolResult};
-use crate::turn::Scope;
+use crate::session::Workspace;
+use crate::tools::{Prepared, Tool, ToolContext, ToolEnv, ToolError, ToolResult};
 use pinion_config::permission::Effect;
 
 const COMPLAINT_BYTES: usize = 1_000;
@@ -24,6 +24,8 @@ pub(crate) struct PluginTool {
     /// It is in the tool list, and not only behind `use_tool`.
     pub by_name: bool,
     listing: Arc<Listing>,
+    /// Where the turn that may call it works.
+    workspace: Arc<Workspace>,
 }
 
 impl Tool for PluginTool {
@@ -39,38 +41,46 @@ impl Tool for PluginTool {
         self.listing.access
     }
 
-    fn is_offered(&self, _: &Scope) -> bool {
+    fn is_offered(&self, _: &ToolEnv) -> bool {
         self.by_name
     }
 
-    fn prepare(&self, arguments: Value, _: &Scope) -> Result<Prepared, ToolError> {
+    fn prepare(&self, arguments: Value, _: &ToolEnv) -> Result<Prepared, ToolError> {
         check(&self.listing.spec, &arguments)?;
         let effect = Effect::External { tool: self.name().into(), access: self.access() };
         let tool = self.clone();
-        Ok(Prepared::new(arguments.to_string(), vec![effect], |call| tool.run(arguments, call)))
+        Ok(Prepared::new(arguments.to_string(), vec![effect], |context| {
+            tool.run(arguments, context)
+        }))
     }
 }
 
 impl PluginTool {
-    pub fn all_of(server: &Arc<Server>) -> Vec<PluginTool> {
-        let tool =
-            |listing: &Arc<Listing>| PluginTool { server: server.clone(), by_name: false, listing: listing.clone() };
+    pub fn all_of(server: &Arc<Server>, workspace: &Arc<Workspace>) -> Vec<PluginTool> {
+        let tool = |listing: &Arc<Listing>| PluginTool {
+            server: server.clone(),
+            by_name: false,
+            listing: listing.clone(),
+            workspace: workspace.clone(),
+        };
         server.catalogue().tools.iter().map(tool).collect()
     }
 
-    async fn run(mut self, arguments: Value, call: Call) -> ToolResult {
-        self.server = self.server.for_workspace(&call.turn.engine, &call.turn.workspace);
+    async fn run(mut self, arguments: Value, context: ToolContext) -> ToolResult {
+        self.server = self.server.for_workspace(&self.workspace);
         let launch = &self.server.launch;
-        let leaves_copy = call.turn.workspace.origin.is_some() && !launch.is_module() && !launch.is_remote();
+        let leaves_copy = self.workspace.is_copy() && !launch.is_module() && !launch.is_remote();
+        let answering = self.answer(&arguments, &context);
         if leaves_copy && self.access() == Access::Execute {
-            outside_copy::checkpointed(&call, self.name(), self.answer(&arguments, &call)).await
+            outside_copy::checkpointed(&self.server.services, &context, self.name(), answering)
+                .await
         } else {
-            self.answer(&arguments, &call).await
+            answering.await
         }
     }
 
-    async fn answer(&self, arguments: &Value, call: &Call) -> ToolResult {
-        let sees_images = call.model.vision;
+    async fn answer(&self, arguments: &Value, context: &ToolContext) -> ToolResult {
+        let sees_images = context.env.model.vision;
         let work = async {
             match (&self.listing.action, arguments["uri"].as_str()) {
                 (Action::Call(name), _) => self.call(name, arguments, sees_images).await,
@@ -78,7 +88,7 @@ impl PluginTool {
                 (Action::ReadResource, Some(uri)) => self.read_resource(uri, sees_images).await,
             }
         };
-        let Some(result) = call.cancel.run_until_cancelled(work).await else {
+        let Some(result) = context.cancel.run_until_cancelled(work).await else {
             self.server.interrupt().await;
             return Err(ToolError::interrupted("The tool was told to stop."));
         };
@@ -86,30 +96,44 @@ impl PluginTool {
     }
 
     async fn call(&self, name: &str, arguments: &Value, sees_images: bool) -> ToolResult {
-        let params: CallToolRequestParams = serde_json::from_value(json!({ "name": name, "arguments": arguments }))?;
-        let result = self.server.ask(|connection| async move { connection.peer().call_tool(params).await }).await?;
+        let params: CallToolRequestParams =
+            serde_json::from_value(json!({ "name": name, "arguments": arguments }))?;
+        let result = self
+            .server
+            .ask(|connection| async move { connection.peer().call_tool(params).await })
+            .await?;
         let result = to_json(&result);
         let mut output = content::render(items(&result["content"]), sees_images);
         if output.text.trim().is_empty() {
-            output.text = result.get("structuredContent").map_or("The tool returned nothing.".into(), Value::to_string);
+            output.text = result
+                .get("structuredContent")
+                .map_or("The tool returned nothing.".into(), Value::to_string);
         }
         if result["isError"] == true { Err(output.text.into()) } else { Ok(output) }
     }
 
     async fn read_resource(&self, uri: &str, sees_images: bool) -> ToolResult {
         let params: ReadResourceRequestParams = serde_json::from_value(json!({ "uri": uri }))?;
-        let result = self.server.ask(|connection| async move { connection.peer().read_resource(params).await }).await?;
+        let result = self
+            .server
+            .ask(|connection| async move { connection.peer().read_resource(params).await })
+            .await?;
         Ok(content::render(items(&to_json(&result)["contents"]), sees_images))
     }
 
     async fn list_resources(&self) -> ToolResult {
         let listing = self.server.ask(|connection| async move {
             let resources = connection.peer().list_all_resources().await?;
-            let templates = connection.peer().list_all_resource_templates().await.unwrap_or_default();
+            let templates =
+                connection.peer().list_all_resource_templates().await.unwrap_or_default();
             Ok([to_json(&resources), to_json(&templates)])
         });
         let lines: Vec<String> = listing.await?.iter().flat_map(items).map(content::link).collect();
-        Ok(if lines.is_empty() { "There are no resources.".into() } else { lines.join("\n").into() })
+        Ok(if lines.is_empty() {
+            "There are no resources.".into()
+        } else {
+            lines.join("\n").into()
+        })
     }
 }
 

@@ -4,7 +4,9 @@ use std::path::Path;
 
 pub(super) fn expand(text: &str, root: &Path) -> Result<String, String> {
     let (mut expanded, mut rest) = (String::new(), text);
-    while let Some((before, (inside, after))) = rest.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?))) {
+    while let Some((before, (inside, after))) =
+        rest.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?)))
+    {
         expanded.push_str(before);
         expanded.push_str(&value(inside, root)?);
         rest = after;
@@ -13,11 +15,15 @@ pub(super) fn expand(text: &str, root: &Path) -> Result<String, String> {
 }
 
 fn value(reference: &str, root: &Path) -> Result<String, String> {
-    let (name, default) = reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
+    let (name, default) = reference
+        .split_once(":-")
+        .map_or((reference, None), |(name, default)| (name, Some(default)));
     let name = name.strip_prefix("env:").unwrap_or(name);
     let value = match name {
         "workspaceFolder" | "CLAUDE_PROJECT_DIR" => Some(root.to_string_lossy().into_owned()),
-        "userHome" => pinion_config::home::user_dir().map(|home| home.to_string_lossy().into_owned()),
+        "userHome" => {
+            pinion_config::home::user_dir().map(|home| home.to_string_lossy().into_owned())
+        }
         _ if name.starts_with("input:") => {
             return Err(format!(
                 "Pinion can't ask for `${{{name}}}`. Put the value in a variable, and write `${{NAME}}`"

@@ -1,0 +1,71 @@
+//! Putting the replies together as one report, with each finding checked against the diff.
+
+use pinion_protocol::{Finding, Findings};
+
+use super::CodeReview;
+use super::findings::{Claim, Reply};
+use super::parts::Piece;
+
+const NO_LIST: &str = "The model's reply held no findings list, so none are counted.";
+
+impl CodeReview {
+    pub(super) fn sum_up(&self, replies: Vec<Reply>, parts: &[Vec<Piece>], report: &mut Findings) {
+        let mut paragraphs: Vec<String> = Vec::new();
+        for Reply { assessment, claims } in replies {
+            for paragraph in
+                [Some(assessment), claims.is_none().then(|| NO_LIST.into())].into_iter().flatten()
+            {
+                if !paragraph.is_empty() && !paragraphs.contains(&paragraph) {
+                    paragraphs.push(paragraph);
+                }
+            }
+            for claim in claims.into_iter().flatten() {
+                match self.check(&claim, parts) {
+                    Some(finding) if report.findings.contains(&finding) => {}
+                    Some(finding) => report.findings.push(finding),
+                    None => report.skipped.push(format!(
+                        "A finding at {}:{}, which is not a changed line: {}",
+                        claim.file, claim.lines.0, claim.message
+                    )),
+                }
+            }
+        }
+        report
+            .findings
+            .sort_by(|a, b| (b.severity, &a.path, a.line).cmp(&(a.severity, &b.path, b.line)));
+        report.assessment = if paragraphs.is_empty() {
+            "The model gave no assessment.".into()
+        } else {
+            paragraphs.join("\n\n")
+        };
+    }
+
+    /// The finding, at the first changed line among those that it names.
+    fn check(&self, claim: &Claim, parts: &[Vec<Piece>]) -> Option<Finding> {
+        let (workspace, written) = (&self.services.workspace, claim.file.trim());
+        let find = |name: &str| {
+            let path = workspace.roots.resolve(name).ok()?;
+            self.changes.iter().position(|change| change.path == path.named())
+        };
+        let index = find(written)
+            .or_else(|| find(written.strip_prefix("b/").or(written.strip_prefix("a/"))?))?;
+        let mut changed = parts
+            .iter()
+            .flatten()
+            .filter(|piece| piece.change == index)
+            .flat_map(|piece| &piece.changed);
+        let change = &self.changes[index];
+        // A deleted file has no line left to name.
+        let line = changed.find(|line| {
+            change.new.is_empty() || (claim.lines.0..=claim.lines.1).contains(*line)
+        })?;
+        Some(Finding {
+            path: self.name(change),
+            file: workspace.file(&change.path),
+            line: u32::try_from(line.saturating_sub(1)).ok()?,
+            severity: claim.severity,
+            message: claim.message.clone(),
+            suggestion: claim.suggestion.clone(),
+        })
+    }
+}

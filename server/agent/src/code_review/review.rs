@@ -1,0 +1,259 @@
+//! A code review: read-only turns over the parts of a diff, under the config and rules of the
+//! range's base.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use pinion_protocol::{Attachment, Findings, PromptParams, TaskType, TurnStatus};
+use pinion_workspace::documents::Documents;
+use pinion_workspace::paths::Roots;
+use pinion_workspace::truncate;
+use pinion_workspace::view::View;
+use tokio::task::block_in_place;
+
+use pinion_config::home::Home;
+use pinion_config::models::Models;
+use pinion_config::{Overrides, ReviewTerms};
+
+use super::Repository;
+use super::base::{self, Base};
+use super::changes::{self, Change, Loaded};
+use super::findings::{self, Reply};
+use super::parts::{self, Piece};
+use super::range::{End, Range};
+use crate::conversation::Storage;
+use crate::error::{Error, Result, internal};
+use crate::session::Services;
+use crate::tools::{built_in_tools, output_limit};
+use crate::turn::{Input, ToolSet, TurnEnd, TurnOptions, TurnRunner};
+
+const PROMPT: &str = include_str!("review.md");
+const TOOLS: [&str; 6] = ["read_file", "list_dir", "glob", "grep", "symbols", "ast_grep"];
+const MAX_PARTS: usize = 50;
+/// Of the old and new texts together.
+const MAX_LOADED_BYTES: usize = 64 << 20;
+const TOO_MUCH: &str = "the change is too large; review it in smaller ranges";
+
+/// A change that has been gathered, and is ready to be reviewed.
+pub struct CodeReview {
+    /// Its own, since the config is that of the base and the files are those of the range's end.
+    pub(super) services: Arc<Services>,
+    runner: TurnRunner,
+    pub(super) base: Base,
+    pub(super) changes: Vec<Change>,
+    skipped: Vec<String>,
+}
+
+/// Reviews a git range, or else uncommitted work with the editor's unsaved typing.
+pub(crate) async fn review_code(services: &Services, range: Option<&str>) -> Result<Findings> {
+    let view = services.workspace.view();
+    let overrides = services.config.overrides();
+    let review = block_in_place(|| {
+        CodeReview::gather(&view, overrides, range, |home| services.models.share(home))
+    })?;
+    let findings = services.closing.run_until_cancelled(review.run(&|_| {})).await;
+    review.shutdown().await;
+    findings.unwrap_or_else(|| Err(Error::failed("Pinion was stopped during the review.")))
+}
+
+impl CodeReview {
+    /// Reads the change. It blocks.
+    pub fn open(roots: Roots, overrides: Overrides, range: Option<&str>) -> Result<CodeReview> {
+        CodeReview::gather(&View::of_disk(roots), overrides, range, Models::new)
+    }
+
+    fn gather(
+        view: &View,
+        overrides: Overrides,
+        written: Option<&str>,
+        models: impl FnOnce(&Home) -> Models,
+    ) -> Result<CodeReview> {
+        let root = view.roots().primary();
+        let repository = Repository::around(&root)?;
+        let range = match written {
+            Some(written) => Range::parse(&repository, written)?,
+            None => Range::since_head(&repository, End::Working)?,
+        };
+        let mut objects = repository.objects()?;
+        let base = Base::read(&repository, &range.base, &mut objects)?;
+        // Uncommitted config is the user's own, and a rule that they have just added to deny a file
+        // must hold.
+        let terms = ReviewTerms { config: written.and_then(|_| base.config(&repository, &root)) };
+        let roots = Roots::new(view.roots().all());
+        let documents = Documents::new();
+        let services = Services::open(
+            roots,
+            documents.clone(),
+            Overrides { review: Some(terms), ..overrides },
+            models,
+        )?;
+
+        let config = services.config.current();
+        let policy = services.file_policy(&config);
+        let excluded =
+            base::matcher(&root, config.context.exclude_patterns.iter().map(String::as_str));
+        let mut changes = Vec::new();
+        let mut skipped = Vec::new();
+        let mut size = 0;
+        for file in changes::list(&repository, &range, view)? {
+            let is_excluded = file.path.starts_with(&root)
+                && excluded.matched_path_or_any_parents(&file.path, false).is_ignore();
+            let loaded = if let Some(cause) = file.withheld(&policy, view) {
+                Loaded::Skipped(cause.into())
+            } else if let Some(name) = base.ignoring(&file.path) {
+                Loaded::Skipped(format!("{name} lists it"))
+            } else if is_excluded {
+                Loaded::Skipped("context.excludePatterns lists it".into())
+            } else if size > MAX_LOADED_BYTES {
+                Loaded::Skipped(TOO_MUCH.into())
+            } else {
+                file.load(&mut objects, view)?
+            };
+            match loaded {
+                Loaded::Text(change) => {
+                    size += change.old.len() + change.new.len();
+                    // The tools are to see the end of the range, whatever is checked out.
+                    if let Some(text) = file.new_text(&mut objects, view)?
+                        && !file.path.is_symlink()
+                    {
+                        documents.open(&file.path, &text, 0);
+                    }
+                    changes.push(change);
+                }
+                Loaded::Skipped(cause) => {
+                    skipped.push(format!("{}: {cause}", view.roots().display(&file.path)))
+                }
+                Loaded::Same => {}
+            }
+        }
+        let tools =
+            built_in_tools().iter().filter(|tool| TOOLS.contains(&tool.name())).cloned().collect();
+        let runner = TurnRunner::new(services.clone(), ToolSet::Only(tools));
+        Ok(CodeReview { services, runner, base, changes, skipped })
+    }
+
+    /// Fails if any part does, so that half a review never passes for a whole one.
+    pub async fn run(&self, progress: &(dyn Fn(&str) + Sync)) -> Result<Findings> {
+        let mut report = Findings { skipped: self.skipped.clone(), ..Findings::default() };
+        self.services
+            .config
+            .take_warnings()
+            .iter()
+            .for_each(|warning| progress(&format!("warning: {warning}")));
+        if self.changes.is_empty() {
+            let why = if report.skipped.is_empty() {
+                "there are no changes"
+            } else {
+                "every changed file was skipped"
+            };
+            return Ok(Findings { assessment: format!("Nothing was reviewed: {why}."), ..report });
+        }
+        let config = self.services.config.current();
+        let named = self.services.config.overrides().model;
+        let model = self.services.models.choose(&config, named.as_deref(), Some("review")).await?;
+        let limit = output_limit(&config, model.info());
+        let parts = block_in_place(|| self.split(limit, &mut report.skipped));
+
+        let options = TurnOptions {
+            task_type: TaskType::Review,
+            model: named,
+            unattended: true,
+            ..Default::default()
+        };
+        let ask = |index: usize| {
+            progress(&format!(
+                "Reviewing part {} of {} with {}",
+                index + 1,
+                parts.len(),
+                model.info().qualified_id()
+            ));
+            self.ask(&parts[index], parts.len() > 1, limit, options.clone())
+        };
+        let asking = stream::iter(0..parts.len())
+            .map(ask)
+            .buffered(config.performance.max_concurrency.max(1));
+        let replies: Vec<Reply> = asking.try_collect().await?;
+        if options.spend.usd() > 0.0 {
+            progress(&format!("Cost: ${:.4}", options.spend.usd()));
+        }
+        self.sum_up(replies, &parts, &mut report);
+        Ok(report)
+    }
+
+    /// Stops the turns that still run.
+    pub async fn shutdown(&self) {
+        self.services.shutdown().await;
+    }
+
+    pub(super) fn name(&self, change: &Change) -> String {
+        self.services.workspace.roots.display(&change.path)
+    }
+
+    fn split(&self, limit: usize, skipped: &mut Vec<String>) -> Vec<Vec<Piece>> {
+        let mut all = Vec::new();
+        for (index, change) in self.changes.iter().enumerate() {
+            let (pieces, is_cut) = parts::pieces(index, change, limit);
+            if is_cut {
+                skipped.push(format!(
+                    "{}: the ends of lines that don't fit a request",
+                    self.name(change)
+                ));
+            }
+            all.extend(pieces);
+        }
+        let mut parts = parts::pack(all, limit);
+        let left: BTreeSet<usize> =
+            parts.iter().skip(MAX_PARTS).flatten().map(|piece| piece.change).collect();
+        skipped.extend(
+            left.into_iter()
+                .map(|index| format!("{}: {TOO_MUCH}", self.name(&self.changes[index]))),
+        );
+        parts.truncate(MAX_PARTS);
+        parts
+    }
+
+    async fn ask(
+        &self,
+        part: &[Piece],
+        has_others: bool,
+        limit: usize,
+        options: TurnOptions,
+    ) -> Result<Reply> {
+        let mut others = String::new();
+        if has_others {
+            let headings: String =
+                self.changes.iter().map(|change| format!("{}\n", change.heading)).collect();
+            others = truncate::shorten(&headings, limit / 4).into_owned();
+        }
+        // As attachments, the texts are masked, and an `@name` in them is not taken for a mention.
+        let texts = [
+            ("The project's rules", self.rules(part)),
+            ("All files of the change; other reviewers read what is not below", others),
+            (
+                "Context: the changed declarations, and what they use",
+                block_in_place(|| self.context(part, limit / 2)),
+            ),
+            ("The diff", part.iter().map(|piece| piece.text.as_str()).collect()),
+        ];
+        let attach = |(label, text): (&str, String)| Attachment::Text { label: label.into(), text };
+        let attachments =
+            texts.into_iter().filter(|(_, text)| !text.is_empty()).map(attach).collect();
+        let prompt = PromptParams {
+            text: PROMPT.into(),
+            attachments: Some(attachments),
+            ..PromptParams::default()
+        };
+        let session = self.services.sessions.begin(Storage::None);
+        let turn = self.runner.start(&session, Input::Prompt(prompt), options)?;
+        match turn.await.map_err(internal)? {
+            TurnEnd { error: Some(error), .. } => Err(error),
+            TurnEnd { result, .. } if result.status == TurnStatus::Interrupted || result.text.trim().is_empty() => {
+                Err(Error::failed("The model gave no review. Try again, or choose another model."))
+            }
+            TurnEnd { result, .. } => findings::read(&result.text).ok_or_else(|| {
+                Error::failed("The model's findings are not in the form that it was asked for. Try again, or choose another model.")
+            }),
+        }
+    }
+}

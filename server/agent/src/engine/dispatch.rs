@@ -1,0 +1,105 @@
+//! The protocol's requests, by name.
+
+use pinion_protocol::methods::{self as method, Method};
+use pinion_protocol::{
+    ConversationParams, Empty, ListResponse, SetupOptionsResponse, TasksResponse, TextResponse,
+};
+use serde_json::Value;
+
+use super::Engine;
+use crate::code_review::review_code;
+use crate::conversation::Notification;
+use crate::error::{Error, Result, internal};
+use crate::tasks::BatchOptions;
+use crate::turn::{Input, TurnOptions};
+
+/// Ties each handler's parameters and response to its method's types.
+macro_rules! handlers {
+    ($name:expr, $json:expr, { $($method:ident($params:pat) => $handler:expr,)* }) => {
+        match $name {
+            $(method::$method::NAME => {
+                let $params: <method::$method as Method>::Params = decode($name, $json)?;
+                let response: <method::$method as Method>::Response = $handler;
+                serde_json::to_value(response).map_err(internal)
+            })*
+            unknown => Err(Error::Usage(format!("This version of Pinion has no method {unknown}. Update it."))),
+        }
+    };
+}
+
+impl Engine {
+    /// Answers one of the protocol's client requests.
+    #[allow(clippy::unit_arg, reason = "`done` takes whatever a handler gives")]
+    pub async fn call(&self, name: &str, params: Value) -> Result<Value> {
+        let get = |id: &str| self.find(id);
+        handlers!(name, params, {
+            ConversationOpen(params) => match params.conversation {
+                Some(id) => self.conversation(&id).await?.snapshot(),
+                None => self.begin_conversation().snapshot(),
+            },
+            ConversationList(params) => {
+                ListResponse { conversations: self.list_conversations(&params.query.unwrap_or_default(), None) }
+            },
+            ConversationPage(params) => get(&params.conversation)?.page(params.before),
+            ConversationConfigure(params) => done(get(&params.conversation)?.configure(params.mode, params.model)?),
+            ConversationRename(params) => done(self.services.sessions.store.rename(&*get(&params.conversation)?, &params.title)?),
+            ConversationDelete(params) => done(self.services.delete_conversation(&params.conversation)?),
+            ConversationExport(params) => TextResponse { text: get(&params.conversation)?.export() },
+            ConversationRewind(params) => done(get(&params.conversation)?.rewind_before(params.item)?),
+
+            TurnPrompt(params) => done(self.prompt(params).await?),
+            TurnAction(params) => ConversationParams { conversation: self.act(params)?.id().into() },
+            TurnRetry(params) => done(self.start_turn(&get(&params.conversation)?, Input::Resume, TurnOptions::default())?),
+            TurnCancel(params) => done(get(&params.conversation)?.cancel()),
+            TurnUnqueue(params) => done(get(&params.conversation)?.unqueue(params.message)),
+            TurnDetach(params) => done(get(&params.conversation)?.detach()),
+            QuestionAnswer(params) => {
+                done(get(&params.conversation)?.answer(params.question, params.choice.as_deref(), params.text)?)
+            },
+            InputComplete(params) => self.complete(&params.text).await,
+
+            ReviewRead(params) => self.read_review(params).await?,
+            ReviewDiff(params) => TextResponse { text: self.review_diff(&*get(&params.conversation)?).await? },
+            ReviewDecide(params) => self.decide(params).await?,
+            ReviewReword(params) => self.reword(params).await?,
+            ReviewComment(params) => done(self.comment(params).await?),
+
+            HistoryList(_) => self.checkpoints()?,
+            HistoryRollback(params) => self.roll_back(params).await?,
+            HistoryRedo(_) => self.redo().await?,
+
+            GitReview(params) => review_code(&self.services, params.range.as_deref()).await?,
+            GitMessage(params) => TextResponse { text: self.commit_message(params.folder.as_deref()).await? },
+
+            TaskSubmit(params) => TasksResponse { tasks: self.tasks.submit(params.tasks, BatchOptions::default())? },
+            TaskList(_) => TasksResponse { tasks: self.tasks.list() },
+            TaskCancel(params) => done(self.tasks.cancel(&params.task)?),
+            TaskRetry(params) => done(self.tasks.retry(&params.task)?),
+
+            ModelList(_) => self.models().list(&self.config().current()).await.into(),
+            SetupDetect(_) => SetupOptionsResponse { options: self.models().detect(&self.config().current()).await },
+            SetupSave(params) => self.announce(self.models().set_up(self.config(), &params).await?),
+            RelayOffer(params) => self.announce(done(self.models().relays().offer(params.models))),
+
+            WorkspaceInspect(_) => self.inspect(),
+            WorkspaceTrust(_) => done(self.trust()?),
+        })
+    }
+
+    /// Tells the front ends that the models on offer have changed.
+    fn announce<T>(&self, response: T) -> T {
+        self.services.notifier.send(&Notification::WorkspaceChanged);
+        response
+    }
+}
+
+fn decode<T: serde::de::DeserializeOwned>(name: &str, params: Value) -> Result<T> {
+    let params = if params.is_null() { Value::Object(Default::default()) } else { params };
+    serde_path_to_error::deserialize(params)
+        .map_err(|error| Error::Usage(format!("Bad parameters for {name}: {error}.")))
+}
+
+/// The response of a method that has nothing to say.
+fn done<T>(_: T) -> Empty {
+    Empty {}
+}

@@ -1,0 +1,223 @@
+//! The history commands: listing checkpoints, rolling back and redoing, with the chat if the user
+//! wishes.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use pinion_protocol::{Checkpoint, CheckpointsResponse, RestoreReport, RollbackParams};
+use pinion_workspace::checkpoint::{ChatPosition, Current, History, Restore, RestoreError};
+use tokio::task::block_in_place;
+
+use super::Engine;
+use crate::conversation::{Conversation, RecordBody, WriteLock};
+use crate::error::{Error, Result};
+
+/// The model is told this many of the restored paths.
+const MAX_NAMES: usize = 20;
+
+/// A conversation with a turn among those restored. It is locked, so that no turn runs in it
+/// meanwhile.
+struct Affected {
+    conversation: Arc<Conversation>,
+    /// The message that began its first such turn.
+    first_item: Option<u32>,
+    _lock: WriteLock,
+}
+
+impl Engine {
+    pub fn checkpoints(&self) -> Result<CheckpointsResponse> {
+        let history = self.workspace().history()?;
+        let listing = block_in_place(|| history.list()).map_err(RestoreError::from)?;
+        let checkpoints = listing.checkpoints.into_iter().map(|checkpoint| Checkpoint {
+            id: checkpoint.id,
+            time: format!("{:.0}", jiff::Timestamp::try_from(checkpoint.time).unwrap_or_default()),
+            label: checkpoint.turn.label,
+            files: checkpoint
+                .files
+                .iter()
+                .map(|path| self.workspace().roots.display(path))
+                .collect(),
+        });
+        Ok(CheckpointsResponse { checkpoints: checkpoints.collect(), can_redo: listing.can_redo })
+    }
+
+    /// Undoes the agent's changes since a checkpoint.
+    pub async fn roll_back(&self, params: RollbackParams) -> Result<RestoreReport> {
+        let mut restore =
+            self.plan(|history, current| history.plan_rollback(&params.checkpoint, current))?;
+        if params.preview == Some(true) {
+            return Ok(self.report(&restore));
+        }
+        let affected = self.lock_affected(&restore)?;
+        // Only the conversation of the chosen turn is rewound: the others are not what the user is
+        // looking at.
+        let is_chosen = |it: &&Affected| {
+            restore.turns.first().is_some_and(|turn| turn.conversation == it.conversation.id())
+        };
+        let rewound =
+            if params.rewind_chat == Some(true) { affected.iter().find(is_chosen) } else { None };
+        restore.chats.extend(rewound.map(|it| ChatPosition {
+            conversation: it.conversation.id().into(),
+            record: it.conversation.read(|transcript| transcript.head),
+        }));
+        self.carry_out(&mut restore).await?;
+        if let Some(Affected { conversation, first_item, .. }) = rewound
+            && first_item.is_none_or(|item| conversation.rewind_before(item).is_err())
+        {
+            restore.notes.push(
+                "The chat stays as it is, because it no longer holds that turn's message.".into(),
+            );
+        }
+        self.tell_conversations(&affected, &restore, "The user rolled back your changes to")
+            .await?;
+        Ok(self.report(&restore))
+    }
+
+    /// Rolls back the newest checkpoint.
+    pub async fn undo(&self) -> Result<RestoreReport> {
+        let newest = self.checkpoints()?.checkpoints.into_iter().next();
+        let checkpoint = newest.ok_or_else(|| Error::usage("There is nothing to undo."))?.id;
+        self.roll_back(RollbackParams { checkpoint, preview: None, rewind_chat: None }).await
+    }
+
+    /// Takes the last rollback back, and with it the rewinding of the chat.
+    pub async fn redo(&self) -> Result<RestoreReport> {
+        let mut restore = self.plan(|history, current| history.plan_redo(current))?;
+        let affected = self.lock_affected(&restore)?;
+        self.carry_out(&mut restore).await?;
+        for chat in &restore.chats {
+            let Some(it) = affected.iter().find(|it| it.conversation.id() == chat.conversation)
+            else {
+                continue;
+            };
+            let last_item =
+                it.conversation.read(|transcript| transcript.last_request()).map(|(item, _)| item);
+            if last_item < it.first_item {
+                it.conversation.rewind_to(chat.record)?;
+            } else {
+                restore.notes.push(
+                    "The chat stays as it is, because it has gone on since the rollback.".into(),
+                );
+            }
+        }
+        self.tell_conversations(
+            &affected,
+            &restore,
+            "The user brought back your rolled-back changes to",
+        )
+        .await?;
+        Ok(self.report(&restore))
+    }
+
+    fn plan(
+        &self,
+        plan: impl FnOnce(&History, Current) -> Result<Restore, RestoreError>,
+    ) -> Result<Restore> {
+        let history = self.workspace().history()?;
+        let view = self.workspace().view();
+        let unsaved = RefCell::new(Vec::new());
+        let current = |path: &Path| {
+            if view.upper_entry(path).is_some() {
+                unsaved.borrow_mut().push(self.workspace().roots.display(path));
+            }
+            view.entry(path).map_err(io::Error::other)
+        };
+        let mut restore = block_in_place(|| plan(history, &current))?;
+        let note = |name| {
+            format!("{name} has unsaved typing, so its file on disk stays as it is until you save.")
+        };
+        restore.notes.extend(unsaved.into_inner().into_iter().map(note));
+        Ok(restore)
+    }
+
+    fn lock_affected(&self, restore: &Restore) -> Result<Vec<Affected>> {
+        let mut seen = HashSet::new();
+        let mut affected = Vec::new();
+        for turn in restore.turns.iter().filter(|turn| seen.insert(&turn.conversation)) {
+            // Files can be restored after their conversation was deleted.
+            let Ok(conversation) = self.find(&turn.conversation) else { continue };
+            if conversation.status().busy {
+                return Err(Error::Usage(
+                    "Stop the running turn first, since it is still changing files.".into(),
+                ));
+            }
+            affected.push(Affected {
+                _lock: conversation.lock_for_writing()?,
+                first_item: turn.turn.parse().ok(),
+                conversation,
+            });
+        }
+        Ok(affected)
+    }
+
+    async fn carry_out(&self, restore: &mut Restore) -> Result<()> {
+        block_in_place(|| restore.prepare()).map_err(|error| {
+            Error::Failed(format!(
+                "Can't store what this would replace, so no file was changed: {error}."
+            ))
+        })?;
+        self.workspace().write(&restore.changes).await?;
+        block_in_place(|| restore.commit()).map_err(|error| {
+            Error::Failed(format!("The files were restored, but that was not recorded: {error}."))
+        })
+    }
+
+    /// Brings reviews up to date, and tells the model. Only the newest conversation takes a note,
+    /// so that it stays the one to continue; the others learn of changed files as they do of the
+    /// user's own edits.
+    async fn tell_conversations(
+        &self,
+        affected: &[Affected],
+        restore: &Restore,
+        event: &str,
+    ) -> Result<()> {
+        let newest = self.list_conversations("", Some(1)).pop().map(|summary| summary.id);
+        for Affected { conversation, .. } in affected {
+            self.services.review(&self.services.sessions.of(conversation)).await?;
+            let is_rewound =
+                restore.chats.iter().any(|chat| chat.conversation == conversation.id());
+            if newest.as_deref() == Some(conversation.id())
+                && !is_rewound
+                && !restore.changes.is_empty()
+            {
+                let names = self
+                    .workspace()
+                    .roots
+                    .display_list(restore.changes.iter().map(|it| &it.path), MAX_NAMES);
+                conversation.record(RecordBody::Note(format!("{event}: {names}.")))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn report(&self, restore: &Restore) -> RestoreReport {
+        let name = |path: &Path| self.workspace().roots.display(path);
+        let conflict_notes = restore.conflicts.iter().map(|file| {
+            let places: Vec<_> = file.conflicts.iter().map(ToString::to_string).collect();
+            format!(
+                "Conflict in {}: it has changed since, so your version stays ({}).",
+                name(&file.path),
+                places.join(", ")
+            )
+        });
+        RestoreReport {
+            restored: restore.changes.iter().map(|change| name(&change.path)).collect(),
+            conflicts: restore.conflicts.iter().map(|file| name(&file.path)).collect(),
+            notes: conflict_notes.chain(restore.notes.iter().cloned()).collect(),
+        }
+    }
+}
+
+/// A report as text, with what can't be undone first.
+pub fn describe_restore(report: &RestoreReport, verb: &str) -> String {
+    let summary = match report.restored.len() {
+        0 => "No file needed restoring.".into(),
+        1 => format!("{verb} 1 file:"),
+        count => format!("{verb} {count} files:"),
+    };
+    let files = report.restored.iter().map(|path| format!("  {path}"));
+    report.notes.iter().cloned().chain([summary]).chain(files).collect::<Vec<_>>().join("\n")
+}

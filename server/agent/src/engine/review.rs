@@ -1,0 +1,156 @@
+//! The review commands of the protocol.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pinion_model::ModelInfo;
+use pinion_protocol::{
+    CommentParams, DecideParams, Decision, Item, ItemBody, PromptParams, ReviewFileParams,
+    ReviewResponse, ReviewTexts, RewordParams, Task,
+};
+use pinion_workspace::entry::Entry;
+use pinion_workspace::proposal::{Selection, UnknownSelection};
+use pinion_workspace::{diff, text};
+use tokio::sync::broadcast::error::RecvError;
+
+use super::Engine;
+use crate::conversation::Conversation;
+use crate::error::{Error, Result};
+use crate::plugins::hooks::HookContext;
+use crate::session::{ReviewGuard, quote_hunk};
+use crate::tools::ToolEnv;
+use crate::turn::after_review;
+
+/// Hunks follow the user's typing after this pause.
+const TYPING_PAUSE: Duration = Duration::from_millis(150);
+
+impl Engine {
+    pub async fn decide(&self, params: DecideParams) -> Result<ReviewResponse> {
+        let session = self.services.sessions.get(&params.conversation)?;
+        let conversation = &session.conversation;
+        let _lock = conversation.lock_for_writing()?;
+        let path = params.file.map(|file| self.workspace().resolve(&file)).transpose()?;
+        let selection = match (path.map(|path| path.named().to_owned()), params.hunk) {
+            (None, None) => Selection::All,
+            (Some(path), None) => Selection::File(path),
+            (Some(path), Some(id)) => Selection::Hunk { path, id },
+            (None, Some(_)) => return Err(Error::Usage("Name the hunk's file too.".into())),
+        };
+        let mut review = self.services.review(&session).await?;
+        let decided = review.decide(params.decision, &selection).await;
+        let hooks_ran = after_review(&self.hook_context(conversation), &mut review).await;
+        if !conversation.status().busy {
+            close_checkpoint(&mut review);
+        }
+        drop(review);
+        self.tasks.update_after_review(conversation);
+        decided.and(hooks_ran)?;
+        if params.decision == Decision::Accept {
+            self.runner.follow_up_fix(&session);
+        }
+        Ok(ReviewResponse { review: conversation.review() })
+    }
+
+    /// Accepts or rejects all of a task's edits.
+    pub async fn decide_task(&self, id: &str, decision: Decision) -> Result<Task> {
+        let _results = self.services.task_results.write().await;
+        let conversation = self.tasks.conversation_under_review(id)?;
+        let session = self.services.sessions.get(&conversation)?;
+        let decided =
+            self.decide(DecideParams { conversation, decision, file: None, hunk: None }).await;
+        self.services.sessions.close_if_unused(&session);
+        decided?;
+        self.tasks.stored(id)
+    }
+
+    pub async fn read_review(&self, params: ReviewFileParams) -> Result<ReviewTexts> {
+        let session = self.services.sessions.get(&params.conversation)?;
+        let review = self.services.review(&session).await?;
+        let file = review.shown().file(self.workspace().resolve(&params.file)?.named());
+        let file = file.ok_or_else(|| Error::usage(UnknownSelection))?;
+        let text = |entry: &Entry| {
+            entry.bytes().and_then(text::decode).map(text::Decoded::into_text).unwrap_or_default()
+        };
+        Ok(ReviewTexts { before: text(&file.before), after: text(&file.after) })
+    }
+
+    /// All that is under review, as a unified diff.
+    pub async fn review_diff(&self, conversation: &Conversation) -> Result<String> {
+        let session = self.services.sessions.get(conversation.id())?;
+        let review = self.services.review(&session).await?;
+        Ok(diff::unified(&review.shown().changes(), &|path| self.workspace().roots.display(path)))
+    }
+
+    pub async fn reword(&self, params: RewordParams) -> Result<ReviewResponse> {
+        let session = self.services.sessions.get(&params.conversation)?;
+        let _lock = session.conversation.lock_for_writing()?;
+        let mut review = self.services.review(&session).await?;
+        review.reword(self.workspace().resolve(&params.file)?.named(), &params.text)?;
+        Ok(ReviewResponse { review: session.conversation.review() })
+    }
+
+    pub async fn comment(&self, params: CommentParams) -> Result<()> {
+        let session = self.services.sessions.get(&params.conversation)?;
+        let path = self.workspace().resolve(&params.file)?;
+        let review = self.services.review(&session).await?;
+        let hunk = quote_hunk(review.shown(), path.named(), &params.hunk, &self.workspace().roots);
+        drop(review);
+        let hunk = hunk.ok_or_else(|| Error::usage(UnknownSelection))?;
+        let text = format!("{}\n\nOn your edit to {hunk}", params.text);
+        self.prompt(PromptParams {
+            conversation: params.conversation,
+            text,
+            ..PromptParams::default()
+        })
+        .await
+    }
+
+    /// Keeps every open review in step with the editor's buffers, for as long as the engine lives.
+    pub(super) fn follow_typing(self: &Arc<Self>) {
+        let mut events = self.workspace().documents.subscribe();
+        let engine = Arc::downgrade(self);
+        tokio::spawn(async move {
+            while !matches!(events.recv().await, Err(RecvError::Closed)) {
+                tokio::time::sleep(TYPING_PAUSE).await;
+                events = events.resubscribe();
+                let Some(engine) = engine.upgrade() else { break };
+                for session in engine.services.sessions.all_open() {
+                    if session.conversation.review().is_some()
+                        && !session.conversation.works_in_a_copy()
+                    {
+                        // Locking a review rebases it.
+                        engine.services.review(&session).await.ok();
+                    }
+                }
+            }
+        });
+    }
+
+    /// For the hooks of accepted edits, which may run after the turn has ended.
+    fn hook_context(&self, conversation: &Conversation) -> HookContext {
+        let services = &self.services;
+        let config = services.config.current();
+        let policy = Arc::new(services.file_policy(&config));
+        let no_model = Arc::new(ModelInfo::unknown("", ""));
+        let env = ToolEnv::new(&services.workspace, config, policy, services.masker(), no_model);
+        HookContext::new(
+            &services.workspace,
+            &services.home,
+            &env,
+            conversation.id(),
+            &services.closing,
+        )
+    }
+}
+
+/// Adds edits that were accepted after their turn had ended, and their checkpoint, to that turn's
+/// result.
+fn close_checkpoint(review: &mut ReviewGuard) {
+    let Some(recorder) = review.take_recorder() else { return };
+    let Some((id, mut result)) = review.conversation.last_result() else { return };
+    let name = |path: &std::path::Path| review.workspace.roots.display(path);
+    result.changed = recorder.changed_paths().iter().map(|path| name(path)).collect();
+    result.pending = review.pending().files().map(|file| name(&file.path)).collect();
+    result.checkpoint = recorder.checkpoint();
+    review.conversation.post(Item { id, body: ItemBody::TurnEnd(result) });
+}

@@ -1,0 +1,239 @@
+//! The repository map: the files that a request is likely about, with their main definitions.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use pinion_config::Config;
+use pinion_config::permission::Policy;
+use pinion_model::Message;
+use pinion_protocol::Severity;
+use pinion_workspace::index::Snapshot;
+use pinion_workspace::rank::{self, Attention, Focus, Ranked};
+use pinion_workspace::view::View;
+use serde::Serialize;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::context::wait_for;
+use super::reminder::ReminderSection;
+use super::{PromptContext, mentions};
+use crate::fence;
+use crate::session::Workspace;
+use crate::tools::{CodeIntel, ToolEnv};
+
+const SECTION: &str = "map";
+const BYTES_PER_TOKEN: usize = 4;
+const FILES_IN_MAP: usize = 30;
+const FILES_IN_REPORT: usize = 50;
+/// In a small context the map takes at most this part of what one tool's result may.
+const SHARE_OF_OUTPUT: usize = 8;
+/// Files with errors rank higher, if the language service names them this quickly.
+const DIAGNOSTICS_TIMEOUT: Duration = Duration::from_millis(50);
+
+/// The map for the latest request of a turn. The default one is for no request, and is never sent.
+#[derive(Default)]
+pub(crate) struct RepositoryMap {
+    subject: Subject,
+    state: State,
+}
+
+/// What a request is about.
+#[derive(Clone, Default)]
+struct Subject {
+    task: String,
+    focus: Focus,
+}
+
+#[derive(Default)]
+enum State {
+    /// There is no request, or no file matches it.
+    #[default]
+    Nothing,
+    Wanted,
+    /// It is made beside the turn once the index is ready, so that no step is held up.
+    Waiting(AbortOnDropHandle<Option<String>>),
+}
+
+impl RepositoryMap {
+    /// Starts the index catching up. In a small workspace it also waits for that, so the first
+    /// request has the map.
+    pub async fn begin(context: PromptContext<'_>, task: &str, focus: Focus) -> RepositoryMap {
+        let env = context.env;
+        // A private copy is gone before its index would pay.
+        if env.model.tools && !context.workspace.is_copy() && map_bytes(&env.config) > 0 {
+            let index = context.workspace.index(&env.config);
+            index.refresh();
+            context.cancel.run_until_cancelled(index.ready_if_small()).await;
+        }
+        RepositoryMap { subject: Subject { task: task.into(), focus }, state: State::Wanted }
+    }
+
+    /// The files that the request points at.
+    pub fn focus(&self) -> &Focus {
+        &self.subject.focus
+    }
+
+    /// The map, once in a conversation and again after a compaction, at the first step at which the
+    /// index is ready.
+    pub(super) fn section(&mut self, context: PromptContext) -> Option<ReminderSection> {
+        let is_due = context.conversation.read(|transcript| {
+            // Nothing comes between the user's words and the reply to them.
+            let awaits_reply = matches!(transcript.messages.last(), Some(Message::User { .. }));
+            !transcript.sections.contains_key(SECTION) && !awaits_reply
+        });
+        if !is_due || map_bytes(&context.env.config) == 0 {
+            return None;
+        }
+        let map = match &mut self.state {
+            State::Nothing => return None,
+            State::Waiting(task) => task.now_or_never()?.ok().flatten().unwrap_or_default(),
+            State::Wanted => match self.subject.render(context.env, &context.code()) {
+                Some(map) => map,
+                None => {
+                    self.state = State::Waiting(self.render_when_ready(context));
+                    return None;
+                }
+            },
+        };
+        if map.is_empty() {
+            self.state = State::Nothing;
+            return None;
+        }
+        self.state = State::Wanted;
+        let heading = "Files that may bear on the request, likeliest first, with some of their definitions by line:";
+        Some(ReminderSection::new(SECTION, format!("{heading}\n{}", fence::wrap(&map, ""))))
+    }
+
+    fn render_when_ready(&self, context: PromptContext) -> AbortOnDropHandle<Option<String>> {
+        let subject = self.subject.clone();
+        let env = context.env.clone();
+        let code = context.code();
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            code.index().ready().await;
+            subject.render(&env, &code)
+        }))
+    }
+}
+
+impl Subject {
+    /// Gives `None` while the index is not ready.
+    fn render(&self, env: &ToolEnv, code: &CodeIntel) -> Option<String> {
+        let snapshot = code.index().snapshot(&env.view)?;
+        let mut subject = self.clone();
+        subject
+            .focus
+            .extend(failing_files(code).into_iter().map(|path| (path, Attention::Failing)));
+        let limit = map_bytes(&env.config).min(env.output_limit() / SHARE_OF_OUTPUT);
+        tokio::task::block_in_place(|| {
+            let ranked = subject.rank(&snapshot, &env.view, &env.config, &env.policy, FILES_IN_MAP);
+            Some(rank::repository_map(&snapshot, env.roots(), &self.task, &ranked, limit))
+        })
+    }
+
+    fn rank(
+        &self,
+        snapshot: &Snapshot,
+        view: &View,
+        config: &Config,
+        policy: &Policy,
+        limit: usize,
+    ) -> Vec<Ranked> {
+        let rank = |focus: &Focus| {
+            rank::rank(snapshot, view, &self.task, focus, &|path| policy.may_show(path), limit)
+        };
+        let mut focus = self.focus.clone();
+        focus.extend(view.documents().all().into_iter().map(|(path, _)| (path, Attention::Open)));
+        let ranked = rank(&focus);
+        // The best match counts as in view too.
+        let in_view =
+            focus.iter().map(|(path, _)| path).chain(ranked.first().map(|best| &best.path));
+        let related: Vec<PathBuf> =
+            in_view.flat_map(|path| related_to(path, view, config)).collect();
+        if related.is_empty() {
+            return ranked;
+        }
+        focus.extend(related.into_iter().map(|path| (path, Attention::Related)));
+        rank(&focus)
+    }
+}
+
+fn map_bytes(config: &Config) -> usize {
+    config.context.map_tokens.saturating_mul(BYTES_PER_TOKEN)
+}
+
+fn failing_files(code: &CodeIntel) -> Vec<PathBuf> {
+    let problems = wait_for(async {
+        tokio::time::timeout(DIAGNOSTICS_TIMEOUT, code.problems(&[], false)).await.ok()?
+    });
+    let mut files = Vec::new();
+    for problem in problems.unwrap_or_default() {
+        if problem.severity == Severity::Error
+            && let Ok(path) = code.resolve(&problem.file)
+        {
+            files.push(path.real().to_owned());
+        }
+    }
+    files
+}
+
+pub(super) fn related_to(path: &Path, view: &View, config: &Config) -> Vec<PathBuf> {
+    let resolve =
+        |name: &String| view.roots().resolve(name).ok().map(|path| path.real().to_owned());
+    let entries = config
+        .context
+        .related_files
+        .iter()
+        .filter(|(name, _)| resolve(name).is_some_and(|it| it == path));
+    entries.flat_map(|(_, related)| related).filter_map(resolve).collect()
+}
+
+/// What the model would be shown for a task, and why.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ContextReport {
+    /// The best first.
+    pub files: Vec<ContextFile>,
+    pub map: String,
+    pub indexed_files: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ContextFile {
+    pub path: String,
+    pub score: f64,
+    pub reasons: Vec<String>,
+    /// The first and last line of the passage that matches best.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<[usize; 2]>,
+}
+
+impl ContextReport {
+    /// Brings the index up to date on the calling thread, and ranks the files.
+    pub(crate) fn new(
+        task: &str,
+        workspace: &Workspace,
+        config: &Config,
+        policy: &Policy,
+    ) -> ContextReport {
+        let view = workspace.view();
+        let index = workspace.index(config);
+        index.build();
+        let snapshot = index.snapshot(&view).unwrap_or_default();
+        let mentioned =
+            mentions::paths(view.roots(), task).map(|path| (path, Attention::Mentioned)).collect();
+        let subject = Subject { task: task.into(), focus: mentioned };
+        let ranked = subject.rank(&snapshot, &view, config, policy, FILES_IN_REPORT);
+        let describe = |file: &Ranked| ContextFile {
+            path: view.roots().display(&file.path),
+            score: (f64::from(file.score) * 100.0).round() / 100.0,
+            reasons: file.reasons.clone(),
+            lines: file.passage.as_ref().map(|lines| [*lines.start(), *lines.end()]),
+        };
+        let map = rank::repository_map(&snapshot, view.roots(), task, &ranked, map_bytes(config));
+        ContextReport {
+            files: ranked.iter().map(describe).collect(),
+            map: policy.mask(&map).to_string(),
+            indexed_files: snapshot.file_count(),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The state that turns work on: the workspace with its buffers, each conversation's edits under
+//! review, and what the model has seen. Nothing here knows of tools, prompts or turns.
+
+mod change_watch;
+mod editor;
+mod language_service;
+mod masker;
+mod registry;
+mod review;
+mod review_text;
+mod rewrite_target;
+mod seen;
+mod services;
+mod user;
+mod workspace;
+mod write;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use pinion_config::Config;
+use pinion_config::permission::Rules;
+
+pub(crate) use self::change_watch::ChangeWatch;
+pub use self::editor::{BufferEdit, Editor};
+pub use self::language_service::LanguageService;
+pub(crate) use self::masker::Masker;
+use self::review::ReviewState;
+pub(crate) use self::review::{ReviewGuard, storage_error};
+pub(crate) use self::review_text::quote_hunk;
+pub(crate) use self::rewrite_target::RewriteTarget;
+pub(crate) use self::seen::{Seen, SeenFiles, StaleFileWatch};
+pub(crate) use self::services::Services;
+pub(crate) use self::user::User;
+pub use self::workspace::Workspace;
+use crate::conversation::Conversation;
+use crate::error::Result;
+
+/// An open conversation, with the state that lasts from one of its turns to the next.
+pub(crate) struct Session {
+    pub conversation: Arc<Conversation>,
+    /// The saved rules, and those that the user gave "for this conversation".
+    pub rules: Rules,
+    /// The code that the last action was about, while a reply may still replace it.
+    pub rewrite: Mutex<Option<RewriteTarget>>,
+    /// Locked while edits are written, so that a review and a running turn never work on the same
+    /// edits at once.
+    review: tokio::sync::Mutex<ReviewState>,
+}
+
+impl Session {
+    pub fn new(conversation: Arc<Conversation>, rules: Rules) -> Arc<Session> {
+        Arc::new(Session {
+            conversation,
+            rules,
+            rewrite: Mutex::default(),
+            review: Default::default(),
+        })
+    }
+
+    /// Locks the edits under review, and rebases them on what the user has typed in `workspace`.
+    pub async fn review<'a>(
+        &'a self,
+        workspace: &'a Workspace,
+        config: &Config,
+    ) -> Result<ReviewGuard<'a>> {
+        ReviewGuard::new(
+            self.review.lock().await,
+            &self.conversation,
+            workspace,
+            config.history.limits(),
+        )
+    }
+}

@@ -1,0 +1,329 @@
+//! A conversation's edits under review: the pending proposal, and edits that were written
+//! unreviewed.
+
+use std::collections::{BTreeSet, HashSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pinion_protocol::{Decision, Level};
+use pinion_workspace::change_set::ChangeSet;
+use pinion_workspace::checkpoint::{self, Limits, TurnRecorder};
+use pinion_workspace::entry::{Entry, FileChange, Overlay};
+use pinion_workspace::merge::merge;
+use pinion_workspace::proposal::{Proposal, Selection};
+use pinion_workspace::view::View;
+use tokio::sync::MutexGuard;
+use tokio::task::block_in_place;
+
+use super::{Workspace, review_text};
+use crate::conversation::{Conversation, RecordBody, StoredReview, title_of};
+use crate::error::{Error, Result};
+
+#[derive(Default)]
+pub(crate) struct ReviewState {
+    /// The conversation's generation that these were loaded from.
+    generation: Option<u32>,
+    pending: Proposal,
+    written: Proposal,
+    overlay: Arc<Overlay>,
+    /// The checkpoint of the current turn, once it has written.
+    recorder: Option<TurnRecorder>,
+    /// Rises with each change to the files, so that a check need not run twice on the same ones.
+    pub writes: u32,
+    /// What the running turn and its sub-agents have changed.
+    pub this_turn: TurnChanges,
+    /// Files that took proposed edits, and whose hooks have not run yet.
+    pub accepted: BTreeSet<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TurnChanges {
+    /// The model has edited, whether into the proposal or the files.
+    pub edited: bool,
+    /// An edit or a command has changed files with no review first.
+    pub wrote_unreviewed: bool,
+}
+
+/// Exclusive access to a session's edits under review.
+pub(crate) struct ReviewGuard<'a> {
+    pub conversation: &'a Conversation,
+    pub workspace: &'a Workspace,
+    limits: Limits,
+    pub state: MutexGuard<'a, ReviewState>,
+}
+
+impl<'a> ReviewGuard<'a> {
+    pub(super) fn new(
+        state: MutexGuard<'a, ReviewState>,
+        conversation: &'a Conversation,
+        workspace: &'a Workspace,
+        limits: Limits,
+    ) -> Result<ReviewGuard<'a>> {
+        let mut review = ReviewGuard { conversation, workspace, limits, state };
+        if review.state.generation != Some(conversation.generation()) {
+            block_in_place(|| review.load())?;
+        }
+        if !review.shown().is_empty() {
+            block_in_place(|| review.rebase())?;
+        }
+        Ok(review)
+    }
+
+    /// The files as the agent sees them.
+    pub fn view(&self) -> View {
+        View::new(
+            self.workspace.roots.clone(),
+            self.workspace.documents.clone(),
+            self.state.overlay.clone(),
+        )
+    }
+
+    pub fn pending(&self) -> &Proposal {
+        &self.state.pending
+    }
+
+    /// Pending edits come first, since the agent's work waits on them.
+    pub fn shown(&self) -> &Proposal {
+        if self.state.pending.is_empty() { &self.state.written } else { &self.state.pending }
+    }
+
+    /// Adds to the proposal.
+    pub fn propose(&mut self, changes: Vec<FileChange>) -> Result<()> {
+        let changes = self.merge_with_now(changes)?;
+        let before = self.state.pending.clone();
+        self.state.pending.stage(changes);
+        block_in_place(|| self.commit()).inspect_err(|_| {
+            self.state.pending = before;
+            self.publish();
+        })
+    }
+
+    /// Writes changes with no review. The proposal must be empty.
+    pub async fn write(&mut self, changes: Vec<FileChange>) -> Result<()> {
+        let changes = self.merge_with_now(changes)?;
+        self.write_now(&changes).await
+    }
+
+    /// Drops the proposal with no word to the model, because another conversation has taken it
+    /// over.
+    pub fn drop_pending(&mut self) -> Result<()> {
+        self.state.pending = Proposal::default();
+        block_in_place(|| self.commit())
+    }
+
+    /// Offers written changes for Keep or Undo, in place of any earlier ones.
+    pub fn offer_written(&mut self, changes: Vec<FileChange>) -> Result<()> {
+        if changes.is_empty() && self.state.written.is_empty() {
+            return Ok(());
+        }
+        self.state.written = Proposal::written(changes);
+        block_in_place(|| self.commit())
+    }
+
+    pub async fn accept_all_pending(&mut self) -> Result<()> {
+        if self.pending().is_empty() {
+            return Ok(());
+        }
+        self.decide(Decision::Accept, &Selection::All).await
+    }
+
+    /// Accepts or rejects part of what is shown, and tells the model.
+    pub async fn decide(&mut self, decision: Decision, selection: &Selection) -> Result<()> {
+        let is_written = self.state.pending.is_empty();
+        let note = review_text::decision(self.shown(), decision, selection, &self.workspace.roots);
+        let changes = match (decision, is_written) {
+            (Decision::Accept, false) => self.shown().plan(selection).map_err(Error::usage)?,
+            (Decision::Reject, true) => self.shown().plan_undo(selection).map_err(Error::usage)?,
+            _ => Vec::new(),
+        };
+        self.write_now(&changes).await?;
+        if !is_written {
+            self.state.accepted.extend(changes.into_iter().map(|change| change.path));
+        }
+        let proposal = if is_written { &mut self.state.written } else { &mut self.state.pending };
+        let decided = match decision {
+            Decision::Accept => proposal.mark_accepted(selection),
+            Decision::Reject => proposal.reject(selection),
+        };
+        decided.map_err(Error::usage)?;
+        block_in_place(|| self.commit())?;
+        if let Some(note) = note {
+            self.conversation.record(RecordBody::Note(note))?;
+        }
+        // Saving may have formatted the file.
+        block_in_place(|| self.rebase())
+    }
+
+    /// Puts the user's own wording in place of a file's proposed text.
+    pub fn reword(&mut self, path: &Path, text: &str) -> Result<()> {
+        let name = self.workspace.roots.display(path);
+        let proposed = self.pending().file(path).map(|file| file.after.clone());
+        let proposed = proposed
+            .ok_or_else(|| Error::Usage(format!("{name} has no pending edit to reword.")))?;
+        let bytes = pinion_workspace::text::rewrite(proposed.bytes().unwrap_or_default(), text)
+            .map_err(Error::usage)?;
+        let change =
+            FileChange { path: path.into(), after: proposed.with_bytes(bytes), before: proposed };
+        let note = review_text::rewording(&change, &self.workspace.roots);
+        self.propose(vec![change])?;
+        if let Some(note) = note {
+            self.conversation.record(RecordBody::Note(note))?;
+        }
+        Ok(())
+    }
+
+    /// The checkpoint of the latest message's turn. Edits accepted after the turn join it too.
+    pub fn recorder(&mut self) -> Result<&mut TurnRecorder> {
+        let recorder = match self.state.recorder.take() {
+            Some(recorder) => recorder,
+            None => {
+                let (item, text) = self
+                    .conversation
+                    .read(|transcript| transcript.last_request())
+                    .unwrap_or_default();
+                let turn = checkpoint::Turn {
+                    label: title_of(&text),
+                    conversation: self.conversation.id().into(),
+                    turn: item.to_string(),
+                };
+                self.workspace.history()?.begin(turn, self.limits)
+            }
+        };
+        Ok(self.state.recorder.insert(recorder))
+    }
+
+    pub fn take_recorder(&mut self) -> Option<TurnRecorder> {
+        self.state.recorder.take()
+    }
+
+    async fn write_now(&mut self, changes: &[FileChange]) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let recorder = self.recorder()?;
+        block_in_place(|| recorder.record_edit(changes)).map_err(storage_error)?;
+        if let Err(error) = self.workspace.write(changes).await {
+            self.recorder()?.edit_failed().ok();
+            return Err(error);
+        }
+        self.state.writes += 1;
+        Ok(())
+    }
+
+    /// Merges in what has happened to the files since the changes were worked out.
+    fn merge_with_now(&self, mut changes: Vec<FileChange>) -> Result<Vec<FileChange>> {
+        let view = self.view();
+        let mut merged_paths = HashSet::new();
+        for change in &mut changes {
+            // A later change to the same path builds on the first, and not on the file.
+            if !merged_paths.insert(change.path.clone()) {
+                continue;
+            }
+            let name = self.workspace.roots.display(&change.path);
+            let now = view
+                .entry(&change.path)
+                .map_err(|error| Error::Failed(format!("{name} {error}.")))?;
+            if now != change.before {
+                let merged = merge(&change.before, &now, &change.after);
+                if !merged.conflicts.is_empty() {
+                    return Err(Error::Failed(format!(
+                        "The user changed the same lines of {name} meanwhile, so the edit was not made."
+                    )));
+                }
+                change.before = now;
+                change.after = merged.entry;
+            }
+        }
+        Ok(changes)
+    }
+
+    fn load(&mut self) -> Result<()> {
+        let StoredReview { pending, written } =
+            self.conversation.read(|transcript| transcript.review.clone());
+        self.state.pending = self.load_proposal(pending)?;
+        self.state.written = self.load_proposal(written)?;
+        self.state.generation = Some(self.conversation.generation());
+        self.publish();
+        Ok(())
+    }
+
+    fn load_proposal(&self, stored: Option<ChangeSet>) -> Result<Proposal> {
+        let Some(stored) = stored else { return Ok(Proposal::default()) };
+        match Proposal::load(self.workspace.store()?, &stored) {
+            Ok(proposal) => Ok(proposal),
+            Err(error) => {
+                let text = format!(
+                    "The edits that were under review can't be read: {error}. Ask for them again."
+                );
+                self.conversation.notice(Level::Warning, text, &[]);
+                Ok(Proposal::default())
+            }
+        }
+    }
+
+    fn rebase(&mut self) -> Result<()> {
+        let view = self.workspace.view();
+        let before = self.shown().clone();
+        // A path that has become a folder, or too big to read, is no longer the file that was
+        // edited.
+        let current = |path: &Path| Ok(view.entry(path).unwrap_or(Entry::Absent));
+        let is_written = self.state.pending.is_empty();
+        let proposal = if is_written { &mut self.state.written } else { &mut self.state.pending };
+        let conflicts = proposal.rebase(&current);
+        if is_written || conflicts.is_empty() {
+            // The stored form rebases to the same thing, so typing costs no writes.
+            if *self.shown() != before {
+                self.publish();
+            }
+            return Ok(());
+        }
+        self.commit()?;
+        for conflict in &conflicts {
+            let (for_user, for_model) = review_text::conflict(conflict, &self.workspace.roots);
+            self.conversation.notice(Level::Warning, for_user, &[]);
+            self.conversation.record(RecordBody::Note(for_model))?;
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.publish();
+        let save = |proposal: &Proposal, kind: &str| -> Result<_> {
+            let owner = owner(self.conversation.id(), kind);
+            let stored = proposal.save(self.workspace.store()?, &owner).map_err(storage_error)?;
+            Ok(if proposal.is_empty() { None } else { Some(stored) })
+        };
+        let stored = StoredReview {
+            pending: save(&self.state.pending, "pending")?,
+            written: save(&self.state.written, "written")?,
+        };
+        self.conversation.record(RecordBody::Review(stored))?;
+        self.state.generation = Some(self.conversation.generation());
+        Ok(())
+    }
+
+    fn publish(&mut self) {
+        self.state.overlay = Arc::new(self.state.pending.overlay());
+        self.conversation.show_review(review_text::review(self.shown(), self.workspace));
+    }
+}
+
+/// Lets the store prune the contents of a deleted conversation's proposal.
+pub(super) fn release_pending_edits(workspace: &Workspace, conversation: &str) -> Result<()> {
+    Proposal::default()
+        .save(workspace.store()?, &owner(conversation, "pending"))
+        .map_err(storage_error)?;
+    Ok(())
+}
+
+/// The name under which the store keeps a review's contents from being pruned.
+fn owner(conversation: &str, kind: &str) -> String {
+    format!("{conversation}-{kind}")
+}
+
+pub(crate) fn storage_error(error: io::Error) -> Error {
+    Error::Failed(format!(
+        "Can't store the change for review and undo: {error}. Free some space, and try again."
+    ))
+}

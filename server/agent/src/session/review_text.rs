@@ -1,0 +1,120 @@
+//! A proposal in the protocol's terms, and what the user did to it in words for the model.
+
+use std::path::Path;
+
+use pinion_protocol::{ChangeKind, Decision, Hunk, Review, ReviewFile, ReviewKind};
+use pinion_workspace::entry::FileChange;
+use pinion_workspace::paths::Roots;
+use pinion_workspace::proposal::{FileConflict, Kind, Proposal, ProposedFile, Selection};
+use pinion_workspace::text::lines;
+use pinion_workspace::{diff, truncate};
+
+use super::Workspace;
+use crate::fence;
+
+const QUOTED_BYTES: usize = 1500;
+
+pub(super) fn review(proposal: &Proposal, workspace: &Workspace) -> Option<Review> {
+    let kind = if proposal.is_written() { ReviewKind::Written } else { ReviewKind::Pending };
+    let files: Vec<_> = proposal.files().map(|file| review_file(file, workspace)).collect();
+    if files.is_empty() { None } else { Some(Review { kind, files }) }
+}
+
+fn review_file(file: &ProposedFile, workspace: &Workspace) -> ReviewFile {
+    let number = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
+    let hunks: Vec<Hunk> = (file.hunks.iter())
+        .map(|hunk| Hunk {
+            id: hunk.id.clone(),
+            old_start: number(hunk.old_lines.start),
+            old_lines: number(hunk.old_lines.len()),
+            new_start: number(hunk.new_lines.start),
+            new_lines: number(hunk.new_lines.len()),
+        })
+        .collect();
+    ReviewFile {
+        path: workspace.roots.display(&file.path),
+        file: workspace.file(&file.path),
+        change: match file.kind() {
+            Kind::Created => ChangeKind::Added,
+            Kind::Deleted => ChangeKind::Deleted,
+            Kind::Renamed => ChangeKind::Renamed,
+            Kind::Modified => ChangeKind::Modified,
+        },
+        from: file.from.as_deref().map(|from| workspace.roots.display(from)),
+        added: hunks.iter().map(|hunk| hunk.new_lines).sum(),
+        removed: hunks.iter().map(|hunk| hunk.old_lines).sum(),
+        hunks,
+    }
+}
+
+/// Nothing for Keep, which changes nothing that the model knows.
+pub(super) fn decision(
+    proposal: &Proposal,
+    decision: Decision,
+    selection: &Selection,
+    roots: &Roots,
+) -> Option<String> {
+    let verb = match (decision, proposal.is_written()) {
+        (Decision::Accept, true) => return None,
+        (Decision::Accept, false) => "accepted",
+        (Decision::Reject, false) => "rejected",
+        (Decision::Reject, true) => "undid",
+    };
+    let names = match selection {
+        Selection::All => {
+            proposal.files().map(|file| roots.display(&file.path)).collect::<Vec<_>>().join(", ")
+        }
+        Selection::File(path) => roots.display(path),
+        Selection::Hunk { path, id } => {
+            return Some(format!(
+                "The user {verb} this part of your edit to {}",
+                quote_hunk(proposal, path, id, roots)?
+            ));
+        }
+    };
+    if names.is_empty() {
+        return None;
+    }
+    Some(format!("The user {verb} your edits to {}.", truncate::shorten(&names, QUOTED_BYTES)))
+}
+
+/// The hunk's place, and its lines as a diff.
+pub(crate) fn quote_hunk(
+    proposal: &Proposal,
+    path: &Path,
+    id: &str,
+    roots: &Roots,
+) -> Option<String> {
+    let hunk = proposal.file(path)?.hunks.iter().find(|hunk| hunk.id == id)?;
+    let marked = |mark: char, text: &str| {
+        lines::split(text).map(|line| format!("{mark}{}\n", line.body)).collect()
+    };
+    let sides: [String; 2] = [marked('-', &hunk.old_text), marked('+', &hunk.new_text)];
+    let quoted = fence::wrap(&truncate::head_and_tail(&sides.concat(), QUOTED_BYTES), "diff");
+    Some(format!("{}:{}:\n{quoted}", roots.display(path), hunk.new_lines.start + 1))
+}
+
+pub(super) fn rewording(change: &FileChange, roots: &Roots) -> Option<String> {
+    if change.before == change.after {
+        return None;
+    }
+    let diff = diff::unified(std::slice::from_ref(change), &|path| roots.display(path));
+    let quoted = fence::wrap(&truncate::head_and_tail(&diff, QUOTED_BYTES), "diff");
+    Some(format!("The user reworded your proposed text:\n{quoted}"))
+}
+
+/// For the user, and for the model.
+pub(super) fn conflict(conflict: &FileConflict, roots: &Roots) -> (String, String) {
+    let name = roots.display(&conflict.path);
+    let dropped: String = conflict.conflicts.iter().map(|part| part.dropped.as_str()).collect();
+    let dropped = truncate::head_and_tail(&dropped, QUOTED_BYTES);
+    (
+        format!(
+            "Conflict in {name}: you changed lines that Pinion had edited, so your text stays. Dropped:\n{dropped}"
+        ),
+        format!(
+            "The user changed the same lines of {name} as you, so this part of your edit was dropped:\n{}",
+            fence::wrap(&dropped, "")
+        ),
+    )
+}

@@ -1,0 +1,282 @@
+//! Gathers the edits of one call into one change set, and guards what the model has not seen.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use pinion_workspace::entry::{Entry, FileChange, Overlay};
+use pinion_workspace::view::{FileError, MAX_FILE_BYTES};
+use pinion_workspace::{diff, syntax, text, truncate};
+
+use super::files::explain;
+use super::{Prepared, ToolContext, ToolError};
+use crate::error::blocking;
+use crate::session::Seen;
+use pinion_config::permission::Effect;
+
+/// The edits of one call. Each sees those before it, and nothing is staged unless all succeed.
+pub(super) struct EditBatch<'a> {
+    context: &'a ToolContext,
+    changes: BTreeMap<PathBuf, FileChange>,
+    /// For each file that was moved, where it came from.
+    origins: BTreeMap<PathBuf, PathBuf>,
+}
+
+/// A call that edits files. `work` fills the batch and says what it did.
+pub(super) fn editing(
+    title: String,
+    effects: Vec<Effect>,
+    work: impl FnOnce(&mut EditBatch) -> Result<String, ToolError> + Send + 'static,
+) -> Prepared {
+    Prepared::new(title, effects, |context| async move {
+        let (context, finished) = blocking(move || {
+            let mut batch =
+                EditBatch { context: &context, changes: BTreeMap::new(), origins: BTreeMap::new() };
+            let finished = work(&mut batch).map(|report| batch.finish(report));
+            (context, finished)
+        })
+        .await?;
+        let Finished { mut report, changes, known } = finished?;
+        if changes.is_empty() {
+            return Ok("Nothing changed: the file already has that text. Line ends and encoding always stay.".into());
+        }
+        let staged = context.edits.stage(changes).await?;
+        if staged.is_proposed {
+            report += "\nPending the user's review; your reads and searches already see it.";
+        }
+        for (path, entry) in &known {
+            context.edits.mark_seen(path, entry)?;
+        }
+        Ok(staged.report(report))
+    })
+}
+
+struct Finished {
+    /// What the call did, with any warnings.
+    report: String,
+    changes: Vec<FileChange>,
+    /// The states in which the model will know the files.
+    known: Overlay,
+}
+
+impl EditBatch<'_> {
+    pub fn name(&self, path: &Path) -> String {
+        self.context.env.display(path)
+    }
+
+    fn entry(&self, path: &Path) -> Result<Entry, ToolError> {
+        match self.changes.get(path) {
+            Some(change) => Ok(change.after.clone()),
+            None => self
+                .context
+                .env
+                .view
+                .entry(path)
+                .map_err(|error| explain(self.context, path, error)),
+        }
+    }
+
+    fn existing(&self, path: &Path) -> Result<Entry, ToolError> {
+        match self.entry(path)? {
+            Entry::Absent => Err(explain(self.context, path, FileError::NotFound)),
+            entry => Ok(entry),
+        }
+    }
+
+    fn set(&mut self, path: &Path, before: Entry, after: Entry) -> Result<(), ToolError> {
+        if after.bytes().is_some_and(|bytes| bytes.len() as u64 > MAX_FILE_BYTES) {
+            let limit = truncate::size(MAX_FILE_BYTES);
+            return Err(format!(
+                "{} would be over {limit}. Use run_command for it.",
+                self.name(path)
+            )
+            .into());
+        }
+        let is_file = |folder: &&Path| match self.changes.get(*folder).map(|change| &change.after) {
+            Some(entry) => *entry != Entry::Absent,
+            None => self
+                .context
+                .env
+                .view
+                .overlay()
+                .get(*folder)
+                .map_or_else(|| folder.is_file(), |it| *it != Entry::Absent),
+        };
+        if before == Entry::Absent {
+            if let Some(file) = path.ancestors().skip(1).find(is_file) {
+                return Err(format!(
+                    "{} is a file, so nothing can be put in it. Choose another path.",
+                    self.name(file)
+                )
+                .into());
+            }
+            let in_batch = self.changes.iter().map(|(path, change)| (path, &change.after));
+            let mut proposed = in_batch.chain(self.context.env.view.overlay());
+            if proposed.any(|(other, entry)| {
+                other != path && other.starts_with(path) && *entry != Entry::Absent
+            }) {
+                return Err(explain(self.context, path, FileError::Folder));
+            }
+        }
+        let unchanged = || FileChange { path: path.into(), before, after: Entry::Absent };
+        self.changes.entry(path.into()).or_insert_with(unchanged).after = after;
+        Ok(())
+    }
+
+    /// Changes the bytes of a file that exists.
+    pub fn update<T, E: std::fmt::Display>(
+        &mut self,
+        path: &Path,
+        edit: impl FnOnce(&[u8]) -> Result<(Vec<u8>, T), E>,
+    ) -> Result<T, ToolError> {
+        let before = self.existing(path)?;
+        let bytes = before
+            .bytes()
+            .ok_or_else(|| format!("{} is a link. Edit its target.", self.name(path)))?;
+        let (bytes, outcome) =
+            edit(bytes).map_err(|error| format!("{} was not changed. {error}", self.name(path)))?;
+        let after = before.with_bytes(bytes);
+        self.set(path, before, after)?;
+        Ok(outcome)
+    }
+
+    /// Makes a file, or gives one a whole new text.
+    pub fn write(&mut self, path: &Path, content: &str) -> Result<String, ToolError> {
+        // A patch rewrites a file by deleting and adding it, which must not cost the file its
+        // encoding or its mode.
+        let was_moved = self.origins.values().any(|from| from == path);
+        let is_deleted_text = |change: &FileChange| {
+            change.after == Entry::Absent && change.before.bytes().and_then(text::decode).is_some()
+        };
+        if !was_moved && self.changes.get(path).is_some_and(is_deleted_text) {
+            self.changes.remove(path);
+        }
+        let before = self.entry(path)?;
+        if before == Entry::Absent {
+            self.set(path, Entry::Absent, before.with_bytes(content.as_bytes()))?;
+            return Ok(format!("Created {}.", self.name(path)));
+        }
+        self.require_seen(path)?;
+        let reindented = self.update(path, |bytes| {
+            text::overwrite(path, bytes, content).map(|it| (it.bytes, it.reindented))
+        })?;
+        let warning = self.unread_loss(path).unwrap_or_default();
+        Ok(format!(
+            "Replaced the text of {}{}.{warning}",
+            self.name(path),
+            reindent_note(reindented)
+        ))
+    }
+
+    /// A model that means to make a file may not know that one is there. It may also know the text
+    /// from a command's output, so this is a warning and no refusal.
+    fn unread_loss(&self, path: &Path) -> Option<String> {
+        let change = self
+            .changes
+            .get(path)
+            .filter(|change| self.context.edits.seen(path, &change.before) == Seen::Never)?;
+        let lost: usize = diff::hunks(&change.before, &change.after)
+            .iter()
+            .map(|hunk| hunk.old_lines.len())
+            .sum();
+        (lost > 0).then(|| {
+            format!(
+                "\nWarning: the file existed and you had not read it, and this dropped {lost} of its lines. If you \
+                 did not mean that, tell the user, who can undo it."
+            )
+        })
+    }
+
+    pub fn delete(&mut self, path: &Path) -> Result<String, ToolError> {
+        let before = self.existing(path)?;
+        self.require_seen(path)?;
+        self.set(path, before, Entry::Absent)?;
+        Ok(format!("Deleted {}.", self.name(path)))
+    }
+
+    pub fn rename(&mut self, from: &Path, to: &Path) -> Result<String, ToolError> {
+        let moved = self.existing(from)?;
+        if to.is_dir() || self.entry(to)? != Entry::Absent {
+            return Err(format!(
+                "{} exists already. Give the file's whole new path, or delete that first.",
+                self.name(to)
+            )
+            .into());
+        }
+        self.set(from, moved.clone(), Entry::Absent)?;
+        self.set(to, Entry::Absent, moved)?;
+        self.origins
+            .insert(to.into(), self.origins.get(from).map_or(from, PathBuf::as_path).into());
+        Ok(format!("Moved {} to {}.", self.name(from), self.name(to)))
+    }
+
+    fn finish(self, mut report: String) -> Finished {
+        let changes: Vec<_> =
+            self.changes.values().filter(|change| change.before != change.after).cloned().collect();
+        let mut known = Overlay::new();
+        for change in &changes {
+            let origin = self
+                .origins
+                .get(&change.path)
+                .and_then(|from| self.changes.get(from))
+                .unwrap_or(change);
+            let name = self.name(&change.path);
+            if let Some(line) = new_syntax_error(&change.path, &origin.before, &change.after) {
+                report += &format!(
+                    "\nWarning: {name} now has a syntax error at line {line} and does not parse."
+                );
+            }
+            // Editing or moving a file does not show the model someone else's change in it.
+            let unseen = match change.after.bytes() {
+                Some(_) => unseen_change(self.context, &origin.path, &origin.before),
+                None => None,
+            };
+            let Some(what) = unseen else {
+                known.insert(change.path.clone(), change.after.clone());
+                continue;
+            };
+            report += &format!("\n{name} has {what}; they were kept.");
+            if origin.path != change.path {
+                // Recorded as absent, so that the file counts as changed under its new name too.
+                known.insert(change.path.clone(), Entry::Absent);
+            }
+        }
+        Finished { report, changes, known }
+    }
+
+    fn require_seen(&self, path: &Path) -> Result<(), ToolError> {
+        let before = self
+            .changes
+            .get(path)
+            .map_or_else(|| self.entry(path), |change| Ok(change.before.clone()))?;
+        match unseen_change(self.context, path, &before) {
+            Some(what) => Err(format!(
+                "{} has {what}, so it was left as it is. Read it first.",
+                self.name(path)
+            )
+            .into()),
+            None => Ok(()),
+        }
+    }
+}
+
+pub(super) fn reindent_note(reindented: bool) -> &'static str {
+    if reindented { ", indented to match the file" } else { "" }
+}
+
+fn unseen_change(context: &ToolContext, path: &Path, now: &Entry) -> Option<&'static str> {
+    now.bytes()?;
+    let is_dirty = || context.env.view.documents().get(path).is_some_and(|document| document.dirty);
+    match context.edits.seen(path, now) {
+        Seen::Stale => Some("changes made since you last read it"),
+        Seen::Never if is_dirty() => Some("unsaved changes by the user that you have not read"),
+        Seen::Never | Seen::Current => None,
+    }
+}
+
+fn new_syntax_error(path: &Path, before: &Entry, after: &Entry) -> Option<usize> {
+    syntax::Language::of(path)?;
+    let first_error =
+        |entry: &Entry| syntax::first_error(path, text::decode(entry.bytes()?)?.text());
+    let line = first_error(after)?;
+    if first_error(before).is_none() { Some(line) } else { None }
+}

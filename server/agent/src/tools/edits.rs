@@ -1,0 +1,97 @@
+//! A tool's way to change files, and to keep track of which ones the model has read.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use pinion_protocol::Mode;
+use pinion_workspace::diff;
+use pinion_workspace::entry::{Entry, FileChange};
+use tokio_util::sync::CancellationToken;
+
+use super::{CallOrigin, Output, ToolEnv, ToolError};
+use crate::conversation::Conversation;
+use crate::error::Result;
+use crate::session::{Seen, SeenFiles, Session, Workspace};
+
+pub(crate) struct Edits {
+    proposal_owner: Arc<Session>,
+    conversation: Arc<Conversation>,
+    workspace: Arc<Workspace>,
+    env: ToolEnv,
+    cancel: CancellationToken,
+}
+
+/// Edits that were taken.
+pub(crate) struct Staged {
+    /// They wait for review. Otherwise they were written.
+    pub is_proposed: bool,
+    diff: String,
+}
+
+impl Staged {
+    /// The call's output: `text` for the model, and the diff for the user.
+    pub fn report(self, text: impl Into<String>) -> Output {
+        Output { text: text.into(), diff: Some(self.diff), ..Output::default() }
+    }
+}
+
+impl Edits {
+    pub(super) fn new(origin: &CallOrigin, env: ToolEnv, cancel: CancellationToken) -> Edits {
+        Edits {
+            proposal_owner: origin.proposal_owner.clone(),
+            conversation: origin.conversation.clone(),
+            workspace: origin.workspace.clone(),
+            env,
+            cancel,
+        }
+    }
+
+    /// Adds changes to the proposal, or writes them, as the mode says. All are taken or none.
+    ///
+    /// Each `before` is what the call's view gave. What the user typed since then is merged in.
+    pub async fn stage(&self, changes: Vec<FileChange>) -> Result<Staged, ToolError> {
+        // Work that outlasts a stop must not write after its turn has ended.
+        if self.cancel.is_cancelled() {
+            return Err("Nothing was changed.".into());
+        }
+        for change in &changes {
+            if let Some(mask) = self.env.written_mask(change) {
+                return Err(format!(
+                    "Nothing was changed: {mask} stands for a value in {} that you can't see, and writing it would \
+                     destroy that value. Use edit_file on the text around it.",
+                    self.env.display(&change.path)
+                )
+                .into());
+            }
+        }
+        let diff = diff::unified(&changes, &|path| self.env.display(path));
+        let mut review = self.proposal_owner.review(&self.workspace, &self.env.config).await?;
+        let is_proposed = !matches!(self.env.mode, Mode::Edits | Mode::All);
+        if is_proposed {
+            review.propose(changes)?;
+        } else {
+            // These changes were worked out on top of the proposal, and this mode would have
+            // written that too.
+            review.accept_all_pending().await?;
+            review.write(changes).await?;
+            review.state.this_turn.wrote_unreviewed = true;
+        }
+        review.state.this_turn.edited = true;
+        Ok(Staged { is_proposed, diff })
+    }
+
+    /// Whether this turn has changed the real files.
+    pub async fn has_written(&self) -> Result<bool> {
+        let review = self.proposal_owner.review(&self.workspace, &self.env.config).await?;
+        Ok(review.state.this_turn.wrote_unreviewed)
+    }
+
+    pub fn seen(&self, path: &Path, now: &Entry) -> Seen {
+        SeenFiles(&self.conversation).state(path, now)
+    }
+
+    /// Notes that the model now knows the file in this state.
+    pub fn mark_seen(&self, path: &Path, entry: &Entry) -> Result<()> {
+        SeenFiles(&self.conversation).record(path, entry)
+    }
+}

@@ -1,0 +1,157 @@
+//! Taking in what a turn is asked: its first input, and the messages that the user sends while it
+//! runs.
+
+use pinion_model::{Message, ModelInfo};
+use pinion_protocol::{Level, Mode, PromptParams};
+
+use super::model_client::ModelClient;
+use super::{Input, Step, Turn, TurnStats, action, hooks, rewrite, tool_dispatch};
+use crate::conversation::title_of;
+use crate::error::{Error, Result};
+use crate::prompt::map::RepositoryMap;
+use crate::prompt::user_message::UserMessageBuilder;
+use crate::session::{SeenFiles, StaleFileWatch};
+
+/// Chooses the model and records the input. The input is kept even if there is no model, so that
+/// Retry has it.
+pub(super) async fn begin<'a>(
+    turn: &'a Turn,
+    stats: &'a mut TurnStats,
+    input: Input,
+    files: &mut StaleFileWatch,
+) -> Result<(Step<'a>, ModelClient)> {
+    set_title(turn, &input);
+    tool_dispatch::answer_interrupted_calls(turn)?;
+    if !turn.is_sub_agent() {
+        let mut review = turn.review().await?;
+        // Going on with the conversation keeps what the last turn wrote; its checkpoint can still
+        // undo that.
+        review.offer_written(Vec::new())?;
+        review.take_recorder();
+    }
+
+    let client = ModelClient::choose(turn, stats).await;
+    let mut model = match &client {
+        Ok(client) => client.model.info().clone(),
+        Err(_) => ModelInfo::unknown("", ""),
+    };
+    if rewrite::suits_a_rewrite_only(&input, &model, turn) {
+        model.tools = false;
+    }
+    let mut step = Step::new(turn, stats, model).await?;
+    if step.env.model.tools {
+        let is_first_request = turn.conversation().read(|transcript| transcript.setup.is_none());
+        turn.plugins.begin_turn(is_first_request, &turn.cancel).await;
+    }
+    let message = match input {
+        Input::Prompt(prompt) => {
+            turn.session.rewrite.lock().take();
+            Some(build_message(&mut step, prompt).await?)
+        }
+        Input::Action(params) => Some(action::build_message(&mut step, params).await?),
+        Input::Resume if !turn.conversation().has_queued() => {
+            let client = client?;
+            resume(turn)?;
+            return Ok((step, client));
+        }
+        Input::Resume | Input::Compact | Input::Check(_) => None,
+    };
+    take_in_queue(&mut step).await?;
+    if let Some(mut message) = message {
+        hooks::before_message(&step, &mut message).await?;
+        note_stale_files(&step, files)?;
+        record(&mut step, message)?;
+    }
+    let client = client?;
+    if matches!(step.mode(), Mode::Edits | Mode::All) {
+        // Going on in a mode that writes is the approval that earlier edits were waiting for.
+        turn.review().await?.accept_all_pending().await?;
+    }
+    client.introduce(&step);
+    if !turn.only_reads() && step.env.model.tools && !turn.workspace.is_copy() {
+        turn.workspace.history()?.warm(step.env.config.history.limits());
+    }
+    Ok((step, client))
+}
+
+/// The first message names the conversation.
+fn set_title(turn: &Turn, input: &Input) {
+    let text = match input {
+        Input::Prompt(prompt) => prompt.text.clone(),
+        Input::Action(params) => action::title(params, &turn.workspace),
+        Input::Resume | Input::Compact | Input::Check(_) => return,
+    };
+    turn.conversation().update_status(|status| {
+        if status.title.is_empty() {
+            status.title = title_of(&text);
+        }
+    });
+}
+
+fn resume(turn: &Turn) -> Result<()> {
+    match turn.conversation().read(|transcript| transcript.messages.last().cloned()) {
+        None => Err(Error::Usage("There is nothing to try again. Send a message first.".into())),
+        Some(Message::Assistant(_)) => turn.note("Go on from where you stopped."),
+        Some(_) => Ok(()),
+    }
+}
+
+/// A message that is too long fails the turn, but only once those behind it have been recorded.
+pub(super) async fn take_in_queue(step: &mut Step<'_>) -> Result<()> {
+    let mut outcome = Ok(());
+    for prompt in step.turn.conversation().take_queued() {
+        match admit(step, prompt).await {
+            Ok(message) => outcome = outcome.and(record(step, message)),
+            // A hook blocked it, or its command failed. The work under way goes on.
+            Err(error) => {
+                step.turn.conversation().notice(Level::Warning, error.to_string(), &[]);
+                step.turn
+                    .note("A message from the user could not be sent. They have been told why.")?;
+            }
+        }
+    }
+    outcome
+}
+
+async fn admit(step: &mut Step<'_>, prompt: PromptParams) -> Result<UserMessageBuilder> {
+    let mut message = build_message(step, prompt).await?;
+    hooks::before_message(step, &mut message).await?;
+    Ok(message)
+}
+
+/// The user's message, with a slash command replaced by its prompt. The user still sees what they
+/// typed.
+async fn build_message(
+    step: &mut Step<'_>,
+    mut prompt: PromptParams,
+) -> Result<UserMessageBuilder> {
+    let turn = step.turn;
+    let typed = prompt.text.clone();
+    // A sub-agent's message is the model's, and commands are the user's.
+    if !turn.is_sub_agent() {
+        let expanding =
+            turn.plugins.expand_command(&typed, &turn.workspace, &step.env.policy, &turn.cancel);
+        if let Some(text) = expanding.await? {
+            prompt.text = step.env.mask(&text);
+        }
+    }
+    let task = prompt.text.clone();
+    let (message, focus) = UserMessageBuilder::from_prompt(step.prompt_context(), prompt);
+    step.map = RepositoryMap::begin(step.prompt_context(), &task, focus).await;
+    Ok(UserMessageBuilder { shown: typed, ..message })
+}
+
+/// The reminder goes first, so that the user's words are the last that the model reads.
+fn record(step: &mut Step, message: UserMessageBuilder) -> Result<()> {
+    step.send_reminder()?;
+    message.record(step.prompt_context())
+}
+
+/// Tells the model of files that are no longer as it saw them.
+pub(super) fn note_stale_files(step: &Step, files: &mut StaleFileWatch) -> Result<()> {
+    let stale = files.newly_stale(SeenFiles(step.turn.conversation()), &step.env.view);
+    let Some(names) = step.env.name_paths(stale.iter()) else { return Ok(()) };
+    step.turn.note(format!(
+        "Changed by the user or by a command since you last saw them; read again before editing: {names}."
+    ))
+}

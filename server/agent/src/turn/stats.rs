@@ -1,0 +1,82 @@
+//! What a turn has done so far. The loop owns this, and each tool call returns what it adds.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use pinion_protocol::{Remedy, Usage, Verification};
+
+use super::limits::Baseline;
+
+#[derive(Default)]
+pub(super) struct TurnStats {
+    pub steps: u32,
+    pub limits_from: Baseline,
+    pub usage: Usage,
+    pub last_reply: String,
+    pub called_tools: bool,
+    pub keep_going: KeepGoing,
+    /// Something needed an approval, and nobody was there.
+    pub lacked_approval: bool,
+    pub open_questions: Vec<String>,
+    /// For each command that passed, the count of writes at that time.
+    pub passed_at: HashMap<String, u32>,
+    pub verification: Option<Verification>,
+    /// What would mend the error that ends the turn.
+    pub remedies: Vec<Remedy>,
+}
+
+/// What the user allowed for the rest of the turn with "Apply and keep going".
+#[derive(Clone, Default)]
+pub(super) struct KeepGoing {
+    pub writes_edits: bool,
+    /// These run unasked.
+    pub commands: Vec<RepeatableCommand>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct RepeatableCommand {
+    pub text: String,
+    pub cwd: PathBuf,
+    pub network: bool,
+}
+
+/// What one tool call adds to the turn's stats.
+#[derive(Default)]
+pub(super) struct CallReport {
+    pub keep_going: KeepGoing,
+    pub lacked_approval: bool,
+    pub open_question: Option<String>,
+    /// A command that passed, and the count of writes at that time.
+    pub passed: Option<(String, u32)>,
+    /// The stats with which the call's sub-agent ended.
+    pub sub_agent: Option<TurnStats>,
+}
+
+impl TurnStats {
+    /// A sub-agent counts on from its parent's steps, under the same limits and approvals.
+    pub fn for_sub_agent(&self) -> TurnStats {
+        TurnStats {
+            steps: self.steps,
+            limits_from: self.limits_from,
+            keep_going: self.keep_going.clone(),
+            ..TurnStats::default()
+        }
+    }
+
+    pub fn add(&mut self, report: CallReport) {
+        if let Some(sub_agent) = report.sub_agent {
+            self.steps = sub_agent.steps;
+            self.limits_from = sub_agent.limits_from;
+            self.keep_going = sub_agent.keep_going;
+            self.usage += sub_agent.usage;
+            self.lacked_approval |= sub_agent.lacked_approval;
+            self.open_questions.extend(sub_agent.open_questions);
+            self.passed_at.extend(sub_agent.passed_at);
+        }
+        self.keep_going.writes_edits |= report.keep_going.writes_edits;
+        self.keep_going.commands.extend(report.keep_going.commands);
+        self.lacked_approval |= report.lacked_approval;
+        self.open_questions.extend(report.open_question);
+        self.passed_at.extend(report.passed);
+    }
+}

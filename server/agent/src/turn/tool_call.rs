@@ -1,0 +1,119 @@
+//! One tool call, from its start to its result, and the item that shows it to the user.
+
+use std::time::Instant;
+
+use pinion_config::permission::{Effect, Grant};
+use pinion_protocol::{Access, Item, ItemBody, ToolItem, ToolState};
+use pinion_workspace::truncate;
+
+use super::Step;
+use super::stats::CallReport;
+use crate::tools::{Output, Prepared, ToolError, ToolResult};
+
+const NAME_BYTES: usize = 100;
+const TITLE_BYTES: usize = 2_000;
+const OUTPUT_BYTES: usize = 4_000;
+const DIFF_BYTES: usize = 16_000;
+
+/// Who makes a call. The user has already allowed the project's checks, by configuring them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Caller {
+    Model,
+    Check,
+}
+
+pub(super) struct ToolCallState<'a> {
+    pub step: &'a Step<'a>,
+    pub caller: Caller,
+    /// The id of its item.
+    pub id: u32,
+    pub tool: ToolItem,
+    /// Why a hook wants the user asked.
+    pub hook_ask_reason: Option<String>,
+    pub grant: Grant,
+    pub started: Instant,
+    /// A digest of the files that a program changed, if it succeeded.
+    pub written: Option<String>,
+    pub report: CallReport,
+}
+
+pub(super) struct FinishedCall {
+    pub item: Item,
+    /// Masked and cut to size.
+    pub output: Output,
+    pub state: ToolState,
+    pub written: Option<String>,
+    pub report: CallReport,
+}
+
+impl<'a> ToolCallState<'a> {
+    pub fn new(step: &'a Step<'a>, name: &str, caller: Caller) -> ToolCallState<'a> {
+        ToolCallState {
+            step,
+            caller,
+            id: step.turn.conversation().new_item_id(),
+            tool: tool_item(name),
+            hook_ask_reason: None,
+            grant: Grant::default(),
+            started: Instant::now(),
+            written: None,
+            report: CallReport::default(),
+        }
+    }
+
+    /// Takes the item's title and file from the prepared call.
+    pub fn describe(&mut self, prepared: &Prepared) {
+        self.tool.title = truncate::shorten(&prepared.title, TITLE_BYTES).into();
+        let file = prepared.effects.iter().find_map(Effect::file);
+        self.tool.file = file.map(|path| self.step.turn.workspace.file(path));
+    }
+
+    pub fn show(&mut self, state: ToolState) {
+        self.tool.state = state;
+        self.step
+            .turn
+            .conversation()
+            .show(Item { id: self.id, body: ItemBody::Tool(self.tool.clone()) });
+    }
+
+    /// Masks and bounds the result.
+    pub fn finish(mut self, result: ToolResult) -> FinishedCall {
+        let env = &self.step.env;
+        let (mut output, state) = match result {
+            Ok(output) => (output, ToolState::Done),
+            Err(ToolError { message, state }) => (message.into(), state),
+        };
+        let masked = env.masker.mask_output(&output.text, &self.grant);
+        // Tools cut their own output at the limit, with notes after it that should survive.
+        let limit = env.output_limit() + env.output_limit() / 8;
+        let text = truncate::head_and_tail(&masked, limit).into_owned();
+        self.tool.state = state;
+        self.tool.output = truncate::head_and_tail(&text, OUTPUT_BYTES).into();
+        if let Some(diff) = output.diff.take() {
+            // The item is stored with the conversation, which never holds a key.
+            self.tool.diff =
+                Some(truncate::shorten(&env.masker.hide_keys(diff), DIFF_BYTES).into());
+        }
+        self.tool.duration_ms =
+            u32::try_from(self.started.elapsed().as_millis()).unwrap_or(u32::MAX);
+        tracing::info!(tool = self.tool.name, outcome = ?state, duration_ms = self.tool.duration_ms, "call ended");
+        self.report.open_question = output.open_question.take();
+        // Not every wire format has a flag for errors.
+        output.text = if state == ToolState::Done { text } else { format!("Error: {text}") };
+        let item = Item { id: self.id, body: ItemBody::Tool(self.tool) };
+        FinishedCall { item, output, state, written: self.written, report: self.report }
+    }
+}
+
+pub(super) fn tool_item(name: &str) -> ToolItem {
+    ToolItem {
+        name: truncate::shorten(name, NAME_BYTES).into(),
+        title: String::new(),
+        access: Access::Read,
+        state: ToolState::Running,
+        output: String::new(),
+        diff: None,
+        file: None,
+        duration_ms: 0,
+    }
+}

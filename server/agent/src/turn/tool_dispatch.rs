@@ -1,0 +1,319 @@
+//! The one route of every tool call: parse, prepare, authorise, record, execute, bound.
+//!
+//! The reply that holds a call is recorded before it runs, and every call gets exactly one result.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::StreamExt;
+use pinion_config::permission::Effect;
+use pinion_config::spelling::likely_meant;
+use pinion_model::{Content, Message, ToolCall};
+use pinion_protocol::{Access, Item, ItemBody, ToolState};
+use pinion_workspace::entry::{Entry, FileChange};
+use pinion_workspace::{text, truncate};
+use serde_json::{Value, json};
+
+use super::effects::ProgramWatch;
+use super::loop_detector::digest_exchange;
+use super::stats::CallReport;
+use super::tool_call::{Caller, FinishedCall, ToolCallState, tool_item};
+use super::{Step, Turn, approval, delegation, hooks};
+use crate::conversation::RecordBody;
+use crate::error::{Error, Result, internal};
+use crate::plugins::hooks::ToolUse;
+use crate::plugins::{is_own_tool, real_call};
+use crate::tools::{
+    CallOrigin, Prepared, Stage, Tool, ToolContext, ToolError, ToolResult, Work, prepare_check,
+    sub_agent_report,
+};
+
+const READS_AT_ONCE: usize = 8;
+/// How long a cancelled tool gets to say what it had done.
+const CANCEL_GRACE: Duration = Duration::from_secs(2);
+
+const CUT_OFF: &str = "Your reply was cut off, by the token limit or by the provider, so this call did not run. Make it \
+    again, smaller: write a long file in several edits.";
+const NOT_STARTED: &str = "Interrupted: the user stopped the turn before this call ran.";
+const STOPPED: &str = "Interrupted: the user stopped this call. It may have run in part.";
+const KILLED: &str = "Interrupted: Pinion ended before this call returned. It may have run in full, in part or not at \
+    all, so check before you repeat it.";
+
+/// Runs a reply's calls and records their results. Gives a digest of each call with its result.
+pub(super) async fn run_all(
+    step: &mut Step<'_>,
+    calls: Vec<ToolCall>,
+    cut_off: bool,
+) -> Result<Vec<String>> {
+    let tools = step.turn.tool_list();
+    let reads =
+        |call: &ToolCall| tools.find(&call.name).is_some_and(|tool| tool.access() == Access::Read);
+    let batches: Vec<Vec<ToolCall>> =
+        calls.chunk_by(|a, b| reads(a) && reads(b)).map(<[_]>::to_vec).collect();
+    step.stats.called_tools = true;
+    let mut exchanges = Vec::new();
+    for batch in batches {
+        step.refresh().await?;
+        for (exchange, report) in run_batch(step, batch, cut_off).await? {
+            exchanges.push(exchange);
+            step.stats.add(report);
+        }
+    }
+    Ok(exchanges)
+}
+
+/// Runs calls side by side, and records their results in order.
+async fn run_batch(
+    step: &Step<'_>,
+    calls: Vec<ToolCall>,
+    cut_off: bool,
+) -> Result<Vec<(String, CallReport)>> {
+    let mut running = Vec::new();
+    for request in calls {
+        running.push(async move {
+            let mut call = ToolCallState::new(step, &request.name, Caller::Model);
+            let result = if cut_off { Err(CUT_OFF.into()) } else { run(&mut call, &request).await };
+            (request, call.finish(result))
+        });
+    }
+    let mut results = futures_util::stream::iter(running).buffered(READS_AT_ONCE);
+    let mut done = Vec::new();
+    while let Some((request, FinishedCall { item, output, state, written, report })) =
+        results.next().await
+    {
+        done.push((digest_exchange(&request, &output.text, written.as_deref()), report));
+        let content = [Content::text(output.text)].into_iter().chain(output.images).collect();
+        let result = pinion_model::ToolResult {
+            call_id: request.id,
+            content,
+            is_error: state != ToolState::Done,
+        };
+        step.turn
+            .conversation()
+            .record(RecordBody::ToolResult { message: Message::Tool(result), item })?;
+    }
+    Ok(done)
+}
+
+/// Runs one of the project's checks as a command that the user sees, outside the model's history.
+pub(super) async fn run_check(step: &mut Step<'_>, command: &str) -> (ToolState, String) {
+    let (name, prepared) = prepare_check(command, &step.env);
+    let mut call = ToolCallState::new(step, name, Caller::Check);
+    call.tool.access = Access::Execute;
+    let result = match prepared {
+        _ if step.turn.cancel.is_cancelled() => Err(ToolError::interrupted(NOT_STARTED)),
+        Ok(prepared) => run_prepared(&mut call, prepared, None).await,
+        Err(error) => Err(error),
+    };
+    let finished = call.finish(result);
+    step.turn.conversation().post(finished.item);
+    step.stats.add(finished.report);
+    (finished.state, finished.output.text)
+}
+
+/// Makes the edit that a reply's code block stands for, under the same rules as any other.
+pub(super) async fn run_rewrite(step: &mut Step<'_>, change: FileChange) -> Result<()> {
+    let path = step.env.roots().resolve_path(&change.path).map_err(Error::usage)?;
+    let name = step.env.display(&change.path);
+    let text = |entry: &Entry| Some(text::decode(entry.bytes()?)?.into_text());
+    let arguments =
+        json!({ "path": name, "old_text": text(&change.before), "new_text": text(&change.after) });
+    let prepared = Prepared::new(name, vec![Effect::Write(path)], |context| async move {
+        let staged = context.edits.stage(vec![change.clone()]).await?;
+        context.edits.mark_seen(&change.path, &change.after)?;
+        Ok(staged.report(""))
+    });
+    let mut call = ToolCallState::new(step, "edit_file", Caller::Model);
+    call.tool.access = Access::Write;
+    let result = run_prepared(&mut call, prepared, Some(arguments)).await;
+    let failure = result.as_ref().err().map(|error| error.message.clone());
+    let finished = call.finish(result);
+    step.turn.conversation().post(finished.item);
+    step.stats.add(finished.report);
+    match failure {
+        // A missing approval has its own exit code, so it is no failure of the turn.
+        Some(cause) if !step.stats.lacked_approval => {
+            Err(Error::Failed(format!("The fix was not applied. {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Gives a result to each call that a kill left without one, since providers reject such a history.
+pub(super) fn answer_interrupted_calls(turn: &Turn) -> Result<()> {
+    let conversation = turn.conversation();
+    for call in conversation.read(|transcript| transcript.unanswered_calls()) {
+        let mut tool = tool_item(&call.name);
+        tool.title = truncate::shorten(&call.arguments, 200).into();
+        tool.state = ToolState::Interrupted;
+        let item = Item { id: conversation.new_item_id(), body: ItemBody::Tool(tool) };
+        conversation.record(RecordBody::ToolResult {
+            message: Message::tool(call.id, KILLED, true),
+            item,
+        })?;
+    }
+    Ok(())
+}
+
+async fn run(call: &mut ToolCallState<'_>, request: &ToolCall) -> ToolResult {
+    let step = call.step;
+    if step.turn.cancel.is_cancelled() {
+        return Err(ToolError::interrupted(NOT_STARTED));
+    }
+    let (name, arguments) = real_call(&request.name, parse(request)?)?;
+    call.tool = tool_item(&name);
+    let tool = find(step, &name).await?;
+    call.tool.access = tool.access();
+    let prepared = tool.prepare(arguments.clone(), &step.env)?;
+    run_prepared(call, prepared, Some(arguments)).await
+}
+
+/// `arguments` are what hooks are shown. A call without any, such as a check, runs no hooks.
+async fn run_prepared(
+    call: &mut ToolCallState<'_>,
+    mut prepared: Prepared,
+    arguments: Option<Value>,
+) -> ToolResult {
+    let step = call.step;
+    call.describe(&prepared);
+    while let Work::Plan(plan) = prepared.work {
+        let context = authorise(call, &prepared.effects).await?;
+        prepared = execute(call, plan, context, &prepared.effects).await?;
+        call.describe(&prepared);
+    }
+    let Prepared { effects, root_command, work, .. } = prepared;
+
+    let name = &call.tool.name;
+    let tool_use =
+        arguments.map(|arguments| ToolUse::new(name, is_own_tool(name), arguments, &effects));
+    if let Some(tool_use) = &tool_use {
+        call.hook_ask_reason = hooks::before_tool(step, tool_use).await?;
+    }
+    let context = authorise(call, &effects).await?;
+    let _pause = step.turn.workspace.index.pause();
+    let watch = ProgramWatch::begin(call, &effects, root_command).await?;
+    let result = match work {
+        Work::Run(run) => execute(call, run, context, &effects).await,
+        Work::Delegate { prompt, read_only } => delegate(call, context, prompt, read_only).await,
+        Work::Plan(_) => Err(internal("a call was run before it was planned").into()),
+    };
+    let mut result = watch.end(call, result).await;
+    if let Some(tool_use) = &tool_use {
+        hooks::after_tool(step, tool_use, !call.grant.read_only, &mut result).await?;
+    }
+    result
+}
+
+/// Gets permission for the effects, and gives what the work runs with.
+async fn authorise(
+    call: &mut ToolCallState<'_>,
+    effects: &[Effect],
+) -> Result<ToolContext, ToolError> {
+    let step = call.step;
+    let turn = step.turn;
+    let grant = approval::obtain(call, effects).await?;
+    call.show(ToolState::Running);
+    if let Some(editor) = turn.workspace.editor() {
+        let files: Vec<_> = effects.iter().filter_map(Effect::file).map(Into::into).collect();
+        turn.cancel.run_until_cancelled(editor.refresh(&files)).await;
+    }
+    call.started = Instant::now();
+    call.grant = grant.clone();
+    let origin = CallOrigin {
+        workspace: &turn.workspace,
+        home: &turn.services.home,
+        conversation: turn.conversation(),
+        proposal_owner: &turn.proposal_owner,
+        user: &turn.user,
+        item: call.id,
+    };
+    let mut env = step.env.clone();
+    // The user may have changed the mode while they were asked.
+    env.mode = step.mode();
+    Ok(ToolContext::new(origin, env, grant, turn.cancel.child_token()))
+}
+
+async fn find(step: &Step<'_>, name: &str) -> Result<Arc<dyn Tool>, ToolError> {
+    let turn = step.turn;
+    let mut tools = turn.tool_list();
+    if tools.find(name).is_none() {
+        turn.plugins.await_tool(name, &turn.cancel).await;
+        tools = turn.tool_list();
+    }
+    if let Some(tool) = tools.find(name) {
+        return Ok(tool.clone());
+    }
+    let offered: Vec<&str> =
+        tools.all().filter(|tool| tool.is_offered(&step.env)).map(|tool| tool.name()).collect();
+    let known = offered.iter().copied().chain(tools.plugged_in.iter().map(|tool| tool.name()));
+    let guess =
+        likely_meant(name, known).map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
+    let name = truncate::shorten(name, 100);
+    Err(format!("Unknown tool {name:?}.{guess} The tools are: {}.", offered.join(", ")).into())
+}
+
+fn parse(call: &ToolCall) -> Result<Value, ToolError> {
+    match serde_json::from_str(&call.arguments) {
+        Ok(arguments @ Value::Object(_)) => Ok(arguments),
+        Ok(_) => Err(format!(
+            "The arguments of {} must be one JSON object. Make the call again.",
+            call.name
+        )
+        .into()),
+        Err(error) => Err(format!(
+            "The arguments of {} are not valid JSON ({error}). Make the call again.",
+            call.name
+        )
+        .into()),
+    }
+}
+
+async fn delegate(
+    call: &mut ToolCallState<'_>,
+    context: ToolContext,
+    prompt: String,
+    read_only: bool,
+) -> ToolResult {
+    let sub_agent = delegation::sub_agent(call.step, prompt, read_only);
+    let (mut stats, outcome) = execute(call, sub_agent, context, &[]).await?;
+    let reply = std::mem::take(&mut stats.last_reply);
+    let usage = stats.usage;
+    call.report.sub_agent = Some(stats);
+    call.step.turn.conversation().record(RecordBody::Delegated { usage })?;
+    let result = sub_agent_report(outcome.map(|()| reply));
+    if call.step.turn.cancel.is_cancelled() { result.map_err(stopped_with) } else { result }
+}
+
+/// The work has its own task, so that a panic stays one failed call and a cancel never leaves an
+/// edit half written.
+async fn execute<T: Send + 'static>(
+    call: &ToolCallState<'_>,
+    work: Stage<T>,
+    context: ToolContext,
+    effects: &[Effect],
+) -> Result<T, ToolError> {
+    let turn = call.step.turn;
+    let cancel = context.cancel.clone();
+    let is_command = effects.iter().any(|effect| matches!(effect, Effect::Command { .. }));
+    let mut work = tokio::spawn(work(context));
+    let joined = loop {
+        tokio::select! {
+            joined = &mut work => break Some(joined),
+            () = cancel.cancelled() => break tokio::time::timeout(CANCEL_GRACE, &mut work).await.ok(),
+            () = turn.detach.notified(), if is_command => match call.caller {
+                Caller::Check => cancel.cancel(),
+                Caller::Model => drop(turn.workspace.runner.move_to_background()),
+            },
+        }
+    };
+    match joined {
+        Some(Ok(Err(error))) if cancel.is_cancelled() => Err(stopped_with(error)),
+        Some(Ok(result)) => result,
+        Some(Err(panic)) => Err(internal(panic).into()),
+        None => Err(ToolError::interrupted(STOPPED)),
+    }
+}
+
+fn stopped_with(error: ToolError) -> ToolError {
+    ToolError::interrupted(format!("{STOPPED}\n{}", error.message))
+}
