@@ -124,6 +124,8 @@ fn new_errors_in_the_editor_are_fed_back_and_old_ones_are_not() {
     editor.diagnostics = vec![problem(0, "An old one")];
     let id = editor.begin();
     editor.prompt(&id, "go");
+    // The first request is for the map, and the second for the problems before the turn.
+    editor.wait_for_method("pinion/editor/diagnostics");
     editor.wait_for_method("pinion/editor/diagnostics");
     editor.diagnostics = vec![problem(1, "An old one"), problem(0, "A new one")];
     gate.open();
