@@ -18,6 +18,7 @@ pub mod position;
 pub mod proposal;
 pub mod rank;
 pub mod read;
+pub mod repository;
 pub mod search;
 mod snapshot;
 pub mod stamp;
