@@ -1,4 +1,4 @@
-// What a `grep` step costs with and without sieves, in a copy of FOLDER whose index is built.
+// What a `grep` step costs with and without the search index, in a copy of FOLDER whose index is built.
 // Usage: node bench/search.mjs PINION FOLDER
 
 import { once } from 'node:events';
@@ -24,7 +24,7 @@ await inScratch(pinion, async (scratch) => {
   const definition = (name) => `(function|class) ${name}\\b`;
   const [cold, warm] = [await time(definition), await time(definition)];
   const rows = {
-    'The first search ever, which makes the sieves': cold[0],
+    'The first search ever, which builds the search index': cold[0],
     "A later process's first search, which loads them": warm[0],
     'Other searches, median': median(warm.slice(1)),
     'A pattern with no four plain bytes in a row, median': median(await time((name) => [...name].join('.'))),

@@ -54,6 +54,8 @@ fn every_tool_keeps_the_encoding_the_line_ends_and_the_tabs() {
         ("a", "y", b"a\r\tx\r".into(), b"a\r\tx\r\ty\r".into()),
     ];
     let project = Project::new(&[]);
+    // These two are too short for a guess to say which bytes the added text should have.
+    project.configure(json!({ "files": { "encodings": { "0-*": "windows-1252", "1-*": "gbk" } } }));
     let mut turns = Vec::new();
     for (n, (first, added, before, _)) in files.iter().enumerate() {
         (0..4).for_each(|way| project.write(&format!("{n}-{way}"), before));

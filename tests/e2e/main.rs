@@ -9,6 +9,7 @@ mod config;
 mod conversations;
 mod delegate;
 mod edits;
+mod encodings;
 mod failures;
 mod fix;
 mod http;

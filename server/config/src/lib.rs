@@ -42,9 +42,9 @@ pub mod spelling;
 pub mod state_file;
 
 pub use settings::{
-    CONFIG_FILE, Config, ConfigError, ConfigStore, ContextConfig, FileSystemConfig, HistoryConfig,
-    Hook, HookCommand, HookEvent, Hooks, HttpConfig, Layer, McpEntry, McpServer, ModelConfig,
-    Overrides, PerformanceConfig, Prices, ProjectConfig, ProviderConfig, ProviderKind,
+    CONFIG_FILE, Config, ConfigError, ConfigStore, ContextConfig, FileSystemConfig, FilesConfig,
+    HistoryConfig, Hook, HookCommand, HookEvent, Hooks, HttpConfig, Layer, McpEntry, McpServer,
+    ModelConfig, Overrides, PerformanceConfig, Prices, ProjectConfig, ProviderConfig, ProviderKind,
     ReasoningEffort, ReviewTerms, SandboxConfig, Source, TerminalConfig, ToolsConfig, Trust,
     expand_path, redact, schema,
 };

@@ -6,7 +6,6 @@ use std::io;
 use std::path::Path;
 
 use pinion_workspace::atomic::{self, Durability};
-pub use pinion_workspace::stamp::Stamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

@@ -65,7 +65,7 @@ impl ClientFiles {
         if !self.abilities.read_text_file || !is_small || !path.starts_with(&self.root.1) {
             return None;
         }
-        text::decode(&tokio::fs::read(path).await.ok()?)?;
+        text::decode_as(&tokio::fs::read(path).await.ok()?, self.documents.charset_of(path))?;
         let request =
             acp::ReadTextFileRequest::new(self.session.lock().clone(), self.client_path(path));
         Some(

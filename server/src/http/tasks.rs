@@ -156,7 +156,7 @@ pub async fn describe(engine: &Engine, task: Task) -> Result<TaskResponse, Error
         warnings: engine.tasks().warnings(&task).await,
         result: result.map(|result| result.text.clone()).unwrap_or_default(),
         error: result.and_then(|result| result.error.clone()),
-        diff: diff::unified(&changes, &|path| engine.workspace().roots.display(path)),
+        diff: diff::unified(&changes, &engine.workspace().roots),
         changed: result.map(|result| result.changed.clone()).unwrap_or_default(),
         verification: result.and_then(|result| result.verification.clone()),
         checkpoint: result.and_then(|result| result.checkpoint.clone()),

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
 use crate::disk::read_disk;
+use crate::paths::Roots;
 use crate::position::{self, Encoding, Range};
 use crate::stamp::Stamp;
-use crate::text::{self, lines};
+use crate::text::{self, Charset, lines};
 
 const EVENT_BACKLOG: usize = 1024;
 
@@ -41,11 +42,12 @@ pub enum DocumentEvent {
 }
 
 /// All open buffers. Clones share them. A buffer needs no file: see
-/// [`crate::paths::Roots::untitled`].
+/// [`Roots::untitled`].
 #[derive(Clone, Debug)]
 pub struct Documents {
     buffers: Arc<Mutex<BTreeMap<PathBuf, Buffer>>>,
     events: broadcast::Sender<DocumentEvent>,
+    roots: Arc<OnceLock<Roots>>,
 }
 
 #[derive(Debug)]
@@ -58,7 +60,11 @@ struct Buffer {
 
 impl Default for Documents {
     fn default() -> Documents {
-        Documents { buffers: Arc::default(), events: broadcast::Sender::new(EVENT_BACKLOG) }
+        Documents {
+            buffers: Arc::default(),
+            roots: Arc::default(),
+            events: broadcast::Sender::new(EVENT_BACKLOG),
+        }
     }
 }
 
@@ -67,9 +73,14 @@ impl Documents {
         Documents::default()
     }
 
+    /// From now on, buffers are compared with their files in the encodings of this workspace.
+    pub fn use_encodings_of(&self, roots: &Roots) {
+        self.roots.get_or_init(|| roots.clone());
+    }
+
     pub fn open(&self, path: &Path, text: &str, version: i32) {
         let mut buffer = Buffer { text: text.into(), version, clean: None };
-        buffer.refresh(path);
+        buffer.refresh(path, self.charset_of(path));
         self.buffers.lock().insert(path.into(), buffer);
         self.announce(DocumentEvent::Opened(path.into()));
     }
@@ -94,7 +105,7 @@ impl Documents {
                 }
             }
             (buffer.text, buffer.version) = (text.into(), version);
-            buffer.refresh(path);
+            buffer.refresh(path, self.charset_of(path));
         }
         self.announce(DocumentEvent::Changed(path.into()));
     }
@@ -112,7 +123,7 @@ impl Documents {
     }
 
     pub fn get(&self, path: &Path) -> Option<Document> {
-        self.buffers.lock().get_mut(path).map(|buffer| buffer.refresh(path))
+        self.buffers.lock().get_mut(path).map(|buffer| buffer.refresh(path, self.charset_of(path)))
     }
 
     /// Every open buffer, in the order of their paths.
@@ -120,7 +131,7 @@ impl Documents {
         self.buffers
             .lock()
             .iter_mut()
-            .map(|(path, buffer)| (path.clone(), buffer.refresh(path)))
+            .map(|(path, buffer)| (path.clone(), buffer.refresh(path, self.charset_of(path))))
             .collect()
     }
 
@@ -143,6 +154,11 @@ impl Documents {
         }
     }
 
+    /// The encoding that is configured for a path, if any.
+    pub fn charset_of(&self, path: &Path) -> Option<Charset> {
+        self.roots.get()?.charset_of(path)
+    }
+
     fn announce(&self, event: DocumentEvent) {
         self.events.send(event).ok();
     }
@@ -151,14 +167,15 @@ impl Documents {
 impl Buffer {
     /// Works out whether the buffer is dirty, which LSP never says: typing and a reload from disk
     /// look the same.
-    fn refresh(&mut self, path: &Path) -> Document {
+    fn refresh(&mut self, path: &Path, configured: Option<Charset>) -> Document {
         let mut dirty = self.clean.as_ref().is_none_or(|(text, _)| *text != self.text);
         if dirty {
             let now = Stamp::of(path);
             let file_may_agree = self.clean.as_ref().is_none_or(|(_, then)| *then != now);
             if file_may_agree
-                && read_disk(path)
-                    .is_ok_and(|file| file.bytes().is_some_and(|it| shows(&self.text, it)))
+                && read_disk(path).is_ok_and(|file| {
+                    file.bytes().is_some_and(|it| shows(&self.text, it, configured))
+                })
             {
                 self.clean = Some((self.text.clone(), now));
                 dirty = false;
@@ -170,12 +187,12 @@ impl Buffer {
 
 /// Whether an editor might show these bytes as this buffer. Editors even out line ends, add a last
 /// one, and guess old encodings in their own way.
-fn shows(buffer: &str, bytes: &[u8]) -> bool {
+fn shows(buffer: &str, bytes: &[u8], configured: Option<Charset>) -> bool {
     let buffer = lines::with_lf(text::without_mark(buffer));
     let same = |buffer: &str, file: &str| buffer == file || buffer.strip_suffix('\n') == Some(file);
     let ascii = |text: &str| text.replace(|character: char| !character.is_ascii(), "");
     let raw = String::from_utf8_lossy(bytes);
-    let decoded = text::decode(bytes);
+    let decoded = text::decode_as(bytes, configured);
     let readings = [decoded.as_ref().map_or(&*raw, |file| file.text()), &raw].map(lines::with_lf);
     let is_misreadable = std::str::from_utf8(bytes).is_err() && !buffer.is_ascii();
     readings

@@ -132,7 +132,7 @@ pub fn uncommitted(view: &View, root: &Path, may_show: MayShow) -> Option<String
         }
         if let Ok(after) = view.entry(&path) {
             let change = FileChange { path, before: Entry::Absent, after };
-            text += &diff::unified(&[change], &|path| view.roots().display(path));
+            text += &diff::unified(&[change], view.roots());
         }
     }
     match changed.len().saturating_sub(MAX_DIFF_FILES) + new.len().saturating_sub(MAX_DIFF_FILES) {

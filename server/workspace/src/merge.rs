@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use crate::diff::lines::{self, Edit, Text, Unit};
 use crate::entry::Entry;
+use crate::text::Charset;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Merged {
@@ -37,7 +38,7 @@ impl fmt::Display for Conflict {
 
 /// Applies the change from `base` to `incoming` on top of `user`, which also came from `base`.
 /// Edits to different lines merge, even when the lines touch.
-pub fn merge(base: &Entry, user: &Entry, incoming: &Entry) -> Merged {
+pub fn merge(base: &Entry, user: &Entry, incoming: &Entry, configured: Option<Charset>) -> Merged {
     let clean = |entry: &Entry| Merged { entry: entry.clone(), conflicts: Vec::new() };
     let whole_file = || Merged {
         conflicts: vec![Conflict { lines: None, dropped: String::new() }],
@@ -55,7 +56,7 @@ pub fn merge(base: &Entry, user: &Entry, incoming: &Entry) -> Merged {
             let mode = *pick(base_mode, user_mode, mode).unwrap_or(user_mode);
             let merged = match pick(base, user, incoming) {
                 Some(bytes) => Some((bytes.clone(), Vec::new())),
-                None => merge_text(base, user, incoming)
+                None => merge_text(base, user, incoming, configured)
                     .map(|(bytes, conflicts)| (bytes.into(), conflicts)),
             };
             merged.map_or_else(whole_file, |(bytes, conflicts)| Merged {
@@ -80,8 +81,17 @@ fn pick<'a, T: PartialEq + ?Sized>(base: &T, user: &'a T, incoming: &'a T) -> Op
 }
 
 /// `None` where the three are not texts that can be compared line by line.
-fn merge_text(base: &[u8], user: &[u8], incoming: &[u8]) -> Option<(Vec<u8>, Vec<Conflict>)> {
-    let texts = [Text::new(base)?, Text::new(user)?, Text::new(incoming)?];
+fn merge_text(
+    base: &[u8],
+    user: &[u8],
+    incoming: &[u8],
+    configured: Option<Charset>,
+) -> Option<(Vec<u8>, Vec<Conflict>)> {
+    let texts = [
+        Text::new(base, configured)?,
+        Text::new(user, configured)?,
+        Text::new(incoming, configured)?,
+    ];
     let [base, user, incoming] = &texts;
     let unit = user.unit;
     if base.unit != unit || incoming.unit != unit {
@@ -201,7 +211,7 @@ mod tests {
             for encode in
                 [|text: &str| file(text), |text: &str| file(format!("\u{feff}{text}")), utf16]
             {
-                let merged = merge(&encode(base), &encode(user), &encode(incoming));
+                let merged = merge(&encode(base), &encode(user), &encode(incoming), None);
                 assert_eq!(merged.entry, encode(result), "{base:?} {user:?} {incoming:?}");
                 assert_eq!(
                     merged.conflicts.iter().map(Conflict::to_string).collect::<String>(),
@@ -222,7 +232,7 @@ mod tests {
             (file(b"caf\xe9\nb\n"), file("café\nb\n"), file(b"caf\xe9\nd\xe9j\xe0\n")),
         ];
         for (base, user, incoming) in cases {
-            let merged = merge(&base, &user, &incoming);
+            let merged = merge(&base, &user, &incoming, None);
             assert_eq!((merged.entry, merged.conflicts.len()), (user, 1));
         }
     }
@@ -230,6 +240,6 @@ mod tests {
     #[test]
     fn mode_and_content_merge_apart() {
         let executable = |text: &str| Entry::File { bytes: text.as_bytes().into(), mode: 0o755 };
-        assert_eq!(merge(&file("a"), &executable("a"), &file("b")).entry, executable("b"));
+        assert_eq!(merge(&file("a"), &executable("a"), &file("b"), None).entry, executable("b"));
     }
 }

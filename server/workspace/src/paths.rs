@@ -7,6 +7,10 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
+use crate::encodings::Encodings;
+use crate::entry::Entry;
+use crate::text::{self, Charset, Decoded, RawFile};
+
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_LINKS: usize = 40;
 /// Editor documents that have no file are given a path in this folder of the first root. It is
@@ -31,9 +35,13 @@ pub enum PathError {
     LinkLoop(String),
 }
 
-/// The folders of a workspace, as real paths. Clones share one list, which is never empty.
+/// The folders of a workspace, as real paths. Clones share one list, which is never empty, and
+/// the encodings that are configured for the files.
 #[derive(Clone, Debug)]
-pub struct Roots(Arc<RwLock<Vec<PathBuf>>>);
+pub struct Roots {
+    folders: Arc<RwLock<Vec<PathBuf>>>,
+    encodings: Arc<RwLock<Encodings>>,
+}
 
 /// An absolute path whose links have been followed. Only [`Roots`] can make one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,7 +71,7 @@ impl ResolvedPath {
 impl Roots {
     /// The first folder is the primary one. With none, that is the current directory.
     pub fn new(folders: Vec<PathBuf>) -> Roots {
-        let roots = Roots(Arc::default());
+        let roots = Roots { folders: Arc::default(), encodings: Arc::default() };
         if folders.is_empty() {
             roots.add(".");
         }
@@ -73,16 +81,16 @@ impl Roots {
 
     /// The root that relative paths start from.
     pub fn primary(&self) -> PathBuf {
-        self.0.read()[0].clone()
+        self.folders.read()[0].clone()
     }
 
     pub fn all(&self) -> Vec<PathBuf> {
-        self.0.read().clone()
+        self.folders.read().clone()
     }
 
     /// The roots that lie in no other root, so that walking them meets each file once.
     pub fn outermost(&self) -> Vec<PathBuf> {
-        let roots = self.0.read();
+        let roots = self.folders.read();
         let is_nested =
             |root: &PathBuf| roots.iter().any(|other| other != root && root.starts_with(other));
         roots.iter().filter(|root| !is_nested(root)).cloned().collect()
@@ -90,7 +98,7 @@ impl Roots {
 
     pub fn add(&self, folder: impl AsRef<Path>) {
         let folder = real_path(folder.as_ref());
-        let mut roots = self.0.write();
+        let mut roots = self.folders.write();
         if !roots.contains(&folder) {
             roots.push(folder);
         }
@@ -99,7 +107,7 @@ impl Roots {
     /// Removes a root, unless it is the only one.
     pub fn remove(&self, folder: impl AsRef<Path>) {
         let folder = real_path(folder.as_ref());
-        let mut roots = self.0.write();
+        let mut roots = self.folders.write();
         if roots.len() > 1 {
             roots.retain(|root| *root != folder);
         }
@@ -107,17 +115,45 @@ impl Roots {
 
     /// Whether a real path is a root or lies under one.
     pub fn contains(&self, path: &Path) -> bool {
-        self.0.read().iter().any(|root| path.starts_with(root))
+        self.folders.read().iter().any(|root| path.starts_with(root))
     }
 
     /// The innermost root that holds a real path.
     pub fn root_of(&self, path: &Path) -> Option<PathBuf> {
-        self.0
+        self.folders
             .read()
             .iter()
             .filter(|root| path.starts_with(root))
             .max_by_key(|root| root.as_os_str().len())
             .cloned()
+    }
+
+    pub fn set_encodings(&self, encodings: Encodings) {
+        *self.encodings.write() = encodings;
+    }
+
+    /// These roots, following the encodings of the workspace that they are a copy of.
+    pub fn with_encodings_of(self, original: &Roots) -> Roots {
+        Roots { encodings: original.encodings.clone(), ..self }
+    }
+
+    /// The encoding that is configured for a real path, if any.
+    pub fn charset_of(&self, path: &Path) -> Option<Charset> {
+        let encodings = self.encodings.read();
+        if encodings.is_empty() {
+            return None;
+        }
+        encodings.charset_of(path.strip_prefix(self.root_of(path)?).ok()?)
+    }
+
+    /// Bytes of the file at a real path, ready to be decoded or edited in its encoding.
+    pub fn raw_file<'a>(&self, path: &'a Path, bytes: &'a [u8]) -> RawFile<'a> {
+        RawFile { path, bytes, configured: self.charset_of(path) }
+    }
+
+    /// The text of an entry at a real path. `None` for a binary file, a link or nothing.
+    pub fn decode<'a>(&self, path: &Path, entry: &'a Entry) -> Option<Decoded<'a>> {
+        text::decode_as(entry.bytes()?, self.charset_of(path))
     }
 
     /// Resolves a path as a model or a user wrote it: absolute, from `~`, from the primary root, or
@@ -177,7 +213,7 @@ impl Roots {
     /// It is relative under the primary root, starts with `../` under a root beside it, and is
     /// otherwise absolute.
     pub fn display(&self, path: &Path) -> String {
-        let roots = self.0.read();
+        let roots = self.folders.read();
         if let Ok(relative) = path.strip_prefix(&roots[0]) {
             return match with_slashes(relative) {
                 name if name.is_empty() => ".".into(),
@@ -215,7 +251,7 @@ impl Roots {
         {
             return home.join(rest);
         }
-        let roots = self.0.read();
+        let roots = self.folders.read();
         let mut components = written.components();
         if let Some(Component::Normal(first)) = components.next() {
             let mut namesakes = roots[1..].iter().filter(|root| root.file_name() == Some(first));

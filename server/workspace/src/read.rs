@@ -96,9 +96,11 @@ pub fn read(
     let visit = |piece: Piece| {
         if cancel.is_cancelled() { ControlFlow::Break(()) } else { collector.take(piece) }
     };
-    match Pieces::new((size as usize).saturating_add(1).clamp(8 << 10, PIECE_BYTES))
-        .each(bytes.chain(source), visit)
-    {
+    match Pieces::new((size as usize).saturating_add(1).clamp(8 << 10, PIECE_BYTES)).each(
+        bytes.chain(source),
+        view.roots().charset_of(path),
+        visit,
+    ) {
         Err(FileError::Binary) => Ok(Content::Binary { size, is_image: false }),
         read => read.map(|()| Content::Text(collector.excerpt)),
     }

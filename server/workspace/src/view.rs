@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::disk::read_disk;
-pub use crate::disk::{FileError, MAX_FILE_BYTES};
+use crate::disk::{FileError, read_disk};
 use crate::documents::Documents;
 use crate::entry::{Entry, Overlay};
 use crate::paths::{Roots, real_path};
-use crate::text;
+use crate::text::{self, Charset};
 
 const MAX_LINKS: usize = 40;
 
@@ -57,14 +56,14 @@ impl View {
             return Some(entry.clone());
         }
         let document = self.documents.get(path).filter(|document| document.dirty)?;
-        Some(buffer_entry(path, &document.text))
+        Some(buffer_entry(path, &document.text, self.roots.charset_of(path)))
     }
 
     /// Every path where the proposal or an unsaved buffer hides the disk.
     pub fn upper_entries(&self) -> Overlay {
         let mut entries = Overlay::new();
         for (path, document) in self.documents.dirty() {
-            let entry = buffer_entry(&path, &document.text);
+            let entry = buffer_entry(&path, &document.text, self.roots.charset_of(&path));
             entries.insert(path, entry);
         }
         entries.extend(Overlay::clone(&self.overlay));
@@ -77,7 +76,8 @@ impl View {
         for _ in 0..MAX_LINKS {
             match self.entry(&path)? {
                 Entry::File { bytes, .. } => {
-                    return Ok(text::decode(&bytes).ok_or(FileError::Binary)?.into_text());
+                    let decoded = self.roots.raw_file(&path, &bytes).decode();
+                    return Ok(decoded.ok_or(FileError::Binary)?.into_text());
                 }
                 Entry::Link(_) if !self.overlay.contains_key(&path) => path = real_path(&path),
                 // Permission was judged without knowing where a link that is only proposed leads.
@@ -89,18 +89,39 @@ impl View {
 }
 
 /// The buffer in its file's encoding, or in UTF-8 where that would not read back as the same text.
-fn buffer_entry(path: &Path, buffer: &str) -> Entry {
+fn buffer_entry(path: &Path, buffer: &str, configured: Option<Charset>) -> Entry {
     let buffer = text::without_mark(buffer);
     let file = read_disk(path).unwrap_or(Entry::Absent);
-    let encoded = file.bytes().and_then(text::decode).and_then(|decoded| decoded.encode(buffer));
-    let faithful =
-        encoded.filter(|bytes| text::decode(bytes).is_some_and(|decoded| decoded.text() == buffer));
-    file.with_bytes(faithful.unwrap_or_else(|| buffer.into()))
+    if let Some(decoded) = text::decode_as(file.bytes().unwrap_or_default(), configured)
+        && let Some(bytes) = decoded.encode(buffer)
+        && text::decode_as(&bytes, configured).is_some_and(|again| again.text() == buffer)
+    {
+        return file.with_bytes(bytes);
+    }
+    // Only a mark keeps UTF-8 from being read in the configured encoding.
+    let mark = if configured.is_some() { "\u{feff}" } else { "" };
+    file.with_bytes([mark, buffer].concat().into_bytes())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn typing_that_the_configured_encoding_cannot_hold_is_read_as_typed() {
+        let folder = tempfile::tempdir().unwrap();
+        let roots = Roots::new(vec![folder.path().into()]);
+        roots.set_encodings(serde_json::from_str(r#"{ "*": "shift_jis" }"#).unwrap());
+        let path = roots.primary().join("a.txt");
+        std::fs::write(&path, b"\x95\x5c\n").unwrap();
+        let view = View::of_disk(roots.clone());
+        view.documents().use_encodings_of(&roots);
+        view.documents().open(&path, "表\n", 1);
+        assert!(view.documents().dirty().is_empty());
+
+        view.documents().open(&path, "表 = 😀\n", 2);
+        assert_eq!(view.text(&path).unwrap(), "表 = 😀\n");
+    }
 
     #[test]
     fn the_proposal_hides_a_buffer_which_hides_the_disk() {

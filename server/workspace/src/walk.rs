@@ -27,6 +27,14 @@ pub fn builder(start: &Path) -> WalkBuilder {
     builder
 }
 
+/// A user's pattern as a glob from the root. As in ignore files, one with no `/` inside it matches
+/// at any depth.
+pub(crate) fn anchor_glob(pattern: &str) -> String {
+    let pattern = pattern.trim_end_matches('/');
+    let anywhere = if pattern.contains('/') { "" } else { "**/" };
+    format!("{anywhere}{}", pattern.trim_start_matches("./").trim_start_matches('/'))
+}
+
 pub fn is_version_control(entry: &DirEntry) -> bool {
     is_version_control_name(entry.file_name())
 }

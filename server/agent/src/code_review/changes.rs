@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use pinion_workspace::disk::FileError;
 use pinion_workspace::entry::Entry;
 use pinion_workspace::syntax::Language;
-use pinion_workspace::view::{FileError, View};
+use pinion_workspace::view::View;
 use pinion_workspace::{text, truncate};
 
 use super::Repository;
@@ -160,7 +161,8 @@ impl Listed {
         if remark.is_none() && old.as_ref() == Ok(&new) {
             return Ok(Loaded::Same);
         }
-        let decode = |bytes: &[u8]| Some(text::lines::with_lf(&self.decode(bytes)?).into_owned());
+        let decode =
+            |bytes: &[u8]| Some(text::lines::with_lf(&self.decode(bytes, view)?).into_owned());
         let Some(new) = decode(&new) else {
             return Ok(Loaded::Skipped("it is a binary file".into()));
         };
@@ -183,17 +185,21 @@ impl Listed {
             return Ok(None);
         }
         let bytes = self.new.bytes(&self.path, objects, view)?;
-        Ok(bytes.ok().and_then(|bytes| self.decode(&bytes)))
+        Ok(bytes.ok().and_then(|bytes| self.decode(&bytes, view)))
     }
 
     /// Control characters in a comment make a source file look binary, and it still runs.
-    fn decode(&self, bytes: &[u8]) -> Option<String> {
-        text::decode(bytes).map(|decoded| decoded.into_text()).or_else(|| {
-            let is_unprintable =
-                |character: char| character.is_control() && !character.is_whitespace();
-            Language::of(&self.path)
-                .map(|_| String::from_utf8_lossy(bytes).replace(is_unprintable, "\u{fffd}"))
-        })
+    fn decode(&self, bytes: &[u8], view: &View) -> Option<String> {
+        view.roots()
+            .raw_file(&self.path, bytes)
+            .decode()
+            .map(|decoded| decoded.into_text())
+            .or_else(|| {
+                let is_unprintable =
+                    |character: char| character.is_control() && !character.is_whitespace();
+                Language::of(&self.path)
+                    .map(|_| String::from_utf8_lossy(bytes).replace(is_unprintable, "\u{fffd}"))
+            })
     }
 
     fn remark(&self, view: &View) -> Option<String> {

@@ -40,7 +40,8 @@ impl Change {
             before: entry(&self.old),
             after: entry(&self.new),
         };
-        let patch = diff::unified(&[change], &|_: &Path| "file".into());
+        let patch = diff::patch(&[change], &|_: &Path| "file".into());
+        let patch = String::from_utf8_lossy(&patch);
         patch.split_inclusive('\n').skip_while(|line| !line.starts_with("@@")).collect()
     }
 

@@ -89,6 +89,12 @@ impl CodeReview {
             models,
         )?;
 
+        // Files are decoded as the review's config says, which the change itself can't alter.
+        let view = &View::new(
+            services.workspace.roots.clone(),
+            view.documents().clone(),
+            view.overlay().clone().into(),
+        );
         let config = services.config.current();
         let policy = services.file_policy(&config);
         let excluded =

@@ -69,7 +69,11 @@ impl Engine {
         let file = review.shown().file(self.workspace().resolve(&params.file)?.named());
         let file = file.ok_or_else(|| Error::usage(UnknownSelection))?;
         let text = |entry: &Entry| {
-            entry.bytes().and_then(text::decode).map(text::Decoded::into_text).unwrap_or_default()
+            self.workspace()
+                .roots
+                .decode(&file.path, entry)
+                .map(text::Decoded::into_text)
+                .unwrap_or_default()
         };
         Ok(ReviewTexts { before: text(&file.before), after: text(&file.after) })
     }
@@ -78,7 +82,7 @@ impl Engine {
     pub async fn review_diff(&self, conversation: &Conversation) -> Result<String> {
         let session = self.services.sessions.get(conversation.id())?;
         let review = self.services.review(&session).await?;
-        Ok(diff::unified(&review.shown().changes(), &|path| self.workspace().roots.display(path)))
+        Ok(diff::unified(&review.shown().changes(), &self.workspace().roots))
     }
 
     pub async fn reword(&self, params: RewordParams) -> Result<ReviewResponse> {

@@ -235,7 +235,7 @@ impl Resolver<'_> {
             .index(&context.env.config)
             .survey(search, context.env.output_limit() / 4);
         let listing = if listing.is_empty() {
-            let within = search::Scope {
+            let within = search::SearchScope {
                 view: &context.env.view,
                 starts: &[],
                 may_show: &may_show,

@@ -92,7 +92,7 @@ impl<'a> ReviewGuard<'a> {
     pub fn propose(&mut self, changes: Vec<FileChange>) -> Result<()> {
         let changes = self.merge_with_now(changes)?;
         let before = self.state.pending.clone();
-        self.state.pending.stage(changes);
+        self.state.pending.stage(changes, &self.workspace.roots);
         block_in_place(|| self.commit()).inspect_err(|_| {
             self.state.pending = before;
             self.publish();
@@ -117,7 +117,7 @@ impl<'a> ReviewGuard<'a> {
         if changes.is_empty() && self.state.written.is_empty() {
             return Ok(());
         }
-        self.state.written = Proposal::written(changes);
+        self.state.written = Proposal::written(changes, &self.workspace.roots);
         block_in_place(|| self.commit())
     }
 
@@ -161,8 +161,8 @@ impl<'a> ReviewGuard<'a> {
         let proposed = self.pending().file(path).map(|file| file.after.clone());
         let proposed = proposed
             .ok_or_else(|| Error::Usage(format!("{name} has no pending edit to reword.")))?;
-        let bytes = pinion_workspace::text::rewrite(proposed.bytes().unwrap_or_default(), text)
-            .map_err(Error::usage)?;
+        let raw = self.workspace.roots.raw_file(path, proposed.bytes().unwrap_or_default());
+        let bytes = pinion_workspace::text::rewrite(raw, text).map_err(Error::usage)?;
         let change =
             FileChange { path: path.into(), after: proposed.with_bytes(bytes), before: proposed };
         let note = review_text::rewording(&change, &self.workspace.roots);
@@ -225,7 +225,8 @@ impl<'a> ReviewGuard<'a> {
                 .entry(&change.path)
                 .map_err(|error| Error::Failed(format!("{name} {error}.")))?;
             if now != change.before {
-                let merged = merge(&change.before, &now, &change.after);
+                let configured = self.workspace.roots.charset_of(&change.path);
+                let merged = merge(&change.before, &now, &change.after, configured);
                 if !merged.conflicts.is_empty() {
                     return Err(Error::Failed(format!(
                         "The user changed the same lines of {name} meanwhile, so the edit was not made."
@@ -250,7 +251,7 @@ impl<'a> ReviewGuard<'a> {
 
     fn load_proposal(&self, stored: Option<ChangeSet>) -> Result<Proposal> {
         let Some(stored) = stored else { return Ok(Proposal::default()) };
-        match Proposal::load(self.workspace.store()?, &stored) {
+        match Proposal::load(self.workspace.store()?, &stored, &self.workspace.roots) {
             Ok(proposal) => Ok(proposal),
             Err(error) => {
                 let text = format!(

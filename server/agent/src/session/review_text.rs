@@ -98,7 +98,7 @@ pub(super) fn rewording(change: &FileChange, roots: &Roots) -> Option<String> {
     if change.before == change.after {
         return None;
     }
-    let diff = diff::unified(std::slice::from_ref(change), &|path| roots.display(path));
+    let diff = diff::unified(std::slice::from_ref(change), roots);
     let quoted = fence::wrap(&truncate::head_and_tail(&diff, QUOTED_BYTES), "diff");
     Some(format!("The user reworded your proposed text:\n{quoted}"))
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use pinion_protocol::ActionParams;
 use pinion_workspace::diff;
 use pinion_workspace::entry::Entry;
+use pinion_workspace::paths::Roots;
 
 #[derive(Clone)]
 pub(crate) struct RewriteTarget {
@@ -20,8 +21,8 @@ pub(crate) struct RewriteTarget {
 
 impl RewriteTarget {
     /// Where the lines begin after what the user has typed above them.
-    pub fn first_line_in(&self, now: &Entry) -> usize {
-        let hunks = diff::hunks(&self.base, now);
+    pub fn first_line_in(&self, now: &Entry, roots: &Roots) -> usize {
+        let hunks = diff::hunks(&self.base, now, roots.charset_of(&self.path));
         match hunks.iter().rfind(|hunk| hunk.old_lines.end <= self.lines.start) {
             Some(above) => above.new_lines.end + (self.lines.start - above.old_lines.end),
             None => self.lines.start,

@@ -58,6 +58,7 @@ impl Services {
             notifier.clone(),
         );
         let saved_rules = Rules::saved(&home, &root);
+        config.apply_encodings_to(&roots);
         let workspace = Workspace::new(home.clone(), roots, documents);
         workspace.recover();
         Ok(Arc::new(Services {

@@ -16,6 +16,7 @@ use pinion_workspace::documents::Documents;
 use pinion_workspace::index::{Caching, Index, Patterns};
 use pinion_workspace::paths::{ResolvedPath, Roots, is_untitled};
 use pinion_workspace::store::Store;
+use pinion_workspace::transaction;
 use pinion_workspace::view::View;
 
 use pinion_config::home::Home;
@@ -47,6 +48,7 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(home: Home, roots: Roots, documents: Documents) -> Workspace {
+        documents.use_encodings_of(&roots);
         Workspace {
             index: Index::new(
                 roots.clone(),
@@ -70,7 +72,7 @@ impl Workspace {
         let origin = Origin::new(copy, self.roots.all());
         let workspace = Workspace::new(
             Home::at(origin.state_folder()),
-            Roots::new(copy.roots()),
+            Roots::new(copy.roots()).with_encodings_of(&self.roots),
             Documents::new(),
         );
         Workspace { origin: Some(Arc::new(origin)), ..workspace }
@@ -149,7 +151,7 @@ impl Workspace {
 
     /// Takes back a write that a kill cut short, before anyone reads the half that was written.
     pub(crate) fn recover(&self) {
-        if Store::has_unfinished_write(&self.store_dir())
+        if transaction::is_unfinished(&self.store_dir())
             && let Err(error) = self.storage()
         {
             tracing::warn!("{error}");
@@ -164,7 +166,7 @@ impl Workspace {
         if let Some(storage) = self.storage.get() {
             return Ok(storage);
         }
-        let store = Store::open(self.store_dir()).map_err(|error| {
+        let store = transaction::open_store(self.store_dir()).map_err(|error| {
             Error::Failed(format!(
                 "Can't open the checkpoint store: {error}. Free some space, or set PINION_HOME to a folder that you can write."
             ))

@@ -96,12 +96,13 @@ impl Workspace {
             }
             return Ok(None);
         };
-        let after = change.after.bytes().and_then(text::decode);
+        let after = self.roots.decode(&change.path, &change.after);
         let is_clean = !document.dirty && !is_untitled(&change.path);
         // Editors even out line ends and misread old encodings, and saving would write that back.
         let survives_saving = |after: &text::Decoded| {
-            change.before.bytes().is_some_and(|bytes| text::encodes_back(&document.text, bytes))
-                && change.before.with_bytes([]) == change.after.with_bytes([])
+            change.before.bytes().is_some_and(|bytes| {
+                text::encodes_back(&document.text, self.roots.raw_file(&change.path, bytes))
+            }) && change.before.with_bytes([]) == change.after.with_bytes([])
                 && !after.text().contains('\0')
         };
         if is_clean && !(self.editor_can_apply() && after.as_ref().is_some_and(survives_saving)) {
@@ -148,7 +149,8 @@ impl Workspace {
         let has_edit = |edit: &BufferEdit| {
             let entry = |text: &str| Entry::Absent.with_bytes(lines::with_lf(text).as_bytes());
             self.documents.get(&edit.path).is_some_and(|open| {
-                let merged = merge(&entry(&edit.before), &entry(&open.text), &entry(&edit.after));
+                let merged =
+                    merge(&entry(&edit.before), &entry(&open.text), &entry(&edit.after), None);
                 merged.entry == entry(&open.text)
             })
         };

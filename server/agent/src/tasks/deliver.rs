@@ -181,9 +181,9 @@ impl RunningTask {
         block_in_place(|| {
             let view = self.view_with(proposal);
             let mut added = Proposal::default();
-            added.stage(changes);
+            added.stage(changes, view.roots());
             let conflicts = added.rebase(&|path| Ok(view.entry(path).unwrap_or(Entry::Absent)));
-            proposal.stage(added.changes());
+            proposal.stage(added.changes(), view.roots());
             conflicts
         })
     }

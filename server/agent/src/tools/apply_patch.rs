@@ -111,9 +111,7 @@ fn apply(
         Step::Delete => batch.delete(path),
         Step::Update { chunks, rename } => {
             if !chunks.is_empty() {
-                batch.update(path, |bytes| {
-                    patch::apply(path, bytes, chunks).map(|bytes| (bytes, ()))
-                })?;
+                batch.update(path, |file| patch::apply(file, chunks).map(|bytes| (bytes, ())))?;
             }
             match rename {
                 Some((from, to)) => batch.rename(from.real(), to.real()),

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use pinion_workspace::disk::{FileError, MAX_FILE_BYTES};
 use pinion_workspace::entry::{Entry, FileChange, Overlay};
-use pinion_workspace::view::{FileError, MAX_FILE_BYTES};
+use pinion_workspace::paths::Roots;
+use pinion_workspace::text::RawFile;
 use pinion_workspace::{diff, syntax, text, truncate};
 
 use super::files::explain;
@@ -126,14 +128,15 @@ impl EditBatch<'_> {
     pub fn update<T, E: std::fmt::Display>(
         &mut self,
         path: &Path,
-        edit: impl FnOnce(&[u8]) -> Result<(Vec<u8>, T), E>,
+        edit: impl FnOnce(RawFile) -> Result<(Vec<u8>, T), E>,
     ) -> Result<T, ToolError> {
         let before = self.existing(path)?;
         let bytes = before
             .bytes()
             .ok_or_else(|| format!("{} is a link. Edit its target.", self.name(path)))?;
+        let file = self.context.env.roots().raw_file(path, bytes);
         let (bytes, outcome) =
-            edit(bytes).map_err(|error| format!("{} was not changed. {error}", self.name(path)))?;
+            edit(file).map_err(|error| format!("{} was not changed. {error}", self.name(path)))?;
         let after = before.with_bytes(bytes);
         self.set(path, before, after)?;
         Ok(outcome)
@@ -143,21 +146,28 @@ impl EditBatch<'_> {
     pub fn write(&mut self, path: &Path, content: &str) -> Result<String, ToolError> {
         // A patch rewrites a file by deleting and adding it, which must not cost the file its
         // encoding or its mode.
+        let roots = self.context.env.roots();
         let was_moved = self.origins.values().any(|from| from == path);
         let is_deleted_text = |change: &FileChange| {
-            change.after == Entry::Absent && change.before.bytes().and_then(text::decode).is_some()
+            change.after == Entry::Absent && roots.decode(path, &change.before).is_some()
         };
         if !was_moved && self.changes.get(path).is_some_and(is_deleted_text) {
             self.changes.remove(path);
         }
         let before = self.entry(path)?;
         if before == Entry::Absent {
-            self.set(path, Entry::Absent, before.with_bytes(content.as_bytes()))?;
+            let empty = roots.raw_file(path, &[]);
+            let bytes = match empty.configured {
+                Some(_) => text::rewrite(empty, content)
+                    .map_err(|error| format!("{} was not created. {error}", self.name(path)))?,
+                None => content.into(),
+            };
+            self.set(path, Entry::Absent, before.with_bytes(bytes))?;
             return Ok(format!("Created {}.", self.name(path)));
         }
         self.require_seen(path)?;
-        let reindented = self.update(path, |bytes| {
-            text::overwrite(path, bytes, content).map(|it| (it.bytes, it.reindented))
+        let reindented = self.update(path, |file| {
+            text::overwrite(file, content).map(|it| (it.bytes, it.reindented))
         })?;
         let warning = self.unread_loss(path).unwrap_or_default();
         Ok(format!(
@@ -174,7 +184,8 @@ impl EditBatch<'_> {
             .changes
             .get(path)
             .filter(|change| self.context.edits.seen(path, &change.before) == Seen::Never)?;
-        let lost: usize = diff::hunks(&change.before, &change.after)
+        let configured = self.context.env.roots().charset_of(path);
+        let lost: usize = diff::hunks(&change.before, &change.after, configured)
             .iter()
             .map(|hunk| hunk.old_lines.len())
             .sum();
@@ -220,7 +231,12 @@ impl EditBatch<'_> {
                 .and_then(|from| self.changes.get(from))
                 .unwrap_or(change);
             let name = self.name(&change.path);
-            if let Some(line) = new_syntax_error(&change.path, &origin.before, &change.after) {
+            if let Some(line) = new_syntax_error(
+                self.context.env.roots(),
+                &change.path,
+                &origin.before,
+                &change.after,
+            ) {
                 report += &format!(
                     "\nWarning: {name} now has a syntax error at line {line} and does not parse."
                 );
@@ -273,10 +289,9 @@ fn unseen_change(context: &ToolContext, path: &Path, now: &Entry) -> Option<&'st
     }
 }
 
-fn new_syntax_error(path: &Path, before: &Entry, after: &Entry) -> Option<usize> {
+fn new_syntax_error(roots: &Roots, path: &Path, before: &Entry, after: &Entry) -> Option<usize> {
     syntax::Language::of(path)?;
-    let first_error =
-        |entry: &Entry| syntax::first_error(path, text::decode(entry.bytes()?)?.text());
+    let first_error = |entry: &Entry| syntax::first_error(path, roots.decode(path, entry)?.text());
     let line = first_error(after)?;
     if first_error(before).is_none() { Some(line) } else { None }
 }

@@ -38,8 +38,8 @@ impl BuiltIn for EditFile {
             files::edit_effects(&path),
             move |batch| {
                 let (path, all) = (path.real(), self.replace_all.unwrap_or(false));
-                let (lines, reindented) = batch.update(path, |bytes| {
-                    let replace = |old: &str, new: &str| text::replace(path, bytes, old, new, all);
+                let (lines, reindented) = batch.update(path, |file| {
+                    let replace = |old: &str, new: &str| text::replace(file, old, new, all);
                     let edited = match replace(&self.old_text, &self.new_text) {
                         Err(error @ EditError::NoMatch { .. }) => replace(
                             &without_numbers(&self.old_text),

@@ -64,7 +64,7 @@ impl Edits {
                 .into());
             }
         }
-        let diff = diff::unified(&changes, &|path| self.env.display(path));
+        let diff = diff::unified(&changes, self.env.roots());
         let mut review = self.proposal_owner.review(&self.workspace, &self.env.config).await?;
         let is_proposed = !matches!(self.env.mode, Mode::Edits | Mode::All);
         if is_proposed {

@@ -10,7 +10,6 @@ use pinion_model::ModelInfo;
 use pinion_protocol::Mode;
 use pinion_workspace::entry::FileChange;
 use pinion_workspace::paths::Roots;
-use pinion_workspace::text;
 use pinion_workspace::view::View;
 
 use super::commands::JobList;
@@ -105,12 +104,12 @@ impl ToolEnv {
 
     /// The mask that a change puts into a file where the model saw it in place of a secret.
     pub fn written_mask(&self, change: &FileChange) -> Option<&'static str> {
-        let after = text::decode(change.after.bytes()?)?;
+        let after = self.roots().decode(&change.path, &change.after)?;
         for mask in [MASK, HIDDEN_KEY] {
             if !after.text().contains(mask) {
                 continue;
             }
-            let before = text::decode(change.before.bytes()?)?;
+            let before = self.roots().decode(&change.path, &change.before)?;
             let adds_mask =
                 |text: &str| text.matches(mask).count() > before.text().matches(mask).count();
             if !adds_mask(after.text()) {

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use pinion_workspace::disk::FileError;
 use pinion_workspace::entry::Entry;
 use pinion_workspace::index::Search;
 use pinion_workspace::paths::ResolvedPath;
 use pinion_workspace::search;
-use pinion_workspace::view::FileError;
 
 use super::{ToolContext, ToolEnv, ToolError};
 use pinion_config::permission::Effect;
@@ -43,10 +43,10 @@ pub(super) fn edit_effects(path: &ResolvedPath) -> Vec<Effect> {
 pub(super) fn with_search<T>(
     context: &ToolContext,
     starts: &[PathBuf],
-    search: impl FnOnce(search::Scope) -> T,
+    search: impl FnOnce(search::SearchScope) -> T,
 ) -> T {
     let may_show = |path: &Path| context.env.policy.may_show(path);
-    search(search::Scope {
+    search(search::SearchScope {
         view: &context.env.view,
         starts,
         may_show: &may_show,

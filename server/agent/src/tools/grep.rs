@@ -1,8 +1,8 @@
 //! `grep`: finding lines by a regular expression.
 
 use pinion_protocol::Access;
+use pinion_workspace::disk::FileError;
 use pinion_workspace::search::{self, Glob};
-use pinion_workspace::view::FileError;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -51,9 +51,9 @@ impl BuiltIn for Grep {
                 if let Some(missing) = named.filter(|path| !files::exists(&context, path)) {
                     return Err(files::explain(&context, &missing, FileError::NotFound));
                 }
-                let sieves = context.code.index().sieves();
-                let grep = |scope: search::Scope| {
-                    search::grep(scope, &self.pattern, filter.as_ref(), sieves)
+                let index = context.code.index().search_index();
+                let grep = |scope: search::SearchScope| {
+                    search::grep(scope, &self.pattern, filter.as_ref(), index)
                 };
                 Ok(files::with_search(&context, &starts, grep)?.into())
             },

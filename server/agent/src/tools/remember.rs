@@ -40,7 +40,9 @@ impl BuiltIn for Remember {
             let before =
                 context.env.view.entry(&path).map_err(|error| format!("{MEMORY_FILE} {error}."))?;
             let bytes = before.bytes().unwrap_or_default();
-            let old = text::decode(bytes)
+            let raw = context.env.roots().raw_file(&path, bytes);
+            let old = raw
+                .decode()
                 .ok_or_else(|| format!("{MEMORY_FILE} is not text. Tell the user."))?
                 .into_text();
             if old.lines().any(|known| known.trim_end() == line) {
@@ -56,7 +58,7 @@ impl BuiltIn for Remember {
                 )
                 .into());
             }
-            let after = before.with_bytes(text::rewrite(bytes, &new)?);
+            let after = before.with_bytes(text::rewrite(raw, &new)?);
             let staged = context.edits.stage(vec![FileChange { path, before, after }]).await?;
             let pending = if staged.is_proposed { ", pending the user's review" } else { "" };
             Ok(staged.report(format!("Added to {MEMORY_FILE}{pending}.")))

@@ -118,7 +118,9 @@ fn change(
     let name = context.env.display(path);
     let before = context.env.view.entry(path).map_err(|error| format!("{name} {error}."))?;
     let bytes = before.bytes().unwrap_or_default();
-    let old = text::decode(bytes)
+    let raw = context.env.roots().raw_file(path, bytes);
+    let old = raw
+        .decode()
         .filter(|_| !bytes.is_empty())
         .ok_or_else(|| format!("{name} holds no text. {BY_HAND}"))?;
     let span = |edit: &Replacement| {
@@ -139,6 +141,6 @@ fn change(
         done = span.end;
     }
     new += &old.text()[done..];
-    let after = before.with_bytes(text::rewrite(bytes, &new)?);
+    let after = before.with_bytes(text::rewrite(raw, &new)?);
     Ok(FileChange { path: path.to_owned(), before: before.clone(), after })
 }

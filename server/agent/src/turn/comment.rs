@@ -39,11 +39,12 @@ impl Source {
 
 /// The file without the turn's comment. Nothing if there is none to remove.
 pub(super) fn removed(step: &Step, file: &Entry) -> Option<Entry> {
-    let Source { line, instruction, count, .. } = step.comment.clone()?;
-    let old = text::decode(file.bytes()?)
-        .filter(|old| instruction_comment::count(old.text(), &instruction) >= count)?;
+    let Source { path, line, instruction, count } = step.comment.clone()?;
+    let raw = step.env.roots().raw_file(&path, file.bytes()?);
+    let old =
+        raw.decode().filter(|old| instruction_comment::count(old.text(), &instruction) >= count)?;
     let new = instruction_comment::remove(old.text(), &instruction, line)?;
-    Some(file.with_bytes(text::rewrite(file.bytes()?, &new).ok()?))
+    Some(file.with_bytes(text::rewrite(raw, &new).ok()?))
 }
 
 /// After the model's own edits by tool.

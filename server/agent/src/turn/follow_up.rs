@@ -74,7 +74,8 @@ async fn problems_left(
         workspace.language_service()?.diagnostics(std::slice::from_ref(&fix.path), true).await?;
     let view = workspace.view();
     let source = view.text(&fix.path).ok()?;
-    let first = u32::try_from(fix.first_line_in(&view.entry(&fix.path).ok()?)).ok()?;
+    let first =
+        u32::try_from(fix.first_line_in(&view.entry(&fix.path).ok()?, view.roots())).ok()?;
     let lines = declaration(&fix.path, &source, first).unwrap_or(fix.action.lines);
     problems.retain(|problem| {
         (lines.first..=lines.last).contains(&problem.line)

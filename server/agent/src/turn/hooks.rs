@@ -77,9 +77,7 @@ pub(super) async fn after_tool(
         let Ok(after) = view.entry(&path) else { continue };
         if after != before {
             seen.record(&path, &after)?;
-            let change = diff::unified(&[FileChange { path, before, after }], &|path| {
-                step.env.display(path)
-            });
+            let change = diff::unified(&[FileChange { path, before, after }], step.env.roots());
             outcome.remarks.push(format!(
                 "A hook then changed the file. Base further edits on its new text:\n{change}"
             ));

@@ -40,10 +40,9 @@ pub(super) async fn apply_reply(step: &mut Step<'_>, reply: &str) -> Result<()> 
     let turn = step.turn;
     comment::remove_after_tools(step).await?;
     let Some(mut rewrite) = turn.session.rewrite.lock().clone() else { return Ok(()) };
-    let old_lines = rewrite
-        .base
-        .bytes()
-        .and_then(text::decode)
+    let roots = step.env.roots().clone();
+    let old_lines = roots
+        .decode(&rewrite.path, &rewrite.base)
         .map_or(0, |old| text::lines::split(old.text()).count());
     if step.stats.called_tools {
         return Ok(());
@@ -57,12 +56,8 @@ pub(super) async fn apply_reply(step: &mut Step<'_>, reply: &str) -> Result<()> 
         return Ok(());
     };
     let range = rewrite.lines.start..rewrite.lines.end.min(old_lines);
-    let bytes = text::replace_lines(
-        &rewrite.path,
-        rewrite.base.bytes().unwrap_or_default(),
-        range.clone(),
-        &block,
-    );
+    let raw = roots.raw_file(&rewrite.path, rewrite.base.bytes().unwrap_or_default());
+    let bytes = text::replace_lines(raw, range.clone(), &block);
     let after = rewrite.base.with_bytes(bytes.map_err(|error| {
         Error::Failed(format!(
             "The fix can't be applied: {}",
@@ -79,10 +74,8 @@ pub(super) async fn apply_reply(step: &mut Step<'_>, reply: &str) -> Result<()> 
         FileChange { path: rewrite.path.clone(), before: rewrite.base, after: after.clone() },
     )
     .await?;
-    let new_lines = after
-        .bytes()
-        .and_then(text::decode)
-        .map_or(0, |new| text::lines::split(new.text()).count());
+    let new_lines =
+        roots.decode(&rewrite.path, &after).map_or(0, |new| text::lines::split(new.text()).count());
     rewrite.lines = range.start..(range.end + new_lines).saturating_sub(old_lines);
     rewrite.base = after;
     *turn.session.rewrite.lock() = Some(rewrite);

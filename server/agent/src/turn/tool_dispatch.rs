@@ -11,7 +11,7 @@ use pinion_config::spelling::likely_meant;
 use pinion_model::{Content, Message, ToolCall};
 use pinion_protocol::{Access, Item, ItemBody, ToolState};
 use pinion_workspace::entry::{Entry, FileChange};
-use pinion_workspace::{text, truncate};
+use pinion_workspace::truncate;
 use serde_json::{Value, json};
 
 use super::effects::ProgramWatch;
@@ -115,7 +115,7 @@ pub(super) async fn run_check(step: &mut Step<'_>, command: &str) -> (ToolState,
 pub(super) async fn run_rewrite(step: &mut Step<'_>, change: FileChange) -> Result<()> {
     let path = step.env.roots().resolve_path(&change.path).map_err(Error::usage)?;
     let name = step.env.display(&change.path);
-    let text = |entry: &Entry| Some(text::decode(entry.bytes()?)?.into_text());
+    let text = |entry: &Entry| Some(step.env.roots().decode(&change.path, entry)?.into_text());
     let arguments =
         json!({ "path": name, "old_text": text(&change.before), "new_text": text(&change.after) });
     let prepared = Prepared::new(name, vec![Effect::Write(path)], |context| async move {

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use pinion_protocol::Mode;
 use pinion_workspace::checkpoint::Limits;
+use pinion_workspace::encodings::Encodings;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +38,8 @@ pub struct Config {
     pub project: ProjectConfig,
     /// What the model is shown.
     pub context: ContextConfig,
+    /// How the workspace's files are read and written.
+    pub files: FilesConfig,
     /// What the agent's tools may do.
     pub tools: ToolsConfig,
     /// The operating system's limits on commands.
@@ -68,6 +71,7 @@ impl Default for Config {
             max_turns: 200,
             project: ProjectConfig::default(),
             context: ContextConfig::default(),
+            files: FilesConfig::default(),
             tools: ToolsConfig::default(),
             sandbox: SandboxConfig::default(),
             history: HistoryConfig::default(),
@@ -135,6 +139,14 @@ impl Default for ContextConfig {
             related_files: BTreeMap::new(),
         }
     }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+pub struct FilesConfig {
+    /// Encodings by glob, such as `{"legacy/**": "windows-1251"}`, in place of a guess.
+    #[schemars(with = "BTreeMap<String, String>")]
+    pub encodings: Encodings,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -21,8 +21,8 @@ mod workspace;
 pub use error::ConfigError;
 pub use hooks::{Hook, HookCommand, HookEvent, Hooks};
 pub use keys::{
-    Config, ContextConfig, FileSystemConfig, HistoryConfig, HttpConfig, PerformanceConfig,
-    ProjectConfig, SandboxConfig, TerminalConfig, ToolsConfig,
+    Config, ContextConfig, FileSystemConfig, FilesConfig, HistoryConfig, HttpConfig,
+    PerformanceConfig, ProjectConfig, SandboxConfig, TerminalConfig, ToolsConfig,
 };
 pub use load::{Overrides, ReviewTerms, Trust};
 pub use mcp::{McpEntry, McpServer};

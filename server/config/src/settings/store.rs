@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
+use pinion_workspace::paths::Roots;
 use pinion_workspace::stamp::Stamp;
 use serde_json::{Map, Value};
 
@@ -31,6 +32,8 @@ struct State {
     loaded: Loaded,
     stamps: Stamps,
     pending_warnings: Vec<String>,
+    /// Where `files.encodings` is kept in force.
+    roots: Option<Roots>,
 }
 
 type Stamps = Vec<(PathBuf, Option<Stamp>)>;
@@ -63,7 +66,18 @@ impl ConfigStore {
         let loaded = files.load(&overrides)?;
         stamps.extend(stamp(loaded.workspace.scripts.iter().cloned()));
         let pending_warnings = loaded.warnings.clone();
-        Ok(Self { files, overrides, state: Mutex::new(State { loaded, stamps, pending_warnings }) })
+        Ok(Self {
+            files,
+            overrides,
+            state: Mutex::new(State { loaded, stamps, pending_warnings, roots: None }),
+        })
+    }
+
+    /// Gives these roots the configured encodings, now and at each reload.
+    pub fn apply_encodings_to(&self, roots: &Roots) {
+        let mut state = self.state.lock();
+        roots.set_encodings(state.loaded.config.files.encodings.clone());
+        state.roots = Some(roots.clone());
     }
 
     /// The same `Arc` until the effective config changes. It costs a `stat` of each config file.
@@ -200,6 +214,9 @@ impl ConfigStore {
                 );
                 if loaded.config == state.loaded.config {
                     loaded.config = state.loaded.config.clone();
+                }
+                if let Some(roots) = &state.roots {
+                    roots.set_encodings(loaded.config.files.encodings.clone());
                 }
                 state.loaded = loaded;
             }

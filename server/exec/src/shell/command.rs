@@ -1,7 +1,6 @@
 //! One simple command: its assignments, its wrappers, and the shell's own commands.
 
 use pinion_workspace::paths::normalise;
-
 use tree_sitter::Node;
 
 use super::arg::Arg;

@@ -59,7 +59,7 @@ impl Run {
         match &self.patch {
             Some(path) => fs::write(path, diff::patch(&changes, &name))
                 .map_err(|error| bad_patch(path, &error))?,
-            None => unwritten = diff::unified(&changes, &name),
+            None => unwritten = diff::unified(&changes, &engine.workspace().roots),
         }
         engine.shutdown().await;
         Ok(report::conclude(&engine, &tasks, &unwritten, was_interrupted, self.flags.json))

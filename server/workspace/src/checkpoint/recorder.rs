@@ -269,8 +269,9 @@ impl TurnRecorder {
             };
             for run in runs {
                 let next = run.load(store)?;
-                (net.before, net.after) =
-                    (merge(&net.after, &next.before, &net.before).entry, next.after);
+                let configured = self.history.roots.charset_of(&net.path);
+                net.before = merge(&net.after, &next.before, &net.before, configured).entry;
+                net.after = next.after;
             }
             if net.before != net.after {
                 changes.push(net);

@@ -15,7 +15,7 @@ use crate::entry::{Entry, FileChange};
 use crate::merge::{Conflict, merge};
 use crate::proposal::FileConflict;
 use crate::snapshot::FolderChange;
-use crate::store::{Store, format};
+use crate::store::format;
 use crate::transaction::{empties, platform};
 
 /// A path as the user has it, unsaved typing included.
@@ -126,7 +126,7 @@ impl History {
                 if obstacle.is_some() || is_folder { Ok(Entry::Absent) } else { current(path) };
             let is_blocked = obstacle
                 .is_some_and(|it| planned.get(it).is_none_or(|it| it.after != Entry::Absent));
-            match now.and_then(|now| undo_path(&self.store, path, now, &changes)) {
+            match now.and_then(|now| undo_path(self, path, now, &changes)) {
                 Ok((change, _)) if is_blocked && change.before != change.after => {
                     conflict(path, whole_file())
                 }
@@ -188,15 +188,15 @@ fn obstacle(path: &Path) -> Option<&Path> {
 }
 
 fn undo_path(
-    store: &Store,
+    history: &History,
     path: &Path,
     now: Entry,
     changes: &[&StoredChange],
 ) -> io::Result<(FileChange, Vec<Conflict>)> {
     let (mut entry, mut conflicts) = (now.clone(), Vec::new());
     for run in join_runs(changes).iter().rev() {
-        let run = run.load(store)?;
-        let merged = merge(&run.after, &entry, &run.before);
+        let run = run.load(&history.store)?;
+        let merged = merge(&run.after, &entry, &run.before, history.roots.charset_of(path));
         entry = merged.entry;
         conflicts.extend(merged.conflicts);
     }

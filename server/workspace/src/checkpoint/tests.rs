@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::SystemTime;
 
 use super::*;
 use crate::disk::read_entry;
@@ -40,6 +41,11 @@ impl Workspace {
             .output()
             .unwrap();
         assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+
+    /// Sets the snapshots' clock ahead, so that every file counts as older than any of them.
+    fn age_files(&self) {
+        self.history.snapshots.lock().clock = || SystemTime::now() + Duration::from_secs(3);
     }
 
     fn begin(&self, limits: Limits) -> TurnRecorder {
@@ -121,7 +127,6 @@ fn commands_are_undone_and_redone_exactly() {
         ("echo a > f", "chmod +x f"),
         ("echo a > f; touch -t 200101010000 f", "echo b > f; touch -t 200101010000 f"),
         ("mkdir -p d/e d/empty; chmod 700 d/e; echo a > d/e/f; ln -s e/f d/l", "rm -r d"),
-        ("mkdir d; echo a > d/f; sleep 0.05", "mv d e; echo more >> e/f"),
         ("true", "mkdir -p a/b/c a/empty; echo x > a/b/c/f; ln -s nowhere l"),
         ("echo a > f", "rm f; mkdir f; echo b > f/g"),
         ("mkdir f; echo b > f/g", "rm -r f; echo a > f"),
@@ -138,14 +143,25 @@ fn commands_are_undone_and_redone_exactly() {
     ];
     for (setup, command) in cases {
         let workspace = Workspace::new(setup);
-        let before = workspace.tree();
-        workspace.command(&mut workspace.begin(LIMITS), command);
-        let after = workspace.tree();
-        assert_eq!(workspace.roll_back(&workspace.ids()[0]).conflicts, [], "{command}");
-        assert_eq!((workspace.tree(), workspace.ids().len()), (before, 0), "{command}");
-        assert_eq!(workspace.redo().conflicts, [], "{command}");
-        assert_eq!((workspace.tree(), workspace.ids().len()), (after, 1), "{command}");
+        check_undo_and_redo(&workspace, command);
     }
+}
+
+#[test]
+fn an_old_file_that_moves_within_the_workspace_is_moved_back() {
+    let workspace = Workspace::new("mkdir d; echo a > d/f");
+    workspace.age_files();
+    check_undo_and_redo(&workspace, "mv d e; echo more >> e/f");
+}
+
+fn check_undo_and_redo(workspace: &Workspace, command: &str) {
+    let before = workspace.tree();
+    workspace.command(&mut workspace.begin(LIMITS), command);
+    let after = workspace.tree();
+    assert_eq!(workspace.roll_back(&workspace.ids()[0]).conflicts, [], "{command}");
+    assert_eq!((workspace.tree(), workspace.ids().len()), (before, 0), "{command}");
+    assert_eq!(workspace.redo().conflicts, [], "{command}");
+    assert_eq!((workspace.tree(), workspace.ids().len()), (after, 1), "{command}");
 }
 
 #[test]
@@ -177,8 +193,8 @@ fn what_cannot_be_undone_is_named_and_left() {
 
 #[test]
 fn a_file_moved_out_of_an_ignored_folder_is_not_deleted() {
-    let workspace =
-        Workspace::new("echo data > .gitignore; mkdir data; echo only > data/f; sleep 0.05");
+    let workspace = Workspace::new("echo data > .gitignore; mkdir data; echo only > data/f");
+    workspace.age_files();
     if fs::metadata(&workspace.root).unwrap().created().is_ok() {
         workspace.command(&mut workspace.begin(LIMITS), "mv data/f f");
         assert!(workspace.roll_back("1").notes[0].ends_with(": f"));

@@ -68,7 +68,7 @@ impl Copies {
     /// Copies live under `dir`. Those that a killed process left there are removed.
     /// `excluded` are Pinion's own folders, which are never copied.
     pub fn open(dir: &Path, excluded: &[PathBuf]) -> io::Result<Copies> {
-        let store = Store::open(real_path(dir))?;
+        let store = crate::transaction::open_store(real_path(dir))?;
         let lock = store.lock()?;
         let is_abandoned = |dir: &PathBuf| {
             File::open(dir.join(OWNER_FILE)).map_or(true, |file| file.try_lock().is_ok())

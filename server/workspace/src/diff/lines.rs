@@ -63,8 +63,8 @@ pub(crate) struct Text<'a> {
 
 impl<'a> Text<'a> {
     /// `None` for a binary file.
-    pub fn new(bytes: &'a [u8]) -> Option<Text<'a>> {
-        let decoded = text::decode(bytes)?;
+    pub fn new(bytes: &'a [u8], configured: Option<Charset>) -> Option<Text<'a>> {
+        let decoded = text::decode_as(bytes, configured)?;
         let unit = Unit::of(decoded.charset());
         let (mark, body) = bytes.split_at(decoded.encode("")?.len());
         let line_starts = offsets(&Unit::BYTE.split(decoded.text().as_bytes()), 0);

@@ -10,6 +10,7 @@ use std::ops::Range;
 use self::lines::{Edit, Text};
 pub use self::unified::{patch, unified};
 use crate::entry::Entry;
+use crate::text::Charset;
 
 /// A run of changed lines, without context.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,7 +28,7 @@ pub struct Hunk {
 }
 
 /// The hunks between two entries. A missing file counts as empty; links and binary files have none.
-pub fn hunks(before: &Entry, after: &Entry) -> Vec<Hunk> {
+pub fn hunks(before: &Entry, after: &Entry, configured: Option<Charset>) -> Vec<Hunk> {
     if matches!(before, Entry::Link(_)) || matches!(after, Entry::Link(_)) {
         return Vec::new();
     }
@@ -36,7 +37,9 @@ pub fn hunks(before: &Entry, after: &Entry) -> Vec<Hunk> {
     if old_bytes == new_bytes {
         return Vec::new();
     }
-    let (Some(old), Some(new)) = (Text::new(old_bytes), Text::new(new_bytes)) else {
+    let (Some(old), Some(new)) =
+        (Text::new(old_bytes, configured), Text::new(new_bytes, configured))
+    else {
         return Vec::new();
     };
     // A mark that stays belongs to no line. One that comes or goes is part of the first.

@@ -8,7 +8,7 @@ fn file(bytes: impl AsRef<[u8]>) -> Entry {
 fn hunks_give_editor_lines_and_decoded_text() {
     let utf16 =
         |text: &str| file(text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
-    let found = hunks(&utf16("\u{feff}a\r\nb\rc\n"), &utf16("\u{feff}é\r\na\r\nb\r"));
+    let found = hunks(&utf16("\u{feff}a\r\nb\rc\n"), &utf16("\u{feff}é\r\na\r\nb\r"), None);
     let found: Vec<_> = found
         .iter()
         .map(|h| (h.old_lines.clone(), h.new_lines.clone(), &*h.old_text, &*h.new_text))
@@ -24,6 +24,7 @@ fn git_applies_our_patches() {
 
     use crate::disk::read_entry;
     use crate::entry::FileChange;
+    use crate::paths::Roots;
     use crate::store::Store;
     use crate::transaction::apply_changes;
 
@@ -57,8 +58,11 @@ fn git_applies_our_patches() {
             cases.iter().map(|case| change((case.0, Entry::Absent, case.1.clone()))).collect();
         apply_changes(&Store::open(dir.path().join("store")).unwrap(), &start).unwrap();
         let name = |path: &Path| path.strip_prefix(&root).unwrap().to_str().unwrap().to_owned();
-        let diff =
-            if exact { patch(&changes, &name) } else { unified(&changes, &name).into_bytes() };
+        let diff = if exact {
+            patch(&changes, &name)
+        } else {
+            unified(&changes, &Roots::new(vec![root.clone()])).into_bytes()
+        };
         std::fs::write(dir.path().join("patch"), diff).unwrap();
         let output = Command::new("sh")
             .args(["-c", "umask 022; git init -q . && git -c core.autocrlf=false apply ../patch"])

@@ -5,28 +5,33 @@ use std::path::Path;
 
 use super::lines::{self, Edit};
 use crate::entry::{Entry, FileChange};
-use crate::text;
+use crate::paths::Roots;
+use crate::text::{self, Charset};
 
 const CONTEXT: usize = 3;
 
 /// A diff to read: other encodings are decoded, and binary files are only named. `git apply` takes
-/// it for UTF-8 files. `name` gives a path as the patch should spell it.
-pub fn unified(changes: &[FileChange], name: &dyn Fn(&Path) -> String) -> String {
-    let readable = write(changes, name, |bytes| match text::decode(bytes)? {
-        _ if str::from_utf8(bytes).is_ok() && !bytes.contains(&0) => Some(Cow::Borrowed(bytes)),
-        decoded => Some(Cow::Owned(decoded.text().into())),
+/// it for UTF-8 files.
+pub fn unified(changes: &[FileChange], roots: &Roots) -> String {
+    let readable = write(changes, &|path| roots.display(path), &|path, bytes| {
+        let decoded = text::decode_as(bytes, roots.charset_of(path))?;
+        // UTF-8 keeps its byte-order mark, which `git apply` needs to find.
+        if decoded.charset() == Charset::Utf8 {
+            return Some(Cow::Borrowed(bytes));
+        }
+        Some(Cow::Owned(decoded.into_text().into_bytes()))
     });
     String::from_utf8_lossy(&readable).into_owned()
 }
 
 /// A diff of the raw bytes, which `git apply` takes for files of every encoding, binary ones
-/// included.
+/// included. `name` gives a path as the patch should spell it.
 pub fn patch(changes: &[FileChange], name: &dyn Fn(&Path) -> String) -> Vec<u8> {
-    write(changes, name, |bytes| Some(Cow::Borrowed(bytes)))
+    write(changes, name, &|_, bytes| Some(Cow::Borrowed(bytes)))
 }
 
 /// What to show of a file's bytes; `None` to call it binary.
-type Show = fn(&[u8]) -> Option<Cow<'_, [u8]>>;
+type Show<'a> = &'a dyn for<'b> Fn(&Path, &'b [u8]) -> Option<Cow<'b, [u8]>>;
 
 fn write(changes: &[FileChange], name: &dyn Fn(&Path) -> String, show: Show) -> Vec<u8> {
     let mut out = Vec::new();
@@ -34,16 +39,23 @@ fn write(changes: &[FileChange], name: &dyn Fn(&Path) -> String, show: Show) -> 
         let name = name(path);
         match (before, after) {
             (Entry::File { .. }, Entry::Link(_)) | (Entry::Link(_), Entry::File { .. }) => {
-                write_file(&mut out, &name, before, &Entry::Absent, show);
-                write_file(&mut out, &name, &Entry::Absent, after, show);
+                write_file(&mut out, path, &name, before, &Entry::Absent, show);
+                write_file(&mut out, path, &name, &Entry::Absent, after, show);
             }
-            _ => write_file(&mut out, &name, before, after, show),
+            _ => write_file(&mut out, path, &name, before, after, show),
         }
     }
     out
 }
 
-fn write_file(out: &mut Vec<u8>, name: &str, before: &Entry, after: &Entry, show: Show) {
+fn write_file(
+    out: &mut Vec<u8>,
+    path: &Path,
+    name: &str,
+    before: &Entry,
+    after: &Entry,
+    show: Show,
+) {
     let ((old_mode, old), (new_mode, new)) = (as_git_sees(before), as_git_sees(after));
     let modes = match (old_mode, new_mode) {
         (None, Some(mode)) => format!("new file mode {mode}\n"),
@@ -58,7 +70,7 @@ fn write_file(out: &mut Vec<u8>, name: &str, before: &Entry, after: &Entry, show
         return;
     }
     let (a, b) = (old_mode.map_or("/dev/null", |_| &a), new_mode.map_or("/dev/null", |_| &b));
-    let (Some(old), Some(new)) = (show(old), show(new)) else {
+    let (Some(old), Some(new)) = (show(path, old), show(path, new)) else {
         return out.extend(format!("Binary files {a} and {b} differ\n").bytes());
     };
     // A tab tells `patch` where a name with spaces ends.

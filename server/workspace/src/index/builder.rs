@@ -68,11 +68,16 @@ impl Builder {
     }
 
     fn read_words(&mut self, mut files: Vec<(PathBuf, Stamp)>) {
+        let roots = self.shared.roots.clone();
         files.retain(|(path, stamp)| {
-            !self.snapshot.files.get(&**path).is_some_and(|it| it.is_current(*stamp))
+            !self
+                .snapshot
+                .files
+                .get(&**path)
+                .is_some_and(|it| it.is_current(*stamp, roots.charset_of(path)))
         });
         self.pass(Pass::Words, &files, |_, (path, stamp)| {
-            (path.as_path().into(), Record::read(path, *stamp))
+            (path.as_path().into(), Record::read(path, *stamp, roots.charset_of(path)))
         });
     }
 
@@ -80,10 +85,14 @@ impl Builder {
         let waiting =
             self.snapshot.files.iter().filter(|(path, record)| record.awaits_outline(path));
         let waiting: Vec<Arc<Path>> = waiting.map(|(path, _)| path.clone()).collect();
+        let roots = self.shared.roots.clone();
         self.pass(Pass::Symbols, &waiting, |snapshot, path| {
             (
                 path.clone(),
-                snapshot.record(path).map(|record| record.parsed(path)).unwrap_or_default(),
+                snapshot
+                    .record(path)
+                    .map(|record| record.parsed(path, roots.charset_of(path)))
+                    .unwrap_or_default(),
             )
         });
         self.publish();

@@ -139,13 +139,9 @@ pub(super) fn stamp_of(path: &Path) -> Option<Stamp> {
     (metadata.is_file() && metadata.len() <= MAX_FILE_BYTES).then(|| Stamp::from(&metadata))
 }
 
-/// As in ignore files, a pattern with no `/` inside it matches at any depth.
 fn compile(patterns: &[String]) -> Arc<GlobSet> {
     let globs = patterns.iter().filter_map(|pattern| {
-        let pattern = pattern.trim_end_matches('/');
-        let anywhere = if pattern.contains('/') { "" } else { "**/" };
-        let glob =
-            format!("{anywhere}{}", pattern.trim_start_matches("./").trim_start_matches('/'));
+        let glob = walk::anchor_glob(pattern);
         GlobBuilder::new(&glob).literal_separator(true).build().ok()
     });
     Arc::new(GlobSet::new(globs).unwrap_or_default())

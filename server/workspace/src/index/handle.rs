@@ -17,7 +17,6 @@ use super::snapshot::Snapshot;
 use super::{background, builder};
 use crate::paths::Roots;
 use crate::search::SearchIndex;
-use crate::text;
 use crate::view::View;
 
 /// Dropping it ends its thread and its watches.
@@ -129,7 +128,8 @@ impl Index {
             let is_indexed = snapshot.files.contains_key(&*path)
                 || coverage.admits(&path) && !coverage.ignores(&path);
             let files = &mut Arc::make_mut(&mut snapshot).files;
-            match entry.bytes().filter(|_| is_indexed).and_then(text::decode) {
+            let decoded = if is_indexed { view.roots().decode(&path, &entry) } else { None };
+            match decoded {
                 Some(file) => {
                     files.insert(path.as_path().into(), Record::of_text(&path, file.text()).into())
                 }
@@ -140,7 +140,7 @@ impl Index {
     }
 
     /// What earlier searches have learnt of the files. The first call reads the cache.
-    pub fn sieves(&self) -> &SearchIndex {
+    pub fn search_index(&self) -> &SearchIndex {
         let on_disk = self.shared.caching.lock().on_disk;
         self.search_index.get_or_init(|| {
             if on_disk { SearchIndex::load(&self.shared.cache_dir) } else { SearchIndex::default() }

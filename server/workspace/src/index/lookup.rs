@@ -224,7 +224,8 @@ impl Search<'_> {
     /// The stored outline if the file is as it was then, and otherwise a fresh one.
     fn outline(self, snapshot: Option<&Snapshot>, path: &Path, text: &str) -> Outline {
         let record = snapshot.and_then(|snapshot| snapshot.record(path)).filter(|record| {
-            stamp_of(path).is_some_and(|stamp| record.is_current(stamp))
+            stamp_of(path)
+                .is_some_and(|stamp| record.is_current(stamp, self.view.roots().charset_of(path)))
                 && self.view.upper_entry(path).is_none()
         });
         record.and_then(|record| record.outline()).unwrap_or_else(|| syntax::outline(path, text))

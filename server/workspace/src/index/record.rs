@@ -1,5 +1,6 @@
 //! What the index keeps for one file.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -10,7 +11,7 @@ use super::words::{Bag, Term, terms};
 use crate::disk::read_disk;
 use crate::stamp::Stamp;
 use crate::syntax::{self, Language, Outline};
-use crate::text;
+use crate::text::{self, Charset};
 
 /// Larger files are known by their words only, because their syntax trees would set the peak of
 /// memory.
@@ -25,7 +26,7 @@ pub struct Record {
     /// Since the Unix epoch.
     pub modified: Duration,
     size: u64,
-    /// Of all that the record depends on. The cache stores it as a signed number.
+    /// Of the file's stamp and configured encoding. The cache stores it as a signed number.
     digest: i64,
     is_settled: bool,
     /// False for a binary, generated or minified file, which is recorded only so that it is not
@@ -41,15 +42,15 @@ pub struct Record {
 
 impl Record {
     /// Reads a file's words, which takes a small part of the time of parsing it.
-    pub(super) fn read(path: &Path, stamp: Stamp) -> Record {
+    pub(super) fn read(path: &Path, stamp: Stamp, configured: Option<Charset>) -> Record {
         let mut record = Record {
             modified: stamp.modified.map(since_epoch).unwrap_or_default(),
             size: stamp.len,
-            digest: digest(stamp),
+            digest: digest(stamp, configured),
             is_settled: stamp.is_settled(SystemTime::now()),
             ..Record::default()
         };
-        with_text(path, |text| {
+        with_text(path, configured, |text| {
             if !coverage::is_generated(path, text) {
                 record.is_wanted = true;
                 record.words = Bag::of(text);
@@ -78,8 +79,8 @@ impl Record {
         }
     }
 
-    pub(super) fn is_current(&self, stamp: Stamp) -> bool {
-        self.is_settled && self.digest == digest(stamp)
+    pub(super) fn is_current(&self, stamp: Stamp, configured: Option<Charset>) -> bool {
+        self.is_settled && self.digest == digest(stamp, configured)
     }
 
     pub(super) fn awaits_outline(&self, path: &Path) -> bool {
@@ -89,9 +90,10 @@ impl Record {
             && Language::of(path).is_some()
     }
 
-    pub(super) fn parsed(&self, path: &Path) -> Record {
+    pub(super) fn parsed(&self, path: &Path, configured: Option<Charset>) -> Record {
         let started = Instant::now();
-        let outline = with_text(path, |text| syntax::outline(path, text)).unwrap_or_default();
+        let outline =
+            with_text(path, configured, |text| syntax::outline(path, text)).unwrap_or_default();
         // On a busy machine a low-priority parse can run out of time, and must not be kept as
         // "defines nothing".
         if started.elapsed() < syntax::MAX_PARSE_TIME {
@@ -126,11 +128,17 @@ impl Record {
     }
 }
 
-fn digest(stamp: Stamp) -> i64 {
-    stamp.digest().cast_signed()
+fn digest(stamp: Stamp, configured: Option<Charset>) -> i64 {
+    BuildHasherDefault::<DefaultHasher>::new()
+        .hash_one((stamp, configured.map(Charset::name)))
+        .cast_signed()
 }
 
-fn with_text<T>(path: &Path, read: impl FnOnce(&str) -> T) -> Option<T> {
+fn with_text<T>(
+    path: &Path,
+    configured: Option<Charset>,
+    read: impl FnOnce(&str) -> T,
+) -> Option<T> {
     let entry = read_disk(path).ok()?;
-    Some(read(text::decode(entry.bytes()?)?.text()))
+    Some(read(text::decode_as(entry.bytes()?, configured)?.text()))
 }

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::diff::{self, Hunk};
 use crate::entry::{Entry, FileChange};
+use crate::paths::Roots;
+use crate::text::Charset;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -24,6 +26,8 @@ pub struct ProposedFile {
     /// Empty for binary files, links, and changes of mode or name alone. Those are reviewed as
     /// whole files.
     pub hunks: Vec<Hunk>,
+    /// The encoding that was configured for the path when the change was staged or loaded.
+    pub(super) configured: Option<Charset>,
 }
 
 impl ProposedFile {
@@ -32,8 +36,17 @@ impl ProposedFile {
         from: Option<PathBuf>,
         before: Entry,
         after: Entry,
+        roots: &Roots,
     ) -> ProposedFile {
-        ProposedFile { hunks: diff::hunks(&before, &after), path, from, before, after }
+        let configured = roots.charset_of(&path);
+        ProposedFile {
+            hunks: diff::hunks(&before, &after, configured),
+            path,
+            from,
+            before,
+            after,
+            configured,
+        }
     }
 
     pub fn kind(&self) -> Kind {
@@ -45,7 +58,7 @@ impl ProposedFile {
         }
     }
 
-    pub(super) fn is_void(&self) -> bool {
+    pub(super) fn is_unchanged(&self) -> bool {
         self.from.is_none() && self.before == self.after
     }
 
@@ -83,11 +96,12 @@ impl ProposedFile {
             _ => self.before.with_bytes(split.middle),
         };
         let part = |from: &Path, path: &Path, before: &Entry, after: &Entry, hunks| ProposedFile {
-            from: (from != path).then(|| from.to_owned()),
+            from: if from == path { None } else { Some(from.to_owned()) },
             path: path.to_owned(),
             before: before.clone(),
             after: after.clone(),
             hunks,
+            configured: self.configured,
         };
         (
             part(self.origin(), &self.path, &self.before, &middle, split.applied),
@@ -100,7 +114,7 @@ impl ProposedFile {
         if before == self.before && after == self.after {
             return;
         }
-        let mut hunks = diff::hunks(&before, &after);
+        let mut hunks = diff::hunks(&before, &after, self.configured);
         carry_ids(&self.hunks, &mut hunks);
         (self.before, self.after, self.hunks) = (before, after, hunks);
     }

@@ -18,6 +18,7 @@ pub use self::file::{Kind, ProposedFile};
 use crate::change_set::{ChangeSet, StoredChange};
 use crate::entry::{Entry, FileChange, Overlay};
 use crate::merge::{Conflict, merge};
+use crate::paths::Roots;
 use crate::store::Store;
 use crate::store::path_serde::StoredPath;
 
@@ -56,9 +57,9 @@ type Halves = (Option<ProposedFile>, Option<ProposedFile>);
 
 impl Proposal {
     /// A review of changes that are on disk already.
-    pub fn written(changes: Vec<FileChange>) -> Proposal {
+    pub fn written(changes: Vec<FileChange>, roots: &Roots) -> Proposal {
         let mut proposal = Proposal { written: true, ..Proposal::default() };
-        proposal.stage(changes);
+        proposal.stage(changes, roots);
         proposal
     }
 
@@ -93,7 +94,7 @@ impl Proposal {
     }
 
     /// Adds one step's changes on top of those that are here.
-    pub fn stage(&mut self, changes: Vec<FileChange>) {
+    pub fn stage(&mut self, changes: Vec<FileChange>, roots: &Roots) {
         let mut moves = renames::find(&changes);
         // Renames come apart for the step, and are put together again where they still hold.
         let mut origins = BTreeMap::new();
@@ -104,7 +105,7 @@ impl Proposal {
             };
             origins.insert(file.path.clone(), file.origin().to_owned());
             for FileChange { path, before, after } in file.changes() {
-                self.insert(ProposedFile::new(path, None, before, after));
+                self.insert(ProposedFile::new(path, None, before, after, roots));
             }
         }
         for FileChange { path, before, after } in changes {
@@ -112,10 +113,13 @@ impl Proposal {
                 Some(mut file) => {
                     // Whatever happened between the two steps is the user's, and so belongs to both
                     // sides.
-                    file.update(merge(&file.after, &before, &file.before).entry, after);
+                    file.update(
+                        merge(&file.after, &before, &file.before, file.configured).entry,
+                        after,
+                    );
                     self.insert(file);
                 }
-                None => self.insert(ProposedFile::new(path, None, before, after)),
+                None => self.insert(ProposedFile::new(path, None, before, after, roots)),
             }
         }
         for (from, _) in &mut moves {
@@ -135,6 +139,7 @@ impl Proposal {
                     Some(from.clone()),
                     old.before.clone(),
                     new.after.clone(),
+                    roots,
                 );
                 self.files.remove(&from);
                 self.insert(renamed);
@@ -160,11 +165,11 @@ impl Proposal {
             let conflicts = if is_rename_blocked {
                 vec![Conflict { lines: None, dropped: String::new() }]
             } else if self.written {
-                let merged = merge(&file.after, &now, &file.before);
+                let merged = merge(&file.after, &now, &file.before, file.configured);
                 file.update(merged.entry, now);
                 merged.conflicts
             } else {
-                let merged = merge(&file.before, &now, &file.after);
+                let merged = merge(&file.before, &now, &file.after, file.configured);
                 file.update(now, merged.entry);
                 merged.conflicts
             };
@@ -237,7 +242,7 @@ impl Proposal {
         Ok(ChangeSet { written: self.written, files })
     }
 
-    pub fn load(store: &Store, saved: &ChangeSet) -> io::Result<Proposal> {
+    pub fn load(store: &Store, saved: &ChangeSet, roots: &Roots) -> io::Result<Proposal> {
         let mut proposal = Proposal { written: saved.written, ..Proposal::default() };
         for file in &saved.files {
             let FileChange { path, before, after } = file.load(store)?;
@@ -246,13 +251,14 @@ impl Proposal {
                 file.from.clone().map(|from| from.0),
                 before,
                 after,
+                roots,
             ));
         }
         Ok(proposal)
     }
 
     fn insert(&mut self, file: ProposedFile) {
-        if !file.is_void() {
+        if !file.is_unchanged() {
             self.files.insert(file.path.clone(), file);
         }
     }

@@ -10,9 +10,13 @@ fn change(path: &str, before: Entry, after: Entry) -> FileChange {
     FileChange { path: path.into(), before, after }
 }
 
+fn roots() -> Roots {
+    Roots::new(Vec::new())
+}
+
 fn pending(changes: Vec<FileChange>) -> Proposal {
     let mut proposal = Proposal::default();
-    proposal.stage(changes);
+    proposal.stage(changes, &roots());
     proposal
 }
 
@@ -55,7 +59,8 @@ fn any_subset_of_hunks_gives_exactly_that_subset() {
         }
         let written = random.bool();
         let changes = vec![change("/f", entry(&old), entry(&new))];
-        let mut proposal = if written { Proposal::written(changes) } else { pending(changes) };
+        let mut proposal =
+            if written { Proposal::written(changes, &roots()) } else { pending(changes) };
         let all: Vec<_> = proposal.files().flat_map(|file| file.hunks.clone()).collect();
         let mut decisions: Vec<_> =
             hunks(&proposal).into_iter().map(|hunk| (hunk, random.bool())).collect();
@@ -104,10 +109,10 @@ fn equal_hunks_keep_their_own_ids() {
 fn steps_compose_and_cancel_out() {
     let mut proposal =
         pending(vec![change("/a", file("1"), file("2")), change("/b", Entry::Absent, file("new"))]);
-    proposal.stage(vec![change("/a", file("2"), file("3"))]);
-    proposal.stage(vec![change("/b", file("new"), Entry::Absent)]);
+    proposal.stage(vec![change("/a", file("2"), file("3"))], &roots());
+    proposal.stage(vec![change("/b", file("new"), Entry::Absent)], &roots());
     assert_eq!(proposal.changes(), [change("/a", file("1"), file("3"))]);
-    proposal.stage(vec![change("/a", file("3"), file("1"))]);
+    proposal.stage(vec![change("/a", file("3"), file("1"))], &roots());
     assert!(proposal.is_empty());
 }
 
@@ -117,8 +122,8 @@ fn a_rename_is_one_change_and_carries_the_users_typing() {
         vec![change(from, file("1\n2\n"), Entry::Absent), change(to, Entry::Absent, file("1\n2\n"))]
     };
     let mut proposal = pending(rename("/a", "/b"));
-    proposal.stage(rename("/b", "/c"));
-    proposal.stage(vec![change("/c", file("1\n2\n"), file("1\nagent\n"))]);
+    proposal.stage(rename("/b", "/c"), &roots());
+    proposal.stage(vec![change("/c", file("1\n2\n"), file("1\nagent\n"))], &roots());
     let typed =
         |path: &Path| Ok(if path == Path::new("/a") { file("user\n2\n") } else { Entry::Absent });
     assert_eq!(proposal.rebase(&typed), []);
@@ -132,7 +137,8 @@ fn a_rename_is_one_change_and_carries_the_users_typing() {
 
 #[test]
 fn undoing_a_written_hunk_keeps_later_typing() {
-    let mut proposal = Proposal::written(vec![change("/f", file("a\nb\nc\n"), file("A\nb\nC\n"))]);
+    let mut proposal =
+        Proposal::written(vec![change("/f", file("a\nb\nc\n"), file("A\nb\nC\n"))], &roots());
     let ids = hunks(&proposal);
     let typed = file("A\nb, typed\nC\n");
     assert_eq!(proposal.rebase(&|_| Ok(typed.clone())), []);
@@ -156,10 +162,10 @@ fn a_saved_proposal_outlives_pruning_until_it_is_decided() {
     let released = saved.files.iter().flat_map(StoredChange::blobs).map(|(id, _)| id).collect();
     let prune = || store.prune(Default::default(), &released, &store.lock().unwrap()).unwrap();
     prune();
-    assert_eq!(Proposal::load(&store, &saved).unwrap(), proposal);
+    assert_eq!(Proposal::load(&store, &saved, &roots()).unwrap(), proposal);
 
     proposal.reject(&Selection::All).unwrap();
     proposal.save(&store, "chat").unwrap();
     prune();
-    assert!(Proposal::load(&store, &saved).is_err());
+    assert!(Proposal::load(&store, &saved, &roots()).is_err());
 }

@@ -19,8 +19,8 @@ use super::required::RequiredNgrams;
 use super::results::{FirstResults, join_within_budget};
 use super::scope::{SearchScope, Source};
 use crate::disk::FileError;
-use crate::text::lines;
 use crate::text::stream::{Piece, Pieces};
+use crate::text::{Charset, lines};
 use crate::{disk, truncate};
 
 const MAX_LINES: usize = 200;
@@ -68,9 +68,10 @@ pub fn grep(
     scope.each_file(filter, || {
         let (mut worker, query) = (Worker::new(&matcher, scope.cancel), query.as_ref());
         move |path: &Path, source: Source| {
+            let configured = scope.view.roots().charset_of(path);
             let hits = match source {
-                Source::Disk => worker.search_file(path, query),
-                Source::Memory(bytes) => worker.search(bytes, None),
+                Source::Disk => worker.search_file(path, configured, query),
+                Source::Memory(bytes) => worker.search(bytes, configured, None),
                 Source::Link => return,
             };
             if hits.total > 0 && (scope.may_show)(path) {
@@ -132,12 +133,17 @@ impl<'a> Worker<'a> {
 
     /// Opens the file only if its filter lets the pattern through, and makes the filter if there is
     /// none.
-    fn search_file(&mut self, path: &Path, query: Option<&Query>) -> Hits {
+    fn search_file(
+        &mut self,
+        path: &Path,
+        configured: Option<Charset>,
+        query: Option<&Query>,
+    ) -> Hits {
         let mut search = |builder: Option<&mut FilterBuilder>| {
-            disk::open(path).map(|file| self.search(file, builder)).unwrap_or_default()
+            disk::open(path).map(|file| self.search(file, configured, builder)).unwrap_or_default()
         };
         let Some(query) = query else { return search(None) };
-        match query.look_up(path) {
+        match query.look_up(path, configured) {
             Lookup::CannotMatch => Hits::default(),
             Lookup::MayMatch => search(None),
             Lookup::Unknown { key, size } => {
@@ -151,7 +157,12 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn search(&mut self, source: impl Read, mut builder: Option<&mut FilterBuilder>) -> Hits {
+    fn search(
+        &mut self,
+        source: impl Read,
+        configured: Option<Charset>,
+        mut builder: Option<&mut FilterBuilder>,
+    ) -> Hits {
         let (mut hits, mut lines_before, mut last_hit) = (Hits::default(), 0, 0);
         let visit = |piece: Piece| {
             let text = without_bare_cr(piece.text);
@@ -188,7 +199,7 @@ impl<'a> Worker<'a> {
             ControlFlow::Continue(())
         };
         // A file that is binary or can't be read simply has no hits.
-        let outcome = self.pieces.each(source, visit);
+        let outcome = self.pieces.each(source, configured, visit);
         hits.is_whole |= matches!(outcome, Err(FileError::Binary));
         hits
     }

@@ -1,9 +1,9 @@
 //! The search index: an n-gram filter for each file, so that a search opens only those that may
 //! match.
 //!
-//! A search makes them from what it reads anyway. Each is kept under a digest of its file's path
-//! and `stat`, and every search looks at every file's `stat`, so no watcher is trusted and a
-//! changed file simply has no filter.
+//! A search makes them from what it reads anyway. Each is kept under a digest of its file's path,
+//! `stat` and configured encoding. Every search looks at every file's `stat`, so no watcher is
+//! trusted and a changed file simply has no filter.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
@@ -19,6 +19,7 @@ use super::ngram_filter::NgramFilter;
 use super::required::RequiredNgrams;
 use crate::cache_log::{CacheEntry, CacheLog};
 use crate::stamp::Stamp;
+use crate::text::Charset;
 
 /// Past this, further files are read by every search.
 const MAX_BYTES: usize = 64 << 20;
@@ -120,11 +121,16 @@ pub(super) struct Query<'a> {
 }
 
 impl Query<'_> {
-    pub fn look_up(&self, path: &Path) -> Lookup {
+    pub fn look_up(&self, path: &Path, configured: Option<Charset>) -> Lookup {
         let Ok(metadata) = path.symlink_metadata() else { return Lookup::MayMatch };
         let stamp = Stamp::from(&metadata);
         let age = stamp.modified.and_then(|modified| self.began.duration_since(modified).ok());
-        let identity = (path.as_os_str(), stamp.digest(), age > Some(WRITEBACK_TIME));
+        let identity = (
+            path.as_os_str(),
+            stamp.digest(),
+            configured.map(Charset::name),
+            age > Some(WRITEBACK_TIME),
+        );
         let key = BuildHasherDefault::<DefaultHasher>::new().hash_one(identity);
         if let Some(known) = self.index.known.get(&key) {
             known.seen.fetch_max(self.number, Relaxed);
@@ -148,8 +154,8 @@ impl Query<'_> {
         self.learnt.lock().push(key);
     }
 
-    /// Caches what was learnt. After a query that saw every file, the filters that it had no use for
-    /// are dropped.
+    /// Caches what was learnt. After a query that saw every file, the filters that it had no use
+    /// for are dropped.
     pub fn end(self, saw_all: bool) {
         let SearchIndex { known, bytes, cache, .. } = self.index;
         if saw_all {

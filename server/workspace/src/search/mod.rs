@@ -19,5 +19,4 @@ pub use grep::grep;
 pub use index::SearchIndex;
 pub use list::list_dir;
 pub use pattern::{Glob, split_glob};
-pub use scope::SearchScope as Scope;
 pub use scope::SearchScope;

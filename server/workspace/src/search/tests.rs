@@ -87,6 +87,17 @@ fn grep_reads_every_encoding_and_line_end() {
 }
 
 #[test]
+fn the_index_hides_no_match_after_an_encoding_is_configured() {
+    check(&[("a", b"caf\xe9 noir\n")], |it| {
+        let index = SearchIndex::default().at(after_a_tick());
+        assert_eq!(grep(it, "cafй", None, &index).unwrap(), "No matches.");
+        it.view.roots().set_encodings(serde_json::from_str(r#"{ "a": "cp1251" }"#).unwrap());
+        assert_eq!(grep(it, "cafй", None, &index).unwrap(), "a:1:cafй noir");
+        String::new()
+    });
+}
+
+#[test]
 fn grep_bounds_its_answer_and_shares_it_between_files() {
     let (many, long) = (b"hit\n".repeat(5000), format!("{0}hit{0}", "é".repeat(90_000)));
     let found = check(&[("a", &many), ("b", long.as_bytes())], |it| {
@@ -127,7 +138,7 @@ fn a_new_file_is_read_again_once_writes_through_a_mapping_would_show() {
         let index = SearchIndex::default().at(after_a_tick());
         assert_eq!(grep(it, "beta", None, &index).unwrap(), "No matches.");
         let look_up = |index: &SearchIndex| {
-            index.begin(RequiredNgrams::of("gamma").unwrap()).look_up(&it.starts[0].join("a"))
+            index.begin(RequiredNgrams::of("gamma").unwrap()).look_up(&it.starts[0].join("a"), None)
         };
         assert!(matches!(look_up(&index), Lookup::CannotMatch));
         let index = index.at(SystemTime::now() + Duration::from_secs(61));
@@ -147,7 +158,7 @@ fn filters_outlast_the_process_and_never_hide_a_change() {
         let index = SearchIndex::load(cache.path());
         let query = index.begin(RequiredNgrams::of("alpha one").unwrap());
         assert!(matches!(
-            (query.look_up(&a), query.look_up(&b)),
+            (query.look_up(&a, None), query.look_up(&b, None)),
             (Lookup::MayMatch, Lookup::CannotMatch)
         ));
         assert_eq!(search("(?i)BETA"), "b:1:beta");

@@ -15,6 +15,7 @@ mod tree;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 pub(crate) use self::compare::{Difference, FolderChange, Gap};
 use self::pack::Pack;
@@ -31,11 +32,20 @@ pub(crate) struct Snapshots {
     judged: Option<(Vec<PathBuf>, u64)>,
     /// Roots that were found to hold too much, and are not walked again.
     too_large: Option<Vec<PathBuf>>,
+    /// Files' times are compared with this, to tell which existed before a snapshot.
+    pub clock: fn() -> SystemTime,
 }
 
 impl Snapshots {
     pub fn new(store: Store, excluded: Vec<PathBuf>) -> Snapshots {
-        Snapshots { store, excluded, latest: None, judged: None, too_large: None }
+        Snapshots {
+            store,
+            excluded,
+            latest: None,
+            judged: None,
+            too_large: None,
+            clock: SystemTime::now,
+        }
     }
 
     pub fn has_taken_one(&self) -> bool {
@@ -62,7 +72,7 @@ impl Snapshots {
             }
         };
         let scan = |from: &Snapshot, ignore_rules| {
-            Scan::run(from, &roots, &self.excluded, budget, ignore_rules)
+            Scan::run(from, &roots, &self.excluded, budget, ignore_rules, (self.clock)())
         };
         let now = match self.judged.take() {
             Some((judged, rules)) if judged == roots => {
@@ -90,7 +100,14 @@ impl Snapshots {
         let folder = self.store.folder("snapshot")?;
         let _lock = Lock::take(&folder.join("lock"))?;
         let roots: Vec<_> = before.tree.roots.iter().map(|root| root.0.clone()).collect();
-        let Some(now) = Scan::run(before, &roots, &self.excluded, budget, IgnoreRules::AsBefore)?
+        let Some(now) = Scan::run(
+            before,
+            &roots,
+            &self.excluded,
+            budget,
+            IgnoreRules::AsBefore,
+            (self.clock)(),
+        )?
         else {
             return Ok(None);
         };

@@ -58,13 +58,14 @@ impl Scan<'_> {
         excluded: &[PathBuf],
         budget: u64,
         ignore_rules: IgnoreRules,
+        time: SystemTime,
     ) -> io::Result<Option<Snapshot>> {
         let scan = Scan {
             previous: &previous.tree,
             roots,
             excluded,
             ignore_rules,
-            time: SystemTime::now(),
+            time,
             budget,
             used: previous.tree.packed_bytes().into(),
             entries: 0.into(),

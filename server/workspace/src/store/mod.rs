@@ -13,7 +13,6 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::format::at;
-use crate::transaction::journal;
 
 const VERSION: u32 = 1;
 /// How long contents that nothing refers to are kept, for reviews of edits that are already
@@ -73,8 +72,9 @@ impl Drop for Lock {
 }
 
 impl Store {
-    /// Opens or creates the store, and takes back a transaction that a kill cut short.
-    pub fn open(dir: impl AsRef<Path>) -> io::Result<Store> {
+    /// Opens or creates the store. Other crates call `transaction::open_store`, which also
+    /// recovers.
+    pub(crate) fn open(dir: impl AsRef<Path>) -> io::Result<Store> {
         let store = Store { dir: dir.as_ref().into() };
         let version_path = store.dir.join("version");
         match fs::read_to_string(&version_path) {
@@ -89,15 +89,7 @@ impl Store {
             }
             Err(error) => return Err(at(&version_path)(error)),
         }
-        if Store::has_unfinished_write(&store.dir) {
-            journal::recover(&store, &store.lock()?)?;
-        }
         Ok(store)
-    }
-
-    /// Whether a transaction is under way or was cut short. Costs one `stat`.
-    pub fn has_unfinished_write(dir: &Path) -> bool {
-        dir.join(journal::FILE).exists()
     }
 
     pub fn dir(&self) -> &Path {

@@ -1,9 +1,27 @@
 //! A file's bytes together with their text.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use super::charset::Charset;
 use super::detect;
+
+/// A file's bytes, with what is needed to decode and edit them.
+#[derive(Clone, Copy, Debug)]
+pub struct RawFile<'a> {
+    /// It only tells the file's language.
+    pub path: &'a Path,
+    pub bytes: &'a [u8],
+    /// The charset that the user has named for it. A byte-order mark overrides this.
+    pub configured: Option<Charset>,
+}
+
+impl<'a> RawFile<'a> {
+    /// `None` means binary data.
+    pub fn decode(self) -> Option<Decoded<'a>> {
+        decode_as(self.bytes, self.configured)
+    }
+}
 
 /// A file's bytes together with their text.
 #[derive(Clone, Debug)]
@@ -36,9 +54,9 @@ pub fn decode_as(bytes: &[u8], configured: Option<Charset>) -> Option<Decoded<'_
 /// bytes.
 ///
 /// It would not where the editor has evened out line ends or misread the encoding.
-pub fn encodes_back(buffer: &str, bytes: &[u8]) -> bool {
-    decode(bytes)
-        .is_some_and(|file| file.encode(without_mark(buffer)).is_some_and(|saved| saved == bytes))
+pub fn encodes_back(buffer: &str, file: RawFile) -> bool {
+    let Some(decoded) = file.decode() else { return false };
+    decoded.encode(without_mark(buffer)).is_some_and(|saved| saved == file.bytes)
 }
 
 /// Some editors leave the byte-order mark in a buffer's text.

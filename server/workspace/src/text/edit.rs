@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::decoded::{Decoded, decode, without_mark};
+use super::decoded::{Decoded, RawFile, without_mark};
 use super::error::{EditError, LISTED_PLACES, MAX_EDIT_LINES, MAX_PLACES};
 use super::indent::{self, Style, Translation};
 use super::matching::{self, Tolerance};
@@ -21,25 +21,14 @@ pub struct Edited {
     pub reindented: bool,
 }
 
-/// Replaces `old`, which must occur once unless `all` is set. The `path` only tells the file's
-/// language.
-pub fn replace(
-    path: &Path,
-    bytes: &[u8],
-    old: &str,
-    new: &str,
-    all: bool,
-) -> Result<Edited, EditError> {
-    let file = editable(bytes)?;
+/// Replaces `old`, which must occur once unless `all` is set.
+pub fn replace(raw: RawFile, old: &str, new: &str, all: bool) -> Result<Edited, EditError> {
+    let file = editable(raw)?;
     let text = file.text();
     let (old, new) =
         if text.contains('\u{feff}') { (old, new) } else { (without_mark(old), without_mark(new)) };
     if old.is_empty() {
-        return if text.is_empty() {
-            overwrite(path, bytes, new)
-        } else {
-            Err(EditError::EmptyOld)
-        };
+        return if text.is_empty() { overwrite(raw, new) } else { Err(EditError::EmptyOld) };
     }
     let Some((tolerance, mut places)) =
         matching::find(text, old, if all { MAX_PLACES } else { LISTED_PLACES } + 1)
@@ -60,7 +49,7 @@ pub fn replace(
     let mut reindented = false;
     let mut splices = Vec::new();
     for range in &places {
-        let (text, changed) = fit_place(path, text, style, tolerance, range, old, new);
+        let (text, changed) = fit_place(raw.path, text, style, tolerance, range, old, new);
         splices.push(Splice { range: range.clone(), text });
         reindented |= changed;
     }
@@ -117,13 +106,8 @@ fn fit_place(
 
 /// Replaces whole lines, counted from zero. The new ones take the indentation of the first line
 /// that they replace. Neighbouring lines that `new` repeats are not doubled.
-pub fn replace_lines(
-    path: &Path,
-    bytes: &[u8],
-    range: Range<usize>,
-    new: &str,
-) -> Result<Vec<u8>, EditError> {
-    let file = editable(bytes)?;
+pub fn replace_lines(raw: RawFile, range: Range<usize>, new: &str) -> Result<Vec<u8>, EditError> {
+    let file = editable(raw)?;
     let text = file.text();
     let all: Vec<_> = lines::split(text).collect();
     let (above, rest) = all.split_at(range.start.min(all.len()));
@@ -155,7 +139,7 @@ pub fn replace_lines(
             let translation = Translation::new(style, &[line], &[first.body], &new);
             new.iter().map(|line| translation.apply(line, 0)).collect::<Vec<_>>().join("\n")
         }
-        _ => indent::restyle(path, style, &text[range.clone()], &new.join("\n"))
+        _ => indent::restyle(raw.path, style, &text[range.clone()], &new.join("\n"))
             .unwrap_or_else(|| new.join("\n")),
     };
     file.splice(&[Splice { range, text: fitted }])
@@ -163,9 +147,9 @@ pub fn replace_lines(
 
 /// Gives a file this whole text. Unchanged lines keep their bytes, and new ones take the file's
 /// line ends.
-pub fn rewrite(bytes: &[u8], new: &str) -> Result<Vec<u8>, EditError> {
-    let file = editable(bytes)?;
-    let new = if file.text().starts_with('\u{feff}') || bytes.is_empty() {
+pub fn rewrite(raw: RawFile, new: &str) -> Result<Vec<u8>, EditError> {
+    let file = editable(raw)?;
+    let new = if file.text().starts_with('\u{feff}') || raw.bytes.is_empty() {
         new
     } else {
         without_mark(new)
@@ -175,12 +159,12 @@ pub fn rewrite(bytes: &[u8], new: &str) -> Result<Vec<u8>, EditError> {
 
 /// [`rewrite`] for text that a model wrote: it also takes the file's tabs or spaces, and may not
 /// drop code silently.
-pub fn overwrite(path: &Path, bytes: &[u8], new: &str) -> Result<Edited, EditError> {
-    let file = editable(bytes)?;
+pub fn overwrite(raw: RawFile, new: &str) -> Result<Edited, EditError> {
+    let file = editable(raw)?;
     elision::check(file.text(), new)?;
-    let restyled = indent::restyle(path, Style::of_text(file.text()), file.text(), new);
+    let restyled = indent::restyle(raw.path, Style::of_text(file.text()), file.text(), new);
     let restyled = restyled.filter(|_| !differs_only_in_indentation(file.text(), new));
-    let bytes = rewrite(bytes, restyled.as_deref().unwrap_or(new))?;
+    let bytes = rewrite(raw, restyled.as_deref().unwrap_or(new))?;
     Ok(Edited { bytes, lines: vec![1], reindented: restyled.is_some() })
 }
 
@@ -190,10 +174,10 @@ pub(super) fn differs_only_in_indentation(old: &str, new: &str) -> bool {
     bare(old).eq(bare(new))
 }
 
-pub(super) fn editable(bytes: &[u8]) -> Result<Decoded<'_>, EditError> {
-    let file = decode(bytes).ok_or(EditError::Binary)?;
+pub(super) fn editable(raw: RawFile<'_>) -> Result<Decoded<'_>, EditError> {
+    let file = raw.decode().ok_or(EditError::Binary)?;
     let is_too_long =
-        bytes.len() > MAX_EDIT_LINES && lines::split(file.text()).nth(MAX_EDIT_LINES).is_some();
+        raw.bytes.len() > MAX_EDIT_LINES && lines::split(file.text()).nth(MAX_EDIT_LINES).is_some();
     if is_too_long { Err(EditError::TooLarge) } else { Ok(file) }
 }
 

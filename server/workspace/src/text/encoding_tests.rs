@@ -27,8 +27,12 @@ static WORDS: [(&Encoding, &[&str]); 11] = [
     (ISO_8859_2, &["zażółć gęślą", "Příliš žluťoučký"]),
 ];
 
+fn raw(bytes: &[u8], configured: Option<Charset>) -> RawFile<'_> {
+    RawFile { path: Path::new("a.py"), bytes, configured }
+}
+
 fn edit(before: &[u8], old: &str, new: &str) -> Result<Vec<u8>, EditError> {
-    replace(Path::new("a.py"), before, old, new, false).map(|edited| edited.bytes)
+    replace(raw(before, None), old, new, false).map(|edited| edited.bytes)
 }
 
 fn file(encoding: &'static Encoding, comment: &str, value: &str) -> Vec<u8> {
@@ -45,6 +49,49 @@ fn bytes_that_would_not_survive_decoding_stay() {
     ];
     for (before, old, new, after) in cases {
         assert_eq!(edit(before, old, new).as_deref(), Ok(after), "{old}");
+    }
+}
+
+#[test]
+fn a_short_file_takes_any_text_in_its_configured_encoding() {
+    for (encoding, words) in WORDS {
+        for first in words {
+            let before = file(encoding, first, "1");
+            let before = raw(&before, Some(encoding.into()));
+            assert_eq!(before.decode().unwrap().text(), format!("# {first}\nx = 1\n"));
+            for second in words {
+                let edited = replace(before, "x = 1", &format!("x = {second}"), false).unwrap();
+                assert_eq!(edited.bytes, file(encoding, first, second), "{first} + {second}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_configured_encoding_gives_way_only_to_a_mark() {
+    let cases: [(&str, &[u8], &str, &str, &[u8]); 5] = [
+        ("sjis", b"\x87\x90 a\n", "≒ a", "≒ b", b"\x87\x90 b\n"),
+        ("latin1", b"x\n", "x", "é", b"\xe9\n"),
+        ("utf-16be", b"\0x\0\n", "x", "é", b"\0\xe9\0\n"),
+        ("utf-8", b"\xff x\n", "x", "é", b"\xff \xc3\xa9\n"),
+        ("latin1", b"\xef\xbb\xbfx\n", "x", "é", b"\xef\xbb\xbf\xc3\xa9\n"),
+    ];
+    for (label, before, old, new, after) in cases {
+        let edited = replace(raw(before, Charset::for_label(label)), old, new, false).unwrap();
+        assert_eq!(edited.bytes, after, "{label}");
+    }
+}
+
+#[test]
+fn a_character_that_no_wrong_guess_can_spoil_needs_no_config() {
+    let cases = [
+        (WINDOWS_1252, "café".to_owned(), "ü"),
+        (WINDOWS_1251, "Это файл настроек, не изменяйте его. ".repeat(3), "щука"),
+        (GBK, "这是一个配置文件，请不要修改其中的注释。".repeat(2), "你好"),
+    ];
+    for (encoding, comment, added) in cases {
+        let edited = edit(&file(encoding, &comment, "1"), "x = 1", &format!("x = {added}"));
+        assert_eq!(edited, Ok(file(encoding, &comment, added)), "{added}");
     }
 }
 
@@ -72,6 +119,7 @@ proptest! {
     fn a_wrong_guess_never_damages_a_file(
         (encoding, words) in select(&WORDS[..]),
         picks in prop::collection::vec(any::<Index>(), 1..4),
+        added in any::<Index>(),
     ) {
         let comment: Vec<&str> = picks.iter().map(|pick| *pick.get(words)).collect();
         let comment = comment.join(" ");
@@ -81,7 +129,13 @@ proptest! {
 
         // The model writes back what it was shown, however garbled that is.
         let shown = decode(&before).unwrap().into_text();
-        prop_assert_eq!(&rewrite(&before, &shown.replace("x = 1", "x = 2")), &ascii_edit);
+        prop_assert_eq!(&rewrite(raw(&before, None), &shown.replace("x = 1", "x = 2")), &ascii_edit);
+
+        let added = added.get(words);
+        match edit(&before, "x = 1", &format!("x = {added}")) {
+            Ok(after) => prop_assert_eq!(after, file(encoding, &comment, added)),
+            Err(error) => prop_assert!(error.to_string().contains("files.encodings"), "{error}"),
+        }
     }
 
     #[test]

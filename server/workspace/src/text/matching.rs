@@ -119,8 +119,8 @@ fn place(tolerance: Tolerance, lines: &[Line], wanted: &[&str]) -> Option<Range<
 
 /// The `new` lines as they should stand where the file has the `actual` lines for the `old` ones.
 ///
-/// Lines that the model did not change come from the file. The others are re-indented if the tolerance
-/// calls for it.
+/// Lines that the model did not change come from the file. The others are re-indented if the
+/// tolerance calls for it.
 pub(super) fn fit(
     tolerance: Tolerance,
     style: Style,

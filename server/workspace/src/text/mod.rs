@@ -1,5 +1,6 @@
 //! Text files in any encoding. Edits are found in decoded text and spliced into the original bytes.
 
+mod ambiguity;
 mod charset;
 mod decoded;
 mod detect;
@@ -19,6 +20,6 @@ pub(crate) mod stream;
 mod tests;
 
 pub use charset::Charset;
-pub use decoded::{Decoded, decode, decode_as, encodes_back, without_mark};
+pub use decoded::{Decoded, RawFile, decode, decode_as, encodes_back, without_mark};
 pub use edit::{Edited, overwrite, replace, replace_lines, rewrite};
 pub use error::EditError;

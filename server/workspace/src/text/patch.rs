@@ -1,8 +1,8 @@
 //! The `apply_patch` format: reading a patch, and applying one file's chunks to its bytes.
 
 use std::ops::Range;
-use std::path::Path;
 
+use super::decoded::RawFile;
 use super::edit::{differs_only_in_indentation, editable};
 use super::error::{EditError, LISTED_PLACES};
 use super::indent::{self, Style};
@@ -213,8 +213,8 @@ impl Chunk {
 }
 
 /// Applies the chunks of one update, top to bottom. The `path` only tells the file's language.
-pub fn apply(path: &Path, bytes: &[u8], chunks: &[Chunk]) -> Result<Vec<u8>, PatchError> {
-    let file = editable(bytes)?;
+pub fn apply(raw: RawFile, chunks: &[Chunk]) -> Result<Vec<u8>, PatchError> {
+    let file = editable(raw)?;
     let text = file.text();
     let (starts, lines): (Vec<_>, Vec<_>) =
         lines::split(text).map(|line| (line.start, line.body)).unzip();
@@ -235,7 +235,7 @@ pub fn apply(path: &Path, bytes: &[u8], chunks: &[Chunk]) -> Result<Vec<u8>, Pat
         let bytes = start_of(range.start)..start_of(range.end);
         let actual = &text[bytes.clone()];
         elision::check(actual, &fitted).map_err(failed)?;
-        let restyled = indent::restyle(path, style, actual, &fitted);
+        let restyled = indent::restyle(raw.path, style, actual, &fitted);
         let fitted =
             restyled.filter(|_| !differs_only_in_indentation(actual, &fitted)).unwrap_or(fitted);
         if range.start == lines.len() {

@@ -1,12 +1,14 @@
 //! Putting changed text back into a file's bytes, so that no byte outside the change is decoded and
 //! encoded again.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use encoding_rs::{Encoding, ISO_2022_JP};
 
+use super::ambiguity;
 use super::charset::Charset;
-use super::decoded::{Decoded, decode};
+use super::decoded::Decoded;
 use super::error::EditError;
 use super::lines::{self, Line};
 
@@ -52,7 +54,7 @@ impl Decoded<'_> {
         if self.charset.decode(&bytes[self.mark..]) != expected {
             return Err(EditError::Undecodable(self.charset.name()));
         }
-        self.check_guess(&splices, &bytes, &expected)?;
+        self.check_guess(&splices)?;
         Ok(bytes)
     }
 
@@ -86,26 +88,21 @@ impl Decoded<'_> {
         bytes.extend(piece);
     }
 
-    /// Refuses new characters outside ASCII where a guessed legacy encoding is in doubt, since they
-    /// would be written as the wrong bytes. ASCII is the same in all of those encodings.
-    fn check_guess(
-        &self,
-        splices: &[Splice],
-        bytes: &[u8],
-        expected: &str,
-    ) -> Result<(), EditError> {
-        if !self.is_guessed || !matches!(self.charset, Charset::Legacy(_)) {
+    /// Refuses new characters outside ASCII that a wrong guess would write as the wrong bytes.
+    fn check_guess(&self, splices: &[Splice]) -> Result<(), EditError> {
+        let Charset::Legacy(guessed) = self.charset else { return Ok(()) };
+        if !self.is_guessed {
             return Ok(());
         }
-        let mut added = splices.iter().flat_map(|splice| splice.text.chars());
-        let Some(character) = added.find(|it| !it.is_ascii() && !self.text.contains(*it)) else {
-            return Ok(());
-        };
-        let reads_back = decode(bytes).is_some_and(|after| after.text == expected);
-        if reads_back && !may_be_damaged_utf8(self.bytes) {
-            return Ok(());
+        let mut added: BTreeSet<char> =
+            splices.iter().flat_map(|splice| splice.text.chars()).collect();
+        added.retain(|character| !character.is_ascii() && !self.text.contains(*character));
+        match ambiguity::first_ambiguous(self.bytes, guessed, &added) {
+            Some(character) => {
+                Err(EditError::UnsureEncoding { character, charset: guessed.name() })
+            }
+            None => Ok(()),
         }
-        Err(EditError::UnsureEncoding { character, charset: self.charset.name() })
     }
 
     /// For ascending offsets in the text, the offsets in the bytes after the mark.
@@ -137,17 +134,6 @@ impl Decoded<'_> {
         };
         offsets.iter().map(seek).collect()
     }
-}
-
-/// One stray byte makes the detector rule UTF-8 out, however much else in the file is UTF-8.
-fn may_be_damaged_utf8(bytes: &[u8]) -> bool {
-    let mut characters = 0;
-    let mut strays = 0;
-    for chunk in bytes.utf8_chunks() {
-        characters += chunk.valid().chars().filter(|character| !character.is_ascii()).count();
-        strays += usize::from(!chunk.invalid().is_empty());
-    }
-    strays > 0 && characters >= strays
 }
 
 /// The length of each character as text and as bytes, found by feeding a decoder one byte at a

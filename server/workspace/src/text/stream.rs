@@ -35,10 +35,11 @@ impl Pieces {
     pub fn each(
         &mut self,
         mut source: impl Read,
+        configured: Option<Charset>,
         mut visit: impl FnMut(Piece) -> ControlFlow<()>,
     ) -> Result<(), FileError> {
         let (mut filled, mut is_last) = self.fill(&mut source, 0)?;
-        let (known, mut start) = detect::known(&self.buffer[..filled], None);
+        let (known, mut start) = detect::known(&self.buffer[..filled], configured);
         if detect::is_binary(&self.buffer[..filled], known) {
             return Err(FileError::Binary);
         }
@@ -150,7 +151,7 @@ mod tests {
                 lines.extend(crate::text::lines::whole(piece.text).into_iter().map(String::from));
                 ControlFlow::Continue(())
             };
-            Pieces::new(random.usize(16..64)).each(&bytes[..], visit).unwrap();
+            Pieces::new(random.usize(16..64)).each(&bytes[..], None, visit).unwrap();
             assert_eq!(lines, crate::text::lines::whole(&text), "seed {seed}");
         }
     }

@@ -6,15 +6,19 @@ use encoding_rs::{EUC_JP, GBK, ISO_2022_JP, SHIFT_JIS, WINDOWS_1251, WINDOWS_125
 
 use super::*;
 
+fn raw<'a>(path: &'a Path, bytes: &'a [u8]) -> RawFile<'a> {
+    RawFile { path, bytes, configured: None }
+}
+
 fn edit(before: &[u8], old: &str, new: &str) -> Result<Vec<u8>, EditError> {
-    replace(Path::new("a.py"), before, old, new, false).map(|edited| edited.bytes)
+    replace(raw(Path::new("a.py"), before), old, new, false).map(|edited| edited.bytes)
 }
 
 fn patched(before: &str, chunks: &str) -> Result<String, patch::PatchError> {
     let sections =
         patch::parse(&format!("*** Begin Patch\n*** Update File: a\n{chunks}\n*** End Patch"))?;
     let patch::Action::Update { chunks, .. } = &sections[0].action else { panic!("{sections:?}") };
-    Ok(String::from_utf8(patch::apply(Path::new("a"), before.as_bytes(), chunks)?).unwrap())
+    Ok(String::from_utf8(patch::apply(raw(Path::new("a"), before.as_bytes()), chunks)?).unwrap())
 }
 
 #[test]
@@ -64,16 +68,21 @@ fn edits_fit_their_place() {
 
 #[test]
 fn a_makefile_keeps_its_tabs() {
-    let edited =
-        replace(Path::new("Makefile"), b"A = a \\\n    b\nall:\n", "all:", "all:\n\tcc", false)
-            .unwrap();
+    let edited = replace(
+        raw(Path::new("Makefile"), b"A = a \\\n    b\nall:\n"),
+        "all:",
+        "all:\n\tcc",
+        false,
+    )
+    .unwrap();
     assert_eq!(edited.bytes, b"A = a \\\n    b\nall:\n\tcc\n");
 }
 
 #[test]
 fn every_place_in_a_long_line_is_replaced() {
     let edited =
-        replace(Path::new("a"), ("a;".repeat(5000) + "\r\n").as_bytes(), ";", ";\n", true).unwrap();
+        replace(raw(Path::new("a"), ("a;".repeat(5000) + "\r\n").as_bytes()), ";", ";\n", true)
+            .unwrap();
     assert_eq!(edited.bytes, ("a;\r\n".repeat(5000) + "\r\n").as_bytes());
 }
 
@@ -106,11 +115,12 @@ fn refusals_say_what_to_do() {
         ["# ...", "<!-- existing content -->", "/* … */", "// (other methods stay the same)"]
     {
         assert!(
-            overwrite(Path::new("a"), long.as_bytes(), &format!("line 0\n{comment}\n")).is_err(),
+            overwrite(raw(Path::new("a"), long.as_bytes()), &format!("line 0\n{comment}\n"))
+                .is_err(),
             "{comment}"
         );
     }
-    assert!(overwrite(Path::new("a"), long.as_bytes(), "# A shorter file\nline 0\n").is_ok());
+    assert!(overwrite(raw(Path::new("a"), long.as_bytes()), "# A shorter file\nline 0\n").is_ok());
 }
 
 #[test]
@@ -123,10 +133,13 @@ fn whole_lines_and_whole_files_take_the_files_style() {
         "f() {\n\t\tb\n\t}",
         "\tf() {\n\t\tb\n\t}",
     ] {
-        assert_eq!(replace_lines(path, before, 1..4, new).unwrap(), after, "{new:?}");
+        assert_eq!(replace_lines(raw(path, before), 1..4, new).unwrap(), after, "{new:?}");
     }
-    assert_eq!(overwrite(path, before, "class A {\n  f() {\n    b\n  }\n}").unwrap().bytes, after);
-    assert_eq!(rewrite(b"", "a\r\nb\n").unwrap(), b"a\r\nb\n");
+    assert_eq!(
+        overwrite(raw(path, before), "class A {\n  f() {\n    b\n  }\n}").unwrap().bytes,
+        after
+    );
+    assert_eq!(rewrite(raw(Path::new("a"), b""), "a\r\nb\n").unwrap(), b"a\r\nb\n");
 }
 
 #[test]
@@ -149,7 +162,7 @@ fn whole_lines_do_not_double_the_neighbours_that_they_repeat() {
         ("f {\n}\ng {\n}\n", 0..2, "h {\ng {\n}", "h {\ng {\n}\ng {\n}\n".into()),
     ];
     for (before, range, new, after) in cases {
-        let bytes = replace_lines(Path::new("a"), before.as_bytes(), range, new).unwrap();
+        let bytes = replace_lines(raw(Path::new("a"), before.as_bytes()), range, new).unwrap();
         assert_eq!(String::from_utf8(bytes).unwrap(), after, "{new:?}");
     }
 }
@@ -238,7 +251,7 @@ fn random_edits_leave_every_other_byte() {
             "seed {seed}"
         );
         let whole = bodies.join("\n") + if ends[count - 1].is_empty() { "" } else { "\n" };
-        assert_eq!(rewrite(&before, &whole), Ok(after), "seed {seed}");
+        assert_eq!(rewrite(raw(Path::new("a"), &before), &whole), Ok(after), "seed {seed}");
     }
 }
 
@@ -251,13 +264,15 @@ fn random_text_is_rewritten_exactly_and_never_panics() {
             (0..random.usize(..most)).map(|_| random.choice(pieces).unwrap()).collect::<String>()
         };
         let (before, old, new) = (text(24), text(4), text(12));
-        let rewritten = String::from_utf8(rewrite(before.as_bytes(), &new).unwrap()).unwrap();
+        let rewritten =
+            String::from_utf8(rewrite(raw(Path::new("a"), before.as_bytes()), &new).unwrap())
+                .unwrap();
         assert_eq!(lines::with_lf(&rewritten), lines::with_lf(&new), "seed {seed}");
-        if let Ok(edited) = replace(Path::new("a"), before.as_bytes(), &old, &old, true) {
+        if let Ok(edited) = replace(raw(Path::new("a"), before.as_bytes()), &old, &old, true) {
             assert_eq!(edited.bytes, before.as_bytes(), "seed {seed}");
         }
-        replace(Path::new("a"), before.as_bytes(), &old, &new, true).ok();
-        replace_lines(Path::new("a"), before.as_bytes(), 1..3, &new).ok();
+        replace(raw(Path::new("a"), before.as_bytes()), &old, &new, true).ok();
+        replace_lines(raw(Path::new("a"), before.as_bytes()), 1..3, &new).ok();
         patched(&before, &format!("-{old}\n+{new}")).ok();
     }
 }

@@ -1,4 +1,5 @@
-//! The record of a transaction in progress. It holds every byte needed to take the transaction back.
+//! The record of a transaction in progress. It holds every byte needed to take the transaction
+//! back.
 
 use std::fs;
 use std::io;

@@ -1,10 +1,10 @@
 //! The one function that writes to a workspace. Many files are written whole or not at all.
 //!
-//! A transaction checks the disk, writes a journal, prepares every new content in a temporary file, and
-//! only then renames them into place. So a full disk shows before anything has changed. After a
+//! A transaction checks the disk, writes a journal, prepares every new content in a temporary file,
+//! and only then renames them into place. So a full disk shows before anything has changed. After a
 //! failure or a kill, the journal says how to take back the steps that were made.
 
-pub(crate) mod journal;
+mod journal;
 pub(crate) mod platform;
 mod step;
 #[cfg(test)]
@@ -31,6 +31,20 @@ pub enum TransactionError {
         "Could not write {cause}, and then could not put back {undo}. Pinion tries again before its next write."
     )]
     Partial { cause: io::Error, undo: io::Error },
+}
+
+/// Opens or creates the store, and takes back a transaction that a kill cut short.
+pub fn open_store(dir: impl AsRef<Path>) -> io::Result<Store> {
+    let store = Store::open(dir)?;
+    if is_unfinished(store.dir()) {
+        journal::recover(&store, &store.lock()?)?;
+    }
+    Ok(store)
+}
+
+/// Whether a transaction is under way in this store's folder, or was cut short. Costs one `stat`.
+pub fn is_unfinished(store_dir: &Path) -> bool {
+    store_dir.join(journal::FILE).exists()
 }
 
 /// Makes each path hold its `after`, provided that the disk still holds every `before`. Changes to

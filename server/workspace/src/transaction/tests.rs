@@ -17,7 +17,7 @@ fn file(text: &str) -> Entry {
 impl Fixture {
     fn new(files: &[(&str, &str)]) -> Fixture {
         let dir = tempfile::tempdir().unwrap();
-        let fixture = Fixture { store: Store::open(dir.path().join("store")).unwrap(), dir };
+        let fixture = Fixture { store: open_store(dir.path().join("store")).unwrap(), dir };
         let changes: Vec<_> =
             files.iter().map(|(name, text)| fixture.change(name, file(text))).collect();
         apply_changes(&fixture.store, &changes).unwrap();
@@ -53,7 +53,7 @@ impl Fixture {
     }
 
     fn reopen(&self) {
-        Store::open(self.store.dir()).unwrap();
+        open_store(self.store.dir()).unwrap();
     }
 }
 
@@ -145,7 +145,7 @@ fn a_newer_format_is_refused_and_kept() {
         let fixture = Fixture::new(&[]);
         fs::write(fixture.store.dir().join(name), bytes).unwrap();
         assert!(
-            Store::open(fixture.store.dir()).unwrap_err().to_string().contains("Upgrade Pinion")
+            open_store(fixture.store.dir()).unwrap_err().to_string().contains("Upgrade Pinion")
         );
         assert_eq!(fs::read(fixture.store.dir().join(name)).unwrap(), bytes);
     }

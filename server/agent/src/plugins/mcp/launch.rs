@@ -9,8 +9,8 @@ use pinion_model::http::Network;
 use url::Url;
 
 use pinion_config::models;
-use pinion_config::state_file::Stamp;
 use pinion_config::{Config, McpServer, expand_path};
+use pinion_workspace::stamp::Stamp;
 
 use super::variables::expand;
 use crate::session::Services;
