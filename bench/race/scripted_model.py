@@ -72,7 +72,8 @@ class ScriptedModel:
     def __init__(self, replies: Iterable[Reply]) -> None:
         self.requests: list[Request] = []
         self._replies = deque(replies)
-        self._server = subprocess.Popen([program()], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        command = [program(), "--any-client"]
+        self._server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.url = self._server.stdout.readline().decode().strip()
         self._answering = threading.Thread(target=self._answer, daemon=True)
 

@@ -107,6 +107,11 @@ impl ScriptedModel {
         self.shared.state.lock().pages.insert(path.to_owned(), body);
     }
 
+    /// From now on, checks only that calls and results pair up, so that other agents can be served.
+    pub fn accept_any_client(&self) {
+        self.shared.state.lock().accepts_any_client = true;
+    }
+
     /// Gives each request to `observer`, refused ones included, before it is answered. From now on
     /// only the newest is kept, so that a long run takes little memory.
     pub fn observe(&self, observer: impl Fn(&Request) + Send + 'static) {

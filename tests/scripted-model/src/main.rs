@@ -3,6 +3,8 @@
 //! It prints its base URL on a line. For each request it then prints two lines of JSON, a summary
 //! and the body, and waits for an [`Answer`] on a line of stdin. A request whose summary has an
 //! `error` was refused, and takes no answer. The program ends when stdin closes.
+//!
+//! With `--any-client` it also takes the parameters of agents other than Pinion.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -87,6 +89,9 @@ impl Mailbox {
 
 fn main() -> io::Result<()> {
     let model = ScriptedModel::start([]);
+    if std::env::args().any(|argument| argument == "--any-client") {
+        model.accept_any_client();
+    }
     let mailbox = Arc::new(Mailbox::default());
     let for_printing = mailbox.clone();
     // If stdout is closed the benchmark has ended, and so stdin is about to close too.

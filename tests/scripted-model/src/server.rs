@@ -33,6 +33,7 @@ pub(crate) struct State {
     pub pages: HashMap<String, Value>,
     pub requests: Vec<Request>,
     pub observer: Option<Observer>,
+    pub accepts_any_client: bool,
     pub connections: usize,
     pub hang_ups: usize,
     pub stopped: bool,
@@ -56,6 +57,7 @@ impl Shared {
             pages: pages.into_iter().map(|(path, page)| (path.to_owned(), page)).collect(),
             requests: Vec::new(),
             observer: None,
+            accepts_any_client: false,
             connections: 0,
             hang_ups: 0,
             stopped: false,
@@ -113,7 +115,11 @@ impl Shared {
         let number = state.requests.last().map_or(1, |last| last.number + 1);
         let mut request =
             Request { number, arrived, format, path, error: None, headers, body, size };
-        request.error = validate::check(&request, &state.signed).err();
+        request.error = if state.accepts_any_client {
+            validate::check_history(&request).err()
+        } else {
+            validate::check(&request, &state.signed).err()
+        };
         let turn = match &request.error {
             Some(error) => {
                 status(400, json!({"error": {"type": "invalid_request_error", "message": error}}))

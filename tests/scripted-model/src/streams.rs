@@ -153,9 +153,10 @@ impl Script<'_> {
     }
 
     fn responses(&self, events: &mut Events) {
+        let id = format!("resp_{}", self.tag);
         events.named(
             "response.created",
-            json!({"response": {"status": "in_progress", "output": []}}),
+            json!({"response": {"id": id, "status": "in_progress", "output": []}}),
         );
         let mut output = Vec::new();
         let mut item = |start: Value, kind: &str, text: &str, end: Value| {
@@ -183,8 +184,8 @@ impl Script<'_> {
             item(start, "reasoning_summary_text", reasoning, end);
         }
         if !text.is_empty() {
-            let start =
-                json!({"type": "message", "id": format!("msg_{}", self.tag), "role": "assistant"});
+            let id = format!("msg_{}", self.tag);
+            let start = json!({"type": "message", "id": id, "role": "assistant", "content": []});
             item(
                 start,
                 "output_text",
@@ -205,8 +206,18 @@ impl Script<'_> {
         }
         let status = self.stop("incomplete", "completed", "completed");
         let details = self.hit_limit().then(|| json!({"reason": "max_output_tokens"}));
-        let usage = json!({"input_tokens": self.input_tokens, "output_tokens": self.output_tokens});
-        let response = json!({"status": status, "incomplete_details": details, "output": output, "usage": usage});
+        let usage = json!({
+            "input_tokens": self.input_tokens,
+            "output_tokens": self.output_tokens,
+            "total_tokens": self.input_tokens + self.output_tokens,
+        });
+        let response = json!({
+            "id": id,
+            "status": status,
+            "incomplete_details": details,
+            "output": output,
+            "usage": usage,
+        });
         events.named(&format!("response.{status}"), json!({"response": response}));
     }
 

@@ -44,6 +44,13 @@ pub(crate) fn check(request: &Request, signed: &[Signed]) -> Verdict {
     signatures(format, &items, signed)
 }
 
+/// Only what holds for every client. [`check`] knows no parameter that Pinion does not send.
+pub(crate) fn check_history(request: &Request) -> Verdict {
+    let items = history::read(request.format, request.body());
+    require(!items.is_empty(), "the body must be a JSON object with at least one message")?;
+    pairing(request.format, &items)
+}
+
 fn known_fields(format: Format, body: &Value) -> Verdict {
     let known = match format {
         // With the extras of the compatible servers, since they share this route.
