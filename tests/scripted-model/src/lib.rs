@@ -24,25 +24,21 @@ mod validate;
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 use std::thread;
-use std::time::Duration;
 
 pub use format::Format;
 pub use request::Request;
 use serde_json::Value;
 pub use serde_json::json;
+pub use server::MODEL;
 use server::Shared;
+use turn::TIMEOUT;
 pub use turn::{
     Gate, Turn, call, call_with_text, calls, cut, endless, hang, raw, respond, say, status,
     stream_error, truncated,
 };
 
-/// The id of the one model on offer. Any other id is answered too.
-pub const MODEL: &str = "mock-model";
 /// The key in [`ScriptedModel::env`]. Any other key is accepted too.
 pub const KEY: &str = "scripted-key-5f0c1d9e7a";
-
-/// Only a test that is already failing waits this long.
-const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A running server, which stops when this is dropped.
 pub struct ScriptedModel {

@@ -14,8 +14,10 @@ use crate::http::{self, Incoming};
 use crate::streams::Script;
 use crate::turn::{Answer, Ending, Reply};
 use crate::validate::{self, Signed};
-use crate::{Format, MODEL, Request, Turn, say, status};
+use crate::{Format, Request, Turn, say, status};
 
+/// The id of the one model on offer. Any other id is answered too.
+pub const MODEL: &str = "mock-model";
 /// How much of a prompt Ollama keeps unless `num_ctx` is set.
 const OLLAMA_DEFAULT_WINDOW: u64 = 2048;
 

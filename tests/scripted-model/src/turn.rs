@@ -6,7 +6,10 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
 
-use crate::{Request, TIMEOUT};
+use crate::Request;
+
+/// Only a test that is already failing waits this long.
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The answer to one request.
 #[derive(Clone)]
