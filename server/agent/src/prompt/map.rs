@@ -1,6 +1,6 @@
 //! The repository map: the files that a request is likely about, with their main definitions.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -15,7 +15,8 @@ use serde::Serialize;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::context::wait_for;
-use super::reminder::ReminderSection;
+use super::related::related_to;
+use super::section::ReminderSection;
 use super::{PromptContext, mentions};
 use crate::fence;
 use crate::session::Workspace;
@@ -174,17 +175,6 @@ fn failing_files(code: &CodeIntel) -> Vec<PathBuf> {
         }
     }
     files
-}
-
-pub(super) fn related_to(path: &Path, view: &View, config: &Config) -> Vec<PathBuf> {
-    let resolve =
-        |name: &String| view.roots().resolve(name).ok().map(|path| path.real().to_owned());
-    let entries = config
-        .context
-        .related_files
-        .iter()
-        .filter(|(name, _)| resolve(name).is_some_and(|it| it == path));
-    entries.flat_map(|(_, related)| related).filter_map(resolve).collect()
 }
 
 /// What the model would be shown for a task, and why.

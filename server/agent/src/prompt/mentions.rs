@@ -13,7 +13,7 @@ use regex::Regex;
 
 use super::PromptContext;
 use super::context::wait_for;
-use super::map::related_to;
+use super::related::related_to;
 use super::user_message::{UserMessageBuilder, excerpt, label, language};
 use crate::error::{Error, Result};
 use crate::session::Seen;

@@ -9,10 +9,13 @@ mod context;
 pub(crate) mod map;
 mod mentions;
 mod plugged_in;
+mod related;
 pub(crate) mod reminder;
 pub(crate) mod rules;
+mod section;
 pub(crate) mod system;
 pub(crate) mod token_budget;
+pub(crate) mod typed_prompt;
 pub(crate) mod user_message;
 
 pub(crate) use self::context::PromptContext;

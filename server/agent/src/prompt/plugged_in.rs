@@ -3,7 +3,7 @@
 use pinion_workspace::truncate;
 
 use super::PromptContext;
-use super::reminder::ReminderSection;
+use super::section::ReminderSection;
 use crate::plugins::is_own_tool;
 use crate::tools::Tool;
 

@@ -7,6 +7,7 @@ use pinion_model::estimate_tokens;
 use pinion_protocol::{Mode, TaskType, Todo, TodoStatus};
 
 use super::map::RepositoryMap;
+use super::section::ReminderSection;
 use super::{PromptContext, plugged_in, rules};
 use crate::conversation::RecordBody;
 use crate::digest::digest;
@@ -14,20 +15,6 @@ use crate::error::Result;
 
 /// Steps after which an open task list is repeated.
 const STEPS_BETWEEN_REMINDERS: u32 = 5;
-
-/// Something that the model should know. It is sent once, and again when it changes or after a
-/// compaction.
-pub(crate) struct ReminderSection {
-    pub name: String,
-    /// Empty while there is nothing to say.
-    pub text: String,
-}
-
-impl ReminderSection {
-    pub fn new(name: impl Into<String>, text: impl Into<String>) -> ReminderSection {
-        ReminderSection { name: name.into(), text: text.into() }
-    }
-}
 
 /// Appends one message with all that the model has not been told, if there is any. `steps` counts
 /// the turn's so far.

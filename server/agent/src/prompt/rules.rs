@@ -9,7 +9,7 @@ use pinion_workspace::truncate;
 use pinion_workspace::view::View;
 
 use super::PromptContext;
-use super::reminder::ReminderSection;
+use super::section::ReminderSection;
 use crate::tools::{MAX_RULES_BYTES, MEMORY_FILE};
 
 /// In any folder, the first of these that has text.

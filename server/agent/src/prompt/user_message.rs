@@ -3,14 +3,12 @@
 use std::path::Path;
 
 use pinion_model::{Content, Message};
-use pinion_protocol::{
-    Attachment, EditorContext, Item, ItemBody, Level, Lines, PromptParams, UserItem,
-};
-use pinion_workspace::rank::{Attention, Focus};
+use pinion_protocol::{Attachment, EditorContext, Item, ItemBody, Lines, UserItem};
+
 use pinion_workspace::text::lines;
 use pinion_workspace::truncate;
 
-use super::{PromptContext, mentions};
+use super::PromptContext;
 use crate::conversation::RecordBody;
 use crate::error::{Error, Result};
 use crate::fence;
@@ -29,28 +27,6 @@ pub(crate) struct UserMessageBuilder {
 }
 
 impl UserMessageBuilder {
-    /// Also gives the files that the message points at.
-    pub fn from_prompt(
-        context: PromptContext,
-        prompt: PromptParams,
-    ) -> (UserMessageBuilder, Focus) {
-        let mut message =
-            UserMessageBuilder { shown: prompt.text.clone(), ..UserMessageBuilder::default() };
-        let mut focus = focus_of(context, &prompt);
-        if let Some(editor) = prompt.context {
-            message.add_editor_context(context, editor);
-        }
-        for attachment in prompt.attachments.into_iter().flatten() {
-            if let Err(error) = message.attach(context, attachment) {
-                context.conversation.notice(Level::Warning, format!("Not sent: {error}"), &[]);
-            }
-        }
-        mentions::attach(context, &prompt.text, &mut message, &mut focus);
-
-        message.sections.push(prompt.text);
-        (message, focus)
-    }
-
     /// Adds a labelled block of text, cut to the size of a tool's result.
     pub fn quote(&mut self, context: PromptContext, label: String, text: &str, language: &str) {
         let text = context.env.mask(&truncate::head_and_tail(text, context.env.output_limit()));
@@ -104,7 +80,7 @@ impl UserMessageBuilder {
     }
 
     /// A denied file may well be the active one, so it is passed over without a warning.
-    fn add_editor_context(&mut self, context: PromptContext, editor: EditorContext) {
+    pub(super) fn add_editor_context(&mut self, context: PromptContext, editor: EditorContext) {
         let Some(path) = editor.file.and_then(|file| context.readable(&file).ok()) else { return };
         let name = context.env.display(&path);
         let cursor =
@@ -154,26 +130,6 @@ impl UserMessageBuilder {
         }
         conversation.record(RecordBody::Request { message, item })
     }
-}
-
-/// The file that the user is in, and those that they attached.
-fn focus_of(context: PromptContext, prompt: &PromptParams) -> Focus {
-    let mut files = Vec::new();
-    if let Some(EditorContext { file: Some(file), selection, .. }) = &prompt.context {
-        files.push((
-            file,
-            if selection.is_some() { Attention::Selected } else { Attention::Active },
-        ));
-    }
-    for attachment in prompt.attachments.iter().flatten() {
-        if let Attachment::File { file, .. } = attachment {
-            files.push((file, Attention::Mentioned));
-        }
-    }
-    files
-        .into_iter()
-        .filter_map(|(file, attention)| Some((context.readable(file).ok()?, attention)))
-        .collect()
 }
 
 /// `path:12` or `path:12-20`, counting from 1.

@@ -4,10 +4,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pinion_config::expand_path;
 use pinion_config::home::Home;
-use pinion_config::permission::{Effect, Grant};
-use pinion_config::{Config, expand_path};
-use pinion_exec::process::{self, Job, Outcome, Runner, Shell, Spec};
+use pinion_config::permission::Grant;
+use pinion_exec::process::{self, Job, Outcome, Shell, Spec};
 use pinion_exec::sandbox::{self, Limits};
 use tokio_util::sync::CancellationToken;
 
@@ -92,33 +92,5 @@ impl Commands {
             origin.confine(&mut policy);
         }
         Some(policy)
-    }
-}
-
-/// What can be known of the commands that were started, without a way to act on them.
-#[derive(Clone)]
-pub(crate) struct JobList(Runner);
-
-impl JobList {
-    pub(super) fn of(workspace: &Workspace) -> JobList {
-        JobList(workspace.runner.clone())
-    }
-
-    /// The job's command line, and the effect that starting it had.
-    pub fn describe(&self, id: u32, config: &Config) -> Option<(String, Effect)> {
-        let job = self.0.job(id)?;
-        let spec = job.spec();
-        let effect = Effect::Command {
-            text: job.command_line(),
-            cwd: spec.cwd.clone(),
-            network: spec.sandbox.as_ref().is_some_and(|policy| policy.network),
-            unsandboxed: spec.sandbox.is_none() && config.sandbox.enabled,
-        };
-        Some((job.command_line(), effect))
-    }
-
-    /// The id and command line of each job that has not ended.
-    pub fn running(&self) -> Vec<(u32, String)> {
-        self.0.running().iter().map(|(id, job)| (*id, job.command_line())).collect()
     }
 }

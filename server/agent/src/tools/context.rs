@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use pinion_config::home::Home;
 use pinion_config::permission::Grant;
 use tokio_util::sync::CancellationToken;
 
 use super::edits::Edits;
 use super::user_channel::UserChannel;
-use super::{CodeIntel, Commands, ToolEnv};
-use crate::conversation::Conversation;
-use crate::session::{Session, User, Workspace};
+use super::{CallOrigin, CodeIntel, Commands, ToolEnv};
 
 pub(crate) struct ToolContext {
     pub env: ToolEnv,
@@ -21,19 +18,6 @@ pub(crate) struct ToolContext {
     pub commands: Commands,
     pub code: CodeIntel,
     pub user: UserChannel,
-}
-
-/// Where a call is made. [`ToolContext::new`] hands each capability the part that it needs.
-pub(crate) struct CallOrigin<'a> {
-    pub workspace: &'a Arc<Workspace>,
-    pub home: &'a Home,
-    /// The conversation of the model that makes the call.
-    pub conversation: &'a Arc<Conversation>,
-    /// The session that holds the proposal. A sub-agent's edits go to its parent's.
-    pub proposal_owner: &'a Arc<Session>,
-    pub user: &'a User,
-    /// The item that shows the call.
-    pub item: u32,
 }
 
 impl ToolContext {

@@ -12,7 +12,7 @@ use pinion_workspace::entry::FileChange;
 use pinion_workspace::paths::Roots;
 use pinion_workspace::view::View;
 
-use super::commands::JobList;
+use super::jobs::JobList;
 use crate::session::{Masker, Workspace};
 
 const NAMED_PATHS: usize = 10;

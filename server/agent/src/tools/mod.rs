@@ -35,6 +35,9 @@ mod edit_batch;
 mod edits;
 mod env;
 mod files;
+mod jobs;
+mod origin;
+mod output;
 mod registry;
 pub(crate) mod schema;
 #[cfg(test)]
@@ -45,14 +48,15 @@ mod web_page;
 
 pub(crate) use self::code_intel::CodeIntel;
 pub(crate) use self::commands::Commands;
-pub(crate) use self::context::{CallOrigin, ToolContext};
+pub(crate) use self::context::ToolContext;
 pub(crate) use self::delegate::sub_agent_report;
 pub(crate) use self::env::{ToolEnv, output_limit};
+pub(crate) use self::origin::CallOrigin;
+pub(crate) use self::output::{
+    IMAGE_TYPES, MAX_IMAGE_BASE64_BYTES, Output, ToolError, ToolResult, text_of,
+};
 use self::registry::register;
 pub(crate) use self::registry::{BuiltIn, ToolList, built_in_tools};
 pub(crate) use self::remember::{MAX_RULES_BYTES, MEMORY_FILE};
 pub(crate) use self::run_command::prepare_check;
-pub(crate) use self::tool::{
-    IMAGE_TYPES, MAX_IMAGE_BASE64_BYTES, Output, Prepared, Stage, Tool, ToolError, ToolResult,
-    Work, text_of,
-};
+pub(crate) use self::tool::{Prepared, Stage, Tool, Work};

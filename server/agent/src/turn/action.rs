@@ -6,7 +6,8 @@ use pinion_protocol::{ActionKind, ActionParams, Diagnostic, Lines};
 use pinion_workspace::paths::is_untitled;
 use pinion_workspace::{syntax, text};
 
-use super::{Step, comment};
+use super::Step;
+use super::comment_source::CommentSource;
 use crate::error::{Error, Result};
 use crate::fence;
 use crate::prompt::user_message::{UserMessageBuilder, excerpt, label, language};
@@ -52,7 +53,7 @@ pub(super) async fn build_message(
             u64::from(action.lines.first) + 1
         ))
     })?;
-    let comment = comment::Source::of(&action, &path, &source);
+    let comment = CommentSource::of(&action, &path, &source);
     let lines = if comment.is_some() { with_code_below(&path, &source, lines) } else { lines };
     step.comment = comment;
     let code = excerpt(&source, lines);

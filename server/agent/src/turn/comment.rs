@@ -1,45 +1,17 @@
 //! An edit that a `pinion:` comment asked for takes the comment away, whether or not the model
 //! thought of it.
 
-use std::path::{Path, PathBuf};
-
-use pinion_protocol::{ActionKind, ActionParams};
 use pinion_workspace::entry::{Entry, FileChange};
 use pinion_workspace::text;
 
+use super::comment_source::CommentSource;
 use super::{Step, tool_dispatch};
 use crate::error::Result;
-use crate::instruction_comment::{self, InstructionComment};
-
-#[derive(Clone)]
-pub(crate) struct Source {
-    path: PathBuf,
-    line: usize,
-    instruction: String,
-    /// How many comments of the file said the same. With fewer, this one has gone.
-    count: usize,
-}
-
-impl Source {
-    /// The comment that an action came from, if it did.
-    pub(super) fn of(action: &ActionParams, path: &Path, source: &str) -> Option<Source> {
-        if action.action != ActionKind::Edit {
-            return None;
-        }
-        let instruction = action.instruction.clone()?;
-        let line = action.lines.first as usize;
-        let comment = InstructionComment::in_line(text::lines::split(source).nth(line)?.body)?;
-        let count = instruction_comment::count(source, &instruction);
-        if comment.instruction != instruction {
-            return None;
-        }
-        Some(Source { path: path.into(), line, instruction, count })
-    }
-}
+use crate::instruction_comment;
 
 /// The file without the turn's comment. Nothing if there is none to remove.
 pub(super) fn removed(step: &Step, file: &Entry) -> Option<Entry> {
-    let Source { path, line, instruction, count } = step.comment.clone()?;
+    let CommentSource { path, line, instruction, count } = step.comment.clone()?;
     let raw = step.env.roots().raw_file(&path, file.bytes()?);
     let old =
         raw.decode().filter(|old| instruction_comment::count(old.text(), &instruction) >= count)?;
@@ -49,7 +21,7 @@ pub(super) fn removed(step: &Step, file: &Entry) -> Option<Entry> {
 
 /// After the model's own edits by tool.
 pub(super) async fn remove_after_tools(step: &mut Step<'_>) -> Result<()> {
-    let Some(Source { path, .. }) = step.comment.clone() else { return Ok(()) };
+    let Some(CommentSource { path, .. }) = step.comment.clone() else { return Ok(()) };
     if !step.stats.called_tools || !step.turn.review().await?.state.this_turn.edited {
         return Ok(());
     }

@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use pinion_protocol::{Event, ItemBody, TaskType, ToolState};
 use tokio_util::sync::CancellationToken;
 
-use super::{Input, Step, Turn, TurnOptions, TurnStats, agent_loop};
+use super::{Input, Step, Turn, TurnOptions, TurnStats};
 use crate::conversation::Storage;
 use crate::error::Result;
 use crate::session::{Session, User};
@@ -55,7 +55,7 @@ async fn run(
     context: &ToolContext,
 ) -> Result<()> {
     let (_, mut events) = turn.conversation().watch();
-    let mut work = std::pin::pin!(agent_loop::run(turn, stats, Input::text(prompt)));
+    let mut work = (turn.agent_loop)(turn, stats, Input::text(prompt));
     loop {
         tokio::select! {
             biased;

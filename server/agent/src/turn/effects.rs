@@ -12,6 +12,7 @@ use tokio::task::block_in_place;
 use pinion_config::permission::{Effect, Grant};
 
 use super::Step;
+use super::checks::checks;
 use super::loop_detector::digest_without_times;
 use super::tool_call::ToolCallState;
 use crate::conversation::RecordBody;
@@ -152,7 +153,7 @@ fn guard_secrets(
 /// Records how a check ended before the turn changed anything, to tell an old failure from a new
 /// one later.
 fn note_earlier_outcome(step: &Step, command: String, result: &ToolResult) -> Result<()> {
-    if !super::verify::checks(step, &[]).contains(&command) {
+    if !checks(step, &[]).contains(&command) {
         return Ok(());
     }
     let failure = result.as_ref().err().filter(|error| error.state == ToolState::Failed);

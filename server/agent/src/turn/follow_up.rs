@@ -1,63 +1,56 @@
 //! After a fix is written: checking with the editor that the problem is gone, and trying again if
 //! it is not.
 
-use std::sync::Arc;
-
 use pinion_protocol::{ActionParams, Diagnostic, Level, Lines, ReviewKind};
 
 use super::action::declaration;
-use super::{Input, TurnOptions, TurnRunner};
+
 use crate::session::{RewriteTarget, Session, Workspace};
 
 /// Further tries after the editor still shows the problem.
 const MAX_FOLLOW_UPS: u32 = 2;
 
-impl TurnRunner {
-    /// Does nothing unless the session's last action was a fix, and all of its edits have been
-    /// decided.
-    pub fn follow_up_fix(&self, session: &Arc<Session>) {
-        let conversation = &session.conversation;
-        let has_pending =
-            conversation.review().is_some_and(|review| review.kind == ReviewKind::Pending);
-        if has_pending || conversation.status().busy {
-            return;
-        }
-        if let Some(fix) = session.rewrite.lock().take() {
-            tokio::spawn(self.clone().check_fix(session.clone(), fix));
-        }
+/// The session's last action, if it rewrote code and all of its edits have been decided.
+pub(super) fn take_finished_fix(session: &Session) -> Option<RewriteTarget> {
+    let conversation = &session.conversation;
+    let has_pending =
+        conversation.review().is_some_and(|review| review.kind == ReviewKind::Pending);
+    if has_pending || conversation.status().busy {
+        return None;
     }
+    session.rewrite.lock().take()
+}
 
-    async fn check_fix(self, session: Arc<Session>, mut fix: RewriteTarget) {
-        let conversation = &session.conversation;
-        let targeted = fix.action.diagnostics.take().unwrap_or_default();
-        let Some(left) = problems_left(&self.services.workspace, &fix, &targeted).await else {
-            return;
-        };
-        let Some(line) = left.first().map(|problem| problem.line) else {
-            return conversation.notice(Level::Info, "The problem is gone.", &[]);
-        };
-        if fix.follow_ups >= MAX_FOLLOW_UPS {
-            return conversation.notice(
-                Level::Warning,
-                "The problem is still there. Try a stronger model.",
-                &[],
-            );
-        }
+/// Tells the user whether the fix worked, and gives the action that tries again if it did not.
+pub(super) async fn next_try(
+    workspace: &Workspace,
+    session: &Session,
+    mut fix: RewriteTarget,
+) -> Option<ActionParams> {
+    let conversation = &session.conversation;
+    let targeted = fix.action.diagnostics.take().unwrap_or_default();
+    let left = problems_left(workspace, &fix, &targeted).await?;
+    let Some(line) = left.first().map(|problem| problem.line) else {
+        conversation.notice(Level::Info, "The problem is gone.", &[]);
+        return None;
+    };
+    if fix.follow_ups >= MAX_FOLLOW_UPS {
         conversation.notice(
             Level::Warning,
-            "The problem is still there, so Pinion tries again.",
+            "The problem is still there. Try a stronger model.",
             &[],
         );
-        let action = ActionParams {
-            lines: Lines { first: line, last: line },
-            diagnostics: Some(left),
-            ..fix.action.clone()
-        };
-        fix.follow_ups += 1;
-        *session.rewrite.lock() = Some(fix);
-        let options = TurnOptions::for_action(action.action);
-        self.start(&session, Input::Action(action), options).ok();
+        return None;
     }
+    conversation.notice(Level::Warning, "The problem is still there, so Pinion tries again.", &[]);
+    let action = ActionParams {
+        lines: Lines { first: line, last: line },
+        diagnostics: Some(left),
+        ..fix.action.clone()
+    };
+    fix.follow_ups += 1;
+    *session.rewrite.lock() = Some(fix);
+    Some(action)
 }
 
 /// Those of the targeted problems that the rewritten declaration still has. Gives `None` if that

@@ -9,6 +9,7 @@ use super::{Input, Step, Turn, TurnStats, action, hooks, rewrite, tool_dispatch}
 use crate::conversation::title_of;
 use crate::error::{Error, Result};
 use crate::prompt::map::RepositoryMap;
+use crate::prompt::typed_prompt;
 use crate::prompt::user_message::UserMessageBuilder;
 use crate::session::{SeenFiles, StaleFileWatch};
 
@@ -136,7 +137,7 @@ async fn build_message(
         }
     }
     let task = prompt.text.clone();
-    let (message, focus) = UserMessageBuilder::from_prompt(step.prompt_context(), prompt);
+    let (message, focus) = typed_prompt::build(step.prompt_context(), prompt);
     step.map = RepositoryMap::begin(step.prompt_context(), &task, focus).await;
     Ok(UserMessageBuilder { shown: typed, ..message })
 }

@@ -3,15 +3,9 @@
 use pinion_protocol::{Question, QuestionKind, Remedy};
 
 use super::Step;
+use super::stats::Baseline;
 use crate::conversation::choice;
 use crate::error::{Error, Result};
-
-/// Where the counting starts: each time the user says to go on, the turn gets its limits anew.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Baseline {
-    steps: u32,
-    usd: f64,
-}
 
 pub(super) async fn check(step: &mut Step<'_>) -> Result<()> {
     let turn = step.turn;

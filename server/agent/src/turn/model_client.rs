@@ -8,7 +8,7 @@ use pinion_protocol::{Level, Remedy, ReplyState, Usage};
 
 use super::live_reply::LiveReply;
 use super::loop_detector::LoopDetector;
-use super::{Step, Turn, TurnStats, backoff, rewrite};
+use super::{Step, Turn, TurnStats, rewrite};
 use crate::conversation::{RecordBody, Setup};
 use crate::digest::digest;
 use crate::error::{Error, Result, stopped};
@@ -196,7 +196,7 @@ impl ModelClient {
         let hang_up = turn.cancel.child_token();
         let ends_at_block = rewrite::ends_at_first_block(step);
         let mut block = None;
-        backoff::wait(turn).await;
+        wait_for_backoff(turn).await;
         let mut on_progress = |progress: Progress| {
             if let Progress::Retrying { delay, is_rate_limit: true, .. } = &progress {
                 turn.options.backoff.hold_for(*delay);
@@ -269,4 +269,16 @@ fn fail_with(stats: &mut TurnStats, error: ModelError) -> Error {
         _ => vec![Remedy::Retry],
     };
     error.into()
+}
+
+/// Returns when a request may be sent, or the turn is stopped.
+async fn wait_for_backoff(turn: &Turn) {
+    while !turn.cancel.is_cancelled()
+        && let Some(until) = turn.options.backoff.held_until()
+    {
+        let activity = "Waiting, because the provider is limiting requests";
+        turn.conversation().update_status(|status| status.activity = Some(activity.into()));
+        turn.cancel.run_until_cancelled(tokio::time::sleep_until(until)).await;
+        turn.conversation().update_status(|status| status.activity = None);
+    }
 }

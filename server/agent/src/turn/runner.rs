@@ -8,20 +8,11 @@ use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 
 use super::finish::{self, Next};
-use super::{Input, Turn, TurnEnd, TurnOptions, TurnStats, agent_loop};
+use super::{Input, ToolSet, Turn, TurnEnd, TurnOptions, TurnStats, agent_loop, follow_up};
 use crate::conversation::TurnControls;
 use crate::error::{Result, internal};
 use crate::plugins::Plugins;
 use crate::session::{Services, Session, User};
-use crate::tools::Tool;
-
-/// The tools that a runner's turns have.
-#[derive(Clone)]
-pub(crate) enum ToolSet {
-    /// The built-in ones, and whatever is plugged in.
-    All,
-    Only(Vec<Arc<dyn Tool>>),
-}
 
 #[derive(Clone)]
 pub(crate) struct TurnRunner {
@@ -52,6 +43,7 @@ impl TurnRunner {
             in_copy,
         })?;
         let turn = Turn {
+            agent_loop: |turn, stats, input| agent_loop::run(turn, stats, input).boxed(),
             services: services.clone(),
             plugins: self.plugins.clone(),
             tools: self.tools.clone(),
@@ -80,6 +72,22 @@ impl TurnRunner {
             }
             end
         }))
+    }
+
+    /// After a fix is written: says whether the editor's problem is gone, and tries again if it is
+    /// not.
+    pub fn follow_up_fix(&self, session: &Arc<Session>) {
+        let Some(fix) = follow_up::take_finished_fix(session) else { return };
+        let runner = self.clone();
+        let session = session.clone();
+        tokio::spawn(async move {
+            if let Some(action) =
+                follow_up::next_try(&runner.services.workspace, &session, fix).await
+            {
+                let options = TurnOptions::for_action(action.action);
+                runner.start(&session, Input::Action(action), options).ok();
+            }
+        });
     }
 }
 

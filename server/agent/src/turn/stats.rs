@@ -5,8 +5,6 @@ use std::path::PathBuf;
 
 use pinion_protocol::{Remedy, Usage, Verification};
 
-use super::limits::Baseline;
-
 #[derive(Default)]
 pub(super) struct TurnStats {
     pub steps: u32,
@@ -23,6 +21,13 @@ pub(super) struct TurnStats {
     pub verification: Option<Verification>,
     /// What would mend the error that ends the turn.
     pub remedies: Vec<Remedy>,
+}
+
+/// Where the counting starts: each time the user says to go on, the turn gets its limits anew.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Baseline {
+    pub steps: u32,
+    pub usd: f64,
 }
 
 /// What the user allowed for the rest of the turn with "Apply and keep going".

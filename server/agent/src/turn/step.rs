@@ -7,7 +7,8 @@ use pinion_config::permission::{Confinement, Policy};
 use pinion_model::ModelInfo;
 use pinion_protocol::{Mode, Usage};
 
-use super::{Turn, TurnStats, comment};
+use super::comment_source::CommentSource;
+use super::{Turn, TurnStats};
 use crate::error::Result;
 use crate::plugins::hooks::HookContext;
 use crate::prompt::map::RepositoryMap;
@@ -22,7 +23,7 @@ pub(super) struct Step<'a> {
     pub env: ToolEnv,
     pub map: RepositoryMap,
     /// The `pinion:` comment that asked for this turn.
-    pub comment: Option<comment::Source>,
+    pub comment: Option<CommentSource>,
 }
 
 impl<'a> Step<'a> {

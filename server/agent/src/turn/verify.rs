@@ -11,8 +11,7 @@ use pinion_protocol::{
 use pinion_workspace::truncate;
 use regex::Regex;
 
-use pinion_config::project::narrow;
-
+use super::checks::checks;
 use super::loop_detector::digest_without_times;
 use super::{Step, Turn, TurnStats, rewrite, tool_dispatch};
 use crate::conversation::RecordBody;
@@ -21,28 +20,6 @@ use crate::fence;
 
 /// A model with no tools reads slowly, and only the first failures tell it much.
 const BRIEF_FAILURE_BYTES: usize = 700;
-
-/// The build, the tests and the acceptance command, in the order in which they run, for the
-/// packages that changed.
-pub(super) fn checks(step: &Step, changed: &[PathBuf]) -> Vec<String> {
-    let project = &step.env.config.project;
-    let mut checks: Vec<String> = Vec::new();
-    for command in [&project.build_command, &project.test_command, &step.turn.options.verify]
-        .into_iter()
-        .flatten()
-    {
-        let is_acceptance = Some(command) == step.turn.options.verify.as_ref();
-        let command = if is_acceptance {
-            command.clone()
-        } else {
-            narrow(command, &step.env.roots().primary(), changed)
-        };
-        if !command.trim().is_empty() && !checks.iter().any(|known| known == command.trim()) {
-            checks.push(command.trim().into());
-        }
-    }
-    checks
-}
 
 enum Finding {
     Passed(String),
