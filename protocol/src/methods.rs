@@ -97,6 +97,8 @@ methods! {
         ReviewReword = "pinion/review/reword", RewordParams => ReviewResponse;
         /// Sends the agent a comment on a hunk.
         ReviewComment = "pinion/review/comment", CommentParams => Empty;
+        /// Runs the review's checks again, as a turn that calls no model.
+        ReviewCheckAgain = "pinion/review/check", ConversationParams => Empty;
         /// Lists checkpoints.
         HistoryList = "pinion/history/list", Empty => CheckpointsResponse;
         /// Undoes the agent's changes since a checkpoint.

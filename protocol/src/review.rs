@@ -4,6 +4,15 @@ wire! {
     pub struct Review {
         pub kind: ReviewKind,
         pub files: Vec<ReviewFile>,
+        /// What was run on the proposal, oldest first.
+        pub checks: Vec<ReviewCheck>,
+    }
+
+    pub struct ReviewCheck {
+        pub command: String,
+        pub passed: bool,
+        /// False once the proposal has changed, so that it ran on another version.
+        pub is_current: bool,
     }
 
     #[derive(Copy, Eq)]
@@ -24,6 +33,8 @@ wire! {
         pub removed: u32,
         /// Empty for a binary file, a link or a change of mode, which are decided whole.
         pub hunks: Vec<Hunk>,
+        /// Set for an ignored folder, or an ignored or large file, that commands changed: "1,204 files added". It has no text to show, and is decided whole.
+        pub summary: Option<String>,
     }
 
     #[derive(Copy, Eq)]

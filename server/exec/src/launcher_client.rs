@@ -29,9 +29,9 @@ pub type Started = Result<(), String>;
 
 static LAUNCHERS: Mutex<BTreeMap<&str, Launcher>> = Mutex::new(BTreeMap::new());
 
-/// Hands over a control socket and three streams. A launcher that is missing or has died is started
+/// Hands over a control socket, three streams, and a shadow's mount namespace or any descriptor in its place. A launcher that is missing or has died is started
 /// first.
-pub fn submit(level: &'static str, descriptors: [BorrowedFd<'_>; 4]) -> io::Result<()> {
+pub fn submit(level: &'static str, descriptors: [BorrowedFd<'_>; 5]) -> io::Result<()> {
     let mut launchers = LAUNCHERS.lock();
     if let Some(launcher) = launchers.get(level)
         && send_descriptors(&launcher.socket, descriptors).is_ok()
@@ -46,9 +46,20 @@ pub fn submit(level: &'static str, descriptors: [BorrowedFd<'_>; 4]) -> io::Resu
 
 /// Goes through the whole set-up of `plan`, and runs nothing.
 pub fn try_sandbox(level: &'static str, plan: impl Serialize) -> io::Result<()> {
+    set_up(level, plan, File::open("/dev/null")?, None)
+}
+
+/// The same, for a plan whose set-up answers on `stdin`.
+pub fn set_up(
+    level: &'static str,
+    plan: impl Serialize,
+    stdin: impl AsFd,
+    namespace: Option<&File>,
+) -> io::Result<()> {
     let (mut control, theirs) = UnixStream::pair()?;
     let null = File::open("/dev/null")?;
-    submit(level, [theirs.as_fd(), null.as_fd(), null.as_fd(), null.as_fd()])?;
+    let namespace = namespace.unwrap_or(&null);
+    submit(level, [theirs.as_fd(), stdin.as_fd(), null.as_fd(), null.as_fd(), namespace.as_fd()])?;
     drop(theirs);
 
     let launch = Launch {

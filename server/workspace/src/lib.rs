@@ -72,6 +72,7 @@ pub mod rank;
 pub mod read;
 pub mod repository;
 pub mod search;
+pub mod shadow;
 mod snapshot;
 pub mod stamp;
 pub mod store;

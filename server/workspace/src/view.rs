@@ -1,5 +1,6 @@
 //! The workspace as the agent sees it: the proposal, over unsaved buffers, over the disk.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -20,11 +21,43 @@ pub struct View {
     roots: Roots,
     documents: Documents,
     overlay: Arc<Overlay>,
+    held: Arc<HeldFiles>,
+}
+
+/// The ignored and large files that commands changed in a shadow. A view gives them one at a time, and lists none.
+#[derive(Debug, Default)]
+pub struct HeldFiles {
+    /// Where the shadow keeps each, or `None` if it was removed.
+    pub(crate) files: BTreeMap<PathBuf, Option<PathBuf>>,
+    pub(crate) caches: Vec<PathBuf>,
+}
+
+impl HeldFiles {
+    fn entry(&self, path: &Path) -> Option<Entry> {
+        let Some(place) = self.files.get(path)? else { return Some(Entry::Absent) };
+        // A background process could have put a link in place of one of its folders.
+        if real_path(place.parent()?) != place.parent()? {
+            return None;
+        }
+        read_disk(place).ok()
+    }
 }
 
 impl View {
     pub fn new(roots: Roots, documents: Documents, overlay: Arc<Overlay>) -> View {
-        View { roots, documents, overlay }
+        View { roots, documents, overlay, held: Arc::default() }
+    }
+
+    /// The same view, with a shadow's own files between the buffers and the disk.
+    pub fn with_held(self, held: Arc<HeldFiles>) -> View {
+        View { held, ..self }
+    }
+
+    /// Whether commands have made something at or under this path that only they can see.
+    pub fn is_in_shadow_only(&self, path: &Path) -> bool {
+        let next = self.held.files.range(path.to_owned()..).next();
+        next.is_some_and(|(held, place)| held.starts_with(path) && place.is_some())
+            || self.held.caches.iter().any(|cache| path.starts_with(cache))
     }
 
     /// A view with no editor and no proposal.
@@ -55,7 +88,9 @@ impl View {
         if let Some(entry) = self.overlay.get(path) {
             return Some(entry.clone());
         }
-        let document = self.documents.get(path).filter(|document| document.dirty)?;
+        let Some(document) = self.documents.get(path).filter(|document| document.dirty) else {
+            return self.held.entry(path);
+        };
         Some(buffer_entry(path, &document.text, self.roots.charset_of(path)))
     }
 

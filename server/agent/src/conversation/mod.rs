@@ -23,8 +23,8 @@ pub use self::notifier::Notification;
 pub(crate) use self::notifier::Notifier;
 pub(crate) use self::question::{Answer, choice};
 pub(crate) use self::queue::TurnControls;
+pub(crate) use self::record::{CheckRun, RecordBody, Settings, Setup, StoredReview};
 use self::record::{Header, Record};
-pub(crate) use self::record::{RecordBody, Settings, Setup, StoredReview};
 pub(crate) use self::store::{ConversationStore, Storage};
 
 pub(crate) use self::transcript::Transcript;

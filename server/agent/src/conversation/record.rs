@@ -117,4 +117,15 @@ pub(crate) struct Settings {
 pub(crate) struct StoredReview {
     pub pending: Option<ChangeSet>,
     pub written: Option<ChangeSet>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<CheckRun>,
+}
+
+/// A command that ran on a proposal.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct CheckRun {
+    pub command: String,
+    pub passed: bool,
+    /// A digest of each proposed file as the command had it. `None` once something else that it had was dropped.
+    pub files: Option<BTreeMap<String, String>>,
 }

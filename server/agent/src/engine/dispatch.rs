@@ -64,6 +64,8 @@ impl Engine {
             ReviewReword(params) => self.reword(params).await?,
             ReviewComment(params) => done(self.comment(params).await?),
 
+            ReviewCheckAgain(params) => done(self.check_again(&params.conversation).await?),
+
             HistoryList(_) => self.checkpoints()?,
             HistoryRollback(params) => self.roll_back(params).await?,
             HistoryRedo(_) => self.redo().await?,

@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::plugins::hooks::HookContext;
 use crate::session::{ReviewGuard, quote_hunk};
 use crate::tools::ToolEnv;
-use crate::turn::after_review;
+use crate::turn::{Input, TurnOptions, after_review};
 
 /// Hunks follow the user's typing after this pause.
 const TYPING_PAUSE: Duration = Duration::from_millis(150);
@@ -90,6 +90,7 @@ impl Engine {
         let _lock = session.conversation.lock_for_writing()?;
         let mut review = self.services.review(&session).await?;
         review.reword(self.workspace().resolve(&params.file)?.named(), &params.text)?;
+        review.after_rewording()?;
         Ok(ReviewResponse { review: session.conversation.review() })
     }
 
@@ -107,6 +108,13 @@ impl Engine {
             ..PromptParams::default()
         })
         .await
+    }
+
+    /// Runs the commands in the review's header again. Returns without waiting for them.
+    pub async fn check_again(&self, conversation: &str) -> Result<()> {
+        let session = self.services.sessions.get(conversation)?;
+        let commands = self.services.review(&session).await?.checked_commands();
+        self.runner.start(&session, Input::CheckAgain(commands), TurnOptions::default()).map(drop)
     }
 
     /// Keeps every open review in step with the editor's buffers, for as long as the engine lives.
@@ -153,8 +161,9 @@ fn close_checkpoint(review: &mut ReviewGuard) {
     let Some(recorder) = review.take_recorder() else { return };
     let Some((id, mut result)) = review.conversation.last_result() else { return };
     let name = |path: &std::path::Path| review.workspace.roots.display(path);
-    result.changed = recorder.changed_paths().iter().map(|path| name(path)).collect();
+    result.changed = review.changed_paths(&recorder).iter().map(|path| name(path)).collect();
     result.pending = review.pending().files().map(|file| name(&file.path)).collect();
+    result.pending.extend(review.unit_paths().iter().map(|path| name(path)));
     result.checkpoint = recorder.checkpoint();
     review.conversation.post(Item { id, body: ItemBody::TurnEnd(result) });
 }

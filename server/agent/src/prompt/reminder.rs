@@ -80,23 +80,21 @@ fn sections(context: PromptContext, map: &mut RepositoryMap) -> Vec<ReminderSect
 fn mode(context: PromptContext) -> String {
     let mode = match context.env.mode {
         _ if !context.env.capabilities.can_change_things => {
-            "This task is read-only: edits, and commands that may write, are refused."
+            "This task is read-only: edits are refused, and nothing that a command changes is kept."
         }
         Mode::Plan => {
-            "Plan mode: edits, and commands that may write, are refused. Explore, then reply with a numbered plan \
+            "Plan mode: edits are refused, and nothing that a command changes is kept. Explore, then reply with a numbered plan \
              that names the files to change and how you will check the result. The user approves it before you start."
         }
         Mode::Ask => {
-            "Your edits collect in a proposal that the user reviews. Your file tools already see them, so keep working. \
-             A command that may write first asks the user to apply them."
+            "Your edits collect in a proposal that the user reviews. Your tools already see them, so keep working, \
+             and build and test them before you finish."
         }
         _ if context.workspace.is_copy() => {
             "You work in a private copy of the project, in the background. Your edits are written there at once, and \
              go to the user when you finish."
         }
-        Mode::Edits => {
-            "Your edits are written at once. A command that may write asks the user first."
-        }
+        Mode::Edits => "Your edits are written at once.",
         Mode::All => "Your edits are written at once, and commands run unasked.",
     };
     let task = match context.task_type {

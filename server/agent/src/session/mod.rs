@@ -7,7 +7,7 @@ mod language_service;
 mod masker;
 mod registry;
 mod review;
-mod review_text;
+
 mod rewrite_target;
 mod seen;
 mod services;
@@ -26,8 +26,8 @@ pub use self::editor::{BufferEdit, Editor};
 pub use self::language_service::LanguageService;
 pub(crate) use self::masker::Masker;
 use self::review::ReviewState;
-pub(crate) use self::review::{ReviewGuard, storage_error};
-pub(crate) use self::review_text::quote_hunk;
+pub(crate) use self::review::{ReviewGuard, ShadowRequest, ShadowVisit, quote_hunk, shadow_works};
+
 pub(crate) use self::rewrite_target::RewriteTarget;
 pub(crate) use self::seen::{Seen, SeenFiles, StaleFileWatch};
 pub(crate) use self::services::Services;

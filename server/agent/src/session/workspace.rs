@@ -14,7 +14,7 @@ use pinion_workspace::checkpoint::History;
 use pinion_workspace::copy::PrivateCopy;
 use pinion_workspace::documents::Documents;
 use pinion_workspace::index::{Caching, Index, Patterns};
-use pinion_workspace::paths::{ResolvedPath, Roots, is_untitled};
+use pinion_workspace::paths::{ResolvedPath, Roots, is_untitled, real_path};
 use pinion_workspace::store::Store;
 use pinion_workspace::transaction;
 use pinion_workspace::view::View;
@@ -42,6 +42,8 @@ pub struct Workspace {
     language_service: OnceLock<Arc<dyn LanguageService>>,
     /// Documents that took an accepted edit and were not saved.
     pub(super) edited_buffers: Mutex<BTreeSet<PathBuf>>,
+    /// Whether a shadow can be mounted over these folders, once that has been tried.
+    pub(super) shadow_works: OnceLock<bool>,
     /// One write at a time, from any conversation.
     pub(super) writing: tokio::sync::Mutex<()>,
 }
@@ -62,6 +64,7 @@ impl Workspace {
             home,
             storage: OnceLock::new(),
             editor: OnceLock::new(),
+            shadow_works: OnceLock::new(),
             language_service: OnceLock::new(),
             edited_buffers: Mutex::default(),
             writing: tokio::sync::Mutex::default(),
@@ -156,6 +159,11 @@ impl Workspace {
         {
             tracing::warn!("{error}");
         }
+    }
+
+    /// Holds a folder for each conversation that has a shadow.
+    pub(crate) fn shadows_folder(&self) -> PathBuf {
+        real_path(&self.home.workspace_dir(&self.roots.primary()).join("shadows"))
     }
 
     fn store_dir(&self) -> PathBuf {

@@ -8,7 +8,7 @@ use pinion_config::expand_path;
 use pinion_config::home::Home;
 use pinion_config::permission::Grant;
 use pinion_exec::process::{self, Job, Outcome, Shell, Spec};
-use pinion_exec::sandbox::{self, Limits};
+use pinion_exec::sandbox::{self, InShadow, Limits};
 use tokio_util::sync::CancellationToken;
 
 use super::ToolEnv;
@@ -20,6 +20,7 @@ pub(crate) struct Commands {
     env: ToolEnv,
     grant: Grant,
     cancel: CancellationToken,
+    shadow: Option<InShadow>,
 }
 
 impl Commands {
@@ -36,7 +37,13 @@ impl Commands {
             env: env.clone(),
             grant,
             cancel,
+            shadow: None,
         }
+    }
+
+    /// Makes commands run in a shadow, which the caller keeps mounted.
+    pub fn enter(&mut self, shadow: InShadow) {
+        self.shadow = Some(shadow);
     }
 
     /// A command line in the configured shell, confined as the grant says.
@@ -75,11 +82,15 @@ impl Commands {
             return None;
         }
         let root = self.env.roots().primary();
-        let configured = config.writable.iter().map(|path| expand_path(path, &root));
+        let mut writable = grant.writable.clone();
+        if !grant.is_narrow {
+            writable.extend(config.writable.iter().map(|path| expand_path(path, &root)));
+        }
         let mut policy = sandbox::Policy {
             roots: self.env.roots().all(),
             read_only: grant.read_only,
-            writable: configured.chain(grant.writable.iter().cloned()).collect(),
+            writable,
+            shadow: self.shadow.clone(),
             protected: self.env.policy.protected_paths(grant),
             hidden: self.home.folders().into_iter().chain(grant.hidden.iter().cloned()).collect(),
             network: grant.network,

@@ -73,10 +73,11 @@ impl Edits {
             // These changes were worked out on top of the proposal, and this mode would have
             // written that too.
             review.accept_all_pending().await?;
-            review.write(changes).await?;
+            review.write_over_held(changes).await?;
             review.state.this_turn.wrote_unreviewed = true;
         }
         review.state.this_turn.edited = true;
+        review.update_running_shadow();
         Ok(Staged { is_proposed, diff })
     }
 

@@ -87,6 +87,9 @@ pub(super) fn exists(context: &ToolContext, path: &Path) -> bool {
 
 pub(super) fn explain(context: &ToolContext, path: &Path, error: FileError) -> ToolError {
     let advice = match error {
+        FileError::NotFound if context.env.view.is_in_shadow_only(path) => {
+            "Your commands made it, and only they see it so far. Use run_command for it.".into()
+        }
         FileError::NotFound => {
             let similar = with_search(context, &context.env.roots().outermost(), |scope| {
                 search::similar_names(scope, path)

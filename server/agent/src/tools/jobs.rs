@@ -19,11 +19,14 @@ impl JobList {
     pub fn describe(&self, id: u32, config: &Config) -> Option<(String, Effect)> {
         let job = self.0.job(id)?;
         let spec = job.spec();
+        let shadow = spec.sandbox.as_ref().and_then(|policy| policy.shadow.as_ref());
         let effect = Effect::Command {
             text: job.command_line(),
             cwd: spec.cwd.clone(),
             network: spec.sandbox.as_ref().is_some_and(|policy| policy.network),
             unsandboxed: spec.sandbox.is_none() && config.sandbox.enabled,
+            in_place: shadow.is_none(),
+            full_read: shadow.is_some_and(|shadow| !shadow.is_narrow),
         };
         Some((job.command_line(), effect))
     }

@@ -17,7 +17,7 @@ use pinion_config::permission::Effect;
 /// The most that the model can ask for, unless the user's default is longer still.
 const MAX_TIMEOUT: Duration = Duration::from_secs(600);
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 struct RunCommand {
     #[serde(alias = "cmd")]
     command: String,
@@ -31,6 +31,10 @@ struct RunCommand {
     pty: Option<bool>,
     /// Use the internet or this machine's ports. Also for a server that the user will open.
     network: Option<bool>,
+    /// Run on the real files: to commit, migrate or deploy. Asks.
+    in_place: Option<bool>,
+    /// Also read .env, secret variables and the home folder. Asks.
+    full_read: Option<bool>,
     /// Leave the sandbox. Always asks the user.
     unsandboxed: Option<bool>,
 }
@@ -71,12 +75,19 @@ impl BuiltIn for RunCommand {
             cwd: cwd.clone(),
             network: self.network == Some(true),
             unsandboxed: self.unsandboxed == Some(true),
+            in_place: self.in_place == Some(true),
+            full_read: self.full_read == Some(true),
         };
         let is_in_root = cwd == env.roots().primary();
         let root_command = if is_in_root { Some(self.command.trim().to_owned()) } else { None };
+        let mut in_place = None;
+        if self.in_place != Some(true) {
+            in_place =
+                Some(Box::new(RunCommand { in_place: Some(true), ..self.clone() }.prepare(env)?));
+        }
         let prepared =
             Prepared::new(self.command.clone(), vec![effect], |context| self.run(cwd, context));
-        Ok(Prepared { root_command, ..prepared })
+        Ok(Prepared { root_command, in_place, ..prepared })
     }
 }
 

@@ -30,6 +30,8 @@ pub(crate) struct Prepared {
     /// The command line, if the call starts it in the workspace's root as one of the project's
     /// checks would.
     pub root_command: Option<String>,
+    /// The same call on the real files, for a command that turns out to need them.
+    pub in_place: Option<Box<Prepared>>,
     pub work: Work,
 }
 
@@ -89,6 +91,6 @@ impl Prepared {
     }
 
     pub(super) fn with_work(title: String, effects: Vec<Effect>, work: Work) -> Self {
-        Prepared { title, effects, root_command: None, work }
+        Prepared { title, effects, root_command: None, in_place: None, work }
     }
 }

@@ -14,8 +14,13 @@ const IN_CIRCLES: &str = "The model was going in circles, making the same calls 
     stopped. Say how to go on, or try another model.";
 
 pub(super) async fn run(turn: &Turn, stats: &mut TurnStats, input: Input) -> Result<()> {
-    if let Input::Check(changed) = &input {
-        return verify::check_only(turn, stats, changed).await;
+    match &input {
+        Input::Check(changed) => return verify::check_only(turn, stats, changed, &[]).await,
+        Input::CheckAgain(commands) => {
+            let pending = turn.review().await?.pending_paths();
+            return verify::check_only(turn, stats, &pending, commands).await;
+        }
+        _ => {}
     }
     let only_compacts = matches!(input, Input::Compact);
     let mut files = StaleFileWatch::default();

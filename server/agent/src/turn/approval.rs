@@ -3,11 +3,11 @@
 use pinion_protocol::{Choice, Mode, Question, QuestionKind, ToolState};
 use pinion_workspace::documents::Documents;
 
-use pinion_config::permission::{Decision, Effect, Grant, Rule};
+use pinion_config::permission::{Decision, Effect, Grant, Policy, Rule, ShadowSupport};
 
 use super::stats::RepeatableCommand;
 use super::tool_call::{Caller, ToolCallState};
-use super::{Step, effects, hooks};
+use super::{Step, effects, hooks, shadow_run};
 use crate::conversation::{Answer, choice};
 use crate::tools::ToolError;
 
@@ -29,7 +29,7 @@ pub(super) async fn obtain(
             .as_ref()
             .is_some_and(|command| step.stats.keep_going.commands.contains(command));
     let mode = if is_check { Mode::All } else { step.mode() };
-    let decision = tokio::task::block_in_place(|| step.env.policy.authorise(effects, mode));
+    let decision = judge(step, effects, mode);
     let verdict = match &decision {
         Decision::Allow(_) => "allow",
         Decision::Ask { .. } => "ask",
@@ -51,7 +51,7 @@ pub(super) async fn obtain(
     };
     let needs_real_files = effects::may_write_unseen(effects, &grant);
     let needs_review =
-        needs_real_files && step.mode() == Mode::Ask && !turn.review().await?.pending().is_empty();
+        needs_real_files && step.mode() == Mode::Ask && turn.review().await?.has_pending();
     if reason.is_some() || needs_review {
         let question = question(call, effects, reason, &rules, needs_review);
         let answer = wait(call, question).await?;
@@ -72,9 +72,31 @@ pub(super) async fn obtain(
     Ok(grant)
 }
 
+/// Judges as if there is a shadow, and only for a command that would need one finds out whether there is.
+fn judge(step: &Step, effects: &[Effect], mode: Mode) -> Decision {
+    let policy = &step.env.policy;
+    let judge = |policy: &Policy| tokio::task::block_in_place(|| policy.authorise(effects, mode));
+    let is_command = effects.iter().any(|effect| matches!(effect, Effect::Command { .. }));
+    if !is_command || !step.env.config.sandbox.enabled {
+        return judge(policy);
+    }
+    let decision = judge(&policy.with_shadow(ShadowSupport::Isolated));
+    let counts_on_shadow = match &decision {
+        Decision::Allow(grant) | Decision::Ask { grant, .. } => {
+            grant.in_shadow && (grant.is_narrow || !grant.read_only)
+        }
+        Decision::Deny(_) => false,
+    };
+    if counts_on_shadow && !shadow_run::works(step.turn, &step.env) {
+        judge(policy)
+    } else {
+        decision
+    }
+}
+
 fn repeatable(effects: &[Effect]) -> Option<RepeatableCommand> {
     match effects {
-        [Effect::Command { text, cwd, network, unsandboxed: false }] => {
+        [Effect::Command { text, cwd, network, unsandboxed: false, .. }] => {
             Some(RepeatableCommand { text: text.clone(), cwd: cwd.clone(), network: *network })
         }
         _ => None,
@@ -104,7 +126,8 @@ fn question(
         ..choice(id, label, true)
     };
     let mut choices = Vec::new();
-    if with_edits {
+    // With a shadow the agent can test its edits without their being written.
+    if with_edits && !(step.env.config.sandbox.enabled && shadow_run::works(step.turn, &step.env)) {
         let detail = "For the rest of this turn, edits are written and this command runs unasked. You review them at the end.";
         choices.push(Choice {
             detail: Some(detail.into()),

@@ -1,5 +1,4 @@
-//! Around a program that works on the real files: a checkpoint of what it changes, and a note of
-//! the edits that it can't see.
+//! Around a program: its shadow, or on the real files a checkpoint of what it changes and a note of the edits that it can't see.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -14,16 +13,17 @@ use pinion_config::permission::{Effect, Grant};
 use super::Step;
 use super::checks::checks;
 use super::loop_detector::digest_without_times;
+use super::shadow_run::ShadowRun;
 use super::tool_call::ToolCallState;
 use crate::conversation::RecordBody;
 use crate::error::Result;
 use crate::session::{ChangeWatch, ReviewGuard};
-use crate::tools::{ToolResult, text_of};
+use crate::tools::{ToolContext, ToolError, ToolResult, text_of};
 
-/// Whether a call may change files without saying which.
+/// Whether a call may change the real files without saying which.
 pub(super) fn may_write_unseen(effects: &[Effect], grant: &Grant) -> bool {
     effects.iter().any(|effect| match effect {
-        Effect::Command { .. } => !grant.read_only,
+        Effect::Command { .. } => !grant.read_only && !grant.in_shadow,
         Effect::External { access, .. } => matches!(access, Access::Write | Access::Execute),
         _ => false,
     })
@@ -36,6 +36,7 @@ pub(super) struct ProgramWatch {
     root_command: Option<String>,
     /// Present if the program may write.
     changes: Option<ChangeWatch>,
+    shadow: Option<ShadowRun>,
 }
 
 impl ProgramWatch {
@@ -43,6 +44,7 @@ impl ProgramWatch {
         call: &ToolCallState<'_>,
         effects: &[Effect],
         root_command: Option<String>,
+        context: &mut ToolContext,
     ) -> Result<ProgramWatch> {
         let turn = call.step.turn;
         let is_command = effects.iter().any(|effect| matches!(effect, Effect::Command { .. }));
@@ -50,16 +52,28 @@ impl ProgramWatch {
         if may_write_unseen(effects, &call.grant) {
             changes = Some(ChangeWatch::begin(&turn.workspace, turn.review().await?.recorder()?));
         }
-        Ok(ProgramWatch { is_command, root_command, changes })
+        let mut shadow = None;
+        if call.grant.in_shadow
+            && let [Effect::Command { text, .. }] = effects
+        {
+            shadow = ShadowRun::begin(turn, &context.env, &call.grant, text).await?;
+        }
+        if let Some(shadow) = &shadow {
+            context.commands.enter(shadow.visit.policy.clone());
+        }
+        Ok(ProgramWatch { is_command, root_command, changes, shadow })
     }
 
     pub async fn end(self, call: &mut ToolCallState<'_>, mut result: ToolResult) -> ToolResult {
         if !self.is_command && self.changes.is_none() {
             return result;
         }
+        if let Some(shadow) = self.shadow {
+            return end_in_shadow(call, shadow, self.root_command, result).await;
+        }
         let step = call.step;
         let mut review = step.turn.review().await?;
-        let was_untouched = review.state.writes == 0 && review.pending().is_empty();
+        let was_untouched = review.state.writes == 0 && !review.has_pending();
         let mut remarks = Vec::new();
         if let Some(watch) = self.changes {
             let changes = record(step, &mut review, watch)?;
@@ -95,6 +109,55 @@ impl ProgramWatch {
         }
         result
     }
+}
+
+async fn end_in_shadow(
+    call: &mut ToolCallState<'_>,
+    shadow: ShadowRun,
+    root_command: Option<String>,
+    mut result: ToolResult,
+) -> ToolResult {
+    let step = call.step;
+    let was_untouched = {
+        let review = step.turn.review().await?;
+        review.state.writes == 0 && !review.has_pending()
+    };
+    let is_kept = !shadow.visit.is_throwaway();
+    let outcome = shadow.end(result.is_ok()).await?;
+    if outcome.needs_real_files {
+        // What had the network may have done something there, which must not happen twice.
+        call.needs_real_files = !call.grant.network;
+        let output = text_of(&mut result);
+        return Err(ToolError::refused(format!(
+            "{output}\nThe command changed git's refs, HEAD or stash, or made a repository, so all that it changed \
+             was taken back. To do that for real, run it with in_place: true."
+        )));
+    }
+    if result.is_ok() {
+        call.written = outcome.digest;
+    }
+    let has_outcome = result.as_ref().err().is_none_or(|error| error.state == ToolState::Failed);
+    if let Some(command) = root_command
+        && is_kept
+        && has_outcome
+        && !is_running(step, &command)
+    {
+        let mut review = step.turn.review().await?;
+        // A narrow run lacked what the project's own check has, so it can't stand in for that.
+        if result.is_ok() && !outcome.changed_sources && !call.grant.is_narrow {
+            call.report.passed = Some((command.clone(), review.state.writes));
+        }
+        if !call.grant.read_only && !call.grant.network && !outcome.changed_sources {
+            review.note_check(&command, result.is_ok())?;
+        }
+        if was_untouched {
+            note_earlier_outcome(step, command, &result)?;
+        }
+    }
+    for remark in outcome.remarks {
+        text_of(&mut result).push_str(&format!("\n{remark}"));
+    }
+    result
 }
 
 fn is_running(step: &Step, command: &str) -> bool {

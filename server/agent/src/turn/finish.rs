@@ -9,7 +9,6 @@ use tokio::task::block_in_place;
 use super::{Turn, TurnStats, tool_dispatch};
 use crate::conversation::WriteLock;
 use crate::error::{Error, Result};
-use crate::session::storage_error;
 
 pub struct TurnEnd {
     pub result: TurnResult,
@@ -93,19 +92,20 @@ async fn close_files(turn: &Turn) -> Result<Files> {
     let mut review = turn.review().await?;
     let this_turn = std::mem::take(&mut review.state.this_turn);
     let name = |path: &Path| turn.workspace.roots.display(path);
-    let pending = review.pending().changes().iter().map(|change| name(&change.path)).collect();
+    let pending = review.pending_paths().iter().map(|path| name(path)).collect();
     let mut files = Files { pending, ..Files::default() };
     let Some(recorder) = review.take_recorder() else { return Ok(files) };
     if turn.workspace.is_copy() {
         // The task takes the changes from its copy, and the copy's checkpoint goes with the copy.
         return Ok(files);
     }
-    files.changed = recorder.changed_paths().iter().map(|path| name(path)).collect();
+    files.changed = review.changed_paths(&recorder).iter().map(|path| name(path)).collect();
     files.checkpoint = recorder.checkpoint();
     // With nobody to look at it, a review would only cost time. The checkpoint undoes the same
     // changes.
     if this_turn.wrote_unreviewed && !turn.options.unattended {
-        review.offer_written(block_in_place(|| recorder.net_change()).map_err(storage_error)?)?;
+        let changes = review.changed_sources(&recorder)?;
+        review.offer_written(changes)?;
     }
     block_in_place(|| drop(recorder));
     Ok(files)

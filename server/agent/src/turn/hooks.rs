@@ -101,7 +101,7 @@ pub(crate) async fn after_review(
     review.state.accepted.extend(undecided);
     let files = decided.iter().filter(|path| path.is_file());
     let edits: Vec<_> =
-        files.map(|path| ToolUse::accepted_edit(path, &review.workspace.roots)).collect();
+        files.map(|path| ToolUse::any_edit(path, &review.workspace.roots)).collect();
     let due = AfterTool::of(context, &edits);
     if due.is_empty() {
         return Ok(());

@@ -55,7 +55,7 @@ pub(super) async fn begin<'a>(
             resume(turn)?;
             return Ok((step, client));
         }
-        Input::Resume | Input::Compact | Input::Check(_) => None,
+        Input::Resume | Input::Compact | Input::Check(_) | Input::CheckAgain(_) => None,
     };
     take_in_queue(&mut step).await?;
     if let Some(mut message) = message {
@@ -80,7 +80,7 @@ fn set_title(turn: &Turn, input: &Input) {
     let text = match input {
         Input::Prompt(prompt) => prompt.text.clone(),
         Input::Action(params) => action::title(params, &turn.workspace),
-        Input::Resume | Input::Compact | Input::Check(_) => return,
+        Input::Resume | Input::Compact | Input::Check(_) | Input::CheckAgain(_) => return,
     };
     turn.conversation().update_status(|status| {
         if status.title.is_empty() {

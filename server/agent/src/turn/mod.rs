@@ -25,6 +25,7 @@ mod options;
 mod plan;
 mod rewrite;
 mod runner;
+mod shadow_run;
 mod stats;
 mod step;
 mod tool_call;

@@ -18,6 +18,8 @@ pub enum Input {
     Compact,
     /// Only run the checks, for the packages that hold these paths.
     Check(Vec<std::path::PathBuf>),
+    /// Only run these commands, and the checks, on the proposal.
+    CheckAgain(Vec<String>),
 }
 
 impl Input {

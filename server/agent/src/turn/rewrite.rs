@@ -16,7 +16,7 @@ pub(super) fn suits_a_rewrite_only(input: &Input, model: &ModelInfo, turn: &Turn
     let is_rewrite = match input {
         Input::Action(action) => matches!(action.action, ActionKind::Fix | ActionKind::Edit),
         Input::Resume => turn.session.rewrite.lock().is_some(),
-        Input::Prompt(_) | Input::Compact | Input::Check(_) => false,
+        Input::Prompt(_) | Input::Compact | Input::Check(_) | Input::CheckAgain(_) => false,
     };
     is_rewrite && model.context_window <= SMALL_WINDOW
 }

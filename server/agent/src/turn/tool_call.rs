@@ -34,6 +34,8 @@ pub(super) struct ToolCallState<'a> {
     pub started: Instant,
     /// A digest of the files that a program changed, if it succeeded.
     pub written: Option<String>,
+    /// Its command was taken back, and is to be put to the user as one on the real files.
+    pub needs_real_files: bool,
     pub report: CallReport,
 }
 
@@ -57,6 +59,7 @@ impl<'a> ToolCallState<'a> {
             grant: Grant::default(),
             started: Instant::now(),
             written: None,
+            needs_real_files: false,
             report: CallReport::default(),
         }
     }

@@ -164,8 +164,21 @@ async fn run(call: &mut ToolCallState<'_>, request: &ToolCall) -> ToolResult {
     call.tool = tool_item(&name);
     let tool = find(step, &name).await?;
     call.tool.access = tool.access();
-    let prepared = tool.prepare(arguments.clone(), &step.env)?;
-    run_prepared(call, prepared, Some(arguments)).await
+    let mut prepared = tool.prepare(arguments.clone(), &step.env)?;
+    let in_place = prepared.in_place.take();
+    let result = run_prepared(call, prepared, Some(arguments.clone())).await;
+    match in_place {
+        Some(in_place) if call.needs_real_files => {
+            run_prepared(call, *in_place, Some(arguments)).await.map_err(|mut error| {
+                if error.state == ToolState::Refused {
+                    error.message +=
+                        " It changes git's refs, HEAD or stash, so it can only run in_place.";
+                }
+                error
+            })
+        }
+        _ => result,
+    }
 }
 
 /// `arguments` are what hooks are shown. A call without any, such as a check, runs no hooks.
@@ -189,9 +202,9 @@ async fn run_prepared(
     if let Some(tool_use) = &tool_use {
         call.hook_ask_reason = hooks::before_tool(step, tool_use).await?;
     }
-    let context = authorise(call, &effects).await?;
+    let mut context = authorise(call, &effects).await?;
     let _pause = step.turn.workspace.index.pause();
-    let watch = ProgramWatch::begin(call, &effects, root_command).await?;
+    let watch = ProgramWatch::begin(call, &effects, root_command, &mut context).await?;
     let result = match work {
         Work::Run(run) => execute(call, run, context, &effects).await,
         Work::Delegate { prompt, read_only } => delegate(call, context, prompt, read_only).await,

@@ -80,11 +80,13 @@ impl Verifier {
     /// Nothing if there was nothing to check.
     async fn check(&self, step: &mut Step<'_>) -> Result<Option<Finding>> {
         let turn = step.turn;
-        let mut review = turn.review().await?;
-        let changed = review.recorder()?.changed_paths();
-        let has_proposed = review.state.this_turn.edited && !review.pending().is_empty();
+        let review = turn.review().await?;
+        let mut changed = review.changed_so_far();
+        if review.state.this_turn.edited {
+            changed.extend(review.pending_paths());
+        }
         drop(review);
-        let has_changes = !changed.is_empty() || has_proposed;
+        let has_changes = !changed.is_empty();
         let acceptance = turn.options.verify.as_deref().map(str::trim);
         let mut commands = checks(step, &changed);
         commands.retain(|command| {
@@ -101,7 +103,7 @@ impl Verifier {
                 finding => return Ok(Some(finding)),
             }
         }
-        let changed = turn.review().await?.recorder()?.changed_paths();
+        let changed = turn.review().await?.changed_so_far();
         if let Some(new) = self.new_errors(step, &changed).await.filter(|new| !new.is_empty()) {
             let summary = "The editor shows new errors in the changed files.".into();
             return Ok(Some(Finding::Failure {
@@ -141,10 +143,17 @@ pub(super) async fn check_only(
     turn: &Turn,
     stats: &mut TurnStats,
     changed: &[PathBuf],
+    also: &[String],
 ) -> Result<()> {
     let mut step = Step::new(turn, stats, ModelInfo::unknown("", "")).await?;
 
-    let commands = checks(&step, changed);
+    let mut commands = also.to_vec();
+    commands.extend(checks(&step, changed).into_iter().filter(|command| !also.contains(command)));
+    if commands.is_empty() {
+        return Err(Error::usage(
+            "There is no check to run. Set project.testCommand in the config.",
+        ));
+    }
     for command in &commands {
         match run(&mut step, command, true).await? {
             Finding::Passed(_) => {}
@@ -169,9 +178,8 @@ pub(super) async fn check_only(
 
 async fn run(step: &mut Step<'_>, command: &str, is_acceptance: bool) -> Result<Finding> {
     let turn = step.turn;
-    let (writes, has_pending) =
-        turn.review().await.map(|review| (review.state.writes, !review.pending().is_empty()))?;
-    if !has_pending && step.stats.passed_at.get(command) == Some(&writes) {
+    let writes = turn.review().await?.state.writes;
+    if step.stats.passed_at.get(command) == Some(&writes) {
         return Ok(Finding::Passed(String::new()));
     }
     let before =

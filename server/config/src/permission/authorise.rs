@@ -18,12 +18,14 @@ impl Policy {
             match effect {
                 Effect::Read(path) => self.read(path, &mut verdict),
                 Effect::Write(path) => self.write(path, mode, &mut verdict),
-                Effect::Command { text, cwd, network, unsandboxed } => {
+                Effect::Command { text, cwd, network, unsandboxed, in_place, full_read } => {
                     let command = commands::Command {
                         text,
                         cwd,
                         network: *network,
                         unsandboxed: *unsandboxed,
+                        in_place: *in_place,
+                        full_read: *full_read,
                     };
                     self.command(&command, mode, &mut verdict);
                 }

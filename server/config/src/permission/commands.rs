@@ -9,7 +9,7 @@ use pinion_protocol::Mode;
 use pinion_workspace::paths::real_path;
 
 use super::verdict::{Verdict, refused_in_plan};
-use super::{Confinement, Policy, Rule, places, secrets};
+use super::{Confinement, Policy, Rule, ShadowSupport, places, secrets};
 
 /// More denied files than this are not hidden one by one.
 const MAX_HIDDEN: usize = 500;
@@ -19,6 +19,8 @@ pub struct Command<'a> {
     pub cwd: &'a Path,
     pub network: bool,
     pub unsandboxed: bool,
+    pub in_place: bool,
+    pub full_read: bool,
 }
 
 struct CommandCheck<'a, 'rules> {
@@ -26,6 +28,8 @@ struct CommandCheck<'a, 'rules> {
     command: &'a Command<'a>,
     mode: Mode,
     confinement: Confinement,
+    /// Nothing that it does can reach the user's files or leave the machine, so it needs no approval.
+    is_contained: bool,
     verdict: &'a mut Verdict<'rules>,
 }
 
@@ -39,7 +43,12 @@ impl Policy {
         let judge = if self.has_posix_shell() { shell::judge } else { shell::judge_foreign };
         let judgement = judge(command.text, command.cwd);
         let confinement = if command.unsandboxed { Confinement::Off } else { self.confinement() };
-        CommandCheck { policy: self, command, mode, confinement, verdict }.judge(&judgement);
+        let needs_real_files = command.in_place
+            || command.unsandboxed
+            || super::real_git::is_meant_by(&judgement.parts);
+        verdict.grant.in_shadow = self.shadow != ShadowSupport::None && !needs_real_files;
+        CommandCheck { policy: self, command, mode, confinement, is_contained: false, verdict }
+            .judge(&judgement);
     }
 
     fn confinement(&self) -> Confinement {
@@ -72,6 +81,8 @@ impl CommandCheck<'_, '_> {
             || installs
             || (runs_programs && self.policy.config.sandbox.network);
         grant.unsandboxed |= self.command.unsandboxed;
+        self.is_contained =
+            grant.in_shadow && !grant.network && self.policy.shadow == ShadowSupport::Isolated;
 
         self.list(&real_path(self.command.cwd));
         for used in &judgement.uses {
@@ -79,7 +90,21 @@ impl CommandCheck<'_, '_> {
         }
         self.hide_denied_from_search(judgement);
         self.parts(&judgement.parts);
-        self.offer_branch_settings(judgement);
+        if !self.verdict.grant.in_shadow {
+            self.offer_branch_settings(judgement);
+        }
+        if self.verdict.grant.is_narrow && self.verdict.grant.network {
+            // A rule gave one program of the line the network, and the rest would share it.
+            self.verdict.by_mode(self.mode, "It gets the network.".into(), self.script_rule());
+            self.verdict.grant.is_narrow = false;
+        }
+        if self.command.full_read && self.mode != Mode::All {
+            self.verdict.grant.is_narrow = false;
+            self.verdict.grant.may_read_secrets = true;
+            let reason =
+                "It can read denied files such as .env, secret variables and your home folder.";
+            self.verdict.ask_unless_allowed(reason.into(), self.script_rule());
+        }
         if self.command.unsandboxed {
             let reason =
                 "It runs outside the sandbox, with all of your account's rights.".to_owned();
@@ -104,7 +129,12 @@ impl CommandCheck<'_, '_> {
             && configured
                 .iter()
                 .any(|entry| entry.trim_end_matches('$') == self.command.text.trim());
-        if self.mode != Mode::Plan && (is_allowed_whole || self.is_script_allowed()) {
+        if (self.mode != Mode::Plan || self.is_contained)
+            && (is_allowed_whole || self.is_script_allowed())
+        {
+            return;
+        }
+        if self.is_contained && self.is_project_command() {
             return;
         }
         for part in parts {
@@ -115,9 +145,12 @@ impl CommandCheck<'_, '_> {
             let network = wants_network || needs_network(part);
             let by_rule = self.verdict.allowed().iter().find(|rule| covers(rule, part, network));
             let grants_network = matches!(by_rule, Some(Rule::Command { network: true, .. }));
-            if self.mode == Mode::Plan {
+            let is_listed = by_config || by_rule.is_some();
+            if self.is_contained && !(is_listed && grants_network) {
+                self.verdict.grant.is_narrow |= !is_listed;
+            } else if self.mode == Mode::Plan {
                 self.verdict.deny(refused_in_plan(&reason(part, network)));
-            } else if by_config || by_rule.is_some() {
+            } else if is_listed {
                 self.verdict.grant.network |= grants_network;
             } else {
                 self.verdict.ask(reason(part, network), Some(self.rule_for(part, network)));
@@ -137,6 +170,24 @@ impl CommandCheck<'_, '_> {
             {
                 self.change(&real_path(config), false);
             }
+        }
+    }
+
+    /// Whether the config names it as the project's build or test command.
+    fn is_project_command(&self) -> bool {
+        let project = &self.policy.config.project;
+        [&project.build_command, &project.test_command]
+            .into_iter()
+            .flatten()
+            .any(|command| command.trim() == self.command.text.trim())
+    }
+
+    /// For what needs an approval on the real files, unless a rule gives it. A contained command runs narrowly instead.
+    fn ask_or_narrow(&mut self, reason: String, rule: Rule) {
+        if !self.is_contained || self.mode == Mode::All {
+            self.verdict.by_mode(self.mode, reason, rule);
+        } else if !self.verdict.allowed().iter().any(|allowed| allowed.includes(&rule)) {
+            self.verdict.grant.is_narrow = true;
         }
     }
 
@@ -210,7 +261,7 @@ impl CommandCheck<'_, '_> {
     fn list(&mut self, real: &Path) {
         if !self.policy.files.is_open(real) {
             let reason = format!("It reads {}, which is outside the workspace.", self.name(real));
-            self.verdict.by_mode(self.mode, reason, Rule::reading(real));
+            self.ask_or_narrow(reason, Rule::reading(real));
         }
     }
 
@@ -336,10 +387,11 @@ impl CommandCheck<'_, '_> {
             self.always_ask(format!(
                 "It changes {name}, outside the workspace, and this system has no sandbox."
             ));
+        } else if self.is_contained && (is_inside || places::is_temporary(real)) {
+            // The write stays in the shadow.
         } else if is_redirect || !is_inside {
             let place = if is_inside { "" } else { ", which is outside the workspace" };
-            self.verdict.by_mode(
-                self.mode,
+            self.ask_or_narrow(
                 format!("It writes to {name}{place}."),
                 Rule::Write { path: real.to_owned() },
             );

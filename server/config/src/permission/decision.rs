@@ -18,6 +18,10 @@ pub enum Effect {
         cwd: PathBuf,
         network: bool,
         unsandboxed: bool,
+        /// It is to run on the real files, though there may be a shadow.
+        in_place: bool,
+        /// It is to read all that an approved command does.
+        full_read: bool,
     },
     Network {
         host: String,
@@ -61,6 +65,10 @@ pub struct Grant {
     pub read_only: bool,
     pub network: bool,
     pub unsandboxed: bool,
+    /// It runs in the shadow, so what it changes reaches the real files only as an edit does.
+    pub in_shadow: bool,
+    /// Nobody approved or listed it, so it can't read denied files, secret variables or the user's home.
+    pub is_narrow: bool,
     /// It runs programs that may read denied files, as the project's own do.
     pub may_read_secrets: bool,
     /// Denied files that a search would reach. Their lines are masked in its output.

@@ -13,6 +13,7 @@ mod mask;
 mod nearby;
 mod origin;
 mod places;
+mod real_git;
 mod rules;
 mod secrets;
 #[cfg(all(test, unix))]
@@ -47,6 +48,14 @@ pub enum Confinement {
     Off,
 }
 
+/// Whether commands can run in a shadow of the workspace.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ShadowSupport {
+    None,
+    /// Without the network, nothing that a command does there reaches the user's files or the rest of the machine.
+    Isolated,
+}
+
 /// Cheap to build and to clone: globs are compiled when they are first used.
 #[derive(Clone)]
 pub struct Policy {
@@ -54,6 +63,7 @@ pub struct Policy {
     files: Arc<FilePolicy>,
     rules: Rules,
     confinement: Confinement,
+    shadow: ShadowSupport,
     readable: Vec<PathBuf>,
 }
 
@@ -66,12 +76,34 @@ impl Policy {
         confinement: Confinement,
     ) -> Self {
         let files = Arc::new(FilePolicy::new(config.clone(), roots, home.clone()));
-        Self { config, files, rules, confinement, readable: Vec::new() }
+        Self {
+            config,
+            files,
+            rules,
+            confinement,
+            shadow: ShadowSupport::None,
+            readable: Vec::new(),
+        }
     }
 
     /// The same policy, for roots that are a private copy.
     pub fn for_copy(self, origin: Arc<Origin>) -> Self {
         Self { files: Arc::new(self.files.for_copy(origin)), ..self }
+    }
+
+    pub fn with_shadow(&self, shadow: ShadowSupport) -> Self {
+        Self { shadow, ..self.clone() }
+    }
+
+    /// Whether an edit to the file would need no more than its review.
+    pub fn may_change_unasked(&self, path: &Path) -> bool {
+        self.files.write_denial(path).is_none() && self.files.protection(path).is_none()
+    }
+
+    /// The same for what a build or an installer writes. A package may bring files that have a secret's name, such as a test's key.
+    pub fn may_hold_output(&self, path: &Path) -> bool {
+        let replaces_denied = self.files.denial(path).is_some() && path.is_file();
+        !replaces_denied && !self.files.is_unwritable(path) && self.files.protection(path).is_none()
     }
 
     /// The policy while a call runs: it may also show the outside paths that the call was granted.

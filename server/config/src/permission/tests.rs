@@ -101,6 +101,8 @@ impl Fixture {
             cwd: self.root.clone(),
             network,
             unsandboxed,
+            in_place: false,
+            full_read: false,
         };
         let effect = match call.split_once(' ') {
             Some(("read", rest)) => Effect::Read(path(rest)),

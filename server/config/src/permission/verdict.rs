@@ -89,7 +89,9 @@ impl<'a> Verdict<'a> {
         if more > 0 {
             self.reasons.push(format!("There are {more} more such reasons."));
         }
-        self.grant.read_only |= mode == Mode::Plan;
+        self.grant.read_only |= mode == Mode::Plan && !self.grant.in_shadow;
+        // It runs only if the user approves it.
+        self.grant.is_narrow = false;
         let rules = if self.must_ask_again { Vec::new() } else { self.rules };
         Decision::Ask { reason: self.reasons.join(" "), rules, grant: self.grant }
     }

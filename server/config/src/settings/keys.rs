@@ -237,6 +237,9 @@ pub struct SandboxConfig {
     /// The most processes of one command.
     #[serde(deserialize_with = "checked::positive")]
     pub max_processes: u32,
+    /// The most that the build caches of a workspace's shadows may take, in megabytes.
+    #[serde(deserialize_with = "checked::positive")]
+    pub max_cache_mb: u64,
 }
 
 impl Default for SandboxConfig {
@@ -247,6 +250,7 @@ impl Default for SandboxConfig {
             writable: Vec::new(),
             max_memory_mb: 8192,
             max_processes: 1024,
+            max_cache_mb: 20_480,
         }
     }
 }

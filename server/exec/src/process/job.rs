@@ -86,6 +86,10 @@ impl Job {
         !self.0.status.borrow().is_over
     }
 
+    pub fn has_shell_ended(&self) -> bool {
+        self.0.status.borrow().end.is_some()
+    }
+
     /// What a job made from [`Spec::shell`] runs.
     pub fn command_line(&self) -> String {
         self.0.spec.args.last().map(|line| line.to_string_lossy().into_owned()).unwrap_or_default()
@@ -201,7 +205,7 @@ impl Job {
         self.until(|status| status.end.is_some()).await;
     }
 
-    pub(super) async fn over(&self) {
+    pub async fn over(&self) {
         self.until(|status| status.is_over).await;
     }
 

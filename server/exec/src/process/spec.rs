@@ -83,7 +83,10 @@ impl Spec {
 
     /// Checks the folder and the program, and works out the sandbox's plan.
     pub(super) fn to_launch(&self, input: Input) -> Result<Launch<Plan>, Error> {
+        let is_in_shadow = self.sandbox.as_ref().is_some_and(|policy| policy.shadow.is_some());
         match std::fs::metadata(&self.cwd) {
+            // The folder may be one that only the shadow has.
+            _ if is_in_shadow => {}
             Ok(folder) if folder.is_dir() => {}
             Ok(_) => return Err(Error::NotAFolder(self.cwd.clone())),
             Err(_) => return Err(Error::NoFolder(self.cwd.clone())),

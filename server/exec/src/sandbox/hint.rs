@@ -42,6 +42,24 @@ const NO_CREDENTIALS: &[&str] = &[
     "gpg failed to sign",
     "docker daemon",
 ];
+const NOT_THERE: &[&str] = &[
+    "no such file",
+    "enoent",
+    "not found",
+    "cannot find",
+    "could not find",
+    "environment variable",
+    "env var",
+    ".env",
+    "keyerror",
+    "not set",
+    "unbound variable",
+    "is required",
+    "missing",
+];
+const NARROW: &str = "Nobody approved this command, so it could not read denied files such as .env, secret variables \
+    or the home folder, nor write outside the workspace. If that stood in its way, run it again with full_read: true, \
+    which asks the user.";
 const SOCKET_WORDS: &[&str] = &["socket", "connect", "listen", "urlopen"];
 
 impl Policy {
@@ -51,7 +69,15 @@ impl Policy {
             if outcome.succeeded() { outcome.stderr.to_string() } else { outcome.output() };
         // These are curl's codes for no address and no connection, and with `-s` it prints nothing.
         let is_silent_curl = output.is_empty() && matches!(outcome.end, End::Exited(6 | 7));
-        self.hint_at(Level::current(), if is_silent_curl { "connection refused" } else { &output })
+        let hint = self
+            .hint_at(Level::current(), if is_silent_curl { "connection refused" } else { &output });
+        let is_narrow = self.shadow.as_ref().is_some_and(|shadow| shadow.is_narrow);
+        let is_about_network = hint.is_some_and(|hint| hint.contains("network: true"));
+        if is_narrow && !is_about_network && may_lack_access(&output, outcome.succeeded()) {
+            Some(NARROW)
+        } else {
+            hint
+        }
     }
 
     fn hint_at(&self, level: Level, output: &str) -> Option<&'static str> {
@@ -77,6 +103,12 @@ impl Policy {
         };
         Some(hint)
     }
+}
+
+fn may_lack_access(output: &str, succeeded: bool) -> bool {
+    let output = output.to_lowercase();
+    let phrases = [NOT_THERE, NO_WRITING, NO_ACCESS, NO_CREDENTIALS].concat();
+    (!succeeded && output.trim().is_empty()) || phrases.iter().any(|phrase| output.contains(phrase))
 }
 
 /// Whole words only, or Python's `FileNotFoundError` would be Node's `ENOTFOUND`.

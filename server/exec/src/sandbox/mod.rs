@@ -14,14 +14,21 @@ mod plan;
 mod policy;
 mod probe;
 mod project;
+mod rules;
 #[cfg(any(target_os = "macos", all(test, unix)))]
 mod seatbelt;
+mod shadow_mounts;
+mod shadow_plan;
 
 pub use level::Level;
 #[cfg(target_os = "linux")]
 pub(crate) use linux::SharedSandbox;
+#[cfg(target_os = "linux")]
+pub(crate) use linux::{ENTER_FLAG, enter_main};
 pub(crate) use missing_protected::MissingProtectedPaths;
 pub(crate) use plan::Plan;
-pub use policy::{Limits, Policy};
+pub use policy::{InShadow, Limits, Policy};
+pub use project::git_folders;
 #[cfg(target_os = "macos")]
 pub(crate) use seatbelt::SharedSandbox;
+pub use shadow_mounts::ShadowMounts;

@@ -78,6 +78,108 @@ const CACHES: [(&[&str], &[&str]); 8] = [
 const SHARED_CACHE_USERS: [&str; 10] =
     ["go", "pip", "pip3", "uv", "poetry", "yarn", "pnpm", "deno", "zig", "composer"];
 
+/// What a narrow command can read of the home folder, beside its caches and the folders on `PATH`.
+const TOOLCHAINS: &[&str] = &[
+    ".rustup",
+    ".nvm",
+    ".volta",
+    ".fnm",
+    ".nodenv",
+    ".bun",
+    ".deno",
+    ".node_modules",
+    ".pyenv",
+    ".virtualenvs",
+    ".conda",
+    ".pixi",
+    ".rye",
+    ".rbenv",
+    ".rvm",
+    ".gem",
+    ".asdf",
+    ".proto",
+    ".sdkman",
+    ".jdks",
+    ".dotnet",
+    ".ghcup",
+    ".cabal",
+    ".stack",
+    ".opam",
+    ".mix",
+    ".hex",
+    ".pub-cache",
+    ".nix-profile",
+    ".swiftly",
+    ".ivy2",
+    ".sbt",
+    "go/bin",
+    "sdk",
+    "miniconda3",
+    "anaconda3",
+    "miniforge3",
+    "micromamba",
+    ".local/bin",
+    ".local/lib",
+    ".local/include",
+    ".local/pipx",
+    ".local/share/uv",
+    ".local/share/mise",
+    ".local/share/fnm",
+    ".local/share/pipx",
+    ".local/share/pnpm",
+    ".local/share/pypoetry",
+    ".local/share/virtualenvs",
+    ".local/share/gem",
+    ".local/state/fnm_multishells",
+];
+/// Their settings. One that holds a credential stays hidden.
+const TOOL_SETTINGS: &[&str] = &[
+    ".gitconfig",
+    ".gitignore",
+    ".gitignore_global",
+    ".gitattributes",
+    ".npmrc",
+    ".yarnrc",
+    ".yarnrc.yml",
+    ".bunfig.toml",
+    ".nvmrc",
+    ".node-version",
+    ".python-version",
+    ".ruby-version",
+    ".tool-versions",
+    ".condarc",
+    ".pip",
+    ".editorconfig",
+    ".rustfmt.toml",
+    ".m2/settings.xml",
+    ".gradle/gradle.properties",
+    ".config/git",
+    ".config/go",
+    ".config/pip",
+    ".config/uv",
+    ".config/mise",
+    ".config/pnpm",
+    ".config/ruff",
+    ".config/rustfmt",
+    ".config/pypoetry/config.toml",
+];
+/// Variables that name a toolchain's folder.
+const TOOLCHAIN_VARIABLES: [&str; 11] = [
+    "RUSTUP_HOME",
+    "NVM_DIR",
+    "PYENV_ROOT",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "JAVA_HOME",
+    "GOROOT",
+    "ANDROID_HOME",
+    "DOTNET_ROOT",
+    "ASDF_DATA_DIR",
+    "MISE_DATA_DIR",
+];
+/// Variables that move a project's own build output elsewhere.
+const BUILD_VARIABLES: [&str; 2] = ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
+
 pub(super) struct Places {
     pub home: Option<PathBuf>,
     pub temporary: Vec<PathBuf>,
@@ -107,6 +209,42 @@ impl Places {
             }
         }
         paths
+    }
+
+    /// The toolchains and their settings, as far as they lie in the home folder.
+    pub fn toolchains(&self) -> Vec<PathBuf> {
+        let Some(home) = &self.home else { return Vec::new() };
+        let mut paths: Vec<PathBuf> =
+            TOOLCHAINS.iter().chain(TOOL_SETTINGS).map(|name| home.join(name)).collect();
+        paths.extend(TOOLCHAIN_VARIABLES.into_iter().filter_map(variable));
+        for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
+            // A program in `bin` needs the libraries beside that folder.
+            if let Some(prefix) = folder.parent()
+                && folder.ends_with("bin")
+                && !prefix.ends_with(".local")
+                && prefix.join("lib").is_dir()
+            {
+                paths.push(prefix.into());
+            }
+            paths.push(folder);
+        }
+        paths.retain(|path| path.starts_with(home) && path != home);
+        paths
+    }
+
+    /// Folders outside the workspace that hold its build output.
+    pub fn build_folders() -> Vec<PathBuf> {
+        BUILD_VARIABLES.into_iter().filter_map(variable).collect()
+    }
+
+    /// The caches as whole folders, none inside another, whether or not they exist.
+    pub fn cache_folders(&self) -> Vec<PathBuf> {
+        let mut folders = self.caches(|_| false);
+        // Cargo's locks are files beside its caches.
+        folders.extend(self.home.as_deref().map(cargo_home));
+        folders.sort();
+        folders.dedup_by(|inner, outer| inner.starts_with(outer));
+        folders
     }
 
     /// A command cannot make its cache in the read-only home folder, so those of the programs it

@@ -1,7 +1,6 @@
 //! Turns a policy into one rule for each path that exists. What no rule covers can be read and not
 //! written.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -11,26 +10,9 @@ use super::level::Level;
 use super::places::{Places, spare_temporary_folder};
 use super::policy::{Limits, Policy};
 use super::project::Project;
+use super::rules::{Access, Rules};
+use super::shadow_plan::ShadowPlan;
 use pinion_workspace::paths::real_path;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Access {
-    /// Writable, and its Unix sockets can be reached.
-    Own,
-    /// Writable, but other programs keep their sockets here.
-    Shared,
-    Read,
-    /// Looks empty, where the level allows that.
-    Hidden,
-    /// Looks as it is but cannot be opened, so that git does not take a tracked file for changed.
-    Sealed,
-}
-
-impl Access {
-    pub fn is_writable(self) -> bool {
-        matches!(self, Self::Own | Self::Shared)
-    }
-}
 
 /// Paths are held as `OsString`, which unlike `PathBuf` serialises whatever its bytes.
 #[derive(Debug, Serialize, Deserialize)]
@@ -47,6 +29,7 @@ pub(crate) struct Plan {
     /// Protected paths that do not exist.
     pub(super) missing_protected: Vec<OsString>,
     temporary_folder: Option<OsString>,
+    pub(super) shadow: Option<ShadowPlan>,
 }
 
 #[cfg_attr(windows, allow(dead_code))]
@@ -82,7 +65,12 @@ impl Plan {
         rules.set(entries_holding(&temporary, roots.iter().chain(&home)), Access::Read);
         rules.set(temporary.iter().filter(|folder| folder.parent().is_some()), Access::Shared);
         if !policy.read_only {
-            rules.set(places.caches(|program| mentions(args, program)), Access::Shared);
+            // A narrow command's caches are in its shadow, so none is made for it here.
+            let is_narrow = policy.shadow.as_ref().is_some_and(|shadow| shadow.is_narrow);
+            rules.set(
+                places.caches(|program| !is_narrow && mentions(args, program)),
+                Access::Shared,
+            );
         }
         rules.set(places.credentials().iter().chain(&policy.hidden), Access::Hidden);
         rules.set(&roots, if policy.read_only { Access::Read } else { Access::Own });
@@ -92,6 +80,8 @@ impl Plan {
             if level == Level::Reduced || mentions(args, "git") {
                 rules.seal_within(&roots);
             }
+        } else if policy.shadow.is_some() {
+            rules.grant(&policy.writable);
         } else {
             for project in roots.iter().map(|root| Project::around(root, mentions(args, "cargo"))) {
                 rules.grant(&project.writable);
@@ -120,15 +110,29 @@ impl Plan {
                 }
             }
         }
+        let shadow = policy
+            .shadow
+            .as_ref()
+            .map(|shadow| ShadowPlan::new(shadow, policy, places, &mut rules));
         let is_usual_granted = rules.access(&real_path(&std::env::temp_dir())) == Access::Shared;
         let spare = if is_usual_granted { None } else { spare_temporary_folder() };
         rules.set(&spare, Access::Shared);
 
-        let missing_protected = rules.protect(&protected);
-        let pinned = rules.paths_to_pin(&protected);
+        let mut missing_protected = Vec::new();
+        let mut pinned = Vec::new();
+        // In a shadow a command may change anything. What it must not is dropped afterwards.
+        if shadow.is_none() {
+            missing_protected = rules.protect(&protected);
+            pinned = rules.paths_to_pin(&protected);
+        } else {
+            protected
+                .retain(|path| !policy.shadow.as_ref().is_some_and(|shadow| shadow.covers(path)));
+            rules.protect(&protected);
+        }
         Self {
             missing_protected,
             pinned,
+            shadow,
             temporary_folder: spare.map(Into::into),
             ..Self::of_rules(level, policy, rules)
         }
@@ -144,7 +148,21 @@ impl Plan {
             pinned: Vec::new(),
             missing_protected: Vec::new(),
             temporary_folder: None,
+            shadow: None,
         }
+    }
+
+    /// A plan that only mounts overlays, or refreshes them.
+    pub(super) fn for_mounting(shadow: ShadowPlan) -> Self {
+        Self {
+            shadow: Some(shadow),
+            ..Self::of_rules(Level::Full, &Policy::default(), Rules::default())
+        }
+    }
+
+    /// The mount namespace that holds the shadow's overlays.
+    pub fn namespace(&self) -> Option<&std::fs::File> {
+        self.shadow.as_ref()?.namespace.as_deref()
     }
 
     pub fn level(&self) -> Level {
@@ -168,69 +186,6 @@ impl Plan {
         self.rules()
             .rfind(|(folder, _)| path.starts_with(folder))
             .map_or(Access::Read, |(_, access)| access)
-    }
-}
-
-#[derive(Default)]
-struct Rules(BTreeMap<PathBuf, Access>);
-
-impl Rules {
-    fn set(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>, access: Access) {
-        let existing = paths.into_iter().filter(|path| path.as_ref().exists());
-        self.0.extend(existing.map(|path| (real_path(path.as_ref()), access)));
-    }
-
-    /// A rule is a mount, and files cannot be renamed between mounts, so none is added that changes
-    /// nothing.
-    fn grant(&mut self, paths: &[PathBuf]) {
-        for path in paths.iter().map(|path| real_path(path)) {
-            if self.access(&path) != Access::Own {
-                self.set([path], Access::Own);
-            }
-        }
-    }
-
-    fn access(&self, path: &Path) -> Access {
-        path.ancestors().find_map(|folder| self.0.get(folder)).copied().unwrap_or(Access::Read)
-    }
-
-    fn seal_within(&mut self, roots: &[PathBuf]) {
-        for (path, access) in &mut self.0 {
-            if *access == Access::Hidden && roots.iter().any(|root| path.starts_with(root)) {
-                *access = Access::Sealed;
-            }
-        }
-    }
-
-    /// Returns those that do not exist yet.
-    fn protect(&mut self, paths: &[PathBuf]) -> Vec<OsString> {
-        let mut missing_protected = Vec::new();
-        for path in paths.iter().map(|path| real_path(path)).collect::<BTreeSet<_>>() {
-            // `git init` may make a repository where there was none.
-            let is_in_new_repository =
-                || path.ancestors().any(|folder| folder.ends_with(".git") && !folder.exists());
-            if !self.access(&path).is_writable() {
-                continue;
-            } else if path.exists() {
-                self.0.insert(path, Access::Read);
-            } else if !is_in_new_repository() {
-                missing_protected.push(path.into());
-            }
-        }
-        missing_protected
-    }
-
-    fn paths_to_pin(&self, protected: &[PathBuf]) -> Vec<OsString> {
-        let links = protected.iter().filter(|path| path.is_symlink());
-        let links: Vec<_> = links
-            .filter_map(|link| Some(real_path(link.parent()?).join(link.file_name()?)))
-            .collect();
-        let guarded =
-            self.0.iter().filter(|(_, access)| !access.is_writable()).map(|(path, _)| path);
-        let names = guarded.chain(&links).flat_map(|path| path.ancestors());
-        let renamable =
-            names.filter(|&path| !self.0.contains_key(path) && self.access(path).is_writable());
-        renamable.collect::<BTreeSet<_>>().into_iter().map(Into::into).collect()
     }
 }
 

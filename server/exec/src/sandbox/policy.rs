@@ -1,7 +1,10 @@
 //! What one command may touch.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Weak;
 
+use pinion_workspace::shadow::Layer;
 use serde::{Deserialize, Serialize};
 
 /// Paths are absolute and need not exist. Where one lies inside another, the inner one's rule
@@ -22,6 +25,39 @@ pub struct Policy {
     /// The machine's network. Without it there is only a loopback that sandboxed commands share.
     pub network: bool,
     pub limits: Limits,
+    /// Shows the command a shadow in place of the real workspace.
+    pub shadow: Option<InShadow>,
+}
+
+/// How one command is to see a mounted shadow. [`ShadowMounts`](super::ShadowMounts) makes it.
+#[derive(Clone, Debug)]
+pub struct InShadow {
+    /// It is not kept alive from here, since a finished job keeps its policy.
+    pub(super) namespace: Weak<File>,
+    /// The overlays of the workspace.
+    pub(super) workspace: Vec<Layer>,
+    /// The overlays of temporary folders and caches that could be mounted.
+    pub(super) outside: Vec<Layer>,
+    /// Holds the upper folders of those, which stand alone where there is no overlay.
+    pub(super) outside_folder: PathBuf,
+    /// Git's folders, to be mounted for this command alone.
+    pub(super) git: Vec<Layer>,
+    /// Nobody approved the command. It can't see the user's home or terminals, and its caches stay in the shadow.
+    pub is_narrow: bool,
+    /// Tells this command's processes from those of others.
+    pub id: u64,
+}
+
+impl InShadow {
+    pub(super) fn covers(&self, path: &Path) -> bool {
+        self.workspace.iter().chain(&self.git).any(|layer| path.starts_with(&layer.target))
+    }
+
+    /// Where the shadow keeps its own version of a folder outside the workspace.
+    pub(super) fn outside_upper(outside_folder: &Path, folder: &Path) -> PathBuf {
+        let hash = blake3::hash(folder.as_os_str().as_encoded_bytes());
+        outside_folder.join(&hash.to_hex()[..16])
+    }
 }
 
 /// Each counts all the processes of one command.

@@ -20,6 +20,19 @@ pub(super) struct Project {
     pub protected: Vec<PathBuf>,
 }
 
+/// The git folders of the repository that holds `root`. None lies inside another.
+pub fn git_folders(root: &Path) -> Vec<PathBuf> {
+    let mut project = Project::default();
+    if let Some(marker) =
+        root.ancestors().map(|folder| folder.join(".git")).find(|marker| marker.exists())
+    {
+        project.add_repository(marker);
+    }
+    let mut folders = project.writable;
+    folders.dedup_by(|inner, outer| inner.starts_with(outer));
+    folders
+}
+
 impl Project {
     pub fn around(root: &Path, runs_cargo: bool) -> Self {
         let mut project = Self::default();

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::os::unix::net::UnixStream;
 
 use super::Plan;
-use super::plan::Access;
+use super::rules::Access;
 
 /// In a profile the last matching rule counts.
 const BASE: &str = r#"(version 1)
@@ -70,6 +70,7 @@ impl SharedSandbox {
         plan: &Plan,
         program: &OsStr,
         _: &UnixStream,
+        _: std::os::fd::BorrowedFd,
     ) -> std::io::Result<std::process::Command> {
         if plan.level == super::Level::None {
             return Ok(std::process::Command::new(program));
@@ -87,7 +88,7 @@ impl SharedSandbox {
     }
 
     /// A command needs nothing from its supervisor here.
-    pub fn serve_port_calls(&self, _: &UnixStream) -> std::io::Result<()> {
+    pub fn serve_calls(&self, _: Option<&Plan>, _: &UnixStream) -> std::io::Result<()> {
         Ok(())
     }
 }

@@ -127,6 +127,45 @@ impl TurnRecorder {
         Ok(())
     }
 
+    /// Records and makes changes to folders themselves. Each has its new mode, or none to be removed if it is empty.
+    pub fn change_folders(&mut self, changes: &[(PathBuf, Option<u32>)]) -> io::Result<()> {
+        let mut step = Step::new(false);
+        for (path, after) in changes {
+            let real = path.symlink_metadata().ok();
+            let before = real.as_ref().map(crate::disk::mode);
+            let is_blocked =
+                real.is_some_and(|real| !real.is_dir()) || crate::paths::real_path(path) != *path;
+            if before == *after || is_blocked {
+                continue;
+            }
+            if after.is_some() {
+                for parent in path.ancestors().skip(1).take_while(|parent| !parent.exists()) {
+                    step.folders.push(FolderChange {
+                        path: parent.into(),
+                        before: None,
+                        after: Some(NEW_FOLDER_MODE),
+                    });
+                }
+            }
+            step.folders.push(FolderChange { path: path.clone(), before, after: *after });
+        }
+        if step.folders.is_empty() {
+            return Ok(());
+        }
+        let folders = step.folders.clone();
+        self.can_retract = false;
+        self.append(step, &self.history.store.lock()?)?;
+        // Inner folders are removed first.
+        for FolderChange { path, after, .. } in folders.iter().rev() {
+            match after {
+                Some(mode) => std::fs::create_dir_all(path)
+                    .and_then(|()| crate::transaction::platform::set_mode(path, *mode))?,
+                None => drop(std::fs::remove_dir(path)),
+            }
+        }
+        Ok(())
+    }
+
     /// Forgets the edit that was recorded last, because it was not written.
     pub fn edit_failed(&mut self) -> io::Result<()> {
         let (Some(id), true) = (self.id, std::mem::take(&mut self.can_retract)) else {
@@ -259,10 +298,10 @@ impl TurnRecorder {
 
     /// The turn's steps as one change for each path. What the user did between them is on both
     /// sides.
-    pub fn net_change(&self) -> io::Result<Vec<FileChange>> {
+    pub fn net_change(&self, is_wanted: &dyn Fn(&Path) -> bool) -> io::Result<Vec<FileChange>> {
         let store = &self.history.store;
         let mut changes = Vec::new();
-        for steps in self.by_path().into_values() {
+        for (_, steps) in self.by_path().into_iter().filter(|(path, _)| is_wanted(path)) {
             let mut runs = join_runs(&steps).into_iter();
             let Some(mut net) = runs.next().map(|first| first.load(store)).transpose()? else {
                 continue;

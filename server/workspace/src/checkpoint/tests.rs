@@ -210,7 +210,10 @@ fn the_users_edits_stay_or_are_conflicts() {
     workspace.shell("printf 'A\nuser\nc\nd\n' > f");
     workspace.edit(&mut recorder, "f", text("A\nuser\nc\nD\n"));
     workspace.edit(&mut recorder, "new/made", text("agent\n"));
-    assert_eq!(recorder.net_change().unwrap()[0].before.bytes().unwrap(), b"a\nuser\nc\nd\n");
+    assert_eq!(
+        recorder.net_change(&|_| true).unwrap()[0].before.bytes().unwrap(),
+        b"a\nuser\nc\nd\n"
+    );
     workspace.shell("printf 'A\nuser\nc\nmine\n' > f; echo mine > new/own");
 
     let conflicts = workspace.roll_back("1").conflicts.clone();

@@ -27,6 +27,7 @@ use crate::paths::{Roots, is_untitled, real_path};
 use crate::snapshot::{Difference, Gap, MAX_ENTRIES, Snapshot, Snapshots};
 use crate::store::{Store, at};
 use crate::transaction::apply_changes;
+use crate::transaction::platform::remove_tree;
 use crate::view::View;
 use crate::walk;
 
@@ -277,21 +278,5 @@ impl Drop for OwnedFolder {
     fn drop(&mut self) {
         self.owner = None;
         remove_tree(&self.path);
-    }
-}
-
-/// Some build tools leave folders that are not writable.
-fn remove_tree(dir: &Path) {
-    if fs::remove_dir_all(dir).is_ok() {
-        return;
-    }
-    let mut walk = ignore::WalkBuilder::new(dir);
-    let open_up = |entry: &ignore::DirEntry| {
-        entry.file_type().is_some_and(|kind| kind.is_dir())
-            && crate::transaction::platform::set_mode(entry.path(), 0o700).is_ok()
-    };
-    walk.standard_filters(false).filter_entry(open_up).build().for_each(drop);
-    if let Err(error) = fs::remove_dir_all(dir) {
-        tracing::warn!("could not remove {}: {error}", dir.display());
     }
 }

@@ -142,3 +142,41 @@ mod imp {
         file.sync_data()
     }
 }
+
+#[cfg(unix)]
+pub(crate) fn set_file_mode(file: &std::fs::File, mode: u32) -> std::io::Result<()> {
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))
+}
+
+#[cfg(not(unix))]
+pub(crate) fn set_file_mode(_: &std::fs::File, _: u32) -> std::io::Result<()> {
+    Ok(())
+}
+
+/// Removes a file, a link or a whole folder. Some build tools leave folders that are not writable.
+pub(crate) fn remove_tree(path: &std::path::Path) {
+    let Ok(metadata) = path.symlink_metadata() else { return };
+    let remove = || {
+        if metadata.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) }
+    };
+    if remove().is_ok() {
+        return;
+    }
+    let mut folders = vec![path.to_owned()];
+    while let Some(folder) = folders.pop() {
+        if folder.symlink_metadata().is_ok_and(|found| found.is_dir())
+            && set_mode(&folder, 0o700).is_ok()
+        {
+            folders.extend(
+                std::fs::read_dir(&folder)
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|entry| entry.path()),
+            );
+        }
+    }
+    if let Err(error) = remove() {
+        tracing::warn!("could not remove {}: {error}", path.display());
+    }
+}

@@ -16,7 +16,15 @@ use crate::sys::{self, receive_descriptors};
 
 pub(in crate::process) fn helper_main() {
     let mut args = std::env::args_os().skip(1);
-    if args.next().is_none_or(|flag| flag != FLAG) {
+    let flag = args.next().unwrap_or_default();
+    #[cfg(target_os = "linux")]
+    if flag == crate::sandbox::ENTER_FLAG
+        && let Err(error) = crate::sandbox::enter_main(&mut args)
+    {
+        eprintln!("pinion: can't enter the shadow: {error}");
+        sys::exit(1);
+    }
+    if flag != FLAG {
         return;
     }
     let level = args.next().and_then(|name| Level::from_name(name.to_str()?));
@@ -38,13 +46,16 @@ fn serve(level: Level) -> io::Result<()> {
     sys::set_signal(libc::SIGCHLD, libc::SIG_IGN);
     socket.write_all(&[READY])?;
 
-    while let Ok([control, stdin, stdout, stderr]) = receive_descriptors(&socket) {
+    while let Ok([control, stdin, stdout, stderr, namespace]) = receive_descriptors(&socket) {
         // SAFETY: this process has one thread. If the fork fails, Pinion sees the control socket
         // close.
         if unsafe { libc::fork() } == 0 {
             drop(socket);
-            let result =
-                supervisor::supervise(control.into(), [stdin, stdout, stderr], &shared_sandbox);
+            let result = supervisor::supervise(
+                control.into(),
+                [stdin, stdout, stderr, namespace],
+                &shared_sandbox,
+            );
             sys::exit(i32::from(result.is_err()));
         }
     }

@@ -49,9 +49,11 @@ pub(super) async fn spawn(launch: Launch<Plan>) -> Result<(Tree, Streams), Error
     let (theirs, ours) = streams(launch.input)?;
     let (control, their_control) = UnixStream::pair()?;
     let level = launch.sandbox.as_ref().map_or(Level::None, Plan::level);
+    let namespace =
+        launch.sandbox.as_ref().and_then(Plan::namespace).map_or(theirs[0].as_fd(), File::as_fd);
     launcher_client::submit(
         level.name(),
-        [their_control.as_fd(), theirs[0].as_fd(), theirs[1].as_fd(), theirs[2].as_fd()],
+        [their_control.as_fd(), theirs[0].as_fd(), theirs[1].as_fd(), theirs[2].as_fd(), namespace],
     )?;
     drop((theirs, their_control));
 

@@ -2,7 +2,7 @@
 //! left of it.
 
 use std::io::{self, Read, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -30,13 +30,13 @@ static SHOULD_END: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn supervise(
     mut control: UnixStream,
-    streams: [OwnedFd; 3],
+    descriptors: [OwnedFd; 4],
     shared_sandbox: &SharedSandbox,
 ) -> io::Result<()> {
     descendants::adopt_orphans();
     let signals = catch_signals()?;
     let launch = read_launch(&mut control)?;
-    let shell = start(&launch, streams, shared_sandbox).map_err(|problem| problem.to_string());
+    let shell = start(&launch, descriptors, shared_sandbox).map_err(|problem| problem.to_string());
     send::<Started>(&control, &shell.clone().map(drop));
     let Ok(shell) = shell else { return Ok(()) };
 
@@ -164,7 +164,7 @@ fn send<T: Serialize>(mut control: &UnixStream, message: &T) {
 /// Returns the process id once the program is running.
 fn start(
     launch: &Launch<Plan>,
-    streams: [OwnedFd; 3],
+    descriptors: [OwnedFd; 4],
     shared_sandbox: &SharedSandbox,
 ) -> io::Result<i32> {
     let (mut problems, mut problem_writer) = io::pipe()?;
@@ -172,13 +172,13 @@ fn start(
     // SAFETY: this process has one thread.
     let pid = check(unsafe { libc::fork() })?;
     if pid == 0 {
-        if let Err(problem) = become_command(launch, streams, shared_sandbox, &to_supervisor) {
+        if let Err(problem) = become_command(launch, descriptors, shared_sandbox, &to_supervisor) {
             let _ = problem_writer.write_all(problem.to_string().as_bytes());
         }
         sys::exit(0);
     }
-    drop((streams, problem_writer, to_supervisor));
-    shared_sandbox.serve_port_calls(&to_command)?;
+    drop((descriptors, problem_writer, to_supervisor));
+    shared_sandbox.serve_calls(launch.sandbox.as_ref(), &to_command)?;
     let mut problem = String::new();
     problems.read_to_string(&mut problem)?;
     if problem.is_empty() { Ok(pid) } else { Err(io::Error::other(problem)) }
@@ -186,14 +186,14 @@ fn start(
 
 fn become_command(
     launch: &Launch<Plan>,
-    streams: [OwnedFd; 3],
+    descriptors: [OwnedFd; 4],
     shared_sandbox: &SharedSandbox,
     supervisor: &UnixStream,
 ) -> io::Result<()> {
     // With no controlling terminal, a prompt on /dev/tty fails instead of waiting.
     rustix::process::setsid()?;
     descendants::die_with_parent();
-    let [stdin, stdout, stderr] = &streams;
+    let [stdin, stdout, stderr, namespace] = &descriptors;
     stdio::dup2_stdin(stdin)?;
     stdio::dup2_stdout(stdout)?;
     stdio::dup2_stderr(stderr)?;
@@ -202,7 +202,7 @@ fn become_command(
     }
     let mut command = match &launch.sandbox {
         Some(plan) => shared_sandbox
-            .confine(plan, &launch.program, supervisor)
+            .confine(plan, &launch.program, supervisor, namespace.as_fd())
             .map_err(sys::context("setting up the sandbox"))?,
         None => Command::new(&launch.program),
     };

@@ -10,7 +10,7 @@ use landlock::{
     RulesetCreatedAttr, RulesetStatus, Scope,
 };
 
-use crate::sandbox::plan::Access;
+use crate::sandbox::rules::Access;
 use crate::sandbox::{Level, Plan};
 
 const PORTS_VERSION: i64 = 4;

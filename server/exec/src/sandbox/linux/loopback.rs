@@ -12,13 +12,13 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
-use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
 use rustix::net::AddressFamily;
 use rustix::net::sockopt::socket_domain;
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
+use super::notifications::{answer, next_call};
 use crate::sys::check;
 
 const REMEMBERED_LISTENERS: usize = 16 * 1024;
@@ -132,35 +132,6 @@ impl Listeners {
         let mut used = self.inodes.iter().take(self.next.load(Ordering::SeqCst));
         used.any(|known| known.load(Ordering::SeqCst) == inode)
     }
-}
-
-/// None once no process is left that could call.
-fn next_call(calls: &OwnedFd) -> Option<libc::seccomp_notif> {
-    loop {
-        let mut watched = [PollFd::new(calls, PollFlags::IN)];
-        let is_ready = poll(&mut watched, None).is_ok_and(|count| count > 0);
-        if is_ready && !watched[0].revents().contains(PollFlags::IN) {
-            return None;
-        }
-        // SAFETY: the structure is plain numbers, of the type that the request expects.
-        unsafe {
-            let mut call: libc::seccomp_notif = std::mem::zeroed();
-            if libc::ioctl(calls.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call) == 0 {
-                return Some(call);
-            }
-        }
-    }
-}
-
-fn answer(calls: &OwnedFd, id: u64, result: Option<io::Result<()>>) {
-    let flags = if result.is_none() { libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 } else { 0 };
-    let error = result
-        .and_then(Result::err)
-        .map_or(0, |error| -error.raw_os_error().unwrap_or(libc::EACCES));
-    let mut response = libc::seccomp_notif_resp { id, val: 0, error, flags };
-    // SAFETY: the structure is the one that the request expects. It fails only if the caller has
-    // died.
-    unsafe { libc::ioctl(calls.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) };
 }
 
 fn process_of(thread: u32) -> io::Result<u32> {

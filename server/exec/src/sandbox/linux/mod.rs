@@ -4,18 +4,23 @@ mod landlock;
 mod loopback;
 mod mounts;
 mod namespaces;
+mod notifications;
+mod overlay;
+mod renames;
 mod seccomp;
 
 use std::ffi::OsStr;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::Command;
 
 use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities};
 
 use self::loopback::Listeners;
+pub use self::overlay::{ENTER_FLAG, enter_main, read_answers as read_mount_answers};
 use self::seccomp::Internet;
+use super::shadow_plan::Task;
 use super::{Level, Plan};
 use crate::sys::{self, context};
 
@@ -66,17 +71,29 @@ impl SharedSandbox {
     }
 
     /// Confines this process, and returns the command to replace it with.
-    /// The supervisor passes the other end of its socket to [`Self::serve_port_calls`].
+    /// The supervisor passes the other end of its socket to [`Self::serve_calls`].
     pub fn confine(
         &self,
         plan: &Plan,
         program: &OsStr,
         supervisor: &UnixStream,
+        shadow_namespace: BorrowedFd,
     ) -> io::Result<Command> {
         if plan.level == Level::None {
             return Ok(Command::new(program));
         }
         if let Some(private_network) = &self.private_network {
+            if let Some(shadow) = &plan.shadow {
+                if shadow.task != Task::RunCommand {
+                    overlay::serve(shadow, shadow_namespace)?;
+                    return Ok(Command::new(program));
+                }
+                overlay::join(shadow_namespace)?;
+                // An older kernel can't pass calls on, and a rename of a real folder then fails as one across disks.
+                if let Ok(calls) = seccomp::pass_on(renames::CALLS) {
+                    sys::send_descriptors(supervisor, [calls.as_fd()])?;
+                }
+            }
             // The mounts come first, while the machine's sockets are still listed.
             mounts::arrange(plan).map_err(context("mounts"))?;
             if !plan.network {
@@ -86,7 +103,7 @@ impl SharedSandbox {
             let internet = if plan.network {
                 Internet::Any
             } else if self.listeners.is_some()
-                && let Ok(calls) = seccomp::pass_on_port_calls()
+                && let Ok(calls) = seccomp::pass_on(&[libc::SYS_listen, libc::SYS_connect])
             {
                 sys::send_descriptors(supervisor, [calls.as_fd()])?;
                 Internet::Tcp
@@ -101,15 +118,17 @@ impl SharedSandbox {
         Ok(Command::new(program))
     }
 
-    /// Runs in the supervisor: makes the `listen` and `connect` calls that seccomp passes on from
-    /// the command, if it does.
-    pub fn serve_port_calls(&self, command: &UnixStream) -> io::Result<()> {
-        if let Some(listeners) = self.listeners
-            && let Ok([calls]) = sys::receive_descriptors(command)
-        {
-            listeners.serve(calls)?;
+    /// Runs in the supervisor: serves the calls that seccomp passes on from the command, if it does.
+    pub fn serve_calls(&self, plan: Option<&Plan>, command: &UnixStream) -> io::Result<()> {
+        let is_in_shadow = plan.is_some_and(|plan| plan.shadow.is_some());
+        if self.listeners.is_none() && !is_in_shadow {
+            return Ok(());
         }
-        Ok(())
+        let Ok([calls]) = sys::receive_descriptors(command) else { return Ok(()) };
+        match self.listeners {
+            Some(listeners) => listeners.serve(calls),
+            None => renames::serve(calls),
+        }
     }
 }
 

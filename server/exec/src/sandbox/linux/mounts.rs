@@ -19,8 +19,10 @@ use rustix::mount::{
 };
 use rustix::thread::{UnshareFlags, unshare_unsafe};
 
+use super::overlay;
 use crate::sandbox::Plan;
-use crate::sandbox::plan::Access;
+use crate::sandbox::rules::Access;
+use crate::sandbox::shadow_plan::ShadowPlan;
 use crate::sys::{check, context};
 
 /// A container is handed these from outside, so its own table of sockets does not list them.
@@ -37,18 +39,23 @@ pub(super) fn arrange(plan: &Plan) -> io::Result<()> {
     // SAFETY: only unsharing the table of descriptors is unsafe.
     unsafe { unshare_unsafe(UnshareFlags::NEWNS) }?;
 
+    for layer in plan.shadow.iter().flat_map(|shadow| &shadow.layers) {
+        overlay::mount(layer, &layer.mount_point()).map_err(context(layer.target.display()))?;
+    }
+
     // The copies are taken first, while the originals are writable and uncovered.
     let mut layers = Vec::new();
     for (path, access) in plan.rules().filter(|&(_, access)| access != Access::Sealed) {
+        let origin = plan.shadow.as_ref().map_or(path, |shadow| shadow.source_of(path));
         let source = match access {
             Access::Hidden if path.is_dir() => None,
             Access::Hidden => Some(copy(Path::new("/dev/null"))?),
-            _ => match copy(path) {
+            _ => match copy(origin) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 copied => Some(copied.map_err(context(path.display()))?),
             },
         };
-        layers.push((path, access, path.is_dir(), source));
+        layers.push((path, access, origin.is_dir(), source));
     }
     // A mount point cannot be renamed, even once it is covered. Covered, it does not stop files
     // moving across it.
@@ -64,7 +71,10 @@ pub(super) fn arrange(plan: &Plan) -> io::Result<()> {
     for (path, access, is_folder, source) in
         layers.into_iter().filter(|(path, ..)| path.parent().is_some())
     {
-        if empty_folders.iter().any(|folder| path.starts_with(folder)) && !path.exists() {
+        // A shadow's own temporary folder lacks the real one's names, as an empty folder does.
+        let lacks_names =
+            plan.shadow.is_some() || empty_folders.iter().any(|folder| path.starts_with(folder));
+        if lacks_names && !path.exists() {
             if access == Access::Hidden {
                 continue;
             }
@@ -83,6 +93,9 @@ pub(super) fn arrange(plan: &Plan) -> io::Result<()> {
             make_read_only(path, libc::AT_RECURSIVE)?;
         }
     }
+    if let Some(shadow) = &plan.shadow {
+        fill_hidden_folders(shadow)?;
+    }
     for folder in empty_folders {
         make_read_only(folder, 0)?;
     }
@@ -91,6 +104,21 @@ pub(super) fn arrange(plan: &Plan) -> io::Result<()> {
     {
         // It may have closed since it was listed.
         let _ = attach(&copy(Path::new("/dev/null"))?, &socket);
+    }
+    Ok(())
+}
+
+/// Gives a narrow command the links and the terminals that its hidden folders lack.
+fn fill_hidden_folders(shadow: &ShadowPlan) -> io::Result<()> {
+    for (link, target) in &shadow.links {
+        // It may lie in a folder that is shown, and so be there already.
+        let _ = Path::new(link).parent().map(fs::create_dir_all);
+        let _ = std::os::unix::fs::symlink(target, link);
+    }
+    if shadow.has_own_terminals {
+        fs::create_dir("/dev/pts")?;
+        let flags = MountFlags::NOSUID | MountFlags::NOEXEC;
+        rustix::mount::mount("devpts", "/dev/pts", "devpts", flags, c"newinstance,ptmxmode=0666")?;
     }
     Ok(())
 }

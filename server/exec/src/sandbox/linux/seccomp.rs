@@ -85,12 +85,12 @@ pub(super) fn limit_sockets(internet: Internet, are_unix_sockets_guarded: bool) 
     })
 }
 
-/// From now on `listen` and `connect` wait for an answer from whoever holds the returned
+/// From now on these calls wait for an answer from whoever holds the returned
 /// descriptor.
-pub(super) fn pass_on_port_calls() -> io::Result<OwnedFd> {
+pub(super) fn pass_on(calls: &[i64]) -> io::Result<OwnedFd> {
     // seccompiler has no such action, so another stands in for it.
     let stand_in = SeccompAction::Trace(0);
-    let calls = Calls::from([(libc::SYS_listen, Vec::new()), (libc::SYS_connect, Vec::new())]);
+    let calls = calls.iter().map(|call| (*call, Vec::new())).collect();
     let mut program = compile(calls, stand_in.clone()).map_err(io::Error::other)?;
     let stand_in = ((libc::BPF_RET | libc::BPF_K) as u16, u32::from(stand_in));
     for instruction in

@@ -1,23 +1,30 @@
 //! A proposal in the protocol's terms, and what the user did to it in words for the model.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use pinion_protocol::{ChangeKind, Decision, Hunk, Review, ReviewFile, ReviewKind};
+use pinion_protocol::{ChangeKind, Decision, Hunk, Review, ReviewCheck, ReviewFile, ReviewKind};
 use pinion_workspace::entry::FileChange;
 use pinion_workspace::paths::Roots;
 use pinion_workspace::proposal::{FileConflict, Kind, Proposal, ProposedFile, Selection};
+use pinion_workspace::shadow::Unit;
 use pinion_workspace::text::lines;
 use pinion_workspace::{diff, truncate};
 
-use super::Workspace;
 use crate::fence;
+use crate::session::workspace::Workspace;
 
 const QUOTED_BYTES: usize = 1500;
 
-pub(super) fn review(proposal: &Proposal, workspace: &Workspace) -> Option<Review> {
+pub(super) fn review(
+    proposal: &Proposal,
+    units: &[Unit],
+    checks: Vec<ReviewCheck>,
+    workspace: &Workspace,
+) -> Option<Review> {
     let kind = if proposal.is_written() { ReviewKind::Written } else { ReviewKind::Pending };
-    let files: Vec<_> = proposal.files().map(|file| review_file(file, workspace)).collect();
-    if files.is_empty() { None } else { Some(Review { kind, files }) }
+    let mut files: Vec<_> = proposal.files().map(|file| review_file(file, workspace)).collect();
+    files.extend(units.iter().map(|unit| review_unit(unit, workspace)));
+    if files.is_empty() { None } else { Some(Review { kind, files, checks }) }
 }
 
 fn review_file(file: &ProposedFile, workspace: &Workspace) -> ReviewFile {
@@ -44,6 +51,50 @@ fn review_file(file: &ProposedFile, workspace: &Workspace) -> ReviewFile {
         added: hunks.iter().map(|hunk| hunk.new_lines).sum(),
         removed: hunks.iter().map(|hunk| hunk.old_lines).sum(),
         hunks,
+        summary: None,
+    }
+}
+
+fn review_unit(unit: &Unit, workspace: &Workspace) -> ReviewFile {
+    let change = match (unit.added, unit.overwritten, unit.deleted) {
+        (_, 0, 0) => ChangeKind::Added,
+        (0, 0, _) => ChangeKind::Deleted,
+        _ => ChangeKind::Modified,
+    };
+    ReviewFile {
+        path: workspace.roots.display(&unit.path),
+        file: workspace.file(&unit.path),
+        change,
+        from: None,
+        added: 0,
+        removed: 0,
+        hunks: Vec::new(),
+        summary: Some(summary(unit)),
+    }
+}
+
+/// Such as "1,204 files added, 3 overwritten".
+fn summary(unit: &Unit) -> String {
+    let mut parts = Vec::new();
+    for (count, what) in
+        [(unit.added, "added"), (unit.overwritten, "overwritten"), (unit.deleted, "deleted")]
+    {
+        let noun = match count {
+            0 => continue,
+            _ if !parts.is_empty() => "",
+            1 => "file ",
+            _ => "files ",
+        };
+        parts.push(format!("{} {noun}{what}", with_commas(count)));
+    }
+    parts.join(", ")
+}
+
+fn with_commas(count: u32) -> String {
+    if count < 1000 {
+        count.to_string()
+    } else {
+        format!("{},{:03}", with_commas(count / 1000), count % 1000)
     }
 }
 
@@ -76,6 +127,21 @@ pub(super) fn decision(
         return None;
     }
     Some(format!("The user {verb} your edits to {}.", truncate::shorten(&names, QUOTED_BYTES)))
+}
+
+pub(super) fn unit_decision(
+    units: &[PathBuf],
+    decision: Decision,
+    roots: &Roots,
+) -> Option<String> {
+    if units.is_empty() {
+        return None;
+    }
+    let verb = if decision == Decision::Accept { "accepted" } else { "rejected" };
+    Some(format!(
+        "The user {verb} what your commands changed in {}.",
+        roots.display_list(units.iter(), 20)
+    ))
 }
 
 /// The hunk's place, and its lines as a diff.

@@ -1,35 +1,47 @@
 //! A conversation's edits under review: the pending proposal, and edits that were written
 //! unreviewed.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use pinion_protocol::{Decision, Level};
+use pinion_protocol::Level;
 use pinion_workspace::change_set::ChangeSet;
 use pinion_workspace::checkpoint::{self, Limits, TurnRecorder};
 use pinion_workspace::entry::{Entry, FileChange, Overlay};
 use pinion_workspace::merge::merge;
-use pinion_workspace::proposal::{Proposal, Selection};
+use pinion_workspace::proposal::Proposal;
+use pinion_workspace::shadow::{Shadow, Unit, covered_folders};
 use pinion_workspace::view::View;
 use tokio::sync::MutexGuard;
 use tokio::task::block_in_place;
 
-use super::{Workspace, review_text};
-use crate::conversation::{Conversation, RecordBody, StoredReview, title_of};
+use super::mounted_shadow::MountedShadow;
+use super::{checks, describe};
+use crate::conversation::{CheckRun, Conversation, RecordBody, StoredReview, title_of};
 use crate::error::{Error, Result};
+use crate::session::workspace::Workspace;
 
 #[derive(Default)]
 pub(crate) struct ReviewState {
     /// The conversation's generation that these were loaded from.
     generation: Option<u32>,
-    pending: Proposal,
-    written: Proposal,
-    overlay: Arc<Overlay>,
+    pub(super) pending: Proposal,
+    pub(super) written: Proposal,
+    pub(super) overlay: Arc<Overlay>,
+    /// Present once a command has run in it.
+    pub(super) shadow: Option<Shadow>,
+    /// Alive while a process runs in the shadow.
+    pub(super) mounted: Weak<MountedShadow>,
+    /// What the shadow holds for review.
+    pub(super) units: Vec<Unit>,
+    /// The units that the current checkpoint has written, each with whether it is build output.
+    pub(super) written_units: BTreeMap<PathBuf, bool>,
+    pub(super) checks: Vec<CheckRun>,
     /// The checkpoint of the current turn, once it has written.
-    recorder: Option<TurnRecorder>,
-    /// Rises with each change to the files, so that a check need not run twice on the same ones.
+    pub(super) recorder: Option<TurnRecorder>,
+    /// Rises with each change to the files or the proposal, so that a check need not run twice on the same ones.
     pub writes: u32,
     /// What the running turn and its sub-agents have changed.
     pub this_turn: TurnChanges,
@@ -54,7 +66,7 @@ pub(crate) struct ReviewGuard<'a> {
 }
 
 impl<'a> ReviewGuard<'a> {
-    pub(super) fn new(
+    pub(in crate::session) fn new(
         state: MutexGuard<'a, ReviewState>,
         conversation: &'a Conversation,
         workspace: &'a Workspace,
@@ -64,6 +76,11 @@ impl<'a> ReviewGuard<'a> {
         if review.state.generation != Some(conversation.generation()) {
             block_in_place(|| review.load())?;
         }
+        if let Some(shadow) = &mut review.state.shadow
+            && shadow.catch_up().map_err(shadow_error)?
+        {
+            review.publish();
+        }
         if !review.shown().is_empty() {
             block_in_place(|| review.rebase())?;
         }
@@ -72,11 +89,29 @@ impl<'a> ReviewGuard<'a> {
 
     /// The files as the agent sees them.
     pub fn view(&self) -> View {
-        View::new(
+        self.with_held(View::new(
             self.workspace.roots.clone(),
             self.workspace.documents.clone(),
             self.state.overlay.clone(),
-        )
+        ))
+    }
+
+    fn with_held(&self, view: View) -> View {
+        match &self.state.shadow {
+            Some(shadow) => view.with_held(shadow.held_files()),
+            None => view,
+        }
+    }
+
+    /// Whether anything waits to be written: edits, or what commands changed in ignored folders.
+    pub fn has_pending(&self) -> bool {
+        !self.state.pending.is_empty() || !self.state.units.is_empty()
+    }
+
+    /// The paths that wait to be written. An ignored folder counts as one.
+    pub fn pending_paths(&self) -> Vec<PathBuf> {
+        let files = self.state.pending.changes().into_iter().map(|change| change.path);
+        files.chain(self.state.units.iter().map(|unit| unit.path.clone())).collect()
     }
 
     pub fn pending(&self) -> &Proposal {
@@ -85,7 +120,7 @@ impl<'a> ReviewGuard<'a> {
 
     /// Pending edits come first, since the agent's work waits on them.
     pub fn shown(&self) -> &Proposal {
-        if self.state.pending.is_empty() { &self.state.written } else { &self.state.pending }
+        if self.has_pending() { &self.state.pending } else { &self.state.written }
     }
 
     /// Adds to the proposal.
@@ -93,6 +128,7 @@ impl<'a> ReviewGuard<'a> {
         let changes = self.merge_with_now(changes)?;
         let before = self.state.pending.clone();
         self.state.pending.stage(changes, &self.workspace.roots);
+        self.state.writes += 1;
         block_in_place(|| self.commit()).inspect_err(|_| {
             self.state.pending = before;
             self.publish();
@@ -121,40 +157,6 @@ impl<'a> ReviewGuard<'a> {
         block_in_place(|| self.commit())
     }
 
-    pub async fn accept_all_pending(&mut self) -> Result<()> {
-        if self.pending().is_empty() {
-            return Ok(());
-        }
-        self.decide(Decision::Accept, &Selection::All).await
-    }
-
-    /// Accepts or rejects part of what is shown, and tells the model.
-    pub async fn decide(&mut self, decision: Decision, selection: &Selection) -> Result<()> {
-        let is_written = self.state.pending.is_empty();
-        let note = review_text::decision(self.shown(), decision, selection, &self.workspace.roots);
-        let changes = match (decision, is_written) {
-            (Decision::Accept, false) => self.shown().plan(selection).map_err(Error::usage)?,
-            (Decision::Reject, true) => self.shown().plan_undo(selection).map_err(Error::usage)?,
-            _ => Vec::new(),
-        };
-        self.write_now(&changes).await?;
-        if !is_written {
-            self.state.accepted.extend(changes.into_iter().map(|change| change.path));
-        }
-        let proposal = if is_written { &mut self.state.written } else { &mut self.state.pending };
-        let decided = match decision {
-            Decision::Accept => proposal.mark_accepted(selection),
-            Decision::Reject => proposal.reject(selection),
-        };
-        decided.map_err(Error::usage)?;
-        block_in_place(|| self.commit())?;
-        if let Some(note) = note {
-            self.conversation.record(RecordBody::Note(note))?;
-        }
-        // Saving may have formatted the file.
-        block_in_place(|| self.rebase())
-    }
-
     /// Puts the user's own wording in place of a file's proposed text.
     pub fn reword(&mut self, path: &Path, text: &str) -> Result<()> {
         let name = self.workspace.roots.display(path);
@@ -165,7 +167,7 @@ impl<'a> ReviewGuard<'a> {
         let bytes = pinion_workspace::text::rewrite(raw, text).map_err(Error::usage)?;
         let change =
             FileChange { path: path.into(), after: proposed.with_bytes(bytes), before: proposed };
-        let note = review_text::rewording(&change, &self.workspace.roots);
+        let note = describe::rewording(&change, &self.workspace.roots);
         self.propose(vec![change])?;
         if let Some(note) = note {
             self.conversation.record(RecordBody::Note(note))?;
@@ -187,6 +189,7 @@ impl<'a> ReviewGuard<'a> {
                     conversation: self.conversation.id().into(),
                     turn: item.to_string(),
                 };
+                self.state.written_units.clear();
                 self.workspace.history()?.begin(turn, self.limits)
             }
         };
@@ -197,7 +200,7 @@ impl<'a> ReviewGuard<'a> {
         self.state.recorder.take()
     }
 
-    async fn write_now(&mut self, changes: &[FileChange]) -> Result<()> {
+    pub(super) async fn write_now(&mut self, changes: &[FileChange]) -> Result<()> {
         if changes.is_empty() {
             return Ok(());
         }
@@ -212,7 +215,7 @@ impl<'a> ReviewGuard<'a> {
     }
 
     /// Merges in what has happened to the files since the changes were worked out.
-    fn merge_with_now(&self, mut changes: Vec<FileChange>) -> Result<Vec<FileChange>> {
+    pub(super) fn merge_with_now(&self, mut changes: Vec<FileChange>) -> Result<Vec<FileChange>> {
         let view = self.view();
         let mut merged_paths = HashSet::new();
         for change in &mut changes {
@@ -240,13 +243,30 @@ impl<'a> ReviewGuard<'a> {
     }
 
     fn load(&mut self) -> Result<()> {
-        let StoredReview { pending, written } =
+        let StoredReview { pending, written, checks } =
             self.conversation.read(|transcript| transcript.review.clone());
         self.state.pending = self.load_proposal(pending)?;
         self.state.written = self.load_proposal(written)?;
+        self.state.checks = checks;
+        if self.state.shadow.is_none() && Shadow::exists(&self.shadow_folder()) {
+            self.open_shadow()?;
+        }
         self.state.generation = Some(self.conversation.generation());
         self.publish();
         Ok(())
+    }
+
+    pub(super) fn shadow_folder(&self) -> PathBuf {
+        self.workspace.shadows_folder().join(self.conversation.id())
+    }
+
+    pub(super) fn open_shadow(&mut self) -> Result<&mut Shadow> {
+        let shadow = match self.state.shadow.take() {
+            Some(shadow) => shadow,
+            None => Shadow::open(self.shadow_folder(), covered_folders(&self.workspace.roots))
+                .map_err(shadow_error)?,
+        };
+        Ok(self.state.shadow.insert(shadow))
     }
 
     fn load_proposal(&self, stored: Option<ChangeSet>) -> Result<Proposal> {
@@ -263,13 +283,13 @@ impl<'a> ReviewGuard<'a> {
         }
     }
 
-    fn rebase(&mut self) -> Result<()> {
-        let view = self.workspace.view();
+    pub(super) fn rebase(&mut self) -> Result<()> {
+        let view = self.with_held(self.workspace.view());
         let before = self.shown().clone();
         // A path that has become a folder, or too big to read, is no longer the file that was
         // edited.
         let current = |path: &Path| Ok(view.entry(path).unwrap_or(Entry::Absent));
-        let is_written = self.state.pending.is_empty();
+        let is_written = !self.has_pending();
         let proposal = if is_written { &mut self.state.written } else { &mut self.state.pending };
         let conflicts = proposal.rebase(&current);
         if is_written || conflicts.is_empty() {
@@ -281,15 +301,18 @@ impl<'a> ReviewGuard<'a> {
         }
         self.commit()?;
         for conflict in &conflicts {
-            let (for_user, for_model) = review_text::conflict(conflict, &self.workspace.roots);
+            let (for_user, for_model) = describe::conflict(conflict, &self.workspace.roots);
             self.conversation.notice(Level::Warning, for_user, &[]);
             self.conversation.record(RecordBody::Note(for_model))?;
         }
         Ok(())
     }
 
-    fn commit(&mut self) -> Result<()> {
+    pub(super) fn commit(&mut self) -> Result<()> {
         self.publish();
+        if !self.has_pending() {
+            self.state.checks.clear();
+        }
         let save = |proposal: &Proposal, kind: &str| -> Result<_> {
             let owner = owner(self.conversation.id(), kind);
             let stored = proposal.save(self.workspace.store()?, &owner).map_err(storage_error)?;
@@ -298,20 +321,35 @@ impl<'a> ReviewGuard<'a> {
         let stored = StoredReview {
             pending: save(&self.state.pending, "pending")?,
             written: save(&self.state.written, "written")?,
+            checks: self.state.checks.clone(),
         };
         self.conversation.record(RecordBody::Review(stored))?;
         self.state.generation = Some(self.conversation.generation());
         Ok(())
     }
 
-    fn publish(&mut self) {
+    pub(super) fn publish(&mut self) {
         self.state.overlay = Arc::new(self.state.pending.overlay());
-        self.conversation.show_review(review_text::review(self.shown(), self.workspace));
+        self.state.units = self.state.shadow.as_ref().map(Shadow::units).unwrap_or_default();
+        let mut checks = Vec::new();
+        if self.has_pending() {
+            checks = checks::describe(&self.state.checks, &self.view());
+        }
+        self.conversation.show_review(describe::review(
+            self.shown(),
+            &self.state.units,
+            checks,
+            self.workspace,
+        ));
     }
 }
 
-/// Lets the store prune the contents of a deleted conversation's proposal.
-pub(super) fn release_pending_edits(workspace: &Workspace, conversation: &str) -> Result<()> {
+/// Deletes a deleted conversation's shadow, and lets the store prune the contents of its proposal.
+pub(in crate::session) fn release_pending_edits(
+    workspace: &Workspace,
+    conversation: &str,
+) -> Result<()> {
+    Shadow::delete(&workspace.shadows_folder().join(conversation));
     Proposal::default()
         .save(workspace.store()?, &owner(conversation, "pending"))
         .map_err(storage_error)?;
@@ -326,5 +364,11 @@ fn owner(conversation: &str, kind: &str) -> String {
 pub(crate) fn storage_error(error: io::Error) -> Error {
     Error::Failed(format!(
         "Can't store the change for review and undo: {error}. Free some space, and try again."
+    ))
+}
+
+pub(super) fn shadow_error(error: io::Error) -> Error {
+    Error::Failed(format!(
+        "Can't use this conversation's shadow: {error}. Free some space, or begin a new conversation."
     ))
 }

@@ -1,0 +1,224 @@
+//! Getting a session's shadow ready for a command, and taking what the command changed.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use pinion_exec::sandbox::{InShadow, ShadowMounts, git_folders};
+use pinion_workspace::entry::FileChange;
+use pinion_workspace::paths::is_untitled;
+use pinion_workspace::shadow::{
+    ChangedPath, GitOutcome, GitScratch, Layer, Shadow, Taken, covered_folders, trim_caches,
+};
+use tempfile::TempDir;
+use tokio::task::block_in_place;
+
+use super::checks;
+use super::guard::{ReviewGuard, shadow_error};
+use super::mounted_shadow::MountedShadow;
+use crate::error::Result;
+use crate::session::workspace::Workspace;
+
+pub(crate) struct ShadowRequest<'a> {
+    pub command: &'a str,
+    pub may_write: bool,
+    pub is_narrow: bool,
+    /// Its changes are thrown away, as in a plan.
+    pub is_throwaway: bool,
+    /// What it writes to temporary folders stays in the shadow.
+    pub keeps_outside: bool,
+}
+
+/// One command's stay in the shadow, which is mounted for as long as any lasts.
+pub(crate) struct ShadowVisit {
+    /// For the command's sandbox.
+    pub policy: InShadow,
+    git: GitScratch,
+    mounted: Arc<MountedShadow>,
+    /// The folder of a shadow that was made for this command alone.
+    throwaway: Option<TempDir>,
+}
+
+impl ShadowVisit {
+    pub fn is_throwaway(&self) -> bool {
+        self.throwaway.is_some()
+    }
+
+    pub fn git_outcome(&self) -> GitOutcome {
+        self.git.outcome()
+    }
+
+    /// Call this when the command has ended or gone to the background.
+    pub fn leave_foreground(&self) {
+        self.mounted.is_busy.store(false, Ordering::Relaxed);
+    }
+}
+
+/// Whether commands can run in a shadow here. The first call tries to mount one, and blocks.
+pub(crate) fn shadow_works(workspace: &Workspace, max_cache_bytes: u64) -> bool {
+    *workspace.shadow_works.get_or_init(|| {
+        if workspace.is_copy() || !ShadowMounts::are_possible() {
+            return false;
+        }
+        let folder = workspace.shadows_folder();
+        let try_mounting = || {
+            std::fs::create_dir_all(&folder)?;
+            let trial = TempDir::new_in(&folder)?;
+            let mut shadow = Shadow::open(trial.path().into(), covered_folders(&workspace.roots))?;
+            MountedShadow::new(&mut shadow, false).map(drop)
+        };
+        if let Err(error) = try_mounting() {
+            tracing::warn!("commands run without a shadow: {error}");
+            return false;
+        }
+        std::thread::spawn(move || trim_caches(&folder, max_cache_bytes));
+        true
+    })
+}
+
+impl ReviewGuard<'_> {
+    /// Whether a command would see anything in the shadow that the real files lack.
+    pub fn differs_from_disk(&self) -> bool {
+        let has_own =
+            self.state.shadow.as_ref().is_some_and(|shadow| {
+                !shadow.is_empty() || shadow.folder().join("outside").exists()
+            });
+        has_own || self.view().upper_entries().keys().any(|path| !is_untitled(path))
+    }
+
+    /// Mounts the shadow if need be, and brings it up to date.
+    pub fn enter_shadow(&mut self, request: &ShadowRequest) -> Result<ShadowVisit> {
+        self.open_shadow()?;
+        block_in_place(|| self.try_enter(request)).map_err(shadow_error)
+    }
+
+    fn try_enter(&mut self, request: &ShadowRequest) -> io::Result<ShadowVisit> {
+        let upper = self.view().upper_entries();
+        let roots = &self.workspace.roots;
+        let state = &mut *self.state;
+        let Some(mut shadow) = state.shadow.as_mut() else {
+            return Err(io::ErrorKind::NotFound.into());
+        };
+        let running = state.mounted.upgrade();
+        if running.is_none() {
+            shadow.set_tops(covered_folders(roots));
+        }
+        let mut scratch;
+        let mut throwaway = None;
+        let mounted = if request.is_throwaway {
+            let folder;
+            (scratch, folder) = shadow.scratch()?;
+            throwaway = Some(folder);
+            shadow = &mut scratch;
+            Arc::new(MountedShadow::new(shadow, true)?)
+        } else if let Some(mounted) = running {
+            mounted.mounts.refresh()?;
+            mounted
+        } else {
+            let mounted = Arc::new(MountedShadow::new(shadow, request.keeps_outside)?);
+            if shadow.was_interrupted() {
+                shadow.discard_untaken(mounted.mounts.tree())?;
+            }
+            state.mounted = Arc::downgrade(&mounted);
+            mounted
+        };
+        let tree = mounted.mounts.tree();
+        shadow.sync(tree, upper)?;
+        let mut repositories: Vec<PathBuf> = Vec::new();
+        if request.may_write || request.is_narrow {
+            shadow.begin_command(tree, request.command)?;
+            repositories.extend(roots.all().iter().flat_map(|root| git_folders(root)));
+            repositories.sort();
+            repositories.dedup_by(|inner, outer| inner.starts_with(outer));
+        }
+        let git = GitScratch::create(mounted.in_use.scratch(), &repositories)?;
+        mounted.is_busy.store(true, Ordering::Relaxed);
+        Ok(ShadowVisit {
+            policy: mounted.mounts.for_command(git.layers(), request.is_narrow),
+            git,
+            mounted,
+            throwaway,
+        })
+    }
+
+    /// The layers of a shadow for the user's own shell, and what keeps them. Its changes are thrown away.
+    pub fn layers_for_user(&mut self) -> Result<(Vec<Layer>, impl Sized + Send + use<>)> {
+        let upper = self.view().upper_entries();
+        let shadow = self.open_shadow()?;
+        let prepare = || {
+            let (mut scratch, folder) = shadow.scratch()?;
+            let mounted = MountedShadow::new(&mut scratch, false)?;
+            scratch.sync(mounted.mounts.tree(), upper)?;
+            scratch.begin_command(mounted.mounts.tree(), "")?;
+            drop(mounted);
+            let (layers, in_use) = scratch.layers()?;
+            Ok((layers, (in_use, folder)))
+        };
+        block_in_place(prepare).map_err(shadow_error)
+    }
+
+    /// Sorts what has changed in the shadow. The source changes in it are lost unless they are proposed or written.
+    pub fn take_from_shadow(
+        &mut self,
+        visit: &ShadowVisit,
+        succeeded: Option<&str>,
+        is_allowed: &dyn Fn(ChangedPath) -> bool,
+    ) -> Result<Taken> {
+        let shadow = self.open_shadow()?;
+        let taken =
+            block_in_place(|| shadow.take(visit.mounted.mounts.tree(), succeeded, is_allowed))
+                .map_err(shadow_error)?;
+        if !taken.held.is_empty() {
+            self.state.writes += 1;
+            self.outdate_checks();
+            block_in_place(|| self.commit())?;
+        }
+        Ok(taken)
+    }
+
+    /// Merges in what the user has done since a command began. Gives the changes that fit, and the paths of the rest.
+    pub fn merge_each(&self, changes: Vec<FileChange>) -> (Vec<FileChange>, Vec<PathBuf>) {
+        let mut merged = Vec::new();
+        let mut conflicts = Vec::new();
+        for change in changes {
+            let path = change.path.clone();
+            match self.merge_with_now(vec![change]) {
+                Ok(changes) => merged.extend(changes),
+                Err(_) => conflicts.push(path),
+            }
+        }
+        (merged, conflicts)
+    }
+
+    /// Lets the processes that run in the background see the view as it is now.
+    pub fn update_running_shadow(&mut self) {
+        let Some(mounted) = self.state.mounted.upgrade() else { return };
+        if mounted.is_busy.load(Ordering::Relaxed) {
+            return;
+        }
+        let upper = self.view().upper_entries();
+        let Some(shadow) = &mut self.state.shadow else { return };
+        let updated = block_in_place(|| {
+            mounted.mounts.refresh().and_then(|()| shadow.sync(mounted.mounts.tree(), upper))
+        });
+        // The next command syncs again, and fails with this error if it lasts.
+        if let Err(error) = updated {
+            tracing::warn!("could not update the shadow: {error}");
+        }
+    }
+
+    /// Notes for the review's header that a command has run on the proposal as it is now.
+    pub fn note_check(&mut self, command: &str, passed: bool) -> Result<()> {
+        if !self.has_pending() {
+            return Ok(());
+        }
+        let view = self.view();
+        checks::add(&mut self.state.checks, command, passed, &view);
+        block_in_place(|| self.commit())
+    }
+
+    pub fn checked_commands(&self) -> Vec<String> {
+        self.state.checks.iter().map(|check| check.command.clone()).collect()
+    }
+}

@@ -1,0 +1,318 @@
+//! A command in the shadow: getting that ready, and afterwards proposing or writing what the command changed.
+
+use std::path::{Path, PathBuf};
+
+use pinion_config::permission::{Grant, Policy};
+use pinion_exec::process::Job;
+use pinion_protocol::{Level, Mode};
+use pinion_workspace::entry::FileChange;
+use pinion_workspace::shadow::{ChangedPath, GitOutcome};
+
+use super::Turn;
+use crate::digest::digest;
+use crate::error::Result;
+use crate::plugins::hooks::{self, HookContext, ToolUse};
+use crate::session::{ReviewGuard, ShadowRequest, ShadowVisit, shadow_works};
+use crate::tools::ToolEnv;
+
+/// Package managers write these as a side effect of a build, which still tested the files as they are.
+const LOCK_FILES: [&str; 8] = [
+    "Cargo.lock",
+    "package-lock.json",
+    "pnpm-lock.yaml",
+    "yarn.lock",
+    "uv.lock",
+    "poetry.lock",
+    "go.sum",
+    "Gemfile.lock",
+];
+
+pub(super) struct ShadowRun {
+    pub visit: ShadowVisit,
+    command: String,
+    turn: Turn,
+    env: ToolEnv,
+    grant: Grant,
+}
+
+/// What became of a command's changes.
+#[derive(Default)]
+pub(super) struct ShadowOutcome {
+    /// For the model.
+    pub remarks: Vec<String>,
+    /// Of the changes that were taken.
+    pub digest: Option<String>,
+    /// It changed source files, so it did not run on the version that it left.
+    pub changed_sources: bool,
+    /// It moved git's refs, so all that it did was taken back.
+    pub needs_real_files: bool,
+}
+
+impl ShadowRun {
+    /// Gives `None` for a command that only reads, where the shadow would show it just the real files.
+    pub async fn begin(
+        turn: &Turn,
+        env: &ToolEnv,
+        grant: &Grant,
+        command: &str,
+    ) -> Result<Option<ShadowRun>> {
+        let mut review = turn.review().await?;
+        if grant.read_only && !grant.is_narrow && !(review.differs_from_disk() && works(turn, env))
+        {
+            return Ok(None);
+        }
+        let visit = review.enter_shadow(&ShadowRequest {
+            command,
+            may_write: !grant.read_only,
+            is_narrow: grant.is_narrow,
+            is_throwaway: env.mode == Mode::Plan,
+            keeps_outside: env.mode != Mode::All,
+        })?;
+        Ok(Some(ShadowRun {
+            visit,
+            command: command.into(),
+            turn: turn.clone(),
+            env: env.clone(),
+            grant: grant.clone(),
+        }))
+    }
+
+    /// Call this when the command has ended, or gone to the background.
+    pub async fn end(self, succeeded: bool) -> Result<ShadowOutcome> {
+        self.visit.leave_foreground();
+        let job = self.running_job();
+        let mut outcome = Ok(ShadowOutcome::default());
+        if job.as_ref().is_none_or(Job::has_shell_ended) {
+            outcome = self.take(succeeded).await;
+        }
+        match job {
+            Some(job) => {
+                drop(self.turn.services.running.clone().spawn(self.end_in_background(job)))
+            }
+            None => self.leave().await?,
+        }
+        outcome
+    }
+
+    fn running_job(&self) -> Option<Job> {
+        let is_own = |job: &Job| {
+            let shadow = job.spec().sandbox.as_ref().and_then(|policy| policy.shadow.as_ref());
+            shadow.is_some_and(|shadow| shadow.id == self.visit.policy.id)
+        };
+        self.turn.workspace.runner.running().into_iter().map(|(_, job)| job).find(is_own)
+    }
+
+    /// Keeps the shadow mounted for a job, and takes its changes when it ends, which may be after the turn has.
+    async fn end_in_background(mut self, job: Job) {
+        if self.turn.services.closing.run_until_cancelled(job.over()).await.is_none() {
+            job.stop().await;
+        }
+        let turn = self.turn.clone();
+        if turn.user.conversation.status().mode == Mode::Ask {
+            // The user has since asked to review what the agent writes.
+            self.env.mode = Mode::Ask;
+        }
+        let ended = async {
+            let _lock = turn.user.conversation.lock_for_writing()?;
+            for remark in self.take(false).await?.remarks {
+                turn.note(format!("`{}` has ended. {remark}", self.command))?;
+            }
+            self.leave().await
+        };
+        if let Err(error) = ended.await {
+            let text = format!("What a background command changed could not be taken: {error}");
+            turn.user.conversation.notice(Level::Warning, text, &[]);
+        }
+    }
+
+    fn writes(&self) -> bool {
+        matches!(self.env.mode, Mode::Edits | Mode::All)
+            && !self.grant.read_only
+            && !self.visit.is_throwaway()
+    }
+
+    /// Caches can be moved only once nothing runs in the shadow.
+    async fn leave(self) -> Result<()> {
+        let writes = self.writes();
+        let ShadowRun { visit, turn, env, .. } = self;
+        tokio::task::block_in_place(|| drop(visit));
+        if writes {
+            turn.review().await?.write_caches(&|cache| env.policy.may_hold_output(cache))?;
+        }
+        Ok(())
+    }
+
+    async fn take(&self, succeeded: bool) -> Result<ShadowOutcome> {
+        let mut outcome = ShadowOutcome::default();
+        if self.visit.is_throwaway() && !self.grant.read_only {
+            outcome
+                .remarks
+                .push("Note: in this mode, whatever the command changed was thrown away.".into());
+        }
+        if self.visit.is_throwaway() || (self.grant.read_only && !self.grant.is_narrow) {
+            return Ok(outcome);
+        }
+        let mut review = self.turn.review().await?;
+        let succeeded = if succeeded { Some(self.command.as_str()) } else { None };
+        let mut taken =
+            review.take_from_shadow(&self.visit, succeeded, &|change| self.is_allowed(&change))?;
+        let git = self.visit.git_outcome();
+        if git.moved_refs || !taken.repositories.is_empty() {
+            review.drop_held(&taken.newly_held)?;
+            review.update_running_shadow();
+            outcome.needs_real_files = true;
+            return Ok(outcome);
+        }
+        outcome.remarks.extend(git_remark(&git));
+
+        let mut changes = Vec::new();
+        for change in taken.changes {
+            match self.objection(&change).await {
+                Some(objection) => outcome.remarks.push(format!(
+                    "Its change to {} was discarded. {objection}",
+                    self.env.display(&change.path)
+                )),
+                None => changes.push(change),
+            }
+        }
+        let (changes, conflicts) = review.merge_each(changes);
+        taken.saved_meanwhile.extend(conflicts);
+        if let Some(names) = self.env.name_paths(taken.saved_meanwhile.iter()) {
+            outcome.remarks.push(format!("The user changed these files while it ran, so their versions stay and its changes were discarded: {names}."));
+        }
+        if let Some(names) = self.env.name_paths(taken.refused.iter()) {
+            let text = format!(
+                "A command's changes to denied or protected files were discarded: {names}."
+            );
+            self.turn.user.conversation.notice(Level::Warning, text.clone(), &[]);
+            outcome
+                .remarks
+                .push(format!("{text} Use write_file, which asks the user where that is allowed."));
+        }
+        outcome.digest = Some(digest_of(&changes, &taken.held));
+        outcome.changed_sources =
+            changes.iter().any(|change| !LOCK_FILES.iter().any(|name| change.path.ends_with(name)));
+        if self.writes() {
+            outcome.remarks.extend(self.write(&mut review, changes).await?);
+        } else {
+            outcome.remarks.extend(self.propose(&mut review, changes, &taken.held)?);
+        }
+        review.update_running_shadow();
+        Ok(outcome)
+    }
+
+    /// The rules for an edit hold for what a command changed, but for what the user approved with the command.
+    fn is_allowed(&self, change: &ChangedPath) -> bool {
+        let path = change.path;
+        let policy: &Policy = &self.env.policy;
+        if self.grant.writable.iter().any(|allowed| path.starts_with(allowed)) {
+            return true;
+        }
+        if change.is_installed || change.is_output {
+            return policy.may_hold_output(path);
+        }
+        // Beside the roots lies the rest of their repository, which is written only after a review.
+        let is_lock_file = LOCK_FILES.iter().any(|name| path.ends_with(name));
+        let is_in_reach = self.env.roots().contains(path) || is_lock_file || !self.writes();
+        is_in_reach && policy.may_change_unasked(path)
+    }
+
+    /// Why a source change can't be taken: it destroys a secret, or a hook that guards edits objects.
+    async fn objection(&self, change: &FileChange) -> Option<String> {
+        if let Some(mask) = self.env.written_mask(change) {
+            return Some(format!(
+                "It wrote {mask}, which stands for a value that you can't see, over that value."
+            ));
+        }
+        let turn = &self.turn;
+        self.env.config.hooks.all().first()?;
+        let context = HookContext::new(
+            &turn.workspace,
+            &turn.services.home,
+            &self.env,
+            turn.conversation().id(),
+            &turn.services.closing,
+        );
+        let outcome =
+            hooks::before_tool(&context, &ToolUse::any_edit(&change.path, self.env.roots())).await;
+        // Where the change is proposed, the review is the question that a hook wants asked.
+        if self.writes() {
+            outcome.block_reason.or(outcome.ask_reason)
+        } else {
+            outcome.block_reason
+        }
+    }
+
+    fn propose(
+        &self,
+        review: &mut ReviewGuard,
+        changes: Vec<FileChange>,
+        held: &[PathBuf],
+    ) -> Result<Option<String>> {
+        let mut units = review.unit_paths();
+        units.retain(|unit| held.iter().any(|path| is_of_unit(path, unit)));
+        let paths = changes.iter().map(|change| &change.path).chain(&units);
+        let Some(names) = self.env.name_paths(paths) else { return Ok(None) };
+        review.state.this_turn.edited = true;
+        if !changes.is_empty() {
+            review.propose(changes)?;
+        }
+        Ok(Some(format!(
+            "What it changed is pending the user's review, and later commands see it: {names}."
+        )))
+    }
+
+    async fn write(
+        &self,
+        review: &mut ReviewGuard<'_>,
+        changes: Vec<FileChange>,
+    ) -> Result<Vec<String>> {
+        let mut remarks = Vec::new();
+        for unit in review.unit_paths() {
+            if let Some(conflict) = review.unit_conflict(&unit) {
+                remarks.push(format!(
+                    "Its changes to {} were discarded, because that {conflict}.",
+                    self.env.display(&unit)
+                ));
+                review.drop_units(&[unit])?;
+            }
+        }
+        let units = review.unit_paths();
+        review.state.this_turn.wrote_unreviewed |= !changes.is_empty() || !units.is_empty();
+        review.write_units(&units).await?;
+        // The changes were made on top of the proposal, and this mode would have written that too.
+        review.accept_all_pending().await?;
+        review.write(changes).await?;
+        review.write_output().await?;
+        Ok(remarks)
+    }
+}
+
+/// Whether commands can run in a shadow here. The first call tries to mount one.
+pub(super) fn works(turn: &Turn, env: &ToolEnv) -> bool {
+    let max_cache_bytes = env.config.sandbox.max_cache_mb.saturating_mul(1 << 20);
+    tokio::task::block_in_place(|| shadow_works(&turn.workspace, max_cache_bytes))
+}
+
+/// A database's companions have its name and an ending.
+fn is_of_unit(path: &Path, unit: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().starts_with(unit.as_os_str().as_encoded_bytes())
+}
+
+fn git_remark(git: &GitOutcome) -> Option<String> {
+    let what = match (git.changed_index, git.changed_settings) {
+        (true, true) => "index, config or hooks",
+        (true, false) => "index",
+        (false, true) => "config or hooks",
+        (false, false) => return None,
+    };
+    Some(format!(
+        "Note: any change to git's {what} was discarded. To keep one, use in_place: true."
+    ))
+}
+
+fn digest_of(changes: &[FileChange], held: &[PathBuf]) -> String {
+    let states: Vec<_> =
+        changes.iter().map(|change| (&change.path, change.after.bytes().map(digest))).collect();
+    digest(format!("{states:?}{held:?}"))
+}

@@ -1,0 +1,109 @@
+//! Git's folders as scratch space for one command line.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::Layer;
+use super::upper::is_whiteout;
+use crate::transaction::platform::remove_tree;
+
+/// A change to any of these outlasts a command in the user's eyes: a commit, a branch, a stash, a merge under way.
+const STATE_FILES: [&str; 5] =
+    ["HEAD", "packed-refs", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
+const STATE_FOLDERS: [&str; 4] = ["refs", "reftable", "rebase-merge", "rebase-apply"];
+
+/// Dropping it throws away all that the command did to the git folders.
+pub struct GitScratch {
+    folder: PathBuf,
+    layers: Vec<Layer>,
+}
+
+/// What a command left changed in git's folders.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct GitOutcome {
+    /// Refs, `HEAD` or the stash.
+    pub moved_refs: bool,
+    pub changed_index: bool,
+    /// Git's config or hooks.
+    pub changed_settings: bool,
+}
+
+impl GitScratch {
+    /// It lies in a new folder under `parent`.
+    pub fn create(parent: &Path, git_folders: &[PathBuf]) -> io::Result<GitScratch> {
+        let folder = parent.join(format!("git-{:012x}", fastrand::u64(..1 << 48)));
+        let mut scratch = GitScratch { folder, layers: Vec::new() };
+        for (index, git_folder) in git_folders.iter().enumerate() {
+            let own = scratch.folder.join(index.to_string());
+            scratch.layers.push(Layer::create(git_folder, own.join("upper"), own)?);
+        }
+        Ok(scratch)
+    }
+
+    pub fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
+    pub fn outcome(&self) -> GitOutcome {
+        let mut outcome = GitOutcome::default();
+        for layer in &self.layers {
+            outcome.add(&layer.upper, &layer.target);
+        }
+        outcome
+    }
+}
+
+impl GitOutcome {
+    /// Adds what an overlay's upper folder changes in a real git folder.
+    pub(super) fn add(&mut self, upper: &Path, git_folder: &Path) {
+        if !upper.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            return;
+        }
+        let mut walk = ignore::WalkBuilder::new(upper);
+        walk.standard_filters(false).filter_entry(|entry| entry.file_name() != "objects");
+        for entry in walk.build().flatten() {
+            let Ok(inner) = entry.path().strip_prefix(upper) else { continue };
+            if !differs(entry.path(), &git_folder.join(inner)) {
+                continue;
+            }
+            let has_part = |name: &str| inner.iter().any(|part| part == name);
+            if has_part("logs") {
+                // Only the stash keeps its entries in a log.
+                self.moved_refs |= inner.ends_with("refs/stash");
+            } else if STATE_FILES.iter().any(|name| inner.ends_with(name))
+                || STATE_FOLDERS.into_iter().any(has_part)
+            {
+                self.moved_refs = true;
+            } else if inner.ends_with("index") {
+                self.changed_index = true;
+            } else if has_part("hooks")
+                || inner.ends_with("config")
+                || inner.ends_with("config.worktree")
+            {
+                self.changed_settings = true;
+            }
+        }
+    }
+}
+
+/// Git rewrites files that end up as they were, as `git stash` and `git stash pop` do.
+fn differs(upper: &Path, real: &Path) -> bool {
+    let Ok(metadata) = upper.symlink_metadata() else { return false };
+    if is_whiteout(&metadata) {
+        // Git removes the empty folders of refs whenever it passes them.
+        let mut entries = ignore::WalkBuilder::new(real).standard_filters(false).build().flatten();
+        return entries.any(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    }
+    if !metadata.is_file() {
+        return metadata.is_symlink();
+    }
+    !real.metadata().is_ok_and(|real| real.len() == metadata.len())
+        || fs::read(upper).ok() != fs::read(real).ok()
+}
+
+impl Drop for GitScratch {
+    fn drop(&mut self) {
+        remove_tree(&self.folder);
+    }
+}

@@ -1,0 +1,221 @@
+//! After a command: sorting what it changed in the shadow.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::classify::{Class, Classifier};
+use super::record::{Known, Role, Source, digest, entry_digest, file_stamp};
+use super::upper::Differences;
+use super::{GitOutcome, Shadow, Tree};
+use crate::disk::read_disk;
+use crate::entry::{Entry, FileChange};
+use crate::stamp::Stamp;
+
+/// Source changes are held in memory. Past this many bytes from one command, they stay in the shadow instead.
+const MAX_SOURCE_BYTES: u64 = 256 << 20;
+/// How many commands a proposed file remembers having been built by.
+const MAX_BUILDS: usize = 32;
+
+#[derive(Default)]
+pub struct Taken {
+    /// For the proposal. Any that the view lacks at the next sync is undone in the shadow.
+    pub changes: Vec<FileChange>,
+    /// Files that are newly held, or held in a new version, but for build output.
+    pub held: Vec<PathBuf>,
+    /// Those of them that were not held before.
+    pub newly_held: Vec<PathBuf>,
+    /// Changes that were dropped, because the user changed the same files while the command ran.
+    pub saved_meanwhile: Vec<PathBuf>,
+    /// Changes that were dropped, because the caller did not allow them.
+    pub refused: Vec<PathBuf>,
+    /// Nested repositories that the command made or removed, or whose refs it moved. That was dropped too.
+    pub repositories: Vec<PathBuf>,
+}
+
+/// A change, as the caller judges it.
+pub struct ChangedPath<'a> {
+    pub path: &'a Path,
+    /// It is new, and lies in an ignored folder, as a package's own files do.
+    pub is_installed: bool,
+    pub is_output: bool,
+}
+
+impl Shadow {
+    /// Sorts all that has changed since the last call. `succeeded` is the command, if it ended well.
+    pub fn take(
+        &mut self,
+        tree: &Tree,
+        succeeded: Option<&str>,
+        is_allowed: &dyn Fn(ChangedPath) -> bool,
+    ) -> io::Result<Taken> {
+        let started = self.running_since();
+        let mut differences = Differences::default();
+        for top in &self.tops {
+            differences.add(tree, top, &self.upper(top))?;
+        }
+        let Differences { mut files, covered, mut folders, caches, repositories } = differences;
+        // A file that only the shadow had leaves no mark when it is removed.
+        for (path, known) in &self.record.files {
+            let is_in_cache = caches.iter().any(|cache| path.starts_with(cache));
+            if known.stamp.is_some() && self.covers(path) && !is_in_cache {
+                files.entry(path.clone()).or_insert(None);
+            }
+        }
+
+        let mut taken = Taken::default();
+        let tops = self.tops.clone();
+        let mut classifier = Classifier::new(tree, &tops);
+        let mut source_bytes = 0;
+        for (path, own) in files {
+            let stamp = own.map(|own| own.digest());
+            let known = self.record.files.get(&path).cloned();
+            if known.as_ref().is_some_and(|known| known.stamp == stamp) {
+                continue;
+            }
+            self.has_unsaved_record = true;
+            // Unless it is taken below, the next sync undoes the change.
+            self.record.files.insert(path.clone(), Known::mirror(stamp, Source::Unknown));
+            let real = file_stamp(&path);
+            let size = own.map_or(0, |own| own.len).max(real.map_or(0, |real| real.len));
+            let held_over = match known {
+                Some(Known { role: Role::Held { real, .. }, .. }) => Some(real),
+                _ => None,
+            };
+            let is_proposed = self.synced.contains_key(&path) && held_over.is_none();
+            if !is_proposed && tree.equals_real(&path) {
+                continue;
+            }
+            let mut class =
+                if is_proposed { Class::Source } else { classifier.classify(&path, size) };
+            if class == Class::Source
+                && !is_proposed
+                && (held_over.is_some() || source_bytes > MAX_SOURCE_BYTES)
+            {
+                class = Class::Held { depth: 0, is_output: false };
+            }
+            let is_output = matches!(class, Class::Held { is_output: true, .. });
+            let is_installed = real.is_none() && matches!(class, Class::Held { depth: 1.., .. });
+            if !is_proposed && held_over.is_none() && was_saved_meanwhile(real, own, started) {
+                if !is_output {
+                    taken.saved_meanwhile.push(path);
+                }
+                continue;
+            }
+            let is_allowed = is_allowed(ChangedPath { path: &path, is_installed, is_output });
+            match class {
+                Class::Source => {
+                    source_bytes += size;
+                    self.take_source(tree, path, stamp, is_allowed, &mut taken);
+                }
+                Class::Held { .. } if !is_allowed => taken.refused.push(path),
+                Class::Held { depth, is_output } => {
+                    let real = held_over.unwrap_or(real.map(|real| real.digest()));
+                    self.record.files.insert(
+                        path.clone(),
+                        Known { stamp, role: Role::Held { real, depth, is_output } },
+                    );
+                    if !is_output && held_over.is_none() {
+                        taken.newly_held.push(path.clone());
+                    }
+                    if !is_output {
+                        taken.held.push(path);
+                    }
+                }
+            }
+        }
+        for path in repositories {
+            if path.symlink_metadata().is_err() {
+                tree.remove_all(&path)?;
+                taken.repositories.push(path);
+            } else if self.record.released.insert(path.clone()) {
+                self.has_unsaved_record = true;
+                let mut outcome = GitOutcome::default();
+                outcome.add(&self.upper(&path), &path);
+                if outcome.moved_refs || !tree.exists(&path) {
+                    taken.repositories.push(path);
+                }
+            }
+        }
+
+        folders.retain(|path, _| {
+            is_allowed(ChangedPath { path, is_installed: false, is_output: false })
+        });
+        let record = &mut self.record;
+        if record.covered != covered || record.folders != folders || record.caches != caches {
+            record.covered = covered;
+            record.folders = folders;
+            record.caches = caches;
+            self.has_unsaved_record = true;
+        }
+        if let Some(command) = succeeded {
+            self.note_build(digest(command.as_bytes()));
+        }
+        self.save()?;
+        self.mark_taken();
+        Ok(taken)
+    }
+
+    /// Drops what a command changed that never ended, as when Pinion was killed. Files that were held already stay.
+    pub fn discard_untaken(&mut self, tree: &Tree) -> io::Result<()> {
+        let held = self.held_files();
+        self.take(tree, None, &|change| change.is_output || held.files.contains_key(change.path))
+            .map(drop)
+    }
+
+    fn take_source(
+        &mut self,
+        tree: &Tree,
+        path: PathBuf,
+        stamp: Option<u64>,
+        is_allowed: bool,
+        taken: &mut Taken,
+    ) {
+        let before = match self.synced.get(&path) {
+            Some(entry) => Some(entry.clone()),
+            None if file_stamp(&path).is_none() => Some(Entry::Absent),
+            None => read_disk(&path).ok(),
+        };
+        let (Some(before), Ok(after)) = (before, tree.read(&path)) else {
+            return taken.refused.push(path);
+        };
+        if before != after && !is_allowed {
+            return taken.refused.push(path);
+        }
+        self.record
+            .files
+            .insert(path.clone(), Known::mirror(stamp, Source::Text(entry_digest(&after))));
+        if before != after {
+            // A background process may change it again before the next sync.
+            self.synced.insert(path.clone(), after.clone());
+            taken.changes.push(FileChange { path, before, after });
+        }
+    }
+
+    fn note_build(&mut self, command: u64) {
+        for known in self.record.files.values_mut() {
+            if let Role::Mirror { source: Source::Text(_), built_by } = &mut known.role
+                && !built_by.contains(&command)
+            {
+                if built_by.len() == MAX_BUILDS {
+                    built_by.remove(0);
+                }
+                built_by.push(command);
+                self.has_unsaved_record = true;
+            }
+        }
+    }
+}
+
+/// The upper folder keeps no copy of what a command started from. If the real file is newer than that moment,
+/// the command's version may lack the user's change.
+fn was_saved_meanwhile(
+    real: Option<Stamp>,
+    own: Option<Stamp>,
+    started: Option<SystemTime>,
+) -> bool {
+    let Some(saved) = real.and_then(|real| real.changed) else { return false };
+    // A background process may have written it before the latest command began.
+    let written = own.and_then(|own| own.changed);
+    started.into_iter().chain(written).min().is_some_and(|moment| saved > moment)
+}

@@ -1,0 +1,226 @@
+//! Reading and writing a mounted shadow's files by their real paths.
+//!
+//! A command can put a link anywhere in the shadow. So every access is made below an open folder, which no link can
+//! lead out of.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use cap_std::fs::Dir;
+
+use crate::disk;
+use crate::entry::Entry;
+use crate::store::{at, format};
+use crate::transaction::platform;
+
+pub struct Tree {
+    folders: Vec<(PathBuf, Dir)>,
+}
+
+impl Tree {
+    /// Takes each real folder with the open root of what stands for it.
+    pub fn new(folders: Vec<(PathBuf, File)>) -> Tree {
+        Tree {
+            folders: folders
+                .into_iter()
+                .map(|(path, root)| (path, Dir::from_std_file(root)))
+                .collect(),
+        }
+    }
+
+    fn locate<'a>(&self, path: &'a Path) -> io::Result<(&Dir, &'a Path)> {
+        for (folder, root) in &self.folders {
+            if let Ok(inner) = path.strip_prefix(folder) {
+                return Ok((
+                    root,
+                    if inner.as_os_str().is_empty() { Path::new(".") } else { inner },
+                ));
+            }
+        }
+        Err(at(path)(io::Error::other("it is not in the shadow")))
+    }
+
+    /// The state of a path of any size. A folder or a special file counts as absent.
+    pub(super) fn read(&self, path: &Path) -> io::Result<Entry> {
+        let (root, inner) = self.locate(path)?;
+        let metadata = match root.symlink_metadata(inner) {
+            Err(error) if format::is_missing(&error) => return Ok(Entry::Absent),
+            metadata => metadata.map_err(at(path))?,
+        };
+        if metadata.is_symlink() {
+            return Ok(Entry::Link(root.read_link_contents(inner).map_err(at(path))?));
+        }
+        if !metadata.is_file() {
+            return Ok(Entry::Absent);
+        }
+        let mut file = self.open(path)?;
+        let mut bytes = Vec::with_capacity(metadata.len() as usize);
+        file.read_to_end(&mut bytes).map_err(at(path))?;
+        Ok(Entry::File { bytes: bytes.into(), mode: disk::mode(&file.metadata()?) })
+    }
+
+    /// Opens a regular file without waiting, should a pipe have taken its place.
+    pub(super) fn open(&self, path: &Path) -> io::Result<File> {
+        let (root, inner) = self.locate(path)?;
+        let mut options = cap_std::fs::OpenOptions::new();
+        #[cfg(unix)]
+        cap_std::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+        Ok(root.open_with(inner, options.read(true)).map_err(at(path))?.into_std())
+    }
+
+    /// The first bytes of a file, or none if it can't be read.
+    pub(super) fn head(&self, path: &Path, length: u64) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        if let Ok(file) = self.open(path) {
+            let _ = file.take(length).read_to_end(&mut bytes);
+        }
+        bytes
+    }
+
+    pub(super) fn exists(&self, path: &Path) -> bool {
+        self.locate(path).is_ok_and(|(root, inner)| root.symlink_metadata(inner).is_ok())
+    }
+
+    pub fn is_folder(&self, path: &Path) -> bool {
+        self.locate(path).is_ok_and(|(root, inner)| {
+            root.symlink_metadata(inner).is_ok_and(|found| found.is_dir())
+        })
+    }
+
+    /// Whether the path has the bytes and the mode of the real file.
+    pub(super) fn equals_real(&self, path: &Path) -> bool {
+        let Ok((root, inner)) = self.locate(path) else { return false };
+        let own = root.symlink_metadata(inner).ok().filter(|found| !found.is_dir());
+        let real = path.symlink_metadata().ok().filter(|found| !found.is_dir());
+        match (own, real) {
+            (None, None) => true,
+            (Some(own), Some(real)) if own.is_symlink() && real.is_symlink() => {
+                root.read_link_contents(inner).ok() == fs::read_link(path).ok()
+            }
+            (Some(own), Some(real))
+                if own.is_file() && real.is_file() && own.len() == real.len() =>
+            {
+                self.has_real_content(path).unwrap_or(false)
+            }
+            _ => false,
+        }
+    }
+
+    fn has_real_content(&self, path: &Path) -> io::Result<bool> {
+        let own = self.open(path)?;
+        let real = disk::open(path)?;
+        if disk::mode(&own.metadata()?) != disk::mode(&real.metadata()?) {
+            return Ok(false);
+        }
+        let hash =
+            |file: File| io::Result::Ok(blake3::Hasher::new().update_reader(file)?.finalize());
+        Ok(hash(own)? == hash(real)?)
+    }
+
+    /// Makes a path hold `entry`, with the present time.
+    pub(super) fn write(&self, path: &Path, entry: &Entry) -> io::Result<()> {
+        match entry {
+            Entry::Absent => self.remove_file(path),
+            Entry::Link(target) => self.link(path, target),
+            Entry::File { bytes, mode } => self.fill(path, *mode, |file| file.write_all(bytes)),
+        }
+    }
+
+    /// Makes a path hold what the real one does, with the present time.
+    pub(super) fn copy_real(&self, path: &Path) -> io::Result<()> {
+        match path.symlink_metadata() {
+            Ok(real) if real.is_symlink() => self.link(path, &fs::read_link(path)?),
+            Ok(real) if real.is_file() => {
+                let mut source = disk::open(path).map_err(at(path))?;
+                self.fill(path, disk::mode(&real), |file| io::copy(&mut source, file).map(drop))
+            }
+            _ => self.remove_file(path),
+        }
+    }
+
+    /// Gives a file the present time, so that build tools take it for changed.
+    pub(super) fn touch(&self, path: &Path) -> io::Result<()> {
+        self.open(path)?.set_modified(SystemTime::now()).map_err(at(path))
+    }
+
+    fn fill(
+        &self,
+        path: &Path,
+        mode: u32,
+        fill: impl FnOnce(&mut File) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let (root, inner) = self.make_way(path)?;
+        let mut file = root.create(inner).map_err(at(path))?.into_std();
+        fill(&mut file).map_err(at(path))?;
+        platform::set_file_mode(&file, mode)?;
+        // The kernel's own stamp is coarse, and could equal that of output which was built a moment ago.
+        file.set_modified(SystemTime::now())
+    }
+
+    fn link(&self, path: &Path, target: &Path) -> io::Result<()> {
+        let (root, inner) = self.make_way(path)?;
+        #[cfg(unix)]
+        let linked = root.symlink_contents(target, inner);
+        #[cfg(windows)]
+        let linked = root.symlink_file(target, inner);
+        linked.map_err(at(path))
+    }
+
+    /// Removes whatever is at the path, and makes the folders above it.
+    fn make_way<'a>(&self, path: &'a Path) -> io::Result<(&Dir, &'a Path)> {
+        if let Some(parent) = path.parent() {
+            self.make_folder(parent)?;
+        }
+        self.remove_all(path)?;
+        self.locate(path)
+    }
+
+    /// Any file or link that stands where the folder or one above it belongs is removed.
+    pub(super) fn make_folder(&self, path: &Path) -> io::Result<()> {
+        let (root, inner) = self.locate(path)?;
+        let mut folder = PathBuf::new();
+        for name in inner {
+            folder.push(name);
+            match root.symlink_metadata(&folder) {
+                Ok(found) if found.is_dir() => continue,
+                Ok(_) => root.remove_file(&folder).map_err(at(path))?,
+                Err(_) => {}
+            }
+            root.create_dir(&folder).map_err(at(path))?;
+        }
+        Ok(())
+    }
+
+    /// Also removes the folders above it that are then empty, unless the real workspace has them.
+    fn remove_file(&self, path: &Path) -> io::Result<()> {
+        let (root, inner) = self.locate(path)?;
+        // Where a link has taken a folder's place, what seems to be below it is another file.
+        let is_reached_directly =
+            path.ancestors().skip(1).take(inner.iter().count()).all(|it| self.is_folder(it));
+        if !is_reached_directly || !self.exists(path) || self.is_folder(path) {
+            return Ok(());
+        }
+        root.remove_file(inner).map_err(at(path))?;
+        for folder in path.ancestors().skip(1) {
+            if folder.is_dir() || !self.remove_empty_folder(folder) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn remove_empty_folder(&self, path: &Path) -> bool {
+        self.locate(path).is_ok_and(|(root, inner)| root.remove_dir(inner).is_ok())
+    }
+
+    pub(super) fn remove_all(&self, path: &Path) -> io::Result<()> {
+        let (root, inner) = self.locate(path)?;
+        match root.symlink_metadata(inner) {
+            Ok(found) if found.is_dir() => root.remove_dir_all(inner).map_err(at(path)),
+            Ok(_) => root.remove_file(inner).map_err(at(path)),
+            Err(_) => Ok(()),
+        }
+    }
+}
