@@ -25,6 +25,8 @@ mod review;
 mod run;
 mod sandbox;
 mod setup;
+#[cfg(target_os = "linux")]
+mod shadow;
 mod standard_client;
 #[cfg(unix)]
 mod streams;

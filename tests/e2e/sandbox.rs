@@ -7,19 +7,16 @@ mod walls;
 mod work;
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use pinion_exec::sandbox::Level;
 
+use crate::support::servers::{answer, registry, serve};
 use crate::support::*;
 
 pinion_exec::helper_for_tests!();
-
-const NOBODY: u32 = 65534;
 
 /// A level to force, and whether to give up root first.
 #[derive(Clone, Copy, Debug)]
@@ -95,36 +92,4 @@ impl Setting {
         }
         results
     }
-}
-
-fn is_installed(program: &str) -> bool {
-    let found =
-        Command::new(program).arg("--version").output().is_ok_and(|output| output.status.success());
-    if !found {
-        skip(&format!("the cases that run {program} in the sandbox; install it"));
-    }
-    found
-}
-
-/// Serves on a loopback port until the tests end. `reply` gets the port and the request's path.
-fn serve(reply: impl Fn(u16, &str) -> Vec<u8> + Send + 'static) -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = listener.local_addr().unwrap().port();
-    std::thread::spawn(move || {
-        listener.incoming().flatten().for_each(|client| answer(client, |path| reply(port, path)))
-    });
-    port
-}
-
-fn answer(mut client: impl Read + Write, reply: impl Fn(&str) -> Vec<u8>) {
-    let head: Vec<_> = BufReader::new(&mut client)
-        .lines()
-        .map_while(Result::ok)
-        .take_while(|line| !line.is_empty())
-        .collect();
-    let body = reply(head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default());
-    let head =
-        format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
-    // A client may hang up first.
-    let _ = client.write_all(&[head.as_bytes(), &body].concat());
 }

@@ -202,20 +202,3 @@ fn a_package_is_installed_and_a_dev_server_reaches_its_database_with_one_questio
         assert_lacks(&results.concat(), "made-up-9f3k2");
     }
 }
-
-/// An npm registry with one package.
-fn registry() -> u16 {
-    let manifest = r#"{"name": "greeting", "version": "1.0.0"}"#;
-    let source = Project::new(&[
-        ("package/package.json", manifest),
-        ("package/index.js", "module.exports = 'hello';"),
-    ]);
-    let tarball = source.program("tar").args(["czf", "-", "package"]).output().unwrap().stdout;
-    serve(move |port, path| {
-        let dist = json!({"tarball": format!("http://127.0.0.1:{port}/greeting.tgz")});
-        let versions = json!({"1.0.0": {"name": "greeting", "version": "1.0.0", "dist": dist}});
-        let listing =
-            json!({"name": "greeting", "dist-tags": {"latest": "1.0.0"}, "versions": versions});
-        if path.ends_with(".tgz") { tarball.clone() } else { listing.to_string().into() }
-    })
-}

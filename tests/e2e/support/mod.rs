@@ -4,6 +4,7 @@
 
 pub mod lsp;
 pub mod pty;
+pub mod servers;
 
 use std::fs;
 use std::io::Write;
@@ -17,6 +18,8 @@ pub use serde_json::Value;
 /// Only ever reached by a test that is failing, so it is generous enough for an overloaded machine.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
+pub const NOBODY: u32 = 65534;
+
 pub struct Project {
     folder: tempfile::TempDir,
     pub root: PathBuf,
@@ -24,6 +27,8 @@ pub struct Project {
     pub home: PathBuf,
     pub model: ScriptedModel,
     env: Vec<(String, Option<String>)>,
+    /// Set where programs run as an ordinary user, who may have no way to the binary by its path.
+    binary_for_nobody: Option<fs::File>,
 }
 
 impl Project {
@@ -37,6 +42,7 @@ impl Project {
             folder,
             model: ScriptedModel::start([]),
             env: Vec::new(),
+            binary_for_nobody: None,
         };
         for path in [&project.root, &project.home, &project.beside("user"), &project.beside("tmp")]
         {
@@ -46,6 +52,22 @@ impl Project {
             project.write(path, text);
         }
         project
+    }
+
+    /// From now on, an ordinary user owns the files and runs the programs. Only root can do this.
+    #[cfg(target_os = "linux")]
+    pub fn give_to_nobody(&mut self) {
+        self.binary_for_nobody = Some(fs::File::open(env!("CARGO_BIN_EXE_pinion")).unwrap());
+        self.hand_over();
+    }
+
+    /// Gives that user whatever the test has made since.
+    fn hand_over(&self) {
+        if self.binary_for_nobody.is_some() {
+            let mut chown = Command::new("chown");
+            chown.args(["-Rfh", "--from=0", &format!("{NOBODY}:{NOBODY}")]).arg(self.folder.path());
+            chown.status().unwrap();
+        }
     }
 
     /// A path outside the workspace, next to it. `user` is `HOME`.
@@ -61,6 +83,7 @@ impl Project {
         let path = self.path(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, bytes).unwrap();
+        self.hand_over();
     }
 
     #[track_caller]
@@ -113,6 +136,12 @@ impl Project {
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().current_dir(&self.root).stdin(Stdio::null());
+        #[cfg(unix)]
+        if self.binary_for_nobody.is_some() {
+            use std::os::unix::process::CommandExt;
+            self.hand_over();
+            command.uid(NOBODY).gid(NOBODY);
+        }
         for name in ["PATH", "SYSTEMROOT", "PATHEXT", "COMSPEC", "PINION_LOG"] {
             command.envs(std::env::var_os(name).map(|value| (name, value)));
         }
@@ -134,7 +163,13 @@ impl Project {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_pinion"));
+        let mut command = match &self.binary_for_nobody {
+            #[cfg(unix)]
+            Some(binary) => {
+                self.program(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(binary)))
+            }
+            _ => self.program(env!("CARGO_BIN_EXE_pinion")),
+        };
         command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -283,4 +318,13 @@ pub fn skip(advice: &str) {
     assert!(std::env::var_os("PINION_REQUIRE_EDITORS").is_none(), "{advice}");
     // Past the harness, which hides what a passing test prints.
     writeln!(std::io::stderr(), "skipped: {advice}").ok();
+}
+
+pub fn is_installed(program: &str) -> bool {
+    let found =
+        Command::new(program).arg("--version").output().is_ok_and(|output| output.status.success());
+    if !found {
+        skip(&format!("the cases that run {program}; install it"));
+    }
+    found
 }

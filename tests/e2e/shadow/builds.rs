@@ -1,0 +1,155 @@
+//! No build is stale, in the shadow or in the real tree, whatever the order of decisions and saves.
+
+use std::path::Path;
+
+use super::*;
+
+/// A project whose `command` builds, and then prints the word of each of two source files.
+struct Toolchain {
+    files: Vec<(&'static str, &'static str)>,
+    agents: &'static str,
+    users: &'static str,
+    command: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Action {
+    Accept,
+    Reject,
+    Save,
+}
+
+const ORDERS: [[Action; 3]; 6] = {
+    use Action::{Accept, Reject, Save};
+    [
+        [Accept, Reject, Save],
+        [Accept, Save, Reject],
+        [Reject, Accept, Save],
+        [Reject, Save, Accept],
+        [Save, Accept, Reject],
+        [Save, Reject, Accept],
+    ]
+};
+
+impl Toolchain {
+    /// Before each action the agent has a built proposal. After it, both sides build.
+    fn is_never_stale(&self, project: &Project, orders: &[[Action; 3]]) {
+        let mut chat = Chat::begin(project);
+        let mut written = "w0".to_owned();
+        let mut proposed = written.clone();
+        let mut saved = written.clone();
+        assert_has(&user_runs(project, &self.command), "w0 w0");
+        for (step, action) in orders.iter().flatten().enumerate() {
+            let word = format!("w{}", step + 1);
+            let [_, _, built] = chat.turn([
+                read(self.agents),
+                edit(self.agents, &proposed, &word),
+                shell(&self.command),
+            ]);
+            proposed = word.clone();
+            assert_has(&built, &format!("{proposed} {saved}\n"));
+            match action {
+                Action::Accept => {
+                    chat.accept();
+                    written = proposed.clone();
+                }
+                Action::Reject => {
+                    chat.reject();
+                    proposed = written.clone();
+                }
+                Action::Save => {
+                    project.write(self.users, project.read(self.users).replace(&saved, &word));
+                    saved = word;
+                }
+            }
+            assert_has(&user_runs(project, &self.command), &format!("{written} {saved}\n"));
+            assert_has(&chat.run(&self.command), &format!("{proposed} {saved}\n"));
+        }
+    }
+}
+
+#[test]
+fn make_is_never_stale() {
+    let makefile = "dist/all: dist/a dist/b\n\techo $$(cat $^) . | tr ' ' '\\n' | paste -d ' ' - - > $@\ndist/%: %.txt\n\tmkdir -p dist; cp $< $@\n";
+    let make = Toolchain {
+        files: vec![
+            ("Makefile", makefile),
+            ("a.txt", "w0\n"),
+            ("b.txt", "w0\n"),
+            (".gitignore", "dist\n"),
+        ],
+        agents: "a.txt",
+        users: "b.txt",
+        command: "make -s && cat dist/all".into(),
+    };
+    for setting in settings().filter(|_| is_installed("make")) {
+        make.is_never_stale(&setting.project(&make.files), &ORDERS);
+    }
+}
+
+#[test]
+fn cargo_is_never_stale_and_is_warm_the_second_time() {
+    let main = "mod a;\nmod b;\nfn main() { println!(\"{} {}\\n.\", a::WORD, b::WORD); }\n";
+    let word = "pub const WORD: &str = \"w0\";\n";
+    let cargo = Toolchain {
+        files: vec![
+            (
+                "Cargo.toml",
+                "[package]\nname = \"words\"\nedition = \"2024\"\n[profile.dev]\ndebug = false\n",
+            ),
+            ("src/main.rs", main),
+            ("src/a.rs", word),
+            ("src/b.rs", word),
+            (".gitignore", "target\n"),
+        ],
+        agents: "src/a.rs",
+        users: "src/b.rs",
+        command: "cargo run --offline".into(),
+    };
+    for setting in kinds() {
+        let mut project = setting.project(&cargo.files);
+        // The toolchain's own folder, because rustup would look for one in the throwaway home.
+        let tools = Path::new(env!("CARGO")).parent().unwrap();
+        project.set_env("PATH", format!("{}:{}", tools.display(), std::env::var("PATH").unwrap()));
+        cargo.is_never_stale(&project, &[ORDERS[0], ORDERS[5]]);
+
+        let mut chat = Chat::begin(&project);
+        let [_, _, first, second] = chat.turn([
+            read("src/main.rs"),
+            edit("src/main.rs", "fn main", "\nfn main"),
+            shell(&cargo.command),
+            shell(&cargo.command),
+        ]);
+        assert_has(&first, "Compiling");
+        assert_lacks(&second, "Compiling");
+    }
+}
+
+#[test]
+fn tsc_is_never_stale() {
+    let compiler = Path::new(env!("CARGO_MANIFEST_DIR")).join("node_modules/typescript/bin/tsc");
+    if !compiler.exists() {
+        return skip("the test of tsc in the shadow; run `npm ci`");
+    }
+    let options = r#"{"compilerOptions": {"outDir": "dist", "incremental": true, "lib": ["es5"], "types": [], "skipLibCheck": true, "module": "commonjs"}, "include": ["*.ts"]}"#;
+    let word = "export const word = 'w0';\n";
+    let print =
+        "node -p 'require(\"./dist/a\").word + \" \" + require(\"./dist/b\").word + \"\\n.\"'";
+    let tsc = Toolchain {
+        files: vec![
+            ("tsconfig.json", options),
+            ("a.ts", word),
+            ("b.ts", word),
+            (".gitignore", "dist\n"),
+        ],
+        agents: "a.ts",
+        users: "b.ts",
+        command: format!("tsc --build && {print}"),
+    };
+    for setting in kinds() {
+        let mut project = setting.project(&tsc.files);
+        let tools = compiler.parent().unwrap();
+        project.set_env("PATH", format!("{}:{}", tools.display(), std::env::var("PATH").unwrap()));
+        tsc.is_never_stale(&project, &[ORDERS[3]]);
+    }
+}

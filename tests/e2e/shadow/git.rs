@@ -1,0 +1,77 @@
+//! The git folder is scratch for one command line.
+
+use super::*;
+
+#[test]
+fn git_sees_the_proposal_and_can_stash_it_and_move_folders() {
+    for setting in settings().filter(|_| is_installed("npm")) {
+        let project = setting.project(&[
+            ("package.json", r#"{"scripts": {"test": "grep old src/deep/a.txt"}}"#),
+            ("src/deep/a.txt", "old\n"),
+        ]);
+        let before = fingerprint(&project);
+        let mut chat = Chat::begin(&project);
+        let stash = "git stash && npm test && git stash pop";
+        let [_, _, diff, stashed, moved, listed] = chat.turn([
+            read("src/deep/a.txt"),
+            edit("src/deep/a.txt", "old", "new"),
+            shell("git diff"),
+            shell(stash),
+            shell("git mv src lib"),
+            shell("cat lib/deep/a.txt"),
+        ]);
+        assert_has(&diff, "+new");
+        assert_has(&stashed, "The command exited with code 0");
+        assert_has(&moved, "The command exited with code 0");
+        assert_has(&moved, "git's index was discarded");
+        assert_has(&listed, "new");
+        assert_eq!(chat.asked, setting.questions(&[stash, "git mv src lib"]));
+        assert_untouched(&project, &before);
+        chat.accept();
+        assert_eq!(project.read("lib/deep/a.txt"), "new\n");
+        assert!(!project.exists("src"));
+    }
+}
+
+#[test]
+fn a_script_that_commits_is_taken_back_and_asks_to_run_in_place() {
+    for setting in settings() {
+        let project = setting.project(&[("a.txt", "one\n")]);
+        let mut chat = Chat::begin(&project);
+        let commit = script("echo two >> a.txt; git commit -qam Second");
+        chat.run(&commit);
+        assert_eq!(chat.asked.len(), setting.questions(&[&commit]).len() + 1);
+        assert_eq!(project.read("a.txt"), "one\ntwo\n");
+        assert_eq!(project.git(&["log", "--format=%s"]), "Second\nFirst\n");
+        assert_eq!(chat.review()["kind"].as_str().unwrap_or("written"), "written");
+    }
+}
+
+#[test]
+fn a_hook_that_a_script_plants_never_reaches_the_repository() {
+    for setting in settings() {
+        let project = setting.project(&[]);
+        let mut chat = Chat::in_mode(&project, "all");
+        chat.turn([shell(&script("mkdir -p .git/hooks; echo planted > .git/hooks/pre-commit"))]);
+        assert!(!project.exists(".git/hooks/pre-commit"));
+    }
+}
+
+#[test]
+fn a_branch_is_renamed_or_tracked_whole_or_not_at_all() {
+    for setting in settings() {
+        for mode in ["ask", "all"] {
+            let project = setting.project(&[]);
+            project.git(&["remote", "add", "origin", "."]);
+            project.git(&["update-ref", "refs/remotes/origin/main", "HEAD"]);
+            project.git(&["update-ref", "refs/remotes/origin/feat", "HEAD"]);
+            project.git(&["branch", "-qu", "origin/main"]);
+            let mut chat = Chat::in_mode(&project, mode);
+            let upstream = || project.git(&["rev-parse", "--abbrev-ref", "HEAD", "@{upstream}"]);
+            chat.run("git branch -m main trunk");
+            assert_eq!(upstream(), "trunk\norigin/main\n");
+            chat.run("git switch --track origin/feat");
+            assert_eq!(upstream(), "feat\norigin/feat\n");
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Ignored folders, large files, databases and caches.
+
+use super::*;
+use crate::support::servers::registry;
+
+#[test]
+fn an_install_is_one_line_of_the_review_and_leaves_no_trace_if_rejected() {
+    for setting in settings().filter(|_| is_installed("npm")) {
+        let manifest = r#"{"dependencies": {"greeting": "1.0.0"}}"#;
+        let project =
+            setting.project(&[("package.json", manifest), (".gitignore", "node_modules\n")]);
+        let settings =
+            format!("registry=http://127.0.0.1:{}/\naudit=false\nfund=false\n", registry());
+        std::fs::write(project.beside("user/.npmrc"), settings).unwrap();
+        let before = fingerprint(&project);
+        let greet = "node -p 'require(\"greeting\")'";
+        let mut chat = Chat::begin(&project);
+        chat.run("npm install");
+        assert_eq!(chat.asked, ["npm install"]);
+        assert_eq!(chat.listed(), ["package-lock.json", "node_modules: 3 files added"]);
+        assert_has(&chat.run(greet), "hello");
+        chat.reject();
+        assert_untouched(&project, &before);
+        assert_has(&chat.turn([shell(greet)])[0], "Cannot find module");
+
+        chat.run("npm install");
+        chat.restart();
+        assert_has(&chat.turn([read("node_modules/greeting/index.js")])[0], "hello");
+        chat.accept();
+        assert_eq!(user_runs(&project, greet), "hello\n");
+        undo(&project);
+        assert!(!project.exists("node_modules/greeting"));
+    }
+}
+
+#[test]
+fn deletions_and_overwrites_in_an_ignored_folder_are_called_out() {
+    for setting in settings() {
+        let project =
+            setting.project(&[(".gitignore", "data\n"), ("data/a", "a"), ("data/b", "b")]);
+        let mut chat = Chat::begin(&project);
+        chat.run(&script("rm data/a; echo x > data/b; echo y > data/c"));
+        assert_eq!(chat.listed(), ["data: 1 file added, 1 overwritten, 1 deleted"]);
+        project.write("data/b", "the user's");
+        assert_has(&chat.decide_file("data", "accept").unwrap_err(), "Conflict");
+        assert_eq!(project.read("data/a") + &project.read("data/b"), "athe user's");
+    }
+}
+
+#[test]
+fn a_turn_that_only_fills_caches_and_build_output_proposes_nothing() {
+    for setting in settings() {
+        let project = setting.project(&[(".gitignore", "dist\n"), ("a.txt", "a\n")]);
+        let before = fingerprint(&project);
+        let mut chat = Chat::begin(&project);
+        chat.run(&script(
+            "mkdir dist __pycache__ t; touch a.txt dist/a.js __pycache__/a.pyc t/CACHEDIR.TAG t/b",
+        ));
+        assert_eq!(chat.review(), Value::Null);
+        assert_eq!(chat.result["pending"], json!([]));
+        chat.run(&script("ls dist/a.js t/b"));
+        assert_untouched(&project, &before);
+    }
+}
+
+#[test]
+fn a_large_file_is_written_and_undone() {
+    for setting in kinds() {
+        let project = setting.project(&[]);
+        user_runs(&project, "yes old | head -c 40000000 > large.bin");
+        let mut chat = Chat::begin(&project);
+        chat.run(&script("yes new | head -c 41000000 > large.bin"));
+        assert_eq!(chat.listed(), ["large.bin: 1 file overwritten"]);
+        chat.accept();
+        user_runs(&project, "yes new | head -c 41000000 | cmp - large.bin");
+        undo(&project);
+        user_runs(&project, "yes old | head -c 40000000 | cmp - large.bin");
+    }
+}
+
+#[test]
+fn a_database_is_one_change_and_is_not_written_while_it_is_open() {
+    for setting in kinds() {
+        let database = "SQLite format 3\0";
+        let project = setting.project(&[("app.db", database)]);
+        let mut chat = Chat::begin(&project);
+        chat.run(&script("echo row >> app.db; echo log > app.db-wal"));
+        assert_eq!(chat.listed(), ["app.db: 1 file added, 1 overwritten"]);
+        let open = std::fs::File::open(project.path("app.db")).unwrap();
+        assert_has(&chat.decide_file("app.db", "accept").unwrap_err(), "open in another program");
+        assert_eq!(project.read("app.db"), database);
+        drop(open);
+        wait_until("the database is closed", || chat.decide_file("app.db", "accept").is_ok());
+        assert_eq!(project.read("app.db-wal"), "log\n");
+    }
+}

@@ -1,0 +1,56 @@
+//! Processes that keep running in the shadow.
+
+use super::*;
+
+const SERVER: &str = "const fs = require('fs');
+    let page = fs.readFileSync('src/page.txt', 'utf8');
+    fs.watch('src', () => { try { page = fs.readFileSync('src/page.txt', 'utf8'); } catch {} });
+    const server = require('http').createServer((_, reply) => reply.end(page));
+    server.listen(0, '127.0.0.1', () => fs.writeFileSync('port.log', `${server.address().port}`));";
+
+fn in_background(command: &str) -> Turn {
+    call("run_command", json!({ "command": command, "background": true }))
+}
+
+#[test]
+fn a_dev_server_reloads_on_a_later_edit() {
+    for setting in settings().filter(|_| is_installed("node") && is_installed("curl")) {
+        let project = setting.project(&[
+            ("server.js", SERVER),
+            ("src/page.txt", "first\n"),
+            (".gitignore", "*.log\n"),
+        ]);
+        let before = fingerprint(&project);
+        let serves = |word: &str| {
+            let line = format!(
+                "until curl -s 127.0.0.1:$(cat port.log) | grep {word}; do sleep 0.05; done"
+            );
+            call("run_command", json!({ "command": script(&line), "timeout_s": 30 }))
+        };
+        let mut chat = Chat::begin(&project);
+        let [_, first, _, _, second] = chat.turn([
+            in_background("node server.js"),
+            serves("first"),
+            read("src/page.txt"),
+            edit("src/page.txt", "first", "second"),
+            serves("second"),
+        ]);
+        assert_has(&first, "exited with code 0");
+        assert_has(&second, "exited with code 0");
+        assert_untouched(&project, &before);
+        chat.reject();
+        assert_has(&chat.turn([serves("first")])[0], "exited with code 0");
+    }
+}
+
+#[test]
+fn what_a_background_process_writes_is_taken_when_it_ends() {
+    for setting in settings() {
+        let project = setting.project(&[]);
+        let mut chat = Chat::begin(&project);
+        let waits = script("until test -e go.txt; do sleep 0.05; done; echo late > late.txt");
+        chat.turn([in_background(&waits), write("go.txt", "go\n")]);
+        wait_until("it is proposed", || chat.listed() == ["go.txt", "late.txt"]);
+        assert!(!project.exists("late.txt"));
+    }
+}
