@@ -1,4 +1,5 @@
-//! The shadow, driven as an editor drives it. Each test runs in every setting that this machine has.
+//! The shadow, driven as an editor drives it. Each test runs in every setting that this machine
+//! has.
 
 mod builds;
 mod git;
@@ -26,7 +27,8 @@ struct Setting {
 
 /// Each kind of shadow, as this user.
 fn kinds() -> impl Iterator<Item = Setting> {
-    let levels = [Level::Full].into_iter().filter(|&level| level <= Level::current());
+    let levels =
+        [Level::Full, Level::Reduced].into_iter().filter(|&level| level <= Level::current());
     levels.map(|level| Setting { level, as_nobody: false })
 }
 

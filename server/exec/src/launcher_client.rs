@@ -29,8 +29,8 @@ pub type Started = Result<(), String>;
 
 static LAUNCHERS: Mutex<BTreeMap<&str, Launcher>> = Mutex::new(BTreeMap::new());
 
-/// Hands over a control socket, three streams, and a shadow's mount namespace or any descriptor in its place. A launcher that is missing or has died is started
-/// first.
+/// Hands over a control socket, three streams, and a shadow's mount namespace or any descriptor in
+/// its place. A launcher that is missing or has died is started first.
 pub fn submit(level: &'static str, descriptors: [BorrowedFd<'_>; 5]) -> io::Result<()> {
     let mut launchers = LAUNCHERS.lock();
     if let Some(launcher) = launchers.get(level)

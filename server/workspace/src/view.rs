@@ -24,7 +24,8 @@ pub struct View {
     held: Arc<HeldFiles>,
 }
 
-/// The ignored and large files that commands changed in a shadow. A view gives them one at a time, and lists none.
+/// The ignored and large files that commands changed in a shadow. A view gives them one at a time,
+/// and lists none.
 #[derive(Debug, Default)]
 pub struct HeldFiles {
     /// Where the shadow keeps each, or `None` if it was removed.

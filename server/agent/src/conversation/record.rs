@@ -126,6 +126,7 @@ pub(crate) struct StoredReview {
 pub(crate) struct CheckRun {
     pub command: String,
     pub passed: bool,
-    /// A digest of each proposed file as the command had it. `None` once something else that it had was dropped.
+    /// A digest of each proposed file as the command had it. `None` once something else that it had
+    /// was dropped.
     pub files: Option<BTreeMap<String, String>>,
 }

@@ -26,7 +26,9 @@ pub use self::editor::{BufferEdit, Editor};
 pub use self::language_service::LanguageService;
 pub(crate) use self::masker::Masker;
 use self::review::ReviewState;
-pub(crate) use self::review::{ReviewGuard, ShadowRequest, ShadowVisit, quote_hunk, shadow_works};
+pub(crate) use self::review::{
+    ReviewGuard, ShadowEntrance, ShadowRequest, ShadowVisit, quote_hunk, shadow_support,
+};
 
 pub(crate) use self::rewrite_target::RewriteTarget;
 pub(crate) use self::seen::{Seen, SeenFiles, StaleFileWatch};

@@ -42,8 +42,8 @@ pub struct Workspace {
     language_service: OnceLock<Arc<dyn LanguageService>>,
     /// Documents that took an accepted edit and were not saved.
     pub(super) edited_buffers: Mutex<BTreeSet<PathBuf>>,
-    /// Whether a shadow can be mounted over these folders, once that has been tried.
-    pub(super) shadow_works: OnceLock<bool>,
+    /// Which kind of shadow these folders can have, once that has been tried.
+    pub(super) shadow_support: OnceLock<pinion_config::permission::ShadowSupport>,
     /// One write at a time, from any conversation.
     pub(super) writing: tokio::sync::Mutex<()>,
 }
@@ -64,7 +64,7 @@ impl Workspace {
             home,
             storage: OnceLock::new(),
             editor: OnceLock::new(),
-            shadow_works: OnceLock::new(),
+            shadow_support: OnceLock::new(),
             language_service: OnceLock::new(),
             edited_buffers: Mutex::default(),
             writing: tokio::sync::Mutex::default(),

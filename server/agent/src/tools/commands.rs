@@ -8,11 +8,12 @@ use pinion_config::expand_path;
 use pinion_config::home::Home;
 use pinion_config::permission::Grant;
 use pinion_exec::process::{self, Job, Outcome, Shell, Spec};
-use pinion_exec::sandbox::{self, InShadow, Limits};
+use pinion_exec::sandbox::{self, Limits};
+use pinion_workspace::shadow::CopyPlace;
 use tokio_util::sync::CancellationToken;
 
 use super::ToolEnv;
-use crate::session::Workspace;
+use crate::session::{ShadowEntrance, Workspace};
 
 pub(crate) struct Commands {
     workspace: Arc<Workspace>,
@@ -20,7 +21,7 @@ pub(crate) struct Commands {
     env: ToolEnv,
     grant: Grant,
     cancel: CancellationToken,
-    shadow: Option<InShadow>,
+    shadow: Option<ShadowEntrance>,
 }
 
 impl Commands {
@@ -42,22 +43,33 @@ impl Commands {
     }
 
     /// Makes commands run in a shadow, which the caller keeps mounted.
-    pub fn enter(&mut self, shadow: InShadow) {
+    pub fn enter(&mut self, shadow: ShadowEntrance) {
         self.shadow = Some(shadow);
     }
 
     /// A command line in the configured shell, confined as the grant says.
-    pub fn spec(&self, command_line: &str, cwd: PathBuf) -> Spec {
+    pub fn spec(&self, command_line: &str, mut cwd: PathBuf) -> Spec {
         let terminal = &self.env.config.tools.terminal;
         let mut env: Vec<(String, String)> = terminal.env.clone().into_iter().collect();
         if let Some(origin) = &self.workspace.origin {
             env.extend(origin.env.clone());
         }
+        let mut command_line = command_line.to_owned();
+        if let Some(copy) = self.copy() {
+            command_line = copy.command(&command_line);
+            cwd = copy.path(&cwd);
+            env.splice(
+                ..0,
+                copy.env
+                    .iter()
+                    .map(|(name, value)| ((*name).into(), value.to_string_lossy().into())),
+            );
+        }
         Spec {
             env,
             env_remove: self.env.masker.key_variables(),
             sandbox: self.sandbox(),
-            ..Spec::shell(&Shell::choose(terminal.shell.as_deref()), command_line, cwd)
+            ..Spec::shell(&Shell::choose(terminal.shell.as_deref()), &command_line, cwd)
         }
     }
 
@@ -75,6 +87,10 @@ impl Commands {
         self.workspace.runner.job(id)
     }
 
+    fn copy(&self) -> Option<&CopyPlace> {
+        self.shadow.as_ref()?.copy.as_ref()
+    }
+
     fn sandbox(&self) -> Option<sandbox::Policy> {
         let config = &self.env.config.sandbox;
         let grant = &self.grant;
@@ -90,7 +106,9 @@ impl Commands {
             roots: self.env.roots().all(),
             read_only: grant.read_only,
             writable,
-            shadow: self.shadow.clone(),
+            shadow: self.shadow.as_ref().and_then(|shadow| shadow.overlay.clone()),
+            copy: None,
+            visit: self.shadow.as_ref().map(|shadow| shadow.visit),
             protected: self.env.policy.protected_paths(grant),
             hidden: self.home.folders().into_iter().chain(grant.hidden.iter().cloned()).collect(),
             network: grant.network,
@@ -101,6 +119,9 @@ impl Commands {
         };
         if let Some(origin) = &self.workspace.origin {
             origin.confine(&mut policy);
+        }
+        if let Some(copy) = self.copy() {
+            policy.move_to_copy(copy);
         }
         Some(policy)
     }

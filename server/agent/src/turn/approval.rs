@@ -72,7 +72,8 @@ pub(super) async fn obtain(
     Ok(grant)
 }
 
-/// Judges as if there is a shadow, and only for a command that would need one finds out whether there is.
+/// Judges as if there is a shadow, and only for a command that would need one finds out whether
+/// there is.
 fn judge(step: &Step, effects: &[Effect], mode: Mode) -> Decision {
     let policy = &step.env.policy;
     let judge = |policy: &Policy| tokio::task::block_in_place(|| policy.authorise(effects, mode));
@@ -87,10 +88,12 @@ fn judge(step: &Step, effects: &[Effect], mode: Mode) -> Decision {
         }
         Decision::Deny(_) => false,
     };
-    if counts_on_shadow && !shadow_run::works(step.turn, &step.env) {
-        judge(policy)
-    } else {
-        decision
+    if !counts_on_shadow {
+        return decision;
+    }
+    match shadow_run::support(step.turn, &step.env) {
+        ShadowSupport::Isolated => decision,
+        support => judge(&policy.with_shadow(support)),
     }
 }
 
@@ -127,7 +130,7 @@ fn question(
     };
     let mut choices = Vec::new();
     // With a shadow the agent can test its edits without their being written.
-    if with_edits && !(step.env.config.sandbox.enabled && shadow_run::works(step.turn, &step.env)) {
+    if with_edits && shadow_run::support(step.turn, &step.env) == ShadowSupport::None {
         let detail = "For the rest of this turn, edits are written and this command runs unasked. You review them at the end.";
         choices.push(Choice {
             detail: Some(detail.into()),

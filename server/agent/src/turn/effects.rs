@@ -1,4 +1,5 @@
-//! Around a program: its shadow, or on the real files a checkpoint of what it changes and a note of the edits that it can't see.
+//! Around a program: its shadow, or on the real files a checkpoint of what it changes and a note of
+//! the edits that it can't see.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -59,7 +60,7 @@ impl ProgramWatch {
             shadow = ShadowRun::begin(turn, &context.env, &call.grant, text).await?;
         }
         if let Some(shadow) = &shadow {
-            context.commands.enter(shadow.visit.policy.clone());
+            context.commands.enter(shadow.visit.entrance.clone());
         }
         Ok(ProgramWatch { is_command, root_command, changes, shadow })
     }

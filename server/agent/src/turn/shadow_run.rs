@@ -1,8 +1,9 @@
-//! A command in the shadow: getting that ready, and afterwards proposing or writing what the command changed.
+//! A command in the shadow: getting that ready, and afterwards proposing or writing what the
+//! command changed.
 
 use std::path::{Path, PathBuf};
 
-use pinion_config::permission::{Grant, Policy};
+use pinion_config::permission::{Grant, Policy, ShadowSupport};
 use pinion_exec::process::Job;
 use pinion_protocol::{Level, Mode};
 use pinion_workspace::entry::FileChange;
@@ -12,10 +13,11 @@ use super::Turn;
 use crate::digest::digest;
 use crate::error::Result;
 use crate::plugins::hooks::{self, HookContext, ToolUse};
-use crate::session::{ReviewGuard, ShadowRequest, ShadowVisit, shadow_works};
+use crate::session::{ReviewGuard, ShadowRequest, ShadowVisit, shadow_support};
 use crate::tools::ToolEnv;
 
-/// Package managers write these as a side effect of a build, which still tested the files as they are.
+/// Package managers write these as a side effect of a build, which still tested the files as they
+/// are.
 const LOCK_FILES: [&str; 8] = [
     "Cargo.lock",
     "package-lock.json",
@@ -49,7 +51,8 @@ pub(super) struct ShadowOutcome {
 }
 
 impl ShadowRun {
-    /// Gives `None` for a command that only reads, where the shadow would show it just the real files.
+    /// Gives `None` for a command that only reads, where the shadow would show it just the real
+    /// files.
     pub async fn begin(
         turn: &Turn,
         env: &ToolEnv,
@@ -57,7 +60,9 @@ impl ShadowRun {
         command: &str,
     ) -> Result<Option<ShadowRun>> {
         let mut review = turn.review().await?;
-        if grant.read_only && !grant.is_narrow && !(review.differs_from_disk() && works(turn, env))
+        if grant.read_only
+            && !grant.is_narrow
+            && !(review.differs_from_disk() && support(turn, env) != ShadowSupport::None)
         {
             return Ok(None);
         }
@@ -96,13 +101,14 @@ impl ShadowRun {
 
     fn running_job(&self) -> Option<Job> {
         let is_own = |job: &Job| {
-            let shadow = job.spec().sandbox.as_ref().and_then(|policy| policy.shadow.as_ref());
-            shadow.is_some_and(|shadow| shadow.id == self.visit.policy.id)
+            job.spec().sandbox.as_ref().and_then(|policy| policy.visit)
+                == Some(self.visit.entrance.visit)
         };
         self.turn.workspace.runner.running().into_iter().map(|(_, job)| job).find(is_own)
     }
 
-    /// Keeps the shadow mounted for a job, and takes its changes when it ends, which may be after the turn has.
+    /// Keeps the shadow mounted for a job, and takes its changes when it ends, which may be after
+    /// the turn has.
     async fn end_in_background(mut self, job: Job) {
         if self.turn.services.closing.run_until_cancelled(job.over()).await.is_none() {
             job.stop().await;
@@ -201,7 +207,8 @@ impl ShadowRun {
         Ok(outcome)
     }
 
-    /// The rules for an edit hold for what a command changed, but for what the user approved with the command.
+    /// The rules for an edit hold for what a command changed, but for what the user approved with
+    /// the command.
     fn is_allowed(&self, change: &ChangedPath) -> bool {
         let path = change.path;
         let policy: &Policy = &self.env.policy;
@@ -217,7 +224,8 @@ impl ShadowRun {
         is_in_reach && policy.may_change_unasked(path)
     }
 
-    /// Why a source change can't be taken: it destroys a secret, or a hook that guards edits objects.
+    /// Why a source change can't be taken: it destroys a secret, or a hook that guards edits
+    /// objects.
     async fn objection(&self, change: &FileChange) -> Option<String> {
         if let Some(mask) = self.env.written_mask(change) {
             return Some(format!(
@@ -288,10 +296,13 @@ impl ShadowRun {
     }
 }
 
-/// Whether commands can run in a shadow here. The first call tries to mount one.
-pub(super) fn works(turn: &Turn, env: &ToolEnv) -> bool {
+/// Which kind of shadow commands can run in here. The first call tries them.
+pub(super) fn support(turn: &Turn, env: &ToolEnv) -> ShadowSupport {
+    if !env.config.sandbox.enabled {
+        return ShadowSupport::None;
+    }
     let max_cache_bytes = env.config.sandbox.max_cache_mb.saturating_mul(1 << 20);
-    tokio::task::block_in_place(|| shadow_works(&turn.workspace, max_cache_bytes))
+    tokio::task::block_in_place(|| shadow_support(&turn.workspace, max_cache_bytes))
 }
 
 /// A database's companions have its name and an ending.

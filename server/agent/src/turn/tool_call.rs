@@ -86,6 +86,11 @@ impl<'a> ToolCallState<'a> {
             Ok(output) => (output, ToolState::Done),
             Err(ToolError { message, state }) => (message.into(), state),
         };
+        let turn = self.step.turn;
+        if self.tool.access == Access::Execute {
+            let shadow = turn.workspace.shadows_folder().join(turn.conversation().id());
+            output.text = pinion_workspace::shadow::with_real_paths(&output.text, &shadow);
+        }
         let masked = env.masker.mask_output(&output.text, &self.grant);
         // Tools cut their own output at the limit, with notes after it that should survive.
         let limit = env.output_limit() + env.output_limit() / 8;

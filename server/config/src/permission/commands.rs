@@ -9,7 +9,7 @@ use pinion_protocol::Mode;
 use pinion_workspace::paths::real_path;
 
 use super::verdict::{Verdict, refused_in_plan};
-use super::{Confinement, Policy, Rule, ShadowSupport, places, secrets};
+use super::{Confinement, Policy, Rule, ShadowSupport, places, real_git, secrets};
 
 /// More denied files than this are not hidden one by one.
 const MAX_HIDDEN: usize = 500;
@@ -28,7 +28,8 @@ struct CommandCheck<'a, 'rules> {
     command: &'a Command<'a>,
     mode: Mode,
     confinement: Confinement,
-    /// Nothing that it does can reach the user's files or leave the machine, so it needs no approval.
+    /// Nothing that it does can reach the user's files or leave the machine, so it needs no
+    /// approval.
     is_contained: bool,
     verdict: &'a mut Verdict<'rules>,
 }
@@ -43,9 +44,8 @@ impl Policy {
         let judge = if self.has_posix_shell() { shell::judge } else { shell::judge_foreign };
         let judgement = judge(command.text, command.cwd);
         let confinement = if command.unsandboxed { Confinement::Off } else { self.confinement() };
-        let needs_real_files = command.in_place
-            || command.unsandboxed
-            || super::real_git::is_meant_by(&judgement.parts);
+        let needs_real_files =
+            command.in_place || command.unsandboxed || real_git::is_meant_by(&judgement.parts);
         verdict.grant.in_shadow = self.shadow != ShadowSupport::None && !needs_real_files;
         CommandCheck { policy: self, command, mode, confinement, is_contained: false, verdict }
             .judge(&judgement);
@@ -91,7 +91,7 @@ impl CommandCheck<'_, '_> {
         self.hide_denied_from_search(judgement);
         self.parts(&judgement.parts);
         if !self.verdict.grant.in_shadow {
-            self.offer_branch_settings(judgement);
+            self.allow_branch_settings(judgement);
         }
         if self.verdict.grant.is_narrow && self.verdict.grant.network {
             // A rule gave one program of the line the network, and the rest would share it.
@@ -158,16 +158,23 @@ impl CommandCheck<'_, '_> {
         }
     }
 
-    /// In the full sandbox, git can record a branch's settings only if its whole config is
-    /// writable, which needs the user's permission. That is added to a question that is being asked
-    /// anyway, and never asked alone: without it git still does the rest, and reports what it could
-    /// not do.
-    fn offer_branch_settings(&mut self, judgement: &Judgement) {
+    /// Git can record a branch's name or upstream only if its whole config is writable, and without
+    /// that leaves the job half done. Where nothing but git would run, that needs no question.
+    fn allow_branch_settings(&mut self, judgement: &Judgement) {
+        if self.confinement != Confinement::Full {
+            return;
+        }
+        let cwd = self.command.cwd;
+        if real_git::only_moves_between_branches(&judgement.parts) && !shell::git_runs_programs(cwd)
+        {
+            self.verdict
+                .grant
+                .writable
+                .extend(shell::git_dirs(cwd).last().map(|dir| real_path(&dir.join("config"))));
+            return;
+        }
         for used in &judgement.uses {
-            if let Use::BranchSettings(config) = used
-                && self.confinement == Confinement::Full
-                && self.verdict.asks()
-            {
+            if let Use::BranchSettings(config) = used {
                 self.change(&real_path(config), false);
             }
         }
@@ -182,7 +189,8 @@ impl CommandCheck<'_, '_> {
             .any(|command| command.trim() == self.command.text.trim())
     }
 
-    /// For what needs an approval on the real files, unless a rule gives it. A contained command runs narrowly instead.
+    /// For what needs an approval on the real files, unless a rule gives it. A contained command
+    /// runs narrowly instead.
     fn ask_or_narrow(&mut self, reason: String, rule: Rule) {
         if !self.is_contained || self.mode == Mode::All {
             self.verdict.by_mode(self.mode, reason, rule);

@@ -67,7 +67,8 @@ pub struct Grant {
     pub unsandboxed: bool,
     /// It runs in the shadow, so what it changes reaches the real files only as an edit does.
     pub in_shadow: bool,
-    /// Nobody approved or listed it, so it can't read denied files, secret variables or the user's home.
+    /// Nobody approved or listed it, so it can't read denied files, secret variables or the user's
+    /// home.
     pub is_narrow: bool,
     /// It runs programs that may read denied files, as the project's own do.
     pub may_read_secrets: bool,

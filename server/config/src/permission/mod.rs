@@ -52,7 +52,10 @@ pub enum Confinement {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ShadowSupport {
     None,
-    /// Without the network, nothing that a command does there reaches the user's files or the rest of the machine.
+    /// Commands run in a copy, but can still reach the rest of the machine.
+    Copy,
+    /// Without the network, nothing that a command does there reaches the user's files or the rest
+    /// of the machine.
     Isolated,
 }
 
@@ -100,7 +103,8 @@ impl Policy {
         self.files.write_denial(path).is_none() && self.files.protection(path).is_none()
     }
 
-    /// The same for what a build or an installer writes. A package may bring files that have a secret's name, such as a test's key.
+    /// The same for what a build or an installer writes. A package may bring files that have a
+    /// secret's name, such as a test's key.
     pub fn may_hold_output(&self, path: &Path) -> bool {
         let replaces_denied = self.files.denial(path).is_some() && path.is_file();
         !replaces_denied && !self.files.is_unwritable(path) && self.files.protection(path).is_none()

@@ -1,8 +1,10 @@
-//! The git commands that are plainly meant for the real repository, and so are not tried in the shadow first.
+//! The git commands that are plainly meant for the real repository, and so are not tried in the
+//! shadow first.
 
 use pinion_exec::shell::{Nature, Part};
 
-/// In a form that is not read-only, each of these moves a ref, changes git's config or makes a repository.
+/// In a form that is not read-only, each of these moves a ref, changes git's config or makes a
+/// repository.
 const LASTING: [&str; 20] = [
     "am",
     "branch",
@@ -35,10 +37,23 @@ pub(super) fn is_meant_by(parts: &[Part]) -> bool {
     if calls.iter().any(|call| LASTING.contains(&call[0].as_str())) {
         return true;
     }
-    // Beside other programs these may be a step that the line takes back, as in `git stash && make && git stash pop`.
+    // Beside other programs these may be a step that the line takes back, as in
+    // `git stash && make && git stash pop`.
     !calls.is_empty()
         && calls.len() == programs.len()
         && calls.iter().all(|call| only_changes_git(call))
+}
+
+/// Whether the line's only programs are `git branch`, `git switch` and `git checkout`, with none of
+/// git's own options.
+pub(super) fn only_moves_between_branches(parts: &[Part]) -> bool {
+    let is_of_branches = |part: &Part| {
+        matches!(part.nature, Nature::Program { needs_network: false, .. })
+            && matches!(&part.words[..], [git, name, ..] if git == "git" && ["branch", "switch", "checkout"].contains(&name.as_str()))
+            && !part.words.iter().any(|word| word.starts_with("--ed") || word.starts_with("--rec"))
+    };
+    parts.iter().any(is_of_branches)
+        && parts.iter().all(|part| part.nature == Nature::ReadOnly || is_of_branches(part))
 }
 
 /// The subcommand and its arguments.

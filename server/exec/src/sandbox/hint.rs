@@ -1,5 +1,7 @@
 //! Recognises a failure that the sandbox may have caused, and says what the model can ask for.
 
+use pinion_workspace::shadow::CopyPlace;
+
 use super::level::Level;
 use super::policy::Policy;
 use crate::outcome::{End, Outcome};
@@ -60,6 +62,8 @@ const NOT_THERE: &[&str] = &[
 const NARROW: &str = "Nobody approved this command, so it could not read denied files such as .env, secret variables \
     or the home folder, nor write outside the workspace. If that stood in its way, run it again with full_read: true, \
     which asks the user.";
+const IN_COPY: &str = "This command ran in a copy of the workspace, and may have reached for the real files, which it \
+    can't write or, where they lack your changes, read. If it needs them, run it again with in_place: true, which asks the user.";
 const SOCKET_WORDS: &[&str] = &["socket", "connect", "listen", "urlopen"];
 
 impl Policy {
@@ -71,6 +75,15 @@ impl Policy {
         let is_silent_curl = output.is_empty() && matches!(outcome.end, End::Exited(6 | 7));
         let hint = self
             .hint_at(Level::current(), if is_silent_curl { "connection refused" } else { &output });
+        let lowercase = output.to_lowercase();
+        let is_refused =
+            [NO_WRITING, NO_ACCESS].concat().iter().any(|phrase| has_phrase(&lowercase, phrase));
+        let names_real_file = |place: &CopyPlace| {
+            place.tops.iter().any(|top| output.contains(&*top.to_string_lossy()))
+        };
+        if is_refused && self.copy.as_ref().is_some_and(names_real_file) {
+            return Some(IN_COPY);
+        }
         let is_narrow = self.shadow.as_ref().is_some_and(|shadow| shadow.is_narrow);
         let is_about_network = hint.is_some_and(|hint| hint.contains("network: true"));
         if is_narrow && !is_about_network && may_lack_access(&output, outcome.succeeded()) {

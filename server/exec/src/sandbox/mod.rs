@@ -5,6 +5,7 @@
 //! module enforces the plan, at the best [`Level`] that this machine allows.
 
 mod hint;
+mod in_copy;
 mod level;
 #[cfg(target_os = "linux")]
 mod linux;

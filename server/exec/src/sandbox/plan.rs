@@ -80,7 +80,7 @@ impl Plan {
             if level == Level::Reduced || mentions(args, "git") {
                 rules.seal_within(&roots);
             }
-        } else if policy.shadow.is_some() {
+        } else if policy.shadow.is_some() || policy.copy.is_some() {
             rules.grant(&policy.writable);
         } else {
             for project in roots.iter().map(|root| Project::around(root, mentions(args, "cargo"))) {

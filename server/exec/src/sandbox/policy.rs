@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Weak;
 
-use pinion_workspace::shadow::Layer;
+use pinion_workspace::shadow::{CopyPlace, Layer};
 use serde::{Deserialize, Serialize};
 
 /// Paths are absolute and need not exist. Where one lies inside another, the inner one's rule
@@ -27,6 +27,10 @@ pub struct Policy {
     pub limits: Limits,
     /// Shows the command a shadow in place of the real workspace.
     pub shadow: Option<InShadow>,
+    /// Set where the command runs in a copy of the workspace instead.
+    pub copy: Option<CopyPlace>,
+    /// Tells this command's processes from others in the same shadow.
+    pub visit: Option<u64>,
 }
 
 /// How one command is to see a mounted shadow. [`ShadowMounts`](super::ShadowMounts) makes it.
@@ -42,10 +46,9 @@ pub struct InShadow {
     pub(super) outside_folder: PathBuf,
     /// Git's folders, to be mounted for this command alone.
     pub(super) git: Vec<Layer>,
-    /// Nobody approved the command. It can't see the user's home or terminals, and its caches stay in the shadow.
+    /// Nobody approved the command. It can't see the user's home or terminals, and its caches stay
+    /// in the shadow.
     pub is_narrow: bool,
-    /// Tells this command's processes from those of others.
-    pub id: u64,
 }
 
 impl InShadow {

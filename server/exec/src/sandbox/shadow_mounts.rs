@@ -1,6 +1,7 @@
 //! A shadow's overlays, mounted once for all the commands that run in it at the same time.
 //!
-//! They lie in a mount namespace of their own, which lasts as long as this value or one of those commands.
+//! They lie in a mount namespace of their own, which lasts as long as this value or one of those
+//! commands.
 
 use std::fs::File;
 use std::io;
@@ -30,8 +31,8 @@ impl ShadowMounts {
 
     /// Mounts the workspace's layers, or fails. It blocks.
     ///
-    /// With `keeps_outside`, it also mounts overlays on the temporary folders and caches, as far as it can. Their
-    /// contents last in `outside_folder`, and their work folders go in `scratch`.
+    /// With `keeps_outside`, it also mounts overlays on the temporary folders and caches, as far as
+    /// it can. Their contents last in `outside_folder`, and their work folders go in `scratch`.
     pub fn mount(
         workspace: Vec<Layer>,
         keeps_outside: bool,
@@ -76,7 +77,8 @@ impl ShadowMounts {
         })
     }
 
-    /// A mounted overlay remembers names, so it misses files that the user has saved since. It blocks.
+    /// A mounted overlay remembers names, so it misses files that the user has saved since. It
+    /// blocks.
     pub fn refresh(&self) -> io::Result<()> {
         let layers = self.workspace.iter().chain(&self.outside).cloned().collect();
         request(ShadowPlan::for_task(Task::Refresh, layers, Some(self.namespace.clone()))).map(drop)
@@ -95,12 +97,11 @@ impl ShadowMounts {
             outside_folder: self.outside_folder.clone(),
             git: git.to_vec(),
             is_narrow,
-            id: fastrand::u64(..),
         }
     }
 
-    /// A program that runs `command` with the layers over the real folders, and is otherwise not confined at all.
-    /// This is for the user's own shell.
+    /// A program that runs `command` with the layers over the real folders, and is otherwise not
+    /// confined at all. This is for the user's own shell.
     #[cfg(target_os = "linux")]
     pub fn unconfined(
         layers: &[Layer],

@@ -136,8 +136,9 @@ impl ShadowPlan {
         self.has_own_terminals = true;
     }
 
-    /// Temporary folders and build output are the shadow's own for every command, so that each finds what the last
-    /// one left. Only an approved command, which may download packages, gets the real caches.
+    /// Temporary folders and build output are the shadow's own for every command, so that each
+    /// finds what the last one left. Only an approved command, which may download packages, gets
+    /// the real caches.
     fn keep_outside_writes(
         &mut self,
         shadow: &InShadow,

@@ -28,7 +28,7 @@ use std::path::Path;
 
 pub use judgement::{Judgement, Nature, Part, Use};
 pub use programs::is_secret_name;
-pub use repository::{GitRead, git_dirs};
+pub use repository::{GitRead, git_dirs, git_runs_programs};
 pub use tree::Tree;
 
 /// A longer script is not parsed.

@@ -25,6 +25,21 @@ pub(super) enum Shows {
     AnyTracked,
 }
 
+/// Whether git may start a hook, or a program from the repository's config, as it changes branches.
+pub fn git_runs_programs(dir: &Path) -> bool {
+    const HOOKS: [&str; 3] = ["post-checkout", "post-index-change", "reference-transaction"];
+    let read = GitRead {
+        dir: dir.into(),
+        subcommand: String::new(),
+        args: Vec::new(),
+        shows: Shows::Nothing,
+    };
+    let moves_hooks = read.git(&["config", "core.hooksPath"]).is_some();
+    let has_hook =
+        |folder: &PathBuf| HOOKS.iter().any(|name| folder.join("hooks").join(name).exists());
+    moves_hooks || git_dirs(dir).iter().any(has_hook) || read.may_run_programs()
+}
+
 impl GitRead {
     /// The files whose contents the command may print, now or as they once were.
     pub fn printed_files(&self) -> Vec<PathBuf> {

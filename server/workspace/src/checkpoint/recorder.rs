@@ -127,7 +127,8 @@ impl TurnRecorder {
         Ok(())
     }
 
-    /// Records and makes changes to folders themselves. Each has its new mode, or none to be removed if it is empty.
+    /// Records and makes changes to folders themselves. Each has its new mode, or none to be
+    /// removed if it is empty.
     pub fn change_folders(&mut self, changes: &[(PathBuf, Option<u32>)]) -> io::Result<()> {
         let mut step = Step::new(false);
         for (path, after) in changes {

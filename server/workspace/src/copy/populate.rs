@@ -50,7 +50,8 @@ pub(super) fn populate(
     let mut shared = Shared::default();
     for environment in ignored.extract_if(.., |path| path.join("pyvenv.cfg").exists()) {
         link_children(&environment, layout)?;
-        shared.python_sources.extend(editable_sources(&environment, layout));
+        let sources = crate::shadow::editable_sources(&environment);
+        shared.python_sources.extend(sources.iter().filter_map(|source| layout.to_copy(source)));
         shared.folders.push(environment);
     }
     let is_dependencies =
@@ -166,21 +167,4 @@ fn link_children(folder: &Path, layout: &Layout) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// The folders that a Python environment's `.pth` files put on the path, where they are in the
-/// copy.
-fn editable_sources(environment: &Path, layout: &Layout) -> Vec<PathBuf> {
-    let children = |folder: PathBuf| {
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-    };
-    let sites = children(environment.join("lib"))
-        .chain([environment.join("Lib")])
-        .map(|it| it.join("site-packages"));
-    let files = sites.flat_map(children).filter(|path| path.extension() == Some("pth".as_ref()));
-    let text: Vec<_> = files.filter_map(|path| fs::read_to_string(path).ok()).collect();
-    text.iter()
-        .flat_map(|text| text.lines())
-        .filter_map(|line| layout.to_copy(Path::new(line.trim())))
-        .collect()
 }

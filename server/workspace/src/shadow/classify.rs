@@ -178,7 +178,8 @@ impl<'a> Classifier<'a> {
     }
 }
 
-/// The rules that one folder sets, the strongest first. As in git, a pattern that is invalid matches nothing.
+/// The rules that one folder sets, the strongest first. As in git, a pattern that is invalid
+/// matches nothing.
 fn rules_of(tree: &Tree, folder: &Path, is_top: bool) -> Vec<Gitignore> {
     let mut texts = vec![tree.head(&folder.join(".gitignore"), MAX_FILE_BYTES)];
     if is_top {
@@ -207,13 +208,13 @@ pub(super) fn database_of(path: &Path) -> PathBuf {
     }
 }
 
-/// Caches are written with no review and no undo. So a folder that the real workspace has is judged by what it
-/// holds there, and a command can't turn one into a cache.
+/// Caches are written with no review and no undo. So a folder that the real workspace has is judged
+/// by what it holds there, and a command can't turn one into a cache.
 pub(super) fn is_cache(tree: &Tree, folder: &Path, has_real: bool) -> bool {
     is_cache_by(folder, |path| if has_real { path.exists() } else { tree.exists(path) })
 }
 
-fn is_cache_by(folder: &Path, exists: impl Fn(&Path) -> bool) -> bool {
+pub(super) fn is_cache_by(folder: &Path, exists: impl Fn(&Path) -> bool) -> bool {
     let is_among_packages = folder.parent().is_some_and(|parent| parent.ends_with("node_modules"));
     if has_name(folder, &CACHE_FOLDERS)
         || (is_among_packages && has_name(folder, &PACKAGE_CACHE_FOLDERS))

@@ -1,14 +1,17 @@
 //! Git's folders as scratch space for one command line.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::Layer;
+use super::git_copy::GitCopy;
 use super::upper::is_whiteout;
+use super::{Layer, Shadow};
 use crate::transaction::platform::remove_tree;
 
-/// A change to any of these outlasts a command in the user's eyes: a commit, a branch, a stash, a merge under way.
+/// A change to any of these outlasts a command in the user's eyes: a commit, a branch, a stash, a
+/// merge under way.
 const STATE_FILES: [&str; 5] =
     ["HEAD", "packed-refs", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"];
 const STATE_FOLDERS: [&str; 4] = ["refs", "reftable", "rebase-merge", "rebase-apply"];
@@ -17,6 +20,7 @@ const STATE_FOLDERS: [&str; 4] = ["refs", "reftable", "rebase-merge", "rebase-ap
 pub struct GitScratch {
     folder: PathBuf,
     layers: Vec<Layer>,
+    copies: Vec<GitCopy>,
 }
 
 /// What a command left changed in git's folders.
@@ -33,10 +37,25 @@ impl GitScratch {
     /// It lies in a new folder under `parent`.
     pub fn create(parent: &Path, git_folders: &[PathBuf]) -> io::Result<GitScratch> {
         let folder = parent.join(format!("git-{:012x}", fastrand::u64(..1 << 48)));
-        let mut scratch = GitScratch { folder, layers: Vec::new() };
+        let mut scratch = GitScratch { folder, layers: Vec::new(), copies: Vec::new() };
         for (index, git_folder) in git_folders.iter().enumerate() {
             let own = scratch.folder.join(index.to_string());
             scratch.layers.push(Layer::create(git_folder, own.join("upper"), own)?);
+        }
+        Ok(scratch)
+    }
+
+    /// For a shadow that is a copy, after its sync. Nested repositories are added to `git_folders`.
+    pub fn in_copy(
+        shadow: &Shadow,
+        parent: &Path,
+        git_folders: &[PathBuf],
+    ) -> io::Result<GitScratch> {
+        let mut scratch = GitScratch::create(parent, &[])?;
+        let folders: BTreeSet<&PathBuf> =
+            git_folders.iter().chain(&shadow.real_repositories).collect();
+        for folder in folders {
+            scratch.copies.push(GitCopy::refresh(&shadow.copy_prefix(), folder)?);
         }
         Ok(scratch)
     }
@@ -49,6 +68,14 @@ impl GitScratch {
         let mut outcome = GitOutcome::default();
         for layer in &self.layers {
             outcome.add(&layer.upper, &layer.target);
+        }
+        for git in &self.copies {
+            for inner in git.changed() {
+                let own = git.copy.join(&inner);
+                if !own.exists() || differs(&own, &git.real.join(&inner)) {
+                    outcome.note(&inner);
+                }
+            }
         }
         outcome
     }
@@ -64,25 +91,29 @@ impl GitOutcome {
         walk.standard_filters(false).filter_entry(|entry| entry.file_name() != "objects");
         for entry in walk.build().flatten() {
             let Ok(inner) = entry.path().strip_prefix(upper) else { continue };
-            if !differs(entry.path(), &git_folder.join(inner)) {
-                continue;
+            if differs(entry.path(), &git_folder.join(inner)) {
+                self.note(inner);
             }
-            let has_part = |name: &str| inner.iter().any(|part| part == name);
-            if has_part("logs") {
-                // Only the stash keeps its entries in a log.
-                self.moved_refs |= inner.ends_with("refs/stash");
-            } else if STATE_FILES.iter().any(|name| inner.ends_with(name))
-                || STATE_FOLDERS.into_iter().any(has_part)
-            {
-                self.moved_refs = true;
-            } else if inner.ends_with("index") {
-                self.changed_index = true;
-            } else if has_part("hooks")
-                || inner.ends_with("config")
-                || inner.ends_with("config.worktree")
-            {
-                self.changed_settings = true;
-            }
+        }
+    }
+
+    /// Adds a change to this path within a git folder.
+    fn note(&mut self, inner: &Path) {
+        let has_part = |name: &str| inner.iter().any(|part| part == name);
+        if has_part("logs") {
+            // Only the stash keeps its entries in a log.
+            self.moved_refs |= inner.ends_with("refs/stash");
+        } else if STATE_FILES.iter().any(|name| inner.ends_with(name))
+            || STATE_FOLDERS.into_iter().any(has_part)
+        {
+            self.moved_refs = true;
+        } else if inner.ends_with("index") {
+            self.changed_index = true;
+        } else if has_part("hooks")
+            || inner.ends_with("config")
+            || inner.ends_with("config.worktree")
+        {
+            self.changed_settings = true;
         }
     }
 }

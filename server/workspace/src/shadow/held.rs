@@ -1,4 +1,5 @@
-//! The changes that stay in the shadow until they are written or dropped: ignored files, large ones and build output.
+//! The changes that stay in the shadow until they are written or dropped: ignored files, large ones
+//! and build output.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -14,10 +15,12 @@ use crate::entry::{Entry, FileChange};
 use crate::stamp::Stamp;
 use crate::store::at;
 
-/// Output that gets this time is older than any source, so the next build in the real tree makes it again.
+/// Output that gets this time is older than any source, so the next build in the real tree makes it
+/// again.
 const LONG_AGO: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// Held changes that are reviewed and decided as one: a folder, a file, or a database with its companions.
+/// Held changes that are reviewed and decided as one: a folder, a file, or a database with its
+/// companions.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Unit {
     pub path: PathBuf,
@@ -140,22 +143,27 @@ impl Shadow {
     /// The upper folder by itself, which needs no mount.
     fn upper_tree(&self) -> io::Result<Tree> {
         let upper = self.upper(Path::new("/"));
-        Ok(Tree::new(vec![("/".into(), File::open(&upper).map_err(at(&upper))?)]))
+        let tree = Tree::new(vec![("/".into(), File::open(&upper).map_err(at(&upper))?)]);
+        Ok(if self.record.is_copy { tree.in_copy(self.copy_prefix()) } else { tree })
     }
 
-    /// The time that written output gets in place of its own, if it may not be that of the real sources.
+    /// The time that written output gets in place of its own, if it may not be that of the real
+    /// sources.
     pub(super) fn time_for_output(&self) -> Option<SystemTime> {
-        let is_diverged = self.record.is_diverged
+        // What was built in a copy may have that copy's paths in it.
+        let is_diverged = self.record.is_copy
+            || self.record.is_diverged
             || self.record.files.keys().any(|path| self.hides_newer_text(path));
         if is_diverged { Some(SystemTime::UNIX_EPOCH + LONG_AGO) } else { None }
     }
 
-    /// Call this once held files are written. They get the times that they had in the shadow, since a new time would
-    /// make output look newer than a source that has changed since it was built.
+    /// Call this once held files are written. They get the times that they had in the shadow, since
+    /// a new time would make output look newer than a source that has changed since it was built.
     pub fn mark_written(&mut self, paths: &[PathBuf]) -> io::Result<()> {
         let time_for_output = self.time_for_output();
         for path in paths {
-            // An ignored folder may hold output under any name. A single file is more likely an input, and stays new.
+            // An ignored folder may hold output under any name. A single file is more likely an
+            // input, and stays new.
             let may_be_output = match self.record.files.get(path).map(|known| &known.role) {
                 Some(Role::Held { depth, is_output, .. }) => *is_output || *depth > 0,
                 _ => false,
@@ -190,7 +198,8 @@ impl Shadow {
         self.save()
     }
 
-    /// The empty folders that commands made, with their modes, and with no mode the folders that they removed.
+    /// The empty folders that commands made, with their modes, and with no mode the folders that
+    /// they removed.
     pub fn folder_changes(&self) -> Vec<(PathBuf, Option<u32>)> {
         self.record.folders.iter().map(|(path, mode)| (path.clone(), *mode)).collect()
     }
@@ -198,7 +207,8 @@ impl Shadow {
     /// Forgets the folder changes, because they were written or are unwanted.
     pub fn release_folders(&mut self) -> io::Result<()> {
         for (folder, mode) in std::mem::take(&mut self.record.folders) {
-            // The next sync fills a removed folder again, and its files must get new times from that.
+            // The next sync fills a removed folder again, and its files must get new times from
+            // that.
             let has_files = folder.read_dir().is_ok_and(|mut entries| entries.next().is_some());
             if mode.is_some() || !has_files {
                 self.record.released.insert(folder);

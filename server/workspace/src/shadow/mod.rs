@@ -1,16 +1,22 @@
-//! The shadow: the workspace as the agent believes it to be, as a real file tree for commands to run in.
+//! The shadow: the workspace as the agent believes it to be, as a real file tree for commands to
+//! run in.
 //!
-//! A [`Shadow`] is a folder of Pinion's own that lies over the real files. A caller mounts its [`Layer`]s, and gets
-//! a [`Tree`]. Before a command, [`Shadow::sync`] copies the proposal and unsaved buffers in. Afterwards,
+//! A [`Shadow`] is a folder of Pinion's own that lies over the real files. A caller mounts its
+//! [`Layer`]s, and gets a [`Tree`]; where nothing can be mounted, [`Shadow::open_copy`] gives one.
+//! Before a command, [`Shadow::sync`] copies the proposal and unsaved buffers in. Afterwards,
 //! [`Shadow::take`] sorts what the command changed:
 //!
 //! - **Source** changes are returned, for the proposal. The shadow only mirrors them.
-//! - **Held** files are ignored or large ones. They stay here until they are written or dropped, and are reviewed
-//!   by [`Unit`], such as a whole `node_modules`. Build output is held too, but needs no review.
+//! - **Held** files are ignored or large ones. They stay here until they are written or dropped,
+//!   and are reviewed by [`Unit`], such as a whole `node_modules`. Build output is held too, but
+//!   needs no review.
 //! - **Caches** such as `target` are never looked into.
 
 mod caches;
 mod classify;
+mod copy;
+mod copy_place;
+mod git_copy;
 mod git_scratch;
 mod held;
 mod layer;
@@ -22,6 +28,8 @@ mod tree;
 mod upper;
 
 pub use self::caches::trim_caches;
+pub(crate) use self::copy_place::editable_sources;
+pub use self::copy_place::{CopyPlace, with_real_paths};
 pub use self::git_scratch::{GitOutcome, GitScratch};
 pub use self::held::Unit;
 pub use self::layer::Layer;

@@ -16,11 +16,14 @@ const VERSION: u32 = 1;
 
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Record {
+    /// Every file is mirrored, since nothing shows through.
+    pub is_copy: bool,
     /// Every path that the shadow hides, but for those in caches.
     pub files: BTreeMap<PathBuf, Known>,
     /// Folders that were removed or replaced, so that no real file shows through them by itself.
     pub covered: BTreeSet<PathBuf>,
-    /// Empty folders that were made, folders whose mode changed, and with no mode those that were removed.
+    /// Empty folders that were made, folders whose mode changed, and with no mode those that were
+    /// removed.
     pub folders: BTreeMap<PathBuf, Option<u32>>,
     pub caches: BTreeSet<PathBuf>,
     /// Units that were written or dropped. They are cleared away once nothing runs in the shadow.
@@ -82,6 +85,7 @@ impl Known {
 #[serde(rename_all = "camelCase")]
 struct Stored {
     version: u32,
+    is_copy: bool,
     files: Vec<StoredFile>,
     covered: Vec<StoredPath>,
     folders: Vec<(StoredPath, Option<u32>)>,
@@ -114,6 +118,7 @@ impl Record {
         let stored: Stored = serde_json::from_slice(&bytes).map_err(damaged)?;
         let paths = |list: Vec<StoredPath>| list.into_iter().map(|path| path.0).collect();
         Ok(Record {
+            is_copy: stored.is_copy,
             files: stored.files.into_iter().map(|StoredFile(path, known)| (path, known)).collect(),
             covered: paths(stored.covered),
             folders: stored.folders.into_iter().map(|(path, mode)| (path.0, mode)).collect(),
@@ -127,6 +132,7 @@ impl Record {
         let paths = |set: &BTreeSet<PathBuf>| set.iter().cloned().map(StoredPath).collect();
         let stored = Stored {
             version: VERSION,
+            is_copy: self.is_copy,
             files: self
                 .files
                 .iter()

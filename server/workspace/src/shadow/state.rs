@@ -1,5 +1,6 @@
 //! A shadow's folder: opening it, the layers to mount, and clearing away what it no longer needs.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use std::time::SystemTime;
 use tempfile::TempDir;
 
 use super::Layer;
+use super::copy_place::with_prefix;
 use super::record::{Record, Role};
 use crate::entry::Overlay;
 use crate::paths::Roots;
@@ -32,8 +34,12 @@ pub struct Shadow {
     /// The record's file when this process last read or wrote it.
     stored: Option<Stamp>,
     pub(super) has_unsaved_record: bool,
-    /// The proposed and unsaved content that the last sync put in, which is what a command then starts from.
+    /// The proposed and unsaved content that the last sync put in, which is what a command then
+    /// starts from.
     pub(super) synced: Overlay,
+    /// For a copy: its folders at the last look, and each real `.git`.
+    pub(super) synced_folders: BTreeSet<PathBuf>,
+    pub(super) real_repositories: Vec<PathBuf>,
     held_files: Arc<HeldFiles>,
     /// For a scratch shadow: the folder of the one below it.
     below: Option<PathBuf>,
@@ -46,8 +52,8 @@ pub struct InUse {
     scratch: PathBuf,
 }
 
-/// What a shadow of these roots covers: each root's whole repository, since a package's build reaches for its
-/// parents' files and its siblings.
+/// What a shadow of these roots covers: each root's whole repository, since a package's build
+/// reaches for its parents' files and its siblings.
 pub fn covered_folders(roots: &Roots) -> Vec<PathBuf> {
     let mut tops = Vec::new();
     for root in roots.outermost() {
@@ -78,6 +84,8 @@ impl Shadow {
             stored: None,
             has_unsaved_record: false,
             synced: Overlay::new(),
+            synced_folders: BTreeSet::new(),
+            real_repositories: Vec::new(),
             held_files: Arc::default(),
             below: None,
         };
@@ -120,7 +128,8 @@ impl Shadow {
         Ok(())
     }
 
-    /// A shadow on top of this one, for commands whose changes are thrown away with the returned folder.
+    /// A shadow on top of this one, for commands whose changes are thrown away with the returned
+    /// folder.
     pub fn scratch(&self) -> io::Result<(Shadow, TempDir)> {
         let parent = self.folder.join("mounts");
         fs::create_dir_all(&parent).map_err(at(&parent))?;
@@ -146,7 +155,7 @@ impl Shadow {
 
     /// Whether it has nothing of its own, so that it shows just the real files.
     pub fn is_empty(&self) -> bool {
-        self.record == Record::default()
+        self.record == Record { is_copy: self.record.is_copy, ..Record::default() }
     }
 
     /// The files that only the shadow has, for a view.
@@ -164,16 +173,18 @@ impl Shadow {
         });
     }
 
-    /// Gets ready to be mounted, and says what to mount.
-    pub fn layers(&mut self) -> io::Result<(Vec<Layer>, InUse)> {
-        self.clear_released()?;
+    pub(super) fn begin_use(&self) -> io::Result<InUse> {
         let lock = self.lock_file()?;
         lock.lock_shared()?;
         lock.set_modified(SystemTime::now())?;
-        let in_use = InUse {
-            lock,
-            scratch: self.folder.join(format!("mounts/{:012x}", fastrand::u64(..1 << 48))),
-        };
+        let scratch = self.folder.join(format!("mounts/{:012x}", fastrand::u64(..1 << 48)));
+        Ok(InUse { lock, scratch })
+    }
+
+    /// Gets ready to be mounted, and says what to mount.
+    pub fn layers(&mut self) -> io::Result<(Vec<Layer>, InUse)> {
+        self.clear_released()?;
+        let in_use = self.begin_use()?;
         let mut layers = Vec::new();
         for (index, top) in self.tops.iter().enumerate() {
             let middle = self
@@ -215,7 +226,8 @@ impl Shadow {
         Stamp::of(&folder.join(LOCK_FILE))?.modified
     }
 
-    /// Runs `work` unless some process has the shadow mounted. The upper folder may be changed directly only then.
+    /// Runs `work` unless some process has the shadow mounted. The upper folder may be changed
+    /// directly only then.
     pub(super) fn while_unmounted(
         &mut self,
         work: impl FnOnce(&mut Shadow) -> io::Result<()>,
@@ -225,14 +237,16 @@ impl Shadow {
             return Ok(());
         }
         let outcome = work(self).and_then(|()| self.save());
-        // Closing would not do, while a child that is being started still has a copy of the descriptor.
+        // Closing would not do, while a child that is being started still has a copy of the
+        // descriptor.
         lock.unlock()?;
         outcome
     }
 
     /// Lets the real files show again where units were written or dropped.
     pub fn clear_released(&mut self) -> io::Result<()> {
-        if self.record.released.is_empty() {
+        // A copy has nothing below it, and its next sync fetches the real files.
+        if self.record.released.is_empty() || self.record.is_copy {
             return Ok(());
         }
         self.while_unmounted(|shadow| {
@@ -271,12 +285,13 @@ impl Shadow {
         self.has_unsaved_record = true;
     }
 
-    /// Empties a shadow that holds no change and no build output, so that the next command costs nothing for it.
+    /// Empties a shadow that holds no change and no build output, so that the next command costs
+    /// nothing for it.
     pub fn clear_if_all_written(&mut self) -> io::Result<()> {
         let record = &self.record;
         let keeps_something =
             record.files.values().any(|known| known.is_held()) || !record.caches.is_empty();
-        if keeps_something || !record.folders.is_empty() || self.is_empty() {
+        if record.is_copy || keeps_something || !record.folders.is_empty() || self.is_empty() {
             return self.clear_released();
         }
         self.while_unmounted(|shadow| {
@@ -287,8 +302,9 @@ impl Shadow {
         })
     }
 
-    /// Notes the start of a command by the file system's own clock.
-    pub(super) fn mark_running(&self) -> io::Result<()> {
+    /// Call this before the sync for a command that may write. It notes the time by the file
+    /// system's own clock.
+    pub fn mark_running(&self) -> io::Result<()> {
         let path = self.folder.join(RUNNING_FILE);
         File::create(&path).map(drop).map_err(at(&path))
     }
@@ -308,7 +324,7 @@ impl Shadow {
 }
 
 fn upper_in(folder: &Path, path: &Path) -> PathBuf {
-    folder.join("upper").join(path.strip_prefix("/").unwrap_or(path))
+    with_prefix(&folder.join("upper"), path)
 }
 
 impl InUse {

@@ -1,17 +1,23 @@
 //! Bringing a mounted shadow up to date with the view.
 //!
-//! Build tools go by times, so this file holds the rules that keep a build in the shadow from being stale:
+//! Build tools go by times, so this file holds the rules that keep a build in the shadow from being
+//! stale:
 //!
-//! - A file that was mirrored once stays mirrored. Showing the real one again would set its time back.
-//! - The user may build in the real tree at any time, and that output would look newer than a proposed file. So a
-//!   proposed file gets a new time before each command that has not yet succeeded on it. After that, the shadow's
-//!   own output hides the user's.
+//! - A file that was mirrored once stays mirrored. Showing the real one again would set its time
+//!   back.
+//! - The user may build in the real tree at any time, and that output would look newer than a
+//!   proposed file. So a proposed file gets a new time before each command that has not yet
+//!   succeeded on it. After that, the shadow's own output hides the user's.
+//! - A real source file gets the present time when it is copied in, and real output keeps its own.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::classify::{Class, Classifier};
+use super::copy::Listing;
 use super::record::{Known, Role, Source, digest, entry_digest, file_stamp, stamp_digest};
 use super::{Shadow, Tree, classify};
 use crate::disk::read_disk;
@@ -32,6 +38,27 @@ impl Shadow {
             let hidden = classify::real_files(folder);
             paths.extend(hidden.into_iter().filter(|path| !self.record.files.contains_key(path)));
         }
+        let mut real = None;
+        if self.record.is_copy {
+            let listing = real.insert(Listing::of_real(&self.tops)?);
+            if self.record.files.is_empty() {
+                self.seed_caches(listing)?;
+            }
+            self.has_unsaved_record |= !std::mem::take(&mut self.record.released).is_empty();
+            let files =
+                listing.files.iter().filter(|(path, _)| !self.record.files.contains_key(path));
+            paths.extend(files.map(|(path, _)| path.clone()));
+        }
+        let tops = self.tops.clone();
+        let real_tree = Tree::new(
+            tops.iter().filter_map(|top| Some((top.clone(), File::open(top).ok()?))).collect(),
+        );
+        let mut classifier = Classifier::new(&real_tree, &tops);
+        let now = SystemTime::now();
+        let mut time_for = |path: &Path| match file_stamp(path).and_then(|real| real.modified) {
+            Some(time) if classifier.classify(path, 0) != Class::Source => time,
+            _ => now,
+        };
         // Removals come first, so that a folder can take a file's place and a file a folder's.
         let is_removal = |path: &PathBuf| match upper.get(path) {
             Some(entry) => *entry == Entry::Absent,
@@ -42,14 +69,15 @@ impl Shadow {
         let outcome = removals
             .iter()
             .chain(&writes)
-            .try_for_each(|path| self.mirror(tree, path, upper.get(path)));
+            .try_for_each(|path| self.mirror(tree, path, upper.get(path), &mut time_for));
         self.synced = upper;
         self.save()?;
-        outcome
+        outcome?;
+        real.map_or(Ok(()), |real| self.sync_folders(tree, real))
     }
 
     /// Call this after [`Shadow::sync`], just before a command that may write.
-    pub fn begin_command(&mut self, tree: &Tree, command: &str) -> io::Result<()> {
+    pub fn begin_command(&mut self, tree: &Tree, command: &str) {
         let command = digest(command.as_bytes());
         let mut unbuilt = Vec::new();
         for (path, entry) in &self.synced {
@@ -69,10 +97,15 @@ impl Shadow {
                 self.has_unsaved_record = true;
             }
         }
-        self.mark_running()
     }
 
-    fn mirror(&mut self, tree: &Tree, path: &Path, proposed: Option<&Entry>) -> io::Result<()> {
+    fn mirror(
+        &mut self,
+        tree: &Tree,
+        path: &Path,
+        proposed: Option<&Entry>,
+        time_for: &mut dyn FnMut(&Path) -> SystemTime,
+    ) -> io::Result<()> {
         let source = match (proposed, file_stamp(path)) {
             (Some(entry), _) => Source::Text(entry_digest(entry)),
             // A write in the same tick of the clock could leave the same stamp.
@@ -92,7 +125,7 @@ impl Shadow {
             Some(entry) if tree.read(path).is_ok_and(|shown| shown == *entry) => {}
             Some(entry) => tree.write(path, entry)?,
             None if tree.equals_real(path) => {}
-            None => match tree.copy_real(path) {
+            None => match tree.copy_real(path, time_for(path)) {
                 // What the user can't read, a command could not have read either.
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
                 copied => copied?,
@@ -115,8 +148,8 @@ impl Shadow {
         Ok(())
     }
 
-    /// Whether the shadow has text here that the real file never got, and the real file is the older. Output that
-    /// was built from that text would look up to date in the real tree.
+    /// Whether the shadow has text here that the real file never got, and the real file is the
+    /// older. Output that was built from that text would look up to date in the real tree.
     pub(super) fn hides_newer_text(&self, path: &Path) -> bool {
         let Some(Known { role: Role::Mirror { source: Source::Text(text), .. }, .. }) =
             self.record.files.get(path)

@@ -12,7 +12,8 @@ use crate::disk::read_disk;
 use crate::entry::{Entry, FileChange};
 use crate::stamp::Stamp;
 
-/// Source changes are held in memory. Past this many bytes from one command, they stay in the shadow instead.
+/// Source changes are held in memory. Past this many bytes from one command, they stay in the
+/// shadow instead.
 const MAX_SOURCE_BYTES: u64 = 256 << 20;
 /// How many commands a proposed file remembers having been built by.
 const MAX_BUILDS: usize = 32;
@@ -29,7 +30,8 @@ pub struct Taken {
     pub saved_meanwhile: Vec<PathBuf>,
     /// Changes that were dropped, because the caller did not allow them.
     pub refused: Vec<PathBuf>,
-    /// Nested repositories that the command made or removed, or whose refs it moved. That was dropped too.
+    /// Nested repositories that the command made or removed, or whose refs it moved. That was
+    /// dropped too.
     pub repositories: Vec<PathBuf>,
 }
 
@@ -42,7 +44,8 @@ pub struct ChangedPath<'a> {
 }
 
 impl Shadow {
-    /// Sorts all that has changed since the last call. `succeeded` is the command, if it ended well.
+    /// Sorts all that has changed since the last call. `succeeded` is the command, if it ended
+    /// well.
     pub fn take(
         &mut self,
         tree: &Tree,
@@ -51,15 +54,23 @@ impl Shadow {
     ) -> io::Result<Taken> {
         let started = self.running_since();
         let mut differences = Differences::default();
-        for top in &self.tops {
-            differences.add(tree, top, &self.upper(top))?;
+        if self.record.is_copy {
+            differences = self.differences_in_copy()?;
+        } else {
+            for top in &self.tops {
+                differences.add(tree, top, &self.upper(top))?;
+            }
         }
         let Differences { mut files, covered, mut folders, caches, repositories } = differences;
         // A file that only the shadow had leaves no mark when it is removed.
         for (path, known) in &self.record.files {
-            let is_in_cache = caches.iter().any(|cache| path.starts_with(cache));
-            if known.stamp.is_some() && self.covers(path) && !is_in_cache {
-                files.entry(path.clone()).or_insert(None);
+            let is_in_cache = || path.ancestors().any(|folder| caches.contains(folder));
+            if known.stamp.is_some()
+                && !files.contains_key(path)
+                && self.covers(path)
+                && !is_in_cache()
+            {
+                files.insert(path.clone(), None);
             }
         }
 
@@ -78,6 +89,10 @@ impl Shadow {
             self.record.files.insert(path.clone(), Known::mirror(stamp, Source::Unknown));
             let real = file_stamp(&path);
             let size = own.map_or(0, |own| own.len).max(real.map_or(0, |real| real.len));
+            let was_copied_before_a_save = matches!(
+                known,
+                Some(Known { role: Role::Mirror { source: Source::Disk(copied), .. }, .. }) if copied != real.map(|real| real.digest())
+            );
             let held_over = match known {
                 Some(Known { role: Role::Held { real, .. }, .. }) => Some(real),
                 _ => None,
@@ -96,7 +111,8 @@ impl Shadow {
             }
             let is_output = matches!(class, Class::Held { is_output: true, .. });
             let is_installed = real.is_none() && matches!(class, Class::Held { depth: 1.., .. });
-            if !is_proposed && held_over.is_none() && was_saved_meanwhile(real, own, started) {
+            let is_outdated = was_copied_before_a_save || was_saved_meanwhile(real, own, started);
+            if !is_proposed && held_over.is_none() && is_outdated {
                 if !is_output {
                     taken.saved_meanwhile.push(path);
                 }
@@ -156,7 +172,8 @@ impl Shadow {
         Ok(taken)
     }
 
-    /// Drops what a command changed that never ended, as when Pinion was killed. Files that were held already stay.
+    /// Drops what a command changed that never ended, as when Pinion was killed. Files that were
+    /// held already stay.
     pub fn discard_untaken(&mut self, tree: &Tree) -> io::Result<()> {
         let held = self.held_files();
         self.take(tree, None, &|change| change.is_output || held.files.contains_key(change.path))
@@ -207,8 +224,8 @@ impl Shadow {
     }
 }
 
-/// The upper folder keeps no copy of what a command started from. If the real file is newer than that moment,
-/// the command's version may lack the user's change.
+/// The upper folder keeps no copy of what a command started from. If the real file is newer than
+/// that moment, the command's version may lack the user's change.
 fn was_saved_meanwhile(
     real: Option<Stamp>,
     own: Option<Stamp>,

@@ -1,7 +1,7 @@
 //! Reading and writing a mounted shadow's files by their real paths.
 //!
-//! A command can put a link anywhere in the shadow. So every access is made below an open folder, which no link can
-//! lead out of.
+//! A command can put a link anywhere in the shadow. So every access is made below an open folder,
+//! which no link can lead out of.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -10,6 +10,7 @@ use std::time::SystemTime;
 
 use cap_std::fs::Dir;
 
+use super::copy_place::with_prefix;
 use crate::disk;
 use crate::entry::Entry;
 use crate::store::{at, format};
@@ -17,6 +18,8 @@ use crate::transaction::platform;
 
 pub struct Tree {
     folders: Vec<(PathBuf, Dir)>,
+    /// For a copy: what stands before a real path there.
+    prefix: Option<PathBuf>,
 }
 
 impl Tree {
@@ -27,6 +30,31 @@ impl Tree {
                 .into_iter()
                 .map(|(path, root)| (path, Dir::from_std_file(root)))
                 .collect(),
+            prefix: None,
+        }
+    }
+
+    /// Makes links and text name the copy's paths while they are in it, and the real ones once they are
+    /// read.
+    pub(super) fn in_copy(self, prefix: PathBuf) -> Tree {
+        Tree { prefix: Some(prefix), ..self }
+    }
+
+    fn with_real_paths(&self, bytes: Vec<u8>) -> Vec<u8> {
+        match (self.prefix.as_deref().and_then(Path::to_str), str::from_utf8(&bytes)) {
+            (Some(prefix), Ok(text)) if text.contains(prefix) && !text.contains('\0') => {
+                text.replace(prefix, "").into_bytes()
+            }
+            _ => bytes,
+        }
+    }
+
+    fn read_link(&self, path: &Path) -> io::Result<PathBuf> {
+        let (root, inner) = self.locate(path)?;
+        let target = root.read_link_contents(inner).map_err(at(path))?;
+        match self.prefix.as_ref().and_then(|prefix| target.strip_prefix(prefix).ok()) {
+            Some(real) => Ok(Path::new("/").join(real)),
+            None => Ok(target),
         }
     }
 
@@ -50,7 +78,7 @@ impl Tree {
             metadata => metadata.map_err(at(path))?,
         };
         if metadata.is_symlink() {
-            return Ok(Entry::Link(root.read_link_contents(inner).map_err(at(path))?));
+            return Ok(Entry::Link(self.read_link(path)?));
         }
         if !metadata.is_file() {
             return Ok(Entry::Absent);
@@ -58,7 +86,10 @@ impl Tree {
         let mut file = self.open(path)?;
         let mut bytes = Vec::with_capacity(metadata.len() as usize);
         file.read_to_end(&mut bytes).map_err(at(path))?;
-        Ok(Entry::File { bytes: bytes.into(), mode: disk::mode(&file.metadata()?) })
+        Ok(Entry::File {
+            bytes: self.with_real_paths(bytes).into(),
+            mode: disk::mode(&file.metadata()?),
+        })
     }
 
     /// Opens a regular file without waiting, should a pipe have taken its place.
@@ -97,7 +128,7 @@ impl Tree {
         match (own, real) {
             (None, None) => true,
             (Some(own), Some(real)) if own.is_symlink() && real.is_symlink() => {
-                root.read_link_contents(inner).ok() == fs::read_link(path).ok()
+                self.read_link(path).ok() == fs::read_link(path).ok()
             }
             (Some(own), Some(real))
                 if own.is_file() && real.is_file() && own.len() == real.len() =>
@@ -124,17 +155,21 @@ impl Tree {
         match entry {
             Entry::Absent => self.remove_file(path),
             Entry::Link(target) => self.link(path, target),
-            Entry::File { bytes, mode } => self.fill(path, *mode, |file| file.write_all(bytes)),
+            Entry::File { bytes, mode } => {
+                self.fill(path, *mode, SystemTime::now(), |file| file.write_all(bytes))
+            }
         }
     }
 
-    /// Makes a path hold what the real one does, with the present time.
-    pub(super) fn copy_real(&self, path: &Path) -> io::Result<()> {
+    /// Makes a path hold what the real one does.
+    pub(super) fn copy_real(&self, path: &Path, time: SystemTime) -> io::Result<()> {
         match path.symlink_metadata() {
             Ok(real) if real.is_symlink() => self.link(path, &fs::read_link(path)?),
             Ok(real) if real.is_file() => {
                 let mut source = disk::open(path).map_err(at(path))?;
-                self.fill(path, disk::mode(&real), |file| io::copy(&mut source, file).map(drop))
+                self.fill(path, disk::mode(&real), time, |file| {
+                    io::copy(&mut source, file).map(drop)
+                })
             }
             _ => self.remove_file(path),
         }
@@ -149,18 +184,24 @@ impl Tree {
         &self,
         path: &Path,
         mode: u32,
+        time: SystemTime,
         fill: impl FnOnce(&mut File) -> io::Result<()>,
     ) -> io::Result<()> {
         let (root, inner) = self.make_way(path)?;
         let mut file = root.create(inner).map_err(at(path))?.into_std();
         fill(&mut file).map_err(at(path))?;
         platform::set_file_mode(&file, mode)?;
-        // The kernel's own stamp is coarse, and could equal that of output which was built a moment ago.
-        file.set_modified(SystemTime::now())
+        // The kernel's own stamp is coarse, and could equal that of output which was built a moment
+        // ago.
+        file.set_modified(time)
     }
 
     fn link(&self, path: &Path, target: &Path) -> io::Result<()> {
         let (root, inner) = self.make_way(path)?;
+        let target = match &self.prefix {
+            Some(prefix) if self.locate(target).is_ok() => with_prefix(prefix, target),
+            _ => target.into(),
+        };
         #[cfg(unix)]
         let linked = root.symlink_contents(target, inner);
         #[cfg(windows)]

@@ -1,4 +1,5 @@
-//! Finding what differs in an overlay by walking its upper folder, at a cost that grows with the change alone.
+//! Finding what differs in an overlay by walking its upper folder, at a cost that grows with the
+//! change alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Metadata};
@@ -27,7 +28,8 @@ pub(super) struct Differences {
 impl Differences {
     /// Adds the differences under the real folder `real`, whose upper folder is `upper`.
     pub fn add(&mut self, tree: &Tree, real: &Path, upper: &Path) -> io::Result<()> {
-        // A list of folders to visit, since a command can nest them deeper than a stack could follow.
+        // A list of folders to visit, since a command can nest them deeper than a stack could
+        // follow.
         let mut folders = vec![Folder {
             real: real.into(),
             upper: upper.into(),

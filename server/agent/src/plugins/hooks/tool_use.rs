@@ -93,8 +93,8 @@ impl ToolUse {
         ToolUse { own: vec![name.to_owned()], claude, arguments, read, written }
     }
 
-    /// A file that was reviewed, or that a command changed, is no one edit's work. So it answers to the name of any tool
-    /// that edits.
+    /// A file that was reviewed, or that a command changed, is no one edit's work. So it answers to
+    /// the name of any tool that edits.
     pub fn any_edit(path: &Path, roots: &Roots) -> ToolUse {
         ToolUse {
             own: ["edit_file", "write_file", "apply_patch"].map(String::from).into(),

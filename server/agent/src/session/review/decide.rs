@@ -55,7 +55,8 @@ impl ReviewGuard<'_> {
         Ok(())
     }
 
-    /// What was built from the earlier wording must not be written, and running processes should see the new one.
+    /// What was built from the earlier wording must not be written, and running processes should
+    /// see the new one.
     pub fn after_rewording(&mut self) -> Result<()> {
         self.drop_output()?;
         self.update_running_shadow();

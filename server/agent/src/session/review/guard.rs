@@ -41,7 +41,8 @@ pub(crate) struct ReviewState {
     pub(super) checks: Vec<CheckRun>,
     /// The checkpoint of the current turn, once it has written.
     pub(super) recorder: Option<TurnRecorder>,
-    /// Rises with each change to the files or the proposal, so that a check need not run twice on the same ones.
+    /// Rises with each change to the files or the proposal, so that a check need not run twice on
+    /// the same ones.
     pub writes: u32,
     /// What the running turn and its sub-agents have changed.
     pub this_turn: TurnChanges,

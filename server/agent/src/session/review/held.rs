@@ -40,7 +40,8 @@ impl ReviewGuard<'_> {
         Ok(())
     }
 
-    /// Writes edits with no review. One to a file that only the shadow has builds on that file, so that goes first.
+    /// Writes edits with no review. One to a file that only the shadow has builds on that file, so
+    /// that goes first.
     pub async fn write_over_held(&mut self, changes: Vec<FileChange>) -> Result<()> {
         let mut units = Vec::new();
         if let Some(shadow) = &self.state.shadow {
@@ -79,7 +80,8 @@ impl ReviewGuard<'_> {
         shadow.release(&shadow.output_files()).map_err(shadow_error)
     }
 
-    /// Once nothing waits for review: writes the build output and the folder changes that go with what was written.
+    /// Once nothing waits for review: writes the build output and the folder changes that go with
+    /// what was written.
     pub async fn write_output(&mut self) -> Result<()> {
         let Some(shadow) = &mut self.state.shadow else { return Ok(()) };
         // Where the user has built since, their output stays.
@@ -100,7 +102,8 @@ impl ReviewGuard<'_> {
         shadow.release_folders().map_err(shadow_error)
     }
 
-    /// In a mode that writes, once a command has left the shadow: moves its caches over, and empties the shadow.
+    /// In a mode that writes, once a command has left the shadow: moves its caches over, and
+    /// empties the shadow.
     pub fn write_caches(&mut self, is_allowed: &dyn Fn(&Path) -> bool) -> Result<()> {
         let Some(shadow) = &mut self.state.shadow else { return Ok(()) };
         block_in_place(|| {
@@ -156,7 +159,8 @@ impl ReviewGuard<'_> {
         self.write_now(&changes).await
     }
 
-    /// What a checkpoint has changed. An ignored folder counts as one path, and build output as none.
+    /// What a checkpoint has changed. An ignored folder counts as one path, and build output as
+    /// none.
     pub fn changed_paths(&self, recorder: &TurnRecorder) -> Vec<PathBuf> {
         let mut paths = Vec::new();
         for path in recorder.changed_paths() {

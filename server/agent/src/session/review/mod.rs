@@ -1,6 +1,8 @@
-//! A session's changes under review: the proposal, what its shadow holds, and edits that were written unreviewed.
+//! A session's changes under review: the proposal, what its shadow holds, and edits that were
+//! written unreviewed.
 //!
-//! `guard` has the state, and each other file one part of what can be done with it while it is locked.
+//! `guard` has the state, and each other file one part of what can be done with it while it is
+//! locked.
 
 mod checks;
 mod decide;
@@ -13,4 +15,4 @@ mod shadow;
 pub(crate) use self::describe::quote_hunk;
 pub(crate) use self::guard::ReviewGuard;
 pub(super) use self::guard::{ReviewState, release_pending_edits};
-pub(crate) use self::shadow::{ShadowRequest, ShadowVisit, shadow_works};
+pub(crate) use self::shadow::{ShadowEntrance, ShadowRequest, ShadowVisit, shadow_support};

@@ -5,18 +5,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use pinion_exec::sandbox::{InShadow, ShadowMounts, git_folders};
+use pinion_config::permission::ShadowSupport;
+use pinion_exec::sandbox::{InShadow, Level, ShadowMounts, git_folders};
 use pinion_workspace::entry::FileChange;
 use pinion_workspace::paths::is_untitled;
 use pinion_workspace::shadow::{
-    ChangedPath, GitOutcome, GitScratch, Layer, Shadow, Taken, covered_folders, trim_caches,
+    ChangedPath, CopyPlace, GitOutcome, GitScratch, Layer, Shadow, Taken, covered_folders,
+    trim_caches,
 };
 use tempfile::TempDir;
 use tokio::task::block_in_place;
 
 use super::checks;
 use super::guard::{ReviewGuard, shadow_error};
-use super::mounted_shadow::MountedShadow;
+use super::mounted_shadow::{Files, MountedShadow};
 use crate::error::Result;
 use crate::session::workspace::Workspace;
 
@@ -30,10 +32,18 @@ pub(crate) struct ShadowRequest<'a> {
     pub keeps_outside: bool,
 }
 
+/// What a command's sandbox needs to know of its shadow.
+#[derive(Clone)]
+pub(crate) struct ShadowEntrance {
+    /// Tells this command's processes from those of others.
+    pub visit: u64,
+    pub overlay: Option<InShadow>,
+    pub copy: Option<CopyPlace>,
+}
+
 /// One command's stay in the shadow, which is mounted for as long as any lasts.
 pub(crate) struct ShadowVisit {
-    /// For the command's sandbox.
-    pub policy: InShadow,
+    pub entrance: ShadowEntrance,
     git: GitScratch,
     mounted: Arc<MountedShadow>,
     /// The folder of a shadow that was made for this command alone.
@@ -55,25 +65,30 @@ impl ShadowVisit {
     }
 }
 
-/// Whether commands can run in a shadow here. The first call tries to mount one, and blocks.
-pub(crate) fn shadow_works(workspace: &Workspace, max_cache_bytes: u64) -> bool {
-    *workspace.shadow_works.get_or_init(|| {
-        if workspace.is_copy() || !ShadowMounts::are_possible() {
-            return false;
+/// Which kind of shadow commands can run in here. The first call tries them, and blocks.
+pub(crate) fn shadow_support(workspace: &Workspace, max_cache_bytes: u64) -> ShadowSupport {
+    *workspace.shadow_support.get_or_init(|| {
+        if workspace.is_copy() || Level::current() == Level::None {
+            return ShadowSupport::None;
         }
         let folder = workspace.shadows_folder();
+        let tops = covered_folders(&workspace.roots);
         let try_mounting = || {
             std::fs::create_dir_all(&folder)?;
             let trial = TempDir::new_in(&folder)?;
-            let mut shadow = Shadow::open(trial.path().into(), covered_folders(&workspace.roots))?;
+            let mut shadow = Shadow::open(trial.path().into(), tops.clone())?;
             MountedShadow::new(&mut shadow, false).map(drop)
         };
-        if let Err(error) = try_mounting() {
+        let can_mount = ShadowMounts::are_possible()
+            && try_mounting()
+                .inspect_err(|error| tracing::warn!("no overlay can be mounted: {error}"))
+                .is_ok();
+        if !can_mount && let Err(error) = Shadow::check_copyable(&folder, &tops) {
             tracing::warn!("commands run without a shadow: {error}");
-            return false;
+            return ShadowSupport::None;
         }
         std::thread::spawn(move || trim_caches(&folder, max_cache_bytes));
-        true
+        if can_mount { ShadowSupport::Isolated } else { ShadowSupport::Copy }
     })
 }
 
@@ -103,54 +118,66 @@ impl ReviewGuard<'_> {
         let running = state.mounted.upgrade();
         if running.is_none() {
             shadow.set_tops(covered_folders(roots));
+            shadow.set_kind(self.workspace.shadow_support.get() == Some(&ShadowSupport::Copy))?;
         }
         let mut scratch;
         let mut throwaway = None;
-        let mounted = if request.is_throwaway {
+        let has_changes_taken = request.may_write || request.is_narrow;
+        let mounted = if request.is_throwaway && !shadow.is_copy() {
             let folder;
             (scratch, folder) = shadow.scratch()?;
             throwaway = Some(folder);
             shadow = &mut scratch;
             Arc::new(MountedShadow::new(shadow, true)?)
         } else if let Some(mounted) = running {
-            mounted.mounts.refresh()?;
+            mounted.refresh()?;
             mounted
         } else {
             let mounted = Arc::new(MountedShadow::new(shadow, request.keeps_outside)?);
             if shadow.was_interrupted() {
-                shadow.discard_untaken(mounted.mounts.tree())?;
+                shadow.discard_untaken(mounted.tree())?;
             }
             state.mounted = Arc::downgrade(&mounted);
             mounted
         };
-        let tree = mounted.mounts.tree();
-        shadow.sync(tree, upper)?;
-        let mut repositories: Vec<PathBuf> = Vec::new();
-        if request.may_write || request.is_narrow {
-            shadow.begin_command(tree, request.command)?;
-            repositories.extend(roots.all().iter().flat_map(|root| git_folders(root)));
-            repositories.sort();
-            repositories.dedup_by(|inner, outer| inner.starts_with(outer));
+        let tree = mounted.tree();
+        if has_changes_taken {
+            shadow.mark_running()?;
         }
-        let git = GitScratch::create(mounted.in_use.scratch(), &repositories)?;
+        shadow.sync(tree, upper)?;
+        if has_changes_taken {
+            shadow.begin_command(tree, request.command);
+        }
+        let mut repositories: Vec<PathBuf> =
+            roots.all().iter().flat_map(|root| git_folders(root)).collect();
+        repositories.sort();
+        repositories.dedup_by(|inner, outer| inner.starts_with(outer));
+        let mut entrance = ShadowEntrance { visit: fastrand::u64(..), overlay: None, copy: None };
+        let git;
+        if let Files::Overlay(mounts) = &mounted.files {
+            git = GitScratch::create(
+                mounted.in_use.scratch(),
+                if has_changes_taken { &repositories } else { &[] },
+            )?;
+            entrance.overlay = Some(mounts.for_command(git.layers(), request.is_narrow));
+        } else {
+            git = GitScratch::in_copy(shadow, mounted.in_use.scratch(), &repositories)?;
+            entrance.copy = Some(shadow.copy_place());
+        }
         mounted.is_busy.store(true, Ordering::Relaxed);
-        Ok(ShadowVisit {
-            policy: mounted.mounts.for_command(git.layers(), request.is_narrow),
-            git,
-            mounted,
-            throwaway,
-        })
+        Ok(ShadowVisit { entrance, git, mounted, throwaway })
     }
 
-    /// The layers of a shadow for the user's own shell, and what keeps them. Its changes are thrown away.
+    /// The layers of a shadow for the user's own shell, and what keeps them. Its changes are thrown
+    /// away.
     pub fn layers_for_user(&mut self) -> Result<(Vec<Layer>, impl Sized + Send + use<>)> {
         let upper = self.view().upper_entries();
         let shadow = self.open_shadow()?;
         let prepare = || {
             let (mut scratch, folder) = shadow.scratch()?;
             let mounted = MountedShadow::new(&mut scratch, false)?;
-            scratch.sync(mounted.mounts.tree(), upper)?;
-            scratch.begin_command(mounted.mounts.tree(), "")?;
+            scratch.sync(mounted.tree(), upper)?;
+            scratch.begin_command(mounted.tree(), "");
             drop(mounted);
             let (layers, in_use) = scratch.layers()?;
             Ok((layers, (in_use, folder)))
@@ -158,7 +185,8 @@ impl ReviewGuard<'_> {
         block_in_place(prepare).map_err(shadow_error)
     }
 
-    /// Sorts what has changed in the shadow. The source changes in it are lost unless they are proposed or written.
+    /// Sorts what has changed in the shadow. The source changes in it are lost unless they are
+    /// proposed or written.
     pub fn take_from_shadow(
         &mut self,
         visit: &ShadowVisit,
@@ -166,9 +194,8 @@ impl ReviewGuard<'_> {
         is_allowed: &dyn Fn(ChangedPath) -> bool,
     ) -> Result<Taken> {
         let shadow = self.open_shadow()?;
-        let taken =
-            block_in_place(|| shadow.take(visit.mounted.mounts.tree(), succeeded, is_allowed))
-                .map_err(shadow_error)?;
+        let taken = block_in_place(|| shadow.take(visit.mounted.tree(), succeeded, is_allowed))
+            .map_err(shadow_error)?;
         if !taken.held.is_empty() {
             self.state.writes += 1;
             self.outdate_checks();
@@ -177,7 +204,8 @@ impl ReviewGuard<'_> {
         Ok(taken)
     }
 
-    /// Merges in what the user has done since a command began. Gives the changes that fit, and the paths of the rest.
+    /// Merges in what the user has done since a command began. Gives the changes that fit, and the
+    /// paths of the rest.
     pub fn merge_each(&self, changes: Vec<FileChange>) -> (Vec<FileChange>, Vec<PathBuf>) {
         let mut merged = Vec::new();
         let mut conflicts = Vec::new();
@@ -199,9 +227,8 @@ impl ReviewGuard<'_> {
         }
         let upper = self.view().upper_entries();
         let Some(shadow) = &mut self.state.shadow else { return };
-        let updated = block_in_place(|| {
-            mounted.mounts.refresh().and_then(|()| shadow.sync(mounted.mounts.tree(), upper))
-        });
+        let updated =
+            block_in_place(|| mounted.refresh().and_then(|()| shadow.sync(mounted.tree(), upper)));
         // The next command syncs again, and fails with this error if it lasts.
         if let Err(error) = updated {
             tracing::warn!("could not update the shadow: {error}");

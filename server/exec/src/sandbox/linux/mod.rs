@@ -89,7 +89,8 @@ impl SharedSandbox {
                     return Ok(Command::new(program));
                 }
                 overlay::join(shadow_namespace)?;
-                // An older kernel can't pass calls on, and a rename of a real folder then fails as one across disks.
+                // An older kernel can't pass calls on, and a rename of a real folder then fails as
+                // one across disks.
                 if let Ok(calls) = seccomp::pass_on(renames::CALLS) {
                     sys::send_descriptors(supervisor, [calls.as_fd()])?;
                 }
@@ -118,7 +119,8 @@ impl SharedSandbox {
         Ok(Command::new(program))
     }
 
-    /// Runs in the supervisor: serves the calls that seccomp passes on from the command, if it does.
+    /// Runs in the supervisor: serves the calls that seccomp passes on from the command, if it
+    /// does.
     pub fn serve_calls(&self, plan: Option<&Plan>, command: &UnixStream) -> io::Result<()> {
         let is_in_shadow = plan.is_some_and(|plan| plan.shadow.is_some());
         if self.listeners.is_none() && !is_in_shadow {

@@ -1,4 +1,5 @@
-//! Mounting a shadow's overlays: in the sandbox's launcher for commands, or by themselves for the user's own shell.
+//! Mounting a shadow's overlays: in the sandbox's launcher for commands, or by themselves for the
+//! user's own shell.
 
 use std::ffi::{CString, OsString};
 use std::fs::{self, File};
@@ -16,7 +17,8 @@ use rustix::thread::{LinkNameSpaceType, UnshareFlags, move_into_link_name_space,
 use crate::sandbox::shadow_plan::{ShadowPlan, Task};
 use crate::sys::{self, context};
 
-/// The first argument of the helper for the user's shell. The layers follow as JSON, and then the command.
+/// The first argument of the helper for the user's shell. The layers follow as JSON, and then the
+/// command.
 pub const ENTER_FLAG: &str = "--enter-shadow";
 
 pub(super) fn join(namespace: BorrowedFd) -> io::Result<()> {
@@ -92,7 +94,8 @@ pub(super) fn mount(layer: &Layer, point: &Path) -> io::Result<()> {
     let work = File::open(work)?;
     let name = |folder: &File| format!("/proc/self/fd/{}", folder.as_raw_fd());
     let lowers: Vec<String> = lowers.iter().map(name).collect();
-    // `volatile` keeps an unmount from flushing the whole disk. `userxattr` is needed without privileges.
+    // `volatile` keeps an unmount from flushing the whole disk. `userxattr` is needed without
+    // privileges.
     let options = format!(
         "lowerdir={},upperdir={},workdir={},index=off,userxattr,volatile",
         lowers.join(":"),
@@ -110,7 +113,8 @@ pub fn enter_main(mut arguments: impl Iterator<Item = OsString>) -> io::Result<(
     let folder = std::env::current_dir()?;
     let user = sys::user_id();
     let group = rustix::process::getegid().as_raw();
-    // Root may mount as it is, and in a user namespace it would lose its rights over other users' files.
+    // Root may mount as it is, and in a user namespace it would lose its rights over other users'
+    // files.
     // SAFETY: only unsharing the table of descriptors is unsafe.
     if unsafe { unshare_unsafe(UnshareFlags::NEWNS) }.is_err() {
         // SAFETY: as above.

@@ -1,8 +1,8 @@
 //! Renaming a real folder in an overlay, which the kernel refuses without privileges.
 //!
-//! `mv` falls back to copying, but git, npm, cargo and Python don't. So seccomp passes each `rename` to the
-//! supervisor first. If it is of such a folder, the supervisor rebuilds that in the upper layer, where it can be
-//! renamed, and then lets the command's own call go on.
+//! `mv` falls back to copying, but git, npm, cargo and Python don't. So seccomp passes each
+//! `rename` to the supervisor first. If it is of such a folder, the supervisor rebuilds that in the
+//! upper layer, where it can be renamed, and then lets the command's own call go on.
 
 use std::ffi::{CStr, CString};
 use std::fs::File;
@@ -30,7 +30,8 @@ pub(super) const CALLS: &[i64] = &[libc::SYS_rename, libc::SYS_renameat, libc::S
 #[cfg(not(target_arch = "x86_64"))]
 pub(super) const CALLS: &[i64] = &[38, libc::SYS_renameat2];
 
-/// Answers the calls that arrive on `calls`, from another thread, for as long as this process lives.
+/// Answers the calls that arrive on `calls`, from another thread, for as long as this process
+/// lives.
 pub(super) fn serve(calls: OwnedFd) -> io::Result<()> {
     let serve = move || {
         while let Some(call) = next_call(&calls) {
@@ -60,7 +61,8 @@ fn prepare(call: &libc::seccomp_notif) -> io::Result<()> {
     let path = start.read_link()?.join(name);
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return Ok(()) };
 
-    // The path is followed in the command's own view, whose read-only mounts then hold for what is done here.
+    // The path is followed in the command's own view, whose read-only mounts then hold for what is
+    // done here.
     let root = File::open(process.join("root"))?;
     let resolve = ResolveFlags::IN_ROOT | ResolveFlags::NO_MAGICLINKS;
     let parent =
@@ -84,7 +86,8 @@ fn prepare(call: &libc::seccomp_notif) -> io::Result<()> {
     Ok(fs::renameat(parent, &spare, parent, &name)?)
 }
 
-/// Fails for a mount point. Renaming one from outside the command's namespace would uncover the file that it hides.
+/// Fails for a mount point. Renaming one from outside the command's namespace would uncover the
+/// file that it hides.
 fn kind_of(parent: BorrowedFd, name: &CStr) -> io::Result<FileType> {
     let found = fs::statx(parent, name, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::TYPE)?;
     if found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT) {
@@ -114,7 +117,8 @@ fn check_movable(parent: BorrowedFd, name: &CStr, depth: usize) -> io::Result<()
     names_in(&folder)?.iter().try_for_each(|name| check_movable(folder.as_fd(), name, depth))
 }
 
-/// Moves a folder by making a new one and renaming each entry into it. After a failure, all is moved back.
+/// Moves a folder by making a new one and renaming each entry into it. After a failure, all is
+/// moved back.
 fn move_folder(
     from: BorrowedFd,
     name: &CStr,
