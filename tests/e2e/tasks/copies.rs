@@ -164,20 +164,12 @@ fn hooks_and_custom_tools_work_in_the_copy() {
 }
 
 #[test]
-fn what_an_mcp_server_changes_in_the_users_files_is_named_and_can_be_undone() {
+fn a_task_cannot_have_an_mcp_server_change_the_users_files() {
     let project = Project::new(&[]);
     let server = json!({ "command": "node", "args": [fixture("plugins/server.cjs"), "plain"] });
     project.configure(json!({ "mcpServers": { "a": server } }));
     project.model.push(call("mcp__a__touch", json!({})));
-    let run =
-        run(&project, &["--approve", "all"], json!([{ "id": "a", "prompt": "Go." }])).exits(0);
-    assert_has(&project.model.last().text(), "not your copy");
-    assert_has(
-        &project.results()[0],
-        &format!("outside the task's copy: {}", project.path("touched.txt").display()),
-    );
-    assert!(project.exists("touched.txt"));
-    let checkpoint = run.stderr.split("Checkpoint ").nth(1).unwrap().split(' ').next().unwrap();
-    project.pinion(&["history", "rollback", "--id", checkpoint]).exits(0);
+    run(&project, &["--approve", "all"], json!([{ "id": "a", "prompt": "Go." }])).exits(0);
+    assert_has(&project.results()[0], "A background task can't call mcp__a__touch");
     assert!(!project.exists("touched.txt"));
 }

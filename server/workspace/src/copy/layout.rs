@@ -2,34 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::paths::{Roots, real_path};
-use crate::walk;
-
 pub(super) struct Layout {
     folder: PathBuf,
     /// Each copied folder, and its place.
     tops: Vec<(PathBuf, PathBuf)>,
-}
-
-/// Each root's whole repository, since a package's build reaches for its parents' files and its
-/// siblings.
-pub(super) fn repositories(roots: &Roots) -> Vec<PathBuf> {
-    let home = std::env::home_dir().map(|home| real_path(&home));
-    let top = |root: PathBuf| {
-        let holds_root = |top: &&Path| {
-            let (mut rules, inner) =
-                (walk::builder(top).build_matchers(), root.strip_prefix(top).unwrap_or(&root));
-            let is_ignored = *top != root
-                && rules.iter_mut().any(|rules| rules.matched(inner, true).is_ignore());
-            !is_ignored && home.as_deref() != Some(top)
-        };
-        root.ancestors()
-            .find(|folder| folder.join(".git").exists())
-            .filter(holds_root)
-            .unwrap_or(&root)
-            .to_owned()
-    };
-    Roots::new(roots.outermost().into_iter().map(top).collect()).outermost()
 }
 
 impl Layout {
@@ -52,6 +28,11 @@ impl Layout {
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// Where the copied folders lie.
+    pub fn places(&self) -> Vec<PathBuf> {
+        self.tops.iter().map(|(_, place)| place.clone()).collect()
     }
 
     /// `None` for a path that is not copied.

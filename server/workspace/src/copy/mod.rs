@@ -9,6 +9,7 @@ mod layout;
 mod populate;
 #[cfg(test)]
 mod tests;
+mod uncovered;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -20,16 +21,16 @@ use parking_lot::Mutex;
 
 use self::layout::Layout;
 use self::populate::Shared;
+use self::uncovered::Uncovered;
 use crate::checkpoint::notes::names;
 use crate::disk::read_entry;
 use crate::entry::{Entry, FileChange};
 use crate::paths::{Roots, is_untitled, real_path};
-use crate::snapshot::{Difference, Gap, MAX_ENTRIES, Snapshot, Snapshots};
+use crate::snapshot::{Difference, MAX_ENTRIES, Snapshot, Snapshots};
 use crate::store::{Store, at};
 use crate::transaction::apply_changes;
 use crate::transaction::platform::remove_tree;
 use crate::view::View;
-use crate::walk;
 
 /// The most that is stored of the files that copies start from. Changes to files past it are not
 /// harvested.
@@ -53,6 +54,7 @@ pub struct PrivateCopy {
     notes: Vec<String>,
     /// What the task starts from.
     base: Snapshot,
+    uncovered: Uncovered,
     _folder: OwnedFolder,
 }
 
@@ -103,10 +105,11 @@ impl Copies {
                     .map(|it| (layout, it)),
             )
         };
-        let (layout, snapshot) = match take(layout::repositories(&user_roots))? {
+        let (layout, snapshot) = match take(crate::shadow::covered_folders(&user_roots))? {
             Some(taken) => taken,
             None => take(user_roots.outermost())?.ok_or_else(too_large)?,
         };
+        let copied_at = std::time::SystemTime::now();
         let notes = git::clone_all(&snapshot, &layout);
         let shared = populate::populate(&snapshot, &layout, &self.excluded)?;
 
@@ -115,6 +118,8 @@ impl Copies {
             view.upper_entries().into_iter().filter(|(path, _)| !is_untitled(path)),
         )?;
         let base = self.follow(&snapshot.moved(|path| layout.place(path)))?;
+        let roots = user_roots.outermost().iter().map(|root| layout.place(root)).collect();
+        let uncovered = Uncovered::note(roots, copied_at)?;
         Ok(PrivateCopy {
             copies: self.clone(),
             user_roots,
@@ -122,6 +127,7 @@ impl Copies {
             shared,
             notes,
             base,
+            uncovered,
             _folder: folder,
         })
     }
@@ -205,38 +211,40 @@ impl PrivateCopy {
         env
     }
 
-    /// All that has changed in the copy, by edit or by command. Ignored files are taken for build
-    /// output, and left out.
+    /// All that has changed in the copy, by edit or by command. Build output is left out.
     pub fn harvest(&self) -> io::Result<Harvest> {
         let difference = Difference::between(&self.base, &self.copies.follow(&self.base)?);
-        let mut rules: Vec<_> =
-            self.roots().iter().flat_map(|root| walk::builder(root).build_matchers()).collect();
-        let mut is_wanted = |path: &Path| {
+        let roots = Roots::new(self.roots());
+        let mut rules: Vec<_> = roots
+            .all()
+            .iter()
+            .flat_map(|root| crate::walk::builder(root).build_matchers())
+            .collect();
+        let mut is_source = |path: &Path| {
             rules.iter_mut().any(|rules| {
                 path.strip_prefix(rules.root())
                     .is_ok_and(|it| !rules.matched(it, false).is_ignore())
             })
         };
-        let (mut changes, mut left_out) = (Vec::new(), Vec::new());
+        let mut changes = Vec::new();
+        let mut left_out = Vec::new();
         for (path, load) in difference.files() {
-            if is_wanted(path) {
+            if is_source(path) {
                 changes.push(FileChange {
                     path: self.layout.to_user(path),
                     ..load().map_err(at(path))?
                 });
-            } else {
+            } else if !roots.contains(path) {
                 left_out.push(self.layout.to_user(path));
             }
         }
+        left_out.extend(self.uncovered.harvest(&self.layout, &mut changes)?);
         changes.sort_by(|a, b| a.path.cmp(&b.path));
-        let uncovered =
-            difference.gaps.iter().filter(|(gap, _)| matches!(gap, Gap::Uncovered | Gap::MovedIn));
-        left_out.extend(uncovered.map(|(_, path)| self.layout.to_user(path)));
         let mut notes = self.notes.clone();
         if !left_out.is_empty() {
             let names = names(&self.user_roots, &left_out);
             notes.push(format!(
-                "Left out of the result as ignored, too large or outside the workspace: {names}"
+                "Left out of the result as installed packages, too large, outside the workspace, or ignored and changed by you meanwhile: {names}"
             ));
         }
         Ok(Harvest { changes, notes })

@@ -1,12 +1,13 @@
 //! Fills a copy with the user's files, and gives it their installed dependencies.
 //!
 //! Small ignored folders are copied too. A large folder of dependencies becomes a real folder of
-//! links, one for each package, so that new packages and caches go into the copy. Large build
-//! output is left out.
+//! links, one for each package, so that new packages and caches go into the copy. Other large
+//! folders are left out, but for build caches.
 
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::layout::Layout;
 use crate::disk;
@@ -48,15 +49,25 @@ pub(super) fn populate(
         !excluded.iter().any(|own| own.starts_with(path)) && !layout.place(path).exists()
     });
     let mut shared = Shared::default();
+    let mut is_seeded = false;
+    for cache in ignored.iter().filter(|path| !is_dependency_folder(path)) {
+        is_seeded |= crate::shadow::seed_cache(cache, &layout.place(cache));
+    }
+    if is_seeded {
+        let now = SystemTime::now();
+        for (path, _) in snapshot.items().filter(|(_, item)| *item == Item::File) {
+            // One that has vanished was not copied.
+            let _ = File::open(layout.place(&path)).and_then(|file| file.set_modified(now));
+        }
+    }
     for environment in ignored.extract_if(.., |path| path.join("pyvenv.cfg").exists()) {
         link_children(&environment, layout)?;
         let sources = crate::shadow::editable_sources(&environment);
         shared.python_sources.extend(sources.iter().filter_map(|source| layout.to_copy(source)));
         shared.folders.push(environment);
     }
-    let is_dependencies =
-        |path: &mut PathBuf| DEPENDENCY_FOLDERS.iter().any(|name| path.ends_with(name));
-    let dependencies: Vec<_> = ignored.extract_if(.., is_dependencies).collect();
+
+    let dependencies: Vec<_> = ignored.extract_if(.., |path| has_dependency_name(path)).collect();
     // All or none: with a mix, one package could be loaded twice, from the copy and through a link.
     if let Some(paths) = Allowance::new().take(&dependencies) {
         paths.iter().try_for_each(|path| copy_one(path, layout))?;
@@ -65,7 +76,7 @@ pub(super) fn populate(
         shared.folders.extend(dependencies);
     }
     let mut allowance = Allowance::new();
-    // Caches name their own place, and so would lead a build back to the user's folder.
+    // The other caches name their own place, and so would lead a build back to the user's folder.
     let is_cache = |path: &PathBuf| {
         path.ends_with("__pycache__")
             || ["CACHEDIR.TAG", "CMakeCache.txt"].iter().any(|name| path.join(name).exists())
@@ -78,6 +89,14 @@ pub(super) fn populate(
             .try_for_each(|path| copy_one(path, layout))?;
     }
     Ok(shared)
+}
+
+fn has_dependency_name(path: &Path) -> bool {
+    DEPENDENCY_FOLDERS.iter().any(|name| path.ends_with(name))
+}
+
+pub(super) fn is_dependency_folder(path: &Path) -> bool {
+    has_dependency_name(path) || path.join("pyvenv.cfg").exists()
 }
 
 #[derive(Clone, Copy)]

@@ -44,7 +44,7 @@ impl User {
 #[test]
 fn a_task_starts_from_what_the_user_sees_and_leaves_nothing_behind() {
     let user = User::new(
-        "git init -q .; echo '*.log' > .gitignore; echo 1 > a; echo 1 > b; echo 1 > c; git add .; git commit -qm first
+        "git init -q .; printf '*.log\\ndata\\n' > .gitignore; mkdir data; echo 1 | tee data/f data/g data/h; echo 1 > a; echo 1 > b; echo 1 > c; git add .; git commit -qm first
          echo uncommitted > a; echo untracked > d",
     );
     let (view, before) = (user.view(&["project"]), user.fingerprint());
@@ -56,7 +56,7 @@ fn a_task_starts_from_what_the_user_sees_and_leaves_nothing_behind() {
 
     shell(
         &root,
-        "umask 022; echo task >> b; rm c; echo 1 > e; echo 1 > build.log; git commit -qam task; ! git push origin HEAD:x",
+        "umask 022; echo task >> b; rm c; echo 1 > e; echo 1 > build.log; echo 2 > data/f; rm data/g; echo 3 > data/i; mkdir -p data/node_modules/j; touch data/node_modules/j/k; git commit -qam task; ! git push origin HEAD:x",
     );
     let harvest = copy.harvest().unwrap();
     let change = |name: &str, before, after| FileChange {
@@ -67,11 +67,14 @@ fn a_task_starts_from_what_the_user_sees_and_leaves_nothing_behind() {
     let expected = [
         change("b", file("unsaved\n"), file("unsaved\ntask\n")),
         change("c", file("1\n"), Entry::Absent),
+        change("data/f", file("1\n"), file("2\n")),
+        change("data/g", file("1\n"), Entry::Absent),
+        change("data/i", Entry::Absent, file("3\n")),
         change("e", Entry::Absent, file("1\n")),
     ];
     assert_eq!(harvest.changes, expected);
     assert!(
-        matches!(&harvest.notes[..], [note] if note.ends_with(": build.log")),
+        matches!(&harvest.notes[..], [note] if note.ends_with(": data/node_modules")),
         "{:?}",
         harvest.notes
     );
@@ -110,6 +113,16 @@ fn roots_lie_the_same_way_to_each_other_in_the_copy() {
     let expected =
         FileChange { path: user.base.join("other/a"), before: file("1\n"), after: file("2\n") };
     assert_eq!(copy.harvest().unwrap().changes, [expected]);
+}
+
+#[test]
+fn a_copy_starts_with_the_build_cache_and_with_newer_sources() {
+    let user = User::new(
+        "git init -q .; echo target > .gitignore; touch -t 202001010000 a; mkdir target; touch -t 202101010000 target/CACHEDIR.TAG target/built",
+    );
+    let copy = user.copies.create(&user.view(&["project"])).unwrap();
+    assert_eq!(shell(&copy.roots()[0], "find a -newer target/built; echo 1 > target/built"), "a\n");
+    assert_eq!(copy.harvest().unwrap(), Harvest::default());
 }
 
 #[test]

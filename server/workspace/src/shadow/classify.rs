@@ -85,7 +85,7 @@ const DATABASE_HEADER: &[u8] = b"SQLite format 3\0";
 pub(super) const DATABASE_COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Class {
+pub(crate) enum Class {
     Source,
     /// `depth` counts the folders from the path up to its unit.
     Held {
@@ -95,7 +95,7 @@ pub(super) enum Class {
 }
 
 /// Goes by the shadow's own `.gitignore` files, which may be proposed ones.
-pub(super) struct Classifier<'a> {
+pub(crate) struct Classifier<'a> {
     tree: &'a Tree,
     tops: &'a [PathBuf],
     rules: HashMap<PathBuf, Vec<Gitignore>>,

@@ -26,7 +26,7 @@ const MAX_NEIGHBOURS: usize = 500;
 
 /// What lies in the real folders, or in their copy. The paths are the real ones.
 #[derive(Default)]
-pub(super) struct Listing {
+pub(crate) struct Listing {
     pub files: Vec<(PathBuf, Stamp)>,
     pub folders: BTreeSet<PathBuf>,
     caches: BTreeSet<PathBuf>,
@@ -167,31 +167,9 @@ impl Shadow {
         Ok(())
     }
 
-    /// Starts a new copy with the real build caches, so that dependencies need not be built again.
     pub(super) fn seed_caches(&mut self, real: &Listing) -> io::Result<()> {
-        for cache in real.caches.iter().filter(|cache| cache.join("CACHEDIR.TAG").exists()) {
-            let mut walk = ignore::WalkBuilder::new(cache);
-            // This is of use only for the project's own code, which the copy builds anew.
-            walk.standard_filters(false).filter_entry(|entry| entry.file_name() != "incremental");
-            let files = walk.build().flatten().filter_map(|entry| {
-                let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
-                Some((entry.into_path(), metadata))
-            });
-            let files: Vec<_> = files.collect();
-            let bytes: u64 = files.iter().map(|(_, metadata)| metadata.len()).sum();
-            if bytes > MAX_SEEDED_BYTES || self.upper(cache).exists() {
-                continue;
-            }
-            let seeded = files.iter().try_for_each(|(path, metadata)| {
-                let copy = self.upper(path);
-                fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
-                fs::copy(path, &copy)?;
-                File::open(&copy)?.set_modified(metadata.modified()?)
-            });
-            if seeded.is_err() {
-                // A build may be changing it, and half a cache is worse than none.
-                remove_tree(&self.upper(cache));
-            }
+        for cache in &real.caches {
+            seed_cache(cache, &self.upper(cache));
         }
         self.mark_caches_written()
     }
@@ -220,4 +198,33 @@ impl Shadow {
         differences.repositories.retain(|path| path.symlink_metadata().is_err());
         Ok(differences)
     }
+}
+
+/// Starts a new copy with a real build cache, so that dependencies need not be built again. Gives whether it did. The copy's sources must then get new times, since what was built from them may hold their real paths.
+pub(crate) fn seed_cache(cache: &Path, to: &Path) -> bool {
+    if !cache.join("CACHEDIR.TAG").exists() || to.exists() {
+        return false;
+    }
+    let mut walk = ignore::WalkBuilder::new(cache);
+    // This is of use only for the project's own code, which the copy builds anew.
+    walk.standard_filters(false).filter_entry(|entry| entry.file_name() != "incremental");
+    let files = walk.build().flatten().filter_map(|entry| {
+        let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
+        Some((entry.path().strip_prefix(cache).ok()?.to_owned(), metadata))
+    });
+    let files: Vec<_> = files.collect();
+    if files.iter().map(|(_, metadata)| metadata.len()).sum::<u64>() > MAX_SEEDED_BYTES {
+        return false;
+    }
+    let seeded = files.iter().try_for_each(|(inner, metadata)| {
+        let copy = to.join(inner);
+        fs::create_dir_all(copy.parent().unwrap_or(to))?;
+        fs::copy(cache.join(inner), &copy)?;
+        File::open(&copy)?.set_modified(metadata.modified()?)
+    });
+    if seeded.is_err() {
+        // A build may be changing it, and half a cache is worse than none.
+        remove_tree(to);
+    }
+    seeded.is_ok()
 }

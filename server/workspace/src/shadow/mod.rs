@@ -28,6 +28,8 @@ mod tree;
 mod upper;
 
 pub use self::caches::trim_caches;
+pub(crate) use self::classify::{Class, Classifier};
+pub(crate) use self::copy::{Listing, seed_cache};
 pub(crate) use self::copy_place::editable_sources;
 pub use self::copy_place::{CopyPlace, with_real_paths};
 pub use self::git_scratch::{GitOutcome, GitScratch};

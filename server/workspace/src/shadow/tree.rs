@@ -71,7 +71,7 @@ impl Tree {
     }
 
     /// The state of a path of any size. A folder or a special file counts as absent.
-    pub(super) fn read(&self, path: &Path) -> io::Result<Entry> {
+    pub(crate) fn read(&self, path: &Path) -> io::Result<Entry> {
         let (root, inner) = self.locate(path)?;
         let metadata = match root.symlink_metadata(inner) {
             Err(error) if format::is_missing(&error) => return Ok(Entry::Absent),

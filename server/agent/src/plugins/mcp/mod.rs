@@ -6,7 +6,7 @@ mod connection;
 mod content;
 mod launch;
 pub(super) mod oauth;
-mod outside_copy;
+
 mod server;
 mod tool;
 mod variables;

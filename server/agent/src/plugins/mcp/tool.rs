@@ -8,9 +8,9 @@ use pinion_workspace::truncate;
 use rmcp::model::{CallToolRequestParams, ReadResourceRequestParams};
 use serde_json::{Value, json};
 
+use super::Server;
 use super::catalogue::{Action, Listing};
 use super::content::{self, items, to_json};
-use super::{Server, outside_copy};
 use crate::session::Workspace;
 use crate::tools::{Prepared, Tool, ToolContext, ToolEnv, ToolError, ToolResult};
 use pinion_config::permission::Effect;
@@ -47,6 +47,14 @@ impl Tool for PluginTool {
 
     fn prepare(&self, arguments: Value, _: &ToolEnv) -> Result<Prepared, ToolError> {
         check(&self.listing.spec, &arguments)?;
+        let launch = &self.server.launch;
+        let leaves_copy = self.workspace.is_copy() && !launch.is_module() && !launch.is_remote();
+        if leaves_copy && self.access() == Access::Execute {
+            return Err(ToolError::refused(format!(
+                "A background task can't call {}: its server works in the user's own files, not in your copy, and does not mark the tool as read-only. Use the built-in tools, or say what is left for the user to do in a conversation.",
+                self.name()
+            )));
+        }
         let effect = Effect::External { tool: self.name().into(), access: self.access() };
         let tool = self.clone();
         Ok(Prepared::new(arguments.to_string(), vec![effect], |context| {
@@ -68,15 +76,7 @@ impl PluginTool {
 
     async fn run(mut self, arguments: Value, context: ToolContext) -> ToolResult {
         self.server = self.server.for_workspace(&self.workspace);
-        let launch = &self.server.launch;
-        let leaves_copy = self.workspace.is_copy() && !launch.is_module() && !launch.is_remote();
-        let answering = self.answer(&arguments, &context);
-        if leaves_copy && self.access() == Access::Execute {
-            outside_copy::checkpointed(&self.server.services, &context, self.name(), answering)
-                .await
-        } else {
-            answering.await
-        }
+        self.answer(&arguments, &context).await
     }
 
     async fn answer(&self, arguments: &Value, context: &ToolContext) -> ToolResult {
