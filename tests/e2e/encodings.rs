@@ -47,6 +47,20 @@ fn every_tool_reads_and_writes_the_configured_encoding() {
 }
 
 #[test]
+fn a_file_that_may_be_misread_is_shown_with_the_cause_and_the_remedy() {
+    let project = Project::new(&[]);
+    project.write("stray.txt", b"d\xc3\xa9j\xc3\xa0 caf\xe9\n");
+    project.write("unmarked.txt", b"a\0b\0\n\0");
+    project.run(&[], [read("stray.txt"), read("unmarked.txt")]).exits(0);
+    let results = project.results();
+    assert_has(&results[0], "not valid UTF-8");
+    assert_has(&results[1], "UTF-16");
+    for result in results {
+        assert_has(&result, "files.encodings");
+    }
+}
+
+#[test]
 fn a_pending_diff_shows_the_configured_encoding() {
     let project = project("windows-1251");
     project.model.extend([edit("legacy/a.txt", "x = 1", "x = да")]);

@@ -47,6 +47,8 @@ pub struct Excerpt {
     pub total_lines: Option<usize>,
     pub size: u64,
     pub charset: Charset,
+    /// The user has named the file's encoding.
+    pub is_configured: bool,
 }
 
 /// Reads the `wanted` lines, counted from one, as far as [`MAX_LINES`] and [`MAX_BYTES`] allow.
@@ -85,6 +87,7 @@ pub fn read(
             total_lines: None,
             size,
             charset: Charset::Utf8,
+            is_configured: view.roots().charset_of(path).is_some(),
         },
         wanted,
         line_limit: if is_roomy { MAX_BYTES } else { MAX_SHOWN_LINE_BYTES },

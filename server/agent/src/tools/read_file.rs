@@ -99,7 +99,8 @@ fn run(context: &ToolContext, path: &Path, start: Option<usize>, end: Option<usi
                 .into()
         }
         Content::Binary { size, .. } => format!(
-            "{name} is a binary file of {}. Look into it with run_command.",
+            "{name} is a binary file of {}. Look into it with run_command. If it is UTF-16 text \
+             with no byte-order mark, ask the user to name that in `files.encodings`.",
             truncate::size(size)
         )
         .into(),
@@ -184,7 +185,13 @@ fn numbered(
     if is_cut {
         shown.push("[Lines that end in … are cut. Read one alone for more, or use grep.]".into());
     }
-    if excerpt.charset != Charset::Utf8 {
+    if matches!(excerpt.charset, Charset::Legacy(_)) && !excerpt.is_configured {
+        shown.push(format!(
+            "[Encoding: {}, a guess, since the file is not valid UTF-8. Edits keep its bytes. If \
+             the text is garbled, ask the user to name the encoding in `files.encodings`.]",
+            excerpt.charset.name()
+        ));
+    } else if excerpt.charset != Charset::Utf8 {
         shown.push(format!("[Encoding: {}. Edits keep it.]", excerpt.charset.name()));
     }
     shown.join("\n")

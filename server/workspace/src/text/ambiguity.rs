@@ -60,13 +60,19 @@ pub(super) fn first_ambiguous(
     None
 }
 
+/// Whether the file may be damaged UTF-8, and an edit leaves it with more stray bytes.
+pub(super) fn adds_stray_bytes_to_utf8(file: &[u8], edited: &[u8]) -> bool {
+    may_be_damaged_utf8(file) && count_strays(edited) > count_strays(file)
+}
+
 /// One stray byte makes the detector rule UTF-8 out, however much else in the file is UTF-8.
 fn may_be_damaged_utf8(bytes: &[u8]) -> bool {
-    let mut characters = 0;
-    let mut strays = 0;
-    for chunk in bytes.utf8_chunks() {
-        characters += chunk.valid().chars().filter(|character| !character.is_ascii()).count();
-        strays += usize::from(!chunk.invalid().is_empty());
-    }
-    strays > 0 && characters >= strays
+    let characters = bytes.utf8_chunks().flat_map(|chunk| chunk.valid().chars());
+    let outside_ascii = characters.filter(|character| !character.is_ascii()).count();
+    (1..=outside_ascii).contains(&count_strays(bytes))
+}
+
+/// Counts the sequences that are not valid UTF-8.
+fn count_strays(bytes: &[u8]) -> usize {
+    bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count()
 }

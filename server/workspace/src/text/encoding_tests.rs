@@ -107,6 +107,22 @@ fn utf8_with_a_stray_byte_gets_no_characters_in_another_encoding() {
     assert!(error.contains("files.encodings"), "{error}");
 }
 
+#[test]
+fn utf8_with_a_stray_byte_gets_no_second_one() {
+    for (stray, shown_as) in [(0xe9, "é"), (0x92, "’")] {
+        let before = ["# déjà vu, caf".as_bytes(), &[stray], b"\nx = 1\n"].concat();
+        assert!(decode(&before).unwrap().text().contains(&format!("caf{shown_as}")));
+        let error = edit(&before, "x = 1", &format!("x = {shown_as}")).unwrap_err().to_string();
+        assert!(error.contains("files.encodings"), "{error}");
+    }
+}
+
+#[test]
+fn garbled_utf8_that_the_model_copies_keeps_its_bytes() {
+    let file = |value: &str| [b"# caf\xe9 ", format!("déjà vu\nx = {value}\n").as_bytes()].concat();
+    assert_eq!(edit(&file("1"), "x = 1", "x = Ã©"), Ok(file("é")));
+}
+
 proptest! {
     #![proptest_config(Config {
         cases: 600,

@@ -54,7 +54,7 @@ impl Decoded<'_> {
         if self.charset.decode(&bytes[self.mark..]) != expected {
             return Err(EditError::Undecodable(self.charset.name()));
         }
-        self.check_guess(&splices)?;
+        self.check_guess(&splices, &bytes)?;
         Ok(bytes)
     }
 
@@ -89,14 +89,19 @@ impl Decoded<'_> {
     }
 
     /// Refuses new characters outside ASCII that a wrong guess would write as the wrong bytes.
-    fn check_guess(&self, splices: &[Splice]) -> Result<(), EditError> {
+    fn check_guess(&self, splices: &[Splice], edited: &[u8]) -> Result<(), EditError> {
         let Charset::Legacy(guessed) = self.charset else { return Ok(()) };
         if !self.is_guessed {
             return Ok(());
         }
         let mut added: BTreeSet<char> =
             splices.iter().flat_map(|splice| splice.text.chars()).collect();
-        added.retain(|character| !character.is_ascii() && !self.text.contains(*character));
+        added.retain(|character| !character.is_ascii());
+        // A character that the file already has is written with the same bytes as there, which is
+        // safe unless those are a stray byte in UTF-8.
+        if !ambiguity::adds_stray_bytes_to_utf8(self.bytes, edited) {
+            added.retain(|character| !self.text.contains(*character));
+        }
         match ambiguity::first_ambiguous(self.bytes, guessed, &added) {
             Some(character) => {
                 Err(EditError::UnsureEncoding { character, charset: guessed.name() })
