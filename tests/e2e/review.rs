@@ -90,7 +90,7 @@ fn five_edit_and_test_cycles_cost_one_prompt_and_one_review() {
     editor.decide_all(&id, "reject");
     assert_eq!(project.read("n.txt"), "0\n");
 
-    // The leave lasted for one turn.
+    // The permission lasted for one turn.
     project.model.push(edit("n.txt", "0", "9"));
     assert_eq!(editor.turn(&id, "again")["pending"], json!(["n.txt"]));
 }
