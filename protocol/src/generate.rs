@@ -109,7 +109,8 @@ impl MethodVisitor for Catalogue {
         P: TS + JsonSchema + 'static,
         R: TS + JsonSchema + 'static,
     {
-        let (params, response) = (self.include::<P>(), self.include::<R>());
+        let params = self.include::<P>();
+        let response = self.include::<R>();
         self.rows.push(Row { group, name, doc, params, response });
     }
 }

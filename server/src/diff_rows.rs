@@ -60,7 +60,8 @@ pub fn of_hunk(file: &ReviewFile, hunk: &Hunk, texts: &ReviewTexts) -> Vec<Row> 
 /// Reads one of the core's own unified diffs, which may have been cut short.
 pub fn of_unified(diff: &str) -> Vec<FileRows> {
     let mut files: Vec<FileRows> = Vec::new();
-    let (mut old, mut new) = (0, 0);
+    let mut old = 0;
+    let mut new = 0;
     for line in diff.lines() {
         if line.starts_with("diff --git ") {
             files.push(FileRows::default());

@@ -41,7 +41,8 @@ impl<'a> InstructionComment<'a> {
             .as_bytes()
             .windows(KEYWORD.len())
             .position(|word| word.eq_ignore_ascii_case(KEYWORD.as_bytes()))?;
-        let (before, after) = (line[..at].trim_end(), &line[at + KEYWORD.len()..]);
+        let before = line[..at].trim_end();
+        let after = &line[at + KEYWORD.len()..];
         let (opener, closer) = SYNTAXES.into_iter().find(|(opener, _)| before.ends_with(opener))?;
         let code = before.strip_suffix(opener)?;
         // `///`, `;;` and `##` open comments too.
@@ -60,7 +61,7 @@ impl<'a> InstructionComment<'a> {
         if is_in_string || is_string || after.starts_with(':') || (opener == "*" && !is_alone) {
             return None;
         }
-        let closed = after.split_once(closer).filter(|_| !closer.is_empty());
+        let closed = if closer.is_empty() { None } else { after.split_once(closer) };
         // Taking the first or the last line out of a longer comment would leave the rest of it
         // unbalanced.
         let is_part = !closer.is_empty() && closed.is_some() == (opener == "*");

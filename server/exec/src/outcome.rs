@@ -54,8 +54,10 @@ impl Outcome {
 
     /// Stdout and then stderr, with a note at each cut.
     pub fn output(&self) -> String {
-        let (stdout, stderr) = (self.stdout.to_string(), self.stderr.to_string());
-        let (stdout, stderr) = (stdout.trim_end_matches('\n'), stderr.trim_end_matches('\n'));
+        let stdout = self.stdout.to_string();
+        let stderr = self.stderr.to_string();
+        let stdout = stdout.trim_end_matches('\n');
+        let stderr = stderr.trim_end_matches('\n');
         match (stdout, stderr) {
             (_, "") => stdout.to_owned(),
             ("", _) => format!("[stderr]\n{stderr}"),

@@ -66,7 +66,8 @@ impl Server {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
             .await
             .context("cannot listen on loopback")?;
-        let (name, window) = (spec.name, spec.shape.window);
+        let name = spec.name;
+        let window = spec.shape.window;
         let shared =
             Shared { name, window, token: hex(&secret), vocabulary, model: Mutex::new(model) };
         Ok(Self { address: listener.local_addr()?, listener, shared: Arc::new(shared) })

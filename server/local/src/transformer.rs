@@ -88,7 +88,8 @@ struct Positions {
 
 impl Positions {
     fn new(start: usize, count: usize, shape: Shape) -> Result<Self> {
-        let (end, pairs) = (start + count, shape.head_size / 2);
+        let end = start + count;
+        let pairs = shape.head_size / 2;
         let table = |wave: fn(f64) -> f64| {
             let angle = |position, pair| {
                 position as f64 / shape.rope_theta.powf(pair as f64 / pairs as f64)

@@ -28,8 +28,10 @@ impl Vocabulary {
         let id = |marker| {
             tokenizer.token_to_id(marker).with_context(|| format!("the tokenizer has no {marker}"))
         };
-        let (turn_start, turn_end) = (id("<|im_start|>")?, id("<|im_end|>")?);
-        let (thought_start, thought_end) = (id("<think>")?, id("</think>")?);
+        let turn_start = id("<|im_start|>")?;
+        let turn_end = id("<|im_end|>")?;
+        let thought_start = id("<think>")?;
+        let thought_end = id("</think>")?;
         tokenizer.with_added_vocabulary(AddedVocabulary::new());
         Ok(Self { tokenizer, markers, turn_start, turn_end, thought_start, thought_end })
     }

@@ -189,7 +189,8 @@ impl Fault {
 
     /// What happened, in a clause that is safe to show.
     pub fn summary(&self, provider: &Provider) -> String {
-        let (name, address) = (&provider.endpoint().name, provider.address());
+        let name = &provider.endpoint().name;
+        let address = provider.address();
         let what = match self.cause {
             Cause::Auth if provider.endpoint().key.is_none() => format!("{name} needs a key"),
             Cause::Auth => format!("{name} refused the key"),

@@ -204,7 +204,8 @@ fn said<'a>(
                 id = format!("call{number:05}").into();
                 number += 1;
             }
-            let (name, arguments) = (identifier(&call.name, 64), object_or_empty(&call.arguments)?);
+            let name = identifier(&call.name, 64);
+            let arguments = object_or_empty(&call.arguments)?;
             let is_error = found.is_none_or(|found| found.is_error);
             Some(Saying::Call(Exchange {
                 id,
@@ -244,7 +245,8 @@ pub fn plain_history(messages: &[Message]) -> Vec<Message> {
             Turn::Assistant(said) => {
                 let text = Some(said.text().into_owned()).filter(|text| !text.is_empty());
                 let calls = said.exchanges().map(|exchange| {
-                    let (id, name) = (exchange.id.to_string(), exchange.name.to_string());
+                    let id = exchange.id.to_string();
+                    let name = exchange.name.to_string();
                     Part::Call {
                         call: ToolCall { id, name, arguments: exchange.arguments.to_string() },
                         opaque: None,

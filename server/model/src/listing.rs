@@ -88,7 +88,8 @@ async fn fetch(provider: &Provider, url: Url, body: Option<Value>) -> Result<Val
     let page = async {
         let sent =
             request.timeout(TIMEOUT).send().await.map_err(|error| Fault::of_transport(&error))?;
-        let (mut response, mut bytes) = (successful(sent).await?, Vec::new());
+        let mut response = successful(sent).await?;
+        let mut bytes = Vec::new();
         while bytes.len() <= LARGEST_PAGE_BYTES
             && let Some(chunk) =
                 response.chunk().await.map_err(|error| Fault::of_transport(&error))?

@@ -17,7 +17,9 @@ pub(crate) fn recover(text: &str, tools: &[ToolSpec]) -> Option<(String, Vec<Too
     {
         return Some((String::new(), vec![call]));
     }
-    let (mut kept, mut calls, mut rest) = (String::new(), Vec::new(), text);
+    let mut kept = String::new();
+    let mut calls = Vec::new();
+    let mut rest = text;
     let mut is_quoted = false;
     while let Some(start) = rest.find(['<', '`']) {
         let (before, candidate) = rest.split_at(start);

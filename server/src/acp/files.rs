@@ -37,7 +37,8 @@ impl ClientFiles {
         documents: Documents,
         cwd: &Path,
     ) -> Self {
-        let (root, session) = ((cwd.into(), real_path(cwd)), Mutex::new(acp::SessionId::new("")));
+        let root = (cwd.into(), real_path(cwd));
+        let session = Mutex::new(acp::SessionId::new(""));
         ClientFiles { connection, abilities, documents, root, session }
     }
 

@@ -101,7 +101,8 @@ impl Session {
                 [file] => format!("the edits to {}", file.path),
                 _ => format!("the edits to {} files", files.len()),
             };
-            let (title, content) = (format!("Apply {what}?"), self.diffs(files, hunk).await?);
+            let title = format!("Apply {what}?");
+            let content = self.diffs(files, hunk).await?;
             let chosen = stop
                 .run_until_cancelled(self.request_alone(
                     &title,
@@ -120,8 +121,8 @@ impl Session {
                 _ => return Ok(()),
             };
             self.read_buffers(Vec::new()).await;
-            let (file, hunk) =
-                (by_hunk.then(|| first.file.clone()), hunk.map(|hunk| hunk.id.clone()));
+            let file = by_hunk.then(|| first.file.clone());
+            let hunk = hunk.map(|hunk| hunk.id.clone());
             let (snapshot, mut events) = self.conversation.watch();
             let decided = self
                 .engine
@@ -155,8 +156,8 @@ impl Session {
                 conversation: self.conversation.id().into(),
                 file: file.file.clone(),
             };
-            let (texts, path) =
-                (self.engine.read_review(params).await?, self.files.client_path(&file.file));
+            let texts = self.engine.read_review(params).await?;
+            let path = self.files.client_path(&file.file);
             let note = match (&file.from, file.change) {
                 (Some(from), _) => Some(format!("Move {from} to {}", file.path)),
                 (None, ChangeKind::Deleted) => Some(format!("Delete {}", file.path)),

@@ -7,7 +7,8 @@ use url::Url;
 use super::acp::{ContentBlock, EmbeddedResourceResource};
 
 pub fn from_blocks(conversation: &str, blocks: Vec<ContentBlock>) -> Result<PromptParams> {
-    let (mut text, mut attachments) = (String::new(), Vec::new());
+    let mut text = String::new();
+    let mut attachments = Vec::new();
     let unreadable = || {
         Error::usage(
             "Pinion takes text, images and files of text. Send the prompt without the rest.",

@@ -157,7 +157,8 @@ impl<'a> Updates<'a> {
     }
 
     fn call(&self, item: u32, tool: &ToolItem) -> acp::ToolCall {
-        let (mut content, mut locations) = (Vec::new(), Vec::new());
+        let mut content = Vec::new();
+        let mut locations = Vec::new();
         for file in diff_rows::of_unified(tool.diff.as_deref().unwrap_or_default()) {
             let path = self.session.files.client_path(&file.path);
             let changed = file.hunks.iter().flatten().find(|row| row.mark != Mark::Same);

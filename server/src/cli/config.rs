@@ -59,10 +59,8 @@ impl Config {
                 output::answer(&format!("{value:#}"));
             }
             Some(Action::Set { workspace, key, value }) => {
-                let (store, layer) = (
-                    open(Overrides::default())?,
-                    if workspace { Layer::Workspace } else { Layer::User },
-                );
+                let store = open(Overrides::default())?;
+                let layer = if workspace { Layer::Workspace } else { Layer::User };
                 let value = serde_json::from_str(&value).unwrap_or(Value::String(value));
                 store
                     .set(layer, &key.split('.').collect::<Vec<_>>(), value)

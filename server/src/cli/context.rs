@@ -27,7 +27,8 @@ impl Context {
         if let Ok(style) = ProgressStyle::with_template("Indexing {bar:30} {pos}%") {
             bar.set_style(style);
         }
-        let (mut progress, drawn) = (engine.index_progress(), bar.clone());
+        let mut progress = engine.index_progress();
+        let drawn = bar.clone();
         tokio::spawn(async move {
             while progress.changed().await.is_ok() {
                 progress.borrow().inspect(|progress| drawn.set_position(progress.percent().into()));

@@ -207,7 +207,8 @@ fn report(role: &str, model: &ModelSummary) {
 /// Adds the commands that the config lacks.
 fn save_checks(engine: &Engine, asks: bool) -> Result<()> {
     let Some(checks) = project::detect(&engine.workspace().roots.primary()) else { return Ok(()) };
-    let (config, untrusted) = (engine.config().current(), engine.config().trust().ignored);
+    let config = engine.config().current();
+    let untrusted = engine.config().trust().ignored;
     let commands = [
         ("buildCommand", &config.project.build_command, checks.build),
         ("testCommand", &config.project.test_command, checks.test),

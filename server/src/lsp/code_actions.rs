@@ -138,8 +138,8 @@ fn code_action(
     kind: CodeActionKind,
     arguments: &ActionParams,
 ) -> Option<CodeAction> {
-    let (title, arguments) =
-        (format!("Pinion: {title}"), vec![serde_json::to_value(arguments).ok()?]);
+    let title = format!("Pinion: {title}");
+    let arguments = vec![serde_json::to_value(arguments).ok()?];
     let command = Some(Command::new(title.clone(), command.into(), Some(arguments)));
     Some(CodeAction { title, kind: Some(kind), command, ..CodeAction::default() })
 }
@@ -156,7 +156,8 @@ fn on_code(
         .iter()
         .map(|problem| convert::diagnostic(file, problem))
         .collect();
-    let (start, end) = (params.range.start, params.range.end);
+    let start = params.range.start;
+    let end = params.range.end;
     let has_selection = start.line != end.line || end.character.saturating_sub(start.character) > 1;
     let offer = |&(action, command, title): &(ActionKind, &str, &str)| {
         let is_quick_fix =

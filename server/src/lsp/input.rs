@@ -30,8 +30,9 @@ pub fn guarded(
         (tokio::io::duplex(PIPE_BYTES), oneshot::channel());
     let runtime = tokio::runtime::Handle::current();
     std::thread::spawn(move || {
-        let (mut input, mut ending, mut was_shut_down) =
-            (BufReader::new(input), Ending::Orderly, false);
+        let mut input = BufReader::new(input);
+        let mut ending = Ending::Orderly;
+        let mut was_shut_down = false;
         while let Some(body) = read_frame(&mut input) {
             let Some(message) = mend(&body) else {
                 tracing::warn!("a message that is not JSON-RPC was passed over");
@@ -114,7 +115,8 @@ fn without_lone_surrogates(json: &str) -> String {
     let unit = |text: &str| {
         text.strip_prefix("\\u").and_then(|rest| u16::from_str_radix(rest.get(..4)?, 16).ok())
     };
-    let (mut mended, mut rest) = (String::with_capacity(json.len()), json);
+    let mut mended = String::with_capacity(json.len());
+    let mut rest = json;
     while let Some(start) = rest.find('\\') {
         mended += &rest[..start];
         rest = &rest[start..];

@@ -88,7 +88,10 @@ fn read_with(dir: &Path, settings: &[String], args: &[&str]) -> Option<String> {
     }
     let status = child.wait().ok()?;
     let bytes = reader.join().ok()?;
-    (is_cut || status.success()).then(|| String::from_utf8_lossy(&bytes).into_owned())
+    if !is_cut && !status.success() {
+        return None;
+    }
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// What differs under `root` from the last commit, new files included, as a unified diff. `None`

@@ -70,11 +70,13 @@ pub fn position(text: &str, offset: usize, encoding: Encoding) -> Position {
 /// Edits that turn `old` into `new`: in order, apart from each other, and all in the positions of
 /// `old`.
 pub fn edits(old: &str, new: &str, encoding: Encoding) -> Vec<TextEdit> {
-    let (old_lines, new_lines) = (lines::whole(old), lines::whole(new));
+    let old_lines = lines::whole(old);
+    let new_lines = lines::whole(new);
     let mut edits = Vec::new();
     for (removed, added) in lines::changes(&old_lines, &new_lines) {
         let line = Position { line: removed.start as u32, character: 0 };
-        let (removed, added) = (old_lines[removed].concat(), new_lines[added].concat());
+        let removed = old_lines[removed].concat();
+        let added = new_lines[added].concat();
         let (prefix, suffix) = lines::shared_ends(&removed, &added);
         let start = advance(line, &removed[..prefix], encoding);
         let end = advance(start, &removed[prefix..removed.len() - suffix], encoding);
@@ -127,7 +129,8 @@ mod tests {
             let mut text = || {
                 (0..random.usize(..12)).map(|_| random.choice(pieces).unwrap()).collect::<String>()
             };
-            let (old, new) = (text(), text());
+            let old = text();
+            let new = text();
             for encoding in [Encoding::Utf8, Encoding::Utf16, Encoding::Utf32] {
                 let mut edited = old.clone();
                 for edit in edits(&old, &new, encoding).iter().rev() {

@@ -42,7 +42,8 @@ pub fn head_and_tail(text: &str, limit: usize) -> Cow<'_, str> {
         return text.into();
     }
     let Some(room) = limit.checked_sub(note(text.len()).len()) else { return shorten(text, limit) };
-    let (mut start, mut end) = (head(text, room / 2), tail(text, room / 2));
+    let mut start = head(text, room / 2);
+    let mut end = tail(text, room / 2);
     if let Some(at) = start.rfind('\n').filter(|at| *at >= start.len() / 2) {
         start = &start[..at];
     }

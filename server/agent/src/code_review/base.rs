@@ -58,7 +58,11 @@ impl Base {
             let folder =
                 format!(":(icase,literal){}", repository.name_of(path.parent().unwrap_or(root)));
             let tracked = repository.ask(&["ls-files", "--", &folder]);
-            tracked.is_none_or(|tracked| !tracked.is_empty()).then(String::new)
+            if tracked.is_some_and(|tracked| tracked.is_empty()) {
+                None
+            } else {
+                Some(String::new())
+            }
         })
     }
 

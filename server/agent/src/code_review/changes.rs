@@ -73,7 +73,8 @@ pub(super) fn list(repository: &Repository, range: &Range, view: &View) -> Resul
         End::Working => (&["diff-index"], &[range.old.as_str()]),
     };
     let raw = repository.read(&[command, &options[..], ends, &["--"][..]].concat())?;
-    let (mut fields, mut files) = (raw.split('\0'), BTreeMap::new());
+    let mut fields = raw.split('\0');
+    let mut files = BTreeMap::new();
     while let (Some(summary), Some(old_name)) = (fields.next(), fields.next()) {
         let words: Vec<&str> = summary.trim_start_matches(':').split(' ').collect();
         let [old_mode, new_mode, old_object, new_object, status] = words[..] else { break };
@@ -82,7 +83,7 @@ pub(super) fn list(repository: &Repository, range: &Range, view: &View) -> Resul
         let old = Side { mode: old_mode.into(), object: Some(old_object.into()) };
         let new = Side {
             mode: new_mode.into(),
-            object: (range.new != End::Working).then(|| new_object.into()),
+            object: if range.new == End::Working { None } else { Some(new_object.into()) },
         };
         let path = repository.path_of(name);
         files.insert(
@@ -210,7 +211,8 @@ impl Listed {
             _ if self.old_path != self.path => {
                 Some(format!("renamed from {:?}", view.roots().display(&self.old_path)))
             }
-            (old, new) => (old != new).then(|| format!("mode {old} became {new}")),
+            (old, new) if old != new => Some(format!("mode {old} became {new}")),
+            _ => None,
         }
     }
 }

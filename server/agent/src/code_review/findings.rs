@@ -41,7 +41,8 @@ pub fn severity_named(name: &str) -> Option<Severity> {
 /// `None` if the reply holds findings that can't be read, which must not pass for a review that
 /// found nothing.
 pub(super) fn read(reply: &str) -> Option<Reply> {
-    let (mut found, mut from) = (None, 0);
+    let mut found = None;
+    let mut from = 0;
     for _ in 0..MAX_STARTS {
         let Some(start) = reply[from..].find(['{', '[']).map(|at| from + at) else { break };
         let Some((value, length)) = json_at(&reply[start..]) else {
@@ -49,7 +50,8 @@ pub(super) fn read(reply: &str) -> Option<Reply> {
             continue;
         };
         from = start + length;
-        let (before, after) = (without_fence(&reply[..start]), without_fence(&reply[from..]));
+        let before = without_fence(&reply[..start]);
+        let after = without_fence(&reply[from..]);
         let stands_alone =
             reply[..start].rsplit('\n').next().is_none_or(|line| line.trim().is_empty());
         // The last one counts: before it, the model may have quoted one from the code.
@@ -62,9 +64,10 @@ pub(super) fn read(reply: &str) -> Option<Reply> {
             found = Some(Reply { assessment, claims: Some(list.iter().map(claim).collect()) });
         }
     }
-    found.or_else(|| {
-        (!begins_findings(reply)).then(|| Reply { assessment: reply.trim().into(), claims: None })
-    })
+    if found.is_none() && !begins_findings(reply) {
+        return Some(Reply { assessment: reply.trim().into(), claims: None });
+    }
+    found
 }
 
 /// Whether a key of findings stands as it would in JSON, and not merely as a word in prose.
@@ -76,8 +79,10 @@ fn begins_findings(reply: &str) -> bool {
 /// The object or list that opens a text, and its length. Models write bare line ends in strings,
 /// and trailing commas.
 fn json_at(text: &str) -> Option<(Value, usize)> {
-    let (mut json, mut depth, mut in_string, mut is_escaped) =
-        (String::new(), 0_usize, false, false);
+    let mut json = String::new();
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut is_escaped = false;
     for (at, character) in text.char_indices() {
         match character {
             _ if is_escaped => is_escaped = false,

@@ -123,7 +123,7 @@ fn tidy(reply: &str) -> String {
     let reply = reply.trim();
     let is_wrapped =
         reply.starts_with("```") || reply.lines().next().is_some_and(|line| line.ends_with(':'));
-    let block = fence::only_block(reply).filter(|_| is_wrapped);
+    let block = if is_wrapped { fence::only_block(reply) } else { None };
     block
         .as_deref()
         .unwrap_or(reply)

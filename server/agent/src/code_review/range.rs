@@ -53,7 +53,8 @@ impl Range {
                 "The range is empty. Give one such as origin/main...HEAD, or leave it out.",
             ))
         } else if let Some((base, new)) = written.split_once("...") {
-            let (base, new) = (resolve(base)?, resolve(new)?);
+            let base = resolve(base)?;
+            let new = resolve(new)?;
             let old = repository.ask(&["merge-base", &base, &new]).ok_or_else(|| {
                 refuse(
                     "its ends have no common ancestor".into(),

@@ -12,9 +12,11 @@ impl CodeReview {
     pub(super) fn sum_up(&self, replies: Vec<Reply>, parts: &[Vec<Piece>], report: &mut Findings) {
         let mut paragraphs: Vec<String> = Vec::new();
         for Reply { assessment, claims } in replies {
-            for paragraph in
-                [Some(assessment), claims.is_none().then(|| NO_LIST.into())].into_iter().flatten()
-            {
+            let mut of_reply = vec![assessment];
+            if claims.is_none() {
+                of_reply.push(NO_LIST.into());
+            }
+            for paragraph in of_reply {
                 if !paragraph.is_empty() && !paragraphs.contains(&paragraph) {
                     paragraphs.push(paragraph);
                 }
@@ -42,7 +44,8 @@ impl CodeReview {
 
     /// The finding, at the first changed line among those that it names.
     fn check(&self, claim: &Claim, parts: &[Vec<Piece>]) -> Option<Finding> {
-        let (workspace, written) = (&self.services.workspace, claim.file.trim());
+        let workspace = &self.services.workspace;
+        let written = claim.file.trim();
         let find = |name: &str| {
             let path = workspace.roots.resolve(name).ok()?;
             self.changes.iter().position(|change| change.path == path.named())

@@ -114,7 +114,8 @@ impl Objects {
         };
         input.write_all(format!("{id}\n").as_bytes())?;
         // Git says nothing past the one answer, so the buffer can't swallow a part of the next.
-        let (mut output, mut header) = (BufReader::new(output), String::new());
+        let mut output = BufReader::new(output);
+        let mut header = String::new();
         output.read_line(&mut header)?;
         let size: u64 = header
             .split_whitespace()

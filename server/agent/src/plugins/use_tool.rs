@@ -89,7 +89,8 @@ fn search(plugins: &Plugins, query: &str) -> String {
         plugins.usable_tools(&plugins.services.workspace).iter().map(|tool| tool.spec()).collect();
     let mut found = Vec::new();
     for spec in &specs {
-        let (name, description) = (spec.name.to_lowercase(), spec.description.to_lowercase());
+        let name = spec.name.to_lowercase();
+        let description = spec.description.to_lowercase();
         let hits = |text: &str| words.iter().filter(|word| text.contains(**word)).count();
         let score = (name == query.trim(), 2 * hits(&name) + hits(&description));
         if score.1 > 0 {

@@ -21,7 +21,7 @@ pub(crate) struct PromptContext<'a> {
     pub plugins: &'a Plugins,
     pub home: &'a Home,
     pub task_type: TaskType,
-    /// The workspace holds a change under review, so its files give no orders.
+    /// The workspace holds a change under review, so its rules files are not trusted.
     pub is_code_review: bool,
     pub cancel: &'a CancellationToken,
 }

@@ -16,8 +16,8 @@ use crate::error::Result;
 /// Steps after which an open task list is repeated.
 const STEPS_BETWEEN_REMINDERS: u32 = 5;
 
-/// Appends one message with all that the model has not been told, if there is any. `steps` counts
-/// the turn's so far.
+/// Appends one message with all that the model has not been told, if there is any. `steps` is the
+/// number of model calls in this turn so far.
 pub(crate) fn send(context: PromptContext, map: &mut RepositoryMap, steps: u32) -> Result<()> {
     let has_tools = context.env.model.tools;
     let sections = if has_tools { sections(context, map) } else { Vec::new() };

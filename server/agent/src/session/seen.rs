@@ -67,7 +67,7 @@ impl StaleFileWatch {
             seen.0.read(|transcript| transcript.seen.keys().cloned().collect());
         let mut stale = Vec::new();
         for path in paths {
-            // A task's conversation can outlive its private copy, whose files are then no news.
+            // A task's conversation can outlive its private copy, whose files are not reported.
             if !view.roots().contains(&path) && !path.exists() {
                 continue;
             }

@@ -106,7 +106,8 @@ pub(super) fn families(specs: &[TaskSpec]) -> Vec<Vec<usize>> {
     let mut labels: Vec<usize> = (0..specs.len()).collect();
     for (task, needed) in edges(specs).into_iter().enumerate() {
         for need in needed {
-            let (kept, merged) = (labels[task].min(labels[need]), labels[task].max(labels[need]));
+            let kept = labels[task].min(labels[need]);
+            let merged = labels[task].max(labels[need]);
             if kept != merged {
                 labels.iter_mut().filter(|label| **label == merged).for_each(|label| *label = kept);
             }

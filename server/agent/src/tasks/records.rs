@@ -43,9 +43,10 @@ impl Record {
 
     /// Its conversation, while edits wait for review there.
     pub fn under_review(&self) -> Option<&String> {
-        self.conversation
-            .as_ref()
-            .filter(|_| self.result.as_ref().is_some_and(|result| !result.pending.is_empty()))
+        if self.result.as_ref()?.pending.is_empty() {
+            return None;
+        }
+        self.conversation.as_ref()
     }
 }
 

@@ -57,7 +57,7 @@ impl TaskQueue {
     pub(crate) fn update_after_review(&self, conversation: &Conversation) {
         block_in_place(|| {
             // No new task of the same id can be stored meanwhile.
-            let _live = self.unfinished.lock();
+            let _unfinished = self.unfinished.lock();
             let Some(mut record) = self.records.reviewed_in(conversation.id()) else { return };
             let (Some(result), Some((_, latest))) =
                 (&mut record.result, conversation.last_result())

@@ -71,7 +71,10 @@ impl ApplyPatch {
         fn bare(text: &str) -> &str {
             text.trim_matches(|it: char| it.is_whitespace() || "<-'\"".contains(it))
         }
-        (bare(opening) == bare(end)).then(|| ApplyPatch { patch: command.into() })
+        if bare(opening) != bare(end) {
+            return None;
+        }
+        Some(ApplyPatch { patch: command.into() })
     }
 }
 

@@ -37,7 +37,8 @@ impl BuiltIn for EditFile {
             env.display(path.real()),
             files::edit_effects(&path),
             move |batch| {
-                let (path, all) = (path.real(), self.replace_all.unwrap_or(false));
+                let path = path.real();
+                let all = self.replace_all.unwrap_or(false);
                 let (lines, reindented) = batch.update(path, |file| {
                     let replace = |old: &str, new: &str| text::replace(file, old, new, all);
                     let edited = match replace(&self.old_text, &self.new_text) {

@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use super::{Prepared, Tool, ToolEnv, ToolError, schema};
 
-/// A tool whose arguments are this type. The schema and the validation both come from it, and the doc comments of
-/// its fields are what the model reads.
+/// A tool whose arguments are this type. The schema and the validation both come from it, and the
+/// doc comments of its fields are what the model reads.
 pub(crate) trait BuiltIn: DeserializeOwned + JsonSchema + 'static {
     const NAME: &'static str;
     const DESCRIPTION: &'static str;
@@ -39,7 +39,8 @@ pub(super) struct Registration(pub fn() -> Arc<dyn Tool>);
 
 inventory::collect!(Registration);
 
-/// Sorted by access and then by name. The linker decides the order of registrations, and prompts must not vary.
+/// Sorted by access and then by name. The linker decides the order of registrations, and prompts
+/// must not vary.
 pub(crate) fn built_in_tools() -> &'static [Arc<dyn Tool>] {
     static TOOLS: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(|| {
         let mut tools: Vec<_> =

@@ -119,10 +119,10 @@ fn change(
     let before = context.env.view.entry(path).map_err(|error| format!("{name} {error}."))?;
     let bytes = before.bytes().unwrap_or_default();
     let raw = context.env.roots().raw_file(path, bytes);
-    let old = raw
-        .decode()
-        .filter(|_| !bytes.is_empty())
-        .ok_or_else(|| format!("{name} holds no text. {BY_HAND}"))?;
+    let old = match raw.decode() {
+        Some(old) if !bytes.is_empty() => old,
+        _ => return Err(format!("{name} holds no text. {BY_HAND}").into()),
+    };
     let span = |edit: &Replacement| {
         let start = Position { line: edit.start.line, character: edit.start.character };
         let end = Position { line: edit.end_line, character: edit.end_character };

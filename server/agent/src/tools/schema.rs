@@ -61,8 +61,9 @@ fn unquote(arguments: &mut Value, schema: &Value) {
     for (name, value) in arguments.as_object_mut().into_iter().flatten() {
         let wants_other =
             schema["properties"][name]["type"].as_str().is_some_and(|wanted| wanted != "string");
-        if let Some(parsed) =
-            value.as_str().filter(|_| wants_other).and_then(|text| serde_json::from_str(text).ok())
+        if wants_other
+            && let Some(text) = value.as_str()
+            && let Ok(parsed) = serde_json::from_str(text)
         {
             *value = parsed;
         }

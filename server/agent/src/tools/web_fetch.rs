@@ -78,12 +78,11 @@ async fn fetch(mut url: Url, offset: usize, context: &ToolContext) -> ToolResult
             .send()
             .await
             .map_err(|error| format!("Can't reach {url}: {}.", root_cause(&error)))?;
-        let location =
-            response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
-        let Some(location) =
-            location.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
-        else {
-            return read(response, offset, context).await;
+        let location = match response.headers().get(LOCATION) {
+            Some(value) if response.status().is_redirection() => {
+                String::from_utf8_lossy(value.as_bytes()).into_owned()
+            }
+            _ => return read(response, offset, context).await,
         };
         url = url
             .join(&location)

@@ -32,7 +32,7 @@ fn markdown(html: &str) -> String {
     let end = html.match_indices('<').nth(MAX_TAGS).map_or(html.len(), |(at, _)| at);
     let converter = HtmlToMarkdown::builder().skip_tags(UNSEEN.into()).build();
     let Ok(tree) = converter.html_to_tree(&html[..end]) else { return html.to_owned() };
-    let text = fits(&tree.root(), MAX_DEPTH).then(|| converter.convert(&tree).ok()).flatten();
+    let text = if fits(&tree.root(), MAX_DEPTH) { converter.convert(&tree).ok() } else { None };
     let text = text.unwrap_or_else(|| without_tags(&html[..end]));
     if end < html.len() {
         format!("{text}\n[The page is cut after {MAX_TAGS} tags.]")

@@ -133,7 +133,8 @@ fn target(action: &ActionParams, path: &Path, source: &str) -> Result<Lines, u32
             let around = |line: u32| {
                 declaration(path, source, line).unwrap_or(Lines { first: line, last: line })
             };
-            let (top, bottom) = (around(given.first), around(given.last));
+            let top = around(given.first);
+            let bottom = around(given.last);
             Lines { first: top.first.min(bottom.first), last: top.last.max(bottom.last) }
         }
     })

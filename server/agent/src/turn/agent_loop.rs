@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::session::StaleFileWatch;
 
 const NUDGE: &str = "You are repeating calls that give the same results. Try another way, or stop and say what blocks you.";
-const IN_CIRCLES: &str = "The model was going in circles, making the same calls with the same results, so the turn was \
+const LOOP_DETECTED: &str = "The model was going in circles, making the same calls with the same results, so the turn was \
     stopped. Say how to go on, or try another model.";
 
 pub(super) async fn run(turn: &Turn, stats: &mut TurnStats, input: Input) -> Result<()> {
@@ -41,7 +41,7 @@ pub(super) async fn run(turn: &Turn, stats: &mut TurnStats, input: Input) -> Res
             match client.loop_detector.step(exchanges) {
                 Verdict::GoOn => {}
                 Verdict::Nudge => turn.note(NUDGE)?,
-                Verdict::Stop => return Err(Error::Failed(IN_CIRCLES.into())),
+                Verdict::Stop => return Err(Error::Failed(LOOP_DETECTED.into())),
             }
             continue;
         }

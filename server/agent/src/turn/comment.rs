@@ -1,5 +1,4 @@
-//! An edit that a `pinion:` comment asked for takes the comment away, whether or not the model
-//! thought of it.
+//! Removes a `pinion:` comment once the edit that it asked for is made, if the model has not.
 
 use pinion_workspace::entry::{Entry, FileChange};
 use pinion_workspace::text;

@@ -12,7 +12,7 @@ pub(super) struct CommentSource {
     pub path: PathBuf,
     pub line: usize,
     pub instruction: String,
-    /// How many comments of the file said the same. With fewer, this one has gone.
+    /// How many comments in the file had this instruction. Fewer means that it was removed.
     pub count: usize,
 }
 

@@ -69,7 +69,8 @@ impl<'a> LiveReply<'a> {
     pub fn abandon(mut self, was_stopped: bool) -> Result<()> {
         match (self.item, self.text()) {
             (Some(item), Some(text)) if was_stopped && !text.trim().is_empty() => {
-                let (message, state) = (Message::assistant(text), ReplyState::CutShort);
+                let message = Message::assistant(text);
+                let state = ReplyState::CutShort;
                 self.conversation.record(RecordBody::Reply {
                     message,
                     item,

@@ -32,7 +32,7 @@ pub(super) async fn ask_to_run(step: &Step<'_>, plan: &str) -> Result<bool> {
         turn.note(format!("The user did not approve the plan, and wrote:\n{text}"))?;
         return Ok(true);
     };
-    // A user whose config lets everything run has not asked for less by planning first.
+    // If the config's mode is `all`, approving a plan returns to that, and not to `edits`.
     let writing = if step.env.config.approve == Mode::All { Mode::All } else { Mode::Edits };
     turn.conversation()
         .configure(Some(if chosen == "runEdits" { writing } else { Mode::Ask }), None)?;

@@ -125,7 +125,7 @@ impl Source {
     }
 
     pub fn at(&self, keys: &[String], message: String) -> ConfigError {
-        let key = (!keys.is_empty()).then(|| keys.join("."));
+        let key = if keys.is_empty() { None } else { Some(keys.join(".")) };
         ConfigError { file: self.path.clone(), line: self.line_of(keys), key, message }
     }
 

@@ -94,7 +94,8 @@ mod tests {
         ];
         for (bytes, expected) in cases {
             for size in [1, 2, 3, bytes.len()] {
-                let (mut cleaner, mut log) = (Cleaner::default(), Log::default());
+                let mut cleaner = Cleaner::default();
+                let mut log = Log::default();
                 bytes.chunks(size).for_each(|chunk| cleaner.feed(chunk, &mut log));
                 assert_eq!(log.take(Audience::Model, 1000).head, expected, "{bytes:?} by {size}");
             }

@@ -22,7 +22,8 @@ const PATCH_ARGUMENT: &str = "patch";
 pub(super) fn body<'a>(prompt: &'a Prompt<'a>) -> Json<'a> {
     let is_openai = matches!(prompt.dialect, Dialect::OpenAi | Dialect::Azure);
     let tools = prompt.request.tools.iter().map(|tool| {
-        let (name, description) = (&tool.name, &tool.description);
+        let name = &tool.name;
+        let description = &tool.description;
         if is_openai && prompt.settings.reasons && name == PATCH_TOOL {
             return object! {"type": "custom", "name": name, "description": description};
         }
@@ -83,7 +84,9 @@ fn input<'a>(prompt: &'a Prompt<'a>) -> Vec<Json<'a>> {
 }
 
 fn call<'a>(exchange: &'a Exchange<'a>) -> Json<'a> {
-    let (id, name, arguments) = (&*exchange.id, &*exchange.name, exchange.arguments.get());
+    let id = &*exchange.id;
+    let name = &*exchange.name;
+    let arguments = exchange.arguments.get();
     if exchange.opaque["custom"] != true {
         return object! {"type": "function_call", "call_id": id, "name": name, "arguments": arguments};
     }
@@ -173,7 +176,8 @@ impl Responses {
         item: &Value,
         partial: &mut PartialReply<'_>,
     ) -> Option<usize> {
-        let (call_id, name) = (item["call_id"].text(), item["name"].text());
+        let call_id = item["call_id"].text();
+        let name = item["name"].text();
         let fits = |part: &usize| match (kind, partial.parts.get(*part)) {
             ("message", Some(Part::Text { .. })) | ("reasoning", Some(Part::Reasoning { .. })) => {
                 true

@@ -70,7 +70,8 @@ impl Chat {
                     return self.engine.prompt_with(prompt, self.turn_options()).await;
                 }
                 // A command may wait on the network or the disk, and Ctrl+C must still be heard.
-                let (engine, options) = (self.engine.clone(), self.turn_options());
+                let engine = self.engine.clone();
+                let options = self.turn_options();
                 self.jobs.spawn(async move {
                     JobOutcome::Command(engine.prompt_with(prompt, options).await)
                 });

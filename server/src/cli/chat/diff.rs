@@ -8,7 +8,8 @@ use crate::wording::counted;
 pub fn render(hunks: &[Vec<Row>], most: usize, width: usize) -> Vec<Line> {
     let digits =
         hunks.iter().flatten().map(|row| row.number).max().unwrap_or(0).to_string().len() + 2;
-    let (mut lines, mut left) = (Vec::new(), most);
+    let mut lines = Vec::new();
+    let mut left = most;
     for rows in hunks {
         if !lines.is_empty() && left > 0 {
             lines.push(line(&format!("{:>digits$}", "⋮"), DIM));
@@ -20,7 +21,8 @@ pub fn render(hunks: &[Vec<Row>], most: usize, width: usize) -> Vec<Line> {
                 Mark::Added => (" + ", GREEN),
             };
             let margin = line(&format!("{:>digits$}", row.number), DIM);
-            let (first, rest) = (margin.clone().and(sign, style), margin.blank().and(sign, style));
+            let first = margin.clone().and(sign, style);
+            let rest = margin.blank().and(sign, style);
             lines.extend(line(&row.text, style).wrap(&first, &rest, width, Break::Anywhere));
         }
         left = left.saturating_sub(rows.len());

@@ -71,7 +71,8 @@ impl Input {
             (true, true) => (false, false),
             held => held,
         };
-        let (cursor, line_start) = (self.buffer.insertion_point(), self.buffer.line_start_index());
+        let cursor = self.buffer.insertion_point();
+        let line_start = self.buffer.line_start_index();
         match (key.code, control, alt) {
             (KeyCode::Enter, ..) if alt || has(KeyModifiers::SHIFT) => {
                 self.buffer.insert_char('\n')
@@ -135,8 +136,10 @@ impl Input {
     /// Adds the rows around the cursor.
     pub fn draw(&self, live: &mut Live, placeholder: &str, width: usize) {
         let margin = line(PROMPT, BOLD | ACCENT);
-        let (text, room) = (self.text(), width.saturating_sub(margin.width()).max(2));
-        let (starts, typed) = (row_starts(text, room), self.before_cursor());
+        let text = self.text();
+        let room = width.saturating_sub(margin.width()).max(2);
+        let starts = row_starts(text, room);
+        let typed = self.before_cursor();
         let cursor_row = starts.partition_point(|start| *start <= typed.len()) - 1;
         let cursor = (cursor_row, line(&typed[starts[cursor_row]..], PLAIN).width());
         let first = (cursor.0 + 1).saturating_sub(MAX_ROWS);
@@ -156,7 +159,8 @@ impl Input {
 
 /// Where each row begins. A row ends after a space where it has one.
 fn row_starts(text: &str, room: usize) -> Vec<usize> {
-    let (mut starts, mut used) = (vec![0], 0);
+    let mut starts = vec![0];
+    let mut used = 0;
     // The start of the row's last word, and the columns before it.
     let mut word = None;
     for (offset, character) in text.char_indices() {

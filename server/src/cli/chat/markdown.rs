@@ -17,7 +17,8 @@ fn parser(source: &str) -> Parser<'_> {
 /// The length of the blocks that more text can no longer change.
 pub fn settled_length(source: &str) -> usize {
     let whole_lines = &source[..source.rfind('\n').map_or(0, |at| at + 1)];
-    let (mut depth, mut last_block) = (0usize, 0);
+    let mut depth = 0usize;
+    let mut last_block = 0;
     for (event, range) in parser(whole_lines).into_offset_iter() {
         if depth == 0 {
             last_block = range.start;
@@ -197,7 +198,8 @@ impl Page {
 
     fn emit(&mut self, line: &Line, at: Break) {
         self.leave_gap();
-        let (mut first, mut rest) = (Line::default(), Line::default());
+        let mut first = Line::default();
+        let mut rest = Line::default();
         let skipped = self.margins.len().saturating_sub(MAX_DEPTH);
         for (next, later) in self.margins.iter_mut().skip(skipped) {
             if rest.width() + later.width() <= self.width / 2 {

@@ -65,7 +65,8 @@ impl Menu {
             return self.close(input);
         }
         (self.typed, self.selected) = (input.before_cursor().into(), None);
-        let (engine, typed) = (engine.clone(), self.typed.clone());
+        let engine = engine.clone();
+        let typed = self.typed.clone();
         self.search = Some(tokio::spawn(async move {
             let mut offer = engine.complete(&typed).await;
             if typed.starts_with('/') && offer.replaces == typed {

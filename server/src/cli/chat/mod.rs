@@ -152,7 +152,8 @@ impl Chat {
     }
 
     fn welcome(&mut self) {
-        let (root, width) = (self.engine.workspace().roots.primary(), self.transcript.width);
+        let root = self.engine.workspace().roots.primary();
+        let width = self.transcript.width;
         let folder = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy();
         let version = format!(" {} · {folder}", env!("CARGO_PKG_VERSION"));
         let mut lines = vec![line("Pinion", BOLD | ACCENT).and(&version, DIM).clip(width)];
@@ -164,7 +165,8 @@ impl Chat {
         }
         self.show_conversation();
         self.next_dialog = self.trust_dialog();
-        let (engine, named) = (self.engine.clone(), self.conversation.status().model);
+        let engine = self.engine.clone();
+        let named = self.conversation.status().model;
         self.jobs.spawn(async move {
             let model =
                 engine.models().choose(&engine.config().current(), named.as_deref(), None).await;

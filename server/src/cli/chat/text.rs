@@ -108,7 +108,8 @@ impl Line {
 
     /// Rows of `width` columns at most, the first after `first` and the others after `rest`.
     pub fn wrap(&self, first: &Line, rest: &Line, width: usize, at: Break) -> Vec<Line> {
-        let (mut rows, mut left) = (Vec::new(), &self.0[..]);
+        let mut rows = Vec::new();
+        let mut left = &self.0[..];
         loop {
             let mut row = if rows.is_empty() { first } else { rest }.clone();
             let mut end = fitting(left, width.saturating_sub(row.width())).max(1).min(left.len());

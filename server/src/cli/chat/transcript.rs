@@ -170,8 +170,8 @@ impl Transcript {
         match &item.body {
             ItemBody::User(user) => {
                 let is_shown = |command: String| {
-                    let (text, argument) =
-                        (user.text.trim(), command.strip_prefix("/plan").unwrap_or_default());
+                    let text = user.text.trim();
+                    let argument = command.strip_prefix("/plan").unwrap_or_default();
                     command == text || argument.trim() == text
                 };
                 if !self.last_command.take().is_some_and(is_shown) {

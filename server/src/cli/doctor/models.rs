@@ -18,7 +18,8 @@ const NETWORK_VARIABLES: [&str; 9] = [
 ];
 
 pub async fn in_use(engine: &Engine, asks: bool) -> Vec<Finding> {
-    let (config, models) = (engine.config().current(), engine.models());
+    let config = engine.config().current();
+    let models = engine.models();
     let fallback = config.fallback_model.as_deref().map(|name| ("fallback", Some(name)));
     let mut findings = Vec::new();
     for (subject, name) in [("model", None)].into_iter().chain(fallback) {

@@ -137,8 +137,9 @@ fn github(report: &Findings, placed: &[Placed]) -> String {
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let mut lines = vec![format!("::notice title=Pinion review::{}", data(&report.assessment))];
     lines.extend(placed.iter().map(|it| {
-        let (level, file, message) =
-            (it.level("notice"), property(&it.file), data(&it.whole_message()));
+        let level = it.level("notice");
+        let file = property(&it.file);
+        let message = data(&it.whole_message());
         format!("::{level} file={file},line={},title=Pinion::{message}", it.line)
     }));
     if !report.skipped.is_empty() {

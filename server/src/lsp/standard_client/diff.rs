@@ -175,8 +175,8 @@ impl Drawing {
                 Some(next) => (next.old_start as usize).saturating_sub(old_end).div_ceil(2),
                 None => old.len().saturating_sub(old_end),
             };
-            let (above, below) =
-                (old_start.saturating_sub(shown_to).min(CONTEXT_LINES), room.min(CONTEXT_LINES));
+            let above = old_start.saturating_sub(shown_to).min(CONTEXT_LINES);
+            let below = room.min(CONTEXT_LINES);
             let span = |start: usize, count: usize| {
                 let count = above + count + below;
                 format!("{},{count}", start.saturating_sub(above) + usize::from(count > 0))

@@ -17,8 +17,8 @@ pub(super) fn repositories(roots: &Roots) -> Vec<PathBuf> {
     let home = std::env::home_dir().map(|home| real_path(&home));
     let top = |root: PathBuf| {
         let holds_root = |top: &&Path| {
-            let (mut rules, inner) =
-                (walk::builder(top).build_matchers(), root.strip_prefix(top).unwrap_or(&root));
+            let mut rules = walk::builder(top).build_matchers();
+            let inner = root.strip_prefix(top).unwrap_or(&root);
             let is_ignored = *top != root
                 && rules.iter_mut().any(|rules| rules.matched(inner, true).is_ignore());
             !is_ignored && home.as_deref() != Some(top)

@@ -216,7 +216,8 @@ impl PrivateCopy {
                     .is_ok_and(|it| !rules.matched(it, false).is_ignore())
             })
         };
-        let (mut changes, mut left_out) = (Vec::new(), Vec::new());
+        let mut changes = Vec::new();
+        let mut left_out = Vec::new();
         for (path, load) in difference.files() {
             if is_wanted(path) {
                 changes.push(FileChange {

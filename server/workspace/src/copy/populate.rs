@@ -155,7 +155,8 @@ fn link_children(folder: &Path, layout: &Layout) -> io::Result<()> {
     copy_one(folder, layout)?;
     let is_npm = folder.ends_with("node_modules");
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+        let path = entry.path();
+        let name = entry.file_name().to_string_lossy().into_owned();
         if !entry.file_type()?.is_dir() {
             copy_one(&path, layout)?;
         } else if is_npm && (name.starts_with('@') || name == ".bin") {

@@ -31,7 +31,8 @@ impl Unit {
         let mut start = 0;
         for hit in memchr::memchr2_iter(b'\r', b'\n', bytes) {
             let unit = hit - hit % lf.len();
-            let (rest, end) = (&bytes[unit..], unit + lf.len());
+            let rest = &bytes[unit..];
+            let end = unit + lf.len();
             if rest.starts_with(lf)
                 || rest.strip_prefix(cr).is_some_and(|next| !next.starts_with(lf))
             {

@@ -32,8 +32,8 @@ pub fn hunks(before: &Entry, after: &Entry, configured: Option<Charset>) -> Vec<
     if matches!(before, Entry::Link(_)) || matches!(after, Entry::Link(_)) {
         return Vec::new();
     }
-    let (old_bytes, new_bytes) =
-        (before.bytes().unwrap_or_default(), after.bytes().unwrap_or_default());
+    let old_bytes = before.bytes().unwrap_or_default();
+    let new_bytes = after.bytes().unwrap_or_default();
     if old_bytes == new_bytes {
         return Vec::new();
     }
@@ -44,8 +44,8 @@ pub fn hunks(before: &Entry, after: &Entry, configured: Option<Charset>) -> Vec<
     };
     // A mark that stays belongs to no line. One that comes or goes is part of the first.
     let start = if old.mark == new.mark { old.mark.len() } else { 0 };
-    let (old_lines, new_lines) =
-        (old.unit.split(&old_bytes[start..]), new.unit.split(&new_bytes[start..]));
+    let old_lines = old.unit.split(&old_bytes[start..]);
+    let new_lines = new.unit.split(&new_bytes[start..]);
     let edits = if old.unit == new.unit && old.mark == new.mark {
         lines::edits(&old_lines, &new_lines)
     } else if old.unit == new.unit && !old_lines.is_empty() && !new_lines.is_empty() {
@@ -53,10 +53,11 @@ pub fn hunks(before: &Entry, after: &Entry, configured: Option<Charset>) -> Vec<
     } else {
         vec![Edit { old: 0..old_lines.len(), new: 0..new_lines.len() }]
     };
-    let (old_offsets, new_offsets) =
-        (lines::offsets(&old_lines, start), lines::offsets(&new_lines, start));
+    let old_offsets = lines::offsets(&old_lines, start);
+    let new_offsets = lines::offsets(&new_lines, start);
     let hunk = |edit: Edit| {
-        let (old_text, new_text) = (old.decoded_lines(&edit.old), new.decoded_lines(&edit.new));
+        let old_text = old.decoded_lines(&edit.old);
+        let new_text = new.decoded_lines(&edit.new);
         Hunk {
             id: short_hash(&format!("{:?}\0{old_text}\0{new_text}", edit.old)),
             old_bytes: old_offsets[edit.old.start]..old_offsets[edit.old.end],
@@ -105,7 +106,9 @@ pub(crate) fn split(
 ) -> Split {
     let mut split =
         Split { middle: Vec::with_capacity(old.len()), applied: Vec::new(), remaining: Vec::new() };
-    let (mut old_byte, mut old_line, mut line) = (0, 0, 0);
+    let mut old_byte = 0;
+    let mut old_line = 0;
+    let mut line = 0;
     for hunk in hunks {
         split.middle.extend_from_slice(&old[old_byte..hunk.old_bytes.start]);
         line += hunk.old_lines.start - old_line;
@@ -115,8 +118,8 @@ pub(crate) fn split(
         } else {
             (&old[hunk.old_bytes.clone()], hunk.old_lines.len())
         };
-        let (lines, range) =
-            (line..line + line_count, split.middle.len()..split.middle.len() + bytes.len());
+        let lines = line..line + line_count;
+        let range = split.middle.len()..split.middle.len() + bytes.len();
         if is_applied {
             split.applied.push(Hunk { new_lines: lines, new_bytes: range, ..hunk.clone() });
         } else {

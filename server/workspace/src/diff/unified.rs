@@ -64,12 +64,14 @@ fn write_file(
         _ if old == new => return,
         _ => String::new(),
     };
-    let (a, b) = (quote(&format!("a/{name}")), quote(&format!("b/{name}")));
+    let a = quote(&format!("a/{name}"));
+    let b = quote(&format!("b/{name}"));
     out.extend(format!("diff --git {a} {b}\n{modes}").bytes());
     if old == new {
         return;
     }
-    let (a, b) = (old_mode.map_or("/dev/null", |_| &a), new_mode.map_or("/dev/null", |_| &b));
+    let a = old_mode.map_or("/dev/null", |_| &a);
+    let b = new_mode.map_or("/dev/null", |_| &b);
     let (Some(old), Some(new)) = (show(path, old), show(path, new)) else {
         return out.extend(format!("Binary files {a} and {b} differ\n").bytes());
     };
@@ -85,13 +87,14 @@ fn write_file(
 
 fn write_hunk(out: &mut Vec<u8>, edits: &[Edit], old: &[&[u8]], new: &[&[u8]]) {
     let (Some(first), Some(last)) = (edits.first(), edits.last()) else { return };
-    let (lead, trail) = (first.old.start.min(CONTEXT), (old.len() - last.old.end).min(CONTEXT));
+    let lead = first.old.start.min(CONTEXT);
+    let trail = (old.len() - last.old.end).min(CONTEXT);
     let span = |start: usize, end: usize| {
         let count = end + trail + lead - start;
         format!("{},{count}", start - lead + usize::from(count > 0))
     };
-    let (old_span, new_span) =
-        (span(first.old.start, last.old.end), span(first.new.start, last.new.end));
+    let old_span = span(first.old.start, last.old.end);
+    let new_span = span(first.new.start, last.new.end);
     out.extend(format!("@@ -{old_span} +{new_span} @@\n").bytes());
     let mut write_lines = |sign: u8, lines: &[&[u8]]| {
         for line in lines {

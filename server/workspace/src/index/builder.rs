@@ -28,8 +28,11 @@ pub(super) struct Builder {
 impl Builder {
     pub fn load(shared: Arc<Shared>) -> Builder {
         let on_disk = shared.caching.lock().on_disk;
-        let (cache, snapshot) = on_disk.then(|| Snapshot::load(&shared.cache_dir)).unzip();
-        Builder { shared, cache, snapshot: snapshot.unwrap_or_default() }
+        if !on_disk {
+            return Builder { shared, cache: None, snapshot: Default::default() };
+        }
+        let (cache, snapshot) = Snapshot::load(&shared.cache_dir);
+        Builder { shared, cache: Some(cache), snapshot }
     }
 
     pub fn knows(&self, path: &Path) -> bool {
@@ -108,7 +111,8 @@ impl Builder {
         items: &[T],
         read: impl Fn(&Snapshot, &T) -> (Arc<Path>, Record) + Sync,
     ) {
-        let (total, is_long) = (items.len(), items.len() > STEP);
+        let total = items.len();
+        let is_long = items.len() > STEP;
         for (done, step) in (0..).step_by(STEP).zip(items.chunks(STEP)) {
             if self.shared.is_abandoned.load(Ordering::Relaxed) {
                 return;

@@ -100,8 +100,8 @@ impl Coverage {
     pub fn scan(&self, starts: &[PathBuf]) -> Scan {
         let scan = Mutex::new(Scan::default());
         for start in starts {
-            let (coverage, root) =
-                (self.clone(), self.roots.root_of(start).unwrap_or_else(|| start.clone()));
+            let coverage = self.clone();
+            let root = self.roots.root_of(start).unwrap_or_else(|| start.clone());
             let mut builder = walk::builder(start);
             builder.filter_entry(move |entry| match entry.file_type() {
                 Some(kind) if kind.is_dir() => coverage.admits_folder(&root, entry.path()),
@@ -136,7 +136,10 @@ fn note(entry: ignore::DirEntry, scan: &Mutex<Scan>) -> WalkState {
 /// The stamp of a regular file of a size that is indexed.
 pub(super) fn stamp_of(path: &Path) -> Option<Stamp> {
     let metadata = path.symlink_metadata().ok()?;
-    (metadata.is_file() && metadata.len() <= MAX_FILE_BYTES).then(|| Stamp::from(&metadata))
+    if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
+        return None;
+    }
+    Some(Stamp::from(&metadata))
 }
 
 fn compile(patterns: &[String]) -> Arc<GlobSet> {

@@ -80,7 +80,8 @@ impl Index {
         self.shared.pending.lock().scan = true;
         let wake = self.wake.get_or_init(|| {
             let (wake, woken) = mpsc::sync_channel(1);
-            let (shared, own) = (self.shared.clone(), wake.clone());
+            let shared = self.shared.clone();
+            let own = wake.clone();
             let thread = std::thread::Builder::new().name("index".into());
             if let Err(error) = thread.spawn(move || background::run(shared, own, woken)) {
                 tracing::warn!(%error, "the index can't be built");

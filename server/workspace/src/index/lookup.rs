@@ -95,7 +95,8 @@ impl Index {
 
     /// A line for each file, with the names of its top-level definitions, in about `limit` bytes.
     pub fn survey(&self, search: Search, limit: usize) -> String {
-        let (snapshot, mut files) = (self.of_disk(), self.files(search));
+        let snapshot = self.of_disk();
+        let mut files = self.files(search);
         files.sort_by_key(|path| path.components().count());
         let share = (limit / files.len().max(1)).clamp(MIN_SURVEY_LINE, MAX_SURVEY_LINE);
         let describe = |path: &PathBuf| {
@@ -106,8 +107,8 @@ impl Index {
                 .filter(|it| it.depth == 0 && it.is_definition())
                 .map(|it| it.name)
                 .collect();
-            let (name, gap) =
-                (search.view.roots().display(path), if names.is_empty() { "" } else { ": " });
+            let name = search.view.roots().display(path);
+            let gap = if names.is_empty() { "" } else { ": " };
             let names = names.join(", ");
             format!(
                 "{name}{gap}{}\n",

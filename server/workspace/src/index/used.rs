@@ -77,7 +77,8 @@ impl Index {
         let sole = |name: &String| {
             let mut definers =
                 snapshot.files().filter(|(path, record)| record.defines(name) && is_akin(path));
-            definers.next().filter(|_| definers.next().is_none()).map(|(path, _)| path.to_owned())
+            let (path, _) = definers.next()?;
+            if definers.next().is_some() { None } else { Some(path.to_owned()) }
         };
         names.iter().take(MAX_FILES_READ).filter_map(sole).collect()
     }
@@ -108,7 +109,9 @@ fn take_excerpts(
             && let Some(position) = wanted.iter().position(|name| *name == symbol.name)
         {
             wanted.remove(position);
-            excerpts.extend((!is_shown).then(|| Excerpt::of(path, text, &symbol)));
+            if !is_shown {
+                excerpts.push(Excerpt::of(path, text, &symbol));
+            }
         }
     }
     excerpts

@@ -128,8 +128,10 @@ impl Bag {
 
     pub fn count(&self, term: Term) -> Option<f32> {
         let entry = self.entries.get(self.entries.partition_point(|entry| *entry < term.0))?;
-        (entry & !COUNT_MASK == term.0)
-            .then(|| (((entry & COUNT_MASK) as f32 - STEPS_BELOW_ONE) / 2.0).exp2())
+        if entry & !COUNT_MASK != term.0 {
+            return None;
+        }
+        Some((((entry & COUNT_MASK) as f32 - STEPS_BELOW_ONE) / 2.0).exp2())
     }
 }
 

@@ -87,8 +87,8 @@ impl ProposedFile {
     /// Two changes, one after the other, that add up to this one. The first has the hunks for which
     /// `first` holds, and the new name.
     pub(super) fn split(&self, first: impl Fn(&Hunk) -> bool) -> (ProposedFile, ProposedFile) {
-        let (old, new) =
-            (self.before.bytes().unwrap_or_default(), self.after.bytes().unwrap_or_default());
+        let old = self.before.bytes().unwrap_or_default();
+        let new = self.after.bytes().unwrap_or_default();
         let split = diff::split(old, new, &self.hunks, first);
         let middle = match (split.applied.is_empty(), split.remaining.is_empty()) {
             (true, _) => self.before.clone(),

@@ -12,7 +12,8 @@ use crate::view::MayShow;
 
 fn scorer(typed: &str, config: Config) -> impl FnMut(&str) -> Option<u16> {
     let atom = Atom::new(typed, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy, false);
-    let (mut matcher, mut buffer) = (Matcher::new(config), Vec::new());
+    let mut matcher = Matcher::new(config);
+    let mut buffer = Vec::new();
     move |text| atom.score(Utf32Str::new(text, &mut buffer), &mut matcher)
 }
 

@@ -60,7 +60,8 @@ pub fn rank(
     may_show: MayShow,
     limit: usize,
 ) -> Vec<Ranked> {
-    let (query, no_words) = (Query::new(task), Bag::default());
+    let query = Query::new(task);
+    let no_words = Bag::default();
     let roots = view.roots().outermost();
     let candidate = |(path, record)| {
         let relative =
@@ -105,14 +106,18 @@ pub fn rank(
     let mut order: Vec<usize> =
         (0..candidates.len()).filter(|at| candidates[*at].score > 0.0).collect();
     order.sort_unstable_by(|a, b| {
-        let (a, b) = (&candidates[*a], &candidates[*b]);
+        let a = &candidates[*a];
+        let b = &candidates[*b];
         b.score.total_cmp(&a.score).then_with(|| a.path.cmp(b.path))
     });
     let finish = |at: usize| {
         let it = &candidates[at];
-        let passage = (text.scores[at] > 0.0)
-            .then(|| text.best_passage(&query, &view.text(it.path).ok()?))
-            .flatten();
+        let mut passage = None;
+        if text.scores[at] > 0.0
+            && let Ok(source) = view.text(it.path)
+        {
+            passage = text.best_passage(&query, &source);
+        }
         let gain = passage
             .as_ref()
             .map_or(0.0, |(score, _)| TEXT * PASSAGE_SHARE * (score - text.scores[at]));

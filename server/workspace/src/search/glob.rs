@@ -40,8 +40,9 @@ pub fn glob(scope: SearchScope, pattern: &Glob) -> String {
 pub fn similar_names(scope: SearchScope, missing: &Path) -> Vec<PathBuf> {
     let lower =
         |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().to_lowercase();
-    let (name, stem, whole) =
-        (lower(missing.file_name()), lower(missing.file_stem()), missing.to_string_lossy());
+    let name = lower(missing.file_name());
+    let stem = lower(missing.file_stem());
+    let whole = missing.to_string_lossy();
     let enough = scope.cancel.child_token();
     let state = Mutex::new((FirstResults::new(MAX_SUGGESTIONS), 0));
     SearchScope { cancel: &enough, ..scope }.each_file(None, || {

@@ -16,7 +16,8 @@ const MAX_ENTRIES: usize = 500;
 pub fn list_dir(scope: SearchScope, folder: &Path) -> Result<String, FileError> {
     let upper = scope.view.upper_entries();
     let mut rules = walk::builder(folder).build_matchers();
-    let (mut names, mut ignored) = (FirstResults::new(MAX_ENTRIES), 0);
+    let mut names = FirstResults::new(MAX_ENTRIES);
+    let mut ignored = 0;
     let mut add = |name: &OsStr, is_folder: bool| {
         if rules.iter_mut().any(|rules| rules.matched(name, is_folder).is_ignore()) {
             ignored += 1;

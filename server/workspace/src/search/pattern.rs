@@ -41,8 +41,11 @@ impl Glob {
             .build()
             .map_err(invalid)?;
         let set = GlobSetBuilder::new().add(glob).build().map_err(invalid)?;
-        let max_depth =
-            (!is_negated && !pattern.contains("**")).then(|| pattern.split('/').count());
+        let max_depth = if is_negated || pattern.contains("**") {
+            None
+        } else {
+            Some(pattern.split('/').count())
+        };
         Ok(Glob { set, is_negated, from_root: false, max_depth })
     }
 

@@ -28,7 +28,8 @@ impl RequiredNgrams {
     }
 
     fn of_part(part: &Hir) -> Option<RequiredNgrams> {
-        let (mut required, mut run) = (RequiredNgrams::default(), String::new());
+        let mut required = RequiredNgrams::default();
+        let mut run = String::new();
         required.take_in(part, &mut run);
         required.end_run(&mut run);
         (!required.grams.is_empty() || !required.choices.is_empty()).then_some(required)

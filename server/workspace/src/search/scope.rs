@@ -59,7 +59,8 @@ impl SearchScope<'_> {
                     if self.cancel.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
                 })
             });
-            let (mut rules, mut visitor) = (builder.build_matchers(), None);
+            let mut rules = builder.build_matchers();
+            let mut visitor = None;
             for (path, entry) in upper {
                 let Ok(relative) = path.strip_prefix(start) else { continue };
                 let is_ignored = path != start

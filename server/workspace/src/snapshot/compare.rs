@@ -52,10 +52,12 @@ impl Difference {
             gaps: Vec::new(),
         };
         let mut touched_inodes = HashSet::new();
-        let (old, new) = (&*before.tree, &*after.tree);
+        let old = &*before.tree;
+        let new = &*after.tree;
         let added = new.folders.keys().filter(|path| !old.folders.contains_key(*path));
         for path in old.folders.keys().chain(added).map(|path| path.0.as_path()) {
-            let (was, is) = (old.folder(path), new.folder(path));
+            let was = old.folder(path);
+            let is = new.folder(path);
             if was != is && !is_hidden(old, path) && !is_hidden(new, path) {
                 difference.compare(
                     path,
@@ -109,7 +111,8 @@ impl Difference {
         new: Option<&Folder>,
         inodes: &mut HashSet<u64>,
     ) {
-        let (before, after) = (old.map(|folder| folder.mode), new.map(|folder| folder.mode));
+        let before = old.map(|folder| folder.mode);
+        let after = new.map(|folder| folder.mode);
         if before != after {
             self.folders.push(FolderChange { path: folder.to_owned(), before, after });
         }

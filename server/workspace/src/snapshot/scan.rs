@@ -138,7 +138,8 @@ impl Scan<'_> {
 
     /// The folders to enter at and below `starts`. `None` if they hold too many entries.
     fn covered(&self, starts: &[PathBuf], obey_rules: bool) -> Option<HashSet<PathBuf>> {
-        let (found, entries) = (Mutex::new(HashSet::new()), AtomicUsize::new(0));
+        let found = Mutex::new(HashSet::new());
+        let entries = AtomicUsize::new(0);
         let visit = |entry: ignore::DirEntry| {
             if entries.fetch_add(1, Relaxed) > MAX_ENTRIES {
                 return WalkState::Quit;
@@ -168,7 +169,7 @@ impl Scan<'_> {
             builder.standard_filters(false).filter_entry(|entry| !walk::is_version_control(entry));
             run(rest.iter().fold(&mut builder, |builder, start| builder.add(start)));
         }
-        (entries.into_inner() <= MAX_ENTRIES).then(|| found.into_inner())
+        if entries.into_inner() > MAX_ENTRIES { None } else { Some(found.into_inner()) }
     }
 
     fn folder(
@@ -177,7 +178,8 @@ impl Scan<'_> {
         covered: Option<&HashSet<PathBuf>>,
     ) -> Option<(PathBuf, Folder)> {
         let mode = match fs::symlink_metadata(&path) {
-            Ok(metadata) => Some(disk::mode(&metadata)).filter(|_| metadata.is_dir())?,
+            Ok(metadata) if metadata.is_dir() => disk::mode(&metadata),
+            Ok(_) => return None,
             Err(error) if format::is_missing(&error) => return None,
             Err(_) => 0,
         };

@@ -18,7 +18,8 @@ pub fn names_used(path: &Path, text: &str, lines: &Lines) -> Vec<String> {
     let Some(tree) = Language::of(path).and_then(|language| parse(language, text)) else {
         return Vec::new();
     };
-    let (mut names, mut seen) = (Vec::new(), HashSet::new());
+    let mut names = Vec::new();
+    let mut seen = HashSet::new();
     visit(tree.root_node(), |node| {
         let overlaps = first_line(node) <= *lines.end() && last_line(node) >= *lines.start();
         if overlaps && is_name(node) {

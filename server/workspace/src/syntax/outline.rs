@@ -76,8 +76,9 @@ impl Symbol {
 impl fmt::Display for Outline {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         for symbol in self.symbols.iter().filter(|symbol| symbol.kind != SymbolKind::Member) {
-            let (first, last, indent) =
-                (symbol.lines.start(), symbol.lines.end(), symbol.depth * 2);
+            let first = symbol.lines.start();
+            let last = symbol.lines.end();
+            let indent = symbol.depth * 2;
             let lines = if first == last { first.to_string() } else { format!("{first}-{last}") };
             writeln!(out, "{:indent$}{lines} {}", "", symbol.signature)?;
         }
@@ -98,7 +99,8 @@ struct Found<'tree> {
 }
 
 fn outline_in(language: &Language, text: &str) -> Option<Outline> {
-    let (tree, query) = (parse(language, text)?, language.query()?);
+    let tree = parse(language, text)?;
+    let query = language.query()?;
     let deadline = Instant::now() + MAX_PARSE_TIME;
     let mut in_time = |_: &QueryCursorState| until(deadline);
     let options = QueryCursorOptions::new().progress_callback(&mut in_time);
@@ -110,7 +112,8 @@ fn outline_in(language: &Language, text: &str) -> Option<Outline> {
     let mut found = BTreeMap::<usize, Found>::new();
     let mut imports = Vec::new();
     while let Some(matched) = matches.next() {
-        let (mut name, mut definition) = (None, None);
+        let mut name = None;
+        let mut definition = None;
         for capture in matched.captures() {
             match *query.capture_names().get(capture.index as usize)? {
                 "name" => name = Some(capture.node),

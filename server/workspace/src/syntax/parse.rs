@@ -75,5 +75,8 @@ pub fn first_error(path: &Path, text: &str) -> Option<usize> {
     // Whole items that an error node swallowed are not at fault; its first loose token is.
     let loose =
         node.children(&mut node.walk()).find(|child| child.child_count() == 0 && !child.is_extra());
-    Some(first_line(loose.filter(|_| node.is_error()).unwrap_or(node)))
+    match loose {
+        Some(token) if node.is_error() => Some(first_line(token)),
+        _ => Some(first_line(node)),
+    }
 }

@@ -40,7 +40,8 @@ impl Pattern {
         if source.len() > MAX_PATTERN_BYTES {
             return Err(PatternError::TooLong);
         }
-        let (grammar, source) = (Grammar(language), source.trim());
+        let grammar = Grammar(language);
+        let source = source.trim();
         let alone = Matcher::try_new(source, grammar).ok().filter(|matcher| !matcher.has_error());
         let hosted = language.pattern_hosts.iter().filter_map(|host| grammar.hosted(host, source));
         let readings: Vec<Matcher> = alone.into_iter().chain(hosted).collect();
@@ -76,7 +77,8 @@ impl Pattern {
 }
 
 fn is_deeper_than(tree: &tree_sitter::Tree, limit: usize) -> bool {
-    let (mut cursor, mut depth) = (tree.walk(), 0);
+    let mut cursor = tree.walk();
+    let mut depth = 0;
     while depth <= limit {
         if cursor.node().descendant_count() + depth > limit && cursor.goto_first_child() {
             depth += 1;
@@ -110,7 +112,10 @@ impl Grammar {
             is_first &= other.kind_id() != node.kind_id() || other.start_byte() >= span.start;
             true
         });
-        is_first.then(|| Matcher::contextual(&code, node.kind(), self).ok())?
+        if !is_first {
+            return None;
+        }
+        Matcher::contextual(&code, node.kind(), self).ok()
     }
 }
 

@@ -95,7 +95,8 @@ impl Charset {
 
 fn encode_legacy(encoding: &'static Encoding, text: &str) -> Result<Vec<u8>, char> {
     let mut encoder = encoding.new_encoder();
-    let (mut bytes, mut rest) = (Vec::new(), text);
+    let mut bytes = Vec::new();
+    let mut rest = text;
     loop {
         bytes.reserve(rest.len() + 16);
         match encoder.encode_from_utf8_to_vec_without_replacement(rest, &mut bytes, true) {

@@ -162,8 +162,10 @@ pub fn rewrite(raw: RawFile, new: &str) -> Result<Vec<u8>, EditError> {
 pub fn overwrite(raw: RawFile, new: &str) -> Result<Edited, EditError> {
     let file = editable(raw)?;
     elision::check(file.text(), new)?;
-    let restyled = indent::restyle(raw.path, Style::of_text(file.text()), file.text(), new);
-    let restyled = restyled.filter(|_| !differs_only_in_indentation(file.text(), new));
+    let mut restyled = indent::restyle(raw.path, Style::of_text(file.text()), file.text(), new);
+    if restyled.is_some() && differs_only_in_indentation(file.text(), new) {
+        restyled = None;
+    }
     let bytes = rewrite(raw, restyled.as_deref().unwrap_or(new))?;
     Ok(Edited { bytes, lines: vec![1], reindented: restyled.is_some() })
 }

@@ -135,7 +135,8 @@ fn is_literal(path: &Path) -> bool {
 /// `old` text the other.
 pub(super) fn restyle(path: &Path, file: Style, old: &str, new: &str) -> Option<String> {
     let tabs = file.uses_tabs()?;
-    let (before, written) = (Style::of_text(old), Style::of_text(new));
+    let before = Style::of_text(old);
+    let written = Style::of_text(new);
     let foreign = |style: Style| if tabs { style.spaced } else { style.tabbed };
     if foreign(before) > 0 || foreign(written) == 0 || is_literal(path) {
         return None;
@@ -168,7 +169,8 @@ pub(super) fn restyle(path: &Path, file: Style, old: &str, new: &str) -> Option<
 pub(super) fn is_relative(missing: &str, new: &[&str]) -> bool {
     const CLOSERS: [&str; 9] = ["}", ")", "]", "</", "end", "else", "elif", "except", "finally"];
     let [first, second, ..] = new else { return false };
-    let (first_width, second_width) = (width(of(first)), width(of(second)));
+    let first_width = width(of(first));
+    let second_width = width(of(second));
     if missing.is_empty() || second.trim().is_empty() {
         false
     } else if first.trim_end().ends_with([':', '{', '(', '[']) {

@@ -128,8 +128,11 @@ pub(super) fn fit(
     actual: &[&str],
     new: &[&str],
 ) -> Vec<String> {
-    let translation =
-        (tolerance >= Tolerance::Indentation).then(|| Translation::new(style, old, actual, new));
+    let translation = if tolerance >= Tolerance::Indentation {
+        Some(Translation::new(style, old, actual, new))
+    } else {
+        None
+    };
     let kept = |lines: Range<usize>| {
         lines.map(|index| actual.get(index).copied().unwrap_or_default().to_string())
     };

@@ -140,9 +140,13 @@ impl Chunk {
     fn read(&mut self, line: &str) -> Result<(), &'static str> {
         if let Some(anchor) = line.strip_prefix("@@").map(str::trim) {
             // A unified diff's line numbers say nothing here.
-            let numbered = anchor.starts_with('-').then(|| anchor.split_once("@@")).flatten();
-            let anchor = numbered.map_or(anchor, |(_, rest)| rest.trim());
-            self.anchors.extend((!anchor.is_empty()).then(|| anchor.into()));
+            let anchor = match anchor.split_once("@@") {
+                Some((numbers, rest)) if numbers.starts_with('-') => rest.trim(),
+                _ => anchor,
+            };
+            if !anchor.is_empty() {
+                self.anchors.push(anchor.into());
+            }
             return Ok(());
         }
         match line.split_at_checked(1).unwrap_or((if line.is_empty() { " " } else { "" }, "")) {
@@ -235,9 +239,10 @@ pub fn apply(raw: RawFile, chunks: &[Chunk]) -> Result<Vec<u8>, PatchError> {
         let bytes = start_of(range.start)..start_of(range.end);
         let actual = &text[bytes.clone()];
         elision::check(actual, &fitted).map_err(failed)?;
-        let restyled = indent::restyle(raw.path, style, actual, &fitted);
-        let fitted =
-            restyled.filter(|_| !differs_only_in_indentation(actual, &fitted)).unwrap_or(fitted);
+        let fitted = match indent::restyle(raw.path, style, actual, &fitted) {
+            Some(restyled) if !differs_only_in_indentation(actual, &fitted) => restyled,
+            _ => fitted,
+        };
         if range.start == lines.len() {
             appended += &fitted;
         } else {

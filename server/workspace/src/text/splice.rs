@@ -41,7 +41,8 @@ impl Decoded<'_> {
         let body = &self.bytes[self.mark..];
         let mut bytes = self.bytes[..self.mark].to_vec();
         let mut expected = String::with_capacity(self.text.len());
-        let (mut byte_at, mut text_at) = (0, 0);
+        let mut byte_at = 0;
+        let mut text_at = 0;
         for (splice, ends) in splices.iter().zip(self.byte_offsets(&ends).chunks(2)) {
             self.append(&mut bytes, &body[..ends[0]], byte_at);
             self.append(&mut bytes, &self.encode_new(&splice.text)?, 0);
@@ -129,7 +130,9 @@ impl Decoded<'_> {
                     .chain(stray.filter(|(_, bytes)| *bytes > 0))
             })),
         };
-        let (mut steps, mut text_at, mut byte_at) = (steps.fuse(), 0, 0);
+        let mut steps = steps.fuse();
+        let mut text_at = 0;
+        let mut byte_at = 0;
         let seek = |offset: &usize| {
             while text_at < *offset {
                 let Some((text, bytes)) = steps.next() else { return body.len() };
@@ -228,7 +231,8 @@ impl LineEnds<'_> {
 /// Where a bare CR would come to stand before an LF, two line ends would read as one. A second CR
 /// keeps them two.
 fn keep_line_ends_apart(text: &str, splices: &mut [Splice]) {
-    let (mut after_cr, mut done) = (false, 0);
+    let mut after_cr = false;
+    let mut done = 0;
     for index in 0..splices.len() {
         let next = splices.get(index + 1).map_or(text.len(), |next| next.range.start);
         let splice = &mut splices[index];
@@ -250,7 +254,8 @@ fn keep_line_ends_apart(text: &str, splices: &mut [Splice]) {
 /// keep its bytes.
 fn changed_parts(text: &str, splice: &Splice) -> Vec<Splice> {
     const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
-    let (old, new) = (&text[splice.range.clone()], &*splice.text);
+    let old = &text[splice.range.clone()];
+    let new = &*splice.text;
     let pairs: Vec<_> = if old.matches(UNKNOWN).count() == new.matches(UNKNOWN).count() {
         old.split(UNKNOWN).zip(new.split(UNKNOWN)).collect()
     } else {

@@ -112,11 +112,13 @@ impl ToolUse {
         let input =
             |name: &str, arguments: &Value| json!({ "tool_name": name, "tool_input": arguments });
         let own = self.own.iter().map(String::as_str).find(fits);
-        let Some(name) =
-            self.claude.iter().copied().find(fits).filter(|_| hook.claude_form || own.is_none())
-        else {
-            return own.map(|name| input(name, &self.arguments)).into_iter().collect();
-        };
+        let claude = self.claude.iter().copied().find(fits);
+        if let Some(name) = own
+            && (!hook.claude_form || claude.is_none())
+        {
+            return vec![input(name, &self.arguments)];
+        }
+        let Some(name) = claude else { return Vec::new() };
         let mut arguments = self.arguments.clone();
         CLAUDE_ARGUMENTS.iter().for_each(|(own, claude)| copy(&mut arguments, own, claude));
         let files =

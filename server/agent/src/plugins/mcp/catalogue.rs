@@ -68,7 +68,9 @@ impl Catalogue {
             .take(MAX_ENTRIES)
             .map(|it| tool(to_json(it), launch, &mut names))
             .collect();
-        tools.extend(info.capabilities.resources.is_some().then(|| resource_reader(&mut names)));
+        if info.capabilities.resources.is_some() {
+            tools.push(resource_reader(&mut names));
+        }
         let mut names = Names::of(launch);
         Ok(Catalogue {
             tools: tools.into_iter().map(Arc::new).collect(),
@@ -87,12 +89,13 @@ fn text(value: &Value) -> String {
 }
 
 fn tool(mut tool: Value, launch: &Launch, names: &mut Names) -> Listing {
-    let access = match tool["_meta"]["permission"].as_str().filter(|_| launch.is_module()) {
+    let declared = if launch.is_module() { tool["_meta"]["permission"].as_str() } else { None };
+    let access = match declared {
         Some("read") => Access::Read,
         Some("write") => Access::Write,
         Some("network") => Access::Network,
-        // A server's word spares a checkpoint, but never the question: a tool that only reads can
-        // still send things.
+        // A server's read-only hint saves the checkpoint. The user is still asked, because a tool
+        // that only reads can send data out.
         _ if tool["annotations"]["readOnlyHint"] == true => Access::Network,
         _ => Access::Execute,
     };

@@ -19,7 +19,8 @@ pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 /// Takes content blocks, or the contents of a resource.
 pub(super) fn render<'a>(blocks: impl Iterator<Item = &'a Value>, sees_images: bool) -> Output {
-    let (mut parts, mut images) = (Vec::new(), Vec::new());
+    let mut parts = Vec::new();
+    let mut images = Vec::new();
     for block in blocks {
         let block = block.get("resource").unwrap_or(block);
         let field = |name: &str| block[name].as_str();
@@ -34,10 +35,8 @@ pub(super) fn render<'a>(blocks: impl Iterator<Item = &'a Value>, sees_images: b
                     images
                         .push(Content::Image { media_type: media_type.into(), data: data.into() });
                 }
-                let (size, uri) = (
-                    truncate::size(data.len() as u64 / 4 * 3),
-                    field("uri").unwrap_or("Binary content"),
-                );
+                let size = truncate::size(data.len() as u64 / 4 * 3);
+                let uri = field("uri").unwrap_or("Binary content");
                 format!(
                     "[{uri}: {media_type}, {size}, {}]",
                     if is_shown { "attached" } else { "not shown" }

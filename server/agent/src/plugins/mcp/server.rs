@@ -323,7 +323,8 @@ impl Server {
 
     pub fn status(&self) -> McpServerStatus {
         let current = self.state.borrow();
-        let (tools, prompts) = (current.catalogue.tools.len(), current.catalogue.prompts.len());
+        let tools = current.catalogue.tools.len();
+        let prompts = current.catalogue.prompts.len();
         let (state, detail) = match &current.phase {
             Phase::Starting => (McpState::Starting, String::new()),
             Phase::Ready => (McpState::Ready, format!("tools: {tools}, prompts: {prompts}")),

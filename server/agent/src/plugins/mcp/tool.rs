@@ -140,7 +140,8 @@ impl PluginTool {
 /// A schema that can't be compiled leaves the checking to the tool.
 fn check(spec: &ToolSpec, arguments: &Value) -> Result<(), ToolError> {
     const LOCATION: &str = "pinion://tool/arguments";
-    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+    let mut compiler = boon::Compiler::new();
+    let mut schemas = boon::Schemas::new();
     // With no loader, a `$ref` can't reach a file.
     compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
     let added = compiler.add_resource(LOCATION, spec.parameters.clone()).ok();

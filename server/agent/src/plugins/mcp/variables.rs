@@ -3,7 +3,8 @@
 use std::path::Path;
 
 pub(super) fn expand(text: &str, root: &Path) -> Result<String, String> {
-    let (mut expanded, mut rest) = (String::new(), text);
+    let mut expanded = String::new();
+    let mut rest = text;
     while let Some((before, (inside, after))) =
         rest.split_once("${").and_then(|(a, b)| Some((a, b.split_once('}')?)))
     {
