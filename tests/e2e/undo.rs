@@ -2,6 +2,8 @@
 
 #![cfg(unix)]
 
+mod faults;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -269,12 +271,13 @@ fn a_full_disk_changes_no_file() {
     let mount = "mount -t tmpfs -o size=1m none . && cd \"$PWD\"";
     let probe =
         project.program("unshare").args(["-rm", "sh", "-c", mount]).stderr(Stdio::null()).status();
-    let (program, arguments, before, after) = match probe {
-        Ok(status) if status.success() => ("unshare", &["-rm", "sh", "-c"][..], mount, "true"),
-        _ => ("sh", &["-c"][..], "true", "trap '' XFSZ; ulimit -f 500"),
+    // The limit holds for Pinion's store too, and a store that is full fails the turn.
+    let (program, arguments, before, after, code) = match probe {
+        Ok(status) if status.success() => ("unshare", &["-rm", "sh", "-c"][..], mount, "true", 0),
+        _ => ("sh", &["-c"][..], "true", "trap '' XFSZ; ulimit -f 500", 1),
     };
     let script = format!(
-        "{before} && cp ../seed/* . && {after} && \"$0\" run --approve all Go >&2 && diff -r . ../seed >&2"
+        "{before} && cp ../seed/* . && {after} && {{ \"$0\" run --approve all Go >&2; [ $? = {code} ]; }} && diff -r . ../seed >&2"
     );
     let mut command = project.program(program);
     command
@@ -282,8 +285,8 @@ fn a_full_disk_changes_no_file() {
         .args([&script, env!("CARGO_BIN_EXE_pinion")])
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
-    Run::of(command.spawn().unwrap()).exits(0);
-    let result = project.results().remove(0);
+    let run = Run::of(command.spawn().unwrap()).exits(0);
+    let result = if code == 0 { project.results().remove(0) } else { run.stderr };
     assert!(
         ["No space left", "File too large"].iter().any(|cause| result.contains(cause)),
         "{result}"

@@ -38,7 +38,7 @@ impl From<RestoreError> for Error {
     fn from(error: RestoreError) -> Error {
         match error {
             RestoreError::UnknownCheckpoint(_) => Error::usage(error),
-            RestoreError::NothingToRedo | RestoreError::Io(_) => Error::failed(error),
+            _ => Error::failed(error),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use pinion_agent::{Result, describe_restore};
 use pinion_protocol::{Checkpoint, RollbackParams};
+use pinion_workspace::checkpoint::OnDamage;
 use pinion_workspace::truncate::listed;
 
 use super::flags::TurnFlags;
@@ -34,9 +35,27 @@ enum Action {
         /// Say what would happen, and change nothing
         #[arg(long)]
         dry_run: bool,
+        #[command(flatten)]
+        damage: DamageFlag,
     },
     /// Take the last rollback back
-    Redo,
+    Redo {
+        #[command(flatten)]
+        damage: DamageFlag,
+    },
+}
+
+#[derive(clap::Args)]
+struct DamageFlag {
+    /// If Pinion's store is damaged, restore the files that it still has
+    #[arg(long)]
+    skip_damaged: bool,
+}
+
+impl DamageFlag {
+    fn choice(&self) -> OnDamage {
+        if self.skip_damaged { OnDamage::Skip } else { OnDamage::Refuse }
+    }
 }
 
 impl History {
@@ -47,18 +66,18 @@ impl History {
                 list(&engine.checkpoints()?.checkpoints, self.json);
                 return Ok(Exit::Done);
             }
-            Action::Rollback { id, chat, dry_run } => {
+            Action::Rollback { id, chat, dry_run, damage } => {
                 let params = RollbackParams {
                     checkpoint: id,
                     preview: Some(dry_run),
                     rewind_chat: Some(chat),
                 };
                 (
-                    engine.roll_back(params).await?,
+                    engine.roll_back(params, damage.choice()).await?,
                     if dry_run { "Would restore" } else { "Restored" },
                 )
             }
-            Action::Redo => (engine.redo().await?, "Brought back"),
+            Action::Redo { damage } => (engine.redo(damage.choice()).await?, "Brought back"),
         };
         if self.json {
             output::json(&report);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::entry::{Entry, FileChange};
 use crate::store::path_serde::{self, StoredPath};
-use crate::store::{BlobId, Lock, Store};
+use crate::store::{BlobId, Lock, Store, checksum};
 
 /// A saved `Proposal`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,6 +15,33 @@ pub struct ChangeSet {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) written: bool,
     pub(crate) files: Vec<StoredChange>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    checksum: Option<String>,
+}
+
+impl ChangeSet {
+    pub(crate) fn new(written: bool, files: Vec<StoredChange>) -> io::Result<ChangeSet> {
+        let mut set = ChangeSet { written, files, checksum: None };
+        set.checksum = Some(set.expected_checksum()?);
+        Ok(set)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().map(|file| &file.path)
+    }
+
+    pub(crate) fn expect_intact(&self) -> io::Result<()> {
+        match &self.checksum {
+            Some(checksum) if *checksum != self.expected_checksum()? => {
+                Err(io::Error::new(io::ErrorKind::InvalidData, "their record fails its checksum"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn expected_checksum(&self) -> io::Result<String> {
+        Ok(checksum::of(&serde_json::to_vec(&(self.written, &self.files))?))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

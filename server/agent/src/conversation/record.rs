@@ -113,7 +113,9 @@ pub(crate) struct Settings {
     pub model: Option<String>,
 }
 
+/// A damaged key must not read as "nothing under review".
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct StoredReview {
     pub pending: Option<ChangeSet>,
     pub written: Option<ChangeSet>,

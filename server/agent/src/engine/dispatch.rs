@@ -4,6 +4,7 @@ use pinion_protocol::methods::{self as method, Method};
 use pinion_protocol::{
     ConversationParams, Empty, ListResponse, SetupOptionsResponse, TasksResponse, TextResponse,
 };
+use pinion_workspace::checkpoint::OnDamage;
 use serde_json::Value;
 
 use super::Engine;
@@ -65,8 +66,8 @@ impl Engine {
             ReviewComment(params) => done(self.comment(params).await?),
 
             HistoryList(_) => self.checkpoints()?,
-            HistoryRollback(params) => self.roll_back(params).await?,
-            HistoryRedo(_) => self.redo().await?,
+            HistoryRollback(params) => self.roll_back(params, OnDamage::Refuse).await?,
+            HistoryRedo(_) => self.redo(OnDamage::Refuse).await?,
 
             GitReview(params) => review_code(&self.services, params.range.as_deref()).await?,
             GitMessage(params) => TextResponse { text: self.commit_message(params.folder.as_deref()).await? },

@@ -8,7 +8,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pinion_protocol::{Checkpoint, CheckpointsResponse, RestoreReport, RollbackParams};
-use pinion_workspace::checkpoint::{ChatPosition, Current, History, Restore, RestoreError};
+use pinion_workspace::checkpoint::{
+    ChatPosition, Current, History, OnDamage, Restore, RestoreError,
+};
 use tokio::task::block_in_place;
 
 use super::Engine;
@@ -17,6 +19,7 @@ use crate::error::{Error, Result};
 
 /// The model is told this many of the restored paths.
 const MAX_NAMES: usize = 20;
+const CHAT_GONE: &str = "The chat stays as it is, because its conversation is gone or damaged.";
 
 /// A conversation with a turn among those restored. It is locked, so that no turn runs in it
 /// meanwhile.
@@ -34,7 +37,11 @@ impl Engine {
         let checkpoints = listing.checkpoints.into_iter().map(|checkpoint| Checkpoint {
             id: checkpoint.id,
             time: format!("{:.0}", jiff::Timestamp::try_from(checkpoint.time).unwrap_or_default()),
-            label: checkpoint.turn.label,
+            label: if checkpoint.is_damaged {
+                format!("[damaged] {}", checkpoint.turn.label)
+            } else {
+                checkpoint.turn.label
+            },
             files: checkpoint
                 .files
                 .iter()
@@ -45,9 +52,17 @@ impl Engine {
     }
 
     /// Undoes the agent's changes since a checkpoint.
-    pub async fn roll_back(&self, params: RollbackParams) -> Result<RestoreReport> {
-        let mut restore =
-            self.plan(|history, current| history.plan_rollback(&params.checkpoint, current))?;
+    pub async fn roll_back(
+        &self,
+        params: RollbackParams,
+        on_damage: OnDamage,
+    ) -> Result<RestoreReport> {
+        let mut restore = self.plan(|history, current| {
+            history.plan_rollback(&params.checkpoint, current, on_damage)
+        })?;
+        if params.rewind_chat == Some(true) {
+            self.check_chat(&mut restore)?;
+        }
         if params.preview == Some(true) {
             return Ok(self.report(&restore));
         }
@@ -76,21 +91,42 @@ impl Engine {
         Ok(self.report(&restore))
     }
 
-    /// Rolls back the newest checkpoint.
+    /// Fails if the chat to rewind is damaged, and notes one that is gone.
+    fn check_chat(&self, restore: &mut Restore) -> Result<()> {
+        let Some(turn) = restore.turns.first() else { return Ok(()) };
+        match self.find(&turn.conversation) {
+            Ok(_) => {}
+            Err(Error::Usage(_)) => restore.notes.push(CHAT_GONE.into()),
+            Err(error) => {
+                return Err(Error::Failed(format!(
+                    "{error} No file was changed. The files can still be rolled back without the chat."
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Rolls back the newest checkpoint, and with it those before it from the same run of tasks.
     pub async fn undo(&self) -> Result<RestoreReport> {
-        let newest = self.checkpoints()?.checkpoints.into_iter().next();
-        let checkpoint = newest.ok_or_else(|| Error::usage("There is nothing to undo."))?.id;
-        self.roll_back(RollbackParams { checkpoint, preview: None, rewind_chat: None }).await
+        let history = self.workspace().history()?;
+        let listing = block_in_place(|| history.list()).map_err(RestoreError::from)?;
+        let mut groups =
+            listing.checkpoints.chunk_by(|a, b| a.turn.run.is_some() && a.turn.run == b.turn.run);
+        let first = groups.next().and_then(<[_]>::last);
+        let checkpoint = first.ok_or_else(|| Error::usage("There is nothing to undo."))?.id.clone();
+        let params = RollbackParams { checkpoint, preview: None, rewind_chat: None };
+        self.roll_back(params, OnDamage::Refuse).await
     }
 
     /// Takes the last rollback back, and with it the rewinding of the chat.
-    pub async fn redo(&self) -> Result<RestoreReport> {
-        let mut restore = self.plan(|history, current| history.plan_redo(current))?;
+    pub async fn redo(&self, on_damage: OnDamage) -> Result<RestoreReport> {
+        let mut restore = self.plan(|history, current| history.plan_redo(current, on_damage))?;
         let affected = self.lock_affected(&restore)?;
         self.carry_out(&mut restore).await?;
         for chat in &restore.chats {
             let Some(it) = affected.iter().find(|it| it.conversation.id() == chat.conversation)
             else {
+                restore.notes.push(CHAT_GONE.into());
                 continue;
             };
             let last_item =
@@ -136,7 +172,15 @@ impl Engine {
     fn lock_affected(&self, restore: &Restore) -> Result<Vec<Affected>> {
         let mut seen = HashSet::new();
         let mut affected = Vec::new();
-        for turn in restore.turns.iter().filter(|turn| seen.insert(&turn.conversation)) {
+        let open = self.services.sessions.all_open();
+        let turns = restore.turns.iter().filter(|turn| seen.insert(&turn.conversation));
+        for (place, turn) in turns.enumerate() {
+            // A task has ended before it writes, and locking a thousand would take more files than
+            // a process may open. The first turn's chat may be rewound.
+            let is_open = open.iter().any(|it| it.conversation.id() == turn.conversation);
+            if turn.run.is_some() && place > 0 && !is_open {
+                continue;
+            }
             // Files can be restored after their conversation was deleted.
             let Ok(conversation) = self.find(&turn.conversation) else { continue };
             if conversation.status().busy {
@@ -159,7 +203,7 @@ impl Engine {
                 "Can't store what this would replace, so no file was changed: {error}."
             ))
         })?;
-        self.workspace().write(&restore.changes).await?;
+        self.workspace().write(&restore.changes).await.map_err(|error| error.into_error())?;
         block_in_place(|| restore.commit()).map_err(|error| {
             Error::Failed(format!("The files were restored, but that was not recorded: {error}."))
         })
@@ -187,7 +231,13 @@ impl Engine {
                     .workspace()
                     .roots
                     .display_list(restore.changes.iter().map(|it| &it.path), MAX_NAMES);
-                conversation.record(RecordBody::Note(format!("{event}: {names}.")))?;
+                conversation.record(RecordBody::Note(format!("{event}: {names}."))).map_err(
+                    |error| {
+                        Error::Failed(format!(
+                            "The files were restored, but the model was not told. {error}"
+                        ))
+                    },
+                )?;
             }
         }
         Ok(())

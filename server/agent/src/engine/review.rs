@@ -38,6 +38,8 @@ impl Engine {
         };
         let mut review = self.services.review(&session).await?;
         let decided = review.decide(params.decision, &selection).await;
+        // A task whose edits can't be read keeps them in its record, and so fails again.
+        review.expect_intact()?;
         let hooks_ran = after_review(&self.hook_context(conversation), &mut review).await;
         if !conversation.status().busy {
             close_checkpoint(&mut review);
@@ -56,6 +58,9 @@ impl Engine {
         let _results = self.services.task_results.write().await;
         let conversation = self.tasks.conversation_under_review(id)?;
         let session = self.services.sessions.get(&conversation)?;
+        if decision == Decision::Accept {
+            self.tasks.expect_edits_in(id, &session.conversation)?;
+        }
         let decided =
             self.decide(DecideParams { conversation, decision, file: None, hunk: None }).await;
         self.services.sessions.close_if_unused(&session);
@@ -66,6 +71,7 @@ impl Engine {
     pub async fn read_review(&self, params: ReviewFileParams) -> Result<ReviewTexts> {
         let session = self.services.sessions.get(&params.conversation)?;
         let review = self.services.review(&session).await?;
+        review.expect_intact()?;
         let file = review.shown().file(self.workspace().resolve(&params.file)?.named());
         let file = file.ok_or_else(|| Error::usage(UnknownSelection))?;
         let text = |entry: &Entry| {
@@ -82,6 +88,7 @@ impl Engine {
     pub async fn review_diff(&self, conversation: &Conversation) -> Result<String> {
         let session = self.services.sessions.get(conversation.id())?;
         let review = self.services.review(&session).await?;
+        review.expect_intact()?;
         Ok(diff::unified(&review.shown().changes(), &self.workspace().roots))
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use pinion_protocol::{
     CompleteResponse, Completion, CompletionKind, Level, Mode, PromptParams, Usage,
 };
+use pinion_workspace::checkpoint::OnDamage;
 
 use super::{Engine, describe_restore};
 use crate::conversation::Conversation;
@@ -65,7 +66,7 @@ impl Engine {
                 return Ok(None);
             }
             "undo" => describe_restore(&self.undo().await?, "Restored"),
-            "redo" => describe_restore(&self.redo().await?, "Restored"),
+            "redo" => describe_restore(&self.redo(OnDamage::Refuse).await?, "Restored"),
             "cost" => describe_usage(conversation.status().usage),
             "help" => {
                 let lines: Vec<_> = self

@@ -1,7 +1,7 @@
 //! Comparing the files before and after a program that runs on them: a command, a hook or an MCP
 //! server.
 
-use std::io;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -14,6 +14,10 @@ use tokio::task::block_in_place;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Workspace;
+use crate::error::{Error, Result};
+
+/// An error names this many files.
+const MAX_NAMES: usize = 20;
 
 /// It has two steps, so that the recorder need not stay locked while the program runs.
 pub(crate) struct ChangeWatch {
@@ -26,20 +30,32 @@ pub(crate) struct ChangeWatch {
 }
 
 impl ChangeWatch {
-    pub fn begin(workspace: &Workspace, recorder: &mut TurnRecorder) -> ChangeWatch {
-        block_in_place(|| recorder.before_command());
+    /// After an error the program must not run, since the files have no safe copy.
+    pub fn begin(workspace: &Workspace, recorder: &mut TurnRecorder) -> Result<ChangeWatch> {
+        block_in_place(|| recorder.before_command()).map_err(|error| {
+            let advice = match error.kind() {
+                ErrorKind::InvalidData | ErrorKind::Unsupported => "",
+                _ => " Free some space, or set PINION_HOME to a folder that you can write.",
+            };
+            Error::Failed(format!(
+                "Nothing was run, because Pinion can't store the files as they are now for undo: {error}.{advice}"
+            ))
+        })?;
         let saved = Arc::new(Mutex::new(Vec::new()));
         let collector = tokio::spawn(collect_saves(workspace.documents.subscribe(), saved.clone()));
-        ChangeWatch {
+        Ok(ChangeWatch {
             saved,
             collector: AbortOnDropHandle::new(collector),
             latest: workspace.documents.subscribe(),
-        }
+        })
     }
 
-    /// Adds what the program changed to the recorder's checkpoint. After an error, that can't be
-    /// undone.
-    pub fn end(mut self, recorder: &mut TurnRecorder) -> io::Result<CommandChanges> {
+    /// Adds what the program changed to the recorder's checkpoint.
+    pub fn end(
+        mut self,
+        workspace: &Workspace,
+        recorder: &mut TurnRecorder,
+    ) -> Result<CommandChanges> {
         drop(self.collector);
         let mut saved = std::mem::take(&mut *self.saved.lock());
         for _ in 0..self.latest.len() {
@@ -47,7 +63,20 @@ impl ChangeWatch {
                 saved.push(path);
             }
         }
-        block_in_place(|| recorder.after_command(&saved))
+        let changes = block_in_place(|| recorder.after_command(&saved)).map_err(|error| {
+            Error::Failed(format!(
+                "What the program changed is not stored for undo yet: {error}. The earlier files are \
+                 safe in Pinion's snapshot. Free some space, and `pinion history list` will show the \
+                 checkpoint."
+            ))
+        })?;
+        if !changes.lost.is_empty() {
+            let names = workspace.roots.display_list(&changes.lost, MAX_NAMES);
+            return Err(Error::Failed(format!(
+                "Pinion's store was damaged while the program ran, so its changes to these can't be undone: {names}."
+            )));
+        }
+        Ok(changes)
     }
 }
 

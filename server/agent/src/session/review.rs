@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use pinion_protocol::{Decision, Level};
 use pinion_workspace::change_set::ChangeSet;
-use pinion_workspace::checkpoint::{self, Limits, TurnRecorder};
+use pinion_workspace::checkpoint::{self, CommandChanges, Limits, TurnRecorder};
 use pinion_workspace::entry::{Entry, FileChange, Overlay};
 use pinion_workspace::merge::merge;
 use pinion_workspace::proposal::{Proposal, Selection};
@@ -16,9 +16,13 @@ use pinion_workspace::view::View;
 use tokio::sync::MutexGuard;
 use tokio::task::block_in_place;
 
-use super::{Workspace, review_text};
+use super::write::WriteError;
+use super::{ChangeWatch, Workspace, review_text};
 use crate::conversation::{Conversation, RecordBody, StoredReview, title_of};
 use crate::error::{Error, Result};
+
+/// An error names this many files.
+const MAX_NAMES: usize = 20;
 
 #[derive(Default)]
 pub(crate) struct ReviewState {
@@ -35,6 +39,15 @@ pub(crate) struct ReviewState {
     pub this_turn: TurnChanges,
     /// Files that took proposed edits, and whose hooks have not run yet.
     pub accepted: BTreeSet<PathBuf>,
+    /// Something could not be stored for undo. That ends the turn, since no model can mend it.
+    pub storage_failure: Option<Error>,
+    /// The review that would be shown can't be read back.
+    damage: Option<Damage>,
+}
+
+struct Damage {
+    is_pending: bool,
+    error: Error,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -88,14 +101,60 @@ impl<'a> ReviewGuard<'a> {
         if self.state.pending.is_empty() { &self.state.written } else { &self.state.pending }
     }
 
+    /// Fails if the stored review is damaged, so that nobody takes it for an empty one.
+    pub fn expect_intact(&self) -> Result<()> {
+        match &self.state.damage {
+            Some(damage) => Err(damage.error.clone()),
+            None => Ok(()),
+        }
+    }
+
+    /// Lets the conversation go on without a damaged review. Fails, this once, if edits that the
+    /// model counts on are lost with it.
+    pub fn drop_damaged(&mut self) -> Result<()> {
+        let Some(damage) = self.state.damage.take() else { return Ok(()) };
+        block_in_place(|| self.commit())?;
+        if !damage.is_pending {
+            return Ok(());
+        }
+        let note = "Your edits that waited for review were lost, and none of them was written.";
+        self.conversation.record(RecordBody::Note(note.into()))?;
+        Err(damage.error)
+    }
+
+    /// Fails once something could not be stored for undo in this turn.
+    pub fn expect_storage(&self) -> Result<()> {
+        self.state.storage_failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn fail_turn(&mut self, error: Error) -> Error {
+        self.state.storage_failure.get_or_insert_with(|| error.clone());
+        error
+    }
+
+    /// Call this before a program that may write. After an error it must not run.
+    pub fn begin_watch(&mut self) -> Result<ChangeWatch> {
+        let workspace = self.workspace;
+        let watch = self.recorder().and_then(|recorder| ChangeWatch::begin(workspace, recorder));
+        watch.map_err(|error| self.fail_turn(error))
+    }
+
+    /// Adds what the program changed to the turn's checkpoint.
+    pub fn end_watch(&mut self, watch: ChangeWatch) -> Result<CommandChanges> {
+        let workspace = self.workspace;
+        let changes = self.recorder().and_then(|recorder| watch.end(workspace, recorder));
+        changes.map_err(|error| self.fail_turn(error))
+    }
+
     /// Adds to the proposal.
     pub fn propose(&mut self, changes: Vec<FileChange>) -> Result<()> {
         let changes = self.merge_with_now(changes)?;
         let before = self.state.pending.clone();
         self.state.pending.stage(changes, &self.workspace.roots);
-        block_in_place(|| self.commit()).inspect_err(|_| {
+        block_in_place(|| self.commit()).map_err(|error| {
             self.state.pending = before;
             self.publish();
+            self.fail_turn(error)
         })
     }
 
@@ -130,6 +189,14 @@ impl<'a> ReviewGuard<'a> {
 
     /// Accepts or rejects part of what is shown, and tells the model.
     pub async fn decide(&mut self, decision: Decision, selection: &Selection) -> Result<()> {
+        if let Some(damage) = &self.state.damage {
+            let writes_nothing = damage.is_pending == (decision == Decision::Reject);
+            if !writes_nothing {
+                return Err(damage.error.clone());
+            }
+            self.state.damage = None;
+            return block_in_place(|| self.commit());
+        }
         let is_written = self.state.pending.is_empty();
         let note = review_text::decision(self.shown(), decision, selection, &self.workspace.roots);
         let changes = match (decision, is_written) {
@@ -186,6 +253,7 @@ impl<'a> ReviewGuard<'a> {
                     label: title_of(&text),
                     conversation: self.conversation.id().into(),
                     turn: item.to_string(),
+                    run: None,
                 };
                 self.workspace.history()?.begin(turn, self.limits)
             }
@@ -201,11 +269,16 @@ impl<'a> ReviewGuard<'a> {
         if changes.is_empty() {
             return Ok(());
         }
-        let recorder = self.recorder()?;
-        block_in_place(|| recorder.record_edit(changes)).map_err(storage_error)?;
+        let recorded = self.recorder().and_then(|recorder| {
+            block_in_place(|| recorder.record_edit(changes)).map_err(storage_error)
+        });
+        recorded.map_err(|error| self.fail_turn(error))?;
         if let Err(error) = self.workspace.write(changes).await {
             self.recorder()?.edit_failed().ok();
-            return Err(error);
+            return Err(match error {
+                WriteError::Store(error) => self.fail_turn(error),
+                WriteError::Other(error) => error,
+            });
         }
         self.state.writes += 1;
         Ok(())
@@ -242,25 +315,35 @@ impl<'a> ReviewGuard<'a> {
     fn load(&mut self) -> Result<()> {
         let StoredReview { pending, written } =
             self.conversation.read(|transcript| transcript.review.clone());
-        self.state.pending = self.load_proposal(pending)?;
-        self.state.written = self.load_proposal(written)?;
+        self.state.damage = None;
+        self.state.pending = self.load_proposal(pending, true)?;
+        self.state.written = self.load_proposal(written, false)?;
         self.state.generation = Some(self.conversation.generation());
         self.publish();
         Ok(())
     }
 
-    fn load_proposal(&self, stored: Option<ChangeSet>) -> Result<Proposal> {
+    fn load_proposal(&mut self, stored: Option<ChangeSet>, is_pending: bool) -> Result<Proposal> {
         let Some(stored) = stored else { return Ok(Proposal::default()) };
-        match Proposal::load(self.workspace.store()?, &stored, &self.workspace.roots) {
-            Ok(proposal) => Ok(proposal),
-            Err(error) => {
-                let text = format!(
-                    "The edits that were under review can't be read: {error}. Ask for them again."
-                );
-                self.conversation.notice(Level::Warning, text, &[]);
-                Ok(Proposal::default())
-            }
+        let cause = match Proposal::load(self.workspace.store()?, &stored, &self.workspace.roots) {
+            Ok(proposal) => return Ok(proposal),
+            Err(cause) => cause,
+        };
+        let names = self.workspace.roots.display_list(stored.paths(), MAX_NAMES);
+        let advice = if is_pending {
+            "None of them was written. Ask for them again."
+        } else {
+            "They stay in the files."
+        };
+        let text = format!(
+            "Pinion's store is damaged, so the edits under review to {names} can't be read: {cause}. {advice}"
+        );
+        self.conversation.notice(Level::Warning, &text, &[]);
+        // Written edits are shown only while none are pending.
+        if is_pending || self.state.pending.is_empty() {
+            self.state.damage.get_or_insert(Damage { is_pending, error: Error::Failed(text) });
         }
+        Ok(Proposal::default())
     }
 
     fn rebase(&mut self) -> Result<()> {

@@ -9,7 +9,7 @@ use pinion_workspace::entry::{Entry, FileChange};
 use pinion_workspace::merge::merge;
 use pinion_workspace::paths::is_untitled;
 use pinion_workspace::text::{self, lines};
-use pinion_workspace::transaction::apply_changes;
+use pinion_workspace::transaction::{TransactionError, apply_changes};
 use tokio::task::block_in_place;
 
 use super::{BufferEdit, Editor, Workspace};
@@ -18,9 +18,38 @@ use crate::error::{Error, Result};
 /// How long an editor gets to show an edit that it says it has applied, or to report a save.
 const EDITOR_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Why nothing was written.
+pub(crate) enum WriteError {
+    /// Pinion's own store is full or damaged, so no other write would fare better.
+    Store(Error),
+    Other(Error),
+}
+
+impl From<Error> for WriteError {
+    fn from(error: Error) -> WriteError {
+        WriteError::Other(error)
+    }
+}
+
+impl From<TransactionError> for WriteError {
+    fn from(error: TransactionError) -> WriteError {
+        match error {
+            TransactionError::Store(_) => WriteError::Store(Error::failed(error)),
+            _ => WriteError::Other(Error::failed(error)),
+        }
+    }
+}
+
+impl WriteError {
+    pub fn into_error(self) -> Error {
+        let (WriteError::Store(error) | WriteError::Other(error)) = self;
+        error
+    }
+}
+
 impl Workspace {
     /// Writes all of the changes or none. Each `before` is the path's state in [`Workspace::view`].
-    pub(crate) async fn write(&self, changes: &[FileChange]) -> Result<()> {
+    pub(crate) async fn write(&self, changes: &[FileChange]) -> Result<(), WriteError> {
         let _writing = self.writing.lock().await;
         let could_apply = self.editor_can_apply();
         match self.try_write(changes).await {
@@ -35,7 +64,7 @@ impl Workspace {
         self.editor().is_some_and(|editor| editor.can_apply())
     }
 
-    async fn try_write(&self, changes: &[FileChange]) -> Result<()> {
+    async fn try_write(&self, changes: &[FileChange]) -> Result<(), WriteError> {
         let mut on_disk = Vec::new();
         let mut in_buffers = Vec::new();
         let mut were_clean = Vec::new();
@@ -49,8 +78,8 @@ impl Workspace {
             }
             in_buffers.push(edit);
         }
-        let store = self.store()?;
-        block_in_place(|| apply_changes(store, &on_disk)).map_err(Error::failed)?;
+        let store = self.store().map_err(WriteError::Store)?;
+        block_in_place(|| apply_changes(store, &on_disk))?;
         let Some(editor) = self.editor() else { return Ok(()) };
         if in_buffers.is_empty() {
             return Ok(());
@@ -62,10 +91,9 @@ impl Workspace {
                 after: change.before,
             };
             let undone: Vec<_> = on_disk.into_iter().rev().map(undo).collect();
-            block_in_place(|| apply_changes(store, &undone)).map_err(Error::failed)?;
-            return Err(Error::Failed(format!(
-                "The editor did not apply the edit: {reason}. Try again."
-            )));
+            block_in_place(|| apply_changes(store, &undone))?;
+            let message = format!("The editor did not apply the edit: {reason}. Try again.");
+            return Err(Error::Failed(message).into());
         }
         let edited = in_buffers.into_iter().map(|edit| edit.path);
         self.edited_buffers.lock().extend(edited.filter(|path| !is_untitled(path)));

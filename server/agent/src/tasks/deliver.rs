@@ -54,6 +54,7 @@ impl RunningTask {
         result: &mut TurnResult,
     ) -> Result<()> {
         if matches!(self.mode, Mode::Edits | Mode::All) && !self.options.never_write {
+            review.recorder()?.join_run(&self.options.run);
             let written = review.write(changes.clone()).await;
             let recorder = review.take_recorder();
             result.checkpoint = recorder.as_ref().and_then(|recorder| recorder.checkpoint());
@@ -151,7 +152,9 @@ impl RunningTask {
     async fn reviews<'a>(&'a self, holders: &'a [Arc<Session>]) -> Result<Vec<ReviewGuard<'a>>> {
         let mut reviews = Vec::new();
         for holder in holders {
-            reviews.push(self.services.review(holder).await?);
+            let review = self.services.review(holder).await?;
+            review.expect_intact()?;
+            reviews.push(review);
         }
         Ok(reviews)
     }

@@ -54,6 +54,8 @@ pub struct BatchOptions {
     pub one_proposal: bool,
     /// Tasks that are done, whose family these join without depending on them.
     pub continues: Vec<String>,
+    /// Names the submission in its tasks' checkpoints. [`TaskQueue::submit`] sets it.
+    pub run: String,
     pub spend: Spend,
     pub stored: StoredOptions,
 }
@@ -113,8 +115,9 @@ impl TaskQueue {
     pub fn submit(
         self: &Arc<Self>,
         specs: Vec<TaskSpec>,
-        options: BatchOptions,
+        mut options: BatchOptions,
     ) -> Result<Vec<Task>> {
+        options.run = format!("{:016x}", fastrand::u64(..));
         block_in_place(|| {
             self.sweep_task_conversations();
             self.enqueue(&mut self.unfinished.lock(), specs, &options)

@@ -2,12 +2,15 @@
 
 use pinion_protocol::{Item, ItemBody, Level, ReviewKind, Task};
 use pinion_workspace::entry::FileChange;
-
+use pinion_workspace::truncate;
 use tokio::task::block_in_place;
 
 use super::TaskQueue;
 use crate::conversation::{Conversation, Notification};
 use crate::error::{Error, Result};
+
+/// An error names this many files.
+const MAX_NAMES: usize = 20;
 
 impl TaskQueue {
     /// The task's edits that wait for review, against the files as they are now.
@@ -16,7 +19,10 @@ impl TaskQueue {
         let record = block_in_place(|| self.records.get(id))?;
         let Some(conversation) = record.under_review() else { return Ok(Vec::new()) };
         let session = self.services.sessions.get(conversation)?;
-        let changes = self.services.review(&session).await?.pending().changes();
+        let review = self.services.review(&session).await?;
+        review.expect_intact()?;
+        let changes = review.pending().changes();
+        drop(review);
         self.services.sessions.close_if_unused(&session);
         Ok(changes)
     }
@@ -43,6 +49,19 @@ impl TaskQueue {
     /// A task as it is stored.
     pub(crate) fn stored(&self, id: &str) -> Result<Task> {
         Ok(block_in_place(|| self.records.get(id))?.task())
+    }
+
+    /// Fails if the task's record lists pending edits that its conversation no longer has.
+    pub(crate) fn expect_edits_in(&self, id: &str, conversation: &Conversation) -> Result<()> {
+        if conversation.read(|transcript| transcript.review.pending.is_some()) {
+            return Ok(());
+        }
+        let listed = self.stored(id)?.result.map(|result| result.pending).unwrap_or_default();
+        Err(Error::Failed(format!(
+            "Task {id:?} no longer has its edits to {}. Either they were decided or dropped in its \
+             conversation, or the log of that is damaged. No file was changed. Run the task again.",
+            truncate::listed(listed, MAX_NAMES, |name| name)
+        )))
     }
 
     /// The id of the conversation in which the task's edits wait for review.

@@ -28,7 +28,10 @@ pub(super) async fn run(turn: &Turn, stats: &mut TurnStats, input: Input) -> Res
     loop {
         turn.check_cancelled()?;
         limits::check(&mut step).await?;
-        hooks::after_review(&step.hook_context(), &mut turn.review().await?).await?;
+        let mut review = turn.review().await?;
+        review.expect_storage()?;
+        hooks::after_review(&step.hook_context(), &mut review).await?;
+        drop(review);
         step.refresh().await?;
         show_plugin_problems(&step);
         input::note_stale_files(&step, &mut files)?;

@@ -20,6 +20,9 @@ use crate::error::Result;
 use crate::session::{ChangeWatch, ReviewGuard};
 use crate::tools::{ToolResult, text_of};
 
+const UNLISTED: &str =
+    "Note: the workspace has too many files to compare, so what this changed can't be undone.";
+
 /// Whether a call may change files without saying which.
 pub(super) fn may_write_unseen(effects: &[Effect], grant: &Grant) -> bool {
     effects.iter().any(|effect| match effect {
@@ -48,7 +51,7 @@ impl ProgramWatch {
         let is_command = effects.iter().any(|effect| matches!(effect, Effect::Command { .. }));
         let mut changes = None;
         if may_write_unseen(effects, &call.grant) {
-            changes = Some(ChangeWatch::begin(&turn.workspace, turn.review().await?.recorder()?));
+            changes = Some(turn.review().await?.begin_watch()?);
         }
         Ok(ProgramWatch { is_command, root_command, changes })
     }
@@ -63,6 +66,9 @@ impl ProgramWatch {
         let mut remarks = Vec::new();
         if let Some(watch) = self.changes {
             let changes = record(step, &mut review, watch)?;
+            if changes.is_unlisted {
+                remarks.push(UNLISTED.into());
+            }
             // A check that fails again and again may write a new log each time, which is no
             // progress.
             if result.is_ok() {
@@ -104,18 +110,12 @@ fn is_running(step: &Step, command: &str) -> bool {
 /// Adds what the program changed to the turn's checkpoint, and tells the user what can't be undone.
 fn record(step: &Step, review: &mut ReviewGuard, watch: ChangeWatch) -> Result<CommandChanges> {
     let conversation = step.turn.conversation();
-    let changes = watch.end(review.recorder()?).unwrap_or_else(|error| {
-        conversation.notice(
-            Level::Info,
-            format!("What this command changed can't be undone: {error}."),
-            &[],
-        );
-        CommandChanges::default()
-    });
+    let changes = review.end_watch(watch)?;
+    let level = if changes.is_unlisted { Level::Warning } else { Level::Info };
     for note in &changes.notes {
-        conversation.notice(Level::Info, note, &[]);
+        conversation.notice(level, note, &[]);
     }
-    if !changes.paths.is_empty() {
+    if changes.is_unlisted || !changes.paths.is_empty() {
         review.state.writes += 1;
         review.state.this_turn.wrote_unreviewed = true;
     }

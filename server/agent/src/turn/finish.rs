@@ -44,7 +44,7 @@ pub(super) async fn finish(
     let was_stopped = outcome.is_err() && turn.cancel.is_cancelled();
     let mut files = Files::default();
     if lock.is_some() {
-        match close_files(turn).await {
+        match close_files(turn, &mut outcome).await {
             Ok(closed) => files = closed,
             Err(error) => outcome = outcome.and(Err(error)),
         }
@@ -88,9 +88,13 @@ pub(super) async fn finish(
     (TurnEnd { result, error }, next)
 }
 
-async fn close_files(turn: &Turn) -> Result<Files> {
+async fn close_files(turn: &Turn, outcome: &mut Result<()>) -> Result<Files> {
     tool_dispatch::answer_interrupted_calls(turn).ok();
     let mut review = turn.review().await?;
+    // It is the cause of any error that followed, and says what became of the user's files.
+    if let Some(failure) = review.state.storage_failure.take() {
+        *outcome = Err(failure);
+    }
     let this_turn = std::mem::take(&mut review.state.this_turn);
     let name = |path: &Path| turn.workspace.roots.display(path);
     let pending = review.pending().changes().iter().map(|change| name(&change.path)).collect();

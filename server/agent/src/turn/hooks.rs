@@ -117,16 +117,17 @@ pub(crate) async fn after_review(
 
 /// What a formatter writes is undone with the edit that caused it.
 async fn run_in_checkpoint(due: AfterTool<'_>, review: &mut ReviewGuard<'_>) -> Result<Outcome> {
-    let watch = ChangeWatch::begin(review.workspace, review.recorder()?);
+    let watch = review.begin_watch()?;
     let outcome = due.run().await;
-    if let Err(error) = watch.end(review.recorder()?) {
-        review.conversation.notice(
-            Level::Info,
-            format!("What a hook changed can't be undone: {error}."),
-            &[],
-        );
-    }
+    end_watch(review, watch)?;
     Ok(outcome)
+}
+
+fn end_watch(review: &mut ReviewGuard, watch: ChangeWatch) -> Result<()> {
+    for note in review.end_watch(watch)?.notes {
+        review.conversation.notice(Level::Info, note, &[]);
+    }
+    Ok(())
 }
 
 /// Fails if a hook blocks the message. What the hooks print goes with it.
@@ -152,7 +153,15 @@ pub(super) async fn before_message(
 /// Whether a `Stop` hook sends the model back to work. `continuations` counts how often one has in
 /// this turn.
 pub(super) async fn objects_to_stopping(step: &Step<'_>, continuations: &mut u32) -> Result<bool> {
-    let outcome = hooks::before_stopping(&step.hook_context(), *continuations).await;
+    let context = step.hook_context();
+    if !hooks::has_stop_hooks(&context) {
+        step.turn.check_cancelled()?;
+        return Ok(false);
+    }
+    // The review stays unlocked meanwhile, since such a hook may run the tests for minutes.
+    let watch = step.turn.review().await?.begin_watch()?;
+    let outcome = hooks::before_stopping(&context, *continuations).await;
+    end_watch(&mut step.turn.review().await?, watch)?;
     show_warnings(step.turn.conversation(), &outcome);
     for remark in &outcome.remarks {
         step.turn.note(remark)?;

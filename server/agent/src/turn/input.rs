@@ -29,6 +29,7 @@ pub(super) async fn begin<'a>(
         // undo that.
         review.offer_written(Vec::new())?;
         review.take_recorder();
+        review.state.storage_failure = None;
     }
 
     let client = ModelClient::choose(turn, stats).await;
@@ -64,10 +65,13 @@ pub(super) async fn begin<'a>(
         record(&mut step, message)?;
     }
     let client = client?;
+    let mut review = turn.review().await?;
+    review.drop_damaged()?;
     if matches!(step.mode(), Mode::Edits | Mode::All) {
         // Going on in a mode that writes is the approval that earlier edits were waiting for.
-        turn.review().await?.accept_all_pending().await?;
+        review.accept_all_pending().await?;
     }
+    drop(review);
     client.introduce(&step);
     if !turn.only_reads() && step.env.model.tools && !turn.workspace.is_copy() {
         turn.workspace.history()?.warm(step.env.config.history.limits());

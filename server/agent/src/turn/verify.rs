@@ -81,10 +81,12 @@ impl Verifier {
     async fn check(&self, step: &mut Step<'_>) -> Result<Option<Finding>> {
         let turn = step.turn;
         let mut review = turn.review().await?;
-        let changed = review.recorder()?.changed_paths();
+        let is_unlisted = review.recorder()?.has_unlisted_changes();
+        // With no paths, the checks cover every package.
+        let changed = if is_unlisted { Vec::new() } else { review.recorder()?.changed_paths() };
         let has_proposed = review.state.this_turn.edited && !review.pending().is_empty();
         drop(review);
-        let has_changes = !changed.is_empty() || has_proposed;
+        let has_changes = is_unlisted || !changed.is_empty() || has_proposed;
         let acceptance = turn.options.verify.as_deref().map(str::trim);
         let mut commands = checks(step, &changed);
         commands.retain(|command| {
@@ -182,6 +184,7 @@ async fn run(step: &mut Step<'_>, command: &str, is_acceptance: bool) -> Result<
     let (state, output) = tool_dispatch::run_check(step, command).await;
     turn.conversation().update_status(|status| status.activity = None);
     turn.check_cancelled()?;
+    turn.review().await?.expect_storage()?;
     if !matches!(state, ToolState::Done | ToolState::Failed) {
         let cause = if state == ToolState::Refused {
             "was not allowed to run"

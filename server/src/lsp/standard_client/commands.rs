@@ -6,6 +6,7 @@ use std::sync::Arc;
 use lsp_types::MessageType;
 use pinion_agent::{Conversation, Engine, Error, Input, Result, TurnOptions, describe_restore};
 use pinion_protocol::{ActionKind, ActionParams, DecideParams, Decision, PromptParams};
+use pinion_workspace::checkpoint::OnDamage;
 use serde_json::Value;
 
 use super::follow::follow;
@@ -193,8 +194,11 @@ async fn run(
             engine.start_turn(&conversation, Input::Resume, TurnOptions::default()).map(drop)
         }
         (Verb::Undo | Verb::Redo, _) => {
-            let restored =
-                if verb == Verb::Undo { engine.undo().await? } else { engine.redo().await? };
+            let restored = if verb == Verb::Undo {
+                engine.undo().await?
+            } else {
+                engine.redo(OnDamage::Refuse).await?
+            };
             client.available.lock().redo = engine.checkpoints()?.can_redo;
             let summary =
                 describe_restore(&restored, "Restored").replace("\n  ", " ").replace('\n', " ");

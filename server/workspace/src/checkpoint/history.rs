@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -29,11 +30,36 @@ pub struct Limits {
 }
 
 /// The turn that a checkpoint comes before.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Turn {
     pub label: String,
     pub conversation: String,
     pub turn: String,
+    /// The run of tasks that it belongs to. A run's checkpoints are kept or dropped as one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+}
+
+/// The first line of a checkpoint.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Header {
+    pub version: u32,
+    pub time: SystemTime,
+    #[serde(flatten)]
+    pub turn: Turn,
+}
+
+impl Header {
+    pub const VERSION: u32 = 1;
+
+    pub fn new(turn: Turn) -> Header {
+        Header { version: Header::VERSION, time: SystemTime::now(), turn }
+    }
+
+    /// In place of one that is lost.
+    pub fn unknown() -> Header {
+        Header::new(Turn { label: "An unknown turn".into(), ..Turn::default() })
+    }
 }
 
 /// Where a conversation ended before a rollback rewound it.

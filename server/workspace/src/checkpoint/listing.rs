@@ -14,6 +14,8 @@ pub struct Checkpoint {
     pub time: SystemTime,
     pub turn: Turn,
     pub files: Vec<PathBuf>,
+    /// Its own record is damaged. The contents that it refers to are checked by a rollback.
+    pub is_damaged: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +34,7 @@ impl History {
             time: log.header.time,
             turn: log.header.turn.clone(),
             files: log.paths(),
+            is_damaged: log.lost.is_some(),
         });
         Ok(Listing {
             checkpoints: checkpoints.collect(),

@@ -7,6 +7,7 @@
 mod history;
 mod listing;
 mod log;
+mod manifest;
 pub(crate) mod notes;
 mod prune;
 mod recorder;
@@ -20,7 +21,7 @@ use std::time::Duration;
 pub use self::history::{ChatPosition, History, Limits, Turn};
 pub use self::listing::{Checkpoint, Listing};
 pub use self::recorder::{CommandChanges, TurnRecorder};
-pub use self::restore::{Current, Restore, RestoreError};
+pub use self::restore::{Current, OnDamage, Restore, RestoreError};
 
 /// Leaves the processor to the turn's first request, and spares a turn that is over at once.
 const WARM_DELAY: Duration = Duration::from_millis(250);

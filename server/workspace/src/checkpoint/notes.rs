@@ -48,9 +48,9 @@ pub(super) fn saved_meanwhile(roots: &Roots, paths: &[PathBuf]) -> String {
     )
 }
 
-pub(super) fn changed_after_kill(roots: &Roots, paths: &[PathBuf]) -> String {
+pub(super) fn changed_after_command(roots: &Roots, paths: &[PathBuf]) -> String {
     format!(
-        "Changed after Pinion was killed, so a rollback leaves that change: {}",
+        "Changed after Pinion was killed or ran out of room, so a rollback leaves that change: {}",
         names(roots, paths)
     )
 }
@@ -66,13 +66,31 @@ pub(super) fn kept_aside(roots: &Roots, path: &Path, copy: &Path) -> String {
     format!("{} as it was before the rollback is kept at {}", roots.display(path), copy.display())
 }
 
+pub(super) fn folders_not_restored(roots: &Roots, paths: &[PathBuf]) -> String {
+    format!("These folders, or their modes, could not be restored: {}", names(roots, paths))
+}
+
 pub(super) fn too_many_files() -> String {
     format!(
-        "The workspace has over {MAX_ENTRIES} files and folders, so what commands change can't be undone. \
-         List the large folders in .pinionignore."
+        "The workspace has over {MAX_ENTRIES} files and folders, so what commands change is not listed \
+         and can't be undone. List the large folders in .pinionignore."
     )
 }
 
 pub(super) fn not_recorded(cause: &dyn std::fmt::Display) -> String {
     format!("What a command changed could not be recorded, and can't be undone: {cause}")
+}
+
+/// `files` are those known to be affected, and `records` the history's entries that are damaged.
+pub(super) fn damage(roots: &Roots, store: &Path, files: &[PathBuf], records: &[u64]) -> String {
+    let mut text = format!("Pinion's store at {} is damaged", store.display());
+    if !records.is_empty() {
+        let ids = truncate::listed(records, MAX_NAMES, u64::to_string);
+        text.push_str(&format!(" (history entry {ids})"));
+    }
+    if files.is_empty() {
+        format!("{text}, and no longer says which files were changed there.")
+    } else {
+        format!("{text}, which affects: {}.", names(roots, files))
+    }
 }

@@ -5,19 +5,24 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::history::{History, Limits, Turn};
-use super::log::{self, Header, Log, Step};
-use super::running::{self, Running};
+use super::history::{Header, History, Limits, Turn};
+use super::log::{self, Log, Step};
+use super::running::{self, Mark, Running};
 use super::{notes, prune};
 use crate::change_set::{State, StoredChange};
 use crate::entry::{Entry, FileChange};
 use crate::merge::merge;
 use crate::paths::is_untitled;
-use crate::snapshot::{Difference, FolderChange, Gap, Snapshot};
+use crate::snapshot::{Difference, FolderChange, Gap, MAX_FILE_BYTES, Snapshot};
 use crate::store::path_serde::StoredPath;
 use crate::store::{BlobId, Lock, Store};
+use crate::transaction;
 
 const NEW_FOLDER_MODE: u32 = 0o755;
+/// What a checkpoint's own records need, beside the contents of files.
+const RECORD_BYTES: u64 = 64 << 10;
+/// For a turn whose own limits are lost.
+const NO_LIMITS: Limits = Limits { keep: usize::MAX, max_bytes: u64::MAX };
 
 /// Dropping it ends the turn, and prunes old checkpoints.
 pub struct TurnRecorder {
@@ -30,12 +35,13 @@ pub struct TurnRecorder {
     /// Whether the last call to `record_edit` added a step.
     can_retract: bool,
     command: Option<Command>,
+    has_unlisted_changes: bool,
 }
 
 enum Command {
     Watched(Snapshot, Running),
-    /// With the reason, as a note.
-    Unwatched(String),
+    /// The workspace has too many files for a snapshot.
+    Unwatched,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -43,6 +49,10 @@ pub struct CommandChanges {
     pub paths: Vec<PathBuf>,
     /// What can't be undone. Each note is given once in a turn.
     pub notes: Vec<String>,
+    /// The workspace has too many files to compare, so any of them may have changed.
+    pub is_unlisted: bool,
+    /// Files whose copies were damaged while the command ran.
+    pub lost: Vec<PathBuf>,
     files: Vec<StoredChange>,
 }
 
@@ -70,8 +80,7 @@ struct OutsideChanges<'a> {
 
 impl TurnRecorder {
     pub(super) fn new(history: History, turn: Turn, limits: Limits) -> TurnRecorder {
-        let header = Header { version: log::VERSION, time: SystemTime::now(), turn };
-        TurnRecorder::resume(history, header, limits, None)
+        TurnRecorder::resume(history, Header::new(turn), limits, None)
     }
 
     /// Goes on with a turn that a killed process began.
@@ -84,7 +93,18 @@ impl TurnRecorder {
             steps: Vec::new(),
             can_retract: false,
             command: None,
+            has_unlisted_changes: false,
         }
+    }
+
+    /// Makes the checkpoint one of a run's. Call this before its first change.
+    pub fn join_run(&mut self, run: &str) {
+        self.header.turn.run = Some(run.into());
+    }
+
+    /// Whether a command may have changed files that [`Self::changed_paths`] lacks.
+    pub fn has_unlisted_changes(&self) -> bool {
+        self.has_unlisted_changes
     }
 
     /// The id to roll back to, once the turn has changed a file.
@@ -103,9 +123,7 @@ impl TurnRecorder {
         if changes.is_empty() {
             return Ok(());
         }
-        if self.id.is_none() {
-            recover(&self.history)?;
-        }
+        recover(&self.history)?;
         let store = self.history.store.clone();
         let lock = store.lock()?;
         let mut step = Step::new(false);
@@ -134,52 +152,48 @@ impl TurnRecorder {
         };
         let store = &self.history.store;
         let lock = store.lock()?;
-        let (Some(failed), Some(mut log)) = (self.steps.pop(), Log::read(store, id)?) else {
-            return Ok(());
-        };
-        log.steps.retain(|step| step.time != failed.time);
-        if log.steps.is_empty() {
+        if let Some(failed) = self.steps.pop()
+            && Log::retract(store, id, &failed, &lock)?
+        {
             self.id = None;
-            return log::remove(store, id, &lock);
         }
-        log.write(store, &lock)
+        Ok(())
     }
 
-    /// Call this before a command that may write. If no snapshot can be had, `after_command` says
-    /// so in a note.
-    pub fn before_command(&mut self) {
+    /// Call this before a command that may write. After an error the command must not run, since
+    /// the files have no safe copy.
+    pub fn before_command(&mut self) -> io::Result<()> {
         self.command = None;
-        let watch = || {
-            recover(&self.history)?;
-            let snapshot = self
-                .history
-                .snapshots
-                .lock()
-                .take(self.history.roots.all(), self.limits.max_bytes / 2)?;
-            let Some(snapshot) = snapshot else {
-                return Ok(Command::Unwatched(notes::too_many_files()));
-            };
-            let running =
-                Running::begin(&self.history.store, &self.header, self.limits, self.id, &snapshot)?;
-            io::Result::Ok(Command::Watched(snapshot, running))
+        let History { store, roots, snapshots } = &self.history;
+        transaction::recover(store)?;
+        recover(&self.history)?;
+        let snapshot = snapshots.lock().take(roots.all(), self.limits.max_bytes / 2)?;
+        let Some(snapshot) = snapshot else {
+            self.command = Some(Command::Unwatched);
+            return Ok(());
         };
-        self.command =
-            Some(watch().unwrap_or_else(|error| Command::Unwatched(notes::not_recorded(&error))));
+        // Room to record the loss of any one file, and for the journal of the write that undoes it.
+        store.expect_room(2 * snapshot.bytes().min(MAX_FILE_BYTES) + RECORD_BYTES)?;
+        let mark = Mark { header: self.header.clone(), limits: self.limits, checkpoint: self.id };
+        let running = Running::begin(store, &mark, &snapshot)?;
+        self.command = Some(Command::Watched(snapshot, running));
+        Ok(())
     }
 
     /// Records what changed since [`Self::before_command`], but for the files that the user `saved`
-    /// meanwhile.
+    /// meanwhile. After an error the snapshot is kept, and the next use of the history tries again.
     pub fn after_command(&mut self, saved: &[PathBuf]) -> io::Result<CommandChanges> {
         match self.command.take() {
             None => Ok(CommandChanges::default()),
-            Some(Command::Unwatched(note)) => self.record_note(note),
-            Some(Command::Watched(before, _running)) => {
+            Some(Command::Unwatched) => self.record_unlisted(),
+            Some(Command::Watched(before, running)) => {
                 let includes = |path: &Path| saved.iter().any(|saved| saved == path);
-                self.record_since(
-                    &before,
-                    SystemTime::now(),
-                    OutsideChanges { includes: &includes, note: notes::saved_meanwhile },
-                )
+                let outside = OutsideChanges { includes: &includes, note: notes::saved_meanwhile };
+                let changes = self.record_since(&before, SystemTime::now(), outside);
+                if changes.is_err() {
+                    running.record_later();
+                }
+                changes
             }
         }
     }
@@ -191,15 +205,13 @@ impl TurnRecorder {
         outside: OutsideChanges,
     ) -> io::Result<CommandChanges> {
         let History { store, roots, snapshots } = self.history.clone();
-        let now = snapshots.lock().follow(before, self.limits.max_bytes / 2);
-        let difference = match now {
-            Ok(Some(now)) => Difference::between(before, &now),
-            Ok(None) => return self.record_note(notes::too_many_files()),
-            Err(error) => return self.record_note(notes::not_recorded(&error)),
-        };
+        let now = snapshots.lock().follow(before, self.limits.max_bytes / 2)?;
+        let Some(now) = now else { return self.record_unlisted() };
+        let difference = Difference::between(before, &now);
         let lock = store.lock()?;
         let mut step = Step { time, ..Step::new(true) };
-        let (mut gaps, mut left) = (difference.gaps.clone(), Vec::new());
+        let gaps = &difference.gaps;
+        let mut left = Vec::new();
         for (path, load) in difference.files() {
             if (outside.includes)(path) {
                 left.push(path.to_owned());
@@ -213,22 +225,34 @@ impl TurnRecorder {
                     &store,
                     &lock,
                 )?),
-                Err(_) => gaps.push((Gap::Uncovered, path.to_owned())),
+                Err(_) => step.lost.get_or_insert_default().push(StoredPath(path.to_owned())),
             }
         }
         step.folders = difference.folders;
         let skipped = gaps.iter().filter(|(gap, _)| matches!(gap, Gap::Uncovered | Gap::MovedIn));
         step.skipped = skipped.map(|(_, path)| StoredPath(path.clone())).collect();
-        step.notes = notes::gaps(&roots, &gaps);
+        step.notes = notes::gaps(&roots, gaps);
         if !left.is_empty() {
             step.notes.push((outside.note)(&roots, &left));
         }
         self.record_command(step, &lock)
     }
 
+    fn record_unlisted(&mut self) -> io::Result<CommandChanges> {
+        self.has_unlisted_changes = true;
+        let changes = self.record_note(notes::too_many_files())?;
+        Ok(CommandChanges { is_unlisted: true, ..changes })
+    }
+
     fn record_note(&mut self, note: String) -> io::Result<CommandChanges> {
         let lock = self.history.store.lock()?;
         self.record_command(Step { notes: vec![note], ..Step::new(true) }, &lock)
+    }
+
+    /// Records that a command ran whose changes can no longer be found.
+    fn record_loss(&mut self) -> io::Result<CommandChanges> {
+        let lock = self.history.store.lock()?;
+        self.record_command(Step { lost: Some(Vec::new()), ..Step::new(true) }, &lock)
     }
 
     fn record_command(&mut self, mut step: Step, lock: &Lock) -> io::Result<CommandChanges> {
@@ -237,6 +261,8 @@ impl TurnRecorder {
         let changes = CommandChanges {
             paths: step.paths().cloned().collect(),
             notes: step.notes.clone(),
+            is_unlisted: false,
+            lost: step.lost.iter().flatten().map(|path| path.0.clone()).collect(),
             files: step.files.clone(),
         };
         if step.has_files() || !step.notes.is_empty() {
@@ -291,13 +317,7 @@ impl TurnRecorder {
             self.id = self.continued(newest, lock)?;
         }
         if !self.id.map_or(Ok(false), |id| Log::append(store, id, &step, lock))? {
-            let log = Log {
-                id: log::next_id(store, lock)?,
-                header: self.header.clone(),
-                steps: vec![step.clone()],
-            };
-            log.write(store, lock)?;
-            self.id = Some(log.id);
+            self.id = Some(Log::create(store, &self.header, &step, lock)?);
         }
         self.steps.push(step);
         Ok(())
@@ -319,12 +339,19 @@ impl TurnRecorder {
             })
             .map(|it| it.id))
     }
+
+    /// Pruning reads the whole history, which a run of a thousand tasks need not do for each.
+    fn follows_its_run(&self) -> bool {
+        let (Some(id), Some(run)) = (self.id, &self.header.turn.run) else { return false };
+        let previous = Log::read(&self.history.store, id.saturating_sub(1)).ok().flatten();
+        previous.is_some_and(|log| log.header.turn.run.as_ref() == Some(run))
+    }
 }
 
 impl Drop for TurnRecorder {
     fn drop(&mut self) {
         let ended = self.after_command(&[]).map(drop);
-        let pruned = if self.steps.is_empty() {
+        let pruned = if self.steps.is_empty() || self.follows_its_run() {
             Ok(())
         } else {
             prune::prune(&self.history.store, self.limits)
@@ -335,23 +362,27 @@ impl Drop for TurnRecorder {
     }
 }
 
-/// Records the changes of every command whose process died.
+/// Records the changes of every command whose process died, or had no room to record them.
 pub(super) fn recover(history: &History) -> io::Result<()> {
-    running::take_killed(&history.store, |killed| {
-        let mark = &killed.mark;
-        let mut recorder = TurnRecorder::resume(
-            history.clone(),
-            mark.header.clone(),
-            mark.limits,
-            mark.checkpoint,
-        );
-        if let Some(before) = &killed.before {
-            let includes = |path: &Path| killed.changed_later(path);
-            let outside = OutsideChanges { includes: &includes, note: notes::changed_after_kill };
-            recorder.record_since(before, killed.last_beat, outside)?;
-        } else {
-            recorder.record_note(notes::not_recorded(&"Pinion was killed while it ran"))?;
-        }
+    running::take_unrecorded(&history.store, |command| {
+        let Some(mark) = &command.mark else {
+            let mut recorder =
+                TurnRecorder::resume(history.clone(), Header::unknown(), NO_LIMITS, None);
+            return recorder.record_loss().map(drop);
+        };
+        let header = mark.header.clone();
+        let mut recorder =
+            TurnRecorder::resume(history.clone(), header, mark.limits, mark.checkpoint);
+        match &command.before {
+            Some(before) => {
+                let includes = |path: &Path| command.changed_later(path);
+                let note = notes::changed_after_command;
+                let outside = OutsideChanges { includes: &includes, note };
+                recorder.record_since(before, command.last_beat, outside)?
+            }
+            None if command.has_checksum => recorder.record_loss()?,
+            None => recorder.record_note(notes::not_recorded(&"Pinion was killed while it ran"))?,
+        };
         Ok(())
     })
 }

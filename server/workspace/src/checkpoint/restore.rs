@@ -1,11 +1,11 @@
 //! Rollback and redo. Each is planned, prepared, written by the caller, and then committed.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::history::{ChatPosition, History, Turn};
+use super::history::{ChatPosition, Header, History, Turn};
 use super::log::{self, Rollback, Step};
 use super::notes;
 use super::recorder::{by_path, join_runs};
@@ -16,7 +16,7 @@ use crate::merge::{Conflict, merge};
 use crate::proposal::FileConflict;
 use crate::snapshot::FolderChange;
 use crate::store::format;
-use crate::transaction::{empties, platform};
+use crate::transaction::{self, empties, platform};
 
 /// A path as the user has it, unsaved typing included.
 pub type Current<'a> = &'a dyn Fn(&Path) -> io::Result<Entry>;
@@ -27,8 +27,32 @@ pub enum RestoreError {
     UnknownCheckpoint(String),
     #[error("There is no rollback to redo.")]
     NothingToRedo,
-    #[error("Could not read the history: {0}")]
+    #[error(
+        "{damage} No file was changed. To restore the rest, run `pinion history {command} --skip-damaged`."
+    )]
+    Damaged { damage: String, command: String },
+    #[error("{0}. No file was changed.")]
+    UnfinishedWrite(io::Error),
+    #[error("Could not bring the history up to date or read it: {0}. No file was changed.")]
     Io(#[from] io::Error),
+}
+
+/// What a rollback or a redo does if the store has lost a part of what it needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnDamage {
+    Refuse,
+    /// Leaves the affected files as they are, and names them in a note.
+    Skip,
+}
+
+#[derive(Default)]
+struct Damage {
+    /// The checkpoints and rollbacks whose own records are damaged.
+    records: Vec<u64>,
+    /// Files that can't be restored.
+    lost: BTreeSet<PathBuf>,
+    /// The files of records whose damage can't be placed more exactly.
+    in_doubt: Vec<PathBuf>,
 }
 
 /// A planned rollback or redo. Dropping it without [`Restore::commit`] leaves the history as it
@@ -44,6 +68,7 @@ pub struct Restore {
     /// For a rollback, set this before [`Restore::prepare`]. A redo gives it back.
     pub chats: Vec<ChatPosition>,
     history: History,
+    damage: Damage,
     folders: Vec<FolderChange>,
     direction: Direction,
 }
@@ -55,7 +80,13 @@ enum Direction {
 
 impl History {
     /// Undoes the checkpoint's turn and every later one.
-    pub fn plan_rollback(&self, id: &str, current: Current) -> Result<Restore, RestoreError> {
+    pub fn plan_rollback(
+        &self,
+        id: &str,
+        current: Current,
+        on_damage: OnDamage,
+    ) -> Result<Restore, RestoreError> {
+        transaction::recover(&self.store).map_err(RestoreError::UnfinishedWrite)?;
         let catalogue = self.catalogue()?;
         let first =
             id.trim().parse().ok().filter(|id| catalogue.logs.iter().any(|log| log.id == *id));
@@ -70,17 +101,29 @@ impl History {
             steps.sort_by_key(|step| step.time);
         }
 
+        let mut damage = Damage::default();
+        for log in &logs {
+            let Some(lost) = &log.lost else { continue };
+            damage.records.push(log.id);
+            damage.lost.extend(lost.iter().cloned());
+            if lost.is_empty() {
+                damage.in_doubt.extend(log.paths());
+            }
+        }
+        // A damaged rollback matters here only if it no longer says which checkpoints it undid.
+        for rollback in catalogue.rollbacks.iter().filter(|rollback| rollback.id > first) {
+            if rollback.lost.is_some() && rollback.undone.is_empty() {
+                damage.records.push(rollback.id);
+            }
+        }
+
         let direction =
             Direction::Rollback { undone: logs.iter().map(|log| log.id).collect(), prepared: None };
-        let mut restore = self.undo(&steps, current, direction);
+        let mut restore = self.undo(&steps, current, damage, direction);
         restore.turns = logs.iter().map(|log| log.header.turn.clone()).collect();
         let mut seen = HashSet::new();
-        restore.notes = steps
-            .iter()
-            .flat_map(|step| &step.notes)
-            .filter(|note| seen.insert(*note))
-            .cloned()
-            .collect();
+        let recorded_notes = steps.iter().flat_map(|step| &step.notes);
+        restore.notes.extend(recorded_notes.filter(|note| seen.insert(*note)).cloned());
         let by_commands = by_path(steps.iter().copied().filter(|step| step.by_command));
         let paths = restore.changes.iter().map(|change| &change.path);
         let paths: Vec<_> = paths.filter(|path| by_commands.contains_key(path.as_path())).collect();
@@ -90,11 +133,16 @@ impl History {
         if logs.is_empty() {
             restore.notes.push(format!("Checkpoint {first} is rolled back already."));
         }
-        Ok(restore)
+        restore.report_damage(on_damage, format!("rollback --id {first}"))
     }
 
     /// Takes the last rollback back.
-    pub fn plan_redo(&self, current: Current) -> Result<Restore, RestoreError> {
+    pub fn plan_redo(
+        &self,
+        current: Current,
+        on_damage: OnDamage,
+    ) -> Result<Restore, RestoreError> {
+        transaction::recover(&self.store).map_err(RestoreError::UnfinishedWrite)?;
         let mut catalogue = self.catalogue()?;
         let rollback = catalogue.rollbacks.pop().ok_or(RestoreError::NothingToRedo)?;
         let step = Step {
@@ -105,12 +153,24 @@ impl History {
         let undone = catalogue.logs.iter().filter(|log| rollback.undone.contains(&log.id));
         let (turns, chats) =
             (undone.map(|log| log.header.turn.clone()).collect(), rollback.chats.clone());
-        let mut restore = self.undo(&[&step], current, Direction::Redo(rollback));
+        let mut damage = Damage::default();
+        if let Some(lost) = &rollback.lost {
+            damage.records.push(rollback.id);
+            damage.lost.extend(lost.iter().cloned());
+        }
+        let mut restore = self.undo(&[&step], current, damage, Direction::Redo(rollback));
         (restore.turns, restore.chats) = (turns, chats);
-        Ok(restore)
+        restore.report_damage(on_damage, "redo".into())
     }
 
-    fn undo(&self, steps: &[&Step], current: Current, direction: Direction) -> Restore {
+    fn undo(
+        &self,
+        steps: &[&Step],
+        current: Current,
+        mut damage: Damage,
+        direction: Direction,
+    ) -> Restore {
+        let mut notes = Vec::new();
         let mut planned: BTreeMap<&Path, FileChange> = BTreeMap::new();
         let mut conflicts = Vec::new();
         let mut conflict = |path: &Path, found| {
@@ -118,6 +178,9 @@ impl History {
         };
         let whole_file = || vec![Conflict { lines: None, dropped: String::new() }];
         for (path, changes) in by_path(steps.iter().copied()) {
+            if damage.lost.contains(path) {
+                continue;
+            }
             // Where a file or a link has taken a folder's place, nothing is below it.
             let obstacle = obstacle(path);
             let is_folder = obstacle.is_none()
@@ -126,7 +189,15 @@ impl History {
                 if obstacle.is_some() || is_folder { Ok(Entry::Absent) } else { current(path) };
             let is_blocked = obstacle
                 .is_some_and(|it| planned.get(it).is_none_or(|it| it.after != Entry::Absent));
-            match now.and_then(|now| undo_path(self, path, now, &changes)) {
+            let now = match now {
+                Ok(now) => now,
+                Err(error) => {
+                    notes.push(format!("{} {error}.", self.roots.display(path)));
+                    conflict(path, whole_file());
+                    continue;
+                }
+            };
+            match undo_path(self, path, now, &changes) {
                 Ok((change, _)) if is_blocked && change.before != change.after => {
                     conflict(path, whole_file())
                 }
@@ -140,7 +211,7 @@ impl History {
                 }
                 Err(error) => {
                     tracing::warn!("can't restore {}: {error}", path.display());
-                    conflict(path, whole_file());
+                    damage.lost.insert(path.to_owned());
                 }
             }
         }
@@ -165,14 +236,14 @@ impl History {
         }
         let folders =
             folders.into_values().filter(|folder| folder.before != folder.after).collect();
-        let (notes, turns, chats) = (Vec::new(), Vec::new(), Vec::new());
         Restore {
             changes,
             conflicts,
             notes,
-            turns,
-            chats,
+            turns: Vec::new(),
+            chats: Vec::new(),
             history: self.clone(),
+            damage,
             folders,
             direction,
         }
@@ -205,6 +276,26 @@ fn undo_path(
 }
 
 impl Restore {
+    /// `command` is the one that the user would repeat.
+    fn report_damage(
+        mut self,
+        on_damage: OnDamage,
+        command: String,
+    ) -> Result<Restore, RestoreError> {
+        let Damage { records, lost, in_doubt: mut files } = std::mem::take(&mut self.damage);
+        if records.is_empty() && lost.is_empty() {
+            return Ok(self);
+        }
+        let History { store, roots, .. } = &self.history;
+        files.extend(lost);
+        let damage = notes::damage(roots, store.dir(), &files, &records);
+        if on_damage == OnDamage::Refuse {
+            return Err(RestoreError::Damaged { damage, command });
+        }
+        self.notes.insert(0, format!("{damage} What it has lost stays as it is now."));
+        Ok(self)
+    }
+
     /// Stores all that writing the changes will replace.
     pub fn prepare(&mut self) -> io::Result<()> {
         let History { store, roots, .. } = &self.history;
@@ -216,12 +307,13 @@ impl Restore {
                     StoredChange::save(&change.path, &change.before, &change.after, store, &lock)
                 };
                 let rollback = Rollback {
-                    version: log::VERSION,
+                    version: Header::VERSION,
                     id: log::next_id(store, &lock)?,
                     undone: Vec::new(),
                     files: self.changes.iter().map(save).collect::<io::Result<_>>()?,
                     folders: self.folders.clone(),
                     chats: self.chats.clone(),
+                    lost: None,
                 };
                 rollback.write(store, &lock)?;
                 *prepared = Some(rollback);
@@ -246,7 +338,10 @@ impl Restore {
 
     /// Call this once the changes are written. It restores folders, and moves the history.
     pub fn commit(&mut self) -> io::Result<()> {
-        restore_folders(&self.folders);
+        let failed = restore_folders(&self.folders);
+        if !failed.is_empty() {
+            self.notes.push(notes::folders_not_restored(&self.history.roots, &failed));
+        }
         let store = &self.history.store;
         let lock = store.lock()?;
         match &mut self.direction {
@@ -271,13 +366,14 @@ impl Drop for Restore {
 }
 
 /// Children come first. A folder that still holds something stays, and so does a mode that the user
-/// has set since.
-fn restore_folders(folders: &[FolderChange]) {
+/// has set since. Gives those that could not be made or given their mode.
+fn restore_folders(folders: &[FolderChange]) -> Vec<PathBuf> {
+    let mut failed = Vec::new();
     for FolderChange { path, before, after } in
         folders.iter().rev().filter(|folder| obstacle(&folder.path).is_none())
     {
         let now = path.symlink_metadata().ok();
-        let _ = match (before, after) {
+        let restored = match (before, after) {
             _ if now.as_ref().is_some_and(|now| !now.is_dir()) => continue,
             (_, None) => fs::remove_dir(path),
             (None, Some(mode)) => {
@@ -288,5 +384,9 @@ fn restore_folders(folders: &[FolderChange]) {
             }
             _ => continue,
         };
+        if restored.is_err() && after.is_some() {
+            failed.push(path.clone());
+        }
     }
+    failed
 }

@@ -1,5 +1,7 @@
 #![cfg(unix)]
 
+mod damage;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -51,13 +53,13 @@ impl Workspace {
     fn begin(&self, limits: Limits) -> TurnRecorder {
         let turn = self.turns.fetch_add(1, Ordering::Relaxed).to_string();
         self.history.begin(
-            Turn { label: format!("turn {turn}"), conversation: "chat".into(), turn },
+            Turn { label: format!("turn {turn}"), conversation: "chat".into(), turn, run: None },
             limits,
         )
     }
 
     fn command(&self, recorder: &mut TurnRecorder, script: &str) -> CommandChanges {
-        recorder.before_command();
+        recorder.before_command().unwrap();
         self.shell(script);
         recorder.after_command(&[]).unwrap()
     }
@@ -77,11 +79,11 @@ impl Workspace {
     }
 
     fn roll_back(&self, id: &str) -> Restore {
-        self.restore(self.history.plan_rollback(id, &read_entry).unwrap())
+        self.restore(self.history.plan_rollback(id, &read_entry, OnDamage::Refuse).unwrap())
     }
 
     fn redo(&self) -> Restore {
-        self.restore(self.history.plan_redo(&read_entry).unwrap())
+        self.restore(self.history.plan_redo(&read_entry, OnDamage::Refuse).unwrap())
     }
 
     fn ids(&self) -> Vec<String> {
@@ -239,8 +241,12 @@ fn a_turn_has_one_checkpoint_and_only_if_it_changed_files() {
     recorder.edit_failed().unwrap();
     assert_eq!((recorder.checkpoint(), workspace.ids()), (None, vec![]));
 
-    let turn =
-        Turn { label: "late accepts".into(), conversation: "chat".into(), turn: "same".into() };
+    let turn = Turn {
+        label: "late accepts".into(),
+        conversation: "chat".into(),
+        turn: "same".into(),
+        run: None,
+    };
     for content in ["b", "c"] {
         workspace.edit(&mut workspace.history.begin(turn.clone(), LIMITS), "f", text(content));
     }
@@ -343,7 +349,7 @@ fn every_line_that_the_user_wrote_stays_or_comes_back() {
                 }
                 2 | 3 => {
                     let mut recorder = workspace.begin(LIMITS);
-                    recorder.before_command();
+                    recorder.before_command().unwrap();
                     if workspace.read(name).contains("user") || random.bool() {
                         write(name, &rewrite(&mut random, workspace.read(name), "agent").0);
                     } else {

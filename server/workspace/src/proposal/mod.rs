@@ -239,10 +239,11 @@ impl Proposal {
                 files.iter().flat_map(StoredChange::blobs).map(|(id, _)| id).collect();
             store.pin(owner, &blobs, &lock)?;
         }
-        Ok(ChangeSet { written: self.written, files })
+        ChangeSet::new(self.written, files)
     }
 
     pub fn load(store: &Store, saved: &ChangeSet, roots: &Roots) -> io::Result<Proposal> {
+        saved.expect_intact()?;
         let mut proposal = Proposal { written: saved.written, ..Proposal::default() };
         for file in &saved.files {
             let FileChange { path, before, after } = file.load(store)?;

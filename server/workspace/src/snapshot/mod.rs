@@ -21,7 +21,9 @@ pub(crate) use self::compare::{Difference, FolderChange, Gap};
 use self::pack::Pack;
 use self::scan::{IgnoreRules, Scan};
 pub(crate) use self::state::{Item, MAX_ENTRIES, MAX_FILE_BYTES, Snapshot};
+use crate::stamp::Stamp;
 use crate::store::{Lock, Store, format};
+use crate::walk::IGNORE_FILE;
 
 /// Takes one process's snapshots, each from the one before.
 pub(crate) struct Snapshots {
@@ -30,8 +32,9 @@ pub(crate) struct Snapshots {
     latest: Option<Snapshot>,
     /// The roots and ignore files by which `latest` covers its folders.
     judged: Option<(Vec<PathBuf>, u64)>,
-    /// Roots that were found to hold too much, and are not walked again.
-    too_large: Option<Vec<PathBuf>>,
+    /// The ignore files of roots that were found to hold too much. Those are not walked again until
+    /// one of these changes.
+    too_large: Option<Vec<(PathBuf, Option<Stamp>)>>,
     /// Files' times are compared with this, to tell which existed before a snapshot.
     pub clock: fn() -> SystemTime,
 }
@@ -55,7 +58,7 @@ impl Snapshots {
     /// The workspace now, by today's ignore rules, with at most `budget` bytes of contents. `None`
     /// if it is too large.
     pub fn take(&mut self, roots: Vec<PathBuf>, budget: u64) -> io::Result<Option<Snapshot>> {
-        if self.too_large.as_ref() == Some(&roots) {
+        if self.too_large.as_ref().is_some_and(|files| *files == ignore_files(&roots)) {
             return Ok(None);
         }
         let folder = self.store.folder("snapshot")?;
@@ -84,7 +87,7 @@ impl Snapshots {
             _ => scan(&previous, IgnoreRules::Current)?,
         };
         let Some(now) = now else {
-            self.too_large = Some(roots);
+            self.too_large = Some(ignore_files(&roots));
             return Ok(None);
         };
         if now.tree.folders != previous.tree.folders {
@@ -123,4 +126,9 @@ impl Snapshots {
         }
         Ok(Some(now))
     }
+}
+
+fn ignore_files(roots: &[PathBuf]) -> Vec<(PathBuf, Option<Stamp>)> {
+    let paths = roots.iter().flat_map(|root| [root.join(".gitignore"), root.join(IGNORE_FILE)]);
+    paths.map(|path| (path.clone(), Stamp::of(&path))).collect()
 }

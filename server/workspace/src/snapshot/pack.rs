@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 
 use super::tree::Content;
+use crate::stamp::Stamp;
 use crate::store::{BlobId, at, format};
 
 const BUFFER_BYTES: usize = 128 << 10;
@@ -16,6 +17,8 @@ pub(super) struct Pack {
     name: u64,
     path: PathBuf,
     file: Mutex<File>,
+    /// How the file stood when its contents were last known to be intact.
+    verified: Mutex<Option<Stamp>>,
 }
 
 impl Pack {
@@ -24,7 +27,9 @@ impl Pack {
         for entry in fs::read_dir(folder)?.flatten().filter(|entry| entry.file_name() != "lock") {
             let _ = fs::remove_file(entry.path());
         }
-        Pack::with(folder, fastrand::u64(..), true)
+        let pack = Pack::with(folder, fastrand::u64(..), true)?;
+        *pack.verified.lock() = pack.stamp();
+        Ok(pack)
     }
 
     pub fn open(folder: &Path, name: u64) -> io::Result<Pack> {
@@ -39,7 +44,7 @@ impl Pack {
             .create(create)
             .open(&path)
             .map_err(at(&path))?;
-        Ok(Pack { name, path, file: Mutex::new(file) })
+        Ok(Pack { name, path, file: Mutex::new(file), verified: Mutex::default() })
     }
 
     pub fn name(&self) -> u64 {
@@ -66,15 +71,42 @@ impl Pack {
         }
     }
 
+    /// Whether these contents can all be read back. They are read once, and again only after
+    /// something else has written to the file.
+    pub fn holds(&self, mut contents: impl Iterator<Item = Content>) -> bool {
+        if self.is_verified() {
+            return true;
+        }
+        let stamp = self.stamp();
+        let is_intact = contents.all(|content| self.read(content).is_ok());
+        if is_intact {
+            *self.verified.lock() = stamp;
+        }
+        is_intact
+    }
+
+    fn is_verified(&self) -> bool {
+        let stamp = self.stamp();
+        stamp.is_some() && *self.verified.lock() == stamp
+    }
+
+    fn stamp(&self) -> Option<Stamp> {
+        self.file.lock().metadata().ok().as_ref().map(Stamp::from)
+    }
+
     /// The caller holds the snapshot's lock for as long as it writes.
     pub fn writer(&self) -> Writer<'_> {
-        Writer { pack: self, end: self.len(), buffer: Vec::new(), failure: None }
+        let start = self.len();
+        let was_verified = self.is_verified();
+        Writer { pack: self, start, end: start, was_verified, buffer: Vec::new(), failure: None }
     }
 }
 
 pub(super) struct Writer<'a> {
     pack: &'a Pack,
+    start: u64,
     end: u64,
+    was_verified: bool,
     buffer: Vec<u8>,
     failure: Option<io::Error>,
 }
@@ -93,6 +125,15 @@ impl Writer<'_> {
 
     pub fn finish(mut self) -> io::Result<()> {
         self.write_through(&[]);
+        if self.failure.is_some() {
+            // Gives the room back. A second handle, because Windows can't shorten a file through
+            // one that appends.
+            let file = File::options().write(true).open(&self.pack.path);
+            let _ = file.and_then(|file| file.set_len(self.start));
+        }
+        if self.was_verified {
+            *self.pack.verified.lock() = self.pack.stamp();
+        }
         self.failure.map_or(Ok(()), |error| Err(at(&self.pack.path)(error)))
     }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::pack::Pack;
 use super::tree::{Node, Tree};
+use crate::store::checksum::{self, Checked};
 use crate::store::path_serde::StoredPath;
 use crate::store::{Store, at, format};
 
@@ -37,9 +38,16 @@ impl Snapshot {
     /// Reads what [`Self::save_as`] wrote. `None` if it or its pack is gone or damaged.
     pub fn load(store: &Store, index: &Path) -> io::Result<Option<Snapshot>> {
         let Ok(bytes) = fs::read(index) else { return Ok(None) };
-        let Ok((version, body)) = postcard::take_from_bytes(&bytes) else { return Ok(None) };
+        let checked = checksum::check(&bytes);
+        let Some(bytes) = checked.body() else { return Ok(None) };
+        let Ok((version, body)) = postcard::take_from_bytes(bytes) else { return Ok(None) };
+        // Any garbage begins with some number, and must not pass for a newer format.
+        if version != VERSION && !matches!(checked, Checked::Intact(_)) {
+            return Ok(None);
+        }
         format::check_version(index, version, VERSION)?;
-        let Ok((name, length, tree)) = postcard::from_bytes::<(u64, u64, Tree)>(body) else {
+        let Ok(((name, length, tree), [])) = postcard::take_from_bytes::<(u64, u64, Tree)>(body)
+        else {
             return Ok(None);
         };
         let pack =
@@ -86,11 +94,20 @@ impl Snapshot {
 
     pub(super) fn encode(&self) -> io::Result<Vec<u8>> {
         postcard::to_stdvec(&(VERSION, self.pack.name(), self.pack.len(), &*self.tree))
+            .map(checksum::append)
             .map_err(io::Error::other)
     }
 
+    /// The size of the covered files.
+    pub fn bytes(&self) -> u64 {
+        self.tree.packed_bytes()
+    }
+
+    /// A damaged pack is not: it would be the only copy of what the next command destroys.
     pub(super) fn is_worth_keeping(&self) -> bool {
         let live = self.tree.packed_bytes();
-        self.pack.exists() && self.pack.len().saturating_sub(live) <= MAX_STALE_BYTES.max(live / 2)
+        self.pack.exists()
+            && self.pack.len().saturating_sub(live) <= MAX_STALE_BYTES.max(live / 2)
+            && self.pack.holds(self.tree.contents())
     }
 }

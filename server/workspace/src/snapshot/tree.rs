@@ -64,12 +64,13 @@ impl Tree {
         self.folders.get(path)
     }
 
-    pub fn packed_bytes(&self) -> u64 {
+    pub fn contents(&self) -> impl Iterator<Item = Content> {
         let nodes = self.folders.values().flat_map(|folder| &folder.entries);
-        nodes
-            .filter_map(|(_, node)| node.file()?.content)
-            .map(|content| u64::from(content.size))
-            .sum()
+        nodes.filter_map(|(_, node)| node.file()?.content)
+    }
+
+    pub fn packed_bytes(&self) -> u64 {
+        self.contents().map(|content| u64::from(content.size)).sum()
     }
 
     /// A digest of the ignore files.

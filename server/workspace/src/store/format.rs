@@ -16,7 +16,8 @@ pub(crate) fn check_version(path: &Path, found: u32, known: u32) -> io::Result<(
         return Ok(());
     }
     let message = format!(
-        "{} has format version {found}, and this Pinion reads up to version {known}. Upgrade Pinion to use it.",
+        "{} has format version {found}, and this Pinion reads up to version {known}. Upgrade Pinion to use it. \
+         If no newer Pinion wrote it, it is damaged: move it away.",
         path.display()
     );
     Err(io::Error::new(io::ErrorKind::Unsupported, message))
@@ -34,6 +35,14 @@ pub(crate) fn private() -> fs::OpenOptions {
 /// Writes a file so that no reader, and no kill, finds half of it.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     atomic::replace(path, bytes, Durability::Kill).map_err(at(path))
+}
+
+pub(crate) fn read_if_there(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Ok(bytes) => Ok(Some(bytes)),
+        Err(error) if is_missing(&error) => Ok(None),
+        Err(error) => Err(at(path)(error)),
+    }
 }
 
 /// Deletes a file that may be gone already.

@@ -1,7 +1,9 @@
 //! A workspace's content store: file contents by hash, shared by its processes under one lock.
 
+pub(crate) mod checksum;
 pub(crate) mod format;
 pub(crate) mod path_serde;
+mod space;
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -13,6 +15,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::format::at;
+use crate::truncate;
 
 const VERSION: u32 = 1;
 /// How long contents that nothing refers to are kept, for reviews of edits that are already
@@ -77,10 +80,10 @@ impl Store {
     pub(crate) fn open(dir: impl AsRef<Path>) -> io::Result<Store> {
         let store = Store { dir: dir.as_ref().into() };
         let version_path = store.dir.join("version");
-        match fs::read_to_string(&version_path) {
-            Ok(text) => format::check_version(
+        match fs::read(&version_path) {
+            Ok(bytes) => format::check_version(
                 &version_path,
-                text.trim().parse().unwrap_or(VERSION),
+                String::from_utf8_lossy(&bytes).trim().parse().unwrap_or(VERSION),
                 VERSION,
             )?,
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -94,6 +97,17 @@ impl Store {
 
     pub fn dir(&self) -> &Path {
         &self.dir
+    }
+
+    /// Fails if the store's disk is known to have less room than this.
+    pub(crate) fn expect_room(&self, bytes: u64) -> io::Result<()> {
+        let Some(free) = space::available(&self.dir) else { return Ok(()) };
+        if free >= bytes {
+            return Ok(());
+        }
+        let [free, needed] = [free, bytes].map(truncate::size);
+        let message = format!("the disk is nearly full ({free} left, {needed} needed)");
+        Err(at(&self.dir)(io::Error::new(io::ErrorKind::StorageFull, message)))
     }
 
     /// A folder of the store, made on demand. Only its owner may enter, since it holds copies of
@@ -122,7 +136,8 @@ impl Store {
     pub(crate) fn put(&self, bytes: &[u8], _: &Lock) -> io::Result<BlobId> {
         let id = BlobId::of(bytes);
         let path = self.blob_path(id);
-        if !fs::metadata(&path).is_ok_and(|stored| stored.len() == bytes.len() as u64) {
+        // A copy that is there already may be damaged, and is about to become the only one.
+        if !fs::read(&path).is_ok_and(|stored| stored == bytes) {
             format::replace(&path, bytes)?;
         }
         Ok(id)
@@ -158,7 +173,8 @@ impl Store {
         _: &Lock,
     ) -> io::Result<()> {
         for pin in fs::read_dir(self.folder("pins")?)? {
-            let text = fs::read_to_string(pin?.path())?;
+            let bytes = fs::read(pin?.path())?;
+            let text = String::from_utf8_lossy(&bytes);
             live.extend(text.lines().filter_map(|line| BlobId::try_from(line.to_owned()).ok()));
         }
         for blob in fs::read_dir(self.folder("blobs")?)? {

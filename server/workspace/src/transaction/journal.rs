@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::step::Step;
 use crate::entry::Entry;
 use crate::store::path_serde::StoredPath;
-use crate::store::{Lock, Store, at, format};
+use crate::store::{Lock, Store, at, checksum, format};
 
 pub(crate) const FILE: &str = "journal";
 const VERSION: u32 = 1;
@@ -27,15 +27,17 @@ impl Journal {
         let new_folders: Vec<_> = self.new_folders.iter().cloned().map(StoredPath).collect();
         let bytes =
             postcard::to_stdvec(&(VERSION, steps, new_folders)).map_err(io::Error::other)?;
-        format::replace(&path(store), &bytes)
+        format::replace(&path(store), &checksum::append(bytes))
     }
 
-    /// `None` for one that a power cut has damaged.
+    /// `None` for one that is damaged.
     pub fn decode(path: &Path, bytes: &[u8]) -> io::Result<Option<Journal>> {
+        let Some(bytes) = checksum::check(bytes).body() else { return Ok(None) };
         let Ok((version, body)) = postcard::take_from_bytes::<u32>(bytes) else { return Ok(None) };
         format::check_version(path, version, VERSION)?;
-        let stored = postcard::from_bytes::<(Vec<StoredStep>, Vec<StoredPath>)>(body).ok();
-        Ok(stored.map(|(steps, folders)| Journal {
+        let stored = postcard::take_from_bytes::<(Vec<StoredStep>, Vec<StoredPath>)>(body);
+        let Ok(((steps, folders), [])) = stored else { return Ok(None) };
+        Ok(Some(Journal {
             steps: steps.into_iter().map(Step::from).collect(),
             new_folders: folders.into_iter().map(|folder| folder.0).collect(),
         }))
@@ -75,33 +77,34 @@ pub(super) fn clear(store: &Store, _: &Lock) -> io::Result<()> {
     format::remove(&path(store))
 }
 
-/// A journal that is there when the lock is free belongs to a transaction that did not finish.
-pub(crate) fn recover(store: &Store, lock: &Lock) -> io::Result<()> {
+/// A journal that is there when the lock is free belongs to a transaction that did not finish. One
+/// that can't be taken back is an error once, and is then set aside: trying for ever would block
+/// every later write, but the old contents in it must not be lost.
+pub(super) fn recover(store: &Store, lock: &Lock) -> io::Result<()> {
+    let Some(cause) = recover_if_possible(store, lock)? else { return Ok(()) };
     let path = path(store);
-    let bytes = match fs::read(&path) {
-        Err(error) if format::is_missing(&error) => return Ok(()),
-        other => other.map_err(at(&path))?,
+    let kept = path.with_extension(format!("{:08x}.failed", fastrand::u32(..)));
+    fs::rename(&path, &kept).map_err(at(&path))?;
+    let message = format!(
+        "A write that was interrupted can't be taken back, because {cause}. Its files may be half \
+         written: `pinion history list` names them, and a rollback restores them. Its journal is \
+         kept at {}",
+        kept.display()
+    );
+    Err(io::Error::new(io::ErrorKind::InvalidData, message))
+}
+
+/// Leaves a journal that can't be taken back where it is, and gives the cause.
+pub(super) fn recover_if_possible(store: &Store, lock: &Lock) -> io::Result<Option<String>> {
+    let path = path(store);
+    let Some(bytes) = format::read_if_there(&path)? else { return Ok(None) };
+    let Some(journal) = Journal::decode(&path, &bytes)? else {
+        return Ok(Some("Pinion's store is damaged".into()));
     };
-    let Some(journal) = Journal::decode(&path, &bytes)? else { return clear(store, lock) };
-    match journal.undo() {
-        Ok(()) => clear(store, lock),
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
-            ) =>
-        {
-            Err(error)
-        }
-        // Trying for ever would block every later write, but the old contents must not be lost.
-        Err(error) => {
-            let kept = path.with_extension(format!("{:08x}.failed", fastrand::u32(..)));
-            tracing::warn!(
-                "could not take back an interrupted write: {error}; its journal is {}",
-                kept.display()
-            );
-            fs::rename(&path, kept).map_err(at(&path))
-        }
+    let Err(error) = journal.undo() else { return clear(store, lock).map(|()| None) };
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Err(error),
+        _ => Ok(Some(format!("of {error}"))),
     }
 }
 

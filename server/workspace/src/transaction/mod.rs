@@ -25,6 +25,9 @@ use crate::store::{Lock, Store, at};
 pub enum TransactionError {
     #[error("{} changed on disk meanwhile, so nothing was written. Read it again and repeat the edit.", .0.display())]
     Stale(PathBuf),
+    /// The trouble is with Pinion's store, and not with the workspace.
+    #[error("Pinion can't keep the journal of this write, so no file was changed: {0}.")]
+    Store(io::Error),
     #[error("Could not write {0}. No file was changed.")]
     Io(#[from] io::Error),
     #[error(
@@ -37,9 +40,17 @@ pub enum TransactionError {
 pub fn open_store(dir: impl AsRef<Path>) -> io::Result<Store> {
     let store = Store::open(dir)?;
     if is_unfinished(store.dir()) {
-        journal::recover(&store, &store.lock()?)?;
+        journal::recover_if_possible(&store, &store.lock()?)?;
     }
     Ok(store)
+}
+
+/// Takes back a transaction that was cut short. If that can't be done, fails once to say so.
+pub(crate) fn recover(store: &Store) -> io::Result<()> {
+    if is_unfinished(store.dir()) {
+        journal::recover(store, &store.lock()?)?;
+    }
+    Ok(())
 }
 
 /// Whether a transaction is under way in this store's folder, or was cut short. Costs one `stat`.
@@ -53,10 +64,10 @@ pub fn apply_changes(store: &Store, changes: &[FileChange]) -> Result<(), Transa
     if changes.iter().all(|change| change.before == change.after) {
         return Ok(());
     }
-    let lock = store.lock()?;
-    journal::recover(store, &lock)?;
+    let lock = store.lock().map_err(TransactionError::Store)?;
+    journal::recover(store, &lock).map_err(TransactionError::Store)?;
     let mut journal = plan(changes)?;
-    journal.write(store, &lock)?;
+    journal.write(store, &lock).map_err(TransactionError::Store)?;
     if let Err(cause) = run(&mut journal, store, &lock) {
         if let Err(undo) = journal.undo() {
             return Err(TransactionError::Partial { cause, undo });

@@ -162,6 +162,10 @@ pub(crate) async fn before_stopping(context: &HookContext, continuations: u32) -
     outcome
 }
 
+pub(crate) fn has_stop_hooks(context: &HookContext) -> bool {
+    !valid_hooks(context, HookEvent::Stop).is_empty()
+}
+
 fn valid_hooks(context: &HookContext, event: HookEvent) -> Vec<&Hook> {
     context.env.config.hooks.on(event).filter(|hook| hook.command.is_ok()).collect()
 }

@@ -19,17 +19,19 @@ pub(super) async fn checkpointed(
         label: format!("{tool}, called by a task"),
         conversation: context.user.conversation_id().into(),
         turn: format!("call {}", context.user.item()),
+        run: None,
     };
     // Without this lock, another task's result could count as this call's change.
     let _results = services.task_results.read().await;
     let mut recorder =
         services.workspace.history()?.begin(turn, context.env.config.history.limits());
-    let watch = ChangeWatch::begin(&services.workspace, &mut recorder);
+    let watch = ChangeWatch::begin(&services.workspace, &mut recorder)?;
     let mut result = work.await;
-    let changes = watch.end(&mut recorder);
+    let changes = watch.end(&services.workspace, &mut recorder);
     let checkpoint = recorder.checkpoint();
     block_in_place(|| drop(recorder));
     let warning = match changes {
+        Ok(changes) if changes.is_unlisted => changes.notes.join(" "),
         Ok(changes) => {
             let (Some(names), Some(id)) =
                 (context.env.name_paths(changes.paths.iter()), checkpoint)
@@ -41,7 +43,7 @@ pub(super) async fn checkpointed(
             )
         }
         Err(error) => {
-            format!("What {tool} changed outside the task's copy can't be undone: {error}.")
+            format!("{tool} ran outside the task's copy. {error}")
         }
     };
     text_of(&mut result).push_str(&format!("\n{warning}"));
