@@ -152,18 +152,6 @@ fn a_change_that_the_model_has_not_seen_is_never_overwritten() {
 }
 
 #[test]
-fn replacing_a_file_that_was_never_read_says_how_much_went() {
-    let project = Project::new(&[("a", "one\ntwo\nthree\n"), ("b", "one\n"), ("c", "one\n")]);
-    project
-        .run(&WRITE, [write("a", "two\n"), write("b", "one\nmore\n"), read("c"), write("c", "1\n")])
-        .exits(0);
-    let results = project.results();
-    assert_has(&results[0], "you had not read it, and this dropped 2 of its lines");
-    assert_eq!([&results[1], &results[3]], ["Replaced the text of b.", "Replaced the text of c."]);
-    assert_eq!(project.read("a"), "two\n");
-}
-
-#[test]
 fn unsaved_typing_that_the_model_has_not_read_is_never_overwritten() {
     let project = Project::new(&[("a", "one\n")]);
     let mut editor = Editor::with_panel(&project);
@@ -273,6 +261,7 @@ fn a_file_that_is_deleted_and_added_keeps_its_encoding_and_an_empty_one_can_be_e
     let project = Project::new(&[("empty", "")]);
     project.write("a", utf16("\u{feff}one\r\n"));
     let steps = vec![
+        (read("a"), "one"),
         (patch("*** Delete File: a\n*** Add File: a\n+two"), "Replaced"),
         (edit("empty", "", "x\n"), "Edited"),
     ];

@@ -25,7 +25,7 @@ fn every_tool_reads_and_writes_the_configured_encoding() {
     let patch = "*** Begin Patch\n*** Update File: legacy/c.txt\n # я\n-x = 1\n+x = да\n\
                  *** Add File: legacy/added.txt\n+# я\n+x = да\n*** End Patch";
     let turns = [
-        read("legacy/a.txt"),
+        calls([read("legacy/a.txt"), read("legacy/b.txt")]),
         call("grep", json!({ "pattern": "# я" })),
         edit("legacy/a.txt", "я\nx = 1", "я\nx = да"),
         write("legacy/b.txt", "# я\nx = да\n"),
@@ -38,8 +38,8 @@ fn every_tool_reads_and_writes_the_configured_encoding() {
     let results = project.results();
     assert_has(&results[0], "# я");
     assert_has(&results[0], "Encoding: windows-1251");
-    assert_has(&results[1], "legacy/a.txt:1:# я");
-    assert_has(&results[7], "windows-1251, which can't hold");
+    assert_has(&results[2], "legacy/a.txt:1:# я");
+    assert_has(&results[8], "windows-1251, which can't hold");
     for name in ["a", "b", "c", "added", "new"] {
         assert_eq!(fs::read(project.path(&format!("legacy/{name}.txt"))).unwrap(), AFTER, "{name}");
     }

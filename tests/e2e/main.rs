@@ -36,3 +36,4 @@ mod terminal;
 mod transport;
 mod undo;
 mod verify;
+mod whole_writes;

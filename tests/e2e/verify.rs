@@ -26,13 +26,13 @@ fn a_failure_is_fed_back_three_times_at_most() {
     let project = tested_project("good");
     let repaired = project.run(
         &["--approve", "edits"],
-        [write("a.txt", "bad"), say("Done."), write("a.txt", "good again")],
+        [edit("a.txt", "good", "bad"), say("Done."), write("a.txt", "good again")],
     );
     assert_eq!(repaired.exits(0).result()["verification"]["state"], "verified");
     assert_has(&project.model.last().text(), "a.txt is bad");
 
     let project = tested_project("good");
-    let run = project.run(&["--approve", "edits"], [write("a.txt", "bad")]).exits(1);
+    let run = project.run(&["--approve", "edits"], [edit("a.txt", "good", "bad")]).exits(1);
     assert_eq!(
         (run.result()["verification"]["state"].as_str(), runs(&project)),
         (Some("failing"), 4)
@@ -49,14 +49,16 @@ fn checks_run_only_when_they_can_say_something_new() {
     assert_eq!(runs(&project), 0);
 
     let run = project
-        .run(&["--approve", "all"], [write("a.txt", "very good"), shell("sh test.sh")])
+        .run(&["--approve", "all"], [edit("a.txt", "good", "very good"), shell("sh test.sh")])
         .exits(0);
     assert_eq!(
         (run.result()["verification"]["state"].as_str(), runs(&project)),
         (Some("verified"), 1)
     );
 
-    project.run(&["--approve", "all"], [shell("sh test.sh"), write("a.txt", "good too")]).exits(0);
+    project
+        .run(&["--approve", "all"], [shell("sh test.sh"), edit("a.txt", "good", "good too")])
+        .exits(0);
     assert_eq!(runs(&project), 3);
 }
 
@@ -65,7 +67,8 @@ fn the_same_command_in_another_folder_does_not_stand_for_the_check() {
     let project = tested_project("good");
     project.write("part/test.sh", "true\n");
     let elsewhere = call("run_command", json!({ "command": "sh test.sh", "cwd": "part" }));
-    let run = project.run(&["--approve", "all"], [write("a.txt", "bad"), elsewhere]).exits(1);
+    let run =
+        project.run(&["--approve", "all"], [edit("a.txt", "good", "bad"), elsewhere]).exits(1);
     assert_eq!(run.result()["verification"]["state"], "failing");
 }
 
@@ -105,7 +108,7 @@ fn a_timeout_or_a_skip_is_not_checked() {
 #[test]
 fn pending_edits_are_reviewed_before_a_check_runs() {
     let project = tested_project("old");
-    let run = project.run(&[], [write("a.txt", "good")]).exits(3);
+    let run = project.run(&[], [edit("a.txt", "old", "good")]).exits(3);
     assert_eq!(
         (run.result()["verification"]["state"].as_str(), runs(&project)),
         (Some("not-checked"), 0)

@@ -20,6 +20,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use pinion_config::Config;
 use pinion_config::permission::Rules;
+use pinion_workspace::entry::Overlay;
 
 pub(crate) use self::change_watch::ChangeWatch;
 pub use self::editor::{BufferEdit, Editor};
@@ -43,6 +44,9 @@ pub(crate) struct Session {
     pub rules: Rules,
     /// The code that the last action was about, while a reply may still replace it.
     pub rewrite: Mutex<Option<RewriteTarget>>,
+    /// The files that the model has deleted in this turn, as they were. Putting a file in the place
+    /// of one replaces its text.
+    pub deleted: Mutex<Overlay>,
     /// Locked while edits are written, so that a review and a running turn never work on the same
     /// edits at once.
     review: tokio::sync::Mutex<ReviewState>,
@@ -54,6 +58,7 @@ impl Session {
             conversation,
             rules,
             rewrite: Mutex::default(),
+            deleted: Mutex::default(),
             review: Default::default(),
         })
     }

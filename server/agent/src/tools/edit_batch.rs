@@ -7,10 +7,10 @@ use pinion_workspace::disk::{FileError, MAX_FILE_BYTES};
 use pinion_workspace::entry::{Entry, FileChange, Overlay};
 use pinion_workspace::paths::Roots;
 use pinion_workspace::text::RawFile;
-use pinion_workspace::{diff, syntax, text, truncate};
+use pinion_workspace::{syntax, text, truncate};
 
 use super::files::explain;
-use super::{Prepared, ToolContext, ToolError};
+use super::{Prepared, ToolContext, ToolError, shown};
 use crate::error::blocking;
 use crate::session::Seen;
 use pinion_config::permission::Effect;
@@ -21,6 +21,8 @@ pub(super) struct EditBatch<'a> {
     changes: BTreeMap<PathBuf, FileChange>,
     /// For each file that was moved, where it came from.
     origins: BTreeMap<PathBuf, PathBuf>,
+    /// A file that an earlier call deleted, to put back because its replacement was refused.
+    restore: Option<FileChange>,
 }
 
 /// A call that edits files. `work` fills the batch and says what it did.
@@ -30,14 +32,25 @@ pub(super) fn editing(
     work: impl FnOnce(&mut EditBatch) -> Result<String, ToolError> + Send + 'static,
 ) -> Prepared {
     Prepared::new(title, effects, |context| async move {
-        let (context, finished) = blocking(move || {
-            let mut batch =
-                EditBatch { context: &context, changes: BTreeMap::new(), origins: BTreeMap::new() };
-            let finished = work(&mut batch).map(|report| batch.finish(report));
-            (context, finished)
+        let (context, finished, restore) = blocking(move || {
+            let mut batch = EditBatch {
+                context: &context,
+                changes: BTreeMap::new(),
+                origins: BTreeMap::new(),
+                restore: None,
+            };
+            let report = work(&mut batch);
+            let restore = batch.restore.take();
+            let finished = report.map(|report| batch.finish(report));
+            (context, finished, restore)
         })
         .await?;
-        let Finished { mut report, changes, known } = finished?;
+        if let Some(change) = restore {
+            context.edits.stage(vec![change.clone()]).await?;
+            context.edits.deleted().remove(&change.path);
+            context.edits.mark_seen(&change.path, &change.after)?;
+        }
+        let Finished { mut report, changes, known, deleted } = finished?;
         if changes.is_empty() {
             return Ok("Nothing changed: the file already has that text. Line ends and encoding always stay.".into());
         }
@@ -47,7 +60,9 @@ pub(super) fn editing(
         }
         for (path, entry) in &known {
             context.edits.mark_seen(path, entry)?;
+            context.edits.deleted().remove(path);
         }
+        context.edits.deleted().extend(deleted);
         Ok(staged.report(report))
     })
 }
@@ -58,6 +73,8 @@ struct Finished {
     changes: Vec<FileChange>,
     /// The states in which the model will know the files.
     known: Overlay,
+    /// The files that were deleted and not moved, as they were.
+    deleted: Overlay,
 }
 
 impl EditBatch<'_> {
@@ -147,15 +164,19 @@ impl EditBatch<'_> {
         // A patch rewrites a file by deleting and adding it, which must not cost the file its
         // encoding or its mode.
         let roots = self.context.env.roots();
-        let was_moved = self.origins.values().any(|from| from == path);
         let is_deleted_text = |change: &FileChange| {
             change.after == Entry::Absent && roots.decode(path, &change.before).is_some()
         };
-        if !was_moved && self.changes.get(path).is_some_and(is_deleted_text) {
+        if !self.was_moved(path) && self.changes.get(path).is_some_and(is_deleted_text) {
             self.changes.remove(path);
         }
         let before = self.entry(path)?;
         if before == Entry::Absent {
+            self.check_in_place_of_deleted(path, content)?;
+            self.context
+                .edits
+                .check_numbers(content)
+                .map_err(|error| format!("{} was not created. {error}", self.name(path)))?;
             let empty = roots.raw_file(path, &[]);
             let bytes = match empty.configured {
                 Some(_) => text::rewrite(empty, content)
@@ -169,32 +190,51 @@ impl EditBatch<'_> {
         let reindented = self.update(path, |file| {
             text::overwrite(file, content).map(|it| (it.bytes, it.reindented))
         })?;
-        let warning = self.unread_loss(path).unwrap_or_default();
-        Ok(format!(
-            "Replaced the text of {}{}.{warning}",
-            self.name(path),
-            reindent_note(reindented)
+        self.check_unseen(path, &before, content)
+            .map_err(|why| format!("{} was not changed. {why}", self.name(path)))?;
+        Ok(format!("Replaced the text of {}{}.", self.name(path), reindent_note(reindented)))
+    }
+
+    /// Refuses `new` in place of `old` if it drops lines that the model has not been shown.
+    fn check_unseen(&self, path: &Path, old: &Entry, new: &str) -> Result<(), String> {
+        let Some(old) = self.context.env.roots().decode(path, old) else { return Ok(()) };
+        let unseen = self.context.edits.dropped_unseen(path, old.text(), text::without_mark(new));
+        if unseen.is_empty() {
+            return Ok(());
+        }
+        Err(format!(
+            "This would drop its {}, which you have not read in full or no longer have in view. Read that first \
+             with read_file, or edit only the lines that change.",
+            shown::describe(&unseen)
         ))
     }
 
-    /// A model that means to make a file may not know that one is there. It may also know the text
-    /// from a command's output, so this is a warning and no refusal.
-    fn unread_loss(&self, path: &Path) -> Option<String> {
-        let change = self
-            .changes
-            .get(path)
-            .filter(|change| self.context.edits.seen(path, &change.before) == Seen::Never)?;
-        let configured = self.context.env.roots().charset_of(path);
-        let lost: usize = diff::hunks(&change.before, &change.after, configured)
-            .iter()
-            .map(|hunk| hunk.old_lines.len())
-            .sum();
-        (lost > 0).then(|| {
-            format!(
-                "\nWarning: the file existed and you had not read it, and this dropped {lost} of its lines. If you \
-                 did not mean that, tell the user, who can undo it."
-            )
-        })
+    /// A file that takes the place of one deleted in this turn replaces its text, and is held to the
+    /// same checks. If it fails them, the deleted file comes back, so that the model can read it.
+    fn check_in_place_of_deleted(&mut self, path: &Path, new: &str) -> Result<(), ToolError> {
+        if self.was_moved(path) {
+            return Ok(());
+        }
+        let earlier = self.context.edits.deleted().get(path).cloned();
+        let in_batch = self.changes.get(path).map(|change| change.before.clone());
+        let Some(old) = in_batch.or(earlier.clone()) else { return Ok(()) };
+        let Some(old_text) = self.context.env.roots().decode(path, &old) else { return Ok(()) };
+        let checked = text::check_replacement(path, old_text.text(), new)
+            .map_err(|error| error.to_string())
+            .and_then(|()| self.check_unseen(path, &old, new));
+        let Err(why) = checked else { return Ok(()) };
+        let name = self.name(path);
+        if self.changes.contains_key(path) {
+            return Err(format!("{name} was not replaced. {why}").into());
+        }
+        self.restore =
+            earlier.map(|after| FileChange { path: path.into(), before: Entry::Absent, after });
+        Err(format!("{name} was not replaced, and is back as it was before you deleted it. {why}")
+            .into())
+    }
+
+    fn was_moved(&self, path: &Path) -> bool {
+        self.origins.values().any(|from| from == path)
     }
 
     pub fn delete(&mut self, path: &Path) -> Result<String, ToolError> {
@@ -213,6 +253,8 @@ impl EditBatch<'_> {
             )
             .into());
         }
+        let moved_text = self.context.env.roots().decode(from, &moved);
+        self.check_in_place_of_deleted(to, moved_text.as_ref().map_or("", |it| it.text()))?;
         self.set(from, moved.clone(), Entry::Absent)?;
         self.set(to, Entry::Absent, moved)?;
         self.origins
@@ -224,7 +266,11 @@ impl EditBatch<'_> {
         let changes: Vec<_> =
             self.changes.values().filter(|change| change.before != change.after).cloned().collect();
         let mut known = Overlay::new();
+        let mut deleted = Overlay::new();
         for change in &changes {
+            if change.after == Entry::Absent && !self.was_moved(&change.path) {
+                deleted.insert(change.path.clone(), change.before.clone());
+            }
             let origin = self
                 .origins
                 .get(&change.path)
@@ -256,7 +302,7 @@ impl EditBatch<'_> {
                 known.insert(change.path.clone(), Entry::Absent);
             }
         }
-        Finished { report, changes, known }
+        Finished { report, changes, known, deleted }
     }
 
     fn require_seen(&self, path: &Path) -> Result<(), ToolError> {

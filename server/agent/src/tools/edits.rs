@@ -1,14 +1,17 @@
 //! A tool's way to change files, and to keep track of which ones the model has read.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
+use parking_lot::MutexGuard;
 use pinion_protocol::Mode;
 use pinion_workspace::diff;
-use pinion_workspace::entry::{Entry, FileChange};
+use pinion_workspace::entry::{Entry, FileChange, Overlay};
+use pinion_workspace::text::EditError;
 use tokio_util::sync::CancellationToken;
 
-use super::{CallOrigin, Output, ToolEnv, ToolError};
+use super::{CallOrigin, Output, ToolEnv, ToolError, shown};
 use crate::conversation::Conversation;
 use crate::error::Result;
 use crate::session::{Seen, SeenFiles, Session, Workspace};
@@ -84,6 +87,21 @@ impl Edits {
     pub async fn has_written(&self) -> Result<bool> {
         let review = self.proposal_owner.review(&self.workspace, &self.env.config).await?;
         Ok(review.state.this_turn.wrote_unreviewed)
+    }
+
+    /// The files that the model has deleted in this turn, as they were.
+    pub fn deleted(&self) -> MutexGuard<'_, Overlay> {
+        self.proposal_owner.deleted.lock()
+    }
+
+    /// The lines of a file's `old` text that `new` drops and the model has not been shown.
+    pub fn dropped_unseen(&self, path: &Path, old: &str, new: &str) -> Vec<RangeInclusive<usize>> {
+        shown::dropped_unseen(&self.conversation, &self.env, path, old, new)
+    }
+
+    /// Refuses the text of a new file if it has a read's line numbers.
+    pub fn check_numbers(&self, new: &str) -> Result<(), EditError> {
+        shown::check_numbers(&self.conversation, new)
     }
 
     pub fn seen(&self, path: &Path, now: &Entry) -> Seen {

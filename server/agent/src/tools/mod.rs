@@ -40,6 +40,7 @@ mod origin;
 mod output;
 mod registry;
 pub(crate) mod schema;
+pub(crate) mod shown;
 #[cfg(test)]
 mod testing;
 mod tool;

@@ -7,6 +7,7 @@ use pinion_protocol::Access;
 use pinion_workspace::entry::Entry;
 use pinion_workspace::read::{self, Content, Excerpt};
 use pinion_workspace::text::Charset;
+use pinion_workspace::text::line_numbers::NUMBER_EVERY;
 use pinion_workspace::{syntax, truncate};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,8 +18,6 @@ use super::{
 use crate::session::Seen;
 use pinion_config::permission::Effect;
 
-/// A number on every line would add a tenth to each later request, so a whole file gets one on every tenth.
-const NUMBER_EVERY: usize = 10;
 /// A larger file is not loaded whole, neither to outline it nor to notice later that it has changed.
 const MAX_LOADED_BYTES: u64 = 4 << 20;
 const MAX_OUTLINE_BYTES: usize = 12 << 10;
@@ -27,7 +26,7 @@ const LINES_AFTER_OUTLINE: usize = 200;
 const NOTE_BYTES: usize = 400;
 
 #[derive(Deserialize, JsonSchema)]
-struct ReadFile {
+pub(super) struct ReadFile {
     #[serde(alias = "file_path")]
     path: String,
     start_line: Option<usize>,

@@ -96,6 +96,7 @@ async fn close_files(turn: &Turn, outcome: &mut Result<()>) -> Result<Files> {
         *outcome = Err(failure);
     }
     let this_turn = std::mem::take(&mut review.state.this_turn);
+    turn.session.deleted.lock().clear();
     let name = |path: &Path| turn.workspace.roots.display(path);
     let pending = review.pending().changes().iter().map(|change| name(&change.path)).collect();
     let mut files = Files { pending, ..Files::default() };

@@ -8,6 +8,8 @@ use pinion_workspace::{text, truncate};
 use super::{Input, Step, Turn, comment, tool_dispatch};
 use crate::error::{Error, Result};
 use crate::fence;
+use crate::session::RewriteTarget;
+use crate::tools::shown;
 
 /// Models with a window this small do far better rewriting one declaration than calling tools.
 const SMALL_WINDOW: u64 = 8_192;
@@ -68,6 +70,11 @@ pub(super) async fn apply_reply(step: &mut Step<'_>, reply: &str) -> Result<()> 
         turn.conversation().notice(Level::Info, "The model left the code as it was.", &[]);
         return Ok(());
     }
+    if drops_unseen_lines(step, &rewrite, &block) {
+        return Err(Error::Failed(
+            "The fix can't be applied: the model no longer has the code in view. Run the action again.".into(),
+        ));
+    }
     let after = comment::removed(step, &after).unwrap_or(after);
     tool_dispatch::run_rewrite(
         step,
@@ -80,4 +87,13 @@ pub(super) async fn apply_reply(step: &mut Step<'_>, reply: &str) -> Result<()> 
     rewrite.base = after;
     *turn.session.rewrite.lock() = Some(rewrite);
     Ok(())
+}
+
+/// The lines were sent whole, but a compaction may have dropped them since.
+fn drops_unseen_lines(step: &Step, rewrite: &RewriteTarget, block: &str) -> bool {
+    let Some(file) = step.env.roots().decode(&rewrite.path, &rewrite.base) else { return false };
+    let lines = text::lines::whole(file.text());
+    let old: String = lines.into_iter().take(rewrite.lines.end).skip(rewrite.lines.start).collect();
+    let conversation = step.turn.conversation();
+    !shown::dropped_unseen(conversation, &step.env, &rewrite.path, &old, block).is_empty()
 }

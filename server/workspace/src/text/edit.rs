@@ -9,7 +9,7 @@ use super::error::{EditError, LISTED_PLACES, MAX_EDIT_LINES, MAX_PLACES};
 use super::indent::{self, Style, Translation};
 use super::matching::{self, Tolerance};
 use super::splice::Splice;
-use super::{elision, lines, neighbours};
+use super::{elision, line_numbers, lines, neighbours};
 use crate::disk::MAX_FILE_BYTES;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -43,7 +43,7 @@ pub fn replace(raw: RawFile, old: &str, new: &str, all: bool) -> Result<Edited, 
         return Err(EditError::TooLarge);
     }
     places.dedup_by(|next, kept| next.start < kept.end);
-    elision::check(old, new)?;
+    elision::check_quoted(raw.path, old, new)?;
 
     let style = Style::of_text(text);
     let mut reindented = false;
@@ -116,7 +116,8 @@ pub fn replace_lines(raw: RawFile, range: Range<usize>, new: &str) -> Result<Vec
         return Err(EditError::EmptyOld);
     };
     let range = first.start..last.body_end();
-    elision::check(&text[range.clone()], new)?;
+    line_numbers::check(text, new)?;
+    elision::check(raw.path, &text[range.clone()], new)?;
 
     let new: Vec<_> = lines::split(new).map(|line| line.body).collect();
     let mut new = neighbours::without_repeated(&new, above, old, below).to_vec();
@@ -161,13 +162,19 @@ pub fn rewrite(raw: RawFile, new: &str) -> Result<Vec<u8>, EditError> {
 /// drop code silently.
 pub fn overwrite(raw: RawFile, new: &str) -> Result<Edited, EditError> {
     let file = editable(raw)?;
-    elision::check(file.text(), new)?;
+    check_replacement(raw.path, file.text(), new)?;
     let mut restyled = indent::restyle(raw.path, Style::of_text(file.text()), file.text(), new);
     if restyled.is_some() && differs_only_in_indentation(file.text(), new) {
         restyled = None;
     }
     let bytes = rewrite(raw, restyled.as_deref().unwrap_or(new))?;
     Ok(Edited { bytes, lines: vec![1], reindented: restyled.is_some() })
+}
+
+/// Refuses a whole new text that has a read's line numbers, or a placeholder for some of `old`.
+pub fn check_replacement(path: &Path, old: &str, new: &str) -> Result<(), EditError> {
+    line_numbers::check(old, new)?;
+    elision::check(path, old, new)
 }
 
 /// An edit that changes nothing else must mean to change the indentation.

@@ -41,9 +41,14 @@ pub enum EditError {
     Undecodable(&'static str),
     #[error(
         "The new text drops {dropped} lines behind the placeholder `{comment}`, which would be written as it is. Give \
-         the whole text, or edit only the lines that change."
+         the whole text, or edit only the lines that change. To remove them, leave the comment out."
     )]
     Elided { comment: String, dropped: usize },
+    #[error(
+        "The new text has line numbers from a read, as in `{line}`, which would be written as they are. Give the \
+         text without them."
+    )]
+    Numbered { line: String },
 }
 
 fn list(lines: &[usize]) -> String {

@@ -5,6 +5,7 @@ use std::hash::Hash;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffTag};
 
 /// After this long a diff settles for larger changes, which are still right.
@@ -56,6 +57,15 @@ pub fn with_lf(text: &str) -> Cow<'_, str> {
     } else {
         text.into()
     }
+}
+
+/// How often each line occurs.
+pub(super) fn counts<'a>(lines: impl Iterator<Item = &'a str>) -> FxHashMap<&'a str, usize> {
+    let mut counts = FxHashMap::default();
+    for line in lines {
+        *counts.entry(line).or_default() += 1;
+    }
+    counts
 }
 
 /// The runs of `old` that differ from `new`, each with the run that takes its place. No two touch.

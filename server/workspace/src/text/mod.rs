@@ -2,6 +2,7 @@
 
 mod ambiguity;
 mod charset;
+mod coverage;
 mod decoded;
 mod detect;
 mod edit;
@@ -10,16 +11,19 @@ mod elision;
 mod encoding_tests;
 mod error;
 mod indent;
+pub mod line_numbers;
 pub mod lines;
 mod matching;
 mod neighbours;
 pub mod patch;
+mod placeholder;
 mod splice;
 pub(crate) mod stream;
 #[cfg(test)]
 mod tests;
 
 pub use charset::Charset;
+pub use coverage::Coverage;
 pub use decoded::{Decoded, RawFile, decode, decode_as, encodes_back, without_mark};
-pub use edit::{Edited, overwrite, replace, replace_lines, rewrite};
+pub use edit::{Edited, check_replacement, overwrite, replace, replace_lines, rewrite};
 pub use error::EditError;

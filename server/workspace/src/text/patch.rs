@@ -238,7 +238,7 @@ pub fn apply(raw: RawFile, chunks: &[Chunk]) -> Result<Vec<u8>, PatchError> {
         let fitted: String = fitted.into_iter().map(|line| line + "\n").collect();
         let bytes = start_of(range.start)..start_of(range.end);
         let actual = &text[bytes.clone()];
-        elision::check(actual, &fitted).map_err(failed)?;
+        elision::check_quoted(raw.path, actual, &fitted).map_err(failed)?;
         let fitted = match indent::restyle(raw.path, style, actual, &fitted) {
             Some(restyled) if !differs_only_in_indentation(actual, &fitted) => restyled,
             _ => fitted,

@@ -105,7 +105,7 @@ fn refusals_say_what_to_do() {
         (b"x", "", "y", "empty"),
         ("total\u{a0}= 1".as_bytes(), "total = 1", "", "U+00A0"),
         ("cafe\u{301}".as_bytes(), "café", "", "U+0301"),
-        (long.as_bytes(), &long, "line 0\n// ... rest of the file unchanged\n", "drops 18 lines"),
+        (long.as_bytes(), &long, "line 0\n// ... rest of the file unchanged\n", "drops 19 lines"),
     ];
     for (before, old, new, message) in cases {
         let error = edit(before, old, new).unwrap_err().to_string();
