@@ -1,6 +1,7 @@
 //! Works out how a project is built and tested, and narrows those commands to the packages that a
 //! turn changed.
 
+mod dependents;
 mod manifest;
 mod packages;
 #[cfg(test)]

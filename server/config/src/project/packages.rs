@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::manifest::{read, toml_value};
+use super::dependents::{self, package_name};
 
 pub(super) const PLACEHOLDER: &str = "{packages}";
 /// With more than this, naming them saves nothing.
@@ -26,8 +26,8 @@ const TOOLS: [Tool; 5] = [
     Tool { program: "pytest", manifest: "pyproject.toml", all: "", one: ("./", "") },
 ];
 
-/// The command for the packages that hold `changed`. It is for all of them when nothing changed, or
-/// when something did that belongs to no one package.
+/// The command for the packages that hold `changed`. It is for all of them when nothing changed, when
+/// something did that belongs to no one package, or when another package uses a changed one.
 pub fn narrow(command: &str, root: &Path, changed: &[PathBuf]) -> String {
     let mut pieces = command.split(PLACEHOLDER).peekable();
     let mut narrowed = String::new();
@@ -50,19 +50,27 @@ pub fn narrow(command: &str, root: &Path, changed: &[PathBuf]) -> String {
 
 impl Tool {
     fn arguments(&self, root: &Path, changed: &[PathBuf]) -> String {
-        let packages: Option<BTreeSet<_>> =
-            changed.iter().map(|path| self.package(root, path)).collect();
-        match packages.filter(|packages| (1..=MOST_PACKAGES).contains(&packages.len())) {
-            Some(packages) => packages
-                .iter()
-                .map(|name| [self.one.0, name, self.one.1].concat())
-                .collect::<Vec<_>>()
-                .join(" "),
-            None => self.all.to_owned(),
-        }
+        self.narrowed(root, changed).unwrap_or_else(|| self.all.to_owned())
     }
 
-    fn package(&self, root: &Path, path: &Path) -> Option<String> {
+    fn narrowed(&self, root: &Path, changed: &[PathBuf]) -> Option<String> {
+        let folders: BTreeSet<&Path> =
+            changed.iter().map(|path| self.folder(root, path)).collect::<Option<_>>()?;
+        if !(1..=MOST_PACKAGES).contains(&folders.len()) {
+            return None;
+        }
+        let mut arguments = Vec::new();
+        for folder in &folders {
+            arguments.push([self.one.0, &self.name(root, folder)?, self.one.1].concat());
+        }
+        if dependents::exist(root, self.manifest, &folders) {
+            return None;
+        }
+        Some(arguments.join(" "))
+    }
+
+    /// The folder of the package that holds `path`, from the root.
+    fn folder<'a>(&self, root: &Path, path: &'a Path) -> Option<&'a Path> {
         // In Go, each folder of source is a package.
         let is_package = |folder: &&Path| match self.manifest {
             "" => {
@@ -71,11 +79,13 @@ impl Tool {
             }
             manifest => root.join(folder).join(manifest).is_file(),
         };
-        let folder = path.strip_prefix(root).ok()?.ancestors().skip(1).find(is_package)?;
+        path.strip_prefix(root).ok()?.ancestors().skip(1).find(is_package)
+    }
+
+    fn name(&self, root: &Path, folder: &Path) -> Option<String> {
         let name = match self.program {
             "cargo" if folder != Path::new("") => {
-                let manifest = read(&root.join(folder).join(self.manifest))?;
-                toml_value(&manifest, &["package", "name"])?.as_str()?.to_owned()
+                package_name(&root.join(folder).join(self.manifest))?
             }
             _ => folder.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"),
         };

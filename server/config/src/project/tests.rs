@@ -86,3 +86,27 @@ fn commands_are_narrowed_to_the_changed_packages() {
         assert_eq!(narrow(command, root.path(), &changed), expected);
     }
 }
+
+#[test]
+fn a_change_that_another_package_uses_is_checked_everywhere() {
+    let root = project(&[
+        ("lib/Cargo.toml", "[package]\nname = \"my-lib\""),
+        ("app/Cargo.toml", "[package]\nname = \"my\"\n[dependencies]\nmy-lib.workspace = true"),
+        ("lib/package.json", r#"{"name": "@my/lib"}"#),
+        ("app/package.json", r#"{"name": "app", "dependencies": {"@my/lib": "*"}}"#),
+        ("lib/pyproject.toml", "[project]\nname = \"My_Lib\""),
+        ("app/pyproject.toml", "[project]\nname = \"app\"\ndependencies = [\"my-lib>=1\"]"),
+        ("lib/x.go", "package lib"),
+        ("app/x.go", "package app\nimport \"example.com/m/lib\""),
+    ]);
+    let cases = [
+        ("cargo test {packages}", "cargo test --workspace", "cargo test -p my"),
+        ("npm test {packages}", "npm test --workspaces", "npm test -w ./app"),
+        ("pytest {packages}", "pytest", "pytest ./app"),
+        ("go test {packages}", "go test ./...", "go test ./app/..."),
+    ];
+    for (command, for_library, for_app) in cases {
+        let after = |path: &str| narrow(command, root.path(), &[root.path().join(path)]);
+        assert_eq!([after("lib/x.go"), after("app/x.go")], [for_library, for_app]);
+    }
+}
