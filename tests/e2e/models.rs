@@ -176,10 +176,18 @@ fn the_built_in_model_starts_from_beside_pinion_and_ends_with_it() {
     let ready = json!({"type": "ready", "url": project.model.url(), "token": "its-own-token"});
     let progress = json!({"type": "progress", "message": "Loading the weights"});
     let script = format!(
-        "echo \"$$ $PINION_API_KEY\" > started; echo '{progress}'; echo '{ready}'; read -r line"
+        "echo \"$$ $PINION_API_KEY\" > started; echo \"$HTTPS_PROXY $NO_PROXY $PINION_CA_FILE\" > network; \
+         echo '{progress}'; echo '{ready}'; read -r line"
     );
     project.install(&folder.path().join("pinion-local"), &script);
+    // Nothing connects to this proxy: the script only notes it, and loopback is never proxied.
+    let proxy = project.model.origin();
+    let authority = project.beside("company.pem");
+    project
+        .configure(json!({"http": {"proxy": proxy, "noProxy": ["*.corp"], "caFile": authority}}));
     assert_has(&run().exits(0).stdout, "Loading the weights");
+    let network = format!("{proxy} corp,localhost,127.0.0.1,::1 {}\n", authority.display());
+    assert_eq!(project.read("network"), network);
     let request = project.model.last();
     assert_eq!(
         (request.header("authorization"), request.tools().len()),

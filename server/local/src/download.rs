@@ -2,11 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
-use reqwest::{Client, ClientBuilder, StatusCode, header};
+use reqwest::{Certificate, Client, ClientBuilder, StatusCode, header};
 use ring::digest;
 
 use crate::hub::Hub;
@@ -15,6 +15,7 @@ use crate::spec::Source;
 
 /// Attempts in a row that may fail without bringing the file any further.
 const FRUITLESS_ATTEMPTS: u32 = 4;
+const CA_FILE_VARIABLES: [&str; 2] = ["PINION_CA_FILE", "NODE_EXTRA_CA_CERTS"];
 
 enum Failure {
     Passing(Error),
@@ -47,6 +48,7 @@ pub async fn download(
         .user_agent(concat!("pinion-local/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(30))
         .read_timeout(hub.timeout)
+        .tls_certs_merge(extra_authorities()?)
         .build()?;
     let transfer =
         Transfer { client, hub, url: hub.url(repository, source.name), source, path, progress };
@@ -75,6 +77,25 @@ pub async fn download(
 pub fn client_builder() -> ClientBuilder {
     let _ = rustls::crypto::ring::default_provider().install_default();
     Client::builder()
+}
+
+/// The certificate authorities to trust besides the system's, such as a company proxy's.
+fn extra_authorities() -> Result<Vec<Certificate>> {
+    let mut authorities = Vec::new();
+    let files = CA_FILE_VARIABLES.iter().filter_map(std::env::var_os).map(PathBuf::from);
+    // Node passes over a missing NODE_EXTRA_CA_CERTS, so stale values are common.
+    for file in files.filter(|file| file.exists()) {
+        let unusable = || format!("could not read certificates from {}", file.display());
+        let bytes = fs::read(&file).with_context(unusable)?;
+        // Windows exports one certificate as DER, which begins with an ASN.1 sequence.
+        if bytes.starts_with(&[0x30, 0x82]) {
+            authorities.push(Certificate::from_der(&bytes).with_context(unusable)?);
+        } else {
+            let pem = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes);
+            authorities.extend(Certificate::from_pem_bundle(pem).with_context(unusable)?);
+        }
+    }
+    Ok(authorities)
 }
 
 struct Transfer<'a> {

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use pinion_model::http::Network;
 use pinion_model::{
     Api, Backend, Endpoint, ErrorKind, Format, Message, Model, ModelError, ModelInfo, OnProgress,
     Prices, Progress, Provider, Reply, Request, Settings,
@@ -43,7 +44,36 @@ enum Report {
 struct BuiltInBackend {
     server: Arc<BuiltIn>,
     settings: Settings,
-    key_variables: Vec<String>,
+    environment: Environment,
+}
+
+/// How the environment of `pinion-local` differs from Pinion's.
+pub(super) struct Environment {
+    /// These are withheld.
+    pub key_variables: Vec<String>,
+    /// For the download of the weights.
+    pub network: Network,
+}
+
+impl Environment {
+    fn apply(&self, command: &mut Command) {
+        for name in self.key_variables.iter().filter(|name| *name != "HF_TOKEN") {
+            command.env_remove(name);
+        }
+        if let Some(proxy) = &self.network.proxy {
+            command.env("HTTPS_PROXY", proxy).env("HTTP_PROXY", proxy);
+        }
+        let mut direct = self.network.no_proxy.clone();
+        direct.extend(["NO_PROXY", "no_proxy"].iter().filter_map(|name| std::env::var(name).ok()));
+        direct.extend(["localhost", "127.0.0.1", "::1"].map(String::from));
+        // A `*` alone means every host, and the rest are suffixes with or without it.
+        let hosts: Vec<&str> =
+            direct.iter().map(|it| it.strip_prefix("*.").unwrap_or(it)).collect();
+        command.env("NO_PROXY", hosts.join(","));
+        if let Some(file) = &self.network.ca_file {
+            command.env("PINION_CA_FILE", file);
+        }
+    }
 }
 
 pub(super) fn info(provider: &str) -> ModelInfo {
@@ -79,18 +109,18 @@ impl BuiltIn {
         self: &Arc<Self>,
         provider: &str,
         settings: Settings,
-        key_variables: Vec<String>,
+        environment: Environment,
     ) -> Result<Model, ModelError> {
         program()?;
         Ok(Model::new(
             info(provider),
-            Arc::new(BuiltInBackend { server: Arc::clone(self), settings, key_variables }),
+            Arc::new(BuiltInBackend { server: Arc::clone(self), settings, environment }),
         ))
     }
 
     async fn provider(
         &self,
-        key_variables: &[String],
+        environment: &Environment,
         on_progress: OnProgress<'_>,
     ) -> Result<Arc<Provider>, ModelError> {
         let mut running = self.running.lock().await;
@@ -99,13 +129,13 @@ impl BuiltIn {
         {
             return Ok(Arc::clone(provider));
         }
-        Ok(Arc::clone(&running.insert(self.start(key_variables, on_progress).await?).1))
+        Ok(Arc::clone(&running.insert(self.start(environment, on_progress).await?).1))
     }
 
     /// Dropping this future ends the process. A download goes on from where it was the next time.
     async fn start(
         &self,
-        key_variables: &[String],
+        environment: &Environment,
         on_progress: OnProgress<'_>,
     ) -> Result<(Child, Arc<Provider>), ModelError> {
         let failed = |why: &str| {
@@ -117,9 +147,7 @@ impl BuiltIn {
         let mut command = Command::new(program()?);
         command.arg("serve").arg("--dir").arg(&self.weights).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        for name in key_variables.iter().filter(|name| *name != "HF_TOKEN") {
-            command.env_remove(name);
-        }
+        environment.apply(&mut command);
         // Ctrl-C is for the turn, and must not unload the model.
         #[cfg(unix)]
         command.process_group(0);
@@ -154,7 +182,7 @@ impl Backend for BuiltInBackend {
         request: &Request<'_>,
         on_progress: OnProgress<'_>,
     ) -> Result<Reply, ModelError> {
-        let provider = self.server.provider(&self.key_variables, on_progress).await?;
+        let provider = self.server.provider(&self.environment, on_progress).await?;
         // Its first answer is its likeliest. Told that it is wrong, it only repeats itself unless
         // it samples.
         let has_answered =

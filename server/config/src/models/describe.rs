@@ -33,7 +33,11 @@ impl Models {
         let provider = match &source.route {
             Route::Api(provider) => provider,
             Route::BuiltIn => {
-                return self.built_in.model(&source.name, settings, self.key_variables(config));
+                let environment = built_in::Environment {
+                    key_variables: self.key_variables(config),
+                    network: super::network(config),
+                };
+                return self.built_in.model(&source.name, settings, environment);
             }
             Route::Editor => return self.relays.model(id),
         };
