@@ -87,3 +87,15 @@ fn a_broken_config_is_reported_and_mending_it_needs_no_restart() {
     let id = editor.begin();
     assert_eq!(editor.turn(&id, "go")["status"], "done");
 }
+
+#[test]
+fn lsp_mode_counts_characters_unless_it_offers_an_encoding() {
+    let project = Project::new(&[]);
+    let offer = json!({ "general": { "positionEncodings": ["utf-16"] } });
+    for (name, capabilities, expected) in
+        [("emacs", json!({}), "utf-32"), ("emacs", offer, "utf-16"), ("Eglot", json!({}), "utf-16")]
+    {
+        let editor = Editor::start_as(&project, name, capabilities, Value::Null);
+        assert_eq!(editor.initialized["capabilities"]["positionEncoding"], expected, "{name}");
+    }
+}

@@ -63,12 +63,15 @@ impl Session {
             "utf-32" => Some(Encoding::Utf32),
             _ => None,
         });
+        // Until lsp-mode offered any encoding, it counted characters where LSP says UTF-16.
+        let is_lsp_mode = params.client_info.as_ref().is_some_and(|client| client.name == "emacs");
+        let unstated = if is_lsp_mode { Encoding::Utf32 } else { Encoding::Utf16 };
         let roots = Roots::new(folders);
         Session {
             client,
             capabilities: params.capabilities,
             options,
-            encoding: encoding.unwrap_or_default(),
+            encoding: encoding.unwrap_or(unstated),
             lacks_apply_edit: AtomicBool::new(false),
             roots,
             documents: Documents::new(),

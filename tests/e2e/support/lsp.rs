@@ -42,6 +42,10 @@ impl Editor {
     }
 
     pub fn start(project: &Project, capabilities: Value, options: Value) -> Editor {
+        Editor::start_as(project, "test", capabilities, options)
+    }
+
+    pub fn start_as(project: &Project, name: &str, capabilities: Value, options: Value) -> Editor {
         let mut server = project
             .command(&["lsp", "--stdio"])
             .stdin(Stdio::piped())
@@ -67,7 +71,7 @@ impl Editor {
             holds_requests: false,
         };
         let root = Url::from_file_path(&project.root).unwrap();
-        let params = json!({ "processId": null, "rootUri": root, "capabilities": capabilities, "initializationOptions": options });
+        let params = json!({ "processId": null, "clientInfo": { "name": name }, "rootUri": root, "capabilities": capabilities, "initializationOptions": options });
         editor.initialized = editor.request("initialize", params);
         editor.notify("initialized", json!({}));
         editor
