@@ -165,6 +165,17 @@ fn mentions_bring_what_they_name_and_nothing_that_is_denied() {
 }
 
 #[test]
+fn mentions_past_the_limit_are_not_dropped_in_silence() {
+    let project = Project::new(&[]);
+    let mut prompt = String::new();
+    for number in 1..=22 {
+        project.write(&format!("{number}.txt"), "text\n");
+        prompt += &format!("@{number}.txt ");
+    }
+    assert_has(&ask(&project, &prompt).1, "@21.txt was not sent: a message takes 20 mentions");
+}
+
+#[test]
 fn rules_mentions_and_symbols_cover_every_root() {
     let project = Project::new(&[("src/main.rs", "fn first() {}\n")]);
     project.write("../two/src/main.rs", "fn second() { /* its body */ }\n");

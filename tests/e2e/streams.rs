@@ -96,6 +96,23 @@ fn an_answer_that_is_lost_on_a_full_disk_is_a_failure() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_slow_pipeline_is_waited_for_and_a_stdin_that_was_left_open_is_not() {
+    let project = Project::new(&[]);
+    let (left_open, _writer) = std::io::pipe().unwrap();
+    let idle = project.command(&["run", "Go."]).stdin(left_open).spawn().unwrap();
+
+    // The output comes only once Pinion has said what it does about the silence.
+    let script = r#"{ until grep -qs 'stdin\|Waiting' ../told; do sleep 0.1; done; echo late output; } |
+        "$0" run Explain. 2> ../told"#;
+    let mut pipeline = project.program("sh");
+    pipeline.args(["-c", script, env!("CARGO_BIN_EXE_pinion")]).stdout(Stdio::piped());
+    Run::of(pipeline.spawn().unwrap()).exits(0);
+    assert!(project.model.requests().iter().any(|it| it.text().contains("late output")));
+    assert_has(&Run::of(idle).exits(0).stderr, "nothing came on stdin");
+}
+
 #[test]
 fn an_interrupt_during_the_wait_for_input_gives_a_result() {
     let project = Project::new(&[]);

@@ -16,6 +16,7 @@ mod key;
 mod mcp;
 mod models;
 mod output;
+mod pipeline;
 #[cfg(test)]
 mod reference;
 mod report;

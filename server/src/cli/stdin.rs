@@ -7,7 +7,7 @@ use pinion_agent::{Error, Result};
 use pinion_workspace::text;
 use tokio::sync::oneshot;
 
-use super::output;
+use super::{output, pipeline};
 
 /// Some launchers leave stdin open and never write to it.
 const SILENCE: Duration = Duration::from_secs(3);
@@ -41,10 +41,13 @@ async fn read(may_be_silent: bool) -> Result<String> {
         ended.send(bytes).ok();
     });
     if may_be_silent && tokio::time::timeout(SILENCE, has_begun).await.is_err() {
-        output::warnings([
-            "nothing came on stdin for 3 s, so it is passed over. Redirect it from /dev/null to skip the wait.",
-        ]);
-        return Ok(String::new());
+        if !pipeline::feeds_stdin() {
+            output::warnings([
+                "nothing came on stdin for 3 s, so it is passed over. Redirect it from /dev/null to skip the wait.",
+            ]);
+            return Ok(String::new());
+        }
+        output::progress("Waiting for the piped input to end.");
     }
     let bytes = has_ended.await.unwrap_or_default();
     if bytes.len() as u64 > MAX_BYTES {

@@ -67,7 +67,8 @@ fn parse(text: &str) -> Vec<Mention<'_>> {
             }
             (None, None) => continue,
         };
-        if mentions.len() == MAX_MENTIONS {
+        // One more is kept, so that the user can be told where the list was cut.
+        if mentions.len() > MAX_MENTIONS {
             break;
         } else if !mention.target.is_empty() && !mentions.contains(&mention) {
             mentions.push(mention);
@@ -96,6 +97,7 @@ fn range(text: &str) -> Option<(u32, u32)> {
 pub(super) fn paths(roots: &Roots, text: &str) -> impl Iterator<Item = PathBuf> {
     parse(text)
         .into_iter()
+        .take(MAX_MENTIONS)
         .filter_map(|mention| Some(roots.resolve(mention.target).ok()?.real().to_owned()))
 }
 
@@ -108,8 +110,12 @@ pub(crate) fn attach(
     focus: &mut Focus,
 ) {
     let mut resolver = Resolver { context, message, focus };
-    for mention in parse(text) {
-        let outcome = if resolver.has_room() {
+    for (index, mention) in parse(text).into_iter().enumerate() {
+        let outcome = if index == MAX_MENTIONS {
+            Err(Error::Usage(format!(
+                "a message takes {MAX_MENTIONS} mentions, so none after it was either. The model can read them for itself."
+            )))
+        } else if resolver.has_room() {
             tokio::task::block_in_place(|| resolver.resolve(&mention))
         } else {
             Err(Error::usage("the message is full. The model can read it for itself."))
