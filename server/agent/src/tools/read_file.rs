@@ -26,7 +26,7 @@ const LINES_AFTER_OUTLINE: usize = 200;
 const NOTE_BYTES: usize = 400;
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct ReadFile {
+struct ReadFile {
     #[serde(alias = "file_path")]
     path: String,
     start_line: Option<usize>,

@@ -7,14 +7,13 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use pinion_model::{Message, ToolCall};
+use pinion_model::Message;
 use pinion_protocol::{ItemBody, ToolItem};
 use pinion_workspace::entry::Entry;
 use pinion_workspace::text::{Coverage, EditError, line_numbers};
 use serde_json::Value;
 
-use super::read_file::ReadFile;
-use super::{BuiltIn, ToolEnv, files};
+use super::ToolEnv;
 use crate::conversation::{Conversation, Transcript};
 
 const LISTED_RANGES: usize = 5;
@@ -69,10 +68,10 @@ pub(super) fn check_numbers(conversation: &Conversation, new: &str) -> Result<()
     }
     let messages = conversation.read(|transcript| transcript.messages.clone());
     let mut numbered_reads = String::new();
-    for Exchange { call, arguments, result, .. } in exchanges(&messages) {
+    for Exchange { arguments, result, .. } in exchanges(&messages) {
         let is_range =
             ["start_line", "end_line"].iter().any(|key| arguments[key].as_u64() > Some(0));
-        if call.name == ReadFile::NAME && is_range {
+        if is_range {
             numbered_reads += &(result.text() + "\n");
         }
     }
@@ -100,7 +99,6 @@ pub(super) fn describe(ranges: &[RangeInclusive<usize>]) -> String {
 
 /// A call that succeeded.
 struct Exchange<'a> {
-    call: &'a ToolCall,
     arguments: Value,
     result: &'a Message,
     /// False for a call of the reply that is being run, whose result the model has yet to get.
@@ -117,7 +115,6 @@ fn exchanges(messages: &[Message]) -> Vec<Exchange<'_>> {
             Message::Tool(result) if !result.is_error => {
                 let Some(call) = calls.remove(&result.call_id) else { continue };
                 exchanges.push(Exchange {
-                    call,
                     arguments: serde_json::from_str(&call.arguments).unwrap_or_default(),
                     result: message,
                     was_sent: Some(index) < last_reply,
@@ -135,13 +132,13 @@ fn is_about(env: &ToolEnv, arguments: &Value, path: &Path, name: &str) -> bool {
     let Some(named) = arguments["path"].as_str().or(arguments["file_path"].as_str()) else {
         return strings(arguments).any(|text| text.contains(name));
     };
-    let Ok(named) = files::resolve(env, named) else { return false };
+    let Ok(named) = env.roots().resolve(named) else { return false };
     // A file that is gone may have been moved here.
     let is_gone = match env.view.upper_entry(named.real()) {
         Some(entry) => entry == Entry::Absent,
         None => !named.real().exists(),
     };
-    named.real() == path || is_gone
+    named.real() == path || named.named() == path || is_gone
 }
 
 fn strings(arguments: &Value) -> impl Iterator<Item = &str> {
