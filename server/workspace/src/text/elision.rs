@@ -274,6 +274,10 @@ mod tests {
         let elsewhere = format!("// Callers stay unchanged.\n\n{}", functions(0..70));
         assert_eq!(check(Path::new("a.js"), &old, &elsewhere), Ok(()));
         assert_eq!(check(Path::new("a.md"), &old, "# Other functions\n"), Ok(()));
+        assert_eq!(
+            check(Path::new("a.md"), &old, "It leaves all\nof the file unchanged.\n"),
+            Ok(())
+        );
         assert_eq!(check_quoted(Path::new("a.js"), &old, "// Filled in by the build.\n"), Ok(()));
     }
 }

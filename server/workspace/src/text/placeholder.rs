@@ -69,9 +69,11 @@ pub(super) fn classify(line: &str, is_prose: bool) -> Kind {
     let is_unspaced =
         !is_prose && line.starts_with(['#', ';', '%']) && line[1..].starts_with("...");
     let is_remark = is_comment || is_bracketed || is_unspaced || first_word == "...";
-    let is_heading = is_prose && line.starts_with('#');
+    // A heading, or the last line of a wrapped sentence, may well be made of stock words.
+    let ends_sentence = line.starts_with(char::is_lowercase) && line.ends_with('.');
+    let is_text = is_prose && (line.starts_with('#') || (ends_sentence && !line.ends_with("..")));
 
-    let is_only_stock_words = (is_comment || (is_phrase(&line) && !is_heading))
+    let is_only_stock_words = (is_comment || (is_phrase(&line) && !is_text))
         && has_only_stock_words(line.strip_prefix("REM ").unwrap_or(&line));
     let trailing = trailing_comment(&line).map(|(_, comment)| comment);
     if is_only_stock_words
