@@ -38,3 +38,4 @@ mod terminal;
 mod transport;
 mod undo;
 mod verify;
+mod whole_writes;

@@ -7,6 +7,7 @@ use pinion_protocol::Access;
 use pinion_workspace::entry::Entry;
 use pinion_workspace::read::{self, Content, Excerpt};
 use pinion_workspace::text::Charset;
+use pinion_workspace::text::line_numbers::NUMBER_EVERY;
 use pinion_workspace::{syntax, truncate};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,8 +18,6 @@ use super::{
 use crate::session::Seen;
 use pinion_config::permission::Effect;
 
-/// A number on every line would add a tenth to each later request, so a whole file gets one on every tenth.
-const NUMBER_EVERY: usize = 10;
 /// A larger file is not loaded whole, neither to outline it nor to notice later that it has changed.
 const MAX_LOADED_BYTES: u64 = 4 << 20;
 const MAX_OUTLINE_BYTES: usize = 12 << 10;
@@ -99,7 +98,8 @@ fn run(context: &ToolContext, path: &Path, start: Option<usize>, end: Option<usi
                 .into()
         }
         Content::Binary { size, .. } => format!(
-            "{name} is a binary file of {}. Look into it with run_command.",
+            "{name} is a binary file of {}. Look into it with run_command. If it is UTF-16 text \
+             with no byte-order mark, ask the user to name that in `files.encodings`.",
             truncate::size(size)
         )
         .into(),
@@ -184,7 +184,13 @@ fn numbered(
     if is_cut {
         shown.push("[Lines that end in … are cut. Read one alone for more, or use grep.]".into());
     }
-    if excerpt.charset != Charset::Utf8 {
+    if matches!(excerpt.charset, Charset::Legacy(_)) && !excerpt.is_configured {
+        shown.push(format!(
+            "[Encoding: {}, a guess, since the file is not valid UTF-8. Edits keep its bytes. If \
+             the text is garbled, ask the user to name the encoding in `files.encodings`.]",
+            excerpt.charset.name()
+        ));
+    } else if excerpt.charset != Charset::Utf8 {
         shown.push(format!("[Encoding: {}. Edits keep it.]", excerpt.charset.name()));
     }
     shown.join("\n")

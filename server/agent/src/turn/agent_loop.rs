@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::session::StaleFileWatch;
 
 const NUDGE: &str = "You are repeating calls that give the same results. Try another way, or stop and say what blocks you.";
-const IN_CIRCLES: &str = "The model was going in circles, making the same calls with the same results, so the turn was \
+const LOOP_DETECTED: &str = "The model was going in circles, making the same calls with the same results, so the turn was \
     stopped. Say how to go on, or try another model.";
 
 pub(super) async fn run(turn: &Turn, stats: &mut TurnStats, input: Input) -> Result<()> {
@@ -33,7 +33,10 @@ pub(super) async fn run(turn: &Turn, stats: &mut TurnStats, input: Input) -> Res
     loop {
         turn.check_cancelled()?;
         limits::check(&mut step).await?;
-        hooks::after_review(&step.hook_context(), &mut turn.review().await?).await?;
+        let mut review = turn.review().await?;
+        review.expect_storage()?;
+        hooks::after_review(&step.hook_context(), &mut review).await?;
+        drop(review);
         step.refresh().await?;
         show_plugin_problems(&step);
         input::note_stale_files(&step, &mut files)?;
@@ -46,7 +49,7 @@ pub(super) async fn run(turn: &Turn, stats: &mut TurnStats, input: Input) -> Res
             match client.loop_detector.step(exchanges) {
                 Verdict::GoOn => {}
                 Verdict::Nudge => turn.note(NUDGE)?,
-                Verdict::Stop => return Err(Error::Failed(IN_CIRCLES.into())),
+                Verdict::Stop => return Err(Error::Failed(LOOP_DETECTED.into())),
             }
             continue;
         }

@@ -80,13 +80,18 @@ impl Verifier {
     /// Nothing if there was nothing to check.
     async fn check(&self, step: &mut Step<'_>) -> Result<Option<Finding>> {
         let turn = step.turn;
-        let review = turn.review().await?;
+        let mut review = turn.review().await?;
+        let is_unlisted = review.recorder()?.has_unlisted_changes();
         let mut changed = review.changed_so_far();
         if review.state.this_turn.edited {
             changed.extend(review.pending_paths());
         }
         drop(review);
-        let has_changes = !changed.is_empty();
+        let has_changes = is_unlisted || !changed.is_empty();
+        if is_unlisted {
+            // With no paths, the checks cover every package.
+            changed.clear();
+        }
         let acceptance = turn.options.verify.as_deref().map(str::trim);
         let mut commands = checks(step, &changed);
         commands.retain(|command| {
@@ -190,6 +195,7 @@ async fn run(step: &mut Step<'_>, command: &str, is_acceptance: bool) -> Result<
     let (state, output) = tool_dispatch::run_check(step, command).await;
     turn.conversation().update_status(|status| status.activity = None);
     turn.check_cancelled()?;
+    turn.review().await?.expect_storage()?;
     if !matches!(state, ToolState::Done | ToolState::Failed) {
         let cause = if state == ToolState::Refused {
             "was not allowed to run"

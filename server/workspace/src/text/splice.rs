@@ -41,7 +41,8 @@ impl Decoded<'_> {
         let body = &self.bytes[self.mark..];
         let mut bytes = self.bytes[..self.mark].to_vec();
         let mut expected = String::with_capacity(self.text.len());
-        let (mut byte_at, mut text_at) = (0, 0);
+        let mut byte_at = 0;
+        let mut text_at = 0;
         for (splice, ends) in splices.iter().zip(self.byte_offsets(&ends).chunks(2)) {
             self.append(&mut bytes, &body[..ends[0]], byte_at);
             self.append(&mut bytes, &self.encode_new(&splice.text)?, 0);
@@ -54,7 +55,7 @@ impl Decoded<'_> {
         if self.charset.decode(&bytes[self.mark..]) != expected {
             return Err(EditError::Undecodable(self.charset.name()));
         }
-        self.check_guess(&splices)?;
+        self.check_guess(&splices, &bytes)?;
         Ok(bytes)
     }
 
@@ -89,14 +90,19 @@ impl Decoded<'_> {
     }
 
     /// Refuses new characters outside ASCII that a wrong guess would write as the wrong bytes.
-    fn check_guess(&self, splices: &[Splice]) -> Result<(), EditError> {
+    fn check_guess(&self, splices: &[Splice], edited: &[u8]) -> Result<(), EditError> {
         let Charset::Legacy(guessed) = self.charset else { return Ok(()) };
         if !self.is_guessed {
             return Ok(());
         }
         let mut added: BTreeSet<char> =
             splices.iter().flat_map(|splice| splice.text.chars()).collect();
-        added.retain(|character| !character.is_ascii() && !self.text.contains(*character));
+        added.retain(|character| !character.is_ascii());
+        // A character that the file already has is written with the same bytes as there, which is
+        // safe unless those are a stray byte in UTF-8.
+        if !ambiguity::adds_stray_bytes_to_utf8(self.bytes, edited) {
+            added.retain(|character| !self.text.contains(*character));
+        }
         match ambiguity::first_ambiguous(self.bytes, guessed, &added) {
             Some(character) => {
                 Err(EditError::UnsureEncoding { character, charset: guessed.name() })
@@ -124,7 +130,9 @@ impl Decoded<'_> {
                     .chain(stray.filter(|(_, bytes)| *bytes > 0))
             })),
         };
-        let (mut steps, mut text_at, mut byte_at) = (steps.fuse(), 0, 0);
+        let mut steps = steps.fuse();
+        let mut text_at = 0;
+        let mut byte_at = 0;
         let seek = |offset: &usize| {
             while text_at < *offset {
                 let Some((text, bytes)) = steps.next() else { return body.len() };
@@ -223,7 +231,8 @@ impl LineEnds<'_> {
 /// Where a bare CR would come to stand before an LF, two line ends would read as one. A second CR
 /// keeps them two.
 fn keep_line_ends_apart(text: &str, splices: &mut [Splice]) {
-    let (mut after_cr, mut done) = (false, 0);
+    let mut after_cr = false;
+    let mut done = 0;
     for index in 0..splices.len() {
         let next = splices.get(index + 1).map_or(text.len(), |next| next.range.start);
         let splice = &mut splices[index];
@@ -245,7 +254,8 @@ fn keep_line_ends_apart(text: &str, splices: &mut [Splice]) {
 /// keep its bytes.
 fn changed_parts(text: &str, splice: &Splice) -> Vec<Splice> {
     const UNKNOWN: char = char::REPLACEMENT_CHARACTER;
-    let (old, new) = (&text[splice.range.clone()], &*splice.text);
+    let old = &text[splice.range.clone()];
+    let new = &*splice.text;
     let pairs: Vec<_> = if old.matches(UNKNOWN).count() == new.matches(UNKNOWN).count() {
         old.split(UNKNOWN).zip(new.split(UNKNOWN)).collect()
     } else {

@@ -21,6 +21,14 @@ impl ReviewGuard<'_> {
 
     /// Accepts or rejects part of what is shown, and tells the model.
     pub async fn decide(&mut self, decision: Decision, selection: &Selection) -> Result<()> {
+        if let Some(damage) = &self.state.damage {
+            let writes_nothing = damage.is_pending == (decision == Decision::Reject);
+            if !writes_nothing {
+                return Err(damage.error.clone());
+            }
+            self.state.damage = None;
+            return block_in_place(|| self.commit());
+        }
         let mut notes = Vec::from_iter(describe::decision(
             self.shown(),
             decision,

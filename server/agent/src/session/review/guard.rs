@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 
 use pinion_protocol::Level;
 use pinion_workspace::change_set::ChangeSet;
-use pinion_workspace::checkpoint::{self, Limits, TurnRecorder};
+use pinion_workspace::checkpoint::{self, CommandChanges, Limits, TurnRecorder};
 use pinion_workspace::entry::{Entry, FileChange, Overlay};
 use pinion_workspace::merge::merge;
 use pinion_workspace::proposal::Proposal;
@@ -21,7 +21,12 @@ use super::mounted_shadow::MountedShadow;
 use super::{checks, describe};
 use crate::conversation::{CheckRun, Conversation, RecordBody, StoredReview, title_of};
 use crate::error::{Error, Result};
+use crate::session::change_watch::ChangeWatch;
 use crate::session::workspace::Workspace;
+use crate::session::write::WriteError;
+
+/// An error names this many files.
+const MAX_NAMES: usize = 20;
 
 #[derive(Default)]
 pub(crate) struct ReviewState {
@@ -48,6 +53,15 @@ pub(crate) struct ReviewState {
     pub this_turn: TurnChanges,
     /// Files that took proposed edits, and whose hooks have not run yet.
     pub accepted: BTreeSet<PathBuf>,
+    /// Something could not be stored for undo. That ends the turn, since no model can mend it.
+    pub storage_failure: Option<Error>,
+    /// The review that would be shown can't be read back.
+    pub(super) damage: Option<Damage>,
+}
+
+pub(super) struct Damage {
+    pub is_pending: bool,
+    pub error: Error,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -124,15 +138,61 @@ impl<'a> ReviewGuard<'a> {
         if self.has_pending() { &self.state.pending } else { &self.state.written }
     }
 
+    /// Fails if the stored review is damaged, so that nobody takes it for an empty one.
+    pub fn expect_intact(&self) -> Result<()> {
+        match &self.state.damage {
+            Some(damage) => Err(damage.error.clone()),
+            None => Ok(()),
+        }
+    }
+
+    /// Lets the conversation go on without a damaged review. Fails, this once, if edits that the
+    /// model counts on are lost with it.
+    pub fn drop_damaged(&mut self) -> Result<()> {
+        let Some(damage) = self.state.damage.take() else { return Ok(()) };
+        block_in_place(|| self.commit())?;
+        if !damage.is_pending {
+            return Ok(());
+        }
+        let note = "Your edits that waited for review were lost, and none of them was written.";
+        self.conversation.record(RecordBody::Note(note.into()))?;
+        Err(damage.error)
+    }
+
+    /// Fails once something could not be stored for undo in this turn.
+    pub fn expect_storage(&self) -> Result<()> {
+        self.state.storage_failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn fail_turn(&mut self, error: Error) -> Error {
+        self.state.storage_failure.get_or_insert_with(|| error.clone());
+        error
+    }
+
+    /// Call this before a program that may write. After an error it must not run.
+    pub fn begin_watch(&mut self) -> Result<ChangeWatch> {
+        let workspace = self.workspace;
+        let watch = self.recorder().and_then(|recorder| ChangeWatch::begin(workspace, recorder));
+        watch.map_err(|error| self.fail_turn(error))
+    }
+
+    /// Adds what the program changed to the turn's checkpoint.
+    pub fn end_watch(&mut self, watch: ChangeWatch) -> Result<CommandChanges> {
+        let workspace = self.workspace;
+        let changes = self.recorder().and_then(|recorder| watch.end(workspace, recorder));
+        changes.map_err(|error| self.fail_turn(error))
+    }
+
     /// Adds to the proposal.
     pub fn propose(&mut self, changes: Vec<FileChange>) -> Result<()> {
         let changes = self.merge_with_now(changes)?;
         let before = self.state.pending.clone();
         self.state.pending.stage(changes, &self.workspace.roots);
         self.state.writes += 1;
-        block_in_place(|| self.commit()).inspect_err(|_| {
+        block_in_place(|| self.commit()).map_err(|error| {
             self.state.pending = before;
             self.publish();
+            self.fail_turn(error)
         })
     }
 
@@ -189,6 +249,7 @@ impl<'a> ReviewGuard<'a> {
                     label: title_of(&text),
                     conversation: self.conversation.id().into(),
                     turn: item.to_string(),
+                    run: None,
                 };
                 self.state.written_units.clear();
                 self.workspace.history()?.begin(turn, self.limits)
@@ -205,11 +266,16 @@ impl<'a> ReviewGuard<'a> {
         if changes.is_empty() {
             return Ok(());
         }
-        let recorder = self.recorder()?;
-        block_in_place(|| recorder.record_edit(changes)).map_err(storage_error)?;
+        let recorded = self.recorder().and_then(|recorder| {
+            block_in_place(|| recorder.record_edit(changes)).map_err(storage_error)
+        });
+        recorded.map_err(|error| self.fail_turn(error))?;
         if let Err(error) = self.workspace.write(changes).await {
             self.recorder()?.edit_failed().ok();
-            return Err(error);
+            return Err(match error {
+                WriteError::Store(error) => self.fail_turn(error),
+                WriteError::Other(error) => error,
+            });
         }
         self.state.writes += 1;
         Ok(())
@@ -246,8 +312,9 @@ impl<'a> ReviewGuard<'a> {
     fn load(&mut self) -> Result<()> {
         let StoredReview { pending, written, checks } =
             self.conversation.read(|transcript| transcript.review.clone());
-        self.state.pending = self.load_proposal(pending)?;
-        self.state.written = self.load_proposal(written)?;
+        self.state.damage = None;
+        self.state.pending = self.load_proposal(pending, true)?;
+        self.state.written = self.load_proposal(written, false)?;
         self.state.checks = checks;
         if self.state.shadow.is_none() && Shadow::exists(&self.shadow_folder()) {
             self.open_shadow()?;
@@ -270,18 +337,27 @@ impl<'a> ReviewGuard<'a> {
         Ok(self.state.shadow.insert(shadow))
     }
 
-    fn load_proposal(&self, stored: Option<ChangeSet>) -> Result<Proposal> {
+    fn load_proposal(&mut self, stored: Option<ChangeSet>, is_pending: bool) -> Result<Proposal> {
         let Some(stored) = stored else { return Ok(Proposal::default()) };
-        match Proposal::load(self.workspace.store()?, &stored, &self.workspace.roots) {
-            Ok(proposal) => Ok(proposal),
-            Err(error) => {
-                let text = format!(
-                    "The edits that were under review can't be read: {error}. Ask for them again."
-                );
-                self.conversation.notice(Level::Warning, text, &[]);
-                Ok(Proposal::default())
-            }
+        let cause = match Proposal::load(self.workspace.store()?, &stored, &self.workspace.roots) {
+            Ok(proposal) => return Ok(proposal),
+            Err(cause) => cause,
+        };
+        let names = self.workspace.roots.display_list(stored.paths(), MAX_NAMES);
+        let advice = if is_pending {
+            "None of them was written. Ask for them again."
+        } else {
+            "They stay in the files."
+        };
+        let text = format!(
+            "Pinion's store is damaged, so the edits under review to {names} can't be read: {cause}. {advice}"
+        );
+        self.conversation.notice(Level::Warning, &text, &[]);
+        // Written edits are shown only while none are pending.
+        if is_pending || self.state.pending.is_empty() {
+            self.state.damage.get_or_insert(Damage { is_pending, error: Error::Failed(text) });
         }
+        Ok(Proposal::default())
     }
 
     pub(super) fn rebase(&mut self) -> Result<()> {
