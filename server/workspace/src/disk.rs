@@ -10,6 +10,9 @@ use crate::truncate;
 /// The largest file that is held in memory whole, as an edit needs it.
 pub const MAX_FILE_BYTES: u64 = 32 << 20;
 
+/// The largest file whose change by a command is stored for undo.
+pub const MAX_STORED_BYTES: u64 = 512 << 20;
+
 /// Why a path has no content to give. Each message is worded to follow the path's name.
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
@@ -38,18 +41,22 @@ impl From<io::Error> for FileError {
 
 /// The state of a path on disk. A link is not followed, and nothing but a regular file is opened.
 pub fn read_disk(path: &Path) -> Result<Entry, FileError> {
+    read_up_to(path, MAX_FILE_BYTES)
+}
+
+fn read_up_to(path: &Path, limit: u64) -> Result<Entry, FileError> {
     let metadata = match path.symlink_metadata().map_err(FileError::from) {
         Err(FileError::NotFound) => return Ok(Entry::Absent),
         other => other?,
     };
     if metadata.is_symlink() {
         return Ok(Entry::Link(fs::read_link(path)?));
-    } else if metadata.len() > MAX_FILE_BYTES {
+    } else if metadata.len() > limit {
         return Err(FileError::TooLarge(metadata.len()));
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    open_regular(path, &metadata)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
+    open_regular(path, &metadata)?.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
         return Err(FileError::TooLarge(bytes.len() as u64));
     }
     Ok(Entry::File { bytes: bytes.into(), mode: mode(&metadata) })
@@ -81,9 +88,9 @@ pub(crate) fn mode(_: &Metadata) -> u32 {
     Entry::DEFAULT_MODE
 }
 
-/// [`read_disk`], with the path in its error.
+/// [`read_disk`] for writing and undoing: it takes larger files, and has the path in its error.
 pub fn read_entry(path: &Path) -> io::Result<Entry> {
-    read_disk(path).map_err(|error| {
+    read_up_to(path, MAX_STORED_BYTES).map_err(|error| {
         let kind = match &error {
             FileError::Folder => io::ErrorKind::IsADirectory,
             FileError::Io(cause) => cause.kind(),

@@ -94,3 +94,18 @@ fn a_database_is_one_change_and_is_not_written_while_it_is_open() {
         assert_eq!(project.read("app.db-wal"), "log\n");
     }
 }
+
+#[test]
+fn what_is_past_the_stores_cap_is_written_only_if_the_user_agrees() {
+    for setting in kinds() {
+        let project = setting.project(&[(".gitignore", "data\n")]);
+        project.configure(json!({ "history": { "maxSizeMb": 1 } }));
+        project.write("data/large", vec![b'x'; 2 << 20]);
+        project.run(&["--approve", "all"], [shell("rm -r data")]).exits(3);
+        assert!(project.exists("data/large"));
+        let mut chat = Chat::in_mode(&project, "all");
+        chat.run("rm -r data");
+        assert_eq!(chat.asked, ["rm -r data"]);
+        assert!(!project.exists("data"));
+    }
+}

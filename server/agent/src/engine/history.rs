@@ -11,6 +11,7 @@ use pinion_protocol::{Checkpoint, CheckpointsResponse, RestoreReport, RollbackPa
 use pinion_workspace::checkpoint::{
     ChatPosition, Current, History, OnDamage, Restore, RestoreError,
 };
+use pinion_workspace::disk::{FileError, read_entry};
 use tokio::task::block_in_place;
 
 use super::Engine;
@@ -159,7 +160,10 @@ impl Engine {
             if view.upper_entry(path).is_some() {
                 unsaved.borrow_mut().push(self.workspace().roots.display(path));
             }
-            view.entry(path).map_err(io::Error::other)
+            match view.entry(path) {
+                Err(FileError::TooLarge(_)) => read_entry(path),
+                entry => entry.map_err(io::Error::other),
+            }
         };
         let mut restore = block_in_place(|| plan(history, &current))?;
         let note = |name| {

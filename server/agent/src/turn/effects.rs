@@ -131,6 +131,10 @@ async fn end_in_shadow(
     };
     let is_kept = !shadow.visit.is_throwaway();
     let outcome = shadow.end(result.is_ok()).await?;
+    if let Some(refusal) = outcome.refusal {
+        call.report.lacked_approval = !step.turn.user.is_present;
+        return Err(ToolError::refused(format!("{}\n{refusal}", text_of(&mut result))));
+    }
     if outcome.needs_real_files {
         // What had the network may have done something there, which must not happen twice.
         call.needs_real_files = !call.grant.network;

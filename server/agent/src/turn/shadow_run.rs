@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use pinion_config::permission::{Grant, Policy, ShadowSupport};
 use pinion_exec::process::Job;
-use pinion_protocol::{Level, Mode};
+use pinion_protocol::{Level, Mode, Question, QuestionKind};
 use pinion_workspace::entry::FileChange;
 use pinion_workspace::shadow::{ChangedPath, GitOutcome};
 
 use super::Turn;
+use crate::conversation::choice;
 use crate::digest::digest;
 use crate::error::Result;
 use crate::plugins::hooks::{self, HookContext, ToolUse};
@@ -48,6 +49,8 @@ pub(super) struct ShadowOutcome {
     pub changed_sources: bool,
     /// It moved git's refs, so all that it did was taken back.
     pub needs_real_files: bool,
+    /// Why all that it did was taken back for lack of an approval.
+    pub refusal: Option<String>,
 }
 
 impl ShadowRun {
@@ -120,7 +123,8 @@ impl ShadowRun {
         }
         let ended = async {
             let _lock = turn.user.conversation.lock_for_writing()?;
-            for remark in self.take(false).await?.remarks {
+            let outcome = self.take(false).await?;
+            for remark in outcome.remarks.into_iter().chain(outcome.refusal) {
                 turn.note(format!("`{}` has ended. {remark}", self.command))?;
             }
             self.leave().await
@@ -171,6 +175,24 @@ impl ShadowRun {
         }
         outcome.remarks.extend(git_remark(&git));
 
+        let past_undo = review.units_past_undo();
+        if self.writes()
+            && let Some(names) = self.env.name_paths(past_undo.iter())
+        {
+            drop(review);
+            let is_agreed = self.ask_to_write_unstored(&names).await;
+            review = self.turn.review().await?;
+            if !is_agreed {
+                // The rest may depend on it, as when a large file was moved.
+                review.drop_held(&taken.newly_held)?;
+                review.update_running_shadow();
+                outcome.refusal = Some(format!(
+                    "All that it changed was taken back, because its change to {names} is too large to undo and the user did not agree to it."
+                ));
+                return Ok(outcome);
+            }
+        }
+
         let mut changes = Vec::new();
         for change in taken.changes {
             match self.objection(&change).await {
@@ -205,6 +227,21 @@ impl ShadowRun {
         }
         review.update_running_shadow();
         Ok(outcome)
+    }
+
+    async fn ask_to_write_unstored(&self, names: &str) -> bool {
+        let question = Question {
+            id: 0,
+            kind: QuestionKind::Approval,
+            title: "Write changes that can't be undone?".into(),
+            subject: self.command.clone(),
+            reason: format!(
+                "It replaces or removes more in {names} than a checkpoint can hold. `history.maxSizeMb` sets that size."
+            ),
+            item: None,
+            choices: vec![choice("once", "Write them", true), choice("no", "No", false)],
+        };
+        matches!(self.turn.user.ask(question).await, Ok(Some(answer)) if answer.agreed().is_some())
     }
 
     /// The rules for an edit hold for what a command changed, but for what the user approved with

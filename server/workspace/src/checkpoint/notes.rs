@@ -13,6 +13,10 @@ pub(crate) fn names<'a>(roots: &Roots, paths: impl IntoIterator<Item = &'a PathB
     roots.display_list(paths.into_iter().collect::<BTreeSet<_>>(), MAX_NAMES)
 }
 
+pub(super) fn unstored(roots: &Roots, paths: &[PathBuf]) -> String {
+    format!("Too large for a checkpoint, so a rollback skips: {}", names(roots, paths))
+}
+
 pub(super) fn gaps(roots: &Roots, gaps: &[(Gap, PathBuf)]) -> Vec<String> {
     let mut by_kind: BTreeMap<Gap, Vec<&PathBuf>> = BTreeMap::new();
     for (gap, path) in gaps {

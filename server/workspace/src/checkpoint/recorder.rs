@@ -185,6 +185,15 @@ impl TurnRecorder {
         Ok(())
     }
 
+    /// Notes that these files or folders are written with no copy kept, so that a rollback names them.
+    pub fn note_unstored(&mut self, paths: &[PathBuf]) -> io::Result<String> {
+        let note = notes::unstored(&self.history.roots, paths);
+        let skipped = paths.iter().cloned().map(StoredPath).collect();
+        let lock = self.history.store.lock()?;
+        self.record_command(Step { skipped, notes: vec![note.clone()], ..Step::new(true) }, &lock)?;
+        Ok(note)
+    }
+
     /// Forgets the edit that was recorded last, because it was not written.
     pub fn edit_failed(&mut self) -> io::Result<()> {
         let (Some(id), true) = (self.id, std::mem::take(&mut self.can_retract)) else {

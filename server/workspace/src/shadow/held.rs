@@ -10,10 +10,11 @@ use std::time::{Duration, SystemTime};
 use super::classify::{DATABASE_COMPANIONS, database_of};
 use super::record::{Known, Role, Source, file_stamp, stamp_digest};
 use super::{Shadow, Tree};
-use crate::disk::read_entry;
+use crate::disk::{self, MAX_STORED_BYTES, read_entry};
 use crate::entry::{Entry, FileChange};
 use crate::stamp::Stamp;
-use crate::store::at;
+use crate::store::{at, format};
+use crate::transaction::platform;
 
 /// Output that gets this time is older than any source, so the next build in the real tree makes it
 /// again.
@@ -28,6 +29,25 @@ pub struct Unit {
     pub added: u32,
     pub overwritten: u32,
     pub deleted: u32,
+    /// Of the real files that it replaces and its own, together.
+    bytes: u64,
+    largest: u64,
+}
+
+impl Unit {
+    /// Whether it can be undone with a store of this size.
+    pub fn fits(&self, max_bytes: u64) -> bool {
+        fits(self.bytes, self.largest, max_bytes)
+    }
+
+    /// Whether writing it destroys something that such a store can't keep.
+    pub fn is_past_undo(&self, max_bytes: u64) -> bool {
+        !self.fits(max_bytes) && self.overwritten + self.deleted > 0
+    }
+}
+
+fn fits(bytes: u64, largest: u64, max_bytes: u64) -> bool {
+    bytes <= max_bytes && largest <= MAX_STORED_BYTES
 }
 
 fn unit_of(path: &Path, depth: usize) -> PathBuf {
@@ -41,15 +61,22 @@ fn unit_of(path: &Path, depth: usize) -> PathBuf {
 impl Shadow {
     /// What waits for review, in order of path. Build output is not among it.
     pub fn units(&self) -> Vec<Unit> {
+        self.units.clone()
+    }
+
+    pub(super) fn find_units(&self) -> Vec<Unit> {
         let mut units: BTreeMap<PathBuf, Unit> = BTreeMap::new();
         for (path, known) in &self.record.files {
             let Role::Held { real, depth, is_output: false } = known.role else { continue };
+            let (before, after) = self.sizes(path);
             let path = unit_of(path, depth);
             let unit = units.entry(path.clone()).or_insert(Unit {
                 path,
                 is_folder: depth > 0,
                 ..Unit::default()
             });
+            unit.bytes += before + after;
+            unit.largest = unit.largest.max(before).max(after);
             match (real, known.stamp) {
                 (None, _) => unit.added += 1,
                 (Some(_), Some(_)) => unit.overwritten += 1,
@@ -122,6 +149,37 @@ impl Shadow {
     pub fn sizes(&self, path: &Path) -> (u64, u64) {
         let size = |path: &Path| file_stamp(path).map_or(0, |stamp| stamp.len);
         (size(path), size(&self.upper(path)))
+    }
+
+    /// Whether writing these held files can be undone with a store of this size.
+    pub fn can_store(&self, paths: &[PathBuf], max_bytes: u64) -> bool {
+        let sizes: Vec<u64> =
+            paths.iter().flat_map(|path| <[u64; 2]>::from(self.sizes(path))).collect();
+        fits(sizes.iter().sum(), sizes.iter().copied().max().unwrap_or(0), max_bytes)
+    }
+
+    /// Writes a held file with no journal and no copy. It is streamed, so it may have any size.
+    pub fn write_unstored(&self, path: &Path) -> io::Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        if crate::paths::real_path(folder) != folder {
+            return Err(at(path)(io::Error::other("a link has taken the place of its folder")));
+        }
+        if self.is_removed(path) {
+            return format::remove(path);
+        }
+        let tree = self.upper_tree()?;
+        std::fs::create_dir_all(folder).map_err(at(folder))?;
+        if self.upper(path).is_symlink()
+            && let Entry::Link(target) = tree.read(path)?
+        {
+            format::remove(path)?;
+            return platform::symlink(&target, path).map_err(at(path));
+        }
+        let mut source = tree.open(path)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder).map_err(at(folder))?;
+        io::copy(&mut source, file.as_file_mut()).map_err(at(path))?;
+        platform::set_file_mode(file.as_file(), disk::mode(&source.metadata()?))?;
+        file.persist(path).map(drop).map_err(|error| at(path)(error.error))
     }
 
     /// Held files as changes to the real ones.

@@ -9,9 +9,9 @@ use std::time::SystemTime;
 
 use tempfile::TempDir;
 
-use super::Layer;
 use super::copy_place::with_prefix;
 use super::record::{Record, Role};
+use super::{Layer, Unit};
 use crate::entry::Overlay;
 use crate::paths::Roots;
 use crate::stamp::Stamp;
@@ -41,6 +41,7 @@ pub struct Shadow {
     pub(super) synced_folders: BTreeSet<PathBuf>,
     pub(super) real_repositories: Vec<PathBuf>,
     held_files: Arc<HeldFiles>,
+    pub(super) units: Vec<Unit>,
     /// For a scratch shadow: the folder of the one below it.
     below: Option<PathBuf>,
 }
@@ -87,6 +88,7 @@ impl Shadow {
             synced_folders: BTreeSet::new(),
             real_repositories: Vec::new(),
             held_files: Arc::default(),
+            units: Vec::new(),
             below: None,
         };
         shadow.catch_up()?;
@@ -164,6 +166,7 @@ impl Shadow {
     }
 
     fn list_held_files(&mut self) {
+        self.units = self.find_units();
         let held = self.record.files.iter().filter(|(_, known)| known.is_held());
         self.held_files = Arc::new(HeldFiles {
             files: held

@@ -20,10 +20,11 @@ pub(super) fn review(
     units: &[Unit],
     checks: Vec<ReviewCheck>,
     workspace: &Workspace,
+    store_bytes: u64,
 ) -> Option<Review> {
     let kind = if proposal.is_written() { ReviewKind::Written } else { ReviewKind::Pending };
     let mut files: Vec<_> = proposal.files().map(|file| review_file(file, workspace)).collect();
-    files.extend(units.iter().map(|unit| review_unit(unit, workspace)));
+    files.extend(units.iter().map(|unit| review_unit(unit, workspace, store_bytes)));
     if files.is_empty() { None } else { Some(Review { kind, files, checks }) }
 }
 
@@ -55,7 +56,8 @@ fn review_file(file: &ProposedFile, workspace: &Workspace) -> ReviewFile {
     }
 }
 
-fn review_unit(unit: &Unit, workspace: &Workspace) -> ReviewFile {
+fn review_unit(unit: &Unit, workspace: &Workspace, store_bytes: u64) -> ReviewFile {
+    let warning = if unit.fits(store_bytes) { "" } else { " (too large to undo)" };
     let change = match (unit.added, unit.overwritten, unit.deleted) {
         (_, 0, 0) => ChangeKind::Added,
         (0, 0, _) => ChangeKind::Deleted,
@@ -69,7 +71,7 @@ fn review_unit(unit: &Unit, workspace: &Workspace) -> ReviewFile {
         added: 0,
         removed: 0,
         hunks: Vec::new(),
-        summary: Some(summary(unit)),
+        summary: Some(summary(unit) + warning),
     }
 }
 

@@ -76,7 +76,7 @@ pub(crate) struct TurnChanges {
 pub(crate) struct ReviewGuard<'a> {
     pub conversation: &'a Conversation,
     pub workspace: &'a Workspace,
-    limits: Limits,
+    pub(super) limits: Limits,
     pub state: MutexGuard<'a, ReviewState>,
 }
 
@@ -417,6 +417,7 @@ impl<'a> ReviewGuard<'a> {
             &self.state.units,
             checks,
             self.workspace,
+            self.limits.max_bytes,
         ));
     }
 }

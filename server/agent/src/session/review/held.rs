@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use pinion_protocol::Level;
 use pinion_workspace::checkpoint::TurnRecorder;
 use pinion_workspace::entry::FileChange;
 use tokio::task::block_in_place;
@@ -123,7 +124,11 @@ impl ReviewGuard<'_> {
             files.iter().filter_map(|path| shadow.unit_holding(path)).collect();
         units.dedup();
         self.recorder()?;
-        self.state.written_units.extend(units.into_iter().map(|unit| (unit, is_output)));
+        self.state.written_units.extend(units.iter().map(|unit| (unit.clone(), is_output)));
+        let max_bytes = self.limits.max_bytes;
+        if !self.open_shadow()?.can_store(&files, max_bytes) {
+            return self.write_unstored(&files, &units);
+        }
 
         let mut written = 0;
         let mut outcome = Ok(());
@@ -138,6 +143,27 @@ impl ReviewGuard<'_> {
         block_in_place(|| shadow.mark_written(&files[..written])).map_err(shadow_error)?;
         self.publish();
         outcome
+    }
+
+    fn write_unstored(&mut self, files: &[PathBuf], units: &[PathBuf]) -> Result<()> {
+        let note = self.recorder()?.note_unstored(units).map_err(storage_error)?;
+        self.conversation.notice(Level::Info, note, &[]);
+        self.state.writes += 1;
+        let shadow = self.open_shadow()?;
+        let written = block_in_place(|| {
+            files.iter().try_for_each(|path| shadow.write_unstored(path))?;
+            shadow.mark_written(files)
+        });
+        self.publish();
+        written.map_err(|error| {
+            Error::Failed(format!("Could not write {error}. The rest still waits for review."))
+        })
+    }
+
+    /// The units whose writing would destroy more than the store can keep.
+    pub fn units_past_undo(&self) -> Vec<PathBuf> {
+        let units = self.state.units.iter().filter(|unit| unit.is_past_undo(self.limits.max_bytes));
+        units.map(|unit| unit.path.clone()).collect()
     }
 
     fn next_batch<'a>(&mut self, files: &'a [PathBuf]) -> Result<&'a [PathBuf]> {
