@@ -37,7 +37,7 @@ export async function inScratch(pinion, use) {
  * Plays one turn of these replies, each with one call. Gives each step's result, its time from the end of the reply to
  * the next request, that request's size, and what `sample` then says of Pinion's process id.
  */
-export async function playSteps({ model, start }, replies, sample = () => ({})) {
+export async function playSteps({ model, start }, replies, sample = () => ({}), mode = 'all') {
   const steps = [];
   const afterStep = (reply) => (request) => {
     steps.push({ ms: request.sinceReply * 1000, bytes: request.size, ...sample(child.pid) });
@@ -45,9 +45,11 @@ export async function playSteps({ model, start }, replies, sample = () => ({})) 
   };
   const [first, ...rest] = [...replies, say('done')];
   model.script(first, ...rest.map(afterStep));
-  const child = start('run', '--json', '--approve', 'all', '--max-turns', `${replies.length + 1}`, 'Make the calls.');
+  const child = start('run', '--json', '--approve', mode, '--max-turns', `${replies.length + 1}`, 'Make the calls.');
   const [code] = await once(child, 'exit');
-  if (code !== 0 || steps.length !== replies.length) throw new Error(`Exit ${code} after ${steps.length} steps.`);
+  // A turn that ends with a proposal exits with 3.
+  const hasEnded = code === 0 || (code === 3 && mode === 'ask');
+  if (!hasEnded || steps.length !== replies.length) throw new Error(`Exit ${code} after ${steps.length} steps.`);
   const results = model.last.body().messages.filter(({ role }) => role === 'tool');
   return steps.map((step, index) => ({ ...step, result: results[index].content }));
 }
