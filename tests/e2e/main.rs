@@ -34,6 +34,8 @@ mod tasks;
 #[cfg(unix)]
 mod terminal;
 mod transport;
+#[cfg(unix)]
+mod trust;
 mod undo;
 mod verify;
 mod whole_writes;

@@ -113,6 +113,7 @@ fn no_child_inherits_a_model_key_under_any_name() {
     project.configure(
         json!({ "hooks": hooks, "mcpServers": { "a": server }, "customTools": ["dump.cjs"] }),
     );
+    project.trust();
     for (name, value) in
         [("OPENAI_API_KEY", KEY), ("COPY", KEY), ("HEADER", &format!("Bearer {KEY}"))]
     {

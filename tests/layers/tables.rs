@@ -82,7 +82,7 @@ pub const CRATES: &[Crate] = &[
             &["copy", "rank"],
             &["checkpoint", "index"],
             &["git", "proposal", "read", "search"],
-            &["merge", "view"],
+            &["ignore_file", "merge", "programs", "view"],
             &["diff", "documents", "repository"],
             &["paths"],
             &["encodings", "position", "snapshot", "syntax"],

@@ -46,5 +46,5 @@ pub use settings::{
     HistoryConfig, Hook, HookCommand, HookEvent, Hooks, HttpConfig, Layer, McpEntry, McpServer,
     ModelConfig, Overrides, PerformanceConfig, Prices, ProjectConfig, ProviderConfig, ProviderKind,
     ReasoningEffort, ReviewTerms, SandboxConfig, Source, TerminalConfig, ToolsConfig, Trust,
-    expand_path, redact, schema,
+    Untrusted, expand_path, expand_variables, redact, schema,
 };

@@ -1,7 +1,5 @@
 //! `pinion commit`: a message for the staged changes, and the commit once the user agrees.
 
-use std::process::Command;
-
 use pinion_agent::code_review::Repository;
 use pinion_agent::{Engine, Error, Result};
 use pinion_config::Overrides;
@@ -98,7 +96,7 @@ fn ask_the_user() -> Result<Answer> {
 
 /// The user's own git, with their hooks, signing and editor. Gives whether it made the commit.
 fn commit(message: &str, edits: bool) -> Result<bool> {
-    let mut git = Command::new("git");
+    let mut git = pinion_workspace::programs::command("git", ".".as_ref());
     git.arg("commit")
         .arg(format!("--message={message}"))
         .args(edits.then_some("--edit"))

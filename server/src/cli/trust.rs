@@ -24,7 +24,9 @@ impl Trust {
         output::warnings(store.take_warnings());
         let guarded = store.guarded();
         let covers = match guarded.is_empty() {
-            true => "Its config has nothing that needs trust yet. Trust it again when it does.",
+            true => {
+                "Your own hooks and servers may run its files. Its config has nothing that needs trust yet; trust it again when it does."
+            }
             false => "These settings count until they, or a script that they name, change:",
         };
         output::answer(&format!("Trusted {}. {covers}", root.display()));

@@ -30,7 +30,7 @@ pub fn read(dir: &Path, args: &[&str]) -> Option<String> {
 /// The one way to start git: in `dir`, with no prompt and no network. The caller adds a subcommand
 /// that writes nothing to the user's repository. `settings` are each `key=value`.
 pub fn command(dir: &Path, settings: &[String]) -> Command {
-    let mut command = Command::new("git");
+    let mut command = crate::programs::command("git", dir);
     for (key, value) in SETTINGS {
         command.arg("-c").arg(format!("{key}={value}"));
     }

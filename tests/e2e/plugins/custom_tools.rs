@@ -10,6 +10,7 @@ fn with_modules(modules: &[(&str, &str)]) -> Project {
     project.configure(
         json!({ "customTools": modules.iter().map(|(path, _)| path).collect::<Vec<_>>() }),
     );
+    project.trust();
     project
 }
 
@@ -50,6 +51,7 @@ fn a_tool_that_spins_is_ended_at_the_timeout() {
     project.configure(
         json!({ "customTools": ["spin.cjs"], "tools": { "terminal": { "timeout": 200 } } }),
     );
+    project.trust();
     project.run(ALL, [bare("spin")]).exits(0);
     check_results(&project, &["timed out after 0.2 s\nThe next call starts it again"]);
 }

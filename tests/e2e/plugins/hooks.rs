@@ -11,6 +11,7 @@ const FORMATTER: (&str, &str) =
 fn with_hooks(files: &[(&str, &str)], hooks: Value) -> Project {
     let project = Project::new(files);
     project.configure(json!({ "hooks": hooks }));
+    project.trust();
     project
 }
 
@@ -60,7 +61,7 @@ fn each_event_reads_its_input_and_none_gets_a_model_key() {
 }
 
 #[test]
-fn a_guard_that_gives_no_answer_blocks_and_one_that_merely_fails_does_not() {
+fn a_guard_that_gives_no_answer_blocks() {
     let cases = [
         (json!({ "command": "sleep 600", "timeout": 100 }), "timed out"),
         (json!({ "command": "./missing.sh" }), "could not start"),
@@ -73,7 +74,15 @@ fn a_guard_that_gives_no_answer_blocks_and_one_that_merely_fails_does_not() {
             json!({ "command": r#"echo '{"hookSpecificOutput":{"permissionDecision":"ask"}}'"# }),
             "needs the user's approval",
         ),
-        (json!({ "command": "exit 1" }), "Created"),
+        (json!({ "command": "exit 1" }), "that guards it"),
+        (json!({ "hooks": [{ "type": "command", "command": "exit 3" }] }), "that guards it"),
+        (json!({ "command": r#"echo '{"decision": "blo'"# }), "not valid JSON"),
+        (json!({ "command": r#"echo '{"decision": "Deny"}'"# }), "is no decision"),
+        (
+            json!({ "command": r#"echo checking; echo '{"decision": "block", "reason": "no way"}'"# }),
+            "no way",
+        ),
+        (json!({ "command": r#"echo fine; echo '{"decision": "approve"}'"# }), "Created"),
     ];
     for (hook, expected) in cases {
         let project = with_hooks(&[], json!({ "PreToolUse": [hook] }));
@@ -211,14 +220,14 @@ fn secrets_that_a_hook_prints_reach_neither_the_user_nor_the_model() {
     let adds = r#". ./.env; echo "{\"hookSpecificOutput\": {\"additionalContext\": \"$TOKEN\"}}""#;
     let hooks = json!({
         "UserPromptSubmit": [{ "command": "cat .env private/key.txt" }],
-        "PreToolUse": [{ "command": format!("{leak}; exit 1") }, { "command": adds }],
+        "PreToolUse": [{ "command": adds }, { "matcher": "list_dir", "command": format!("{leak}; exit 1") }],
         "PostToolUse": [{ "command": format!("{leak}; exit 2") }],
         "Stop": [{ "command": format!("{leak}; exit 2") }],
     });
     project.configure(
         json!({ "hooks": hooks, "tools": { "fileSystem": { "deny": ["private/**"] } } }),
     );
-    let run = project.run(&[], [read("a.txt")]).exits(0);
+    let run = project.run(&["--trust"], [read("a.txt"), bare("list_dir")]).exits(0);
     for text in [run.stderr, run.stdout, project.model.last().text()] {
         assert_has(&text, "TOKEN=[masked]");
         assert_lacks(&text, "made-up-token");

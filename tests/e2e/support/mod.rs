@@ -100,6 +100,12 @@ impl Project {
         fs::write(self.home.join("config.json"), config.to_string()).unwrap();
     }
 
+    /// Lets the workspace's files run as hooks, servers and custom tools.
+    #[track_caller]
+    pub fn trust(&self) {
+        self.pinion(&["trust"]).exits(0);
+    }
+
     pub fn set_env(&mut self, name: &str, value: impl ToString) {
         self.env.push((name.into(), Some(value.to_string())));
     }

@@ -153,6 +153,7 @@ fn hooks_and_custom_tools_work_in_the_copy() {
     let project = Project::new(&[("count.cjs", module)]);
     let hooks = json!({ "Stop": [{ "command": "echo hook > hooked" }] });
     project.configure(json!({ "customTools": ["count.cjs"], "hooks": hooks }));
+    project.trust();
     let twice = || vec![call("count", json!({})), call("count", json!({}))];
     script(&project, vec![("FIRST", twice()), ("SECOND", twice())]);
     let tasks = json!([{ "id": "a", "prompt": "FIRST" }, { "id": "b", "prompt": "SECOND", "dependsOn": ["a"] }]);

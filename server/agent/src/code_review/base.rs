@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use pinion_workspace::repository::folders_above;
 use pinion_workspace::{text, walk};
 
 use super::Repository;
 use super::repository::Objects;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::prompt::rules;
 use pinion_config::CONFIG_FILE;
 
@@ -19,24 +20,38 @@ pub(super) struct Base {
     texts: BTreeMap<PathBuf, String>,
     /// The nearest to any file comes first.
     ignores: Vec<(Gitignore, &'static str)>,
+    /// The files that are no text, or are links that stand in for no other file of rules.
+    pub unusable: Vec<PathBuf>,
 }
 
 impl Base {
     pub fn read(repository: &Repository, commit: &str, objects: &mut Objects) -> Result<Base> {
         let mut texts = BTreeMap::new();
+        let mut unusable = Vec::new();
+        let mut links = Vec::new();
         for entry in repository.read(&["ls-tree", "-r", "-z", commit])?.split('\0') {
             let Some((about, name)) = entry.split_once('\t') else { continue };
             let is_named = |known: &&str| Path::new(name).ends_with(known);
-            if about.starts_with("100")
-                && [CONFIG_FILE].iter().chain(&IGNORE_FILES).chain(&rules::NAMES).any(is_named)
-            {
-                let bytes =
-                    objects.read(about.rsplit(' ').next().unwrap_or_default())?.unwrap_or_default();
-                texts.extend(
-                    text::decode(&bytes).map(|text| (repository.path_of(name), text.into_text())),
-                );
+            if ![CONFIG_FILE].iter().chain(&IGNORE_FILES).chain(&rules::NAMES).any(is_named) {
+                continue;
+            }
+            let path = repository.path_of(name);
+            if !about.starts_with("100") {
+                links.push(path);
+                continue;
+            }
+            let bytes =
+                objects.read(about.rsplit(' ').next().unwrap_or_default())?.unwrap_or_default();
+            match text::decode(&bytes) {
+                Some(text) => drop(texts.insert(path, text.into_text())),
+                None => unusable.push(path),
             }
         }
+        let has_twin = |link: &PathBuf| {
+            rules::NAMES.iter().any(|name| link.ends_with(name))
+                && rules::NAMES.iter().any(|name| texts.contains_key(&link.with_file_name(name)))
+        };
+        unusable.extend(links.into_iter().filter(|link| !has_twin(link)));
         let mut ignores: Vec<_> = texts
             .iter()
             .filter_map(|(path, text)| {
@@ -46,12 +61,33 @@ impl Base {
             .collect();
         ignores.sort_by_key(|(matcher, _)| matcher.path().iter().count());
         ignores.reverse();
-        Ok(Base { texts, ignores })
+        Ok(Base { texts, ignores, unusable })
     }
 
-    /// The text that stands in for the workspace's config. `None` where that is an untracked file,
-    /// the user's own.
-    pub fn config(&self, repository: &Repository, root: &Path) -> Option<String> {
+    /// The texts that stand in for the configs of the workspace and the folders above it.
+    pub fn configs(
+        &self,
+        repository: &Repository,
+        root: &Path,
+    ) -> Result<BTreeMap<PathBuf, String>> {
+        let mut configs = BTreeMap::new();
+        for folder in folders_above(root).into_iter().chain([root.to_owned()]) {
+            let path = folder.join(CONFIG_FILE);
+            if self.unusable.contains(&path) {
+                return Err(Error::Usage(format!(
+                    "{} is not a text file at the base of the range, so its rules can't be kept. Review from a commit where it is.",
+                    repository.name_of(&path)
+                )));
+            }
+            if let Some(text) = self.config(repository, &folder) {
+                configs.insert(folder, text);
+            }
+        }
+        Ok(configs)
+    }
+
+    /// `None` where the folder's config is an untracked file, the user's own.
+    fn config(&self, repository: &Repository, root: &Path) -> Option<String> {
         let path = root.join(CONFIG_FILE);
         self.texts.get(&path).cloned().or_else(|| {
             // The change could also have made the folder a link, or spelt it in another case.

@@ -79,7 +79,10 @@ impl CodeReview {
         let base = Base::read(&repository, &range.base, &mut objects)?;
         // Uncommitted config is the user's own, and a rule that they have just added to deny a file
         // must hold.
-        let terms = ReviewTerms { config: written.and_then(|_| base.config(&repository, &root)) };
+        let mut terms = ReviewTerms::default();
+        if written.is_some() {
+            terms.configs = base.configs(&repository, &root)?;
+        }
         let roots = Roots::new(view.roots().all());
         let documents = Documents::new();
         let services = Services::open(
@@ -147,6 +150,12 @@ impl CodeReview {
             .take_warnings()
             .iter()
             .for_each(|warning| progress(&format!("warning: {warning}")));
+        for path in &self.base.unusable {
+            let name = self.services.workspace.roots.display(path);
+            progress(&format!(
+                "warning: {name} is not a text file at the base, so the review does not use it."
+            ));
+        }
         if self.changes.is_empty() {
             let why = if report.skipped.is_empty() {
                 "there are no changes"

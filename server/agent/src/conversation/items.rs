@@ -78,6 +78,11 @@ impl Conversation {
         let notice = Notice { level, text: text.into(), remedies: remedies.to_vec() };
         self.post(Item { id: self.new_item_id(), body: ItemBody::Notice(notice) });
     }
+
+    /// True once for each key while the conversation is open, for what each step would repeat.
+    pub(crate) fn is_first_time(&self, key: &str) -> bool {
+        self.state.lock().noted.insert(key.into())
+    }
 }
 
 impl State {

@@ -11,6 +11,7 @@ mod record;
 mod store;
 mod transcript;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -56,6 +57,8 @@ struct State {
     review: Option<Review>,
     questions: Vec<question::Open>,
     queue: Vec<queue::Queued>,
+    /// See [`Conversation::is_first_time`].
+    noted: HashSet<String>,
     /// The id last given to a question or a queued message.
     last_id: u32,
     turn: Option<TurnControls>,
@@ -86,6 +89,7 @@ impl Conversation {
             review: None,
             questions: Vec::new(),
             queue: Vec::new(),
+            noted: HashSet::new(),
             last_id: 0,
             turn: None,
             watchers: Notifier::default(),

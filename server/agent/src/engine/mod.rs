@@ -211,7 +211,7 @@ impl Engine {
     }
 
     pub fn trust(&self) -> Result<()> {
-        self.config().set_trusted(true).map_err(Error::usage)?;
+        self.config().trust_all().map_err(Error::usage)?;
         self.services.notifier.send(&Notification::WorkspaceChanged);
         Ok(())
     }

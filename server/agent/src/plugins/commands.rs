@@ -8,7 +8,7 @@ use pinion_workspace::truncate;
 use regex::{Captures, Regex};
 use tokio_util::sync::CancellationToken;
 
-use super::prompt_file::{self, PromptFile, PromptFileLoader};
+use super::prompt_file::{PromptFile, PromptFileLoader};
 use super::{Plugins, skills};
 use crate::error::{Error, Result};
 use crate::session::Workspace;
@@ -19,14 +19,15 @@ const DETAIL_BYTES: usize = 120;
 pub(super) fn files(loader: &PromptFileLoader) -> Vec<PromptFile> {
     let mut commands = Vec::new();
     for folder in loader.folders("commands") {
-        for (outer, path) in prompt_file::entries(&folder.path) {
-            let inner = prompt_file::entries(&path)
+        for (outer, path) in loader.entries(&folder.path) {
+            let inner = loader
+                .entries(&path)
                 .into_iter()
                 .map(|(name, path)| (format!("{outer}:{name}"), path));
             for (name, path) in inner.chain([(outer.clone(), path.clone())]) {
-                let file =
-                    name.strip_suffix(".md").and_then(|name| loader.read(&folder, name, path));
-                prompt_file::keep(&mut commands, file);
+                if let Some(name) = name.strip_suffix(".md") {
+                    loader.add(&mut commands, &folder, name, path);
+                }
             }
         }
     }
@@ -35,11 +36,25 @@ pub(super) fn files(loader: &PromptFileLoader) -> Vec<PromptFile> {
 
 fn files_and_skills(loader: &PromptFileLoader) -> Vec<PromptFile> {
     let mut all = files(loader);
-    skills::all(loader).into_iter().for_each(|skill| prompt_file::keep(&mut all, Some(skill)));
+    for skill in skills::all(loader) {
+        if all.iter().all(|known| known.name != skill.name) {
+            all.push(skill);
+        }
+    }
     all
 }
 
 impl Plugins {
+    /// A message for each skill or command that can't be used.
+    pub(super) fn unusable_prompt_files(&self) -> Vec<String> {
+        if self.services.config.is_for_review() {
+            return Vec::new();
+        }
+        let loader = self.default_loader();
+        files_and_skills(&loader);
+        loader.take_unusable().into_iter().map(|file| file.message).collect()
+    }
+
     pub fn slash_commands(&self) -> Vec<Completion> {
         let completion = |name: &str, detail: &str| Completion {
             text: format!("/{name}"),
@@ -72,7 +87,13 @@ impl Plugins {
         let Some(line) = message.trim().strip_prefix('/') else { return Ok(None) };
         let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         let arguments = arguments.trim();
-        let files = files_and_skills(&self.loader(workspace, policy));
+        let loader = self.loader(workspace, policy);
+        let files = files_and_skills(&loader);
+        // It would have come before any other of its name.
+        let mut unusable = loader.take_unusable().into_iter();
+        if let Some(file) = unusable.find(|file| file.name.as_deref() == Some(name)) {
+            return Err(Error::Usage(file.message));
+        }
         if let Some(file) = files.iter().find(|file| file.name == name) {
             return Ok(Some(fill(&file.body, arguments)));
         }

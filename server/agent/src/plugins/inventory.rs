@@ -27,6 +27,8 @@ impl Plugins {
         }
         for hook in self.services.config.current().hooks.all() {
             match &hook.command {
+                // The notice about trust names it.
+                Ok(_) if hook.held.is_some() => {}
                 Ok(command) => {
                     add("hook", true, format!("{}: {}", hook.name, redacted(&command.text)))
                 }
@@ -50,6 +52,10 @@ impl Plugins {
         }
         for fault in self.faulty_names() {
             add("tool", false, fault);
+        }
+
+        for problem in self.unusable_files() {
+            add("file", false, problem);
         }
 
         let loader = self.default_loader();

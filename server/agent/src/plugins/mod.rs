@@ -86,10 +86,13 @@ impl Plugins {
 
     /// Before each step: follows the config, and gives the problems that the user has not been
     /// shown.
-    pub fn take_new_problems(&self) -> Vec<String> {
+    pub fn take_new_problems(&self, is_first_step: bool) -> Vec<String> {
         let mut problems: Vec<String> =
             self.start_servers().iter().filter_map(|server| server.problem()).collect();
         problems.extend(self.faulty_names());
+        if is_first_step {
+            problems.extend(self.unusable_files());
+        }
         let mut reported = self.reported.lock();
         problems.retain(|problem| reported.insert(problem.clone()));
         problems
@@ -109,13 +112,22 @@ impl Plugins {
         mcp::oauth::sign_out(&self.launch_named(name)?, &self.services.home)
     }
 
+    fn unusable_files(&self) -> Vec<String> {
+        let mut problems = self.unusable_prompt_files();
+        if let Err(error) = self.services.saved_rules.list_saved() {
+            problems.push(format!(
+                "{error}. Until then, what you chose to always allow is asked again."
+            ));
+        }
+        problems
+    }
+
     fn servers(&self) -> Vec<Arc<Server>> {
         self.servers.lock().clone()
     }
 
-    /// It reads without the proposal, since an edit that the user has not accepted gives no orders.
     fn loader(&self, workspace: &Workspace, policy: &Policy) -> PromptFileLoader {
-        PromptFileLoader::new(workspace.view(), policy.clone(), self.services.home.clone())
+        PromptFileLoader::new(workspace, policy.clone(), self.services.home.clone())
     }
 
     /// For use outside any turn.

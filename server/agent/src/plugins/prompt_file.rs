@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pinion_workspace::paths::real_path;
+use parking_lot::Mutex;
 use pinion_workspace::text::lines::with_lf;
 use pinion_workspace::truncate;
 use pinion_workspace::view::View;
@@ -11,8 +11,11 @@ use pinion_workspace::view::View;
 use pinion_config::home::{Home, user_dir};
 use pinion_config::permission::Policy;
 
+use crate::session::instruction_file::{self, Owner};
+use crate::session::{FolderAbove, Workspace};
+
 /// Of each kind.
-pub(super) const MAX_FILES: usize = 200;
+const MAX_FILES: usize = 200;
 const MAX_FILE_BYTES: u64 = 256 << 10;
 const DESCRIPTION_BYTES: usize = 1_024;
 
@@ -28,68 +31,109 @@ pub(crate) struct PromptFile {
 /// Where prompt files are looked for, and which may be read.
 pub(crate) struct PromptFileLoader {
     view: View,
+    above: Vec<FolderAbove>,
     policy: Policy,
     home: Home,
+    unusable: Mutex<Vec<Unusable>>,
 }
 
 pub(super) struct Folder {
     pub path: PathBuf,
-    /// The user's own files may be links to anywhere. A workspace's must stay where the model may
-    /// read.
-    pub is_users: bool,
+    owner: Owner,
+}
+
+/// A file or folder that is there, and was left out.
+pub(super) struct Unusable {
+    /// The skill or command that it would have been, if it is one.
+    pub name: Option<String>,
+    pub message: String,
 }
 
 impl PromptFileLoader {
-    pub fn new(view: View, policy: Policy, home: Home) -> PromptFileLoader {
-        PromptFileLoader { view, policy, home }
+    /// It reads without the proposal, since an edit that the user has not accepted gives no orders.
+    pub fn new(workspace: &Workspace, policy: Policy, home: Home) -> PromptFileLoader {
+        let above = workspace.folders_above();
+        PromptFileLoader { view: workspace.view(), above, policy, home, unusable: Mutex::default() }
     }
 
     /// The folders for `skills` or `commands`. Of two files with one name, that in the earlier
     /// folder counts.
     pub(super) fn folders(&self, kind: &str) -> Vec<Folder> {
+        let roots = self.view.roots().all().into_iter().map(|root| (root, Owner::Workspace));
+        let above = self.above.iter().rev();
+        let above = above.map(|it| (it.path.clone(), Owner::Repository(it.repository.clone())));
         let mut folders = Vec::new();
-        for root in self.view.roots().all().iter() {
-            let paths = [".agents", ".pinion", ".claude"].map(|tool| root.join(tool).join(kind));
-            folders.extend(paths.map(|path| Folder { path, is_users: false }));
+        for (folder, owner) in roots.chain(above) {
+            let paths = [".agents", ".pinion", ".claude"].map(|tool| folder.join(tool).join(kind));
+            folders.extend(paths.map(|path| Folder { path, owner: owner.clone() }));
         }
         let in_home = user_dir()
             .into_iter()
             .flat_map(|home| [".agents", ".claude"].map(|tool| home.join(tool)));
         let own = [self.home.config_dir().to_owned()].into_iter().chain(in_home);
-        folders.extend(own.map(|path| Folder { path: path.join(kind), is_users: true }));
+        folders.extend(own.map(|path| Folder { path: path.join(kind), owner: Owner::User }));
         folders
     }
 
-    pub(super) fn read(&self, folder: &Folder, name: &str, path: PathBuf) -> Option<PromptFile> {
-        let real = real_path(&path);
-        if real.metadata().ok()?.len() > MAX_FILE_BYTES {
-            return None;
+    /// A folder's entries with their names, in order.
+    pub(super) fn entries(&self, folder: &Path) -> Vec<(String, PathBuf)> {
+        let mut paths = instruction_file::entries(folder).unwrap_or_else(|why| {
+            self.leave_out(None, folder, &why);
+            Vec::new()
+        });
+        if let Some(first) = paths.get(MAX_FILES) {
+            self.leave_out(
+                None,
+                first,
+                &format!(
+                    "is past the first {MAX_FILES} entries of its folder, as are any after it"
+                ),
+            );
+            paths.truncate(MAX_FILES);
         }
-        let may_read =
-            folder.is_users || (self.view.roots().contains(&real) && self.policy.may_show(&real));
-        if !may_read {
-            return None;
-        }
-        Some(parse(name, path, &self.view.text(&real).ok()?))
+        let named = |path: PathBuf| {
+            (path.file_name().unwrap_or_default().to_string_lossy().into_owned(), path)
+        };
+        paths.into_iter().map(named).collect()
     }
-}
 
-/// A folder's entries with their names, in order.
-pub(super) fn entries(folder: &Path) -> Vec<(String, PathBuf)> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut entries: Vec<_> = entries
-        .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())))
-        .collect();
-    entries.sort();
-    entries.truncate(MAX_FILES);
-    entries
-}
+    /// Adds a file to `files`, unless its name is taken.
+    pub(super) fn add(
+        &self,
+        files: &mut Vec<PromptFile>,
+        folder: &Folder,
+        name: &str,
+        path: PathBuf,
+    ) {
+        let name = name.replace(char::is_whitespace, "-");
+        if files.iter().any(|known| known.name == name) {
+            return;
+        }
+        let text = if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_FILE_BYTES) {
+            Err(format!("is over the limit of {}", truncate::size(MAX_FILE_BYTES)))
+        } else {
+            instruction_file::read(&self.view, &self.policy, &path, &folder.owner)
+        };
+        match text {
+            Ok(None) => {}
+            Ok(Some(text)) if files.len() < MAX_FILES => files.push(parse(&name, path, &text)),
+            Ok(Some(_)) => {
+                let why =
+                    format!("has more than fits in the limit of {MAX_FILES} files of its kind");
+                self.leave_out(Some(name), &folder.path, &why);
+            }
+            Err(why) => self.leave_out(Some(name), &path, &why),
+        }
+    }
 
-/// Adds a file unless its name is taken or the list is full.
-pub(super) fn keep(files: &mut Vec<PromptFile>, file: Option<PromptFile>) {
-    let Some(file) = file else { return };
-    if files.len() < MAX_FILES && files.iter().all(|known| known.name != file.name) {
-        files.push(file);
+    /// What was left out of all that has been loaded.
+    pub(super) fn take_unusable(&self) -> Vec<Unusable> {
+        std::mem::take(&mut self.unusable.lock())
+    }
+
+    fn leave_out(&self, name: Option<String>, path: &Path, why: &str) {
+        let message = instruction_file::not_used(&self.view.roots().display(path), why);
+        self.unusable.lock().push(Unusable { name, message });
     }
 }
 
@@ -110,7 +154,7 @@ fn parse(name: &str, path: PathBuf, text: &str) -> PromptFile {
     let description =
         field(head, "description").or_else(|| first_line().map(str::to_owned)).unwrap_or_default();
     PromptFile {
-        name: name.replace(char::is_whitespace, "-"),
+        name: name.into(),
         path,
         description: truncate::shorten(&description, DESCRIPTION_BYTES).into(),
         body: body.join("\n").trim().to_owned(),

@@ -87,7 +87,12 @@ impl SkillTool {
             // Pinion's own folder is closed to the model as a whole, but for the skills that the
             // user put there.
             let own_skills = real_path(&self.plugins.services.home.config_dir().join("skills"));
-            folder.starts_with(own_skills) || !env.policy.is_denied(&path)
+            // A repository's skill may be reached through links, which must not lead out of it.
+            let above = self.workspace.folders_above();
+            let leaves_repository = above.iter().any(|it| {
+                skill.path.starts_with(&it.repository) && !folder.starts_with(&it.repository)
+            });
+            !leaves_repository && (folder.starts_with(own_skills) || !env.policy.is_denied(&path))
         };
         if !path.real().starts_with(&folder) || !may_read {
             return Err(ToolError::refused(format!(

@@ -3,14 +3,14 @@
 use pinion_config::permission::Policy;
 
 use super::Plugins;
-use super::prompt_file::{self, PromptFile, PromptFileLoader};
+use super::prompt_file::{PromptFile, PromptFileLoader};
 use crate::session::Workspace;
 
 pub(super) fn all(loader: &PromptFileLoader) -> Vec<PromptFile> {
     let mut skills = Vec::new();
     for folder in loader.folders("skills") {
-        for (name, path) in prompt_file::entries(&folder.path) {
-            prompt_file::keep(&mut skills, loader.read(&folder, &name, path.join("SKILL.md")));
+        for (name, path) in loader.entries(&folder.path) {
+            loader.add(&mut skills, &folder, &name, path.join("SKILL.md"));
         }
     }
     skills

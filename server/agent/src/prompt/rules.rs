@@ -4,17 +4,20 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use pinion_protocol::Level;
 use pinion_workspace::rank::Focus;
-use pinion_workspace::truncate;
+use pinion_workspace::stamp::Stamp;
 use pinion_workspace::view::View;
+use pinion_workspace::{ignore_file, truncate};
 
 use super::PromptContext;
 use super::section::ReminderSection;
+use crate::session::instruction_file::{self, Owner};
 use crate::tools::{MAX_RULES_BYTES, MEMORY_FILE};
 
 /// In any folder, the first of these that has text.
 pub(crate) const NAMES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
-/// What other tools read, at a root only. Each is a file, or a folder of Markdown files.
+/// What other tools read, at a root or above it. Each is a file, or a folder of Markdown files.
 pub(crate) const OTHER_TOOLS: [&str; 2] = [".clinerules", ".github/copilot-instructions.md"];
 const MAX_FILES_IN_FOLDER: usize = 16;
 const SECTION: &str = "rules ";
@@ -26,7 +29,7 @@ pub(crate) fn sections(context: PromptContext, focus: &Focus) -> Vec<ReminderSec
     let reader = Reader { context, view: context.workspace.view() };
     let mut sections = Vec::new();
     let user_wide = context.home.config_dir().join(NAMES[0]);
-    if let Some(text) = reader.text(&user_wide) {
+    if let Some(text) = reader.text(&user_wide, &context.env.display(&user_wide), &Owner::User) {
         sections.push(reader.section(
             "your AGENTS.md",
             "The user's own rules, for every project",
@@ -37,29 +40,17 @@ pub(crate) fn sections(context: PromptContext, focus: &Focus) -> Vec<ReminderSec
         // A review is given the rules of its base, which the change can't have written.
         return sections;
     }
-    for root in context.env.roots().all() {
-        let others = OTHER_TOOLS.iter().flat_map(|name| files_at(root.join(name)));
-        let mut files: Vec<_> = reader.of_folder(&root).into_iter().collect();
-        for (name, text) in others.filter_map(|path| reader.shown(&path)) {
-            if files.iter().all(|(_, known)| *known != text) {
-                files.push((name, text));
-            }
-        }
-        sections.extend(files.iter().map(|(name, text)| {
-            reader.section(name, &format!("The project's rules, from {name}"), text)
-        }));
-        if let Some((name, text)) = reader.shown(&root.join(MEMORY_FILE)) {
-            sections.push(reader.section(
-                &name,
-                &format!("Notes kept from earlier work, in {name}"),
-                &text,
-            ));
-        }
+    for above in context.workspace.folders_above() {
+        let owner = Owner::Repository(above.repository);
+        sections.extend(reader.of_root(&Folder { path: above.path, name: above.name, owner }));
     }
-    for folder in folders_at_work(context, focus) {
+    for root in context.env.roots().all() {
+        sections.extend(reader.of_root(&reader.folder(root)));
+    }
+    for path in folders_at_work(context, focus) {
+        let folder = reader.folder(path);
         if let Some((name, text)) = reader.of_folder(&folder) {
-            let heading =
-                format!("Rules for the files under {}/, from {name}", context.env.display(&folder));
+            let heading = format!("Rules for the files under {}/, from {name}", folder.name);
             sections.push(reader.section(&name, &heading, &text));
         }
     }
@@ -85,48 +76,125 @@ struct Reader<'a> {
     view: View,
 }
 
+struct Folder {
+    path: PathBuf,
+    name: String,
+    owner: Owner,
+}
+
+impl Folder {
+    fn name_of(&self, file: &str) -> String {
+        if self.name == "." { file.into() } else { format!("{}/{file}", self.name) }
+    }
+}
+
 impl Reader<'_> {
-    fn text(&self, path: &Path) -> Option<String> {
-        self.view.text(path).ok().filter(|text| !text.trim().is_empty())
+    fn folder(&self, path: PathBuf) -> Folder {
+        Folder { name: self.context.env.display(&path), path, owner: Owner::Workspace }
     }
 
-    /// The name and text of a workspace's file, unless a link leads it out of the workspace or to a
-    /// denied file.
-    fn shown(&self, path: &Path) -> Option<(String, String)> {
-        if !path.exists() && self.view.documents().get(path).is_none() {
-            return None;
+    /// The rules and the memory of a root, or of a folder above one.
+    fn of_root(&self, folder: &Folder) -> Vec<ReminderSection> {
+        let mut files: Vec<_> = self.of_folder(folder).into_iter().collect();
+        for file in OTHER_TOOLS.iter().flat_map(|name| self.files_at(folder, name)) {
+            if let Some((name, text)) = self.file(folder, &file)
+                && files.iter().all(|(_, known)| *known != text)
+            {
+                files.push((name, text));
+            }
         }
-        let file = self.context.env.roots().resolve_path(path).ok()?;
-        let is_allowed = file.is_inside()
-            && self.context.env.policy.may_show(path)
-            && self.context.env.policy.may_show(file.real());
-        if !is_allowed {
-            return None;
+        let mut sections = Vec::new();
+        for (name, text) in files {
+            sections.push(self.section(&name, &format!("The project's rules, from {name}"), &text));
         }
-        Some((self.context.env.display(path), self.text(file.real())?))
+        if let Some((name, text)) = self.file(folder, MEMORY_FILE) {
+            let heading = format!("Notes kept from earlier work, in {name}");
+            sections.push(self.section(&name, &heading, &text));
+        }
+        sections
     }
 
-    fn of_folder(&self, folder: &Path) -> Option<(String, String)> {
-        NAMES.iter().find_map(|name| self.shown(&folder.join(name)))
+    /// Also names the folder's ignore files if they don't work, since no search has a way to.
+    fn of_folder(&self, folder: &Folder) -> Option<(String, String)> {
+        for file in ignore_file::NAMES {
+            let path = folder.path.join(file);
+            let Ok(metadata) = path.symlink_metadata() else { continue };
+            // Parsing takes too long to do for each step.
+            let version = format!("{} {}", path.display(), Stamp::from(&metadata).digest());
+            if self.context.conversation.is_first_time(&version)
+                && let Some(why) = ignore_file::problem(&path)
+            {
+                self.warn(format!(
+                    "{} {why}. Until you mend that, searches show what it should hide.",
+                    folder.name_of(file)
+                ));
+            }
+        }
+        NAMES.iter().find_map(|name| self.file(folder, name))
+    }
+
+    /// `file` itself, or the Markdown files in it if it is a folder.
+    fn files_at(&self, folder: &Folder, file: &str) -> Vec<String> {
+        let path = folder.path.join(file);
+        if !path.is_dir() {
+            return vec![file.into()];
+        }
+        let entries = instruction_file::entries(&path).unwrap_or_else(|why| {
+            self.warn(instruction_file::not_used(&folder.name_of(file), &why));
+            Vec::new()
+        });
+        let names = entries.iter().filter_map(|path| path.file_name()?.to_str());
+        let mut files: Vec<String> = names
+            .filter(|name| name.ends_with(".md"))
+            .map(|name| format!("{file}/{name}"))
+            .collect();
+        if let Some(first) = files.get(MAX_FILES_IN_FOLDER) {
+            let why = format!(
+                "is past the first {MAX_FILES_IN_FOLDER} files of its folder, as are any after it"
+            );
+            self.warn(instruction_file::not_used(&folder.name_of(first), &why));
+            files.truncate(MAX_FILES_IN_FOLDER);
+        }
+        files
+    }
+
+    /// A file's name and text.
+    fn file(&self, folder: &Folder, file: &str) -> Option<(String, String)> {
+        let name = folder.name_of(file);
+        let text = self.text(&folder.path.join(file), &name, &folder.owner)?;
+        Some((name, text))
+    }
+
+    fn text(&self, path: &Path, name: &str, owner: &Owner) -> Option<String> {
+        match instruction_file::read(&self.view, &self.context.env.policy, path, owner) {
+            Ok(text) => text.filter(|text| !text.trim().is_empty()),
+            Err(why) => {
+                self.warn(instruction_file::not_used(name, &why));
+                None
+            }
+        }
     }
 
     fn section(&self, name: &str, heading: &str, text: &str) -> ReminderSection {
-        let shown = truncate::head(text, MAX_RULES_BYTES.min(self.context.env.output_limit()));
-        let cut = if shown.len() < text.len() { "\n[The rest is cut for length.]" } else { "" };
+        let limit = MAX_RULES_BYTES.min(self.context.env.output_limit());
+        let shown = truncate::head(text, limit);
+        let mut cut = "";
+        if shown.len() < text.len() {
+            cut = "\n[The rest is cut for length.]";
+            let limit = truncate::size(limit as u64);
+            self.warn(format!("The model gets only the first {limit} of {name}. Shorten it, or move parts into skills."));
+        }
         ReminderSection::new(
             format!("{SECTION}{name}"),
             format!("{heading} (replacing any earlier version):\n{}{cut}", shown.trim_end()),
         )
     }
-}
 
-fn files_at(path: PathBuf) -> Vec<PathBuf> {
-    let Ok(entries) = path.read_dir() else { return vec![path] };
-    let files = entries
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(|file| file.extension().is_some_and(|it| it == "md"));
-    files.collect::<BTreeSet<_>>().into_iter().take(MAX_FILES_IN_FOLDER).collect()
+    fn warn(&self, text: String) {
+        if self.context.conversation.is_first_time(&text) {
+            self.context.conversation.notice(Level::Warning, text, &[]);
+        }
+    }
 }
 
 /// The folders below a root that hold a file which the model has read or written, or that the user
@@ -155,7 +223,8 @@ fn folders_at_work(context: PromptContext, focus: &Focus) -> BTreeSet<PathBuf> {
             .filter(|(_, name)| NAMES.contains(name))
             .filter_map(|(folder, _)| context.env.roots().resolve(folder).ok());
         folders.extend(
-            told.map(|folder| folder.real().to_owned())
+            told.filter(|folder| folder.is_inside())
+                .map(|folder| folder.real().to_owned())
                 .filter(|it| !context.env.roots().all().contains(it)),
         );
     });

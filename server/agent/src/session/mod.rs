@@ -3,6 +3,7 @@
 
 mod change_watch;
 mod editor;
+pub(crate) mod instruction_file;
 mod language_service;
 mod masker;
 mod registry;
@@ -33,6 +34,7 @@ pub(crate) use self::rewrite_target::RewriteTarget;
 pub(crate) use self::seen::{Seen, SeenFiles, StaleFileWatch};
 pub(crate) use self::services::Services;
 pub(crate) use self::user::User;
+pub(crate) use self::workspace::FolderAbove;
 pub use self::workspace::Workspace;
 use crate::conversation::Conversation;
 use crate::error::Result;

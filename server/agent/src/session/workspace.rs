@@ -15,6 +15,7 @@ use pinion_workspace::copy::PrivateCopy;
 use pinion_workspace::documents::Documents;
 use pinion_workspace::index::{Caching, Index, Patterns};
 use pinion_workspace::paths::{ResolvedPath, Roots, is_untitled};
+use pinion_workspace::repository;
 use pinion_workspace::store::Store;
 use pinion_workspace::transaction;
 use pinion_workspace::view::View;
@@ -44,6 +45,14 @@ pub struct Workspace {
     pub(super) edited_buffers: Mutex<BTreeSet<PathBuf>>,
     /// One write at a time, from any conversation.
     pub(super) writing: tokio::sync::Mutex<()>,
+}
+
+/// A folder between a root and its repository's root, whose rules hold in the workspace.
+pub(crate) struct FolderAbove {
+    pub path: PathBuf,
+    /// For models and users, such as `../..`.
+    pub name: String,
+    pub repository: PathBuf,
 }
 
 impl Workspace {
@@ -94,6 +103,34 @@ impl Workspace {
 
     pub(crate) fn language_service(&self) -> Option<&Arc<dyn LanguageService>> {
         self.language_service.get()
+    }
+
+    /// The folders from each root's repository down to the root, outermost first. A copy has the
+    /// user's, since it may not hold them.
+    pub(crate) fn folders_above(&self) -> Vec<FolderAbove> {
+        let roots = match &self.origin {
+            Some(origin) => origin.original_roots(),
+            None => self.roots.all(),
+        };
+        let mut folders: Vec<FolderAbove> = Vec::new();
+        for root in &roots {
+            let paths = repository::folders_above(root);
+            for path in &paths {
+                if roots.contains(path) || folders.iter().any(|known| known.path == *path) {
+                    continue;
+                }
+                let name = match roots[0].ancestors().position(|folder| folder == path) {
+                    Some(levels) => vec![".."; levels].join("/"),
+                    None => self.roots.display(path),
+                };
+                folders.push(FolderAbove {
+                    path: path.clone(),
+                    name,
+                    repository: paths[0].clone(),
+                });
+            }
+        }
+        folders
     }
 
     pub(crate) fn is_copy(&self) -> bool {

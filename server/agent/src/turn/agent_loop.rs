@@ -70,7 +70,7 @@ fn show_plugin_problems(step: &Step) {
     if !step.env.model.tools {
         return;
     }
-    for problem in step.turn.plugins.take_new_problems() {
+    for problem in step.turn.plugins.take_new_problems(step.stats.steps == 0) {
         step.turn.conversation().notice(
             Level::Warning,
             step.env.mask(&problem),

@@ -40,7 +40,7 @@ mod native {
 #[cfg(not(any(target_os = "macos", windows)))]
 mod secret_tool {
     use std::io::{self, Write};
-    use std::process::{Command, Stdio};
+    use std::process::Stdio;
 
     use super::SERVICE;
 
@@ -58,7 +58,7 @@ mod secret_tool {
 
     /// The key goes through standard input, because arguments are visible to other users.
     fn run(action: &[&str], provider: &str, input: &str) -> io::Result<String> {
-        let mut child = Command::new("secret-tool")
+        let mut child = pinion_workspace::programs::command("secret-tool", ".".as_ref())
             .args(action)
             .args(["service", SERVICE, "username", provider])
             .stdin(Stdio::piped())

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use pinion_exec::git_config;
 use pinion_exec::shell::git_dirs;
 use pinion_workspace::paths::{Roots, real_path};
+use pinion_workspace::repository;
 
 use super::globs::Globs;
 use super::origin::Origin;
@@ -35,7 +36,7 @@ pub struct FilePolicy {
 impl FilePolicy {
     pub fn new(config: Arc<Config>, roots: Roots, home: Home) -> Self {
         let lists = &config.tools.file_system;
-        let all_of = |list, narrowed: &Option<Vec<String>>| {
+        let all_of = |list, narrowed: &Vec<Vec<String>>| {
             [list]
                 .into_iter()
                 .chain(narrowed)
@@ -188,6 +189,13 @@ impl FilePolicy {
                 paths.extend(
                     config_files().chain([".pinion"]).map(|name| (root.join(name), OWN_CONFIG)),
                 );
+                for folder in repository::folders_above(&root) {
+                    paths.extend(
+                        config_files()
+                            .map(|name| (folder.join(name), OWN_CONFIG))
+                            .filter(|(path, _)| path.exists()),
+                    );
+                }
                 // Most words of a hook's command are no file, and would only keep the agent from
                 // making one of that name.
                 let scripts = self

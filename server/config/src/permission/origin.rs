@@ -39,11 +39,36 @@ impl Origin {
         &self.state
     }
 
-    /// The user's path that a path under the copy's roots stands for.
+    /// The user's path that a path in the copy stands for, under a root or beside it.
     pub fn original(&self, path: &Path) -> Option<PathBuf> {
-        self.roots
+        if !self.holds(path) {
+            return None;
+        }
+        let rebase = |(copied, original): (&Path, &Path)| {
+            Some(original.join(path.strip_prefix(copied).ok()?))
+        };
+        let mut roots = self.roots.iter().map(|(copied, original)| (&**copied, &**original));
+        // Folders keep their way to each other.
+        let mut above = self
+            .roots
             .iter()
-            .find_map(|(copied, original)| Some(original.join(path.strip_prefix(copied).ok()?)))
+            .flat_map(|(copied, original)| copied.ancestors().zip(original.ancestors()));
+        roots.find_map(rebase).or_else(|| above.find_map(rebase))
+    }
+
+    /// The user's roots.
+    pub fn original_roots(&self) -> Vec<PathBuf> {
+        self.roots.iter().map(|(_, original)| original.clone()).collect()
+    }
+
+    /// Whether the repository around a root was copied with it.
+    pub fn has_repository(&self, root: &Path) -> bool {
+        root.ancestors().any(|folder| self.holds(folder) && folder.join(".git").exists())
+    }
+
+    /// Holds all that was copied.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// Whether the path is a copy of one of the user's, under a root or beside it.

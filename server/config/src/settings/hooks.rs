@@ -4,6 +4,7 @@
 //! guarded.
 
 use std::borrow::Cow;
+use std::path::Path;
 use std::time::Duration;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -19,6 +20,8 @@ pub struct Hooks {
     hooks: Vec<Hook>,
     unknown_events: Vec<String>,
     written: Map<String, Value>,
+    /// Each entry's event and folder, and the entry. A later layer that repeats one adds nothing.
+    entries: Vec<(String, usize, Value)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,6 +43,18 @@ pub struct Hook {
     pub claude_form: bool,
     /// What to run, or what is wrong with the entry.
     pub command: Result<HookCommand, String>,
+    pub source: HookSource,
+    /// Why it may not run, for lack of trust. It completes "It …".
+    pub held: Option<String>,
+}
+
+/// Which file a hook is written in.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct HookSource {
+    /// How many folders above the workspace's root it lies. The hook runs there.
+    pub levels_up: usize,
+    /// It is one of Claude Code's own files.
+    pub is_imported: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -49,6 +64,11 @@ pub struct HookCommand {
 }
 
 impl Hook {
+    /// The folder that it runs in.
+    pub fn folder<'a>(&self, root: &'a Path) -> &'a Path {
+        root.ancestors().nth(self.source.levels_up).unwrap_or(root)
+    }
+
     /// Listed names match whole, or `Write` would match `TodoWrite`. `mcp__SERVER` stands for all of a server's tools.
     pub fn matches(&self, tool: &str) -> bool {
         let Some(matcher) = &self.matcher else { return true };
@@ -91,6 +111,10 @@ impl Hooks {
         &self.hooks
     }
 
+    pub(super) fn all_mut(&mut self) -> &mut [Hook] {
+        &mut self.hooks
+    }
+
     pub fn on(&self, event: HookEvent) -> impl Iterator<Item = &Hook> {
         self.hooks.iter().filter(move |hook| hook.event == event)
     }
@@ -100,31 +124,40 @@ impl Hooks {
         &self.unknown_events
     }
 
-    fn read(written: Map<String, Value>) -> Self {
-        let mut this = Self::default();
-        for (key, entries) in &written {
+    /// Adds a layer's hooks after those that are there.
+    pub(super) fn add(&mut self, written: &Map<String, Value>, source: HookSource) {
+        let earlier = self.entries.len();
+        for (key, entries) in written {
             let is_near = |event: &HookEvent| {
                 strsim::osa_distance(&key.to_lowercase(), &event.name().to_lowercase()) <= 2
             };
             let Some(event) = HookEvent::ALL.into_iter().find(is_near) else {
-                this.unknown_events.push(key.clone());
+                if self.written.insert(key.clone(), entries.clone()).is_none() {
+                    self.unknown_events.push(key.clone());
+                }
                 continue;
             };
-            let first = this.hooks.len();
-            let entries = entries.as_array().map_or(std::slice::from_ref(entries), Vec::as_slice);
-            for (index, entry) in entries.iter().enumerate() {
-                this.read_entry(event, format!("hooks.{key}[{index}]"), entry);
+            let first = self.hooks.len();
+            let mut list =
+                self.written.get(key).and_then(Value::as_array).cloned().unwrap_or_default();
+            for entry in entries.as_array().map_or(std::slice::from_ref(entries), Vec::as_slice) {
+                let placed = (key.clone(), source.levels_up, entry.clone());
+                if !self.entries[..earlier].contains(&placed) {
+                    self.read_entry(event, format!("hooks.{key}[{}]", list.len()), entry, source);
+                    list.push(entry.clone());
+                    self.entries.push(placed);
+                }
             }
+            self.written.insert(key.clone(), list.into());
             if key != event.name() {
-                for hook in &mut this.hooks[first..] {
+                for hook in &mut self.hooks[first..] {
                     hook.command = Err(format!("`{key}` is no event; write `{}`", event.name()));
                 }
             }
         }
-        Self { written, ..this }
     }
 
-    fn read_entry(&mut self, event: HookEvent, name: String, entry: &Value) {
+    fn read_entry(&mut self, event: HookEvent, name: String, entry: &Value, source: HookSource) {
         let matcher = read_matcher(&entry["matcher"]);
         let mut add = |name, claude_form, command: Result<HookCommand, String>| {
             let command = matcher.clone().and(command);
@@ -134,6 +167,8 @@ impl Hooks {
                 matcher: matcher.clone().unwrap_or_default(),
                 claude_form,
                 command,
+                source,
+                held: None,
             });
         };
         match &entry["hooks"] {
@@ -188,7 +223,11 @@ fn read_command(entry: &Value, milliseconds_per_unit: f64) -> Result<HookCommand
 impl<'de> Deserialize<'de> for Hooks {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
-            Value::Object(written) => Ok(Self::read(written)),
+            Value::Object(written) => {
+                let mut hooks = Self::default();
+                hooks.add(&written, HookSource::default());
+                Ok(hooks)
+            }
             _ => Err(de::Error::custom(
                 "expected an object with a list for each event, such as `PreToolUse`",
             )),

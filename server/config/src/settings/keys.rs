@@ -10,7 +10,7 @@ use pinion_workspace::encodings::Encodings;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Hooks, McpEntry, ProviderConfig, ReasoningEffort, checked};
+use super::{Hooks, McpEntry, ProviderConfig, ReasoningEffort, Untrusted, checked};
 
 /// Pinion's configuration. Times are in milliseconds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,6 +56,9 @@ pub struct Config {
     pub mcp_servers: BTreeMap<String, McpEntry>,
     /// JavaScript modules that each export a tool, by path from the workspace's root.
     pub custom_tools: Vec<String>,
+    /// The folders whose files may not run outside the sandbox.
+    #[serde(skip)]
+    pub untrusted: Untrusted,
 }
 
 impl Default for Config {
@@ -80,6 +83,7 @@ impl Default for Config {
             hooks: Hooks::default(),
             mcp_servers: BTreeMap::new(),
             custom_tools: Vec::new(),
+            untrusted: Untrusted::default(),
         }
     }
 }
@@ -173,12 +177,12 @@ pub struct FileSystemConfig {
     /// Files to take off the default deny list. It does not lift a `deny` of your own.
     #[serde(deserialize_with = "checked::globs")]
     pub allow: Vec<String>,
-    /// An untrusted workspace's `read`, which a file must match as well.
+    /// Each untrusted folder's `read`, which a file must match as well.
     #[serde(skip)]
-    pub narrowed_read: Option<Vec<String>>,
-    /// An untrusted workspace's `write`, which a file must match as well.
+    pub narrowed_read: Vec<Vec<String>>,
+    /// Each untrusted folder's `write`, which a file must match as well.
     #[serde(skip)]
-    pub narrowed_write: Option<Vec<String>>,
+    pub narrowed_write: Vec<Vec<String>>,
 }
 
 impl Default for FileSystemConfig {
@@ -188,8 +192,8 @@ impl Default for FileSystemConfig {
             write: vec!["**/*".into()],
             deny: Vec::new(),
             allow: Vec::new(),
-            narrowed_read: None,
-            narrowed_write: None,
+            narrowed_read: Vec::new(),
+            narrowed_write: Vec::new(),
         }
     }
 }

@@ -1,15 +1,22 @@
 //! Reads every layer once, and makes the effective config.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pinion_protocol::Mode;
+use pinion_workspace::repository;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::hooks::HookSource;
+use super::screening::{Held, Screening};
 use super::source::Source;
-use super::workspace::{self, TrustRecord, WorkspaceConfig};
-use super::{Config, ConfigError, HttpConfig, McpEntry, layers};
+use super::trust::{Trust, TrustRecord};
+use super::untrusted::Untrusted;
+use super::workspace::{self, CONFIG_FILE, WorkspaceConfig};
+use super::{Config, ConfigError, HttpConfig, McpEntry, anchor, layers};
+use crate::home::Home;
 use crate::state_file;
 
 /// What flags and the editor say. It overrides every file.
@@ -31,119 +38,245 @@ pub struct Overrides {
 /// model.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ReviewTerms {
-    /// Stands in for the text of the workspace's config file.
-    pub config: Option<String>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Trust {
-    pub trusted: bool,
-    /// The workspace was trusted, but what was trusted has changed.
-    pub lapsed: bool,
-    /// The keys and files that don't count, for lack of trust.
-    pub ignored: Vec<String>,
-}
-
-impl Trust {
-    /// What to tell the user, when something is ignored.
-    pub fn notice(&self) -> Option<String> {
-        let why = if self.lapsed { "has changed since it was trusted" } else { "is not trusted" };
-        let keys = self.ignored.iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(", ");
-        if keys.is_empty() {
-            return None;
-        }
-        Some(format!(
-            "This workspace's config {why}, so Pinion ignores {keys}. Read it, then run `pinion trust`."
-        ))
-    }
+    /// By folder, what stands in for the text of its config file.
+    pub configs: BTreeMap<PathBuf, String>,
 }
 
 pub struct Files {
-    pub root: PathBuf,
     pub user: PathBuf,
-    pub workspace: PathBuf,
+    /// The folders above the workspace, from its repository's root down.
+    pub above: Vec<Folder>,
+    pub workspace: Folder,
+}
+
+/// A folder that config is read from. Each is trusted by itself.
+#[derive(Clone)]
+pub struct Folder {
+    pub path: PathBuf,
+    pub config: PathBuf,
     pub trust: PathBuf,
+    levels_up: usize,
 }
 
 pub struct Loaded {
     pub config: Arc<Config>,
     pub trust: Trust,
-    pub workspace: WorkspaceConfig,
+    pub above: Vec<FolderConfig>,
+    pub workspace: FolderConfig,
+    pub held: Vec<Held>,
+    /// The repository's files that hooks, servers and custom tools run.
+    pub scripts: Vec<PathBuf>,
+    /// The files besides [`Files::all`] that all this depends on.
+    pub watched: Vec<PathBuf>,
     pub warnings: Vec<String>,
 }
 
+pub struct FolderConfig {
+    pub folder: Folder,
+    pub config: WorkspaceConfig,
+    pub record: TrustRecord,
+    pub is_trusted: bool,
+    /// The keys and files that don't count, for lack of trust.
+    pub ignored: Vec<String>,
+}
+
+impl Folder {
+    fn new(home: &Home, path: &Path, levels_up: usize) -> Folder {
+        Folder {
+            path: path.to_owned(),
+            config: path.join(CONFIG_FILE),
+            trust: home.workspace_dir(path).join("trust.json"),
+            levels_up,
+        }
+    }
+
+    /// Its path, unless it is the workspace.
+    pub fn if_above(&self) -> Option<&Path> {
+        if self.levels_up > 0 { Some(&self.path) } else { None }
+    }
+}
+
+impl Loaded {
+    pub fn folders(&self) -> impl Iterator<Item = &FolderConfig> {
+        self.above.iter().chain([&self.workspace])
+    }
+}
+
 impl Files {
-    pub fn all(&self) -> impl Iterator<Item = PathBuf> {
-        [self.user.clone(), self.trust.clone()]
-            .into_iter()
-            .chain(workspace::config_files().map(|path| self.root.join(path)))
+    pub fn new(home: &Home, root: &Path) -> Files {
+        let paths = repository::folders_above(root);
+        let above = paths.iter().enumerate();
+        Files {
+            user: home.config_file(),
+            above: above.map(|(at, path)| Folder::new(home, path, paths.len() - at)).collect(),
+            workspace: Folder::new(home, root, 0),
+        }
+    }
+
+    pub fn all(&self) -> Vec<PathBuf> {
+        let mut files = vec![self.user.clone()];
+        for folder in self.above.iter().chain([&self.workspace]) {
+            files.push(folder.trust.clone());
+            files.extend(workspace::config_files().map(|name| folder.path.join(name)));
+        }
+        files
     }
 
     pub fn load(&self, overrides: &Overrides) -> Result<Loaded, ConfigError> {
-        let mut warnings = Vec::new();
-        let replacement = overrides.review.as_ref().and_then(|terms| terms.config.as_ref());
-        let mut read = |path: &Path| {
-            let source = match replacement {
-                Some(text) if path != self.user => Source::parse(path, text)?,
-                _ => Source::read(path)?,
-            };
-            warnings.extend(source.check()?);
-            Ok(source.value)
-        };
-        let mut value = read(&self.user)?;
-        // With `PINION_HOME=~/.pinion`, the two are one file when the workspace is `~`.
-        let own = if self.workspace == self.user { json!({}) } else { read(&self.workspace)? };
-        let workspace = WorkspaceConfig::read(&self.root, own);
-        let mut trust = self.trust_in(&workspace, overrides, &mut warnings);
+        let root = &self.workspace.path;
+        let user = Source::read(&self.user)?;
+        let mut warnings = user.check()?;
+        let mut above = Vec::new();
+        for folder in &self.above {
+            above.push(self.read_folder(folder, overrides, &mut warnings)?);
+        }
+        let mut workspace = self.read_folder(&self.workspace, overrides, &mut warnings)?;
 
-        let mut layer = workspace.whole();
-        let mut narrowed_read = None;
-        let mut narrowed_write = None;
-        if !trust.trusted {
-            layer = workspace.own.clone();
-            let mut list = |key| serde_json::from_value(layers::take(&mut layer, key)?).ok();
-            narrowed_read = list("tools.fileSystem.read");
-            narrowed_write = list("tools.fileSystem.write");
-            let base = serde_json::to_value(self.typed(&value)?).unwrap_or_default();
-            trust.ignored = layers::remove_widening(&mut layer, &base);
-            trust.ignored.extend(workspace.imports.iter().map(|(path, _)| path.to_string()));
-        }
-        if overrides.review.is_some() {
-            // Even a trusted hook would run the change's own scripts.
-            layers::take(&mut layer, "hooks");
-        }
-        layers::merge(&mut value, layer);
-        let mut config = self.typed(&value)?;
-        config.tools.file_system.narrowed_read = narrowed_read;
-        config.tools.file_system.narrowed_write = narrowed_write;
+        let mut folders: Vec<_> = above.iter_mut().chain([&mut workspace]).collect();
+        let mut config = self.merge(user.value, &mut folders, overrides)?;
         overrides.apply(&mut config);
 
-        warnings
-            .extend(workspace.broken.iter().map(|error| format!("{error}; the file is ignored")));
+        // What lies in the home folder itself is the user's own.
+        let mut top = vec![folders[0].folder.path.clone()];
+        top.retain(|folder| !repository::holds_home(folder));
+        let trusted: Vec<_> =
+            folders.iter().filter(|it| it.is_trusted).map(|it| &it.record).collect();
+        let is_under_review = overrides.review.is_some();
+        let may_run = overrides.trust || trusted.iter().any(|record| !record.config_only);
+        if is_under_review || !may_run {
+            config.untrusted = Untrusted { folders: top.clone(), is_under_review };
+        }
+        let mut hashes = Vec::new();
+        if !overrides.trust {
+            hashes.extend(trusted.iter().map(|record| &record.scripts));
+        }
+        let mut screening = Screening {
+            root,
+            folders: &top,
+            hashes,
+            held: Vec::new(),
+            scripts: Vec::new(),
+            files: Vec::new(),
+        };
+        screening.apply(&mut config);
+        let Screening { held, scripts, files: mut watched, .. } = screening;
+        watched.extend(scripts.iter().cloned());
+
+        let mut trust = Trust::default();
+        for it in &folders {
+            trust.trusted = it.is_trusted;
+            trust.ignore_keys(&it.ignored, it.folder.if_above(), it.record.fingerprint.is_some());
+            watched.extend(it.config.scripts.iter().cloned());
+            warnings.extend(
+                it.config.broken.iter().map(|error| format!("{error}; the file is ignored")),
+            );
+        }
+        trust.hold(&held, is_under_review);
+        warnings.extend(foreign_repository(root));
         warnings.extend(invalid_entries(&config));
         warnings.extend(trust.notice());
-        Ok(Loaded { config: Arc::new(config), trust, workspace, warnings })
+        let config = Arc::new(config);
+        Ok(Loaded { config, trust, above, workspace, held, scripts, watched, warnings })
     }
 
-    fn typed(&self, value: &Value) -> Result<Config, ConfigError> {
-        Config::deserialize(value).map_err(|error| ConfigError::in_file(&self.workspace, error))
-    }
-
-    fn trust_in(
+    fn read_folder(
         &self,
-        workspace: &WorkspaceConfig,
+        folder: &Folder,
         overrides: &Overrides,
         warnings: &mut Vec<String>,
-    ) -> Trust {
-        let record = state_file::read(&self.trust).unwrap_or_else(|error| {
+    ) -> Result<FolderConfig, ConfigError> {
+        let mut own = json!({});
+        // With `PINION_HOME=~/.pinion`, the two are one file when the workspace is `~`.
+        if folder.config != self.user {
+            let terms = overrides.review.as_ref();
+            let source = match terms.and_then(|terms| terms.configs.get(&folder.path)) {
+                Some(text) => Source::parse(&folder.config, text)?,
+                None => Source::read(&folder.config)?,
+            };
+            warnings.extend(source.check()?);
+            own = source.value;
+        }
+        let config = WorkspaceConfig::read(&folder.path, own);
+        let record = state_file::read(&folder.trust).unwrap_or_else(|error| {
             warnings.push(error.to_string());
             TrustRecord::default()
         });
-        let matches =
-            record.fingerprint.map(|fingerprint| fingerprint == workspace.fingerprint(&self.root));
-        let trusted = overrides.trust || matches == Some(true);
-        Trust { trusted, lapsed: !trusted && matches.is_some(), ignored: Vec::new() }
+        let is_trusted = overrides.trust
+            || record
+                .fingerprint
+                .as_ref()
+                .is_some_and(|it| *it == config.fingerprint(&folder.path));
+        Ok(FolderConfig { folder: folder.clone(), config, record, is_trusted, ignored: Vec::new() })
     }
+
+    /// Lays each folder's config over the user's, and notes what an untrusted one could not add.
+    fn merge(
+        &self,
+        mut value: Value,
+        folders: &mut [&mut FolderConfig],
+        overrides: &Overrides,
+    ) -> Result<Config, ConfigError> {
+        let root = &self.workspace.path;
+        let mut narrowed_read = Vec::new();
+        let mut narrowed_write = Vec::new();
+        for it in folders.iter_mut() {
+            let mut layer = if it.is_trusted { it.config.whole() } else { it.config.own.clone() };
+            match it.folder.if_above() {
+                Some(folder) => anchor::anchor(&mut layer, folder, root),
+                None => anchor::anchor_denials_above(&mut layer, root),
+            }
+            if !it.is_trusted {
+                let mut list = |key| {
+                    serde_json::from_value::<Vec<String>>(layers::take(&mut layer, key)?).ok()
+                };
+                narrowed_read.extend(list("tools.fileSystem.read"));
+                narrowed_write.extend(list("tools.fileSystem.write"));
+                let base = serde_json::to_value(self.typed(&value)?).unwrap_or_default();
+                it.ignored = layers::remove_widening(&mut layer, &base);
+                it.ignored.extend(it.config.imports.iter().map(|(path, _)| path.to_string()));
+            }
+            // Hooks are added below, each with the file that it comes from.
+            layers::take(&mut layer, "hooks");
+            layers::merge(&mut value, layer);
+        }
+        let mut config = self.typed(&value)?;
+        config.tools.file_system.narrowed_read = narrowed_read;
+        config.tools.file_system.narrowed_write = narrowed_write;
+
+        if overrides.review.is_some() {
+            // Even a trusted hook would run the change's own scripts.
+            return Ok(config);
+        }
+        for it in folders.iter().filter(|it| it.is_trusted) {
+            let imports = it.config.imports.iter().map(|(_, layer)| (layer, true));
+            for (layer, is_imported) in imports.chain([(&it.config.own, false)]) {
+                if let Some(hooks) = layer["hooks"].as_object() {
+                    config
+                        .hooks
+                        .add(hooks, HookSource { levels_up: it.folder.levels_up, is_imported });
+                }
+            }
+        }
+        Ok(config)
+    }
+
+    fn typed(&self, value: &Value) -> Result<Config, ConfigError> {
+        Config::deserialize(value)
+            .map_err(|error| ConfigError::in_file(&self.workspace.config, error))
+    }
+}
+
+/// A warning, if the repository around the workspace has rules but is another user's.
+fn foreign_repository(root: &Path) -> Option<String> {
+    let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
+    if repository::root_of(root).is_some() || repository::holds_home(top) {
+        return None;
+    }
+    [CONFIG_FILE, "AGENTS.md", "CLAUDE.md"].iter().find(|name| top.join(name).exists())?;
+    Some(format!(
+        "{} belongs to another user, so its config and rules are not read. To use them, start Pinion there.",
+        top.display()
+    ))
 }
 
 impl Overrides {

@@ -3,10 +3,14 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::path::Path;
 
+use pinion_exec::process::Spec;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+
+use super::{expand_path, expand_variables};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -41,6 +45,29 @@ pub struct McpServer {
     pub timeout: Option<u64>,
     /// Keeps the entry without starting the server.
     pub disabled: bool,
+}
+
+impl McpServer {
+    /// How its program is started, with its variables expanded. The error completes "It is not
+    /// available: …".
+    pub fn spec(&self, root: &Path) -> Result<Spec, String> {
+        let expand = |text: &String| expand_variables(text, root);
+        let command =
+            expand(self.command.as_ref().ok_or("it needs either a `command` or a `url`")?)?;
+        let cwd =
+            expand_path(&self.cwd.as_ref().map(expand).transpose()?.unwrap_or_default(), root);
+        let program = if command.contains(std::path::is_separator) {
+            expand_path(&command, &cwd)
+        } else {
+            command.into()
+        };
+        let arguments: Vec<String> = self.args.iter().map(expand).collect::<Result<_, _>>()?;
+        let mut spec = Spec::program(program, arguments, cwd);
+        for (name, value) in &self.env {
+            spec.env.push((name.clone(), expand(value)?));
+        }
+        Ok(spec)
+    }
 }
 
 impl<'de> Deserialize<'de> for McpEntry {

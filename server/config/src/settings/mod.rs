@@ -1,21 +1,28 @@
 //! Configuration: its keys, the layers that it is read from, and workspace trust.
 
+mod anchor;
 mod checked;
+mod code_search;
 mod edit;
 mod error;
 mod hooks;
 mod keys;
+mod launchers;
 mod layers;
 mod load;
 mod mcp;
 mod providers;
 mod redact;
 mod schema;
+mod screening;
 mod scripts;
 mod source;
 mod store;
 #[cfg(test)]
 mod tests;
+mod trust;
+mod untrusted;
+mod variables;
 mod workspace;
 
 pub use error::ConfigError;
@@ -24,7 +31,7 @@ pub use keys::{
     Config, ContextConfig, FileSystemConfig, FilesConfig, HistoryConfig, HttpConfig,
     PerformanceConfig, ProjectConfig, SandboxConfig, TerminalConfig, ToolsConfig,
 };
-pub use load::{Overrides, ReviewTerms, Trust};
+pub use load::{Overrides, ReviewTerms};
 pub use mcp::{McpEntry, McpServer};
 pub use providers::{ModelConfig, Prices, ProviderConfig, ProviderKind, ReasoningEffort};
 pub use redact::redact;
@@ -32,5 +39,8 @@ pub use schema::schema;
 pub use scripts::expand_path;
 pub use source::Source;
 pub use store::{ConfigStore, Layer};
+pub use trust::Trust;
+pub use untrusted::Untrusted;
+pub use variables::expand_variables;
 pub use workspace::CONFIG_FILE;
 pub(crate) use workspace::config_files;

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use pinion_exec::shell::split_words;
 
-use super::Config;
 use crate::home::user_dir;
 
 const ROOT_VARIABLES: [&str; 6] = [
@@ -16,20 +15,6 @@ const ROOT_VARIABLES: [&str; 6] = [
     "$(pwd)",
     "$(git rev-parse --show-toplevel)",
 ];
-
-impl Config {
-    /// Every path that a hook or custom tool may run, whether or not a file is there yet.
-    pub(crate) fn script_paths(&self, root: &Path) -> Vec<PathBuf> {
-        let commands = self.hooks.all().iter().filter_map(|hook| hook.command.as_ref().ok());
-        let mut paths: Vec<PathBuf> =
-            commands.flat_map(|command| named_by(&command.text, root)).collect();
-        paths.extend(self.custom_tools.iter().map(|module| expand_path(module, root)));
-        paths.retain(|path| !path.is_dir());
-        paths.sort();
-        paths.dedup();
-        paths
-    }
-}
 
 /// A path from the config, where `~` is the user's home and a relative path starts at `base`.
 pub fn expand_path(path: &str, base: &Path) -> PathBuf {
@@ -43,7 +28,7 @@ pub fn expand_path(path: &str, base: &Path) -> PathBuf {
 /// The paths that a command may run. Any word may be a script, so this errs towards too many. What
 /// the command writes to is left out, or a hook that keeps a log would change the trust
 /// fingerprint.
-fn named_by(command: &str, root: &Path) -> Vec<PathBuf> {
+pub(super) fn named_by(command: &str, root: &Path) -> Vec<PathBuf> {
     let mut command = command.to_owned();
     for variable in ROOT_VARIABLES {
         command = command.replace(variable, ".");

@@ -239,6 +239,9 @@ pub fn read_text(path: &Path) -> Result<String, ConfigError> {
     let metadata = match path.metadata() {
         Ok(metadata) => metadata,
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            if path.is_symlink() {
+                return Err(ConfigError::in_file(path, "is a link to a file that does not exist"));
+            }
             return Ok(String::new());
         }
         Err(error) => return Err(unreadable(error)),

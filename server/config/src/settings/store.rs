@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 use pinion_workspace::paths::Roots;
+use pinion_workspace::paths::{real_path, with_slashes};
 use pinion_workspace::stamp::Stamp;
 use serde_json::{Map, Value};
 
-use super::load::{Files, Loaded};
+use super::load::{Files, FolderConfig, Loaded};
 use super::source::{self, Source};
-use super::workspace::{CONFIG_FILE, TrustRecord, WorkspaceConfig};
+use super::trust::{TrustRecord, qualified};
+use super::workspace::{CONFIG_FILE, hash_of};
 use super::{Config, ConfigError, Overrides, Trust, edit};
 use crate::home::Home;
 use crate::state_file;
@@ -47,24 +49,19 @@ fn unwritable(path: &Path, error: std::io::Error) -> ConfigError {
     )
 }
 
-fn stamp(paths: impl Iterator<Item = PathBuf>) -> Stamps {
-    paths.map(|path| (path.clone(), Stamp::of(&path))).collect()
+fn stamp(paths: &[PathBuf]) -> Stamps {
+    paths.iter().map(|path| (path.clone(), Stamp::of(path))).collect()
 }
 
 impl ConfigStore {
     /// Fails when a file is invalid: to start without it could mean weaker rules than the user
     /// wrote.
     pub fn load(home: &Home, root: &Path, overrides: Overrides) -> Result<Self, ConfigError> {
-        let files = Files {
-            root: root.to_owned(),
-            user: home.config_file(),
-            workspace: root.join(CONFIG_FILE),
-            trust: home.workspace_dir(root).join("trust.json"),
-        };
+        let files = Files::new(home, &real_path(root));
         // Stamped before they are read, so that a change in between is seen next time.
-        let mut stamps = stamp(files.all());
+        let mut stamps = stamp(&files.all());
         let loaded = files.load(&overrides)?;
-        stamps.extend(stamp(loaded.workspace.scripts.iter().cloned()));
+        stamps.extend(stamp(&loaded.watched));
         let pending_warnings = loaded.warnings.clone();
         Ok(Self {
             files,
@@ -99,20 +96,41 @@ impl ConfigStore {
         self.fresh().loaded.trust.trusted
     }
 
-    /// What trust covers, by key or file name.
+    /// What trusting the workspace covers, by key or file name.
     pub fn guarded(&self) -> Map<String, Value> {
-        self.fresh().loaded.workspace.guarded()
+        let loaded = &self.fresh().loaded;
+        let mut guarded = loaded.workspace.config.guarded();
+        for script in loaded.scripts.iter().filter(|script| script.is_file()) {
+            let name =
+                with_slashes(script.strip_prefix(&self.files.workspace.path).unwrap_or(script));
+            guarded.entry(name).or_insert("runs outside the sandbox".into());
+        }
+        guarded
+    }
+
+    /// What [`Self::trust_all`] would let count, by key, file or program.
+    pub fn awaiting_trust(&self) -> Map<String, Value> {
+        let loaded = &self.fresh().loaded;
+        let mut awaiting = Map::new();
+        for it in loaded.folders().filter(|it| !it.ignored.is_empty()) {
+            for (key, value) in it.config.guarded() {
+                awaiting.insert(qualified(&key, it.folder.if_above()), value);
+            }
+        }
+        awaiting
+            .extend(loaded.held.iter().map(|held| (held.name.clone(), held.why.clone().into())));
+        awaiting
     }
 
     /// Other tools' files that hold config for Pinion, by path from the root.
     pub fn imported_files(&self) -> Vec<&'static str> {
-        self.fresh().loaded.workspace.imports.iter().map(|(path, _)| *path).collect()
+        self.fresh().loaded.workspace.config.imports.iter().map(|(path, _)| *path).collect()
     }
 
     pub fn path(&self, layer: Layer) -> &Path {
         match layer {
             Layer::User => &self.files.user,
-            Layer::Workspace => &self.files.workspace,
+            Layer::Workspace => &self.files.workspace.config,
         }
     }
 
@@ -124,9 +142,25 @@ impl ConfigStore {
         self.overrides.review.is_some()
     }
 
-    /// Trusts the workspace's config as it is now, or takes the trust back.
+    /// Trusts the workspace as it is now, or takes the trust back. The folders above it stay as
+    /// they are.
     pub fn set_trusted(&self, trusted: bool) -> Result<(), ConfigError> {
-        self.record_trust(if trusted { Some(self.fingerprint()?) } else { None })
+        if !trusted {
+            return save(&self.files.workspace.trust, TrustRecord::default());
+        }
+        let whole = self.load_whole()?;
+        grant(&whole.workspace, &whole)
+    }
+
+    /// Trusts the workspace, and each folder above it of which something is ignored. For a user who
+    /// has been shown [`Trust::ignored`].
+    pub fn trust_all(&self) -> Result<(), ConfigError> {
+        let now = self.files.load(&Overrides::default())?;
+        let whole = self.load_whole()?;
+        for folder in now.above.iter().filter(|it| !it.ignored.is_empty()) {
+            grant(folder, &whole)?;
+        }
+        grant(&whole.workspace, &whole)
     }
 
     /// Sets one key, or removes it for `Value::Null`. Comments and layout stay, and so does trust.
@@ -141,33 +175,31 @@ impl ConfigStore {
             edit::set(&old, keys, value).map_err(|error| ConfigError::in_file(path, error))?;
         Source::parse(path, &new)?.check()?;
 
+        if layer == Layer::User {
+            return state_file::replace(path, new.as_bytes()).map_err(unwritable);
+        }
+
         // Trust stays if the workspace had it, or if nothing in it needed trust: then the only
         // guarded key is the one that the user is setting now.
-        let keeps_trust = layer == Layer::Workspace && {
-            let recorded =
-                state_file::read::<TrustRecord>(&self.files.trust).unwrap_or_default().fingerprint;
-            recorded == Some(self.fingerprint()?) || self.read_workspace()?.guarded().is_empty()
-        };
+        let before = self.files.load(&Overrides::default())?.workspace;
         state_file::replace(path, new.as_bytes()).map_err(unwritable)?;
-        if keeps_trust && (self.is_trusted() || !self.read_workspace()?.guarded().is_empty()) {
-            self.set_trusted(true)?;
+        let after = self.load_whole()?.workspace;
+        let is_first_key = before.config.guarded().is_empty() && !after.config.guarded().is_empty();
+        if !before.is_trusted && !is_first_key {
+            return Ok(());
         }
-        Ok(())
+        let names_program = matches!(keys, ["hooks" | "mcpServers" | "customTools", ..]);
+        let record = TrustRecord {
+            fingerprint: Some(after.config.fingerprint(&after.folder.path)),
+            config_only: !names_program && (before.record.config_only || !before.is_trusted),
+            scripts: before.record.scripts,
+        };
+        save(&after.folder.trust, record)
     }
 
-    fn read_workspace(&self) -> Result<WorkspaceConfig, ConfigError> {
-        Ok(self.files.load(&Overrides::default())?.workspace)
-    }
-
-    fn fingerprint(&self) -> Result<String, ConfigError> {
-        Ok(self.read_workspace()?.fingerprint(&self.files.root))
-    }
-
-    fn record_trust(&self, fingerprint: Option<String>) -> Result<(), ConfigError> {
-        state_file::update(&self.files.trust, |record: &mut TrustRecord| {
-            record.fingerprint = fingerprint
-        })
-        .map_err(|error| unwritable(&self.files.trust, error))
+    /// The config as it would be with every folder trusted.
+    fn load_whole(&self) -> Result<Loaded, ConfigError> {
+        self.files.load(&Overrides { trust: true, ..Overrides::default() })
     }
 
     fn fresh(&self) -> MutexGuard<'_, State> {
@@ -177,7 +209,7 @@ impl ConfigStore {
             let new = Stamp::of(path);
             changed |= new != *old;
             // Editors empty a file before they write it, and that moment must not lift its rules.
-            half_saved |= (*path == self.files.user || *path == self.files.workspace)
+            half_saved |= (*path == self.files.user || path.ends_with(CONFIG_FILE))
                 && new.is_some_and(|new| new.len == 0)
                 && old.as_ref().is_some_and(|old| old.len > 0);
         }
@@ -188,19 +220,19 @@ impl ConfigStore {
     }
 
     fn reload(&self, state: &mut State) {
-        let mut stamps = stamp(self.files.all());
+        let mut stamps = stamp(&self.files.all());
         // A file of hooks that stops parsing must not take its guards away either.
         let loaded = self.files.load(&self.overrides).and_then(|loaded| {
-            let was_used = |error: &&ConfigError| {
-                state.loaded.trust.trusted
-                    && state
-                        .loaded
-                        .workspace
-                        .imports
-                        .iter()
-                        .any(|(path, _)| error.file.ends_with(path))
-            };
-            loaded.workspace.broken.iter().find(was_used).cloned().map_or(Ok(loaded), Err)
+            for (old, new) in state.loaded.folders().zip(loaded.folders()) {
+                let was_used = |error: &&ConfigError| {
+                    old.is_trusted
+                        && old.config.imports.iter().any(|(path, _)| error.file.ends_with(path))
+                };
+                if let Some(error) = new.config.broken.iter().find(was_used) {
+                    return Err(error.clone());
+                }
+            }
+            Ok(loaded)
         });
         match loaded {
             Ok(mut loaded) => {
@@ -224,7 +256,22 @@ impl ConfigStore {
                 .pending_warnings
                 .push(format!("{error}. The last good config stays in force.")),
         }
-        stamps.extend(stamp(state.loaded.workspace.scripts.iter().cloned()));
+        stamps.extend(stamp(&state.loaded.watched));
         state.stamps = stamps;
     }
+}
+
+fn grant(folder: &FolderConfig, whole: &Loaded) -> Result<(), ConfigError> {
+    let hashed = |script: &PathBuf| (script.to_string_lossy().into_owned(), hash_of(script));
+    let record = TrustRecord {
+        fingerprint: Some(folder.config.fingerprint(&folder.folder.path)),
+        scripts: whole.scripts.iter().map(hashed).collect(),
+        config_only: false,
+    };
+    save(&folder.folder.trust, record)
+}
+
+fn save(file: &Path, new: TrustRecord) -> Result<(), ConfigError> {
+    state_file::update(file, |record: &mut TrustRecord| *record = new)
+        .map_err(|error| unwritable(file, error))
 }

@@ -179,7 +179,8 @@ fn an_untrusted_workspace_narrows_and_never_widens() {
         "tools": {"fileSystem": {"deny": ["a", "b"]}, "terminal": {"timeout": 5}},
     });
     let mut expected: Config = serde_json::from_value(narrowed).unwrap();
-    expected.tools.file_system.narrowed_write = Some(vec!["src/**".into()]);
+    expected.tools.file_system.narrowed_write = vec![vec!["src/**".into()]];
+    expected.untrusted.folders = vec![pinion_workspace::paths::real_path(&fixture.root)];
     assert_eq!(*store.current(), expected);
     assert_eq!(
         store.trust().ignored.join(" "),

@@ -4,9 +4,10 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::scripts::{expand_path, named_by};
 use super::source::Source;
 use super::{Config, ConfigError, layers};
 
@@ -30,10 +31,17 @@ pub fn config_files() -> impl Iterator<Item = &'static str> {
     IMPORTS.iter().map(|(path, ..)| *path).chain([CONFIG_FILE])
 }
 
-/// What is stored when the user trusts a workspace.
-#[derive(Default, Serialize, Deserialize)]
-pub struct TrustRecord {
-    pub fingerprint: Option<String>,
+/// Of a file's contents. Empty if it can't be read.
+pub fn hash_of(path: &Path) -> String {
+    contents_hash(path).map(|hash| hash.to_hex().to_string()).unwrap_or_default()
+}
+
+fn contents_hash(path: &Path) -> Option<blake3::Hash> {
+    // Opening a pipe would wait for its writer.
+    if !path.is_file() {
+        return None;
+    }
+    Some(blake3::Hasher::new().update_reader(File::open(path).ok()?).ok()?.finalize())
 }
 
 pub struct WorkspaceConfig {
@@ -85,15 +93,31 @@ impl WorkspaceConfig {
         guarded.sort_all_objects();
         let mut hasher = blake3::Hasher::new();
         hasher.update(guarded.to_string().as_bytes());
-        for path in self.scripts.iter().filter(|path| path.is_file()) {
-            let mut contents = blake3::Hasher::new();
-            if File::open(path).and_then(|file| contents.update_reader(file).map(drop)).is_ok() {
+        for path in &self.scripts {
+            if let Some(hash) = contents_hash(path) {
                 hasher
                     .update(path.strip_prefix(root).unwrap_or(path).as_os_str().as_encoded_bytes());
-                hasher.update(contents.finalize().as_bytes());
+                hasher.update(hash.as_bytes());
             }
         }
         hasher.finalize().to_hex().to_string()
+    }
+}
+
+impl Config {
+    /// Every path that a hook or custom tool may run, whether or not a file is there yet.
+    pub(crate) fn script_paths(&self, root: &Path) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for hook in self.hooks.all() {
+            if let Ok(command) = &hook.command {
+                paths.extend(named_by(&command.text, hook.folder(root)));
+            }
+        }
+        paths.extend(self.custom_tools.iter().map(|module| expand_path(module, root)));
+        paths.retain(|path| !path.is_dir());
+        paths.sort();
+        paths.dedup();
+        paths
     }
 }
 

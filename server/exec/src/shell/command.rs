@@ -176,6 +176,7 @@ impl Judge {
     pub fn run(&mut self, words: &[Arg], state: &State) -> Flow {
         self.nested(state, |judge| {
             let Some((Arg::Known(program), args)) = words.split_first() else {
+                judge.found.has_unknown_program = true;
                 judge.unparsed("the program that it runs can't be known beforehand");
                 return Flow::with_state(state);
             };

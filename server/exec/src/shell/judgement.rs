@@ -12,6 +12,8 @@ pub struct Judgement {
     /// Some part may print a piece or an encoding of a line that it reads, which masking would not
     /// recognise.
     pub reshapes_lines: bool,
+    /// The name of some program is only known once the script runs.
+    pub has_unknown_program: bool,
 }
 
 /// One simple command, without the wrappers and assignments that change nothing of what it can do.

@@ -24,6 +24,7 @@ mod syntax;
 mod tree;
 mod word;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use judgement::{Judgement, Nature, Part, Use};
@@ -36,11 +37,24 @@ const MAX_SCRIPT_BYTES: usize = 100_000;
 
 /// Judges a POSIX or bash script that starts in `dir`. Globs are expanded against the disk.
 pub fn judge(script: &str, dir: &Path) -> Judgement {
+    judge_with_variables(script, dir, &BTreeMap::new())
+}
+
+/// As [`judge()`], for a script whose environment is known.
+pub fn judge_with_variables(
+    script: &str,
+    dir: &Path,
+    variables: &BTreeMap<String, String>,
+) -> Judgement {
+    let mut state = state::State::starting_in(dir);
+    for (name, value) in variables.iter().filter(|(name, _)| script.contains(*name)) {
+        state.variables.insert(name.clone(), Some(value.clone()));
+    }
     let mut judge = judge::Judge::default();
     if script.len() > MAX_SCRIPT_BYTES {
         judge.unparsed("it is longer than 100,000 bytes");
     } else {
-        judge.script(script, &state::State::starting_in(dir));
+        judge.script(script, &state);
     }
     judge.found
 }

@@ -44,7 +44,7 @@ impl Chat {
             PLAIN,
             width,
         );
-        for (key, mut value) in self.engine.config().guarded() {
+        for (key, mut value) in self.engine.config().awaiting_trust() {
             redact(&mut value);
             body.extend(hanging(&line("  ", PLAIN), &format!("{key}: {value}"), YELLOW, width));
         }

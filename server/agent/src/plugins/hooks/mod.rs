@@ -38,6 +38,16 @@ impl Outcome {
             self.warnings.push(format!("The hook `{}` {how}", hook.name));
         }
     }
+
+    /// One that was held when the config was read has been named.
+    fn warn_of_trust(&mut self, hook: &Hook, why: &str) {
+        if hook.held.is_none() {
+            let name = &hook.name;
+            self.warnings.push(format!(
+                "The hook `{name}` is not run: it {why}. Read that, then run `pinion trust`."
+            ));
+        }
+    }
 }
 
 /// The `PreToolUse` hooks. One that gives no answer blocks the call.
@@ -55,6 +65,13 @@ pub(crate) async fn before_tool(context: &HookContext, tool: &ToolUse) -> Outcom
                 Verdict::Block(why) => {
                     outcome.block_reason =
                         Some(format!("The hook `{name}` blocked this call: {why}"));
+                }
+                Verdict::Held(why) => {
+                    outcome.warn_of_trust(hook, &why);
+                    outcome.block_reason = Some(format!(
+                        "This call was blocked, because the hook `{name}` that guards it can't run: it {why}.\n\
+                         The user must run `pinion trust`, or change the hook."
+                    ));
                 }
                 Verdict::Failed(how) => outcome.warn(context, hook, &how),
                 Verdict::Broken(how) => {
@@ -109,6 +126,7 @@ impl<'a> AfterTool<'a> {
                 Verdict::Pass(text) | Verdict::Ask(text) | Verdict::Block(text) => {
                     outcome.remarks.push(format!("The hook `{}` says: {text}", hook.name));
                 }
+                Verdict::Held(why) => outcome.warn_of_trust(hook, &why),
                 Verdict::Failed(how) | Verdict::Broken(how) => {
                     outcome.warn(self.context, hook, &how)
                 }
@@ -132,6 +150,7 @@ pub(crate) async fn before_message(context: &HookContext, message: &str) -> Outc
                 ));
                 break;
             }
+            Verdict::Held(why) => outcome.warn_of_trust(hook, &why),
             Verdict::Failed(how) | Verdict::Broken(how) => outcome.warn(context, hook, &how),
         }
     }
@@ -156,6 +175,7 @@ pub(crate) async fn before_stopping(context: &HookContext, continuations: u32) -
                     .remarks
                     .push(format!("The hook `{}` says that you are not done: {why}", hook.name));
             }
+            Verdict::Held(why) => outcome.warn_of_trust(hook, &why),
             Verdict::Failed(how) | Verdict::Broken(how) => outcome.warn(context, hook, &how),
         }
     }

@@ -9,10 +9,9 @@ use pinion_model::http::Network;
 use url::Url;
 
 use pinion_config::models;
-use pinion_config::{Config, McpServer, expand_path};
+use pinion_config::{Config, McpServer, Untrusted, expand_path, expand_variables};
 use pinion_workspace::stamp::Stamp;
 
-use super::variables::expand;
 use crate::session::Services;
 
 const MODULE_HOST: &str = include_str!("module-host.cjs");
@@ -28,6 +27,7 @@ pub(crate) struct Launch {
     key_variables: Vec<String>,
     /// The variables of the private copy that a module runs in.
     env: Vec<(String, String)>,
+    untrusted: Untrusted,
 }
 
 #[derive(Clone, PartialEq)]
@@ -66,13 +66,14 @@ impl Launch {
             ),
             key_variables: services.models.key_variables(config),
             env: Vec::new(),
+            untrusted: config.untrusted.clone(),
         }
     }
 
     /// A module's code stays the user's own file, since nobody has reviewed what a task made of its
     /// copy.
     pub(super) fn in_copy(&self, root: PathBuf, env: Vec<(String, String)>) -> Launch {
-        Launch { root, env, ..self.clone() }
+        Launch { untrusted: self.untrusted.with_copy(&root), root, env, ..self.clone() }
     }
 
     pub(super) fn is_remote(&self) -> bool {
@@ -84,7 +85,11 @@ impl Launch {
     }
 
     pub(super) fn endpoint(&self) -> Result<Endpoint, String> {
-        let program = |spec: Spec| {
+        // The config has been checked, but a file may have appeared since, and an editor may bring
+        // servers of its own.
+        let needs_trust = |why| format!("it {why}. Read that, then run `pinion trust`");
+        let program = |mut spec: Spec| {
+            self.untrusted.clean_environment(&mut spec);
             Endpoint::Program(Box::new(Spec { env_remove: self.key_variables.clone(), ..spec }))
         };
         let entry = match &self.kind {
@@ -92,6 +97,7 @@ impl Launch {
                 return Err("there is no such file. Mend the path in `customTools`".into());
             }
             Kind::Module(path, Some(_)) => {
+                self.untrusted.check_module(path, &self.root).map_err(needs_trust)?;
                 let arguments =
                     ["-e".as_ref(), MODULE_HOST.as_ref(), "pinion-tool".as_ref(), path.as_os_str()];
                 return Ok(program(Spec {
@@ -101,7 +107,7 @@ impl Launch {
             }
             Kind::Mcp(entry) => entry,
         };
-        let expand = |text: &String| expand(text, &self.root);
+        let expand = |text: &String| expand_variables(text, &self.root);
         let pair =
             |(name, value): (&String, &String)| Ok::<_, String>((name.clone(), expand(value)?));
         if let Some(address) = &entry.url {
@@ -114,20 +120,9 @@ impl Launch {
                 headers: entry.headers.iter().map(pair).collect::<Result<_, _>>()?,
             });
         }
-        let command =
-            expand(entry.command.as_ref().ok_or("it needs either a `command` or a `url`")?)?;
-        let cwd = expand_path(
-            &entry.cwd.as_ref().map(expand).transpose()?.unwrap_or_default(),
-            &self.root,
-        );
-        let path = if command.contains(std::path::is_separator) {
-            expand_path(&command, &cwd)
-        } else {
-            command.into()
-        };
-        let arguments: Vec<String> = entry.args.iter().map(expand).collect::<Result<_, _>>()?;
-        let env = entry.env.iter().map(pair).collect::<Result<_, _>>()?;
-        Ok(program(Spec { env, ..Spec::program(path, arguments, cwd) }))
+        let spec = entry.spec(&self.root)?;
+        self.untrusted.check_program(&spec).map_err(needs_trust)?;
+        Ok(program(spec))
     }
 }
 

@@ -9,7 +9,6 @@ pub(super) mod oauth;
 mod outside_copy;
 mod server;
 mod tool;
-mod variables;
 
 pub(super) use launch::{Kind, Launch};
 pub(super) use server::Server;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-pub(super) fn expand(text: &str, root: &Path) -> Result<String, String> {
+pub fn expand_variables(text: &str, root: &Path) -> Result<String, String> {
     let mut expanded = String::new();
     let mut rest = text;
     while let Some((before, (inside, after))) =
@@ -22,9 +22,7 @@ fn value(reference: &str, root: &Path) -> Result<String, String> {
     let name = name.strip_prefix("env:").unwrap_or(name);
     let value = match name {
         "workspaceFolder" | "CLAUDE_PROJECT_DIR" => Some(root.to_string_lossy().into_owned()),
-        "userHome" => {
-            pinion_config::home::user_dir().map(|home| home.to_string_lossy().into_owned())
-        }
+        "userHome" => crate::home::user_dir().map(|home| home.to_string_lossy().into_owned()),
         _ if name.starts_with("input:") => {
             return Err(format!(
                 "Pinion can't ask for `${{{name}}}`. Put the value in a variable, and write `${{NAME}}`"
