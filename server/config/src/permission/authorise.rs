@@ -78,13 +78,18 @@ impl Policy {
             let is_special = |file: &Path| {
                 self.files.denial(file).is_some() || self.files.protection(file).is_some()
             };
-            paths.extend(
-                pinion_exec::shell::Tree::all_of(path.real().to_owned())
-                    .find(is_special)
-                    .into_iter()
-                    .flatten()
-                    .take(20),
-            );
+            match pinion_exec::shell::Tree::all_of(path.real().to_owned()).find(&mut 0, is_special)
+            {
+                Some(mut special) => {
+                    // Only the first few are named, and a denial counts for more than a question.
+                    special.sort_by_cached_key(|file| self.files.write_denial(file).is_none());
+                    paths.extend(special.into_iter().take(20));
+                }
+                None => verdict.always_ask(format!(
+                    "This changes {}, which has too many files to check for protected ones.",
+                    self.files.roots.display(path.real())
+                )),
+            }
         }
         for path in paths {
             let name = self.files.roots.display(&path);

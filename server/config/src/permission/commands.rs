@@ -27,6 +27,8 @@ struct CommandCheck<'a, 'rules> {
     mode: Mode,
     confinement: Confinement,
     verdict: &'a mut Verdict<'rules>,
+    /// How many files and folders have been looked at.
+    walked: usize,
 }
 
 impl Policy {
@@ -39,7 +41,8 @@ impl Policy {
         let judge = if self.has_posix_shell() { shell::judge } else { shell::judge_foreign };
         let judgement = judge(command.text, command.cwd);
         let confinement = if command.unsandboxed { Confinement::Off } else { self.confinement() };
-        CommandCheck { policy: self, command, mode, confinement, verdict }.judge(&judgement);
+        CommandCheck { policy: self, command, mode, confinement, verdict, walked: 0 }
+            .judge(&judgement);
     }
 
     fn confinement(&self) -> Confinement {
@@ -185,8 +188,13 @@ impl CommandCheck<'_, '_> {
                         && !secrets::is_env_file(path)
                         && !secrets::is_key_file(path)
                 };
-                if let Some(path) = tree.find(loses_rule).unwrap_or_default().first() {
-                    self.read(path);
+                match tree.find(&mut self.walked, loses_rule).as_deref() {
+                    Some([]) => {}
+                    Some([path, ..]) => self.read(path),
+                    None => self.always_ask(format!(
+                        "It copies or moves {}, which has too many files to check for denied ones.",
+                        self.name(&tree.root)
+                    )),
                 }
             }
             Use::Git(read) => self.git(read),
@@ -232,9 +240,9 @@ impl CommandCheck<'_, '_> {
         let files = &self.policy.files;
         let is_open = files.is_open(&real_path(&tree.root));
         self.read(&tree.root);
-        let Some(found) =
-            tree.find(|path| files.denial(path).is_some() || (is_open && !files.is_open(path)))
-        else {
+        let Some(found) = tree.find(&mut self.walked, |path| {
+            files.denial(path).is_some() || (is_open && !files.is_open(path))
+        }) else {
             return self.verdict.deny(
                 "The command would search too many files to check. Name a smaller folder.".into(),
             );

@@ -417,6 +417,32 @@ fn huge_and_deep_commands_ask() {
 }
 
 #[test]
+fn a_short_command_that_expands_without_end_asks() {
+    let fixture = Fixture::new();
+    let doubled = |times| format!("a=xx; {}", "a=$a$a; ".repeat(times));
+    let scripts = [
+        doubled(45),
+        format!("{} echo {}", doubled(15), "$a ".repeat(20_000)),
+        format!("{} {}", doubled(15), (0..3000).map(|n| format!("b{n}=$a;")).collect::<String>()),
+        format!("{} {}", doubled(12), "cd $a && ".repeat(90) + "ls " + &"x ".repeat(20_000)),
+        format!("echo {}", "{a,b}".repeat(45)),
+        format!("find {} -exec cat {} +", "src ".repeat(10_000), "{} ".repeat(10_000)),
+        format!("grep -r {} x {}", "--include=a ".repeat(4000), "src ".repeat(10_000)),
+    ];
+    let policy = fixture.policy(json!({}));
+    for script in &scripts {
+        let parts = pinion_exec::shell::judge(script, &fixture.root).parts;
+        let is_unparsed = |nature| matches!(nature, pinion_exec::shell::Nature::Unparsed(_));
+        assert!(parts.into_iter().any(|part| is_unparsed(part.nature)), "{script:.60}");
+        fixture.check(&policy, Mode::Ask, &[("ask", script)]);
+    }
+    // What follows a word that grew too long is still judged.
+    fixture.check(&policy, Mode::All, &[("deny", &format!("{} cat .env", doubled(45)))]);
+    let flags = format!("ls -{}", "a".repeat(90_000));
+    fixture.check(&policy, Mode::Ask, &[("run", &flags), ("run", &(doubled(8) + "echo $a"))]);
+}
+
+#[test]
 fn rules_saved_at_the_same_moment_all_remain() {
     let fixture = Fixture::new();
     let barrier = std::sync::Barrier::new(10);

@@ -1,5 +1,6 @@
 //! One argument of a command, after expansion.
 
+use super::budget::ITEM;
 use super::tree::Tree;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -16,6 +17,14 @@ impl Arg {
         match self {
             Self::Known(text) => Some(text),
             _ => None,
+        }
+    }
+
+    /// What a copy costs of the judge's budget.
+    pub fn cost(&self) -> usize {
+        match self {
+            Self::Names(text, trees) => text.len() + trees.iter().map(Tree::cost).sum::<usize>(),
+            Self::Known(text) | Self::Unknown(text) => ITEM + text.len(),
         }
     }
 

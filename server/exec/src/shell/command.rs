@@ -175,6 +175,9 @@ impl Judge {
 
     pub fn run(&mut self, words: &[Arg], state: &State) -> Flow {
         self.nested(state, |judge| {
+            if !judge.budget.spend(words.iter().map(Arg::cost).sum()) {
+                return Flow::with_state(state);
+            }
             let Some((Arg::Known(program), args)) = words.split_first() else {
                 judge.found.has_unknown_program = true;
                 judge.unparsed("the program that it runs can't be known beforehand");
@@ -288,6 +291,11 @@ impl Judge {
         names: Option<Vec<Tree>>,
         state: &State,
     ) -> Flow {
+        let copies = words.iter().filter(|word| word.known() == Some(placeholder)).count();
+        let cost: usize = names.iter().flatten().map(Tree::cost).sum();
+        if !self.budget.spend(copies.saturating_mul(cost)) {
+            return Flow::with_state(state);
+        }
         let fill = |word: &Arg| match &names {
             Some(trees) if word.known() == Some(placeholder) => {
                 Arg::Names(placeholder.into(), trees.clone())

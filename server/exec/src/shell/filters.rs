@@ -7,6 +7,9 @@ use super::judgement::Use;
 use super::options::Options;
 use super::readers::Operands;
 
+/// Each is followed to the end of its statement, which can be the end of the script.
+const MAX_AWK_PRINTS: usize = 200;
+
 impl Judge {
     pub fn filter(&mut self, call: &mut Call<'_>) -> bool {
         let (valued, harmless, only_reads): (_, _, fn(&str) -> bool) = match call.name {
@@ -126,7 +129,9 @@ fn awk_only_reads(script: &str) -> bool {
     let reaches_out = ["system", "getline", "ARGV", "ENVIRON", "SYMTAB", "@"]
         .iter()
         .any(|word| script.contains(word));
-    !reaches_out && !script.match_indices("print").any(|(at, _)| redirects_print(&script[at..]))
+    !reaches_out
+        && script.matches("print").count() <= MAX_AWK_PRINTS
+        && !script.match_indices("print").any(|(at, _)| redirects_print(&script[at..]))
 }
 
 fn redirects_print(statement: &str) -> bool {

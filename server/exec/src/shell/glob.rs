@@ -3,12 +3,22 @@
 
 use std::path::Path;
 
+use super::budget::{Budget, ITEM};
+
 const MAX_ALTERNATIVES: usize = 64;
 const MAX_MATCHES: usize = 10_000;
 const MAX_PATTERN_CHARS: usize = 4096;
+/// What one component of a pattern costs, since it may have to be compiled.
+const SETUP_COST: usize = 256;
 
 /// Each character of a word, and whether it is outside quotes and so may be special.
 pub type Pattern = Vec<(char, bool)>;
+
+/// Why a word has no expansion.
+pub enum Unexpanded {
+    Unknown,
+    TooMany,
+}
 
 pub fn literal(pattern: &[(char, bool)]) -> String {
     pattern.iter().map(|(c, _)| c).collect()
@@ -19,10 +29,24 @@ fn has_wildcard(pattern: &[(char, bool)]) -> bool {
         || pattern.contains(&('[', true)) && pattern.contains(&(']', true))
 }
 
-/// `None` when the words can't be known.
-pub fn expand(pattern: &Pattern, dir: Option<&Path>) -> Option<Vec<String>> {
+pub fn expand(
+    pattern: &Pattern,
+    dir: Option<&Path>,
+    budget: &mut Budget,
+) -> Result<Vec<String>, Unexpanded> {
+    expand_paths(alternatives(pattern)?, dir, budget).ok_or(Unexpanded::Unknown)
+}
+
+fn expand_paths(
+    patterns: Vec<Pattern>,
+    dir: Option<&Path>,
+    budget: &mut Budget,
+) -> Option<Vec<String>> {
     let mut words = Vec::new();
-    for mut pattern in alternatives(pattern)? {
+    for mut pattern in patterns {
+        if !budget.spend(pattern.len()) {
+            return None;
+        }
         if let [('~', true), rest @ ..] = &pattern[..] {
             // `~name` is another user's home.
             if rest.first().is_some_and(|(c, _)| *c != '/') {
@@ -32,14 +56,17 @@ pub fn expand(pattern: &Pattern, dir: Option<&Path>) -> Option<Vec<String>> {
             pattern =
                 home.to_str()?.chars().map(|c| (c, false)).chain(rest.iter().copied()).collect();
         }
-        let matches =
-            if has_wildcard(&pattern) { matching_paths(&pattern, dir?)? } else { Vec::new() };
+        let matches = if has_wildcard(&pattern) {
+            matching_paths(&pattern, dir?, budget)?
+        } else {
+            Vec::new()
+        };
         words.extend(if matches.is_empty() { vec![literal(&pattern)] } else { matches });
     }
     Some(words)
 }
 
-fn alternatives(pattern: &Pattern) -> Option<Vec<Pattern>> {
+fn alternatives(pattern: &Pattern) -> Result<Vec<Pattern>, Unexpanded> {
     let mut done = Vec::new();
     let mut pending = vec![pattern.clone()];
     while let Some(pattern) = pending.pop() {
@@ -47,14 +74,14 @@ fn alternatives(pattern: &Pattern) -> Option<Vec<Pattern>> {
         let mut group = None;
         for (at, c) in pattern.iter().enumerate() {
             match (c, open) {
-                (('{', true), Some(_)) => return None,
+                (('{', true), Some(_)) => return Err(Unexpanded::Unknown),
                 (('{', true), None) => open = Some(at),
                 (('}', true), Some(start)) if pattern[start..at].contains(&(',', true)) => {
                     group = Some((start, at));
                     break;
                 }
                 (('}', true), Some(start)) if literal(&pattern[start..at]).contains("..") => {
-                    return None;
+                    return Err(Unexpanded::Unknown);
                 }
                 (('}', true), _) => open = None,
                 _ => {}
@@ -70,24 +97,27 @@ fn alternatives(pattern: &Pattern) -> Option<Vec<Pattern>> {
             }
             // Bash reads `{a},b}` as a group too.
             None if pattern.contains(&('{', true)) && pattern.contains(&(',', true)) => {
-                return None;
+                return Err(Unexpanded::Unknown);
             }
             None => done.push(pattern),
         }
         if done.len() + pending.len() > MAX_ALTERNATIVES {
-            return None;
+            return Err(Unexpanded::TooMany);
         }
     }
-    Some(done)
+    Ok(done)
 }
 
-fn matching_paths(pattern: &Pattern, dir: &Path) -> Option<Vec<String>> {
+fn matching_paths(pattern: &Pattern, dir: &Path, budget: &mut Budget) -> Option<Vec<String>> {
     if pattern.len() > MAX_PATTERN_CHARS {
         return None;
     }
     let mut paths = vec![String::new()];
     let count = pattern.split(|(c, _)| *c == '/').count();
     for (index, component) in pattern.split(|(c, _)| *c == '/').enumerate() {
+        if !budget.spend(SETUP_COST + paths.len() * (1 + component.len())) {
+            return None;
+        }
         if index > 0 {
             paths.iter_mut().for_each(|path| path.push('/'));
         }
@@ -96,14 +126,20 @@ fn matching_paths(pattern: &Pattern, dir: &Path) -> Option<Vec<String>> {
             continue;
         }
         let is_any_depth = index + 1 < count && literal(component) == "**";
-        let deeper = if is_any_depth { folders_under(&paths, dir)? } else { Vec::new() };
+        let deeper = if is_any_depth { folders_under(&paths, dir, budget)? } else { Vec::new() };
         let glob = globset::Glob::new(&widened(component)).ok()?.compile_matcher();
         let shows_hidden = component.first().is_some_and(|(c, _)| *c == '.');
         let mut next = deeper;
         for path in &paths {
+            if !budget.spend(ITEM) {
+                return None;
+            }
             let Ok(entries) = dir.join(path).read_dir() else { continue };
             // Older shells let `.*` match the parent.
             for name in entries.flatten().map(|entry| entry.file_name()).chain(["..".into()]) {
+                if !budget.spend(ITEM + path.len() / 8) {
+                    return None;
+                }
                 if glob.is_match(&name)
                     && (shows_hidden || !name.as_encoded_bytes().starts_with(b"."))
                 {
@@ -123,11 +159,14 @@ fn matching_paths(pattern: &Pattern, dir: &Path) -> Option<Vec<String>> {
 }
 
 /// What `**` adds in zsh: the folders themselves, and every visible folder under them.
-fn folders_under(paths: &[String], dir: &Path) -> Option<Vec<String>> {
+fn folders_under(paths: &[String], dir: &Path, budget: &mut Budget) -> Option<Vec<String>> {
     let mut found: Vec<String> = paths.iter().map(|path| format!("{path}.")).collect();
     let mut pending = paths.to_vec();
     while let Some(path) = pending.pop() {
         for entry in dir.join(&path).read_dir().into_iter().flatten().flatten() {
+            if !budget.spend(ITEM) {
+                return None;
+            }
             let name = entry.file_name();
             if entry.file_type().is_ok_and(|kind| kind.is_dir())
                 && !name.as_encoded_bytes().starts_with(b".")

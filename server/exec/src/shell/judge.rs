@@ -1,6 +1,9 @@
 //! Collects findings, and bounds the work. The modules beside this one each add the methods for one
 //! part of the shell's grammar, or for one family of programs.
 
+use std::collections::HashSet;
+
+use super::budget::Budget;
 use super::judgement::{Judgement, Nature, Part, Use};
 use super::state::{Flow, State};
 
@@ -11,11 +14,22 @@ const MAX_STEPS: usize = 5_000;
 #[derive(Default)]
 pub struct Judge {
     pub found: Judgement,
+    pub budget: Budget,
     depth: usize,
     steps: usize,
 }
 
 impl Judge {
+    pub fn finish(mut self) -> Judgement {
+        if self.budget.is_spent() {
+            self.unparsed("it has too many steps, or expands to too much");
+        }
+        // Each use costs the caller a look at the disk, and loops repeat them.
+        let mut seen = HashSet::new();
+        self.found.uses.retain(|used| seen.insert(used.clone()));
+        self.found
+    }
+
     pub fn unparsed(&mut self, why: &'static str) {
         self.part(Part { words: Vec::new(), dir: None, nature: Nature::Unparsed(why) });
     }
@@ -33,8 +47,14 @@ impl Judge {
     /// Runs `step` one level deeper, unless a limit has been reached.
     pub fn nested(&mut self, state: &State, step: impl FnOnce(&mut Self) -> Flow) -> Flow {
         self.steps += 1;
-        if self.depth >= MAX_DEPTH || self.steps > MAX_STEPS {
-            self.unparsed("it is too deeply nested, or has too many steps");
+        if self.steps > MAX_STEPS {
+            self.budget.exhaust();
+        }
+        if !self.budget.spend(state.cost()) {
+            return Flow::with_state(state);
+        }
+        if self.depth >= MAX_DEPTH {
+            self.unparsed("it is too deeply nested");
             return Flow::with_state(state);
         }
         self.depth += 1;

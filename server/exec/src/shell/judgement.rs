@@ -47,7 +47,7 @@ pub enum Nature {
 }
 
 /// What happens to a path. Paths are absolute, and their links have not been followed.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Use {
     /// Its contents may be printed or copied.
     Read(PathBuf),

@@ -2,9 +2,11 @@
 //!
 //! [`judge()`] finds every simple command in a script, says whether each only reads, and lists the
 //! paths that they touch. It knows no rules: the caller decides what may be read and what has been
-//! allowed. Whatever it is unsure of, it reports as such, and never as read-only.
+//! allowed. Whatever it is unsure of, it reports as such, and never as read-only. That
+//! includes a script that would take too much work to follow.
 
 mod arg;
+mod budget;
 mod call;
 mod command;
 mod filters;
@@ -56,7 +58,7 @@ pub fn judge_with_variables(
     } else {
         judge.script(script, &state);
     }
-    judge.found
+    judge.finish()
 }
 
 /// Judges a script for a shell that is not parsed, such as PowerShell. Only plain words mean the

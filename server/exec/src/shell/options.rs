@@ -1,14 +1,16 @@
 //! Splits arguments into flags and operands, as `getopt` does. Sets of flags are written as
 //! `"-o --output"`.
 
+use std::rc::Rc;
+
 use super::arg::Arg;
 
 pub struct Flag {
     /// With its dashes. `-abc` gives three flags.
     pub name: String,
     pub value: Option<Arg>,
-    /// The word that it came from.
-    pub word: String,
+    /// The word that it came from, which all the flags of `-abc` share.
+    pub word: Rc<str>,
 }
 
 #[derive(Default)]
@@ -50,8 +52,9 @@ impl Options {
             if word == "--" {
                 break;
             }
+            let shared: Rc<str> = word.into();
             let mut add = |name: &str, value| {
-                options.flags.push(Flag { name: name.into(), value, word: word.into() })
+                options.flags.push(Flag { name: name.into(), value, word: shared.clone() })
             };
             if word.starts_with("--") {
                 match word.split_once('=') {

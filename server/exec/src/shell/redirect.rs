@@ -1,5 +1,7 @@
 //! Redirections and here-documents.
 
+use std::collections::HashSet;
+
 use tree_sitter::Node;
 
 use super::arg::Arg;
@@ -86,9 +88,13 @@ impl Judge {
     ) -> Vec<Node<'tree>> {
         let mut arguments: Vec<Node<'_>> =
             node.children_by_field_name("argument", &mut node.walk()).collect();
+        let argument_ids: HashSet<usize> = arguments.iter().map(Node::id).collect();
         let mut is_quoted = false;
         let mut delimiter = String::new();
         for child in children(node).into_iter().filter(Node::is_named) {
+            if self.budget.is_spent() {
+                break;
+            }
             let written = text(child, source);
             match child.kind() {
                 "heredoc_start" => {
@@ -102,7 +108,7 @@ impl Judge {
                 kind if kind.ends_with("_redirect") => {
                     arguments.extend(self.redirects(&[child], source, state))
                 }
-                _ if arguments.contains(&child) => {}
+                _ if argument_ids.contains(&child.id()) => {}
                 _ => {
                     // It may or may not run after the command, so the folder that it sees is not
                     // known for sure.

@@ -7,7 +7,7 @@ use pinion_workspace::git;
 use pinion_workspace::paths::real_path;
 
 /// A git command that changes nothing.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct GitRead {
     pub(super) dir: PathBuf,
     pub(super) subcommand: String,
@@ -16,7 +16,7 @@ pub struct GitRead {
 }
 
 /// Which files' contents a command prints, besides those that it names.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Shows {
     Nothing,
     /// Whatever is behind the object ids that it is given.

@@ -1,12 +1,12 @@
 //! Follows a script's control flow, keeping track of the folder and the variables that each command
 //! would see.
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::Node;
 
 use super::arg::Arg;
 use super::judge::Judge;
 use super::state::{Flow, State};
-use super::syntax::{children, text};
+use super::syntax::{children, parse, text};
 
 const MAX_UNROLLED: usize = 200;
 
@@ -22,18 +22,14 @@ impl Judge {
         if joins_words || source.contains(|c: char| c.is_control() && c != '\n' && c != '\t') {
             self.unparsed("it holds a control character, or a line break inside a word");
         }
-        let mut parser = Parser::new();
-        let tree = parser
-            .set_language(&tree_sitter_bash::LANGUAGE.into())
-            .ok()
-            .and_then(|()| parser.parse(source, None));
-        if tree.as_ref().is_none_or(|tree| tree.root_node().has_error()) {
+        let Some(tree) = parse(source, &mut self.budget) else {
+            self.budget.exhaust();
+            return Flow::with_state(state);
+        };
+        if tree.root_node().has_error() {
             self.unparsed("it does not parse as shell");
         }
-        match tree {
-            Some(tree) => self.statement(tree.root_node(), &[], source, state),
-            None => Flow::with_state(state),
-        }
+        self.statement(tree.root_node(), &[], source, state)
     }
 
     /// The grammar hangs redirections on a whole list or pipeline. They belong to its last command,
@@ -115,6 +111,9 @@ impl Judge {
         let statements: Vec<Node<'_>> = children(node).into_iter().filter(is_statement).collect();
         let mut flow = Flow::with_state(state);
         for statement in &statements {
+            if self.budget.is_spent() {
+                break;
+            }
             let before = flow.either();
             flow = self.statement(*statement, &[], source, &before);
             if statement.next_sibling().is_some_and(|next| next.kind() == "&") {
@@ -131,6 +130,9 @@ impl Judge {
     fn branches(&mut self, node: Node<'_>, source: &str, state: &State) -> State {
         let mut state = state.clone();
         for child in children(node).into_iter().filter(is_statement) {
+            if self.budget.is_spent() {
+                break;
+            }
             state = self.statement(child, &[], source, &state).either().join(&state);
         }
         state
@@ -166,6 +168,9 @@ impl Judge {
         let stages: Vec<Node<'_>> = children(node).into_iter().filter(is_statement).collect();
         let mut last = Flow { names: state.piped_names.clone(), ..Flow::with_state(state) };
         for (index, stage) in stages.iter().enumerate() {
+            if self.budget.is_spent() {
+                break;
+            }
             let redirects = if index + 1 == stages.len() { redirects } else { &[] };
             let stage_state =
                 State { is_piped: index > 0, piped_names: last.names, ..state.clone() };
@@ -196,6 +201,9 @@ impl Judge {
         }
         let mut state = state.clone();
         for value in values {
+            if self.budget.is_spent() {
+                break;
+            }
             state.variables.insert(name.to_owned(), value);
             state = self.statement(body, &[], source, &state).either().join(&state);
         }

@@ -1,5 +1,7 @@
 //! `grep`, `rg` and `find`, which reach every file under a folder.
 
+use std::path::PathBuf;
+
 use super::arg::Arg;
 use super::call::{Call, UNKNOWN, WRITES_OR_RUNS};
 use super::judge::Judge;
@@ -112,7 +114,7 @@ impl Judge {
         };
         if options.has_exactly("--files") {
             self.operands(&options.operands, Operands::Listed, call);
-            call.names = Some(trees_from(&options.operands, &tree, call));
+            call.names = Some(self.trees_from(&options.operands, &tree, call));
         } else if options.operands.len() > 1
             || !call.state.is_piped
             || options.has("-e -f --regexp --file")
@@ -147,13 +149,11 @@ impl Judge {
         }
         self.operands(paths, Operands::Read, call);
         let Some(tree) = tree else { return };
-        let mut trees = trees_from(paths, &tree, call);
+        let mut trees = self.trees_from(paths, &tree, call);
         for path in paths {
             if let Arg::Names(_, named) = path {
                 // A name may be a folder's, and then no filter on names holds for what is under it.
-                trees.extend(
-                    named.iter().map(|named| Tree { root: named.root.clone(), ..tree.clone() }),
-                );
+                trees.extend(self.trees_at(named.iter().map(|named| named.root.clone()), &tree));
             }
         }
         self.found.uses.extend(trees.iter().cloned().map(Use::Search));
@@ -190,7 +190,7 @@ impl Judge {
                             || (arg.text() == "+" && index > 0 && after[index - 1].text() == "{}")
                     });
                     let (inner, after) = after.split_at(length.unwrap_or(after.len()));
-                    let names = trees_from(paths, &tree, call);
+                    let names = self.trees_from(paths, &tree, call);
                     self.run_on_names(inner, "{}", Some(names), call.state);
                     rest = after.get(1..).unwrap_or_default();
                     prints_names = false;
@@ -208,8 +208,28 @@ impl Judge {
             is_negated = is_listed(word, "! -not");
         }
         if prints_names {
-            call.names = Some(trees_from(paths, &tree, call));
+            call.names = Some(self.trees_from(paths, &tree, call));
         }
+    }
+
+    /// A tree for each path, or for the current folder when there is none.
+    fn trees_from(&mut self, paths: &[Arg], tree: &Tree, call: &mut Call<'_>) -> Vec<Tree> {
+        if self.budget.is_spent() {
+            return Vec::new();
+        }
+        let here = [Arg::Known(".".into())];
+        let paths = if paths.is_empty() { &here } else { paths };
+        let roots = paths
+            .iter()
+            .filter(|path| !matches!(path, Arg::Names(..)))
+            .filter_map(|path| call.path(path));
+        self.trees_at(roots, tree)
+    }
+
+    /// A copy of `tree` at each root, as far as the budget goes.
+    fn trees_at(&mut self, roots: impl Iterator<Item = PathBuf>, tree: &Tree) -> Vec<Tree> {
+        let trees = roots.map(|root| Tree { root, ..tree.clone() });
+        trees.take_while(|tree| self.budget.spend(tree.cost())).collect()
     }
 }
 
@@ -217,15 +237,4 @@ fn is_abbreviated(flag: &str) -> bool {
     flag.starts_with("--")
         && !is_listed(flag, GREP_VALUED)
         && GREP_VALUED.split_ascii_whitespace().any(|name| name.starts_with(flag))
-}
-
-/// A tree for each path, or for the current folder when there is none.
-fn trees_from(paths: &[Arg], tree: &Tree, call: &mut Call<'_>) -> Vec<Tree> {
-    let here = [Arg::Known(".".into())];
-    let paths = if paths.is_empty() { &here } else { paths };
-    let roots = paths
-        .iter()
-        .filter(|path| !matches!(path, Arg::Names(..)))
-        .filter_map(|path| call.path(path));
-    roots.map(|root| Tree { root, ..tree.clone() }).collect()
 }

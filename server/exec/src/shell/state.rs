@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::budget::ITEM;
 use super::tree::Tree;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -28,6 +29,20 @@ pub struct Flow {
 impl State {
     pub fn starting_in(dir: &Path) -> Self {
         Self { dir: Some(dir.to_owned()), ..Self::default() }
+    }
+
+    /// What a copy costs of the judge's budget.
+    pub fn cost(&self) -> usize {
+        let mut cost = self.dir_cost();
+        for (name, value) in &self.variables {
+            cost += ITEM + name.len() + value.as_ref().map_or(0, String::len);
+        }
+        cost + self.piped_names.iter().flatten().map(Tree::cost).sum::<usize>()
+    }
+
+    /// What the folder adds to the cost of each relative path.
+    pub fn dir_cost(&self) -> usize {
+        self.dir.as_ref().map_or(0, |dir| dir.as_os_str().len())
     }
 
     /// What is true after either of two branches.

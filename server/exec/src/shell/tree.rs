@@ -10,9 +10,15 @@ use parking_lot::Mutex;
 
 use pinion_workspace::paths::real_path;
 
-const MAX_ENTRIES: usize = 500_000;
+use super::budget::ITEM;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+const MAX_ENTRIES: usize = 500_000;
+/// For all the walks of one command together.
+const MAX_TOTAL_ENTRIES: usize = 4 * MAX_ENTRIES;
+/// Starting a walk's threads takes as long as looking at this many entries.
+const ENTRIES_TO_START: usize = 100;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Tree {
     pub root: PathBuf,
     /// Globs over file names. When there are any, a file must match one.
@@ -29,11 +35,24 @@ impl Tree {
         Self { root, ..Self::default() }
     }
 
+    /// What a copy costs of the judge's budget.
+    pub(super) fn cost(&self) -> usize {
+        let globs = self.include.iter().chain(&self.exclude).chain(&self.exclude_dirs);
+        4 * ITEM + self.root.as_os_str().len() + globs.map(|glob| ITEM + glob.len()).sum::<usize>()
+    }
+
     /// The real paths in reach that are `wanted`: of files, and of wherever a followed link leads.
     /// Sorted.
     ///
-    /// `None` when there are too many to look at.
-    pub fn find(&self, wanted: impl Fn(&Path) -> bool + Sync) -> Option<Vec<PathBuf>> {
+    /// `None` when there are too many to look at. `total` counts the entries of a command's walks.
+    pub fn find(
+        &self,
+        total: &mut usize,
+        wanted: impl Fn(&Path) -> bool + Sync,
+    ) -> Option<Vec<PathBuf>> {
+        if *total > MAX_TOTAL_ENTRIES {
+            return None;
+        }
         let include = set(&self.include);
         let exclude = set(&self.exclude);
         let exclude_dirs = set(&self.exclude_dirs);
@@ -81,7 +100,9 @@ impl Tree {
                 walked.insert(start);
             }
         }
-        if seen.into_inner() > MAX_ENTRIES {
+        let seen = seen.into_inner();
+        *total += ENTRIES_TO_START + seen;
+        if seen > MAX_ENTRIES {
             return None;
         }
         Some(found.into_inner().into_iter().collect())

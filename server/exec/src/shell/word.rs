@@ -6,12 +6,16 @@
 use tree_sitter::Node;
 
 use super::arg::Arg;
-use super::glob::{self, Pattern};
+use super::budget::ITEM;
+use super::glob::{self, Pattern, Unexpanded};
 use super::judge::Judge;
 use super::programs;
 use super::state::State;
 use super::syntax::text;
 use super::tree::Tree;
+
+/// No word of the longest script is longer as it is written.
+const MAX_WORD_CHARS: usize = 100_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Quoting {
@@ -54,10 +58,15 @@ impl Judge {
         if let Some(trees) = expansion.names {
             return vec![Arg::Names(written, trees)];
         }
-        if !expansion.is_unknown
-            && let Some(words) = glob::expand(&expansion.pattern, state.dir.as_deref())
-        {
-            return words.into_iter().map(Arg::Known).collect();
+        if !expansion.is_unknown {
+            match glob::expand(&expansion.pattern, state.dir.as_deref(), &mut self.budget) {
+                // Any word may become a path.
+                Ok(words) if self.budget.spend(words.len() * (ITEM + state.dir_cost())) => {
+                    return words.into_iter().map(Arg::Known).collect();
+                }
+                Err(Unexpanded::TooMany) => self.unparsed("its braces stand for too many words"),
+                Ok(_) | Err(Unexpanded::Unknown) => {}
+            }
         }
         vec![Arg::Unknown(written)]
     }
@@ -72,6 +81,9 @@ impl Judge {
         let mut word = Expansion::default();
         let mut rest = text(node, source);
         while let Some(c) = rest.chars().next() {
+            if self.budget.is_spent() {
+                return Expansion { is_unknown: true, ..Expansion::default() };
+            }
             let after = &rest[c.len_utf8()..];
             let is_bare = quoting == Quoting::Bare;
             let next = match c {
@@ -98,7 +110,14 @@ impl Judge {
             };
             let Some(next) = next else { break };
             rest = next;
+            if word.pattern.len() > MAX_WORD_CHARS {
+                // The rest is still read, since a substitution in it may name a denied file.
+                self.unparsed("a word of it expands to more than 100,000 characters");
+                word.is_unknown = true;
+                word.pattern.clear();
+            }
         }
+        word.is_unknown |= !self.budget.spend(word.pattern.len());
         if !rest.is_empty() || quoting == Quoting::Double {
             self.unparsed("it has an expansion that Pinion does not follow");
             word.is_unknown = true;
@@ -183,7 +202,9 @@ impl Judge {
         let stays_whole = |value: &String| {
             !is_bare || !(value.is_empty() || value.contains([' ', '\t', '\n', '*', '?', '[']))
         };
-        match variable(name, at.state).filter(|value| modifier.is_empty() && stays_whole(value)) {
+        let value = variable(name, at.state);
+        word.is_unknown |= !self.budget.spend(value.as_ref().map_or(0, String::len));
+        match value.filter(|value| modifier.is_empty() && stays_whole(value)) {
             Some(value) => word.push_literal(&value),
             None => word.is_unknown = true,
         }
