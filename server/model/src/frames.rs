@@ -1,9 +1,9 @@
 //! Cuts a response body into payloads, wherever its chunks happen to end.
 //!
 //! Server-sent events, JSON lines and a plain JSON body are told apart by their lines, because
-//! content types lie. `eventsource-stream` is given one whole event at a time, in valid UTF-8: it
-//! panics on a byte-order mark, loses a last event that has no blank line, and is quadratic on a
-//! long line in small chunks.
+//! content types lie. `eventsource-stream` is given one whole event at a time, line by line and in
+//! valid UTF-8: it panics on a byte-order mark, loses a last event that has no blank line, and is
+//! quadratic both on a long line in small chunks and on many lines in one chunk.
 
 use std::convert::Infallible;
 use std::mem::take;
@@ -70,7 +70,8 @@ impl Frames {
         if self.event.is_empty() {
             return None;
         }
-        let whole = Ok::<_, Infallible>(take(&mut self.event) + "\n");
-        Some(stream::iter([whole]).eventsource().next().now_or_never()??.ok()?.data)
+        let whole = take(&mut self.event) + "\n";
+        let lines = whole.split_inclusive('\n').map(Ok::<_, Infallible>);
+        Some(stream::iter(lines).eventsource().next().now_or_never()??.ok()?.data)
     }
 }

@@ -67,7 +67,9 @@ pub use message::{
 pub use model::{Backend, Model, OnProgress};
 pub use partial_reply::settle_calls;
 pub use provider::{Dialect, Endpoint, Format, Provider};
+pub use receive::decode_reply;
 pub use reply::{Progress, Reply, Stop, Usage};
 pub use request::{Request, ToolSpec};
 pub use retry::RetryPolicy;
+pub use schema::sent_schema_bytes;
 pub use settings::{Effort, Settings};

@@ -30,6 +30,7 @@ pub(crate) struct PartialReply<'a> {
     /// Gemini's token for the rest of a reply that it has paused.
     pub continuation: Option<String>,
     pub on_progress: OnProgress<'a>,
+    pub has_warned: bool,
 }
 
 impl<'a> PartialReply<'a> {
@@ -41,6 +42,7 @@ impl<'a> PartialReply<'a> {
             stage: Stage::Open,
             continuation: None,
             on_progress,
+            has_warned: false,
         }
     }
 
@@ -155,6 +157,10 @@ impl<'a> PartialReply<'a> {
     /// Servers have many words for a normal end, and half a call would not parse, so the reply
     /// counts as whole.
     pub fn unknown_stop(&mut self, reason: &str) -> Stop {
+        // Some servers repeat the reason with every chunk.
+        if std::mem::replace(&mut self.has_warned, true) {
+            return Stop::Complete;
+        }
         let reason = crate::fault::one_safe_line(reason);
         (self.on_progress)(Progress::Warning(format!(
             "The reply ended for a reason that Pinion does not know: {reason}."

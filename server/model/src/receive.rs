@@ -9,12 +9,17 @@ use tokio::time::{Instant, timeout};
 
 use crate::fault::{Cause, Fault, page_title};
 use crate::frames::Frames;
+use crate::message::Origin;
 use crate::model::OnProgress;
 use crate::partial_reply::{PartialReply, Stage};
-use crate::reply::Progress;
-use crate::wire::Decoder;
+use crate::provider::Format;
+use crate::reply::{Progress, Reply};
+use crate::request::Request;
+use crate::wire::{self, Decoder};
 
 const LARGEST_STREAM_BYTES: usize = 128 << 20;
+/// Each call is stored, shown and answered, and no output limit has room for this many.
+const MOST_PARTS: usize = 10_000;
 const LARGEST_ERROR_BYTES: usize = 64 << 10;
 /// The user is told after this much silence.
 const NOTICEABLE_SILENCE: Duration = Duration::from_secs(30);
@@ -113,8 +118,30 @@ impl<'a> Reader<'a> {
         if event["type"] != "ping" && event["type"] != "keepalive" {
             self.events += 1;
         }
-        self.decoder.event(event, &mut self.partial)
+        self.decoder.event(event, &mut self.partial)?;
+        if self.partial.parts.len() > MOST_PARTS {
+            let detail = format!("its reply has over {MOST_PARTS} calls and pieces of text");
+            return Err(Fault::new(Cause::NotAnApi, detail));
+        }
+        Ok(())
     }
+}
+
+/// Decodes a response body that is already at hand, as if it arrived in these chunks.
+pub fn decode_reply<'a>(
+    format: Format,
+    chunks: impl IntoIterator<Item = &'a [u8]>,
+    request: &Request<'_>,
+    on_progress: OnProgress<'_>,
+) -> Result<Reply, String> {
+    let mut reader = Reader::new(wire::decoder(format), PartialReply::new(on_progress));
+    let partial = match chunks.into_iter().try_for_each(|chunk| reader.push(chunk)) {
+        Ok(()) => reader.finish(None),
+        Err(fault) => Err(fault),
+    };
+    let origin =
+        Origin { provider: String::new(), model: String::new(), format: format.name().into() };
+    Ok(partial.map_err(|fault| fault.detail)?.finish(request, origin))
 }
 
 /// Sends a request and reads its reply. Dropping the future closes the connection.

@@ -21,6 +21,11 @@ const KEPT: [&str; 11] = [
     "pattern",
 ];
 
+/// The size of a tool's schema in a request, where references are inlined.
+pub fn sent_schema_bytes(schema: &Value) -> usize {
+    portable(schema).to_string().len()
+}
+
 pub(crate) fn portable(schema: &Value) -> Value {
     let mut root = Rewriter { root: schema, references: 0 }.rewrite(schema, 0);
     let mut properties = match root.shift_remove("properties") {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{arguments, decode};
 use crate::fault::Cause;
-use crate::{Format, Reply, Stop, Usage};
+use crate::{Format, Progress, Reply, Stop, Usage};
 
 const A: &str = r#"{"path":"a"}"#;
 const B: &str = r#"{"path":"b"}"#;
@@ -285,4 +285,31 @@ fn usage_is_the_same_for_every_provider() {
     ] {
         assert_eq!(events(format, &stream).unwrap().usage, expected, "{format:?}");
     }
+}
+
+/// Work that grew with the square of the length would take minutes here.
+#[test]
+fn long_runs_of_tiny_events_are_decoded() {
+    let decode = |body: String| {
+        let mut warnings = 0;
+        let mut count =
+            |progress| warnings += usize::from(matches!(progress, Progress::Warning(_)));
+        let chunks = body.as_bytes().chunks(4096);
+        let reply =
+            crate::decode_reply(Format::OpenaiChat, chunks, &Default::default(), &mut count);
+        (reply, warnings)
+    };
+    let text =
+        |text: &str| format!("data: {}\n", json!({"choices": [{"delta": {"content": text}}]}));
+    // With no blank lines, so that they are also one event of many lines.
+    let (reply, _) = decode(text("\n").repeat(200_000) + &text("end") + "data: [DONE]\n");
+    assert!(reply.unwrap().message.text() == "\n".repeat(200_000) + "end");
+
+    let (_, warnings) = decode("data: {\"choices\":[{\"finish_reason\":\"odd\"}]}\n\n".repeat(100));
+    assert_eq!(warnings, 1);
+
+    let call = json!({"function": {"name": "f", "arguments": "{}"}});
+    let calls = json!({"choices": [{"delta": {"tool_calls": vec![call; 10_001]}}]});
+    let (reply, _) = decode(format!("data: {calls}\n\n"));
+    assert_eq!(reply.unwrap_err(), "its reply has over 10000 calls and pieces of text");
 }

@@ -148,10 +148,13 @@ impl Decoder for Anthropic {
                     "thinking_delta" => partial.append(part, delta["thinking"].text()),
                     "input_json_delta" => partial.append(part, delta["partial_json"].text()),
                     "signature_delta" => {
-                        let earlier =
+                        let mut earlier =
                             partial.opaque(part).and_then(Option::take).unwrap_or_default();
-                        let signature =
-                            format!("{}{}", earlier["signature"].text(), delta["signature"].text());
+                        let mut signature = match earlier["signature"].take() {
+                            Value::String(signature) => signature,
+                            _ => String::new(),
+                        };
+                        signature.push_str(delta["signature"].text());
                         partial.keep(part, "signature", signature.into());
                     }
                     _ => {}

@@ -1,5 +1,6 @@
 //! Replies in the Chat Completions format, as the many servers that imitate it really send them.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 
 use serde::de::IgnoredAny;
@@ -12,6 +13,10 @@ use crate::fault::{Cause, Fault};
 use crate::partial_reply::{PartialReply, Stage};
 use crate::reply::{Stop, Usage};
 
+/// A server can make us ask after every delta whether a call's arguments are whole yet. Once this
+/// much has been read for that, they are taken to go on; joined calls are still split at the end.
+const MOST_CHECKED_BYTES: usize = 64 << 20;
+
 #[derive(Default)]
 pub(super) struct Chat {
     think_tags: ThinkTags,
@@ -22,6 +27,7 @@ pub(super) struct Chat {
     by_index: HashMap<u64, usize>,
     by_id: HashMap<String, usize>,
     latest_call: Option<usize>,
+    checked_bytes: Cell<usize>,
 }
 
 impl Decoder for Chat {
@@ -70,7 +76,7 @@ impl Decoder for Chat {
         let is_half_written = |index: &usize| {
             partial
                 .call(*index)
-                .is_some_and(|call| !call.arguments.is_empty() && !is_json(&call.arguments))
+                .is_some_and(|call| !call.arguments.is_empty() && !self.is_json(&call.arguments))
         };
         // Gateways add `[DONE]` even when the stream behind them broke.
         if partial.stage != Stage::Open || !self.latest_call.iter().any(is_half_written) {
@@ -152,7 +158,7 @@ impl Chat {
                 arguments.is_object() || arguments.text().trim_start().starts_with('{');
             !(has_new_id
                 || call.name != name
-                || (begins_again && id.is_empty() && is_json(&call.arguments)))
+                || (begins_again && id.is_empty() && self.is_json(&call.arguments)))
         };
         let part = known.filter(continues).unwrap_or_else(|| partial.open_call(id, name));
         partial.identify(part, id, name);
@@ -180,10 +186,12 @@ impl Chat {
             last["signature"] = detail["signature"].clone();
         }
     }
-}
 
-fn is_json(text: &str) -> bool {
-    serde_json::from_str::<IgnoredAny>(text).is_ok()
+    fn is_json(&self, text: &str) -> bool {
+        let checked = self.checked_bytes.get();
+        self.checked_bytes.set(checked.saturating_add(text.len()));
+        checked < MOST_CHECKED_BYTES && serde_json::from_str::<IgnoredAny>(text).is_ok()
+    }
 }
 
 fn usage(usage: &Value) -> Option<Usage> {

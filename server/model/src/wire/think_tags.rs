@@ -10,6 +10,8 @@ const CLOSE: &str = "</think>";
 #[derive(Default)]
 pub(super) struct ThinkTags {
     place: Place,
+    /// The white space that the reply opens with. Kept apart, so that it is scanned only once.
+    opening_space: String,
     /// Text that may be the start of a tag.
     held: String,
 }
@@ -27,12 +29,14 @@ impl ThinkTags {
     pub fn push(&mut self, more: &str, partial: &mut PartialReply<'_>) {
         self.held.push_str(more);
         if self.place == Place::Before {
-            let start = self.held.trim_start();
-            if let Some(inside) = start.strip_prefix(OPEN) {
+            let space = self.held.len() - self.held.trim_start().len();
+            self.opening_space.extend(self.held.drain(..space));
+            if let Some(inside) = self.held.strip_prefix(OPEN) {
                 (self.held, self.place) = (inside.to_owned(), Place::Inside);
-            } else if OPEN.starts_with(start) {
+            } else if OPEN.starts_with(&self.held) {
                 return;
             } else {
+                self.held.insert_str(0, &self.opening_space);
                 self.place = Place::After;
             }
         }
@@ -61,7 +65,8 @@ impl ThinkTags {
     pub fn finish(&mut self, partial: &mut PartialReply<'_>) {
         match self.place {
             Place::Inside => partial.reasoning(&self.held),
-            _ => partial.text(&self.held),
+            Place::Before => partial.text(&(take(&mut self.opening_space) + &self.held)),
+            Place::JustAfter | Place::After => partial.text(&self.held),
         };
     }
 }

@@ -30,9 +30,11 @@ pub fn replace(raw: RawFile, old: &str, new: &str, all: bool) -> Result<Edited, 
     if old.is_empty() {
         return if text.is_empty() { overwrite(raw, new) } else { Err(EditError::EmptyOld) };
     }
-    let Some((tolerance, mut places)) =
-        matching::find(text, old, if all { MAX_PLACES } else { LISTED_PLACES } + 1)
-    else {
+    let effort = matching::Effort::default();
+    let found =
+        matching::find(text, old, if all { MAX_PLACES } else { LISTED_PLACES } + 1, &effort);
+    effort.check()?;
+    let Some((tolerance, mut places)) = found else {
         return Err(EditError::NoMatch { nearest: matching::nearest(text, old) });
     };
     if places.len() > 1 && !all {

@@ -14,6 +14,11 @@ pub enum EditError {
     )]
     TooLarge,
     #[error(
+        "The search for the old text was given up, because so much of the file nearly matches it. \
+         Quote fewer lines, starting with a rare one, and make fewer edits at once."
+    )]
+    TooRepetitive,
+    #[error(
         "The old text is empty. Quote the lines to replace, or a line next to the place for the new ones."
     )]
     EmptyOld,

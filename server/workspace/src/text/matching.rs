@@ -1,13 +1,17 @@
 //! Finding old text in a file, first exactly and then ever less strictly about white space. Never
 //! by similarity.
 
+use std::cell::Cell;
 use std::fmt::Write;
 use std::ops::Range;
 
+use super::error::EditError;
 use super::indent::{self, Style, Translation};
 use super::lines::{self, Line};
 use crate::truncate;
 
+/// One for each comparison, and one more for each eight bytes. About a second's work.
+const MAX_EFFORT: usize = 200_000_000;
 const NEAREST_LINES: usize = 12;
 const NEAREST_LINE_BYTES: usize = 200;
 
@@ -35,6 +39,27 @@ impl Tolerance {
     }
 }
 
+/// Bounds a search: in a file of like lines, each line of the old text is compared with each of them.
+#[derive(Default)]
+pub(super) struct Effort(Cell<usize>);
+
+impl Effort {
+    /// Counts the reading of this many bytes. `false` once the search should stop.
+    pub(super) fn allows(&self, bytes: usize) -> bool {
+        self.0.set(self.0.get().saturating_add(1 + bytes / 8));
+        self.0.get() <= MAX_EFFORT
+    }
+
+    pub(super) fn is_same(&self, tolerance: Tolerance, line: &str, wanted: &str) -> bool {
+        self.allows(line.len()) && tolerance.is_same(line, wanted)
+    }
+
+    /// What a search found, or did not find, only counts if this passes.
+    pub(super) fn check(&self) -> Result<(), EditError> {
+        if self.0.get() <= MAX_EFFORT { Ok(()) } else { Err(EditError::TooRepetitive) }
+    }
+}
+
 fn plain(character: char) -> char {
     match character {
         '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
@@ -46,8 +71,14 @@ fn plain(character: char) -> char {
 }
 
 /// The least tolerance with which `old` occurs, and up to `limit` places, which may overlap.
-pub(super) fn find(text: &str, old: &str, limit: usize) -> Option<(Tolerance, Vec<Range<usize>>)> {
-    let exact: Vec<_> = find_exact(text, old).take(limit).collect();
+pub(super) fn find(
+    text: &str,
+    old: &str,
+    limit: usize,
+    effort: &Effort,
+) -> Option<(Tolerance, Vec<Range<usize>>)> {
+    let exact: Vec<_> =
+        find_exact(text, old).take_while(|_| effort.allows(old.len())).take(limit).collect();
     if !exact.is_empty() {
         return Some((Tolerance::Exact, exact));
     }
@@ -61,7 +92,7 @@ pub(super) fn find(text: &str, old: &str, limit: usize) -> Option<(Tolerance, Ve
         |tolerance| {
             let places: Vec<_> = lines
                 .windows(wanted.len())
-                .filter_map(|it| place(tolerance, it, &wanted))
+                .filter_map(|it| place(tolerance, it, &wanted, effort))
                 .take(limit)
                 .collect();
             (!places.is_empty()).then_some((tolerance, places))
@@ -83,7 +114,15 @@ fn find_exact(text: &str, old: &str) -> impl Iterator<Item = Range<usize>> {
 
 /// Where `wanted` lies in as many lines of the file. It may start inside the first and end inside
 /// the last.
-fn place(tolerance: Tolerance, lines: &[Line], wanted: &[&str]) -> Option<Range<usize>> {
+fn place(
+    tolerance: Tolerance,
+    lines: &[Line],
+    wanted: &[&str],
+    effort: &Effort,
+) -> Option<Range<usize>> {
+    if !effort.allows(wanted[0].len()) {
+        return None;
+    }
     let last = wanted.len() - 1;
     let (first_line, last_line) = (lines[0], lines[last]);
     let start = match tolerance {
@@ -94,7 +133,7 @@ fn place(tolerance: Tolerance, lines: &[Line], wanted: &[&str]) -> Option<Range<
         }
         _ => tolerance.is_same(first_line.body, wanted[0]).then_some(0)?,
     };
-    if !(1..last).all(|index| tolerance.is_same(lines[index].body, wanted[index])) {
+    if !(1..last).all(|index| effort.is_same(tolerance, lines[index].body, wanted[index])) {
         return None;
     }
     let end = if last > 0

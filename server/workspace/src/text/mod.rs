@@ -11,6 +11,8 @@ mod elision;
 mod encoding_tests;
 mod error;
 mod indent;
+#[cfg(test)]
+mod limit_tests;
 pub mod line_numbers;
 pub mod lines;
 mod matching;

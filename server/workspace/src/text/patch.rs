@@ -6,7 +6,7 @@ use super::decoded::RawFile;
 use super::edit::{differs_only_in_indentation, editable};
 use super::error::{EditError, LISTED_PLACES};
 use super::indent::{self, Style};
-use super::matching::{self, Tolerance};
+use super::matching::{self, Effort, Tolerance};
 use super::splice::Splice;
 use super::{elision, lines};
 use crate::truncate;
@@ -67,7 +67,12 @@ pub fn parse(patch: &str) -> Result<Vec<Section>, PatchError> {
     let end = lines.iter().rposition(|line| line.trim_start().starts_with("*** End Patch"));
     let (Some(begin), Some(end)) = (begin, end) else { return Err(PatchError::Unmarked) };
     let mut sections: Vec<Section> = Vec::new();
+    // The first line from the current one on that is not blank. The end marker is one.
+    let mut next_filled = begin;
     for (index, line) in lines.iter().enumerate().take(end).skip(begin + 1) {
+        while next_filled < index || lines[next_filled].is_empty() {
+            next_filled += 1;
+        }
         let header =
             |marker| line.trim().strip_prefix(marker).map(|path: &str| path.trim().to_string());
         let started = header("*** Add File:")
@@ -79,18 +84,12 @@ pub fn parse(patch: &str) -> Result<Vec<Section>, PatchError> {
                     Action::Update { move_to: None, chunks: Vec::new() },
                 ))
             });
-        let is_last_blank = || {
-            lines[index..=end]
-                .iter()
-                .find(|it| !it.is_empty())
-                .is_some_and(|it| it.starts_with("*** "))
-        };
         let read = match (started, sections.last_mut()) {
             (Some((path, action)), _) => {
                 sections.push(Section { path, action });
                 Ok(())
             }
-            _ if line.is_empty() && is_last_blank() => Ok(()),
+            _ if line.is_empty() && lines[next_filled].starts_with("*** ") => Ok(()),
             (None, Some(section)) => section.action.read(line),
             (None, None) => {
                 Err("expected `*** Add File: `, `*** Update File: ` or `*** Delete File: `")
@@ -171,18 +170,20 @@ impl Chunk {
         lines: &[&str],
         mut from: usize,
         unique: bool,
+        effort: &Effort,
     ) -> Result<(Tolerance, Range<usize>), EditError> {
         let missing = |old: &str| EditError::NoMatch { nearest: matching::nearest(text, old) };
         let mut earliest = from;
         for anchor in &self.anchors {
-            let whole =
-                lines[from..].iter().position(|line| Tolerance::Typography.is_same(line, anchor));
-            let found = whole
-                .or_else(|| lines[from..].iter().position(|line| line.contains(anchor.as_str())));
+            let is_anchor = |line: &&str| effort.is_same(Tolerance::Typography, line, anchor);
+            let has_anchor =
+                |line: &&str| effort.allows(line.len()) && line.contains(anchor.as_str());
+            let whole = lines[from..].iter().position(is_anchor);
+            let found = whole.or_else(|| lines[from..].iter().position(has_anchor));
             match found {
                 Some(at) => (earliest, from) = (from + at, from + at + 1),
                 // Chunks in one declaration often repeat its anchor.
-                None if lines[..from].iter().any(|line| line.contains(anchor.as_str())) => {}
+                None if lines[..from].iter().any(has_anchor) => {}
                 None => return Err(missing(anchor)),
             }
         }
@@ -198,7 +199,7 @@ impl Chunk {
                 self.old
                     .iter()
                     .zip(&lines[*start..])
-                    .all(|(old, line)| tolerance.is_same(line, old))
+                    .all(|(old, line)| effort.is_same(tolerance, line, old))
             };
             let starts =
                 (if self.at_end { last.max(earliest) } else { earliest }..=last).filter(fits);
@@ -225,13 +226,15 @@ pub fn apply(raw: RawFile, chunks: &[Chunk]) -> Result<Vec<u8>, PatchError> {
     let start_of = |line: usize| starts.get(line).copied().unwrap_or(text.len());
     let style = Style::of_text(text);
     let (mut splices, mut appended, mut from) = (Vec::new(), String::new(), 0);
+    let effort = Effort::default();
     for (index, chunk) in chunks.iter().enumerate().filter(|(_, chunk)| !chunk.is_empty()) {
         let failed = |error| PatchError::Chunk { number: index + 1, error };
         // Anchors, earlier chunks and twins all say which of several places is meant.
         let unique = index == 0
             && chunk.anchors.is_empty()
             && chunks[1..].iter().all(|other| other.old != chunk.old);
-        let (tolerance, range) = chunk.find(text, &lines, from, unique).map_err(failed)?;
+        let found = chunk.find(text, &lines, from, unique, &effort);
+        let (tolerance, range) = effort.check().and(found).map_err(failed)?;
         let [old, new] = [&chunk.old, &chunk.new]
             .map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
         let fitted = matching::fit(tolerance, style, &old, &lines[range.clone()], &new);
