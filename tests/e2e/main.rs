@@ -14,6 +14,8 @@ mod failures;
 mod fix;
 mod http;
 mod knowledge;
+#[cfg(unix)]
+mod limits;
 mod models;
 #[cfg(unix)]
 mod permissions;

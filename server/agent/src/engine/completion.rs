@@ -31,6 +31,8 @@ impl Engine {
             None => {
                 index.watch();
                 index.files(Search {
+                    // A menu shows only the best few anyway.
+                    left_out: &Default::default(),
                     view: &view,
                     under: None,
                     may_show: &|_| true,

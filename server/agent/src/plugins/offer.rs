@@ -15,6 +15,8 @@ use crate::tools::{Tool, ToolList, built_in_tools};
 
 /// Further tools are reached through `use_tool`.
 const MAX_OFFERED_BY_NAME: usize = 20;
+/// So are those whose schemas would take the total past this.
+const MAX_OFFERED_SCHEMA_BYTES: usize = 64 << 10;
 /// How long a call waits for a server that may yet bring its tool.
 const LATE_TOOL_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -104,13 +106,17 @@ impl Plugins {
         let mut names = HashSet::new();
         let mut usable = Vec::new();
         let mut clashing = Vec::new();
+        let mut room = MAX_OFFERED_SCHEMA_BYTES;
         for server in self.servers() {
             for mut tool in PluginTool::all_of(&server, workspace) {
                 if is_own_tool(tool.name()) || !names.insert(tool.name().to_owned()) {
                     clashing.push(tool);
                     continue;
                 }
-                tool.by_name = usable.len() < MAX_OFFERED_BY_NAME;
+                tool.by_name = usable.len() < MAX_OFFERED_BY_NAME && tool.schema_bytes() <= room;
+                if tool.by_name {
+                    room -= tool.schema_bytes();
+                }
                 usable.push(tool);
             }
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use pinion_protocol::{Attachment, Level, Lines};
-use pinion_workspace::index::Search;
+use pinion_workspace::index::{LeftOut, Search};
 use pinion_workspace::paths::Roots;
 use pinion_workspace::rank::{Attention, Focus};
 use pinion_workspace::{git, search};
@@ -111,12 +111,13 @@ pub(crate) fn attach(
 ) {
     let mut resolver = Resolver { context, message, focus };
     for (index, mention) in parse(text).into_iter().enumerate() {
+        let left_out = LeftOut::default();
         let outcome = if index == MAX_MENTIONS {
             Err(Error::Usage(format!(
                 "a message takes {MAX_MENTIONS} mentions, so none after it was either. The model can read them for itself."
             )))
         } else if resolver.has_room() {
-            tokio::task::block_in_place(|| resolver.resolve(&mention))
+            tokio::task::block_in_place(|| resolver.resolve(&mention, &left_out))
         } else {
             Err(Error::usage("the message is full. The model can read it for itself."))
         };
@@ -126,6 +127,11 @@ pub(crate) fn attach(
                 format!("@{} was not sent: {error}", mention.target),
                 &[],
             );
+        }
+        if let Some(note) = left_out.describe(context.env.roots()) {
+            let note = format!("The search for @{} was incomplete. {note}", mention.target);
+            context.conversation.notice(Level::Warning, note.clone(), &[]);
+            resolver.message.sections.push(note);
         }
     }
     resolver.attach_related();
@@ -144,7 +150,7 @@ impl Resolver<'_> {
             < self.context.env.output_limit()
     }
 
-    fn resolve(&mut self, mention: &Mention) -> Result<()> {
+    fn resolve(&mut self, mention: &Mention, left_out: &LeftOut) -> Result<()> {
         let context = self.context;
         match mention.target {
             "problems" => return self.problems(),
@@ -162,7 +168,7 @@ impl Resolver<'_> {
                 ));
             }
             return if path.real().is_dir() {
-                self.folder(path.real())
+                self.folder(path.real(), left_out)
             } else {
                 self.file(path.real(), mention.lines)
             };
@@ -171,6 +177,7 @@ impl Resolver<'_> {
         let search = Search {
             view: &context.env.view,
             under: None,
+            left_out,
             may_show: &may_show,
             cancel: context.cancel,
         };
@@ -227,12 +234,13 @@ impl Resolver<'_> {
         )
     }
 
-    fn folder(&mut self, path: &Path) -> Result<()> {
+    fn folder(&mut self, path: &Path, left_out: &LeftOut) -> Result<()> {
         let context = self.context;
         let may_show = |path: &Path| context.env.policy.may_show(path);
         let search = Search {
             view: &context.env.view,
             under: Some(path),
+            left_out,
             may_show: &may_show,
             cancel: context.cancel,
         };

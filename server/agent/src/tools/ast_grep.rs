@@ -54,13 +54,14 @@ impl BuiltIn for AstGrep {
                     .extend(Pattern::new(sibling, &self.pattern).map(|pattern| (sibling, pattern)));
             }
             let index = context.code.index();
-            let found = files::with_index_search(&context, under.as_deref(), |search| {
-                index.matches(search, &patterns, MAX_MATCHES)
-            })?;
+            let (found, left_out) =
+                files::with_index_search(&context, under.as_deref(), |search| {
+                    index.matches(search, &patterns, MAX_MATCHES)
+                })?;
             if found.hits.is_empty() {
                 return Ok(format!(
                     "No matches in {} files. A pattern must match a whole node; try $$$ for \
-                    arguments or a body.",
+                    arguments or a body.{left_out}",
                     language.name
                 )
                 .into());
@@ -84,7 +85,7 @@ impl BuiltIn for AstGrep {
             if found.has_more {
                 text += "… and more. Narrow the search with `path` or a fuller pattern.\n";
             }
-            Ok(text.into())
+            Ok((text + &left_out).into())
         }))
     }
 }

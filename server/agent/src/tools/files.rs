@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pinion_workspace::disk::FileError;
 use pinion_workspace::entry::Entry;
-use pinion_workspace::index::Search;
+use pinion_workspace::index::{LeftOut, Search};
 use pinion_workspace::paths::ResolvedPath;
 use pinion_workspace::search;
 
@@ -54,24 +54,29 @@ pub(super) fn with_search<T>(
     })
 }
 
-/// Runs a search of the index, over the files that this call may show.
+/// Runs a search of the index, over the files that this call may show. Also gives the line to
+/// end the answer with, which is empty unless something was left out.
 pub(super) fn with_index_search<T>(
     context: &ToolContext,
     under: Option<&Path>,
     look: impl FnOnce(Search) -> T,
-) -> Result<T, ToolError> {
+) -> Result<(T, String), ToolError> {
     if let Some(path) = under
         && !exists(context, path)
     {
         return Err(explain(context, path, FileError::NotFound));
     }
     let may_show = |path: &Path| context.env.policy.may_show(path);
-    Ok(look(Search {
+    let left_out = LeftOut::default();
+    let found = look(Search {
         view: &context.env.view,
         under,
         may_show: &may_show,
         cancel: &context.cancel,
-    }))
+        left_out: &left_out,
+    });
+    let note = left_out.describe(context.env.roots());
+    Ok((found, note.map(|note| format!("\n[Incomplete. {note}]")).unwrap_or_default()))
 }
 
 /// Whether a path is on disk, or the proposal or a buffer puts something at or under it.

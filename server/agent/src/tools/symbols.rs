@@ -79,18 +79,20 @@ fn outline(context: &ToolContext, path: &Path) -> ToolResult {
     let name = context.env.display(path);
     if path.is_dir() {
         let index = context.code.index();
-        let survey = files::with_index_search(context, Some(path), |search| {
+        let (survey, left_out) = files::with_index_search(context, Some(path), |search| {
             index.survey(search, context.env.output_limit() / 2)
         })?;
         return Ok(if survey.is_empty() {
-            format!("{name} holds no source files.")
+            format!("{name} holds no source files.{left_out}")
         } else {
-            survey
+            survey + &left_out
         }
         .into());
     }
     let text = context.env.view.text(path).map_err(|error| files::explain(context, path, error))?;
-    let outline = syntax::outline(path, &text);
+    let Some(outline) = syntax::try_outline(path, &text) else {
+        return Ok(format!("{name} is too large to outline. Use grep.").into());
+    };
     let imports = if outline.imports.is_empty() {
         String::new()
     } else {
@@ -99,9 +101,6 @@ fn outline(context: &ToolContext, path: &Path) -> ToolResult {
     Ok(match (Language::of(path), outline.to_string()) {
         (None, _) => {
             format!("{name} is in no language that can be outlined. Read it, or use grep.")
-        }
-        (_, _) if text.len() > syntax::MAX_PARSE_BYTES => {
-            format!("{name} is too large to outline. Use grep.")
         }
         (_, symbols) if symbols.is_empty() => format!("{imports}{name} defines nothing."),
         (_, symbols) => format!("{imports}{symbols}"),
@@ -112,7 +111,7 @@ fn outline(context: &ToolContext, path: &Path) -> ToolResult {
 async fn find(context: ToolContext, written: String, under: Option<PathBuf>) -> ToolResult {
     let index = context.code.index();
     let name = syntax::last_name(&written);
-    let (definitions, mut references) = block_in_place(|| {
+    let ((definitions, mut references), left_out) = block_in_place(|| {
         files::with_index_search(&context, under.as_deref(), |search| {
             let (definitions, files) = index.definitions(search, &written);
             let references = search.references(&files, name, &definitions, MAX_REFERENCES);
@@ -133,6 +132,9 @@ async fn find(context: ToolContext, written: String, under: Option<PathBuf>) -> 
         }
     }
     if text.is_empty() && references.hits.is_empty() {
+        if !left_out.is_empty() {
+            return Ok(format!("The files that were searched do not have it.{left_out}").into());
+        }
         let near = index.snapshot(&context.env.view).map(|snapshot| {
             block_in_place(|| {
                 rank::fuzzy_symbols(name, &snapshot, &|path| context.env.policy.may_show(path), 5)
@@ -151,10 +153,13 @@ async fn find(context: ToolContext, written: String, under: Option<PathBuf>) -> 
         .into());
     }
     if text.is_empty() {
-        text =
-            "No definition in these files; it may be a local, or come from a dependency.\n".into();
+        text = if left_out.is_empty() {
+            "No definition in these files; it may be a local, or come from a dependency.\n".into()
+        } else {
+            "No definition in the files that were searched.\n".into()
+        };
     }
-    Ok((text + &describe_hits(&context, heading, &references)).into())
+    Ok((text + &describe_hits(&context, heading, &references) + &left_out).into())
 }
 
 /// The language's own server needs one place to start from: the only definition, or else any use.

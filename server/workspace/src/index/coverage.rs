@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use crate::paths::{Roots, real_path};
 use crate::stamp::Stamp;
+use crate::syntax::Language;
 use crate::{truncate, walk};
 
 /// Larger files are data or build output, whatever they are called.
@@ -48,6 +49,10 @@ pub(super) struct Coverage {
 pub(super) struct Scan {
     pub files: Vec<(PathBuf, Stamp)>,
     pub folders: Vec<PathBuf>,
+    /// Source files that are too large to index. A look-up still reads them.
+    pub large: Vec<PathBuf>,
+    /// The walk stopped at [`MAX_FILES`].
+    pub is_cut_short: bool,
 }
 
 impl Coverage {
@@ -126,9 +131,12 @@ fn note(entry: ignore::DirEntry, scan: &Mutex<Scan>) -> WalkState {
     } else if let Some(stamp) = stamp_of(entry.path()) {
         let mut scan = scan.lock();
         if scan.files.len() >= MAX_FILES {
+            scan.is_cut_short = true;
             return WalkState::Quit;
         }
         scan.files.push((entry.into_path(), stamp));
+    } else if Language::of(entry.path()).is_some() {
+        scan.lock().large.push(entry.into_path());
     }
     WalkState::Continue
 }

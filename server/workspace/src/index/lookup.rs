@@ -8,8 +8,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::coverage::{Coverage, Patterns, is_generated, stamp_of};
 use super::handle::Index;
+use super::left_out::LeftOut;
 use super::snapshot::Snapshot;
 use super::threads;
+use crate::disk::FileError;
 use crate::syntax::{self, Language, Outline, Pattern, Symbol};
 use crate::truncate;
 use crate::view::{MayShow, View};
@@ -26,6 +28,8 @@ pub struct Search<'a> {
     pub under: Option<&'a Path>,
     pub may_show: MayShow<'a>,
     pub cancel: &'a CancellationToken,
+    /// Told of what a limit keeps from being searched.
+    pub left_out: &'a LeftOut,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -147,7 +151,10 @@ impl Index {
         let files: Vec<PathBuf> =
             self.files(search).into_iter().filter(|path| pattern_for(path).is_some()).collect();
         search.collect(&files, limit, |path, text| {
-            pattern_for(path).and_then(|it| it.find(text)).unwrap_or_default()
+            pattern_for(path).and_then(|it| it.find(text)).unwrap_or_else(|| {
+                search.left_out.file(path);
+                Vec::new()
+            })
         })
     }
 
@@ -163,8 +170,12 @@ impl Index {
         };
         let starts =
             search.under.map_or_else(|| coverage.roots.outermost(), |under| vec![under.to_owned()]);
-        let mut files: BTreeSet<PathBuf> =
-            coverage.scan(&starts).files.into_iter().map(|(path, _)| path).collect();
+        let scan = coverage.scan(&starts);
+        if scan.is_cut_short {
+            search.left_out.too_many_files();
+        }
+        let mut files: BTreeSet<PathBuf> = scan.files.into_iter().map(|(path, _)| path).collect();
+        files.extend(scan.large);
         files.extend(search.under.filter(|under| under.is_file()).map(Path::to_owned));
         for (path, entry) in search.view.upper_entries() {
             let is_covered =
@@ -229,14 +240,25 @@ impl Search<'_> {
                 .is_some_and(|stamp| record.is_current(stamp, self.view.roots().charset_of(path)))
                 && self.view.upper_entry(path).is_none()
         });
-        record.and_then(|record| record.outline()).unwrap_or_else(|| syntax::outline(path, text))
+        let stored = record.and_then(|record| record.outline());
+        stored.or_else(|| syntax::try_outline(path, text)).unwrap_or_else(|| {
+            self.left_out.file(path);
+            Outline::default()
+        })
     }
 
     fn text(self, path: &Path) -> Option<String> {
         if self.cancel.is_cancelled() {
             return None;
         }
-        let text = self.view.text(path).ok()?;
+        let text = match self.view.text(path) {
+            Ok(text) => text,
+            Err(FileError::Binary | FileError::NotFound) => return None,
+            Err(_) => {
+                self.left_out.file(path);
+                return None;
+            }
+        };
         (self.under == Some(path) || !is_generated(path, &text)).then_some(text)
     }
 }

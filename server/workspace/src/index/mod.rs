@@ -10,6 +10,7 @@ mod coverage;
 mod handle;
 mod history;
 pub(crate) mod imports;
+mod left_out;
 mod lookup;
 mod pause;
 pub(crate) mod record;
@@ -24,6 +25,7 @@ pub(crate) mod words;
 
 pub use coverage::{MAX_FILES, Patterns};
 pub use handle::Index;
+pub use left_out::LeftOut;
 pub use lookup::{Definition, Found, Hit, Search};
 pub use pause::Pause;
 pub use shared::{Caching, Pass, Progress};

@@ -179,8 +179,13 @@ fn buffers_and_proposals_hide_the_disk_before_and_after_the_build() {
     let view =
         View::new(project.view.roots().clone(), project.view.documents().clone(), proposal.into());
     let index = project.index();
-    let search =
-        Search { view: &view, under: None, may_show: &|_| true, cancel: &CancellationToken::new() };
+    let search = Search {
+        view: &view,
+        under: None,
+        may_show: &|_| true,
+        cancel: &CancellationToken::new(),
+        left_out: &LeftOut::default(),
+    };
     for _ in 0..2 {
         let (definitions, files) = index.definitions(search, "fresh");
         let defined: Vec<_> =
@@ -215,4 +220,33 @@ fn a_fix_is_shown_the_definitions_that_it_uses() {
         used(&|path| !path.ends_with("user.ts")),
         ["const LIMIT = 3;", "function farAway() {}"]
     );
+}
+
+#[test]
+fn a_look_up_past_the_limit_on_files_says_so() {
+    let project = Project::new(&[]);
+    let note = || {
+        let left_out = LeftOut::default();
+        let cancel = CancellationToken::new();
+        let view = &project.view;
+        project.index().files(Search {
+            view,
+            under: None,
+            may_show: &|_| true,
+            cancel: &cancel,
+            left_out: &left_out,
+        });
+        left_out.describe(view.roots())
+    };
+    // Links, because they are much quicker to make than files.
+    for folder in 0..MAX_FILES / 1000 {
+        project.write(&format!("{folder}/0.rs"), "");
+        let first = project.path(&format!("{folder}/0.rs"));
+        for file in 1..1000 {
+            fs::hard_link(&first, first.with_file_name(format!("{file}.rs"))).unwrap();
+        }
+    }
+    assert_eq!(note(), None);
+    project.write("last.rs", "");
+    assert!(note().unwrap().starts_with("Only 100,000 files were searched"));
 }

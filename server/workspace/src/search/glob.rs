@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 
 use super::pattern::Glob;
-use super::results::{FirstResults, join_within_budget};
+use super::results::{FirstResults, join_within_budget, note_unreadable};
 use super::scope::{SearchScope, Source};
 
 const MAX_PATHS: usize = 200;
@@ -16,7 +16,7 @@ const MAX_COMPARED_NAMES: usize = 50_000;
 /// The matching paths, one a line.
 pub fn glob(scope: SearchScope, pattern: &Glob) -> String {
     let found = Mutex::new(FirstResults::new(MAX_PATHS));
-    scope.each_file(Some(pattern), || {
+    let unreadable = scope.each_file(Some(pattern), || {
         |path: &Path, _: Source| {
             if (scope.may_show)(path) {
                 found.lock().insert(path.to_path_buf(), ());
@@ -24,16 +24,18 @@ pub fn glob(scope: SearchScope, pattern: &Glob) -> String {
         }
     });
     let found = found.into_inner();
-    match join_within_budget(found.kept.keys().map(|path| scope.view.roots().display(path))) {
-        (_, 0) => {
-            "No files match. Ignored folders are searched only if the pattern starts with them."
-                .into()
-        }
-        (text, shown) if shown < found.total => {
-            format!("{text}\n[{shown} of {} files. Narrow the pattern.]", found.total)
-        }
-        (text, _) => text,
-    }
+    let text =
+        match join_within_budget(found.kept.keys().map(|path| scope.view.roots().display(path))) {
+            (_, 0) => {
+                "No files match. Ignored folders are searched only if the pattern starts with them."
+                    .into()
+            }
+            (text, shown) if shown < found.total => {
+                format!("{text}\n[{shown} of {} files. Narrow the pattern.]", found.total)
+            }
+            (text, _) => text,
+        };
+    note_unreadable(text, unreadable)
 }
 
 /// The files that may have been meant by a path that does not exist, likeliest first.

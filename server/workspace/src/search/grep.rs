@@ -1,9 +1,10 @@
 //! Finding lines by a regular expression, in files of any encoding.
 
 use std::borrow::Cow;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
@@ -16,7 +17,7 @@ use super::index::{Lookup, Query, SearchIndex};
 use super::ngram_filter::FilterBuilder;
 use super::pattern::Glob;
 use super::required::RequiredNgrams;
-use super::results::{FirstResults, join_within_budget};
+use super::results::{FirstResults, join_within_budget, note_unreadable};
 use super::scope::{SearchScope, Source};
 use crate::disk::FileError;
 use crate::text::stream::{Piece, Pieces};
@@ -39,6 +40,7 @@ struct Hits {
     total: usize,
     /// Whether the file was read to its end, or is known to be binary.
     is_whole: bool,
+    is_unreadable: bool,
 }
 
 /// The matching lines as `path:line:text`. Binary files and links are passed over.
@@ -65,7 +67,8 @@ pub fn grep(
         Some(required) if is_inside => Some(index.begin(required)),
         _ => None,
     };
-    scope.each_file(filter, || {
+    let unreadable_files = &AtomicUsize::new(0);
+    let unreadable_folders = scope.each_file(filter, || {
         let (mut worker, query) = (Worker::new(&matcher, scope.cancel), query.as_ref());
         move |path: &Path, source: Source| {
             let configured = scope.view.roots().charset_of(path);
@@ -74,6 +77,9 @@ pub fn grep(
                 Source::Memory(bytes) => worker.search(bytes, configured, None),
                 Source::Link => return,
             };
+            if hits.is_unreadable && (scope.may_show)(path) {
+                unreadable_files.fetch_add(1, Ordering::Relaxed);
+            }
             if hits.total > 0 && (scope.may_show)(path) {
                 let (files, total) = &mut *found.lock();
                 *total += hits.total;
@@ -86,7 +92,8 @@ pub fn grep(
         query.end(saw_all && !scope.cancel.is_cancelled());
     }
     let (files, total) = &*found.lock();
-    Ok(render(scope, files, *total))
+    let unreadable = unreadable_folders + unreadable_files.load(Ordering::Relaxed);
+    Ok(note_unreadable(render(scope, files, *total), unreadable))
 }
 
 fn render(scope: SearchScope, files: &FirstResults<PathBuf, Hits>, total: usize) -> String {
@@ -139,8 +146,10 @@ impl<'a> Worker<'a> {
         configured: Option<Charset>,
         query: Option<&Query>,
     ) -> Hits {
-        let mut search = |builder: Option<&mut FilterBuilder>| {
-            disk::open(path).map(|file| self.search(file, configured, builder)).unwrap_or_default()
+        let mut search = |builder: Option<&mut FilterBuilder>| match disk::open(path) {
+            Ok(file) => self.search(file, configured, builder),
+            Err(error) if error.kind() == ErrorKind::NotFound => Hits::default(),
+            Err(_) => Hits { is_unreadable: true, ..Hits::default() },
         };
         let Some(query) = query else { return search(None) };
         match query.look_up(path, configured) {
@@ -198,9 +207,9 @@ impl<'a> Worker<'a> {
             lines_before += memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
             ControlFlow::Continue(())
         };
-        // A file that is binary or can't be read simply has no hits.
         let outcome = self.pieces.each(source, configured, visit);
         hits.is_whole |= matches!(outcome, Err(FileError::Binary));
+        hits.is_unreadable = !matches!(outcome, Ok(_) | Err(FileError::Binary));
         hits
     }
 }

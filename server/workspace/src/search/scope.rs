@@ -1,6 +1,7 @@
 //! The files that a search visits, through all three layers of a view.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ignore::WalkState;
 use tokio_util::sync::CancellationToken;
@@ -30,12 +31,13 @@ pub(super) enum Source<'a> {
 
 impl SearchScope<'_> {
     /// Visits each file and link that `filter` lets through. Every thread gets a visitor of its
-    /// own.
+    /// own. Returns how many folders could not be read.
     pub(super) fn each_file<V: FnMut(&Path, Source) + Send>(
         &self,
         filter: Option<&Glob>,
         new_visitor: impl Fn() -> V,
-    ) {
+    ) -> usize {
+        let unreadable = &AtomicUsize::new(0);
         let upper = &self.view.upper_entries();
         for start in self.starts {
             let root = &self.view.roots().root_of(start).unwrap_or_else(|| start.clone());
@@ -45,6 +47,10 @@ impl SearchScope<'_> {
             builder.max_depth(filter.and_then(Glob::max_depth)).build_parallel().run(|| {
                 let mut visit = new_visitor();
                 Box::new(move |entry| {
+                    let cause = entry.as_ref().err().and_then(ignore::Error::io_error);
+                    if cause.is_some_and(|cause| cause.kind() != std::io::ErrorKind::NotFound) {
+                        unreadable.fetch_add(1, Ordering::Relaxed);
+                    }
                     if let Ok(entry) = entry
                         && let Some(kind) =
                             entry.file_type().filter(|kind| kind.is_file() || kind.is_symlink())
@@ -73,5 +79,6 @@ impl SearchScope<'_> {
                 }
             }
         }
+        unreadable.load(Ordering::Relaxed)
     }
 }

@@ -15,7 +15,7 @@ mod tests;
 pub use declaration::{Declaration, declaration_at};
 pub use language::Language;
 pub use names::{last_name, lines_naming, names_used, whole_words};
-pub use outline::{Outline, Symbol, SymbolKind, outline};
+pub use outline::{Outline, Symbol, SymbolKind, outline, try_outline};
 pub(crate) use parse::MAX_PARSE_TIME;
 pub use parse::{Lines, MAX_PARSE_BYTES, first_error};
 pub use pattern::{Pattern, PatternError};

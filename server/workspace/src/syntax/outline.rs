@@ -88,7 +88,15 @@ impl fmt::Display for Outline {
 
 /// Broken code yields the definitions that still parse.
 pub fn outline(path: &Path, text: &str) -> Outline {
-    Language::of(path).and_then(|language| outline_in(language, text)).unwrap_or_default()
+    try_outline(path, text).unwrap_or_default()
+}
+
+/// `None` where the text is past the limits of parsing.
+pub fn try_outline(path: &Path, text: &str) -> Option<Outline> {
+    match Language::of(path) {
+        Some(language) => outline_in(language, text),
+        None => Some(Outline::default()),
+    }
 }
 
 struct Found<'tree> {
@@ -135,6 +143,9 @@ fn outline_in(language: &Language, text: &str) -> Option<Outline> {
                 Found { pattern: matched.pattern_index, kind, name, whole },
             );
         }
+    }
+    if until(deadline).is_break() {
+        return None;
     }
     Some(Outline { symbols: symbols(found.into_values(), text), imports })
 }

@@ -3,29 +3,36 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use pinion_model::ToolSpec;
+use pinion_model::{ToolSpec, sent_schema_bytes};
 use pinion_protocol::Access;
 use pinion_workspace::truncate;
+use rmcp::model::ErrorCode;
 use rmcp::service::Peer;
 use rmcp::{RoleClient, ServiceError};
 use serde_json::{Value, json};
 
-use super::content::to_json;
 use super::launch::Launch;
+use super::pages;
 
 const MAX_NAME: usize = 64;
 const MAX_ENTRIES: usize = 2_000;
 const DESCRIPTION_BYTES: usize = 2_000;
+/// Some 16,000 tokens. A much larger schema would leave a request no room for the conversation.
+const MAX_SCHEMA_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
 pub(crate) struct Catalogue {
     pub(super) tools: Vec<Arc<Listing>>,
     pub prompts: Vec<Prompt>,
     pub instructions: Option<String>,
+    /// What it offers that is not used, and why.
+    pub(super) left_out: Vec<String>,
 }
 
 pub(super) struct Listing {
     pub spec: ToolSpec,
+    /// How much its schema adds to a request.
+    pub schema_bytes: usize,
     pub access: Access,
     pub action: Action,
 }
@@ -51,37 +58,72 @@ impl Catalogue {
     ) -> Result<Catalogue, ServiceError> {
         let Some(info) = peer.peer_info() else { return Ok(Catalogue::default()) };
         // Some servers have tools and forget to say so.
-        let tools = match peer.list_all_tools().await {
+        let listed = match pages::read_all("tools", |page| peer.list_tools(page)).await {
             Err(ServiceError::McpError(_)) if info.capabilities.tools.is_none() => Vec::new(),
             tools => tools?,
         };
-        let has_prompts = info.capabilities.prompts.is_some();
-        let prompts = if has_prompts {
-            peer.list_all_prompts().await.unwrap_or_default()
-        } else {
-            Vec::new()
-        };
-
+        let mut left_out = Vec::new();
         let mut names = Names::of(launch);
-        let mut tools: Vec<_> = tools
-            .iter()
-            .take(MAX_ENTRIES)
-            .map(|it| tool(to_json(it), launch, &mut names))
-            .collect();
+        let mut tools = usable_tools(listed, launch, &mut names, &mut left_out);
         if info.capabilities.resources.is_some() {
             tools.push(resource_reader(&mut names));
+        }
+
+        let mut prompts = Vec::new();
+        if info.capabilities.prompts.is_some() {
+            match pages::read_all("prompts", |page| peer.list_prompts(page)).await {
+                Ok(listed) => prompts = first_entries(listed, "prompts", &mut left_out),
+                // Some servers say that they have prompts, and have no list of them.
+                Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => {
+                }
+                Err(_) => left_out.push("its prompts could not be listed".into()),
+            }
         }
         let mut names = Names::of(launch);
         Ok(Catalogue {
             tools: tools.into_iter().map(Arc::new).collect(),
-            prompts: prompts
-                .iter()
-                .take(MAX_ENTRIES)
-                .map(|it| prompt(&to_json(it), &mut names))
-                .collect(),
+            prompts: prompts.iter().map(|it| prompt(it, &mut names)).collect(),
+            left_out,
             instructions: info.instructions.clone().filter(|text| !text.trim().is_empty()),
         })
     }
+}
+
+fn first_entries(mut entries: Vec<Value>, kind: &str, left_out: &mut Vec<String>) -> Vec<Value> {
+    if entries.len() > MAX_ENTRIES {
+        left_out.push(format!(
+            "of its {} {kind}, all after the first {MAX_ENTRIES} are left out",
+            entries.len()
+        ));
+        entries.truncate(MAX_ENTRIES);
+    }
+    entries
+}
+
+fn usable_tools(
+    listed: Vec<Value>,
+    launch: &Launch,
+    names: &mut Names,
+    left_out: &mut Vec<String>,
+) -> Vec<Listing> {
+    let mut usable = Vec::new();
+    let mut too_large = Vec::new();
+    for entry in first_entries(listed, "tools", left_out) {
+        let listing = tool(entry, launch, names);
+        if listing.schema_bytes > MAX_SCHEMA_BYTES {
+            too_large.push(listing.spec.name);
+        } else {
+            usable.push(listing);
+        }
+    }
+    if !too_large.is_empty() {
+        left_out.push(format!(
+            "tools with a schema over {} KB are left out ({})",
+            MAX_SCHEMA_BYTES >> 10,
+            truncate::shorten(&too_large.join(", "), 300)
+        ));
+    }
+    usable
 }
 
 fn text(value: &Value) -> String {
@@ -108,7 +150,12 @@ fn tool(mut tool: Value, launch: &Launch, names: &mut Names) -> Listing {
         description: truncate::shorten(&description, DESCRIPTION_BYTES).into(),
         parameters: tool["inputSchema"].take(),
     };
-    Listing { spec, access, action: Action::Call(name) }
+    // References are only inlined in a schema that is small enough as it stands.
+    let mut schema_bytes = spec.parameters.to_string().len();
+    if schema_bytes <= MAX_SCHEMA_BYTES {
+        schema_bytes = sent_schema_bytes(&spec.parameters);
+    }
+    Listing { spec, schema_bytes, access, action: Action::Call(name) }
 }
 
 fn resource_reader(names: &mut Names) -> Listing {
@@ -118,7 +165,12 @@ fn resource_reader(names: &mut Names) -> Listing {
             .into(),
         parameters: json!({ "type": "object", "properties": { "uri": { "type": "string" } } }),
     };
-    Listing { spec, access: Access::Network, action: Action::ReadResource }
+    Listing {
+        schema_bytes: sent_schema_bytes(&spec.parameters),
+        spec,
+        access: Access::Network,
+        action: Action::ReadResource,
+    }
 }
 
 fn prompt(prompt: &Value, names: &mut Names) -> Prompt {
@@ -126,7 +178,7 @@ fn prompt(prompt: &Value, names: &mut Names) -> Prompt {
     let arguments = prompt["arguments"].as_array().into_iter().flatten();
     Prompt {
         command: names.take(&name),
-        description: text(&prompt["description"]),
+        description: truncate::shorten(&text(&prompt["description"]), DESCRIPTION_BYTES).into(),
         arguments: arguments
             .map(|argument| (text(&argument["name"]), argument["required"] == true))
             .collect(),

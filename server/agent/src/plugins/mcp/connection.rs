@@ -12,14 +12,15 @@ use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::{ClientInitializeError, NotificationContext, Peer, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
+use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::auth::AuthClient;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::{ClientHandler, RoleClient, ServiceError, ServiceExt};
 use tokio::io::AsyncReadExt;
-use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
+use super::flood::{FloodGuard, Signals};
 use super::launch::{Endpoint, Launch};
 use super::oauth;
 use pinion_config::home::Home;
@@ -50,6 +51,7 @@ pub(super) struct Connection {
     program: Option<Program>,
     url: Option<Url>,
     is_abandoned: AtomicBool,
+    signals: Arc<Signals>,
 }
 
 struct Program {
@@ -59,16 +61,16 @@ struct Program {
 }
 
 struct Client {
-    lists_changed: Arc<Notify>,
+    signals: Arc<Signals>,
 }
 
 impl ClientHandler for Client {
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.lists_changed.notify_one();
+        self.signals.changed.notify_one();
     }
 
     async fn on_prompt_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.lists_changed.notify_one();
+        self.signals.changed.notify_one();
     }
 
     fn get_info(&self) -> ClientConfig {
@@ -85,9 +87,9 @@ impl Connection {
         launch: &Launch,
         runner: &Runner,
         home: &Home,
-        lists_changed: Arc<Notify>,
+        signals: Arc<Signals>,
     ) -> Result<Connection, Failure> {
-        let client = Client { lists_changed };
+        let client = Client { signals: signals.clone() };
         let (session, program, url) = match launch.endpoint()? {
             Endpoint::Program(spec) => {
                 let (session, program) = start_program(&spec, runner, client).await?;
@@ -97,7 +99,7 @@ impl Connection {
                 (reach(&url, headers, launch, home, client).await?, None, Some(url))
             }
         };
-        Ok(Connection { session, program, url, is_abandoned: AtomicBool::new(false) })
+        Ok(Connection { session, program, url, is_abandoned: AtomicBool::new(false), signals })
     }
 
     pub fn peer(&self) -> &Peer<RoleClient> {
@@ -118,6 +120,10 @@ impl Connection {
 
     /// Says why a request failed, and gives the connection up if it is to blame.
     pub async fn explain(&self, error: ServiceError) -> String {
+        if let Some(reason) = self.signals.flood_reason() {
+            self.abandon().await;
+            return reason;
+        }
         let reason = match (&error, &self.program) {
             (ServiceError::McpError(error), _) => return error.message.to_string(),
             (ServiceError::TransportClosed | ServiceError::TransportSend(_), Some(program)) => {
@@ -151,7 +157,14 @@ async fn start_program(
     let program =
         Program { child, stderr: Arc::default(), stderr_closed: CancellationToken::new() };
     tokio::spawn(keep_tail(stderr, program.stderr.clone(), program.stderr_closed.clone()));
-    match client.serve((stdout, stdin)).await {
+    let signals = client.signals.clone();
+    let guard = FloodGuard::new(signals.clone());
+    let transport = AsyncRwTransport::new(guard.output(stdout), stdin);
+    let session = client.serve(guard.transport(transport)).await;
+    if let Some(reason) = signals.flood_reason() {
+        return Err(reason.into());
+    }
+    match session {
         Ok(session) => Ok((session, program)),
         Err(
             ClientInitializeError::ConnectionClosed(_)
@@ -207,16 +220,19 @@ async fn reach(
         .max_json_response_size(MAX_MESSAGE_BYTES);
     let signed_in =
         if has_own_token { None } else { oauth::resume(url, &launch.network, home).await? };
+    let guard = FloodGuard::new(client.signals.clone());
     let session = match signed_in {
         Some(manager) => {
+            let http = AuthClient::new(http, manager);
             client
-                .serve(StreamableHttpClientTransport::with_client(
-                    AuthClient::new(http, manager),
-                    config,
-                ))
+                .serve(guard.transport(StreamableHttpClientTransport::with_client(http, config)))
                 .await
         }
-        None => client.serve(StreamableHttpClientTransport::with_client(http, config)).await,
+        None => {
+            client
+                .serve(guard.transport(StreamableHttpClientTransport::with_client(http, config)))
+                .await
+        }
     };
     session.map_err(|error| match &error {
         _ if error.is_authorization_required() && has_own_token => {

@@ -4,9 +4,11 @@
 mod catalogue;
 mod connection;
 mod content;
+mod flood;
 mod launch;
 pub(super) mod oauth;
 mod outside_copy;
+mod pages;
 mod server;
 mod tool;
 

@@ -8,13 +8,14 @@ use pinion_exec::process::Runner;
 use pinion_protocol::{McpServerStatus, McpState};
 use rmcp::model::GetPromptRequestParams;
 use serde_json::{Map, Value, json};
-use tokio::sync::{Mutex, Notify, watch};
+use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::catalogue::{self, Catalogue};
 use super::connection::{Connection, Failure};
 use super::content::{self, items, to_json};
+use super::flood::Signals;
 use super::launch::Launch;
 use crate::conversation::Notification;
 use crate::session::{Services, Workspace};
@@ -31,7 +32,7 @@ pub(crate) struct Server {
     pub launch: Launch,
     state: watch::Sender<State>,
     connection: Mutex<Option<Arc<Connection>>>,
-    lists_changed: Arc<Notify>,
+    signals: Arc<Signals>,
     stop: CancellationToken,
     runner: Runner,
     pub(super) services: Arc<Services>,
@@ -92,7 +93,7 @@ impl Server {
                 catalogue: Arc::default(),
             }),
             connection: Mutex::default(),
-            lists_changed: Arc::default(),
+            signals: Arc::default(),
             stop: services.closing.child_token(),
             runner: workspace.runner.clone(),
             services: services.clone(),
@@ -110,7 +111,7 @@ impl Server {
             loop {
                 self.read_lists().await;
                 sleep(LIST_PAUSE).await;
-                self.lists_changed.notified().await;
+                self.signals.changed.notified().await;
             }
         };
         self.stop.run_until_cancelled(following).await;
@@ -126,7 +127,11 @@ impl Server {
                 Err(error) => Err(Failure::from(connection.explain(error).await)),
             }
         };
-        match timeout(START_TIMEOUT, reading).await.unwrap_or_else(|_| Err(silence())) {
+        let outcome = timeout(START_TIMEOUT, reading).await.unwrap_or_else(|_| Err(silence()));
+        if let Some(reason) = self.signals.flood_reason() {
+            return self.enter(Phase::Failed(reason.into()), Some(Catalogue::default()));
+        }
+        match outcome {
             Ok(catalogue) => self.enter(Phase::Ready, Some(catalogue)),
             // The tools that it had stay, since a call is what restarts it.
             Err(failure) => self.enter(Phase::Failed(failure), None),
@@ -147,20 +152,20 @@ impl Server {
     /// The open connection, or a new one.
     async fn connect(&self) -> Result<Arc<Connection>, Failure> {
         let mut slot = self.connection.lock().await;
+        if let Some(reason) = self.signals.flood_reason() {
+            slot.take();
+            return Err(reason.into());
+        }
         if let Some(connection) = slot.as_ref().filter(|connection| connection.is_open()) {
             return Ok(connection.clone());
         }
         slot.take();
-        let opening = Connection::open(
-            &self.launch,
-            &self.runner,
-            &self.services.home,
-            self.lists_changed.clone(),
-        );
+        let opening =
+            Connection::open(&self.launch, &self.runner, &self.services.home, self.signals.clone());
         let connection =
             timeout(START_TIMEOUT, opening).await.unwrap_or_else(|_| Err(silence()))?;
         if self.state.borrow().phase != Phase::Starting {
-            self.lists_changed.notify_one();
+            self.signals.changed.notify_one();
         }
         Ok(slot.insert(Arc::new(connection)).clone())
     }
@@ -182,7 +187,12 @@ impl Server {
                 format!("it timed out after {} s", self.launch.call_timeout.as_secs_f64())
             }
         };
-        let next = if connection.is_open() { "" } else { "\nThe next call starts it again." };
+        let stays_down = self.signals.flood_reason().is_some();
+        let next = if connection.is_open() || stays_down {
+            ""
+        } else {
+            "\nThe next call starts it again."
+        };
         Err(format!("{} failed: {reason}{next}", self.launch))
     }
 
@@ -203,8 +213,9 @@ impl Server {
             _ => false,
         };
         if is_due {
+            self.signals.flood.lock().take();
             self.enter(Phase::Starting, None);
-            self.lists_changed.notify_one();
+            self.signals.changed.notify_one();
         }
     }
 
@@ -293,7 +304,7 @@ impl Server {
         ))
     }
 
-    /// What to tell the user, if it has failed or is late.
+    /// What to tell the user, if it has failed, is late, or offers more than can be used.
     pub fn problem(&self) -> Option<String> {
         match &*self.state.borrow() {
             State { phase: Phase::Failed(failure), .. } => Some(self.describe(failure)),
@@ -304,6 +315,9 @@ impl Server {
                     "{} has not answered yet. Its tools are added when it does.",
                     self.launch
                 ))
+            }
+            State { phase: Phase::Ready, catalogue, .. } if !catalogue.left_out.is_empty() => {
+                Some(format!("{} is used in part: {}.", self.launch, catalogue.left_out.join("; ")))
             }
             _ => None,
         }

@@ -10,13 +10,16 @@ use serde_json::{Value, json};
 
 use super::catalogue::{Action, Listing};
 use super::content::{self, items, to_json};
-use super::{Server, outside_copy};
+use super::{Server, outside_copy, pages};
 use crate::session::Workspace;
 use crate::tools::{Prepared, Tool, ToolContext, ToolEnv, ToolError, ToolResult};
 use pinion_config::permission::Effect;
 
 const COMPLAINT_BYTES: usize = 1_000;
 const SCHEMA_BYTES: usize = 4_000;
+/// A small schema can stand for a vast one, with references that multiply at each level.
+const MAX_CHECKED_VALUES: usize = 100_000;
+const MAX_CHECKED_DEPTH: usize = 200;
 
 #[derive(Clone)]
 pub(crate) struct PluginTool {
@@ -64,6 +67,10 @@ impl PluginTool {
             workspace: workspace.clone(),
         };
         server.catalogue().tools.iter().map(tool).collect()
+    }
+
+    pub fn schema_bytes(&self) -> usize {
+        self.listing.schema_bytes
     }
 
     async fn run(mut self, arguments: Value, context: ToolContext) -> ToolResult {
@@ -123,12 +130,13 @@ impl PluginTool {
 
     async fn list_resources(&self) -> ToolResult {
         let listing = self.server.ask(|connection| async move {
-            let resources = connection.peer().list_all_resources().await?;
+            let peer = connection.peer();
+            let resources = pages::read_all("resources", |page| peer.list_resources(page)).await?;
             let templates =
-                connection.peer().list_all_resource_templates().await.unwrap_or_default();
-            Ok([to_json(&resources), to_json(&templates)])
+                pages::read_all("resourceTemplates", |page| peer.list_resource_templates(page));
+            Ok([resources, templates.await.unwrap_or_default()])
         });
-        let lines: Vec<String> = listing.await?.iter().flat_map(items).map(content::link).collect();
+        let lines: Vec<String> = listing.await?.iter().flatten().map(content::link).collect();
         Ok(if lines.is_empty() {
             "There are no resources.".into()
         } else {
@@ -137,9 +145,37 @@ impl PluginTool {
     }
 }
 
-/// A schema that can't be compiled leaves the checking to the tool.
+/// Whether `value` has at most `left` values once its references are inlined. `open` holds what
+/// is being walked, so that a reference back to it is not followed.
+fn is_small<'a>(
+    root: &'a Value,
+    value: &'a Value,
+    open: &mut Vec<&'a Value>,
+    left: &mut usize,
+) -> bool {
+    if open.iter().any(|outer| std::ptr::eq(*outer, value)) {
+        return true;
+    }
+    if *left == 0 || open.len() > MAX_CHECKED_DEPTH {
+        return false;
+    }
+    *left -= 1;
+    let target = value["$ref"].as_str().and_then(|it| root.pointer(it.strip_prefix('#')?));
+    let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
+    open.push(value);
+    let fits =
+        fields.chain(items(value)).chain(target).all(|inner| is_small(root, inner, open, left));
+    open.pop();
+    fits
+}
+
+/// A schema that is too large, or can't be compiled, leaves the checking to the tool.
 fn check(spec: &ToolSpec, arguments: &Value) -> Result<(), ToolError> {
     const LOCATION: &str = "pinion://tool/arguments";
+    let mut left = MAX_CHECKED_VALUES;
+    if !is_small(&spec.parameters, &spec.parameters, &mut Vec::new(), &mut left) {
+        return Ok(());
+    }
     let mut compiler = boon::Compiler::new();
     let mut schemas = boon::Schemas::new();
     // With no loader, a `$ref` can't reach a file.
