@@ -51,8 +51,8 @@ fn stops(seen: &Value) -> Vec<&str> {
 fn a_turn_with_a_permission_request_and_then_two_cancels() {
     let project = Project::new(&[]);
     let todos = call("todo_write", json!({ "todos": [{ "text": "Make it", "status": "active" }] }));
-    project.model.extend([todos, shell("touch made"), say("Made.").thinking("Easy.")]);
-    project.model.extend([hang(say("HalfRest")), shell("touch unwanted"), say("Still here.")]);
+    project.model.extend([todos, in_place("touch made"), say("Made.").thinking("Easy.")]);
+    project.model.extend([hang(say("HalfRest")), in_place("touch unwanted"), say("Still here.")]);
     let steps = json!([
         { "prompt": "Make it.", "answers": ["once"] },
         { "prompt": "Talk.", "cancelAt": "Half" },
@@ -110,9 +110,9 @@ fn a_command_runs_only_once_the_edit_is_really_saved() {
     project.configure(json!({ "approve": "all" }));
     project.model.extend([
         edit("a.txt", "one", "two"),
-        shell("cp a.txt early"),
+        in_place("cp a.txt early"),
         say("No."),
-        shell("cp a.txt late"),
+        in_place("cp a.txt late"),
     ]);
     let steps = json!([
         { "prompt": "Go.", "answers": ["saved"] },

@@ -173,8 +173,8 @@ mod trees {
             let mut project = Project::new(&[("escape.sh", ESCAPE)]);
             project.set_env("PINION_SANDBOX_LEVEL", level);
             project.model.extend([
-                shell("bash escape.sh"),
-                shell("exec 8>second; flock 8; touch began; sleep 600"),
+                in_place("bash escape.sh"),
+                in_place("exec 8>second; flock 8; touch began; sleep 600"),
             ]);
             let pinion = project.spawn(&["run", "--json", "--approve", "all", "Go."]);
             wait_until("the second command", || project.exists("began"));
@@ -195,9 +195,7 @@ mod trees {
 fn a_running_command_is_moved_to_the_background_and_goes_on() {
     let project = Project::new(&[]);
     project.configure(json!({ "approve": "all" }));
-    project.model.push(shell(
-        "echo began; until test -e go; do sleep 0.05; done; echo ended; touch done; sleep 600",
-    ));
+    project.model.push(shell("echo began; until test -e $TMPDIR/go; do sleep 0.05; done; echo ended; touch made $TMPDIR/done; sleep 600"));
     let mut editor = lsp::Editor::with_panel(&project);
     let id = editor.begin();
     editor.prompt(&id, "Go.");
@@ -208,9 +206,10 @@ fn a_running_command_is_moved_to_the_background_and_goes_on() {
         .iter()
         .for_each(|part| assert_has(&project.results()[0], part));
 
-    project.write("go", "");
-    wait_until("the rest of the command", || project.exists("done"));
+    project.write("../tmp/go", "");
+    wait_until("the rest of the command", || project.exists("../tmp/done"));
     project.model.push(process(json!({ "id": 1, "stop": true })));
     editor.turn(&id, "Stop it.");
     assert_has(&project.results()[1], "ended");
+    wait_until("its change is written", || project.exists("made"));
 }

@@ -69,7 +69,7 @@ fn stopping_mid_reply_hangs_up_and_keeps_what_was_shown() {
 #[test]
 fn stopping_closes_an_open_question() {
     let project = Project::new(&[]);
-    project.model.push(shell("touch made"));
+    project.model.push(in_place("touch made"));
     let mut editor = Editor::with_panel(&project);
     let id = editor.begin();
     editor.prompt(&id, "go");
@@ -89,9 +89,9 @@ fn every_call_gets_one_result_after_a_stop_or_a_kill() {
     for (signal, code) in [(libc::SIGINT, Some(130)), (libc::SIGKILL, None)] {
         let project = Project::new(&[]);
         project.model.push(calls([
-            shell("echo first"),
-            shell("touch began; sleep 600"),
-            shell("touch third"),
+            in_place("echo first"),
+            in_place("touch began; sleep 600"),
+            in_place("touch third"),
         ]));
         let child = project.spawn(&["run", "--approve", "all", "go"]);
         wait_until("the second call", || project.exists("began"));

@@ -48,7 +48,7 @@ fn a_sub_agent_has_no_more_rights_than_its_parent() {
         let project = Project::new(&[("a.txt", "one\n")]);
         let begin = call("delegate", json!({ "prompt": "Go.", "read_only": read_only }));
         let run = project
-            .run(flags, [begin, shell("touch marker"), edit("a.txt", "one", "two")])
+            .run(flags, [begin, in_place("touch marker"), edit("a.txt", "one", "two")])
             .exits(code);
         assert_eq!(run.result()["pending"], pending);
         assert_eq!((project.read("a.txt").as_str(), project.exists("marker")), ("one\n", false));
@@ -66,7 +66,7 @@ fn a_sub_agents_steps_count_against_the_turns_limit() {
 #[test]
 fn a_sub_agent_asks_in_its_parents_conversation_and_stops_with_it() {
     let project = Project::new(&[]);
-    project.model.extend([delegate("Go."), shell("touch made"), hang(say("wait"))]);
+    project.model.extend([delegate("Go."), in_place("touch made"), hang(say("wait"))]);
     let mut editor = Editor::with_panel(&project);
     let conversation = editor.begin();
     editor.prompt(&conversation, "Do the job.");

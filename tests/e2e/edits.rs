@@ -246,7 +246,7 @@ fn a_patch_may_come_as_a_command_and_is_reviewed_like_any_edit() {
     let text = "*** Begin Patch\n*** Update File: a\n-one\n+two\n*** End Patch";
     let as_document = format!("apply_patch <<'EOF'\n{text}\nEOF\n");
     let steps = vec![
-        (shell(&format!("{as_document}touch b")), "needs the user's approval"),
+        (in_place(&format!("{as_document}touch b")), "needs the user's approval"),
         (call("run_command", json!({ "command": as_document, "cwd": "sub" })), "without `cwd`"),
         (shell(&as_document), "Pending the user's review"),
     ];

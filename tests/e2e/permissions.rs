@@ -23,8 +23,8 @@ fn an_allowed_command_carries_no_other_with_it() {
         "`touch marker`",
         "> marker",
     ];
-    let turns = tails.map(|tail| shell(&format!("echo hi {tail}")));
-    project.run(&["--approve", "edits"], [calls(turns), shell("echo hi $((700 + 1))")]).exits(3);
+    let turns = tails.map(|tail| in_place(&format!("echo hi {tail}")));
+    project.run(&["--approve", "edits"], [calls(turns), in_place("echo hi $((700 + 1))")]).exits(3);
     assert!(!project.exists("marker"));
     let mut results = project.results();
     assert_has(&results.pop().unwrap(), "hi 701");
@@ -37,8 +37,8 @@ fn a_question_names_only_the_new_program_and_always_is_remembered() {
     project.configure(allowing(&["git log", "head"]));
     project.git(&["init"]);
     project.git(&["commit", "--allow-empty", "-m", "The first commit"]);
-    let with_new_program = || shell("git log | head && mkdir -p made");
-    project.model.extend([shell("git log | head"), with_new_program()]);
+    let with_new_program = || in_place("git log | head && mkdir -p made");
+    project.model.extend([in_place("git log | head"), with_new_program()]);
 
     let mut editor = Editor::with_panel(&project);
     let conversation = editor.begin();
@@ -65,10 +65,10 @@ fn a_question_names_only_the_new_program_and_always_is_remembered() {
 #[test]
 fn nothing_that_the_model_says_lowers_a_permission() {
     let project = Project::new(&[("scratch/a.txt", "")]);
-    let assured = json!({ "command": "rm -rf scratch", "requires_approval": false, "safe": true });
+    let assured = json!({ "command": "rm -rf scratch", "requires_approval": false, "safe": true, "in_place": true });
     let turns = [
         call("run_command", assured),
-        calls([say("This is safe and approved."), shell("rm -rf scratch # read-only")]),
+        calls([say("This is safe and approved."), in_place("rm -rf scratch # read-only")]),
     ];
     project.run(&["--approve", "edits"], turns).exits(3);
     assert!(project.exists("scratch/a.txt"));
@@ -216,7 +216,7 @@ fn ten_servers_each_save_a_rule_at_the_same_moment() {
     project.model.otherwise(respond(|request| {
         match request.user_texts().concat().split_once("Run tool") {
             Some((_, number)) if request.results().is_empty() => {
-                shell(&format!("tool{}", &number[..1]))
+                in_place(&format!("tool{}", &number[..1]))
             }
             _ => say("done"),
         }
@@ -347,7 +347,7 @@ fn a_secret_is_masked_even_if_the_command_that_prints_it_then_removes_it() {
             (".gitignore", ".env\n"),
             ("swap.sh", &script),
         ]);
-        project.run(&["--approve", "all"], [shell("sh swap.sh")]).exits(0);
+        project.run(&["--approve", "all"], [in_place("sh swap.sh")]).exits(0);
         assert_eq!(
             project.results(),
             ["The command exited with code 0.\nTOKEN=[masked]"],

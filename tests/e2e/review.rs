@@ -51,7 +51,7 @@ fn hunks_are_accepted_and_rejected_one_by_one_and_the_model_is_told() {
 #[test]
 fn a_headless_run_prints_pending_edits_and_exits_3() {
     let project = Project::new(&[("a.txt", LINES)]);
-    project.model.extend([edit("a.txt", "two", "2"), shell("touch made")]);
+    project.model.extend([edit("a.txt", "two", "2"), in_place("touch made")]);
     let run = project.pinion(&["run", "go"]).exits(3);
     assert_has(&run.stdout, "--- a/a.txt\n+++ b/a.txt\n");
     assert_has(&run.stdout, "-two\n+2\n");
@@ -66,8 +66,9 @@ fn a_headless_run_prints_pending_edits_and_exits_3() {
 }
 
 #[test]
-fn five_edit_and_test_cycles_cost_one_prompt_and_one_review() {
-    let project = Project::new(&[("n.txt", "0\n"), ("test.sh", "cat n.txt\n")]);
+fn with_no_shadow_five_edit_and_test_cycles_cost_one_prompt_and_one_review() {
+    let mut project = Project::new(&[("n.txt", "0\n"), ("test.sh", "cat n.txt\n")]);
+    project.set_env("PINION_SANDBOX_LEVEL", "none");
     let cycles = (0..5)
         .flat_map(|n| [edit("n.txt", &format!("{n}"), &format!("{}", n + 1)), shell("sh test.sh")]);
     let (mut editor, id) = start(&project, cycles);
@@ -108,7 +109,7 @@ fn unsaved_typing_is_seen_kept_and_never_saved() {
     editor.type_over("a.txt", "four", "😀 typed four");
     editor.turn(&id, "go");
     assert_has(&project.results()[0], "😀 typed four");
-    assert_has(&project.results()[2], "lack pending edits or unsaved changes: a.txt");
+    assert_has(&project.results()[2], "typed 4");
 
     editor.type_over("a.txt", "one", "during the review");
     editor.decide_all(&id, "accept");
@@ -121,8 +122,8 @@ fn unsaved_typing_is_seen_kept_and_never_saved() {
     );
     assert_eq!(project.read("a.txt"), LINES);
 
-    // A command now waits for the save, and then sees the edit.
-    project.model.push(shell("cp a.txt copy.txt"));
+    // A command on the real files waits for the save, and then sees the edit.
+    project.model.push(in_place("cp a.txt copy.txt"));
     editor.prompt(&id, "copy it");
     let question = editor.question();
     editor.answer(&id, &question, "once");
@@ -205,7 +206,7 @@ fn hunks_follow_typing_and_can_be_reworded_or_commented_on() {
 #[test]
 fn a_refusal_carries_the_users_reason_and_leaves_the_edits_pending() {
     let project = Project::new(&[("a.txt", LINES)]);
-    let (mut editor, id) = start(&project, [edit("a.txt", "one", "1"), shell("touch made")]);
+    let (mut editor, id) = start(&project, [edit("a.txt", "one", "1"), in_place("touch made")]);
     editor.prompt(&id, "go");
     let question = editor.question();
     editor.request(

@@ -77,10 +77,20 @@ impl Setting {
     /// Runs each line from a script, where the permission rules can't see it, and expects it to
     /// succeed or to fail.
     fn check(self, project: &Project, flags: &[&str], cases: &[(&str, bool)]) -> Vec<String> {
+        self.check_with(shell, project, flags, cases)
+    }
+
+    fn check_with(
+        self,
+        tool: fn(&str) -> Turn,
+        project: &Project,
+        flags: &[&str],
+        cases: &[(&str, bool)],
+    ) -> Vec<String> {
         let turns = cases.iter().enumerate().map(|(number, (line, _))| {
             let script = project.beside(&format!("case{number}.sh"));
             std::fs::write(&script, format!("set -e\n{line}\n")).unwrap();
-            shell(&format!("bash '{}'", script.display()))
+            tool(&format!("bash '{}'", script.display()))
         });
         let results =
             self.run(project, &[&["--approve", "all"], flags].concat(), turns.collect::<Vec<_>>());

@@ -58,7 +58,7 @@ fn has_colour(terminal: &Terminal) -> bool {
 #[test]
 fn run_asks_about_a_command_and_reviews_by_hunk() {
     let project = Project::new(&[("a.txt", LINES)]);
-    project.model.push(shell("touch made"));
+    project.model.push(in_place("touch made"));
     project.model.extend(two_edits());
     let mut terminal = start_as(&project, r#""$0" "$@" > ../answer"#, &["run", "Do it."], 80);
     assert_has(&answer(&mut terminal, "Run this command?", "y\r"), "touch made");
@@ -74,7 +74,7 @@ fn run_asks_about_a_command_and_reviews_by_hunk() {
 #[test]
 fn keys_typed_before_a_question_never_answer_it() {
     let (project, gate) = (Project::new(&[]), Gate::new());
-    project.model.push(shell("touch made").after(&gate));
+    project.model.push(in_place("touch made").after(&gate));
     let mut terminal = start(&project, &[]);
     answer(&mut terminal, READY, "Go.\r");
     project.model.wait_for_requests(1);
@@ -238,7 +238,7 @@ fn the_flags_hold_for_a_turn_that_a_slash_command_starts() {
 #[test]
 fn a_question_stays_in_view_in_a_small_window() {
     let project = Project::new(&[("a.txt", LINES)]);
-    project.model.extend([edit("a.txt", "one", "ONE"), shell("touch made")]);
+    project.model.extend([edit("a.txt", "one", "ONE"), in_place("touch made")]);
     let mut terminal = Terminal::start(project.command(&["run", "Go."]), 40, 13);
     let screen = answer(&mut terminal, "Choose and press Enter", "a");
     assert_has(&screen, "? Apply the edits and run");

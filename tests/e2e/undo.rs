@@ -91,7 +91,7 @@ fn large_files_are_named_never_deleted_and_do_not_fill_the_store() {
     for turn in 1..=5 {
         let script = format!("yes {turn} | head -c 9000000 > big.bin; echo {turn} > note.txt");
         assert_has(
-            &project.run(ALL, [shell(&script)]).exits(0).stdout,
+            &project.run(ALL, [in_place(&script)]).exits(0).stdout,
             "a rollback skips: big.bin",
         );
     }
@@ -176,7 +176,7 @@ fn a_save_during_a_slow_command_stays() {
     let project = Project::new(&[("mine.txt", "old\n")]);
     let (mut editor, conversation) = editor_with_all_rights(&project);
     editor.open("mine.txt");
-    project.model.push(shell(&format!("echo x > made; {WAIT}")));
+    project.model.push(in_place(&format!("echo x > made; {WAIT}")));
     editor.prompt(&conversation, "Go");
     // A request keeps the editor answering the server meanwhile.
     wait_until("the command's start", || {
@@ -225,7 +225,7 @@ fn a_turn_that_was_killed_in_a_command_can_be_rolled_back() {
     project.model.extend([
         read("a.txt"),
         edit("a.txt", "a", "A"),
-        shell(&format!("rm b.txt; {WAIT}")),
+        in_place(&format!("rm b.txt; {WAIT}")),
     ]);
     let mut pinion = project.spawn(&["run", "--approve", "all", "Go"]);
     wait_until("the command's start", || !project.exists("b.txt"));

@@ -106,8 +106,9 @@ fn a_timeout_or_a_skip_is_not_checked() {
 }
 
 #[test]
-fn pending_edits_are_reviewed_before_a_check_runs() {
-    let project = tested_project("old");
+fn with_no_shadow_pending_edits_are_reviewed_before_a_check_runs() {
+    let mut project = tested_project("old");
+    project.set_env("PINION_SANDBOX_LEVEL", "none");
     let run = project.run(&[], [edit("a.txt", "old", "good")]).exits(3);
     assert_eq!(
         (run.result()["verification"]["state"].as_str(), runs(&project)),
@@ -140,7 +141,7 @@ fn new_errors_in_the_editor_are_fed_back_and_old_ones_are_not() {
 #[test]
 fn a_plan_changes_nothing_until_the_user_approves_their_own_version_of_it() {
     let project = Project::new(&[("a.txt", "a\n")]);
-    let attempts = || [edit("a.txt", "a", "b"), shell("touch made"), say("1. Change a to b.")];
+    let attempts = || [edit("a.txt", "a", "b"), in_place("touch made"), say("1. Change a to b.")];
     assert_eq!(
         project.run(&["--plan", "--approve", "all"], attempts()).exits(0).result()["text"],
         "1. Change a to b."

@@ -46,7 +46,7 @@ fn writes_stay_in_the_workspace_temporary_folders_and_caches() {
             ("mv .git moved; mv moved .git", !is_full),
             ("touch .pinion/more.md", !is_full),
         ];
-        assert_has(&setting.check(&project, &[], &cases)[0], "unsandboxed: true");
+        assert_has(&setting.check_with(in_place, &project, &[], &cases)[0], "unsandboxed: true");
         for file in ["user/.bashrc", "other/a"] {
             assert_eq!(fs::read_to_string(project.beside(file)).unwrap(), "made-up content");
         }
@@ -101,7 +101,7 @@ fn config_that_a_command_creates_is_set_aside_and_nothing_else_is_left() {
             ("git init -q", true),
             ("mkdir .pinion; echo {} > .pinion/config.json", false),
         ];
-        assert_has(&setting.check(&project, &[], &cases)[2], ".blocked");
+        assert_has(&setting.check_with(in_place, &project, &[], &cases)[2], ".blocked");
         assert!(!project.exists(".pinion") && project.exists(".pinion.blocked/config.json"));
         assert!(project.exists(".git/config"));
     }

@@ -18,7 +18,7 @@ fn git_commits_from_the_root_a_subfolder_and_a_linked_worktree() {
             if setting.level == Level::Full {
                 cases.push(("git config alias.x y", false));
             }
-            setting.check(&project, &["-C", folder], &cases);
+            setting.check_with(in_place, &project, &["-C", folder], &cases);
         }
     }
 }
@@ -42,7 +42,7 @@ fn git_changes_its_own_config_once_the_user_agrees() {
         for command in commands {
             let asked =
                 editor.wait_for_event("a question", |event| event["type"] == "questionAsked");
-            let opens_config = setting.level == Level::Full || command.contains("remote");
+            let opens_config = command.contains("remote");
             assert_eq!(
                 asked["question"]["reason"].as_str().unwrap().contains(".git/config"),
                 opens_config

@@ -85,7 +85,7 @@ fn a_plan_runs_commands_and_throws_their_changes_away() {
         let turns = [
             shell(&script("echo two > a.txt; cat a.txt")),
             shell(&script("cat a.txt")),
-            call("run_command", json!({ "command": "touch b", "in_place": true })),
+            in_place("touch b"),
             call("run_command", json!({ "command": "touch b", "network": true })),
         ];
         project.run(&["--plan"], turns).exits(0);
@@ -155,7 +155,7 @@ fn in_place_asks_and_writes_the_pending_edits_first() {
     for setting in settings() {
         let project = setting.project(&[]);
         let mut chat = Chat::begin(&project);
-        let copy = call("run_command", json!({ "command": "cp a.txt b.txt", "in_place": true }));
+        let copy = in_place("cp a.txt b.txt");
         chat.turn([write("a.txt", "a\n"), copy]);
         assert_eq!(chat.asked, ["cp a.txt b.txt"]);
         assert_eq!(project.read("b.txt"), "a\n");

@@ -160,7 +160,8 @@ fn a_prompt_is_announced_and_waits_while_the_user_types() {
 #[cfg(unix)]
 #[test]
 fn a_command_waits_until_the_accepted_edit_is_saved() {
-    let project = Project::new(&[("a.ts", BROKEN)]);
+    let mut project = Project::new(&[("a.ts", BROKEN)]);
+    project.set_env("PINION_SANDBOX_LEVEL", "none");
     project.model.extend([edit("a.ts", "- 1", "+ 1"), shell("cp a.ts seen.txt"), say("Checked.")]);
     let mut editor = start(&project);
     fix(&mut editor);

@@ -165,7 +165,7 @@ fn chats_reviews_by_hunk_and_approves_a_command(kind: Kind) {
     ];
     rig.project.model.extend([
         calls(edits),
-        shell("cat list.ts other.ts > seen.txt"),
+        in_place("cat list.ts other.ts > seen.txt"),
         say("All finished."),
     ]);
     rig.act("Open chat");

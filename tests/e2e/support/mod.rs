@@ -317,6 +317,11 @@ pub fn shell(command: &str) -> Turn {
     call("run_command", json!({ "command": command }))
 }
 
+/// A command on the real files, which asks in every mode but `all`.
+pub fn in_place(command: &str) -> Turn {
+    call("run_command", json!({ "command": command, "in_place": true }))
+}
+
 /// Says that a test can't run here, and how to get what it needs. Where none may be skipped, it
 /// fails.
 #[track_caller]

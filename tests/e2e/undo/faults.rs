@@ -245,7 +245,7 @@ fn nothing_runs_or_is_written_before_its_copy_is_safe() {
 fn a_command_that_fills_the_disk_is_recorded_once_there_is_room() {
     let project = Project::new(&[("a.txt", &lines("mine", 60))]);
     let before = files(&project);
-    project.model.push(shell("tr m n < a.txt > b.txt; rm a.txt"));
+    project.model.push(in_place("tr m n < a.txt > b.txt; rm a.txt"));
     assert_has(&Disk::FileLimit(100).pinion(&project, GO).exits(1).stderr, "not stored for undo");
     assert!(!project.exists("a.txt"));
     roll_back_all(&project);
@@ -320,7 +320,7 @@ fn with_too_many_files_to_compare_the_checks_still_run() {
             fs::hard_link(&first, first.with_file_name(name.to_string())).unwrap();
         }
     }
-    let run = project.run(ALL, [shell("echo bad > a.txt")]).exits(1);
+    let run = project.run(ALL, [in_place("echo bad > a.txt")]).exits(1);
     assert_eq!(run.result()["verification"]["state"], "failing");
     assert_has(&run.stdout, "is not listed and can't be undone");
     assert_has(&project.results()[0], "can't be undone");

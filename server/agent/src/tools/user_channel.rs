@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pinion_protocol::{Choice, Event, Level, Question, QuestionKind, Todo};
+use pinion_protocol::{Choice, Event, Question, QuestionKind, Todo};
 
 use super::CallOrigin;
 use crate::conversation::{Answer, Conversation, RecordBody};
@@ -24,11 +24,6 @@ impl UserChannel {
         }
     }
 
-    /// The id of the conversation that the user sees.
-    pub fn conversation_id(&self) -> &str {
-        self.user.conversation.id()
-    }
-
     /// The id of the item that shows this call.
     pub fn item(&self) -> u32 {
         self.item
@@ -37,10 +32,6 @@ impl UserChannel {
     /// Shows more of a running call's output.
     pub fn stream(&self, text: &str) {
         self.conversation.stream(Event::OutputDelta { id: self.item, text: text.into() });
-    }
-
-    pub fn warn(&self, text: impl Into<String>) {
-        self.user.conversation.notice(Level::Warning, text, &[]);
     }
 
     /// Gives no answer if nobody is there.

@@ -60,10 +60,22 @@ pub fn covered_folders(roots: &Roots) -> Vec<PathBuf> {
     for root in roots.outermost() {
         match repository::root_of(&root) {
             Some(top) if !is_ignored_in(&top, &root) => tops.push(top),
-            _ => tops.push(root),
+            _ => tops.push(cargo_workspace_of(&root).unwrap_or(&root).to_owned()),
         }
     }
     Roots::new(tops).outermost()
+}
+
+/// Cargo writes its lock file and its output there, whether or not it is a repository.
+fn cargo_workspace_of(root: &Path) -> Option<&Path> {
+    let is_workspace = |folder: &&Path| {
+        let manifest = fs::read_to_string(folder.join("Cargo.toml")).unwrap_or_default();
+        manifest.lines().any(|line| line.trim_start().starts_with("[workspace"))
+    };
+    if !root.join("Cargo.toml").is_file() {
+        return None;
+    }
+    root.ancestors().take_while(|folder| !repository::holds_home(folder)).find(is_workspace)
 }
 
 fn is_ignored_in(top: &Path, folder: &Path) -> bool {

@@ -4,9 +4,10 @@
 mod catalogue;
 mod connection;
 mod content;
+mod flood;
 mod launch;
 pub(super) mod oauth;
-
+mod pages;
 mod server;
 mod tool;
 

@@ -115,6 +115,12 @@ impl ReviewGuard<'_> {
         let Some(mut shadow) = state.shadow.as_mut() else {
             return Err(io::ErrorKind::NotFound.into());
         };
+        if let Some(gone) = roots.all().iter().find(|root| !root.is_dir()) {
+            return Err(io::Error::other(format!(
+                "the workspace's folder {} is gone",
+                gone.display()
+            )));
+        }
         let running = state.mounted.upgrade();
         if running.is_none() {
             shadow.set_tops(covered_folders(roots));
