@@ -6,6 +6,8 @@ wire! {
         pub files: Vec<ReviewFile>,
         /// What was run on the proposal, oldest first.
         pub checks: Vec<ReviewCheck>,
+        /// Whether `pinion proposal shell` can open a shadow with these changes.
+        pub can_try: bool,
     }
 
     pub struct ReviewCheck {

@@ -2,7 +2,11 @@
 
 use std::borrow::Cow;
 
-use pinion_protocol::{Verification, VerificationState};
+use pinion_protocol::{ReviewCheck, ReviewFile, Verification, VerificationState};
+use pinion_workspace::truncate;
+
+pub const CHECK_AGAIN: &str = "Run the checks again";
+const COMMAND_BYTES: usize = 200;
 
 /// The text with every control character but line ends and tabs made visible, and with no
 /// reordering marks.
@@ -28,6 +32,29 @@ pub fn verdict(verification: &Verification) -> String {
         VerificationState::Failing => format!("Failing: {}", verification.detail),
         VerificationState::NotChecked => format!("Not checked: {}", verification.detail),
     }
+}
+
+/// A text that can't end the line that it is put in.
+pub fn single_line(text: &str) -> String {
+    harmless(text).replace('\n', " ⏎ ")
+}
+
+/// One line of a review's header: what ran, how it ended, and on which version of the proposal.
+pub fn check_line(check: &ReviewCheck) -> String {
+    let outcome = if check.passed { "Passed" } else { "Failed" };
+    let version = if check.is_current { "these changes" } else { "another version" };
+    let command = single_line(check.command.trim());
+    format!("{outcome} on {version}: {}", truncate::shorten(&command, COMMAND_BYTES))
+}
+
+/// Whether a review's header should offer to run its checks again.
+pub fn has_outdated(checks: &[ReviewCheck]) -> bool {
+    checks.iter().any(|check| !check.is_current)
+}
+
+/// Such as "node_modules: 1,204 files added", for a part of a review that has no text.
+pub fn unit_line(file: &ReviewFile) -> Option<String> {
+    Some(format!("{}: {}", single_line(&file.path), file.summary.as_ref()?))
 }
 
 /// What a tool is called in front of its title, as in "Read src/main.rs".

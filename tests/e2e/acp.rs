@@ -105,6 +105,28 @@ fn an_unsaved_buffer_is_read_reviewed_by_hunk_and_written_through_the_client() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_review_is_headed_by_its_checks_and_offers_to_run_outdated_ones_again() {
+    if pinion_exec::sandbox::Level::current() != pinion_exec::sandbox::Level::Full {
+        return skip("the shadow's tests need the sandbox's full level");
+    }
+    let test = "mkdir -p vendor; touch vendor/one; grep -q ONE a.txt\n";
+    let project = Project::new(&[("a.txt", LINES), ("test.sh", test), (".gitignore", "vendor\n")]);
+    project.git(&["init", "--quiet"]);
+    let edits = calls([edit("a.txt", "one", "ONE"), edit("a.txt", "nine", "NINE")]);
+    project.model.extend([edits, shell("sh test.sh")]);
+    let step = json!({ "prompt": "Shout.", "answers": ["byHunk", "reject", "check", "apply"] });
+    let Some(seen) = play(&project, json!({ "steps": [step] })) else { return };
+    assert_eq!(stops(&seen), ["end_turn"]);
+    let asked = |index: usize| seen["permissions"][index].to_string();
+    assert_has(&asked(0), "Passed on these changes: sh test.sh");
+    assert_has(&asked(0), "vendor: 1 file added");
+    assert_has(&asked(2), "Passed on another version: sh test.sh");
+    assert_has(&asked(3), "Failed on these changes: sh test.sh");
+    assert_eq!(project.read("a.txt"), LINES.replace("nine", "NINE"));
+}
+
+#[test]
 fn a_command_runs_only_once_the_edit_is_really_saved() {
     let project = Project::new(&[("a.txt", "one\n")]);
     project.configure(json!({ "approve": "all" }));

@@ -20,6 +20,7 @@ mod permissions;
 #[cfg(unix)]
 mod plugins;
 mod prompt;
+mod proposal;
 mod reading;
 mod review;
 mod run;

@@ -59,10 +59,13 @@ mod tools;
 mod turn;
 
 pub use conversation::{Conversation, Notification};
-pub use engine::{Engine, describe_restore};
+pub use engine::{
+    Decided, Engine, ProposalListing, WaitingFile, WaitingProposal, describe_restore,
+    workspace_around,
+};
 pub use error::{Error, Result};
 pub use instruction_comment::InstructionComment;
 pub use plugins::{PluginReport, SignIn};
 pub use prompt::map::{ContextFile, ContextReport};
-pub use session::{BufferEdit, Editor, LanguageService, Workspace};
+pub use session::{BufferEdit, Editor, LanguageService, ShadowCommand, Workspace};
 pub use turn::{Input, SharedBackoff, Spend, TurnEnd, TurnOptions};

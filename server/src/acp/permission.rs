@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use pinion_agent::{Result, fence};
 use pinion_protocol::{
-    ChangeKind, Choice, DecideParams, Decision, Hunk, Question, QuestionKind, ReviewFile,
-    ReviewFileParams, ReviewKind,
+    ChangeKind, Choice, DecideParams, Decision, Hunk, Question, QuestionKind, ReviewCheck,
+    ReviewFile, ReviewFileParams, ReviewKind,
 };
 use tokio_util::sync::CancellationToken;
 
@@ -14,10 +14,18 @@ use super::acp::{self, PermissionOptionKind as Kind, SessionUpdate};
 use super::session::Session;
 use super::updates;
 use crate::diff_rows;
+use crate::wording::{CHECK_AGAIN, check_line, has_outdated, unit_line};
 
 const IN_CHAT: &str = "inChat";
 const SAVED: &str = "saved";
 const ANSWER_FOLLOWS: &str = "I will answer in my next message. End your turn now.";
+
+#[derive(PartialEq, Eq)]
+pub enum ReviewEnd {
+    /// All is decided, or the rest is left for later.
+    Over,
+    CheckAgain,
+}
 
 impl Session {
     /// A request that fails is a refusal.
@@ -72,11 +80,11 @@ impl Session {
 
     /// Asks about all pending edits at once, or hunk by hunk if the user prefers. What is not
     /// decided stays pending.
-    pub async fn review_proposal(&self, stop: &CancellationToken) -> Result<()> {
+    pub async fn review_proposal(&self, stop: &CancellationToken) -> Result<ReviewEnd> {
         let mut by_hunk = false;
         loop {
             let pending = self.pending_files();
-            let Some(first) = pending.first() else { return Ok(()) };
+            let Some(first) = pending.first() else { return Ok(ReviewEnd::Over) };
             let (files, hunk) = if by_hunk {
                 (&pending[..1], diff_rows::next_hunk(first))
             } else {
@@ -95,6 +103,9 @@ impl Session {
                     "Decide hunk by hunk",
                     Kind::RejectOnce,
                 ));
+            }
+            if has_outdated(&self.checks()) {
+                options.push(acp::PermissionOption::new("check", CHECK_AGAIN, Kind::RejectOnce));
             }
             let what = match files {
                 [file] if by_hunk => format!("this change to {}", file.path),
@@ -118,7 +129,8 @@ impl Session {
                     by_hunk = true;
                     continue;
                 }
-                _ => return Ok(()),
+                Some("check") => return Ok(ReviewEnd::CheckAgain),
+                _ => return Ok(ReviewEnd::Over),
             };
             self.read_buffers(Vec::new()).await;
             let file = by_hunk.then(|| first.file.clone());
@@ -145,13 +157,26 @@ impl Session {
         pending.map(|review| review.files).unwrap_or_default()
     }
 
+    fn checks(&self) -> Vec<ReviewCheck> {
+        self.conversation.review().map(|review| review.checks).unwrap_or_default()
+    }
+
+    /// With the review's header first.
     async fn diffs(
         &self,
         files: &[ReviewFile],
         only: Option<&Hunk>,
     ) -> Result<Vec<acp::ToolCallContent>> {
         let mut content = Vec::new();
+        let header: Vec<String> = self.checks().iter().map(check_line).collect();
+        if !header.is_empty() {
+            content.push(fence::wrap(&header.join("\n"), "").into());
+        }
         for file in files {
+            if let Some(summary) = unit_line(file) {
+                content.push(fence::wrap(&summary, "").into());
+                continue;
+            }
             let params = ReviewFileParams {
                 conversation: self.conversation.id().into(),
                 file: file.file.clone(),

@@ -12,10 +12,10 @@ use super::files::ClientFiles;
 use super::{Connection, acp};
 
 const MODES: [(Mode, &str, &str, &str); 4] = [
-    (Mode::Ask, "ask", "Ask", "Edits wait for your review, and commands ask first"),
-    (Mode::Edits, "edits", "Write edits", "Edits are written, and commands ask first"),
-    (Mode::All, "all", "Run everything", "Edits are written, and commands run in the sandbox"),
-    (Mode::Plan, "plan", "Plan", "Reads only, and ends with a plan"),
+    (Mode::Ask, "ask", "Ask", "Edits, and what commands change, wait for your review"),
+    (Mode::Edits, "edits", "Write edits", "Changes are written, and the network asks first"),
+    (Mode::All, "all", "Run everything", "Changes are written, and commands may use the network"),
+    (Mode::Plan, "plan", "Plan", "Changes nothing, and ends with a plan"),
 ];
 
 pub fn mode_id(mode: Mode) -> &'static str {

@@ -9,6 +9,7 @@ use pinion_protocol::{Attachment, Event, ItemBody, TurnResult, TurnStatus};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::permission::ReviewEnd;
 use super::session::Session;
 use super::updates::Updates;
 use super::{acp, prompt};
@@ -35,7 +36,15 @@ impl ActivePrompt {
     pub async fn answer(self, blocks: Vec<acp::ContentBlock>) -> Result<acp::StopReason> {
         let result = self.run_turn(blocks).await?;
         if result.as_ref().is_some_and(|result| result.status != TurnStatus::Interrupted) {
-            self.session.review_proposal(&self.stop).await?;
+            let session = &self.session;
+            while session.review_proposal(&self.stop).await? == ReviewEnd::CheckAgain {
+                session.read_buffers(Vec::new()).await;
+                // A check that fails is in the next review's header, and does not fail the prompt.
+                self.follow(session.engine.check_again(session.conversation.id())).await?;
+                if self.stop.is_cancelled() {
+                    break;
+                }
+            }
         }
         match result {
             _ if self.stop.is_cancelled() => Ok(acp::StopReason::Cancelled),
@@ -62,8 +71,14 @@ impl ActivePrompt {
         if self.stop.run_until_cancelled(session.read_buffers(attached)).await.is_none() {
             return Ok(None);
         }
+        self.follow(session.engine.prompt(prompt)).await
+    }
+
+    /// Reports the turn that `start` begins, to its end.
+    async fn follow(&self, start: impl Future<Output = Result<()>>) -> Result<Option<TurnResult>> {
+        let session = &self.session;
         let (snapshot, mut events) = session.conversation.watch();
-        session.engine.prompt(prompt).await?;
+        start.await?;
         if self.stop.is_cancelled() {
             session.conversation.cancel();
         }

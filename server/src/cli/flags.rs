@@ -15,7 +15,7 @@ pub struct TurnFlags {
     /// Print one JSON object a line; the last is the result
     #[arg(long)]
     pub json: bool,
-    /// What runs unasked: ask reviews edits first, edits writes them, all also runs commands
+    /// What runs unasked: ask proposes changes, edits writes them, all also allows the network
     #[arg(long, value_name = "MODE", value_parser = named::<Mode>(&["ask", "edits", "all"]))]
     pub approve: Option<Mode>,
     /// Explore and propose a plan, changing nothing
@@ -80,8 +80,12 @@ pub fn current_folder() -> Result<PathBuf> {
 impl TurnFlags {
     /// An engine for the current folder. A command with no turn flags uses the defaults.
     pub fn open_engine(&self) -> Result<Arc<Engine>> {
+        self.open_engine_at(current_folder()?)
+    }
+
+    pub fn open_engine_at(&self, root: PathBuf) -> Result<Arc<Engine>> {
         let current = current_folder()?;
-        let mut folders = vec![current.clone()];
+        let mut folders = vec![root];
         for folder in &self.add_dir {
             if !folder.is_dir() {
                 return Err(Error::Usage(format!(

@@ -17,6 +17,7 @@ mod mcp;
 mod models;
 mod output;
 mod pipeline;
+mod proposal;
 #[cfg(test)]
 mod reference;
 mod report;
@@ -57,6 +58,8 @@ enum Command {
     Run(run::Run),
     /// Fix the declaration at a line, as the editor's "Fix this" does
     Fix(fix::Fix),
+    /// Show the changes that wait for review, accept or reject them, or try them in a shell
+    Proposal(proposal::Proposal),
     /// Review a git range, or uncommitted work
     Review(review::Review),
     /// Write a message for the staged changes, and commit once you agree
@@ -148,7 +151,11 @@ async fn dispatch(arguments: Arguments) -> Result<Exit> {
     let Some(command) = arguments.command else { return run::Run::chat(arguments.flags).await };
     // `history` has a global `--json`, which clap also copies up to the chat's flag of that name.
     let json = arguments.flags.json && matches!(command, Command::History(_));
-    if arguments.flags != (flags::TurnFlags { json, ..flags::TurnFlags::default() }) {
+    let copied = match &command {
+        Command::Proposal(command) => command.flags(),
+        _ => flags::TurnFlags { json, ..flags::TurnFlags::default() },
+    };
+    if arguments.flags != copied {
         return Err(Error::usage(
             "Flags go after the command, as in `pinion run --plan`. Only -C may come first.",
         ));
@@ -157,6 +164,7 @@ async fn dispatch(arguments: Arguments) -> Result<Exit> {
         Command::Acp => crate::acp::serve().await,
         Command::Run(command) => command.execute().await,
         Command::Fix(command) => command.execute().await,
+        Command::Proposal(command) => command.execute().await,
         Command::Review(command) => command.execute().await,
         Command::Commit(command) => command.execute().await,
         Command::Tasks(command) => command.execute().await,

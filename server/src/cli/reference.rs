@@ -9,9 +9,9 @@ Generated from the code by `npm run generate`. Every command takes `-C DIR` to w
 | Exit | Meaning |
 | --- | --- |
 | 0 | The work ended. A tool error that the model was told of is not a failure. |
-| 1 | It failed: the model could not be reached, a limit was hit, verification still fails, or the output could not be written. |
+| 1 | It failed: the model could not be reached, a limit was hit, verification still fails, a change is in conflict, or the output could not be written. |
 | 2 | Wrong usage or configuration. The message names the flag, or the file, line and key. |
-| 3 | Something needed an approval, and there was no terminal to ask on. Pending edits are printed as a diff. |
+| 3 | Something needed an approval, and there was no terminal to ask on. Pending changes are printed as a diff, and wait for [`pinion proposal`](proposal.md). |
 | 4 | `review` found something at or above `--fail-on`. |
 | 130 | Interrupted. |
 
@@ -22,7 +22,7 @@ With `--json`, a turn prints [the protocol's events](protocol.md), one a line, a
 ```
 
 `status` is `done`, `failed`, `needs-approval` or `interrupted`. The other fields are those of `TurnResult` in the
-[schema](../protocol/schema.json), and `diff` while edits are pending. Wrong usage, or an interrupt before the turn began, also ends
+[schema](../protocol/schema.json), and `diff` and `checks` while edits are pending. Wrong usage, or an interrupt before the turn began, also ends
 with a result, whose `conversation` is null. [The terminal](terminal.md#pipes-and-signals) covers pipes and signals.
 ";
 

@@ -1,14 +1,14 @@
 //! What a headless turn prints: the answer on stdout and progress on stderr, or JSON lines.
 
 use pinion_protocol::{
-    Event, EventNotification, Item, ItemBody, Level, Notice, ToolItem, ToolState, TurnResult,
-    TurnStatus, Usage,
+    Event, EventNotification, Item, ItemBody, Level, Notice, ReviewCheck, ToolItem, ToolState,
+    TurnResult, TurnStatus, Usage,
 };
 use pinion_workspace::truncate;
 use serde_json::json;
 
 use super::{Exit, output};
-use crate::wording::verdict;
+use crate::wording::{check_line, verdict};
 
 const FAILURE_BYTES: usize = 600;
 const CHANGED_PATHS: usize = 20;
@@ -18,11 +18,12 @@ pub struct Report {
     /// A reply is progress if calls follow it, and the answer if none do.
     reply: String,
     activity: Option<String>,
+    was_refused: bool,
 }
 
 impl Report {
     pub fn new(json: bool) -> Report {
-        Report { json, reply: String::new(), activity: None }
+        Report { json, reply: String::new(), activity: None, was_refused: false }
     }
 
     pub fn event(&mut self, notification: &EventNotification) {
@@ -58,6 +59,7 @@ impl Report {
         if !said.trim().is_empty() {
             output::progress(said.trim());
         }
+        self.was_refused |= tool.state == ToolState::Refused;
         match tool.state {
             ToolState::Waiting => {}
             ToolState::Running => output::progress(&format!("> {} {}", tool.name, tool.title)),
@@ -74,16 +76,23 @@ impl Report {
         }
     }
 
-    pub fn result(&self, result: &TurnResult, conversation: &str, pending_diff: &str) {
+    pub fn result(
+        &self,
+        result: &TurnResult,
+        conversation: &str,
+        pending_diff: &str,
+        checks: &[ReviewCheck],
+    ) {
         if self.json {
             let mut line = json!({ "type": "result", "conversation": conversation });
             if let (Some(line), Ok(serde_json::Value::Object(fields))) =
                 (line.as_object_mut(), serde_json::to_value(result))
             {
                 line.extend(fields);
-                line.extend(
-                    (!pending_diff.is_empty()).then(|| ("diff".to_owned(), pending_diff.into())),
-                );
+                if !pending_diff.is_empty() {
+                    line.insert("diff".into(), pending_diff.into());
+                    line.insert("checks".into(), json!(checks));
+                }
             }
             return output::json(&line);
         }
@@ -96,10 +105,21 @@ impl Report {
         for line in closing_lines(result) {
             output::progress(&line);
         }
-        if result.status == TurnStatus::NeedsApproval {
+        let has_proposal = !result.pending.is_empty();
+        if result.status == TurnStatus::NeedsApproval && (self.was_refused || !has_proposal) {
             output::progress(&format!(
                 "Something needs approval, and there was nobody to ask. To allow it, run again with \
                  --resume {conversation} and --approve edits or --approve all."
+            ));
+        }
+        if has_proposal {
+            for check in checks {
+                output::progress(&check_line(check));
+            }
+            output::progress(&format!(
+                "These changes wait for your approval. `pinion proposal` shows them again, and \
+                 takes `reject` and `shell` too.\n\
+                 To write them: pinion proposal accept --resume {conversation}"
             ));
         }
     }

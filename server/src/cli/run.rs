@@ -72,7 +72,8 @@ pub async fn run_turn(
     } else {
         engine.review_diff(&conversation).await?
     };
-    report.result(&result, conversation.id(), &diff);
+    let checks = conversation.review().map(|review| review.checks).unwrap_or_default();
+    report.result(&result, conversation.id(), &diff, &checks);
     engine.shutdown().await;
     Ok(match (result.status, &error) {
         (_, Some(error)) => error.into(),

@@ -8,8 +8,9 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use pinion_agent::tasks::{BatchOptions, MAX_UNFINISHED, StoredOptions, has_ended};
 use pinion_agent::{Engine, Error};
-use pinion_protocol::{Choice, Decision, Question, QuestionKind, Task, TaskSpec, TaskState};
-use pinion_workspace::diff;
+use pinion_protocol::{
+    Choice, Decision, Question, QuestionKind, Review, Task, TaskSpec, TaskState,
+};
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
@@ -17,6 +18,7 @@ use super::failure::Failure;
 use super::wire::{
     AnswerRequest, Context, ListResponse, TaskRequest, TaskResponse, TaskSummary, Waiting,
 };
+use crate::wording::{CHECK_AGAIN, has_outdated};
 
 /// The id of the question whether to apply an ended task's edits. Those of a running task count up
 /// from 1.
@@ -103,10 +105,12 @@ pub async fn answer(
         (None, Some("reject")) => {
             drop(engine.decide_task(&id, Decision::Reject).await.map_err(conflict())?)
         }
+        (None, Some("check")) => engine.check_task_again(&id).await.map_err(conflict())?,
         (None, _) => {
-            return Err(
-                Error::Usage("Answer with one of the choices: apply, reject.".into()).into()
-            );
+            return Err(Error::Usage(
+                "Answer with one of the choices: apply, reject, check.".into(),
+            )
+            .into());
         }
     }
     respond(&engine, &id, waiting.wait.unwrap_or(true)).await
@@ -138,10 +142,11 @@ async fn respond(engine: &Engine, id: &str, wait: bool) -> Answer {
 
 pub async fn describe(engine: &Engine, task: Task) -> Result<TaskResponse, Error> {
     let has_pending = task.result.as_ref().is_some_and(|result| !result.pending.is_empty());
-    let changes = if has_pending { engine.tasks().changes(&task.id).await? } else { Vec::new() };
+    let waiting = if has_pending { engine.task_review(&task.id).await? } else { None };
+    let (review, diff) = waiting.unzip();
     let question = match engine.tasks().conversation(&task.id) {
         Some(conversation) => conversation.questions().into_iter().next(),
-        None => (!changes.is_empty()).then(|| apply_question(&task)),
+        None => review.as_ref().map(|review| apply_question(&task, review)),
     };
     // The edits of a task that failed can be applied too, but its status still says that it failed.
     let status = match (task.state, &question) {
@@ -156,7 +161,8 @@ pub async fn describe(engine: &Engine, task: Task) -> Result<TaskResponse, Error
         warnings: engine.tasks().warnings(&task).await,
         result: result.map(|result| result.text.clone()).unwrap_or_default(),
         error: result.and_then(|result| result.error.clone()),
-        diff: diff::unified(&changes, &engine.workspace().roots),
+        diff: diff.unwrap_or_default(),
+        checks: review.map(|review| review.checks).unwrap_or_default(),
         changed: result.map(|result| result.changed.clone()).unwrap_or_default(),
         verification: result.and_then(|result| result.verification.clone()),
         checkpoint: result.and_then(|result| result.checkpoint.clone()),
@@ -171,13 +177,17 @@ fn waits_for_review(task: &Task) -> bool {
         && task.result.as_ref().is_some_and(|result| !result.pending.is_empty())
 }
 
-fn apply_question(task: &Task) -> Question {
+fn apply_question(task: &Task, review: &Review) -> Question {
     let choice = |id: &str, label: &str, agrees| Choice {
         id: id.into(),
         label: label.into(),
         detail: None,
         agrees,
     };
+    let mut choices = vec![choice("apply", "Apply", true), choice("reject", "Reject", false)];
+    if has_outdated(&review.checks) {
+        choices.push(choice("check", CHECK_AGAIN, false));
+    }
     Question {
         id: APPLY_QUESTION,
         kind: QuestionKind::Approval,
@@ -185,7 +195,7 @@ fn apply_question(task: &Task) -> Question {
         subject: task.result.as_ref().map(|result| result.pending.join(", ")).unwrap_or_default(),
         reason: "Nothing has been written yet.".into(),
         item: None,
-        choices: vec![choice("apply", "Apply", true), choice("reject", "Reject", false)],
+        choices,
     }
 }
 

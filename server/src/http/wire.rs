@@ -3,7 +3,7 @@
 
 use std::num::NonZeroU64;
 
-use pinion_protocol::{Question, TaskState, TaskType, Usage, Verification};
+use pinion_protocol::{Question, ReviewCheck, TaskState, TaskType, Usage, Verification};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -66,8 +66,10 @@ pub struct TaskResponse {
     pub warnings: Vec<String>,
     /// What to answer while the status is `needs-approval`.
     pub question: Option<Question>,
-    /// The edits that wait for approval, as a unified diff.
+    /// The edits that wait for approval, as a unified diff. An ignored folder is one `#` line before it.
     pub diff: String,
+    /// What was run on those edits, oldest first.
+    pub checks: Vec<ReviewCheck>,
     /// The paths that were written.
     pub changed: Vec<String>,
     pub verification: Option<Verification>,

@@ -69,6 +69,17 @@ impl ConversationStore {
         files.into_iter().filter_map(summarise).take(limit.unwrap_or(MAX_LISTED)).collect()
     }
 
+    /// The id of every stored conversation, newest first, and whether it is unlisted.
+    pub fn ids(&self) -> Vec<(String, bool)> {
+        let mut files: Vec<_> = self.logs().collect();
+        files.sort_unstable_by(|a, b| b.cmp(a));
+        let describe = |(_, path): (SystemTime, PathBuf)| {
+            let is_unlisted = read_header(&path).is_some_and(|header| header.unlisted);
+            Some((path.file_stem()?.to_str()?.into(), is_unlisted))
+        };
+        files.into_iter().filter_map(describe).collect()
+    }
+
     /// The ids of the unlisted conversations that were last written before a time.
     pub fn unlisted_before(&self, time: SystemTime) -> Vec<String> {
         let is_unlisted = |path: &Path| read_header(path).is_some_and(|header| header.unlisted);

@@ -4,6 +4,7 @@
 mod completion;
 mod dispatch;
 mod history;
+mod proposal;
 mod review;
 mod slash;
 
@@ -24,13 +25,16 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 pub use self::history::describe_restore;
+pub use self::proposal::{
+    Decided, ProposalListing, WaitingFile, WaitingProposal, workspace_around,
+};
 use crate::code_review;
 use crate::conversation::{Conversation, Notification, Storage};
 use crate::error::{Error, Result};
 use crate::plugins::{PluginReport, SignIn};
 use crate::prompt::map::ContextReport;
 use crate::prompt::rules::OTHER_TOOLS;
-use crate::session::{Services, Workspace};
+use crate::session::{Services, Workspace, refuse_inside_shadow};
 use crate::tasks::TaskQueue;
 use crate::turn::{Input, ToolSet, TurnEnd, TurnOptions, TurnRunner};
 
@@ -45,6 +49,7 @@ impl Engine {
     /// Reads the config, and does nothing else that takes time. Needs a multi-threaded Tokio
     /// runtime.
     pub fn open(roots: Roots, documents: Documents, overrides: Overrides) -> Result<Arc<Engine>> {
+        refuse_inside_shadow(&roots)?;
         let services = Services::open(roots, documents, overrides, Models::new)?;
         let runner = TurnRunner::new(services.clone(), ToolSet::All);
         let engine = Arc::new(Engine { tasks: TaskQueue::new(runner.clone()), services, runner });

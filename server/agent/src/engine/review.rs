@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use pinion_model::ModelInfo;
 use pinion_protocol::{
-    CommentParams, DecideParams, Decision, Item, ItemBody, PromptParams, ReviewFileParams,
+    CommentParams, DecideParams, Decision, Item, ItemBody, PromptParams, Review, ReviewFileParams,
     ReviewResponse, ReviewTexts, RewordParams, Task,
 };
 use pinion_workspace::entry::Entry;
 use pinion_workspace::proposal::{Selection, UnknownSelection};
 use pinion_workspace::{diff, text};
 use tokio::sync::broadcast::error::RecvError;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
 
 use super::Engine;
 use crate::conversation::Conversation;
@@ -19,10 +21,12 @@ use crate::error::{Error, Result};
 use crate::plugins::hooks::HookContext;
 use crate::session::{ReviewGuard, quote_hunk};
 use crate::tools::ToolEnv;
-use crate::turn::{Input, TurnOptions, after_review};
+use crate::turn::{Input, TurnEnd, TurnOptions, after_review};
 
 /// Hunks follow the user's typing after this pause.
 const TYPING_PAUSE: Duration = Duration::from_millis(150);
+/// How soon an open review shows what another process, such as `pinion proposal`, has decided.
+const CATCH_UP_PERIOD: Duration = Duration::from_secs(2);
 
 impl Engine {
     pub async fn decide(&self, params: DecideParams) -> Result<ReviewResponse> {
@@ -72,8 +76,16 @@ impl Engine {
         let session = self.services.sessions.get(&params.conversation)?;
         let review = self.services.review(&session).await?;
         review.expect_intact()?;
-        let file = review.shown().file(self.workspace().resolve(&params.file)?.named());
-        let file = file.ok_or_else(|| Error::usage(UnknownSelection))?;
+        let path = self.workspace().resolve(&params.file)?.named().to_owned();
+        let Some(file) = review.shown().file(&path) else {
+            if review.unit_paths().contains(&path) {
+                let name = self.workspace().roots.display(&path);
+                return Err(Error::Usage(format!(
+                    "{name} has no text to show. Accept or reject it whole."
+                )));
+            }
+            return Err(Error::usage(UnknownSelection));
+        };
         let text = |entry: &Entry| {
             self.workspace()
                 .roots
@@ -89,7 +101,22 @@ impl Engine {
         let session = self.services.sessions.get(conversation.id())?;
         let review = self.services.review(&session).await?;
         review.expect_intact()?;
-        Ok(diff::unified(&review.shown().changes(), &self.workspace().roots))
+        Ok(unified_diff(&review))
+    }
+
+    /// What waits for review in a task's conversation, and its diff.
+    pub async fn task_review(&self, id: &str) -> Result<Option<(Review, String)>> {
+        let _results = self.services.task_results.read().await;
+        let Ok(conversation) = self.tasks.conversation_under_review(id) else { return Ok(None) };
+        let session = self.services.sessions.get(&conversation)?;
+        let review = self.services.review(&session).await?;
+        review.expect_intact()?;
+        let mut waiting = None;
+        if review.has_pending() {
+            waiting = session.conversation.review().map(|shown| (shown, unified_diff(&review)));
+        }
+        self.services.sessions.close_if_unused(&session);
+        Ok(waiting)
     }
 
     pub async fn reword(&self, params: RewordParams) -> Result<ReviewResponse> {
@@ -119,24 +146,51 @@ impl Engine {
 
     /// Runs the commands in the review's header again. Returns without waiting for them.
     pub async fn check_again(&self, conversation: &str) -> Result<()> {
-        let session = self.services.sessions.get(conversation)?;
-        let commands = self.services.review(&session).await?.checked_commands();
-        self.runner.start(&session, Input::CheckAgain(commands), TurnOptions::default()).map(drop)
+        self.start_checks(conversation, TurnOptions::default()).await.map(drop)
     }
 
-    /// Keeps every open review in step with the editor's buffers, for as long as the engine lives.
+    /// The same for a task's result, to their end. One that needs an approval is not run.
+    pub async fn check_task_again(&self, id: &str) -> Result<()> {
+        let conversation = self.tasks.conversation_under_review(id)?;
+        let options = TurnOptions { unattended: true, ..TurnOptions::default() };
+        self.start_checks(&conversation, options).await?.await.map(drop).map_err(Error::failed)
+    }
+
+    async fn start_checks(
+        &self,
+        conversation: &str,
+        options: TurnOptions,
+    ) -> Result<JoinHandle<TurnEnd>> {
+        let session = self.services.sessions.get(conversation)?;
+        let commands = self.services.review(&session).await?.checked_commands();
+        self.runner.start(&session, Input::CheckAgain(commands), options)
+    }
+
+    /// Keeps every open review in step with the editor's buffers and with other processes, for as
+    /// long as the engine lives.
     pub(super) fn follow_typing(self: &Arc<Self>) {
         let mut events = self.workspace().documents.subscribe();
         let engine = Arc::downgrade(self);
         tokio::spawn(async move {
-            while !matches!(events.recv().await, Err(RecvError::Closed)) {
-                tokio::time::sleep(TYPING_PAUSE).await;
-                events = events.resubscribe();
+            loop {
+                let has_typed = match timeout(CATCH_UP_PERIOD, events.recv()).await {
+                    Ok(Err(RecvError::Closed)) => break,
+                    outcome => outcome.is_ok(),
+                };
+                if has_typed {
+                    tokio::time::sleep(TYPING_PAUSE).await;
+                    events = events.resubscribe();
+                }
                 let Some(engine) = engine.upgrade() else { break };
                 for session in engine.services.sessions.all_open() {
-                    if session.conversation.review().is_some()
-                        && !session.conversation.works_in_a_copy()
-                    {
+                    let conversation = &session.conversation;
+                    if conversation.review().is_none() || conversation.works_in_a_copy() {
+                        continue;
+                    }
+                    // A rebase of a stale proposal would store again what was decided elsewhere.
+                    let generation = conversation.generation();
+                    conversation.catch_up().ok();
+                    if has_typed || conversation.generation() != generation {
                         // Locking a review rebases it.
                         engine.services.review(&session).await.ok();
                     }
@@ -146,7 +200,7 @@ impl Engine {
     }
 
     /// For the hooks of accepted edits, which may run after the turn has ended.
-    fn hook_context(&self, conversation: &Conversation) -> HookContext {
+    pub(super) fn hook_context(&self, conversation: &Conversation) -> HookContext {
         let services = &self.services;
         let config = services.config.current();
         let policy = Arc::new(services.file_policy(&config));
@@ -162,15 +216,30 @@ impl Engine {
     }
 }
 
+/// What has no text comes first, as comment lines, which `git apply` and `patch` pass over.
+pub(super) fn unified_diff(review: &ReviewGuard) -> String {
+    let mut text = String::new();
+    for file in review.conversation.review().into_iter().flat_map(|shown| shown.files) {
+        if let Some(summary) = file.summary {
+            let path = file.path.replace(char::is_control, "\u{fffd}");
+            text.push_str(&format!("# {path}: {summary}\n"));
+        }
+    }
+    text + &diff::unified(&review.shown().changes(), &review.workspace.roots)
+}
+
 /// Adds edits that were accepted after their turn had ended, and their checkpoint, to that turn's
-/// result.
-fn close_checkpoint(review: &mut ReviewGuard) {
-    let Some(recorder) = review.take_recorder() else { return };
-    let Some((id, mut result)) = review.conversation.last_result() else { return };
+/// result. Gives the checkpoint.
+pub(super) fn close_checkpoint(review: &mut ReviewGuard) -> Option<String> {
+    let recorder = review.take_recorder()?;
+    let Some((id, mut result)) = review.conversation.last_result() else {
+        return recorder.checkpoint();
+    };
     let name = |path: &std::path::Path| review.workspace.roots.display(path);
     result.changed = review.changed_paths(&recorder).iter().map(|path| name(path)).collect();
     result.pending = review.pending().files().map(|file| name(&file.path)).collect();
     result.pending.extend(review.unit_paths().iter().map(|path| name(path)));
     result.checkpoint = recorder.checkpoint();
     review.conversation.post(Item { id, body: ItemBody::TurnEnd(result) });
+    recorder.checkpoint()
 }

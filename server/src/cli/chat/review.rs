@@ -2,14 +2,15 @@
 
 use pinion_agent::Result;
 use pinion_protocol::{
-    ChangeKind, CommentParams, DecideParams, Decision, Hunk, ReviewFile, ReviewFileParams,
-    ReviewKind,
+    ChangeKind, CommentParams, DecideParams, Decision, Hunk, ReviewCheck, ReviewFile,
+    ReviewFileParams, ReviewKind,
 };
 
 use super::dialog::{Answer, Dialog, DialogKind, choice};
 use super::text::*;
 use super::{Chat, diff};
 use crate::diff_rows;
+use crate::wording::{CHECK_AGAIN, check_line, has_outdated, unit_line};
 
 /// Of one hunk or file. More than a terminal's scrollback would help nobody.
 const MAX_LINES: usize = 2_000;
@@ -20,9 +21,9 @@ impl Chat {
         let Some(kind) = self.reviewing else { return Ok(None) };
         // Opening the conversation carries its edits over what was saved meanwhile.
         let review = self.engine.conversation(self.conversation.id()).await?.review();
-        let files = review
+        let (files, checks) = review
             .filter(|review| review.kind == kind)
-            .map(|review| review.files)
+            .map(|review| (review.files, review.checks))
             .unwrap_or_default();
         let Some(file) = files.first() else {
             self.reviewing = None;
@@ -38,27 +39,48 @@ impl Chat {
             choices.push(choice("a", "acceptAll", &format!("{yes} all {left}")));
             choices.push(choice("d", "rejectAll", &format!("{no} all {left}")));
         }
+        if has_outdated(&checks) && !self.conversation.status().busy {
+            choices.push(choice("c", "check", CHECK_AGAIN));
+        }
         choices.push(choice("q", "later", "Decide later"));
         let title = format!("{yes} this change to {}?", file.path);
-        let body = self.edit_lines(file, hunk).await?;
+        let mut body = self.header(&checks);
+        body.extend(self.edit_lines(file, hunk).await?);
         let kind =
             DialogKind::Edit { file: file.file.clone(), hunk: hunk.map(|hunk| hunk.id.clone()) };
         Ok(Some(Dialog::new(kind, &title, body, choices)))
     }
 
     pub(super) async fn pending_edits(&self) -> Result<Vec<Line>> {
-        let mut lines = Vec::new();
         let pending =
             self.conversation.review().filter(|review| review.kind == ReviewKind::Pending);
-        for file in pending.into_iter().flat_map(|review| review.files) {
+        let Some(review) = pending else { return Ok(Vec::new()) };
+        let mut lines = self.header(&review.checks);
+        for file in review.files {
             lines.extend(self.edit_lines(&file, None).await?);
             lines.push(Line::default());
         }
         Ok(lines)
     }
 
+    fn header(&self, checks: &[ReviewCheck]) -> Vec<Line> {
+        let mut lines = Vec::new();
+        for check in checks {
+            let style = match (check.is_current, check.passed) {
+                (false, _) => YELLOW,
+                (true, true) => GREEN,
+                (true, false) => RED,
+            };
+            lines.extend(paragraph(&check_line(check), style, self.transcript.width));
+        }
+        lines
+    }
+
     /// One hunk of the file, or all of them.
     async fn edit_lines(&self, file: &ReviewFile, only: Option<&Hunk>) -> Result<Vec<Line>> {
+        if let Some(summary) = unit_line(file) {
+            return Ok(paragraph(&summary, BOLD, self.transcript.width));
+        }
         let params = ReviewFileParams {
             conversation: self.conversation.id().into(),
             file: file.file.clone(),
@@ -104,6 +126,11 @@ impl Chat {
             "reject" => (Decision::Reject, Some(file), hunk),
             "acceptAll" => (Decision::Accept, None, None),
             "rejectAll" => (Decision::Reject, None, None),
+            "check" => {
+                // The end of that turn brings the review back.
+                self.reviewing = None;
+                return self.engine.check_again(&conversation).await;
+            }
             _ => {
                 self.reviewing = None;
                 return Ok(());

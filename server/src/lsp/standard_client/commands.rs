@@ -36,7 +36,7 @@ pub fn execute(
             ))
         })?,
     };
-    if matches!(verb, Verb::Accept | Verb::Reject | Verb::ShowDiff | Verb::Cancel)
+    if matches!(verb, Verb::Accept | Verb::Reject | Verb::ShowDiff | Verb::Check | Verb::Cancel)
         && arguments.conversation.is_none()
     {
         arguments = implied(client, verb, &arguments)?;
@@ -111,6 +111,7 @@ fn implied(client: &StandardClient, verb: Verb, given: &Arguments) -> Result<Arg
     found.map(|offer| offer.arguments).ok_or_else(|| {
         Error::usage(match verb {
             Verb::Cancel => "No turn is running.",
+            Verb::Check => "No review has checks that ran on another version.",
             _ if has_question => {
                 "This question needs another answer. Choose one from the code actions."
             }
@@ -149,6 +150,11 @@ async fn run(
                 .map(drop)
         }
         (Verb::ShowDiff, _) => client.diff.show(session, needed()?).await.map(drop),
+        (Verb::Check, _) => {
+            let conversation = needed()?;
+            follow(client, &conversation);
+            engine.check_again(conversation.id()).await
+        }
         (Verb::Chat, _) => {
             client.chat.set_context(context);
             let newest = named.or_else(|| client.newest_first().into_iter().next());

@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use pinion_agent::{Conversation, Result};
-use pinion_protocol::{ChangeKind, Hunk, ReviewFile, ReviewFileParams, ReviewKind, ReviewTexts};
+use pinion_protocol::{
+    ChangeKind, Hunk, ReviewCheck, ReviewFile, ReviewFileParams, ReviewKind, ReviewTexts,
+};
 use pinion_workspace::position;
 use pinion_workspace::text::lines;
 
 use super::message::one_line;
 use super::page::Page;
 use crate::lsp::session::Session;
-use crate::wording::harmless;
+use crate::wording::{check_line, harmless, has_outdated, unit_line};
 
 const CONTEXT_LINES: usize = 3;
 const PATH_BYTES: usize = 4_096;
@@ -84,8 +86,8 @@ impl Diff {
         if was_shown {
             return Ok(None);
         }
-        let (_heading, diff) = drawn.text.split_once('\n').unwrap_or_default();
-        Ok(Some(diff.to_owned()))
+        let heading = drawn.parts.first().map_or(drawn.line_count, |(line, _)| *line);
+        Ok(Some(drawn.text.split_inclusive('\n').skip(heading).collect()))
     }
 
     async fn draw(&self, session: &Session) -> Result<()> {
@@ -103,8 +105,15 @@ impl Diff {
                 }
                 None => "# Nothing is left to review.",
             });
+            if let Some(review) = &review {
+                drawing.add_header(&review.checks);
+            }
             let mut outcome = Ok(());
             for file in review.iter().flat_map(|review| &review.files) {
+                if let Some(summary) = unit_line(file) {
+                    drawing.add_unit(file, &summary);
+                    continue;
+                }
                 let params = ReviewFileParams {
                     conversation: conversation.id().into(),
                     file: file.file.clone(),
@@ -143,6 +152,21 @@ impl Drawing {
 
     fn push_marked(&mut self, mark: char, lines: &[&str], range: std::ops::Range<usize>) {
         lines.get(range).into_iter().flatten().for_each(|line| self.push(&format!("{mark}{line}")));
+    }
+
+    fn add_header(&mut self, checks: &[ReviewCheck]) {
+        for check in checks {
+            self.push(&format!("# {}", check_line(check)));
+        }
+        if has_outdated(checks) {
+            self.push("# A code action runs the checks again.");
+        }
+    }
+
+    fn add_unit(&mut self, file: &ReviewFile, summary: &str) {
+        let path = one_line(&file.path, PATH_BYTES);
+        self.parts.push((self.line_count, Part { path, file: file.file.clone(), hunk: None }));
+        self.push(&format!("# {summary}"));
     }
 
     fn add_file(&mut self, file: &ReviewFile, texts: &ReviewTexts) {

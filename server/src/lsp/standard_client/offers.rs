@@ -12,6 +12,7 @@ use super::message::one_line;
 use super::state::StandardClient;
 use super::transcript;
 use super::verb::{Arguments, Verb};
+use crate::wording::{CHECK_AGAIN, has_outdated};
 
 const SUBJECT_BYTES: usize = 70;
 const LABEL_BYTES: usize = 200;
@@ -151,7 +152,12 @@ pub fn for_review(conversation: &Conversation, review: &Review) -> Vec<Offer> {
     let about = format!(" all edits to {}", files(review));
     let decide = |(label, verb)| Offer::new(label, verb, Arguments::of(conversation)).about(&about);
     let show = show_diff(conversation).about(format!(" of {}", files(review)));
-    decisions(review.kind).map(decide).into_iter().chain([show]).collect()
+    let mut offers = Vec::from(decisions(review.kind).map(decide));
+    offers.push(show);
+    if has_outdated(&review.checks) {
+        offers.push(Offer::new(CHECK_AGAIN, Verb::Check, Arguments::of(conversation)));
+    }
+    offers
 }
 
 fn show_diff(conversation: &Conversation) -> Offer {

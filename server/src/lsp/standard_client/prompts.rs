@@ -16,7 +16,7 @@ use super::offers::{self, Offer};
 use super::state::StandardClient;
 use super::verb::{Arguments, Verb};
 use crate::lsp::outgoing;
-use crate::wording::harmless;
+use crate::wording::{check_line, harmless, unit_line};
 
 const INLINE_DIFF_BYTES: usize = 2_000;
 
@@ -37,14 +37,10 @@ pub fn for_review(client: &Arc<StandardClient>, conversation: &Arc<Conversation>
     let verb = if review.kind == ReviewKind::Pending { "Apply" } else { "Keep" };
     let headline = format!("{verb} the edits to {} (+{added} -{removed})?", offers::files(&review));
     let offers = offers::for_review(conversation, &review);
-    Prompt {
-        client: client.clone(),
-        conversation: conversation.clone(),
-        headline,
-        details: Vec::new(),
-        offers,
-    }
-    .open()
+    let mut details: Vec<String> = review.checks.iter().map(check_line).collect();
+    details.extend(review.files.iter().filter_map(unit_line));
+    Prompt { client: client.clone(), conversation: conversation.clone(), headline, details, offers }
+        .open()
 }
 
 pub fn for_question(
@@ -86,6 +82,7 @@ impl Prompt {
         if may_be_lost || client.typing.ends_at(Instant::now()).is_some() {
             self.announce().await;
         }
+        let mut has_diff = false;
         while !self.offers.is_empty() {
             while let Some(end) = client.typing.ends_at(Instant::now()) {
                 tokio::time::sleep_until(end).await;
@@ -95,7 +92,8 @@ impl Prompt {
                 return Some((offer.verb, offer.arguments.clone()));
             }
             match client.diff.show(session, self.conversation.clone()).await {
-                Ok(Some(diff)) if !self.details.iter().any(|shown| shown.starts_with("---")) => {
+                Ok(Some(diff)) if !has_diff => {
+                    has_diff = true;
                     self.details.push(truncate::shorten(&diff, INLINE_DIFF_BYTES).into());
                 }
                 outcome => report(session, outcome.map(drop)).await,

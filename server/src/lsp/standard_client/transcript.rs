@@ -12,7 +12,7 @@ use pinion_workspace::text::lines;
 use pinion_workspace::truncate;
 
 use super::message::one_line;
-use crate::wording::{harmless, verdict};
+use crate::wording::{CHECK_AGAIN, check_line, harmless, has_outdated, unit_line, verdict};
 
 pub const DRAFT_HEADING: &str = "## Your message";
 const OUTPUT_LINES: usize = 8;
@@ -142,8 +142,15 @@ fn open_matters(snapshot: &Snapshot) -> Vec<String> {
         snapshot.review.as_ref().filter(|review| review.kind == ReviewKind::Pending)
     {
         let paths: Vec<_> = review.files.iter().map(|file| file.path.clone()).collect();
+        let mut header: Vec<String> = review.checks.iter().map(check_line).collect();
+        header.extend(review.files.iter().filter_map(unit_line));
+        if !header.is_empty() {
+            blocks.push(fence::wrap(&header.join("\n"), "text"));
+        }
+        let check =
+            if has_outdated(&review.checks) { format!(", {CHECK_AGAIN}") } else { String::new() };
         blocks.push(format!(
-            "**Edits to {} wait.** Code actions: Apply, Reject, Show diff.",
+            "**Edits to {} wait.** Code actions: Apply, Reject, Show diff{check}.",
             names(&paths)
         ));
     }

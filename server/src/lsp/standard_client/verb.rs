@@ -10,6 +10,7 @@ pub enum Verb {
     Reject,
     Answer,
     ShowDiff,
+    Check,
     Chat,
     NewChat,
     Continue,
@@ -23,11 +24,12 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub const ALL: [(Verb, &str); 14] = [
+    pub const ALL: [(Verb, &str); 15] = [
         (Verb::Accept, "pinion.accept"),
         (Verb::Reject, "pinion.reject"),
         (Verb::Answer, "pinion.answer"),
         (Verb::ShowDiff, "pinion.showDiff"),
+        (Verb::Check, "pinion.check"),
         (Verb::Chat, "pinion.chat"),
         (Verb::NewChat, "pinion.newChat"),
         (Verb::Continue, "pinion.continue"),

@@ -27,6 +27,7 @@ pub enum Selection {
     All,
     /// A renamed file answers to both of its names.
     File(PathBuf),
+    Files(Vec<PathBuf>),
     Hunk {
         path: PathBuf,
         id: String,
@@ -183,6 +184,20 @@ impl Proposal {
         found
     }
 
+    /// As [`Proposal::rebase`], but a file with a conflict stays as it was, so that nothing is
+    /// dropped. Such a file must not be accepted.
+    pub fn rebase_keeping_conflicts(
+        &mut self,
+        current: &dyn Fn(&Path) -> io::Result<Entry>,
+    ) -> Vec<FileConflict> {
+        let mut before = self.files.clone();
+        let conflicts = self.rebase(current);
+        for conflict in &conflicts {
+            self.replace(&conflict.path, before.remove(&conflict.path));
+        }
+        conflicts
+    }
+
     /// What to write in order to accept the selection of a pending proposal.
     pub fn plan(&self, selection: &Selection) -> Result<Vec<FileChange>, UnknownSelection> {
         let halves = self.split(selection, true)?;
@@ -284,6 +299,10 @@ impl Proposal {
         match selection {
             Selection::All => Ok(self.files().map(whole).collect()),
             Selection::File(path) => Ok(vec![whole(self.file(path).ok_or(UnknownSelection)?)]),
+            Selection::Files(paths) => paths
+                .iter()
+                .map(|path| self.file(path).map(whole).ok_or(UnknownSelection))
+                .collect(),
             Selection::Hunk { path, id } => {
                 let file =
                     self.file(path).filter(|file| file.hunks.iter().any(|hunk| hunk.id == *id));

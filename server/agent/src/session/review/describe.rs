@@ -19,13 +19,14 @@ pub(super) fn review(
     proposal: &Proposal,
     units: &[Unit],
     checks: Vec<ReviewCheck>,
+    can_try: bool,
     workspace: &Workspace,
     store_bytes: u64,
 ) -> Option<Review> {
     let kind = if proposal.is_written() { ReviewKind::Written } else { ReviewKind::Pending };
     let mut files: Vec<_> = proposal.files().map(|file| review_file(file, workspace)).collect();
     files.extend(units.iter().map(|unit| review_unit(unit, workspace, store_bytes)));
-    if files.is_empty() { None } else { Some(Review { kind, files, checks }) }
+    if files.is_empty() { None } else { Some(Review { kind, files, checks, can_try }) }
 }
 
 fn review_file(file: &ProposedFile, workspace: &Workspace) -> ReviewFile {
@@ -118,6 +119,7 @@ pub(super) fn decision(
             proposal.files().map(|file| roots.display(&file.path)).collect::<Vec<_>>().join(", ")
         }
         Selection::File(path) => roots.display(path),
+        Selection::Files(paths) => roots.display_list(paths, paths.len()),
         Selection::Hunk { path, id } => {
             return Some(format!(
                 "The user {verb} this part of your edit to {}",

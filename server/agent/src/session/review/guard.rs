@@ -6,12 +6,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
+use pinion_config::Config;
 use pinion_protocol::Level;
 use pinion_workspace::change_set::ChangeSet;
 use pinion_workspace::checkpoint::{self, CommandChanges, Limits, TurnRecorder};
 use pinion_workspace::entry::{Entry, FileChange, Overlay};
 use pinion_workspace::merge::merge;
-use pinion_workspace::proposal::Proposal;
+use pinion_workspace::proposal::{FileConflict, Proposal};
 use pinion_workspace::shadow::{Shadow, Unit, covered_folders};
 use pinion_workspace::view::View;
 use tokio::sync::MutexGuard;
@@ -72,11 +73,25 @@ pub(crate) struct TurnChanges {
     pub wrote_unreviewed: bool,
 }
 
+/// What becomes of a pending edit to lines that the user has changed since.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnConflict {
+    /// It is dropped, and the user and the model are told.
+    Drop,
+    /// Its file stays in the proposal as it was, and must not be accepted.
+    Keep,
+}
+
 /// Exclusive access to a session's edits under review.
 pub(crate) struct ReviewGuard<'a> {
     pub conversation: &'a Conversation,
     pub workspace: &'a Workspace,
     pub(super) limits: Limits,
+    /// The cap on the shadows' caches. Absent where the config turns the sandbox off.
+    pub(super) max_cache_bytes: Option<u64>,
+    on_conflict: OnConflict,
+    /// Those that [`OnConflict::Keep`] has left in the proposal.
+    pub(super) conflicts: Vec<FileConflict>,
     pub state: MutexGuard<'a, ReviewState>,
 }
 
@@ -85,9 +100,19 @@ impl<'a> ReviewGuard<'a> {
         state: MutexGuard<'a, ReviewState>,
         conversation: &'a Conversation,
         workspace: &'a Workspace,
-        limits: Limits,
+        config: &Config,
+        on_conflict: OnConflict,
     ) -> Result<ReviewGuard<'a>> {
-        let mut review = ReviewGuard { conversation, workspace, limits, state };
+        let max_cache_bytes = config.sandbox.max_cache_mb.saturating_mul(1 << 20);
+        let mut review = ReviewGuard {
+            conversation,
+            workspace,
+            limits: config.history.limits(),
+            max_cache_bytes: config.sandbox.enabled.then_some(max_cache_bytes),
+            on_conflict,
+            conflicts: Vec::new(),
+            state,
+        };
         if review.state.generation != Some(conversation.generation()) {
             block_in_place(|| review.load())?;
         }
@@ -368,7 +393,12 @@ impl<'a> ReviewGuard<'a> {
         let current = |path: &Path| Ok(view.entry(path).unwrap_or(Entry::Absent));
         let is_written = !self.has_pending();
         let proposal = if is_written { &mut self.state.written } else { &mut self.state.pending };
-        let conflicts = proposal.rebase(&current);
+        let mut conflicts = Vec::new();
+        if self.on_conflict == OnConflict::Keep && !is_written {
+            self.conflicts = proposal.rebase_keeping_conflicts(&current);
+        } else {
+            conflicts = proposal.rebase(&current);
+        }
         if is_written || conflicts.is_empty() {
             // The stored form rebases to the same thing, so typing costs no writes.
             if *self.shown() != before {
@@ -416,6 +446,7 @@ impl<'a> ReviewGuard<'a> {
             self.shown(),
             &self.state.units,
             checks,
+            self.has_pending() && self.has_shadow(),
             self.workspace,
             self.limits.max_bytes,
         ));

@@ -11,8 +11,13 @@ mod guard;
 mod held;
 mod mounted_shadow;
 mod shadow;
+mod user_shell;
+mod waiting;
 
 pub(crate) use self::describe::quote_hunk;
-pub(crate) use self::guard::ReviewGuard;
+pub(crate) use self::guard::{OnConflict, ReviewGuard};
 pub(super) use self::guard::{ReviewState, release_pending_edits};
 pub(crate) use self::shadow::{ShadowEntrance, ShadowRequest, ShadowVisit, shadow_support};
+pub use self::user_shell::ShadowCommand;
+pub(crate) use self::user_shell::refuse_inside_shadow;
+pub(crate) use self::waiting::may_have_pending;
