@@ -8,6 +8,7 @@ import type {
   Lines,
   ModelsResponse,
   PromptParams,
+  ReviewCheck,
   Snapshot,
   WorkspaceStatus,
 } from './protocol';
@@ -36,6 +37,8 @@ export const PANEL_COMMANDS = [
   'pinion.review.open',
   'pinion.review.acceptAll',
   'pinion.review.rejectAll',
+  'pinion.review.check',
+  'pinion.review.try',
 ] as const;
 
 export type PanelCommand = (typeof PANEL_COMMANDS)[number];
@@ -110,6 +113,12 @@ export type HostMessage =
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+/** How a check ended, and on which version of the proposal. */
+export function checkLabel({ passed, isCurrent }: ReviewCheck, t: (message: string) => string): string {
+  if (isCurrent) return passed ? t('Passed on these changes') : t('Failed on these changes');
+  return passed ? t('Passed on another version') : t('Failed on another version');
 }
 
 /** Such as `main.rs:3-7`. */

@@ -61,7 +61,13 @@ function Chat({ state, snapshot, surroundings }: { state: State; snapshot: Snaps
         <div class="trays">
           {surroundings.canRedo && !snapshot.status.busy && <RedoTray />}
           <TodoTray todos={snapshot.todos} isBusy={snapshot.status.busy} />
-          {snapshot.review && <ReviewTray review={snapshot.review} isAsking={snapshot.questions.length > 0} />}
+          {snapshot.review && (
+            <ReviewTray
+              review={snapshot.review}
+              isAsking={snapshot.questions.length > 0}
+              isBusy={snapshot.status.busy}
+            />
+          )}
           <QueueTray conversation={conversation} queued={snapshot.queued} />
         </div>
         <Composer state={state} snapshot={snapshot} surroundings={surroundings} />

@@ -45,7 +45,7 @@ editorTest(
     ];
     model.script(
       call('todo_write', { todos }),
-      call('run_command', { command: 'uname; pwd; touch started; sleep 600' }),
+      call('run_command', { command: 'uname; pwd; touch started; sleep 600', in_place: true }),
     );
     await window.send('Where are we?');
     await window.button('Allow once').click();

@@ -81,7 +81,7 @@ editorTest('Enter during composition sends nothing, in any text box', async ({ w
   }
   model.script(
     call('ask_user', { question: 'Which?', choices: ['A'] }),
-    call('run_command', { command: 'touch x' }),
+    call('run_command', { command: 'touch x', in_place: true }),
     say('好。'),
   );
   await staysPut(window.box, '你好');

@@ -102,7 +102,7 @@ editorTest('typing elsewhere is not disturbed by edits and approvals', async (t)
     const start = gate();
     model.script(
       start.before(calls(edit('busy.txt', 'agent', 'AGENT'))),
-      call('run_command', { command: 'touch approved' }),
+      call('run_command', { command: 'touch approved', in_place: true }),
     );
     await window.send('Work');
     await focus();
@@ -120,7 +120,7 @@ editorTest('typing elsewhere is not disturbed by edits and approvals', async (t)
 
 editorTest('5,000 messages are drawn in part; a reload keeps the approval and the draft', async (t) => {
   const { window, panel, model, project, exists } = t;
-  model.script(say('Begun.'), call('run_command', { command: 'touch after-reload' }), say('Finished.'));
+  model.script(say('Begun.'), call('run_command', { command: 'touch after-reload', in_place: true }), say('Finished.'));
   await window.ask('Begin');
   lengthenNewestConversation(project.rig.home, 5000);
   await window.run('pinion.restart');
@@ -172,7 +172,10 @@ editorTest('axe finds nothing serious, in any theme, at 250 px', async ({ window
   write('axe.txt', 'old\n');
   model.script(async (send) => {
     send({ content: 'See `axe.txt:1`.\n\n```ts\nconst a = f("b", 1); // c\n```' });
-    calls(edit('axe.txt', 'old', 'new'), ['run_command', { command: 'touch a-file-with-quite-a-long-name.txt' }])(send);
+    calls(edit('axe.txt', 'old', 'new'), [
+      'run_command',
+      { command: 'touch a-file-with-quite-a-long-name.txt', in_place: true },
+    ])(send);
   });
   await window.send('Show everything');
   await panel.locator('.question').waitFor();

@@ -103,7 +103,12 @@ editorTest('a message and an approval both take unsaved rewording with them', as
   const { window, panel, model, write, read } = t;
   write('approve.txt', LINES);
   const [first, second] = twoHunks('approve.txt');
-  model.script(calls(first), say('Edited.'), calls(second, ['run_command', { command: 'touch ran' }]), say('Ran.'));
+  model.script(
+    calls(first),
+    say('Edited.'),
+    calls(second, ['run_command', { command: 'touch ran', in_place: true }]),
+    say('Ran.'),
+  );
   await window.ask('Shout');
   await panel.locator('.review-file .toggle').click();
   await reword(window, 'TWO', '!');
@@ -188,7 +193,7 @@ editorTest('new, deleted and renamed files are in the multi-file diff', async (t
   assert.deepEqual([exists('old.txt'), exists('from.txt')], [false, false]);
 });
 
-editorTest('five edit-and-test cycles cost one prompt and one review', async (t) => {
+editorTest('five edit-and-test cycles cost no prompt and one review', async (t) => {
   const { window, panel, model, write, read } = t;
   write('count.txt', 'step 0\n');
   write('check.sh', 'cat count.txt\n');
@@ -197,12 +202,51 @@ editorTest('five edit-and-test cycles cost one prompt and one review', async (t)
     call('run_command', { command: 'sh check.sh' }),
   ]);
   model.script(...cycles, say('It passes.'));
-  await window.send('Make it pass');
-  await panel.getByRole('button', { name: 'Apply and keep going' }).click();
-  await window.turnsEnd();
-  assert.equal(read('count.txt'), 'step 5\n');
-  await window.button('Undo All').click();
-  await becomes(() => read('count.txt'), 'step 0\n');
+  await window.ask('Make it pass');
+  assert.equal(read('count.txt'), 'step 0\n');
+  await becomes(() => panel.locator('.review-check').innerText(), /sh check\.sh\s+Passed on these changes/);
+  await window.button('Accept All').click();
+  await becomes(() => read('count.txt'), 'step 5\n');
+});
+
+editorTest('a review says what ran on it, lists an ignored folder, and can be tried', async (t) => {
+  const { window, page, panel, model, write, read, exists } = t;
+  write('tried.txt', LINES);
+  write('.gitignore', 'vendor/\n');
+  write('install.sh', 'mkdir -p vendor; echo 1 > vendor/one; echo 2 > vendor/two\n');
+  write('tried.sh', 'grep -q EIGHT tried.txt\n');
+  const command = 'sh install.sh && sh tried.sh';
+  model.script(calls(...twoHunks('tried.txt')), call('run_command', { command }), say('It passes.'));
+  await window.ask('Shout');
+  const header = () => panel.locator('.review-check').innerText();
+  await becomes(header, /Passed on these changes/);
+  assert.equal(await window.button('Run Checks Again').count(), 0);
+
+  await panel.locator('.review-file .toggle', { hasText: '2 files added' }).click();
+  await page.locator('.notification-toast', { hasText: 'vendor: 2 files added' }).waitFor();
+  assert.equal(await page.locator('.monaco-diff-editor').count(), 0);
+  await window.run('notifications.clearAll');
+  await window.button('Review all changes').click();
+  await page.locator('.multiDiffEditor .view-line', { hasText: /2.files.added/ }).waitFor();
+  await window.control('closeEverything');
+
+  await window.button('Try it').click();
+  const terminal = async () => (await page.locator('.xterm-rows').innerText()).replace(/\s+/g, ' ');
+  await becomes(terminal, /in a shadow/);
+  await page.keyboard.type('grep TW tried.txt; cat vendor/two\n');
+  await becomes(terminal, /TWO 2/);
+  await page.keyboard.type('exit\n');
+  assert.deepEqual([read('tried.txt'), exists('vendor')], [LINES, false]);
+
+  await panel.locator('.review-file .toggle', { hasText: 'tried.txt' }).click();
+  await window.hunk('Passed on these changes').first().waitFor();
+  await decide(window, 'Change 2 of 2', 'Reject Change');
+  await becomes(header, /Passed on another version/);
+  await window.button('Run Checks Again').click();
+  await becomes(header, /Failed on these changes/);
+  await window.turnsEnd(2);
+  await window.button('Accept vendor').click();
+  await until(() => exists('vendor/two'));
 });
 
 editorTest("a turn's shell changes are restored and redone", async ({ window, model, write, read, exists }) => {

@@ -2,7 +2,7 @@
 
 import * as vscode from 'vscode';
 import { nameOf, openDocument, uriOf } from '../editor/files';
-import type { Commands } from '../notify';
+import { type Commands, offer } from '../notify';
 import { Owner, setContext } from '../owner';
 import type { Decision, Hunk, Review, ReviewFile } from '../protocol';
 import type { Server } from '../server/server';
@@ -10,6 +10,7 @@ import type { Session } from '../session';
 import { ReviewDocuments, SCHEME, type Side, sideUri } from './documents';
 import { drawnIn, nearestHunk, rangeOf, type Shown, shownIn } from './places';
 import { HunkThreads } from './threads';
+import { openShadowTerminal } from './try';
 
 export class ReviewActions extends Owner {
   private readonly threads: HunkThreads;
@@ -51,15 +52,17 @@ export class ReviewActions extends Owner {
       'pinion.review.acceptAll': () => this.decide('accept'),
       'pinion.review.rejectAll': () => this.decide('reject'),
       'pinion.review.comment': (thread?: unknown) => this.comment(thread),
+      'pinion.review.check': () => this.checkAgain(),
+      'pinion.review.try': () => this.tryIt(),
     };
   }
 
   async openAll(): Promise<void> {
     const { files } = this.review();
     if (files.length === 1 && files[0]) return this.openFile(files[0].file);
-    const rows = files.map(({ file, change }) => [
+    const rows = files.map(({ file, change, summary }) => [
       uriOf(file),
-      change === 'added' ? undefined : this.side(file, 'before'),
+      change === 'added' || summary ? undefined : this.side(file, 'before'),
       this.side(file, 'after'),
     ]);
     await vscode.commands.executeCommand('vscode.changes', allTitle(), rows);
@@ -67,6 +70,7 @@ export class ReviewActions extends Owner {
 
   async openFile(path: string, at?: Hunk): Promise<void> {
     const file = this.review().files.find((candidate) => candidate.file === path);
+    if (file?.summary) return this.offerWhole(file, file.summary);
     const hunk = at ?? file?.hunks[0];
     const start = hunk && rangeOf(hunk, 'after').start;
     const name = [file?.from, nameOf(uriOf(path))].filter(Boolean).join(' → ');
@@ -93,6 +97,28 @@ export class ReviewActions extends Owner {
 
   async saveRewordings(): Promise<void> {
     for (const { file } of this.session.snapshot?.review?.files ?? []) await this.saveRewording(file);
+  }
+
+  /** For what has no text to open, such as an ignored folder. */
+  private offerWhole({ path, file }: ReviewFile, summary: string): void {
+    // The notification may still be there when another conversation is shown.
+    const { conversation } = this.session;
+    const decide = (decision: Decision) => () =>
+      this.server.request('pinion/review/decide', { conversation, decision, file });
+    offer('info', `${path}: ${summary}`, {
+      [vscode.l10n.t('Accept')]: decide('accept'),
+      [vscode.l10n.t('Reject')]: decide('reject'),
+    });
+  }
+
+  private async checkAgain(): Promise<void> {
+    await this.saveRewordings();
+    await this.server.request('pinion/review/check', { conversation: this.session.conversation });
+  }
+
+  private async tryIt(): Promise<void> {
+    await this.saveRewordings();
+    openShadowTerminal(this.server, this.session.conversation);
   }
 
   private async decideHunk(decision: Decision, thread: unknown): Promise<void> {
@@ -145,7 +171,7 @@ export class ReviewActions extends Owner {
 
   /** Goes to the next or previous hunk, on into other files and round the end. */
   private async step(direction: 1 | -1): Promise<void> {
-    const { files } = this.review();
+    const files = this.review().files.filter(({ summary }) => !summary);
     const editor = vscode.window.activeTextEditor;
     const shown = editor && drawnIn(this.session.snapshot, editor.document.uri);
     const ordered = (file: ReviewFile) => (direction > 0 ? file.hunks : file.hunks.toReversed());
@@ -185,6 +211,8 @@ export class ReviewActions extends Owner {
   private setContexts(): void {
     const uri = vscode.window.activeTextEditor?.document.uri;
     setContext('hasReview', Boolean(this.session.snapshot?.review));
+    setContext('canTry', Boolean(this.session.snapshot?.review?.canTry));
+    setContext('hasOutdatedChecks', Boolean(this.session.snapshot?.review?.checks.some(({ isCurrent }) => !isCurrent)));
     const files = this.session.snapshot?.review?.files ?? [];
     // `resourcePath` is the path in the window's form on the desktop, and the URI's path elsewhere.
     setContext(

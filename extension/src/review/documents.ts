@@ -63,7 +63,9 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
 
   async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
     const { mtime, size } = await this.fetch(uri);
-    const isEditable = addressOf(uri)?.side === 'after' && this.session.snapshot?.review?.kind !== 'written';
+    const address = addressOf(uri);
+    const isEditable =
+      address?.side === 'after' && !this.summaryOf(address) && this.session.snapshot?.review?.kind !== 'written';
     const permissions = isEditable ? undefined : vscode.FilePermission.Readonly;
     return { type: vscode.FileType.File, ctime: 0, mtime, size, permissions };
   }
@@ -88,11 +90,21 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
   delete = refuse;
   rename = refuse;
 
+  /** An ignored folder has no text, so in the diff of all files it is one line that says what changed. */
+  private summaryOf({ conversation, file }: Address): string | undefined {
+    const { snapshot } = this.session;
+    if (snapshot?.conversation !== conversation) return undefined;
+    return snapshot.review?.files.find((under) => under.file === file)?.summary ?? undefined;
+  }
+
   private async fetch(uri: vscode.Uri): Promise<Content> {
     const address = addressOf(uri);
     if (!address) throw vscode.FileSystemError.FileNotFound(uri);
     const { conversation, file, side } = address;
-    const texts = await this.server.request('pinion/review/read', { conversation, file }).catch(() => undefined);
+    const summary = this.summaryOf(address);
+    const texts = summary
+      ? { before: '', after: summary }
+      : await this.server.request('pinion/review/read', { conversation, file }).catch(() => undefined);
     const known = this.contents.get(uri.toString());
     // A file that has just left the review keeps its text until its tab has closed.
     if (!texts && known) return known;

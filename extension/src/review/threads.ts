@@ -3,9 +3,10 @@
 // They are comment threads: the diff gutter's menu is a proposed API, and CodeLens is off in diffs by default.
 
 import * as vscode from 'vscode';
+import { checkLabel } from '../bridge';
 import { fenced } from '../notify';
 import { Owner } from '../owner';
-import type { Hunk, ReviewTexts } from '../protocol';
+import type { Hunk, ReviewCheck, ReviewTexts } from '../protocol';
 import type { Server } from '../server/server';
 import type { Session } from '../session';
 import type { Side } from './documents';
@@ -89,7 +90,7 @@ export class HunkThreads extends Owner {
 
   private async wantedIn(editor: vscode.TextEditor): Promise<Wanted | undefined> {
     const shown = drawnIn(this.session.snapshot, editor.document.uri);
-    if (!shown) return undefined;
+    if (!shown || shown.file.summary) return undefined;
     if (!shown.inPlace) return shown.side === 'after' ? { editor, shown } : undefined;
     const params = { conversation: this.session.conversation, file: shown.file.file };
     const { before, after }: ReviewTexts = await this.server.request('pinion/review/read', params);
@@ -113,9 +114,16 @@ export class HunkThreads extends Owner {
     thread.range = range;
     thread.contextValue = this.session.snapshot?.review?.kind;
     const position = vscode.l10n.t('Change {0} of {1}', place + 1, shown.file.hunks.length);
-    thread.label = `${position} · +${hunk.newLines} −${hunk.oldLines}`;
+    const check = mostTelling(this.session.snapshot?.review?.checks ?? []);
+    const header = check ? ` · ${checkLabel(check, vscode.l10n.t)}: ${check.command}` : '';
+    thread.label = `${position} · +${hunk.newLines} −${hunk.oldLines}${header}`;
     this.bars.set(key, { thread, file: shown.file.file, hunk: hunk.id, preview });
   }
+}
+
+/** A bar has room for one check, which must not hide one that is outdated or has failed. */
+function mostTelling(checks: ReviewCheck[]): ReviewCheck | undefined {
+  return checks.findLast(({ isCurrent }) => !isCurrent) ?? checks.findLast(({ passed }) => !passed) ?? checks.at(-1);
 }
 
 function commentOf(preview: string, inFile: Side, language: string): vscode.Comment {

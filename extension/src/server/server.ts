@@ -21,9 +21,18 @@ const EXIT_GRACE_MS = 2000;
 /** An error in a config file starts with its place. */
 const CONFIG_ERROR = /^((?:[a-z]:)?[/\\].*?\.json)(?::(\d+))?: /i;
 
+/** How the server was started. Another process that is started alike finds the same workspace and home. */
+export interface Launch {
+  program: string;
+  cwd: string;
+  /** What the settings add to the environment. */
+  env: Record<string, string>;
+}
+
 interface Running {
   client: Client;
   child: ChildProcess;
+  launch: Launch;
 }
 
 export class Server extends Owner {
@@ -55,9 +64,11 @@ export class Server extends Owner {
     params: ClientRequests[M]['params'],
   ): Promise<ClientRequests[M]['response']> {
     await this.started;
-    if (!this.running)
-      throw new Error(vscode.l10n.t('The Pinion server is not running. Run "Pinion: Restart Server".'));
-    return this.running.client.sendRequest(method, params);
+    return this.requireRunning().client.sendRequest(method, params);
+  }
+
+  launch(): Launch {
+    return this.requireRunning().launch;
   }
 
   async notify<M extends keyof ClientNotifications>(method: M, params: ClientNotifications[M]['params']) {
@@ -104,6 +115,11 @@ export class Server extends Owner {
     setTimeout(() => running.child.kill('SIGKILL'), EXIT_GRACE_MS).unref();
   }
 
+  private requireRunning(): Running {
+    if (this.running) return this.running;
+    throw new Error(vscode.l10n.t('The Pinion server is not running. Run "Pinion: Restart Server".'));
+  }
+
   private setState(state: ServerState): void {
     this.state = state;
     this.stateChanged.fire(state);
@@ -131,7 +147,7 @@ export class Server extends Owner {
   private async connect(program: string): Promise<void> {
     const [{ Client }, cwd] = await Promise.all([import('./client.js'), this.workingFolder()]);
     const settings = vscode.workspace.getConfiguration();
-    const env = { ...process.env, ...settings.get<Record<string, string>>('pinion.server.env') };
+    const env = { ...settings.get<Record<string, string>>('pinion.server.env') };
     const options: ClientOptions = {
       version: VERSION,
       panel: true,
@@ -140,14 +156,14 @@ export class Server extends Owner {
       navigation: true,
       proxy: settings.get<string>('http.proxy') || undefined,
     };
-    const child = spawn(program, ['lsp', '--stdio'], { cwd, env, windowsHide: true });
+    const child = spawn(program, ['lsp', '--stdio'], { cwd, env: { ...process.env, ...env }, windowsHide: true });
     const ended = endOf(child);
     const client = new Client(child, options, this.log);
     for (const [method, handler] of this.handlers) client.onRequest(method, handler);
     for (const [method, listeners] of this.listeners) {
       client.onNotification(method, (params) => listeners.forEach((listener) => listener(params as never)));
     }
-    this.running = { client, child };
+    this.running = { client, child, launch: { program, cwd, env } };
     void ended.then((reason) => {
       if (this.running?.child !== child || this.state.kind !== 'running') return;
       this.running = undefined;

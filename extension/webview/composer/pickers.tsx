@@ -14,7 +14,7 @@ const FEW_OPTIONS = 7;
 const MODES: Record<Mode, [label: string, detail: string, icon: string]> = {
   plan: [t('Plan'), t('Reads only, and ends with a plan'), 'checklist'],
   ask: [t('Review edits'), t('Nothing is written until you accept it'), 'diff'],
-  edits: [t('Write edits'), t('Writes edits at once; asks before commands'), 'edit'],
+  edits: [t('Write edits'), t('Writes changes at once; asks before using the network'), 'edit'],
   all: [t('Run everything'), t('Writes edits and runs commands unasked'), 'rocket'],
 };
 

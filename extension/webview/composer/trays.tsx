@@ -1,7 +1,8 @@
 // What sits on top of the message box: the task list, the edits under review and queued messages.
 
 import { useState } from 'preact/hooks';
-import type { ChangeKind, QueuedMessage, Review, ReviewFile, Todo, TodoStatus } from '../../src/protocol';
+import { checkLabel } from '../../src/bridge';
+import type { ChangeKind, QueuedMessage, Review, ReviewCheck, ReviewFile, Todo, TodoStatus } from '../../src/protocol';
 import { Button, Chevron, Counts, Icon, IconButton, Toggle } from '../controls';
 import { fileCount, t } from '../l10n';
 import { act, focusComposer, putBack, runner } from '../store';
@@ -47,8 +48,15 @@ export function TodoTray({ todos, isBusy }: { todos: Todo[]; isBusy: boolean }) 
   );
 }
 
-/** While a question waits, the question has the one primary button. */
-export function ReviewTray({ review: { kind, files }, isAsking }: { review: Review; isAsking: boolean }) {
+interface ReviewProps {
+  review: Review;
+  /** While a question waits, the question has the one primary button. */
+  isAsking: boolean;
+  isBusy: boolean;
+}
+
+export function ReviewTray({ review, isAsking, isBusy }: ReviewProps) {
+  const { kind, files } = review;
   const [isOpen, setOpen] = useState(true);
   const total = (side: 'added' | 'removed') => files.reduce((sum, file) => sum + file[side], 0);
   const isPending = kind === 'pending';
@@ -70,10 +78,11 @@ export function ReviewTray({ review: { kind, files }, isAsking }: { review: Revi
           <IconButton icon="diff-multiple" label={t('Review all changes')} onClick={runner('pinion.review.open')} />
         </div>
       </div>
+      {isPending && <ReviewHeader review={review} isBusy={isBusy} />}
       {isOpen && (
         <ul>
           {files.slice(0, MOST_FILES).map((file) => (
-            <FileRow key={file.file} under={file} isPending={isPending} />
+            <FileRow key={`${file.file} ${file.summary}`} under={file} isPending={isPending} />
           ))}
           {files.length > MOST_FILES && <li class="muted">{t('and {0} more', files.length - MOST_FILES)}</li>}
         </ul>
@@ -82,8 +91,56 @@ export function ReviewTray({ review: { kind, files }, isAsking }: { review: Revi
   );
 }
 
+/** What ran on exactly this proposal, and the ways to test it further. */
+function ReviewHeader({ review: { checks, canTry }, isBusy }: Omit<ReviewProps, 'isAsking'>) {
+  if (checks.length === 0 && !canTry) return null;
+  return (
+    <div class="review-header">
+      <div class="review-checks">
+        {checks.map((check) => (
+          <CheckRow key={check.command} check={check} />
+        ))}
+        {checks.length === 0 && <span class="muted">{t('No check has run on these changes.')}</span>}
+      </div>
+      <div class="buttons">
+        {checks.some(({ isCurrent }) => !isCurrent) && (
+          <Button
+            look="quiet"
+            icon="refresh"
+            label={t('Run Checks Again')}
+            disabled={isBusy}
+            onClick={runner('pinion.review.check')}
+          />
+        )}
+        {canTry && (
+          <Button
+            look="quiet"
+            icon="terminal"
+            label={t('Try it')}
+            title={t('Open a terminal on the proposed files')}
+            onClick={runner('pinion.review.try')}
+          />
+        )}
+      </div>
+    </div>
+  );
+}
+
+function CheckRow({ check }: { check: ReviewCheck }) {
+  const current = check.passed ? { name: 'pass', tone: 'good' } : { name: 'error', tone: 'error' };
+  return (
+    <div class="review-check">
+      <Icon {...(check.isCurrent ? current : { name: 'warning', tone: 'warning' })} />
+      <code class="clipped" title={check.command}>
+        {check.command}
+      </code>
+      <span class="muted">{checkLabel(check, t)}</span>
+    </div>
+  );
+}
+
 function FileRow({ under, isPending }: { under: ReviewFile; isPending: boolean }) {
-  const { path, file, change, from, added, removed } = under;
+  const { path, file, change, from, added, removed, summary } = under;
   const slash = path.lastIndexOf('/');
   const on = (action: 'open' | 'accept' | 'reject') => () => act('reviewFile', { file, action });
   return (
@@ -93,7 +150,13 @@ function FileRow({ under, isPending }: { under: ReviewFile; isPending: boolean }
         <span class="clipped file-name">{path.slice(slash + 1)}</span>
         <span class="clipped muted">{from ? `← ${from}` : path.slice(0, Math.max(slash, 0))}</span>
         <span class="grow" />
-        <Counts added={added} removed={removed} />
+        {summary ? (
+          <span class="clipped summary" title={summary}>
+            {summary}
+          </span>
+        ) : (
+          <Counts added={added} removed={removed} />
+        )}
       </button>
       <IconButton icon="check" label={isPending ? t('Accept {0}', path) : t('Keep {0}', path)} onClick={on('accept')} />
       <IconButton
