@@ -355,7 +355,21 @@ conflicts: Array<string>,
  */
 notes: Array<string>, };
 
-export type Review = { kind: ReviewKind, files: Array<ReviewFile>, };
+export type Review = { kind: ReviewKind, files: Array<ReviewFile>,
+/**
+ * What was run on the proposal, oldest first.
+ */
+checks: Array<ReviewCheck>,
+/**
+ * Whether `pinion proposal shell` can open a shadow with these changes.
+ */
+canTry: boolean, };
+
+export type ReviewCheck = { command: string, passed: boolean,
+/**
+ * False once the proposal has changed, so that it ran on another version.
+ */
+isCurrent: boolean, };
 
 export type ReviewFile = { path: string, file: string, change: ChangeKind,
 /**
@@ -365,7 +379,11 @@ from: string | null, added: number, removed: number,
 /**
  * Empty for a binary file, a link or a change of mode, which are decided whole.
  */
-hunks: Array<Hunk>, };
+hunks: Array<Hunk>,
+/**
+ * Set for an ignored folder, or an ignored or large file, that commands changed: "1,204 files added". It has no text to show, and is decided whole.
+ */
+summary: string | null, };
 
 export type ReviewFileParams = { conversation: string, file: string, };
 
@@ -635,6 +653,8 @@ export interface ClientRequests {
   'pinion/review/reword': { params: RewordParams; response: ReviewResponse };
   /** Sends the agent a comment on a hunk. */
   'pinion/review/comment': { params: CommentParams; response: Empty };
+  /** Runs the review's checks again, as a turn that calls no model. */
+  'pinion/review/check': { params: ConversationParams; response: Empty };
   /** Lists checkpoints. */
   'pinion/history/list': { params: Empty; response: CheckpointsResponse };
   /** Undoes the agent's changes since a checkpoint. */
