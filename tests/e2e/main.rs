@@ -27,6 +27,8 @@ mod reading;
 mod review;
 mod run;
 mod sandbox;
+#[cfg(unix)]
+mod secrets;
 mod setup;
 #[cfg(target_os = "linux")]
 mod shadow;

@@ -64,6 +64,50 @@ fn verification_runs_on_the_proposal_and_a_headless_turn_exits_3() {
 }
 
 #[test]
+fn the_users_own_command_sees_the_proposal_and_changes_nothing() {
+    for setting in settings() {
+        let project = setting.project(&[]);
+        project.run(&[], [write("a.txt", "proposed\n")]).exits(3);
+        let before = fingerprint(&project);
+        for _ in 0..2 {
+            let run = project.pinion(&[
+                "proposal",
+                "shell",
+                "--",
+                "sh",
+                "-c",
+                "cat *.txt; echo mine | tee a.txt > b.txt",
+            ]);
+            assert_eq!(run.exits(0).stdout, "proposed\n");
+        }
+        assert_untouched(&project, &before);
+        project.pinion(&["proposal", "accept"]).exits(0);
+        assert_eq!(user_runs(&project, "cat *.txt"), "proposed\n");
+    }
+}
+
+#[test]
+fn a_tool_that_reaches_past_the_copy_for_a_changed_file_fails() {
+    for setting in settings() {
+        let project = setting.project(&[("a.txt", "old\n")]);
+        let by_stored_path = script(&format!("cat '{}'", project.path("a.txt").display()));
+        let by_name = format!("pwd | tee where.txt; cat '{}'", project.path("a.txt").display());
+        let mut chat = Chat::begin(&project);
+        let [_, _, stored, named] = chat.turn([
+            read("a.txt"),
+            edit("a.txt", "old", "new"),
+            shell(&by_stored_path),
+            shell(&by_name),
+        ]);
+        assert_has(&stored, if setting.level == Level::Full { "\nnew" } else { "in_place: true" });
+        let root = project.root.display();
+        assert_has(&named, &format!("\n{root}\nnew"));
+        chat.accept();
+        assert_eq!(project.read("where.txt"), format!("{root}\n"));
+    }
+}
+
+#[test]
 fn commands_see_unsaved_typing_and_it_is_not_proposed() {
     for setting in settings() {
         let project = setting.project(&[("a.txt", "saved\n")]);

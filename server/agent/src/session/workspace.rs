@@ -1,18 +1,19 @@
 //! The place where a turn works: folders, buffers, checkpoints and processes, and the editor if
 //! there is one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use pinion_config::Config;
-use pinion_config::permission::Origin;
+use pinion_config::permission::{Origin, ShadowSupport};
 use pinion_exec::process::Runner;
 use pinion_workspace::checkpoint::History;
 use pinion_workspace::copy::PrivateCopy;
 use pinion_workspace::documents::Documents;
+use pinion_workspace::entry::Entry;
 use pinion_workspace::index::{Caching, Index, Patterns};
 use pinion_workspace::paths::{ResolvedPath, Roots, is_untitled, real_path};
 use pinion_workspace::repository;
@@ -44,7 +45,9 @@ pub struct Workspace {
     /// Documents that took an accepted edit and were not saved.
     pub(super) edited_buffers: Mutex<BTreeSet<PathBuf>>,
     /// Which kind of shadow these folders can have, once that has been tried.
-    pub(super) shadow_support: OnceLock<pinion_config::permission::ShadowSupport>,
+    pub(super) shadow_support: OnceLock<ShadowSupport>,
+    /// Files that the agent removed a secret from, as they were before that.
+    pub(crate) lost_secrets: Mutex<BTreeMap<PathBuf, Entry>>,
     /// One write at a time, from any conversation.
     pub(super) writing: tokio::sync::Mutex<()>,
 }
@@ -76,6 +79,7 @@ impl Workspace {
             shadow_support: OnceLock::new(),
             language_service: OnceLock::new(),
             edited_buffers: Mutex::default(),
+            lost_secrets: Mutex::default(),
             writing: tokio::sync::Mutex::default(),
         }
     }

@@ -65,12 +65,20 @@ impl Commands {
                     .map(|(name, value)| ((*name).into(), value.to_string_lossy().into())),
             );
         }
+        let withheld = self.withheld_variables();
+        env.retain(|(name, _)| !withheld.contains(name));
         Spec {
             env,
-            env_remove: self.env.masker.key_variables(),
+            env_remove: [self.env.masker.key_variables(), withheld].concat(),
+            mask: Some(self.env.masker.for_command(&self.grant)),
             sandbox: self.sandbox(),
             ..Spec::shell(&Shell::choose(terminal.shell.as_deref()), &command_line, cwd)
         }
+    }
+
+    /// The secret variables that this call's commands don't get.
+    pub fn withheld_variables(&self) -> Vec<String> {
+        if self.grant.withholds_variables { self.env.policy.secret_variables() } else { Vec::new() }
     }
 
     /// Runs until the command ends, goes to the background, or the call is stopped.
@@ -117,6 +125,9 @@ impl Commands {
                 processes: Some(config.max_processes.into()),
             },
         };
+        if grant.is_narrow {
+            policy.hidden.extend(self.env.policy.secret_files());
+        }
         if let Some(origin) = &self.workspace.origin {
             origin.confine(&mut policy);
         }

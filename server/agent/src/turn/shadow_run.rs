@@ -15,7 +15,7 @@ use crate::digest::digest;
 use crate::error::Result;
 use crate::plugins::hooks::{self, HookContext, ToolUse};
 use crate::session::{ReviewGuard, ShadowRequest, ShadowVisit, shadow_support};
-use crate::tools::ToolEnv;
+use crate::tools::{MaskGuard, ToolEnv};
 
 /// Package managers write these as a side effect of a build, which still tested the files as they
 /// are.
@@ -175,6 +175,19 @@ impl ShadowRun {
         }
         outcome.remarks.extend(git_remark(&git));
 
+        let guard = MaskGuard {
+            env: &self.env,
+            workspace: &self.turn.workspace,
+            conversation: self.turn.conversation(),
+        };
+        if let Err(refusal) = tokio::task::block_in_place(|| guard.check_edits(&taken.changes)) {
+            let text = "A command put a mask in place of a secret, so its changes were discarded.";
+            self.turn.user.conversation.notice(Level::Warning, text, &[]);
+            outcome.remarks.push(format!("Warning: {text} {}", refusal.message));
+            // These bring back the files that earlier commands removed to make way for it.
+            taken.changes = refusal.repairs;
+        }
+
         let past_undo = review.units_past_undo();
         if self.writes()
             && let Some(names) = self.env.name_paths(past_undo.iter())
@@ -261,14 +274,8 @@ impl ShadowRun {
         is_in_reach && policy.may_change_unasked(path)
     }
 
-    /// Why a source change can't be taken: it destroys a secret, or a hook that guards edits
-    /// objects.
+    /// Why a hook that guards edits keeps a source change from being taken.
     async fn objection(&self, change: &FileChange) -> Option<String> {
-        if let Some(mask) = self.env.written_mask(change) {
-            return Some(format!(
-                "It wrote {mask}, which stands for a value that you can't see, over that value."
-            ));
-        }
         let turn = &self.turn;
         self.env.config.hooks.all().first()?;
         let context = HookContext::new(

@@ -9,7 +9,8 @@ use pinion_protocol::Mode;
 use pinion_workspace::paths::real_path;
 
 use super::verdict::{Verdict, refused_in_plan};
-use super::{Confinement, Policy, Rule, ShadowSupport, places, real_git, secrets};
+use super::{Confinement, Policy, Rule, ShadowSupport, places, real_git, secret_names};
+use crate::secrets::MAX_SEARCHED_BYTES;
 
 /// More denied files than this are not hidden one by one.
 const MAX_HIDDEN: usize = 500;
@@ -91,8 +92,14 @@ impl CommandCheck<'_, '_> {
             || installs
             || (runs_programs && self.policy.config.sandbox.network);
         grant.unsandboxed |= self.command.unsandboxed;
-        self.is_contained =
-            grant.in_shadow && !grant.network && self.policy.shadow == ShadowSupport::Isolated;
+        // The sandbox hides denied files one by one, which it can't do for all that a list leaves out.
+        self.is_contained = grant.in_shadow
+            && !grant.network
+            && self.policy.shadow == ShadowSupport::Isolated
+            && !self.policy.config.tools.file_system.limits_reading();
+        // A program is approved or listed, or else narrow, which the verdict sees to.
+        self.verdict.grant.withholds_variables =
+            self.mode != Mode::All && !runs_programs && !self.is_listed(&judgement.parts);
 
         self.list(&real_path(self.command.cwd));
         for used in &judgement.uses {
@@ -120,6 +127,15 @@ impl CommandCheck<'_, '_> {
                 "It runs outside the sandbox, with all of your account's rights.".to_owned();
             self.always_ask(reason);
         }
+    }
+
+    /// Whether `allowedCommands` names the command line, or each of its parts.
+    fn is_listed(&self, parts: &[Part]) -> bool {
+        let entries = &self.policy.config.tools.terminal.allowed_commands;
+        let is_covered =
+            |part| entries.iter().any(|entry| covers(&Rule::from_config(entry), part, false));
+        entries.iter().any(|entry| entry.trim_end_matches('$') == self.command.text.trim())
+            || (!parts.is_empty() && parts.iter().all(is_covered))
     }
 
     fn parts(&mut self, parts: &[Part]) {
@@ -251,8 +267,8 @@ impl CommandCheck<'_, '_> {
                 let files = &self.policy.files;
                 let loses_rule = |path: &Path| {
                     files.denial(path).is_some()
-                        && !secrets::is_env_file(path)
-                        && !secrets::is_key_file(path)
+                        && !secret_names::is_env_file(path)
+                        && !secret_names::is_key_file(path)
                 };
                 match tree.find(&mut self.walked, loses_rule).as_deref() {
                     Some([]) => {}
@@ -336,7 +352,9 @@ impl CommandCheck<'_, '_> {
             Confinement::Reduced => grant.read_only,
             _ => false,
         };
-        let can_mask = !judgement.reshapes_lines
+        let sizes = grant.masked.iter().filter_map(|path| Some(path.metadata().ok()?.len()));
+        let can_mask = sizes.sum::<u64>() <= MAX_SEARCHED_BYTES
+            && !judgement.reshapes_lines
             && !judgement.uses.iter().any(|used| matches!(used, Use::Redirect(_)));
         if grant.masked.len() <= MAX_HIDDEN && can_hide {
             grant.hidden = grant.masked.clone();
@@ -390,7 +408,7 @@ impl CommandCheck<'_, '_> {
             .or_else(|| files.protected_under(real).cloned());
         if let Some(why) = files.secrecy(real) {
             // Making a first `.env` from its example is everyday set-up.
-            if secrets::is_env_file(real) && !real.exists() {
+            if secret_names::is_env_file(real) && !real.exists() {
                 self.always_ask(format!("It creates {name}, a file that the model can't read."));
             } else {
                 self.verdict

@@ -78,6 +78,7 @@ impl<'a> Verdict<'a> {
         if let Some(why) = self.denial {
             return Decision::Deny(why);
         } else if self.reasons.is_empty() {
+            self.grant.withholds_variables |= self.grant.is_narrow;
             return Decision::Allow(self.grant);
         }
         let more = self.reasons.len().saturating_sub(MAX_REASONS);
@@ -88,6 +89,7 @@ impl<'a> Verdict<'a> {
         self.grant.read_only |= mode == Mode::Plan && !self.grant.in_shadow;
         // It runs only if the user approves it.
         self.grant.is_narrow = false;
+        self.grant.withholds_variables = false;
         let rules = if self.must_ask_again { Vec::new() } else { self.rules };
         Decision::Ask { reason: self.reasons.join(" "), rules, grant: self.grant }
     }

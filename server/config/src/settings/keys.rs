@@ -185,6 +185,14 @@ pub struct FileSystemConfig {
     pub narrowed_write: Vec<Vec<String>>,
 }
 
+impl FileSystemConfig {
+    /// Whether the `read` lists leave any file out.
+    pub fn limits_reading(&self) -> bool {
+        let takes_all = |list: &Vec<String>| list.iter().any(|glob| glob == "**/*" || glob == "**");
+        !takes_all(&self.read) || !self.narrowed_read.iter().all(takes_all)
+    }
+}
+
 impl Default for FileSystemConfig {
     fn default() -> Self {
         Self {

@@ -85,8 +85,9 @@ impl Policy {
             return Some(IN_COPY);
         }
         let is_narrow = self.shadow.as_ref().is_some_and(|shadow| shadow.is_narrow);
+        let has_failed = matches!(outcome.end, End::Exited(1..));
         let is_about_network = hint.is_some_and(|hint| hint.contains("network: true"));
-        if is_narrow && !is_about_network && may_lack_access(&output, outcome.succeeded()) {
+        if is_narrow && !is_about_network && may_lack_access(&output, has_failed) {
             Some(NARROW)
         } else {
             hint
@@ -118,10 +119,10 @@ impl Policy {
     }
 }
 
-fn may_lack_access(output: &str, succeeded: bool) -> bool {
+fn may_lack_access(output: &str, has_failed: bool) -> bool {
     let output = output.to_lowercase();
     let phrases = [NOT_THERE, NO_WRITING, NO_ACCESS, NO_CREDENTIALS].concat();
-    (!succeeded && output.trim().is_empty()) || phrases.iter().any(|phrase| output.contains(phrase))
+    (has_failed && output.trim().is_empty()) || phrases.iter().any(|phrase| output.contains(phrase))
 }
 
 /// Whole words only, or Python's `FileNotFoundError` would be Node's `ENOTFOUND`.

@@ -69,8 +69,8 @@ impl Diff {
         }
     }
 
-    /// Shows a conversation's review, with the cursor on the first hunk. Gives the diff if the editor
-    /// did not open it.
+    /// Shows a conversation's review, with the cursor on the first hunk. Gives the diff if the
+    /// editor did not open it.
     pub async fn show(
         &self,
         session: &Session,

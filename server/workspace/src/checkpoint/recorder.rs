@@ -185,7 +185,8 @@ impl TurnRecorder {
         Ok(())
     }
 
-    /// Notes that these files or folders are written with no copy kept, so that a rollback names them.
+    /// Notes that these files or folders are written with no copy kept, so that a rollback names
+    /// them.
     pub fn note_unstored(&mut self, paths: &[PathBuf]) -> io::Result<String> {
         let note = notes::unstored(&self.history.roots, paths);
         let skipped = paths.iter().cloned().map(StoredPath).collect();

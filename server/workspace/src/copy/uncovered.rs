@@ -31,7 +31,8 @@ impl Uncovered {
         Ok(Uncovered { roots, before, copied_at })
     }
 
-    /// Adds to `changes` what they lack, but for build output. Gives the user's paths of what can't be added.
+    /// Adds to `changes` what they lack, but for build output. Gives the user's paths of what can't
+    /// be added.
     pub fn harvest(
         &self,
         layout: &Layout,

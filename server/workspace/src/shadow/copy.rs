@@ -200,7 +200,9 @@ impl Shadow {
     }
 }
 
-/// Starts a new copy with a real build cache, so that dependencies need not be built again. Gives whether it did. The copy's sources must then get new times, since what was built from them may hold their real paths.
+/// Starts a new copy with a real build cache, so that dependencies need not be built again. Gives
+/// whether it did. The copy's sources must then get new times, since what was built from them may
+/// hold their real paths.
 pub(crate) fn seed_cache(cache: &Path, to: &Path) -> bool {
     if !cache.join("CACHEDIR.TAG").exists() || to.exists() {
         return false;

@@ -108,6 +108,24 @@ impl Shadow {
         self.held(|_, _, is_output| is_output)
     }
 
+    /// Call this when text was rejected that the build output may hold.
+    pub fn mark_output_rejected(&mut self) -> io::Result<()> {
+        if self.output_files().is_empty() {
+            return Ok(());
+        }
+        self.record.has_rejected_output = true;
+        self.has_unsaved_record = true;
+        self.save()
+    }
+
+    pub fn drop_rejected_output(&mut self) -> io::Result<()> {
+        if !std::mem::take(&mut self.record.has_rejected_output) {
+            return Ok(());
+        }
+        self.has_unsaved_record = true;
+        self.release(&self.output_files())
+    }
+
     fn held(&self, is_wanted: impl Fn(&Path, usize, bool) -> bool) -> Vec<PathBuf> {
         let mut paths = Vec::new();
         for (path, known) in &self.record.files {

@@ -30,6 +30,8 @@ pub(super) struct Record {
     pub released: BTreeSet<PathBuf>,
     /// Build output may have been made from text that never reached the real files.
     pub is_diverged: bool,
+    /// It may even hold text that was rejected, and must never be written.
+    pub has_rejected_output: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -92,6 +94,7 @@ struct Stored {
     caches: Vec<StoredPath>,
     released: Vec<StoredPath>,
     is_diverged: bool,
+    has_rejected_output: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -125,6 +128,7 @@ impl Record {
             caches: paths(stored.caches),
             released: paths(stored.released),
             is_diverged: stored.is_diverged,
+            has_rejected_output: stored.has_rejected_output,
         })
     }
 
@@ -147,6 +151,7 @@ impl Record {
             caches: paths(&self.caches),
             released: paths(&self.released),
             is_diverged: self.is_diverged,
+            has_rejected_output: self.has_rejected_output,
         };
         format::replace(path, &serde_json::to_vec(&stored)?)
     }

@@ -34,8 +34,8 @@ impl Tree {
         }
     }
 
-    /// Makes links and text name the copy's paths while they are in it, and the real ones once they are
-    /// read.
+    /// Makes links and text name the copy's paths while they are in it, and the real ones once they
+    /// are read.
     pub(super) fn in_copy(self, prefix: PathBuf) -> Tree {
         Tree { prefix: Some(prefix), ..self }
     }

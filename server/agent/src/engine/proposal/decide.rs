@@ -25,8 +25,9 @@ pub struct Decided {
 }
 
 impl Engine {
-    /// Decides the waiting changes at or under `paths`, or all of them. A path starts from `folder`,
-    /// or else from the workspace. A wrong path or a busy conversation fails before any decision.
+    /// Decides the waiting changes at or under `paths`, or all of them. A path starts from
+    /// `folder`, or else from the workspace. A wrong path or a busy conversation fails before any
+    /// decision.
     pub async fn decide_proposals(
         &self,
         only: Option<&str>,

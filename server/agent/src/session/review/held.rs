@@ -77,14 +77,21 @@ impl ReviewGuard<'_> {
 
     /// After a rejection: what was built may hold the rejected text, and must not be written.
     pub(super) fn drop_output(&mut self) -> Result<()> {
+        let is_mounted = self.state.mounted.strong_count() > 0;
         let Some(shadow) = &mut self.state.shadow else { return Ok(()) };
-        shadow.release(&shadow.output_files()).map_err(shadow_error)
+        shadow.mark_output_rejected().map_err(shadow_error)?;
+        // A running server needs its output, and builds it again by itself.
+        if is_mounted {
+            return Ok(());
+        }
+        shadow.drop_rejected_output().map_err(shadow_error)
     }
 
     /// Once nothing waits for review: writes the build output and the folder changes that go with
     /// what was written.
     pub async fn write_output(&mut self) -> Result<()> {
         let Some(shadow) = &mut self.state.shadow else { return Ok(()) };
+        shadow.drop_rejected_output().map_err(shadow_error)?;
         // Where the user has built since, their output stays.
         let (outdated, output): (Vec<_>, Vec<_>) =
             shadow.output_files().into_iter().partition(|path| shadow.is_in_conflict(path));

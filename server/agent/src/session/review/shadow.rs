@@ -123,6 +123,7 @@ impl ReviewGuard<'_> {
         }
         let running = state.mounted.upgrade();
         if running.is_none() {
+            shadow.drop_rejected_output()?;
             shadow.set_tops(covered_folders(roots));
             shadow.set_kind(self.workspace.shadow_support.get() == Some(&ShadowSupport::Copy))?;
         }
@@ -174,9 +175,23 @@ impl ReviewGuard<'_> {
         Ok(ShadowVisit { entrance, git, mounted, throwaway })
     }
 
+    /// The copy, brought up to date for the user's own shell, and what keeps it. The next command
+    /// there discards the shell's changes.
+    pub(super) fn copy_for_user(&mut self) -> Result<(CopyPlace, ShadowVisit)> {
+        let request = ShadowRequest {
+            command: "",
+            may_write: true,
+            is_narrow: false,
+            is_throwaway: false,
+            keeps_outside: false,
+        };
+        let visit = self.enter_shadow(&request)?;
+        Ok((self.open_shadow()?.copy_place(), visit))
+    }
+
     /// The layers of a shadow for the user's own shell, and what keeps them. Its changes are thrown
     /// away.
-    pub fn layers_for_user(&mut self) -> Result<(Vec<Layer>, impl Sized + Send + use<>)> {
+    pub(super) fn layers_for_user(&mut self) -> Result<(Vec<Layer>, impl Sized + Send + use<>)> {
         let upper = self.view().upper_entries();
         let shadow = self.open_shadow()?;
         let prepare = || {

@@ -37,7 +37,7 @@ impl ReviewGuard<'_> {
     /// Whether the user can run a command on the proposal here.
     pub(super) fn has_shadow(&self) -> bool {
         self.max_cache_bytes
-            .is_some_and(|max| shadow_support(self.workspace, max) == ShadowSupport::Isolated)
+            .is_some_and(|max| shadow_support(self.workspace, max) != ShadowSupport::None)
     }
 
     /// Builds the process for a command of the user's own. It is not confined in any other way.
@@ -50,7 +50,7 @@ impl ReviewGuard<'_> {
         if !block_in_place(|| self.has_shadow()) {
             let cause = match self.max_cache_bytes {
                 None => "the config turns the sandbox off (sandbox.enabled)",
-                Some(_) => "this machine or folder can't mount one",
+                Some(_) => "this machine has no sandbox, or the workspace is too large to copy",
             };
             return Err(Error::Failed(format!(
                 "There is no shadow to run in, because {cause}. Accept the changes to try them; \
@@ -58,10 +58,28 @@ impl ReviewGuard<'_> {
             )));
         }
         let temporary = if is_stored { None } else { Some(TemporaryShadow(self.shadow_folder())) };
-        let (layers, guard) = self.layers_for_user()?;
-        let mut command = ShadowMounts::unconfined(&layers, words).map_err(shadow_error)?;
+        let mut covered = covered_folders(&self.workspace.roots);
+        let mut command;
+        let guard: Box<dyn Send>;
+        if self.workspace.shadow_support.get() == Some(&ShadowSupport::Copy) {
+            let (copy, visit) = self.copy_for_user()?;
+            let folder =
+                pinion_workspace::paths::real_path(&std::env::current_dir().map_err(shadow_error)?);
+            let folder = if copy.covers(&folder) { folder } else { self.workspace.roots.primary() };
+            command = Command::new(words.first().cloned().unwrap_or_default());
+            command
+                .args(words.iter().skip(1))
+                .current_dir(copy.path(&folder))
+                .envs(copy.env.clone());
+            covered = covered.iter().map(|top| copy.path(top)).collect();
+            guard = Box::new(visit);
+        } else {
+            let (layers, in_use) = self.layers_for_user()?;
+            command = ShadowMounts::unconfined(&layers, words).map_err(shadow_error)?;
+            guard = Box::new(in_use);
+        }
         // A name with the list's separator in it can't be listed, so the root stands for them all.
-        let covered = std::env::join_paths(covered_folders(&self.workspace.roots));
+        let covered = std::env::join_paths(covered);
         command.env(SHADOW_VARIABLE, covered.unwrap_or_else(|_| "/".into()));
         Ok(ShadowCommand { command, guard: Box::new((guard, temporary)) })
     }
