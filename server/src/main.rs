@@ -12,7 +12,7 @@
 //! editor positions never pass from here into the core.
 //!
 //! The files beside this one hold what the front ends share: exit codes (`exit`), signals
-//! (`interrupts`), the rows of a diff (`diff_rows`) and common phrases (`wording`).
+//! (`interrupts`), the log (`log`), the rows of a diff (`diff_rows`) and common phrases (`wording`).
 
 mod acp;
 mod cli;
@@ -20,10 +20,9 @@ mod diff_rows;
 mod exit;
 mod http;
 mod interrupts;
+mod log;
 mod lsp;
 mod wording;
-
-use tracing_subscriber::EnvFilter;
 
 /// With musl's own allocator a job takes twice the CPU time. This one serves tree-sitter's C code
 /// too.
@@ -36,14 +35,7 @@ const ASYNC_THREADS: usize = 2;
 
 fn main() {
     pinion_exec::process::helper_main();
-    if let Ok(filter) = EnvFilter::try_from_env("PINION_LOG") {
-        // Reporting that stderr is closed, on stderr, would panic.
-        tracing_subscriber::fmt()
-            .with_env_filter(filter)
-            .with_writer(std::io::stderr)
-            .log_internal_errors(false)
-            .init();
-    }
+    log::start();
     let exit = match tokio::runtime::Builder::new_multi_thread()
         .worker_threads(ASYNC_THREADS)
         .enable_all()

@@ -26,6 +26,8 @@ mod reading;
 mod review;
 mod run;
 mod sandbox;
+#[cfg(unix)]
+mod secrets;
 mod setup;
 mod standard_client;
 #[cfg(unix)]

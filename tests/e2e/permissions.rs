@@ -316,7 +316,7 @@ fn the_models_own_key_is_neither_overwritten_by_its_mask_nor_stored_in_a_diff() 
 
 #[cfg(unix)]
 #[test]
-fn a_command_that_writes_a_mask_over_its_secret_is_reported_and_can_be_undone() {
+fn a_command_that_writes_a_mask_over_its_secret_has_the_file_put_back() {
     for file in ["a.md", ".env"] {
         let secret = "HOST=api.example.test\n";
         let script = format!("echo 'HOST=[masked]' | tee {file} plain.md > new.md");
@@ -327,12 +327,10 @@ fn a_command_that_writes_a_mask_over_its_secret_is_reported_and_can_be_undone() 
             ("set-up.sh", &script),
         ]);
         let run = project.run(&["--approve", "all"], [shell("sh set-up.sh")]).exits(0);
-        let warning = format!("the mask of a secret into {file}, probably");
+        let warning = format!("a mask in place of a secret in {file}. Each is now as it was");
         assert_has(&project.results()[0], &warning);
-        assert_has(&run.stdout, "pinion history rollback");
-        project
-            .pinion(&["history", "rollback", "--id", run.result()["checkpoint"].as_str().unwrap()])
-            .exits(0);
+        assert_has(&run.stdout, &warning);
+        assert_eq!(project.read("new.md"), "HOST=[masked]\n");
         assert_eq!(project.read(file), secret);
     }
 }

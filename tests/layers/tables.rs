@@ -27,7 +27,7 @@ pub const CRATES: &[Crate] = &[
         layers: &[
             &["cli"],
             &["acp", "http", "lsp"],
-            &["diff_rows", "exit", "interrupts", "wording"],
+            &["diff_rows", "exit", "interrupts", "log", "wording"],
         ],
     },
     Crate {
@@ -59,7 +59,7 @@ pub const CRATES: &[Crate] = &[
         layers: &[
             &["models", "permission"],
             &["settings"],
-            &["home", "project", "spelling", "state_file"],
+            &["home", "project", "secrets", "spelling", "state_file"],
         ],
     },
     Crate {

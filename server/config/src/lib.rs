@@ -6,6 +6,7 @@
 //! - [`models::Models`] turns a config and the environment into a model that can be called.
 //! - A [`permission::Policy`] judges the [`permission::Effect`]s of a tool call, and gives a
 //!   [`permission::Decision`]: allow, ask or deny.
+//! - [`secrets`] knows what is secret, and masks it in text.
 //! - [`project`] finds a project's build and test commands.
 //!
 //! This crate knows nothing of conversations, turns, tools or front ends. It says that the user
@@ -37,6 +38,7 @@ pub mod home;
 pub mod models;
 pub mod permission;
 pub mod project;
+pub mod secrets;
 mod settings;
 pub mod spelling;
 pub mod state_file;

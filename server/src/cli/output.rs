@@ -1,13 +1,15 @@
 //! Writing to the terminal or a pipe. A closed pipe is passed over, and text can't carry escape
 //! codes to a terminal.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use pinion_agent::{Error, Result};
+use pinion_agent::{Engine, Error, Result};
+use pinion_config::secrets::{self, Secrets};
 
 use super::Exit;
 use crate::interrupts::Interrupts;
@@ -22,7 +24,7 @@ static STDOUT_FAULT: OnceLock<io::Error> = OnceLock::new();
 
 /// A line of the answer, on stdout.
 pub fn answer(text: &str) {
-    to_stdout(&harmless(text));
+    to_stdout(&harmless(&known_values().mask(text)));
 }
 
 /// Text that a program will read back, such as a patch: unchanged in a pipe or a file.
@@ -32,6 +34,13 @@ pub fn exact(text: &str) {
 
 pub fn json(value: &impl serde::Serialize) {
     let Ok(mut line) = serde_json::to_string(value) else { return };
+    let secrets = known_values();
+    // Masking the line itself could break an escape or a number.
+    if secrets.mask(&line) != line {
+        let Ok(mut value) = serde_json::to_value(value) else { return };
+        secrets.mask_json(&mut value);
+        line = value.to_string();
+    }
     // JSON allows these as they are, but a terminal obeys some of them, and Python splits lines at
     // the others.
     let is_special = |character| matches!(character, '\u{80}'..='\u{9f}' | '\u{2028}' | '\u{2029}');
@@ -45,7 +54,25 @@ pub fn json(value: &impl serde::Serialize) {
 
 /// A line of progress, on stderr.
 pub fn progress(text: &str) {
-    write_line(io::stderr(), &harmless(text)).ok();
+    write_line(io::stderr(), &harmless(&known_values().mask(text))).ok();
+}
+
+/// A diff as it may be printed. Warns if that is no longer a patch.
+pub fn masked_diff(engine: &Engine, diff: String) -> String {
+    if diff.is_empty() {
+        return diff;
+    }
+    let Cow::Owned(masked) = engine.secrets().mask(&diff) else { return diff };
+    progress(
+        "warning: Secrets are masked in the diff, so don't apply it as a patch. To write the edits, \
+         use --approve edits.",
+    );
+    masked
+}
+
+/// The agent masks what it reads. This catches a value that came another way, as in an error.
+fn known_values() -> Secrets {
+    secrets::known().without_patterns()
 }
 
 pub fn warnings(warnings: impl IntoIterator<Item = impl Display>) {

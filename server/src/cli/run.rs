@@ -70,7 +70,7 @@ pub async fn run_turn(
     let diff = if result.pending.is_empty() {
         String::new()
     } else {
-        engine.review_diff(&conversation).await?
+        output::masked_diff(&engine, engine.review_diff(&conversation).await?)
     };
     report.result(&result, conversation.id(), &diff);
     engine.shutdown().await;

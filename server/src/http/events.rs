@@ -6,6 +6,7 @@ use axum::extract::{Path, State};
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use pinion_agent::Engine;
+use pinion_config::secrets;
 use pinion_protocol::{EventNotification, Task};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio::sync::watch;
@@ -54,5 +55,7 @@ async fn follow(
 }
 
 async fn send(sender: &Sender, name: &str, data: impl serde::Serialize) -> Option<()> {
+    let mut data = serde_json::to_value(data).ok()?;
+    secrets::known().without_patterns().mask_json(&mut data);
     sender.send(Event::default().event(name).json_data(data)).await.ok()
 }

@@ -1,5 +1,6 @@
 //! Submitting a task, asking how it stands, answering it and cancelling it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use axum::Json;
@@ -8,6 +9,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use pinion_agent::tasks::{BatchOptions, MAX_UNFINISHED, StoredOptions, has_ended};
 use pinion_agent::{Engine, Error};
+use pinion_config::secrets;
 use pinion_protocol::{Choice, Decision, Question, QuestionKind, Task, TaskSpec, TaskState};
 use pinion_workspace::diff;
 use serde::de::DeserializeOwned;
@@ -149,14 +151,24 @@ pub async fn describe(engine: &Engine, task: Task) -> Result<TaskResponse, Error
         (TaskState::NeedsApproval, None) => TaskState::Running,
         (state, _) => state,
     };
+    let mut warnings = engine.tasks().warnings(&task).await;
+    let mut diff = diff::unified(&changes, &engine.workspace().roots);
+    if !diff.is_empty()
+        && let Cow::Owned(masked) = engine.secrets().mask(&diff)
+    {
+        diff = masked;
+        warnings.push("Secrets are masked in `diff`, so don't apply it as a patch.".into());
+    }
+    let known = secrets::known().without_patterns();
+    let mask = |text: &str| known.mask(text).into_owned();
     let result = task.result.as_ref();
     Ok(TaskResponse {
         status,
         question,
-        warnings: engine.tasks().warnings(&task).await,
-        result: result.map(|result| result.text.clone()).unwrap_or_default(),
-        error: result.and_then(|result| result.error.clone()),
-        diff: diff::unified(&changes, &engine.workspace().roots),
+        warnings,
+        result: result.map(|result| mask(&result.text)).unwrap_or_default(),
+        error: result.and_then(|result| result.error.as_deref().map(mask)),
+        diff,
         changed: result.map(|result| result.changed.clone()).unwrap_or_default(),
         verification: result.and_then(|result| result.verification.clone()),
         checkpoint: result.and_then(|result| result.checkpoint.clone()),

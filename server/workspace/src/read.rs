@@ -11,7 +11,7 @@ use crate::entry::Entry;
 use crate::text::stream::{Piece, Pieces};
 use crate::text::{Charset, lines};
 use crate::truncate;
-use crate::view::View;
+use crate::view::{Mask, View};
 
 pub const MAX_LINES: usize = 2000;
 pub const MAX_BYTES: usize = 50 << 10;
@@ -56,6 +56,7 @@ pub fn read(
     view: &View,
     path: &Path,
     wanted: RangeInclusive<usize>,
+    mask: Mask,
     cancel: &CancellationToken,
 ) -> Result<Content, FileError> {
     let (mut source, size): (Box<dyn Read>, u64) = match view.upper_entry(path) {
@@ -97,7 +98,7 @@ pub fn read(
         passed_bytes: 0,
     };
     let visit = |piece: Piece| {
-        if cancel.is_cancelled() { ControlFlow::Break(()) } else { collector.take(piece) }
+        if cancel.is_cancelled() { ControlFlow::Break(()) } else { collector.take(piece, mask) }
     };
     match Pieces::new((size as usize).saturating_add(1).clamp(8 << 10, PIECE_BYTES)).each(
         bytes.chain(source),
@@ -121,11 +122,13 @@ struct Collector {
 }
 
 impl Collector {
-    fn take(&mut self, piece: Piece) -> ControlFlow<()> {
+    fn take(&mut self, piece: Piece, mask: Mask) -> ControlFlow<()> {
         if piece.charset != Charset::Utf8 {
             self.excerpt.charset = piece.charset;
         }
-        for line in lines::split(piece.text) {
+        let text =
+            if self.shows_part_of(piece.text) { mask(piece.text) } else { piece.text.into() };
+        for line in lines::split(&text) {
             if !std::mem::replace(&mut self.is_mid_line, line.end.is_empty()) {
                 self.begun += 1;
                 if self.wanted.contains(&self.begun)
@@ -145,6 +148,14 @@ impl Collector {
         } else {
             ControlFlow::Continue(())
         }
+    }
+
+    fn shows_part_of(&self, piece: &str) -> bool {
+        let is_full = self.room == 0 || self.excerpt.lines.len() >= MAX_LINES;
+        let line_ends = || memchr::memchr2_iter(b'\n', b'\r', piece.as_bytes()).count();
+        !is_full
+            && self.begun < *self.wanted.end()
+            && self.begun + line_ends() + 1 >= *self.wanted.start()
     }
 
     fn keep(&mut self, line: &str) {
@@ -182,6 +193,7 @@ mod tests {
             &View::of_disk(Roots::new(vec![folder.path().into()])),
             &path,
             wanted,
+            &|text| text.into(),
             &CancellationToken::new(),
         )
         .unwrap()

@@ -1,5 +1,6 @@
 //! The workspace as the agent sees it: the proposal, over unsaved buffers, over the disk.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,6 +14,8 @@ const MAX_LINKS: usize = 40;
 
 /// Says whether a file's name and text may be shown to the model.
 pub type MayShow<'a> = &'a (dyn Fn(&Path) -> bool + Sync);
+/// Takes the secrets out of a text, and keeps its line ends. It runs before the text is cut.
+pub type Mask<'a> = &'a (dyn Fn(&str) -> Cow<'_, str> + Sync);
 
 /// All paths that a view takes are absolute, with the links in their folders followed.
 #[derive(Clone, Debug)]

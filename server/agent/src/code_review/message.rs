@@ -43,6 +43,7 @@ pub(crate) async fn commit_message(services: &Services, folder: Option<&str>) ->
     let model = services.models.choose(&config, None, None).await?;
     let limit = output_limit(&config, model.info());
     let policy = services.file_policy(&config);
+    let secrets = services.masker().secrets();
 
     let text = block_in_place(|| {
         let mut objects = repository.objects()?;
@@ -56,7 +57,7 @@ pub(crate) async fn commit_message(services: &Services, folder: Option<&str>) ->
                 None => file.load(&mut objects, &view)?,
             };
             match loaded {
-                Loaded::Text(change) => diffs.push(policy.mask(&change.diff()).into_owned()),
+                Loaded::Text(change) => diffs.push(secrets.mask(&change.diff()).into_owned()),
                 Loaded::Skipped(cause) => {
                     named += &format!("{}: {cause}\n", repository.name_of(&file.path))
                 }
@@ -75,7 +76,7 @@ pub(crate) async fn commit_message(services: &Services, folder: Option<&str>) ->
         let text: String = sections
             .map(|(label, text)| format!("{label}:\n{}\n\n", fence::wrap(text, "")))
             .collect();
-        Ok::<_, Error>(services.masker().mask(&text))
+        Ok::<_, Error>(secrets.mask(&text).into_owned())
     })?;
     let messages = [Message::user(text + "Write the commit message.")];
     let request = Request { system: SYSTEM, messages: &messages, ..Request::default() };

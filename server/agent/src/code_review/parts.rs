@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use pinion_config::secrets::Secrets;
 use pinion_workspace::entry::{Entry, FileChange};
 use pinion_workspace::{diff, truncate};
 
@@ -85,12 +86,18 @@ impl Change {
 
 /// One change's diff in pieces of `limit` bytes at most, and whether a line was too long to be
 /// shown whole.
-pub(super) fn pieces(index: usize, change: &Change, limit: usize) -> (Vec<Piece>, bool) {
+pub(super) fn pieces(
+    index: usize,
+    change: &Change,
+    limit: usize,
+    secrets: &Secrets,
+) -> (Vec<Piece>, bool) {
     let heading = format!("File: {}\n", truncate::shorten(&change.heading, limit / 2));
     let empty = || Piece { change: index, text: heading.clone(), changed: BTreeSet::new() };
     let room = limit.saturating_sub(heading.len() + MARGIN_BYTES);
     let (mut pieces, mut piece, mut is_cut) = (Vec::new(), empty(), false);
     for Row { text, changed } in change.rows() {
+        let text = secrets.mask(&text);
         is_cut |= text.len() > room;
         let text = truncate::shorten(&text, room);
         if piece.text.len() + text.len() >= limit {
@@ -141,7 +148,7 @@ mod tests {
             ("1\n2\n3\n4\n5\n6\n", "1\n2\n3\n4\n5\n6\n7\n", &[7]),
         ];
         for (old, new, expected) in cases {
-            let (pieces, _) = pieces(0, &change(old, new), 1000);
+            let (pieces, _) = pieces(0, &change(old, new), 1000, &Secrets::default());
             assert_eq!(Vec::from_iter(pieces[0].changed.clone()), expected, "{old:?} to {new:?}");
         }
     }
@@ -149,7 +156,7 @@ mod tests {
     #[test]
     fn every_line_is_in_one_part_and_every_part_fits() {
         let new: String = (0..300).map(|line| format!("{}\n", "é".repeat(line))).collect();
-        let (pieces, is_cut) = pieces(0, &change("", &new), 500);
+        let (pieces, is_cut) = pieces(0, &change("", &new), 500, &Secrets::default());
         let parts = pack(pieces, 500);
         assert!(is_cut);
         assert!(

@@ -207,8 +207,9 @@ impl CodeReview {
 
     fn split(&self, limit: usize, skipped: &mut Vec<String>) -> Vec<Vec<Piece>> {
         let mut all = Vec::new();
+        let secrets = self.services.masker().secrets();
         for (index, change) in self.changes.iter().enumerate() {
-            let (pieces, is_cut) = parts::pieces(index, change, limit);
+            let (pieces, is_cut) = parts::pieces(index, change, limit, &secrets);
             if is_cut {
                 skipped.push(format!(
                     "{}: the ends of lines that don't fit a request",

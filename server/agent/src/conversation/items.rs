@@ -1,5 +1,6 @@
 //! Items while they are live: shown and streamed, but not yet stored.
 
+use pinion_config::secrets;
 use pinion_protocol::{Event, Item, ItemBody, Level, Notice, Remedy, TurnResult};
 use pinion_workspace::truncate;
 
@@ -75,7 +76,8 @@ impl Conversation {
     }
 
     pub(crate) fn notice(&self, level: Level, text: impl Into<String>, remedies: &[Remedy]) {
-        let notice = Notice { level, text: text.into(), remedies: remedies.to_vec() };
+        let text = secrets::known().mask(&text.into()).into_owned();
+        let notice = Notice { level, text, remedies: remedies.to_vec() };
         self.post(Item { id: self.new_item_id(), body: ItemBody::Notice(notice) });
     }
 

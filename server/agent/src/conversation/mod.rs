@@ -16,6 +16,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use pinion_config::secrets;
 use pinion_protocol::{Event, EventNotification, Mode, PageResponse, Review, Snapshot, Status};
 use tokio::sync::mpsc::UnboundedReceiver;
 
@@ -177,7 +178,11 @@ impl Conversation {
     }
 
     /// Stores a record, applies it, and reports what it changed.
-    pub(crate) fn record(&self, body: RecordBody) -> Result<()> {
+    pub(crate) fn record(&self, mut body: RecordBody) -> Result<()> {
+        // Notes quote hunks and hooks, and are stored before the reminder that masks them.
+        if let RecordBody::Note(text) = &mut body {
+            *text = secrets::known().mask(text).into_owned();
+        }
         self.state.lock().record(body)
     }
 

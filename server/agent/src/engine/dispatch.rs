@@ -45,7 +45,7 @@ impl Engine {
             ConversationConfigure(params) => done(get(&params.conversation)?.configure(params.mode, params.model)?),
             ConversationRename(params) => done(self.services.sessions.store.rename(&*get(&params.conversation)?, &params.title)?),
             ConversationDelete(params) => done(self.services.delete_conversation(&params.conversation)?),
-            ConversationExport(params) => TextResponse { text: get(&params.conversation)?.export() },
+            ConversationExport(params) => TextResponse { text: self.export(&*get(&params.conversation)?) },
             ConversationRewind(params) => done(get(&params.conversation)?.rewind_before(params.item)?),
 
             TurnPrompt(params) => done(self.prompt(params).await?),

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use pinion_config::home::Home;
 use pinion_config::models::Models;
+use pinion_config::secrets::Secrets;
 use pinion_config::{ConfigStore, Layer, McpServer, Overrides};
 use pinion_exec::sandbox;
 use pinion_protocol::{
@@ -49,11 +50,25 @@ impl Engine {
         let runner = TurnRunner::new(services.clone(), ToolSet::All);
         let engine = Arc::new(Engine { tasks: TaskQueue::new(runner.clone()), services, runner });
         engine.follow_typing();
+        // Libraries log whole messages, so the secrets must be known before the first one.
+        if tracing::level_filters::LevelFilter::current() >= tracing::Level::DEBUG {
+            engine.secrets();
+        }
         Ok(engine)
     }
 
     pub fn home(&self) -> &Home {
         &self.services.home
+    }
+
+    /// What a front end masks in text that no person reviews on a screen, such as a printed diff.
+    pub fn secrets(&self) -> Secrets {
+        self.services.masker().secrets()
+    }
+
+    /// A conversation as Markdown, without secrets.
+    pub fn export(&self, conversation: &Conversation) -> String {
+        self.secrets().mask(&conversation.export()).into()
     }
 
     pub fn config(&self) -> &ConfigStore {

@@ -222,7 +222,7 @@ impl ContextReport {
         let map = rank::repository_map(&snapshot, view.roots(), task, &ranked, map_bytes(config));
         ContextReport {
             files: ranked.iter().map(describe).collect(),
-            map: policy.mask(&map).to_string(),
+            map: policy.secrets().mask(&map).to_string(),
             indexed_files: snapshot.file_count(),
         }
     }

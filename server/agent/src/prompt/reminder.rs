@@ -45,7 +45,11 @@ pub(crate) fn send(context: PromptContext, map: &mut RepositoryMap, steps: u32) 
     if texts.is_empty() {
         return Ok(());
     }
-    let text = context.env.mask(&texts.join("\n\n"));
+    let mut text = texts.join("\n\n");
+    // The mode is in Pinion's own words, so a first request need not wait for the secret files.
+    if texts.len() > 1 || !sent.contains_key("mode") {
+        text = context.env.mask(&text);
+    }
     let text = if has_tools { format!("<pinion>\n{text}\n</pinion>") } else { text };
     context.conversation.record(RecordBody::Reminder { text, sections: sent })
 }

@@ -176,6 +176,7 @@ impl Reader<'_> {
     }
 
     fn section(&self, name: &str, heading: &str, text: &str) -> ReminderSection {
+        let text = &self.context.env.mask(text);
         let limit = MAX_RULES_BYTES.min(self.context.env.output_limit());
         let shown = truncate::head(text, limit);
         let mut cut = "";

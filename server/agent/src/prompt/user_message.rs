@@ -29,7 +29,8 @@ pub(crate) struct UserMessageBuilder {
 impl UserMessageBuilder {
     /// Adds a labelled block of text, cut to the size of a tool's result.
     pub fn quote(&mut self, context: PromptContext, label: String, text: &str, language: &str) {
-        let text = context.env.mask(&truncate::head_and_tail(text, context.env.output_limit()));
+        let text = context.env.mask(text);
+        let text = truncate::head_and_tail(&text, context.env.output_limit());
         self.sections.push(format!("{label}:\n{}", fence::wrap(&text, language)));
         self.labels.push(label);
     }
@@ -44,6 +45,8 @@ impl UserMessageBuilder {
                     .view
                     .text(&path)
                     .map_err(|error| Error::Usage(format!("{name} {error}.")))?;
+                // The middle lines of a private key are known only by the lines around them.
+                let text = context.env.mask(&text);
                 match lines {
                     Some(lines) => self.quote(
                         context,

@@ -1,7 +1,7 @@
 //! The place where a turn works: folders, buffers, checkpoints and processes, and the editor if
 //! there is one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -13,6 +13,7 @@ use pinion_exec::process::Runner;
 use pinion_workspace::checkpoint::History;
 use pinion_workspace::copy::PrivateCopy;
 use pinion_workspace::documents::Documents;
+use pinion_workspace::entry::Entry;
 use pinion_workspace::index::{Caching, Index, Patterns};
 use pinion_workspace::paths::{ResolvedPath, Roots, is_untitled};
 use pinion_workspace::repository;
@@ -43,6 +44,8 @@ pub struct Workspace {
     language_service: OnceLock<Arc<dyn LanguageService>>,
     /// Documents that took an accepted edit and were not saved.
     pub(super) edited_buffers: Mutex<BTreeSet<PathBuf>>,
+    /// Files that the agent removed a secret from, as they were before that.
+    pub(crate) lost_secrets: Mutex<BTreeMap<PathBuf, Entry>>,
     /// One write at a time, from any conversation.
     pub(super) writing: tokio::sync::Mutex<()>,
 }
@@ -73,6 +76,7 @@ impl Workspace {
             editor: OnceLock::new(),
             language_service: OnceLock::new(),
             edited_buffers: Mutex::default(),
+            lost_secrets: Mutex::default(),
             writing: tokio::sync::Mutex::default(),
         }
     }

@@ -66,10 +66,12 @@ impl BuiltIn for AstGrep {
                 )
                 .into());
             }
+            let secrets = context.env.masker.secrets();
             let mut text = String::new();
             for hit in &found.hits {
+                let code = secrets.mask(&hit.text);
                 let mut rows =
-                    hit.text.lines().map(|row| truncate::shorten(row.trim_end(), MAX_LINE_BYTES));
+                    code.lines().map(|row| truncate::shorten(row.trim_end(), MAX_LINE_BYTES));
                 let _ = writeln!(
                     text,
                     "{}:{}: {}",

@@ -64,7 +64,8 @@ impl CodeIntel {
                 .unwrap_or_default();
             let line = u64::from(problem.line) + 1;
             let severity = format!("{:?}", problem.severity).to_lowercase();
-            let message = truncate::shorten(&problem.message, MAX_MESSAGE_BYTES);
+            let message = self.env.mask(&problem.message);
+            let message = truncate::shorten(&message, MAX_MESSAGE_BYTES);
             let source =
                 problem.source.as_ref().map(|source| format!(" [{source}]")).unwrap_or_default();
             lines.push(format!("{name}:{line}: {severity}: {message}{source}"));

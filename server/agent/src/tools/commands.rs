@@ -46,12 +46,20 @@ impl Commands {
         if let Some(origin) = &self.workspace.origin {
             env.extend(origin.env.clone());
         }
+        let withheld = self.withheld_variables();
+        env.retain(|(name, _)| !withheld.contains(name));
         Spec {
             env,
-            env_remove: self.env.masker.key_variables(),
+            env_remove: [self.env.masker.key_variables(), withheld].concat(),
+            mask: Some(self.env.masker.for_command(&self.grant)),
             sandbox: self.sandbox(),
             ..Spec::shell(&Shell::choose(terminal.shell.as_deref()), command_line, cwd)
         }
+    }
+
+    /// The secret variables that this call's commands don't get.
+    pub fn withheld_variables(&self) -> Vec<String> {
+        if self.grant.withholds_variables { self.env.policy.secret_variables() } else { Vec::new() }
     }
 
     /// Runs until the command ends, goes to the background, or the call is stopped.

@@ -11,7 +11,7 @@ use pinion_workspace::entry::{Entry, FileChange, Overlay};
 use pinion_workspace::text::EditError;
 use tokio_util::sync::CancellationToken;
 
-use super::{CallOrigin, Output, ToolEnv, ToolError, shown};
+use super::{CallOrigin, MaskGuard, Output, ToolEnv, ToolError, shown};
 use crate::conversation::Conversation;
 use crate::error::Result;
 use crate::session::{Seen, SeenFiles, Session, Workspace};
@@ -57,16 +57,21 @@ impl Edits {
         if self.cancel.is_cancelled() {
             return Err("Nothing was changed.".into());
         }
-        for change in &changes {
-            if let Some(mask) = self.env.written_mask(change) {
-                return Err(format!(
-                    "Nothing was changed: {mask} stands for a value in {} that you can't see, and writing it would \
-                     destroy that value. Use edit_file on the text around it.",
-                    self.env.display(&change.path)
-                )
-                .into());
+        let guard = MaskGuard {
+            env: &self.env,
+            workspace: &self.workspace,
+            conversation: &self.conversation,
+        };
+        if let Err(refusal) = guard.check_edits(&changes) {
+            if !refusal.repairs.is_empty() {
+                self.take(refusal.repairs).await?;
             }
+            return Err(refusal.message.into());
         }
+        self.take(changes).await
+    }
+
+    async fn take(&self, changes: Vec<FileChange>) -> Result<Staged, ToolError> {
         let diff = diff::unified(&changes, self.env.roots());
         let mut review = self.proposal_owner.review(&self.workspace, &self.env.config).await?;
         let is_proposed = !matches!(self.env.mode, Mode::Edits | Mode::All);

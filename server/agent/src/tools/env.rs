@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pinion_config::Config;
-use pinion_config::models::HIDDEN_KEY;
-use pinion_config::permission::{MASK, Policy};
+
+use pinion_config::permission::Policy;
 use pinion_model::ModelInfo;
 use pinion_protocol::Mode;
-use pinion_workspace::entry::FileChange;
+
 use pinion_workspace::paths::Roots;
 use pinion_workspace::view::View;
 
@@ -100,31 +100,6 @@ impl ToolEnv {
     /// Text as the model and the conversation's log may have it.
     pub fn mask(&self, text: &str) -> String {
         self.masker.mask(text)
-    }
-
-    /// The mask that a change puts into a file where the model saw it in place of a secret.
-    pub fn written_mask(&self, change: &FileChange) -> Option<&'static str> {
-        let after = self.roots().decode(&change.path, &change.after)?;
-        for mask in [MASK, HIDDEN_KEY] {
-            if !after.text().contains(mask) {
-                continue;
-            }
-            let before = self.roots().decode(&change.path, &change.before)?;
-            let adds_mask =
-                |text: &str| text.matches(mask).count() > before.text().matches(mask).count();
-            if !adds_mask(after.text()) {
-                continue;
-            }
-            // Once a denied file has lost a value, nothing says any more that the value was secret.
-            let is_denied = self
-                .roots()
-                .resolve_path(&change.path)
-                .is_ok_and(|path| self.policy.is_denied(&path));
-            if is_denied || adds_mask(&self.mask(before.text())) {
-                return Some(mask);
-            }
-        }
-        None
     }
 }
 

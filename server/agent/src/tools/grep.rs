@@ -52,8 +52,11 @@ impl BuiltIn for Grep {
                     return Err(files::explain(&context, &missing, FileError::NotFound));
                 }
                 let index = context.code.index().search_index();
+                let secrets = context.env.masker.secrets();
                 let grep = |scope: search::SearchScope| {
-                    search::grep(scope, &self.pattern, filter.as_ref(), index)
+                    search::grep(scope, &self.pattern, filter.as_ref(), index, &|text| {
+                        secrets.mask(text)
+                    })
                 };
                 Ok(files::with_search(&context, &starts, grep)?.into())
             },

@@ -36,6 +36,7 @@ mod edits;
 mod env;
 mod files;
 mod jobs;
+mod mask_guard;
 mod origin;
 mod output;
 mod registry;
@@ -52,6 +53,7 @@ pub(crate) use self::commands::Commands;
 pub(crate) use self::context::ToolContext;
 pub(crate) use self::delegate::sub_agent_report;
 pub(crate) use self::env::{ToolEnv, output_limit};
+pub(crate) use self::mask_guard::MaskGuard;
 pub(crate) use self::origin::CallOrigin;
 pub(crate) use self::output::{
     IMAGE_TYPES, MAX_IMAGE_BASE64_BYTES, Output, ToolError, ToolResult, text_of,

@@ -11,7 +11,6 @@ use serde::Deserialize;
 
 use super::run_command::{output_bytes, report};
 use super::{BuiltIn, Prepared, ToolContext, ToolEnv, ToolError, ToolResult, register};
-use pinion_config::permission::Grant;
 
 /// How long a call waits for new output, so that a model that polls does not spin.
 const MAX_WAIT: Duration = Duration::from_secs(5);
@@ -55,14 +54,7 @@ impl BuiltIn for Process {
         Ok(Prepared::new(title, effects, |context| async move {
             let job =
                 context.commands.job(self.id).ok_or_else(|| unknown(self.id, &context.env))?;
-            // The program may have read denied files, though this call reads none.
-            let as_a_program = Grant { may_read_secrets: true, ..context.grant.clone() };
-            let mask =
-                |text: &str| context.env.policy.mask_output(text, &as_a_program).into_owned();
-            match self.run(&job, &context).await {
-                Ok(output) => Ok(mask(&output.text).into()),
-                Err(error) => Err(ToolError { message: mask(&error.message), ..error }),
-            }
+            self.run(&job, &context).await
         }))
     }
 }

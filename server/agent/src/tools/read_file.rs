@@ -68,8 +68,10 @@ fn run(context: &ToolContext, path: &Path, start: Option<usize>, end: Option<usi
     let is_tracked = is_small || context.edits.seen(path, &Entry::Absent) != Seen::Never;
     let entry = if is_tracked { context.env.view.entry(path).ok() } else { None };
     let wanted = start.unwrap_or(1)..=end.unwrap_or(usize::MAX);
-    let content = read::read(&context.env.view, path, wanted, &context.cancel)
-        .map_err(|error| files::explain(context, path, error))?;
+    let secrets = context.env.masker.secrets();
+    let content =
+        read::read(&context.env.view, path, wanted, &|text| secrets.mask(text), &context.cancel)
+            .map_err(|error| files::explain(context, path, error))?;
     let name = context.env.display(path);
     let output = match content {
         Content::Text(excerpt) if start.or(end).is_some() => {
@@ -133,7 +135,7 @@ fn whole(context: &ToolContext, path: &Path, mut excerpt: Excerpt) -> String {
         && excerpt.size <= MAX_LOADED_BYTES
         && let Ok(text) = context.env.view.text(path)
     {
-        outline = syntax::outline(path, &text).to_string();
+        outline = context.env.mask(&syntax::outline(path, &text).to_string());
     }
     if outline.trim().is_empty() {
         return numbered(&excerpt, 1, None, NUMBER_EVERY, room);

@@ -104,13 +104,32 @@ impl RunCommand {
         };
         let sandbox = spec.sandbox.clone();
         let outcome = context.commands.run(spec, &mut |text| context.user.stream(text)).await?;
-        let report = report(&outcome, sandbox.as_ref(), env);
+        let mut report = report(&outcome, sandbox.as_ref(), env);
+        report.extend(withheld_note(&self.command, &context));
         match outcome.end {
             End::Exited(0) | End::Background if outcome.blocked.is_empty() => Ok(report.into()),
             End::TimedOut(_) | End::Cancelled => Err(ToolError::interrupted(report)),
             _ => Err(report.into()),
         }
     }
+}
+
+/// Keeps the model from concluding that a secret variable which the command names is not set.
+fn withheld_note(command: &str, context: &ToolContext) -> Option<String> {
+    let reads_variables = command.contains('$') || command.contains("printenv");
+    if !context.grant.withholds_variables || !reads_variables {
+        return None;
+    }
+    let words: Vec<&str> = command.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+    let mut names = context.commands.withheld_variables();
+    names.retain(|name| words.contains(&name.as_str()));
+    if names.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "\nNote: these variables are set, but secret, so only approved commands get them: {}.",
+        names.join(", ")
+    ))
 }
 
 fn timeout(seconds: Option<f64>, default: Duration) -> Duration {

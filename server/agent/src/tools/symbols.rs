@@ -219,13 +219,14 @@ fn describe_definitions(context: &ToolContext, definitions: &[Definition]) -> St
 
 fn describe_hits(context: &ToolContext, heading: &str, found: &Found) -> String {
     let mut text = format!("{heading}:{}\n", if found.hits.is_empty() { " none." } else { "" });
+    let secrets = context.env.masker.secrets();
     for hit in &found.hits {
         let _ = writeln!(
             text,
             "{}:{}: {}",
             context.env.display(&hit.path),
             hit.line,
-            truncate::shorten(hit.text.trim(), MAX_LINE_BYTES)
+            truncate::shorten(&secrets.mask(hit.text.trim()), MAX_LINE_BYTES)
         );
     }
     if found.has_more {

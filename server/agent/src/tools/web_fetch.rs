@@ -139,6 +139,7 @@ async fn read(mut response: Response, offset: usize, context: &ToolContext) -> T
     let is_cut = bytes.len() > MAX_BYTES;
     bytes.truncate(MAX_BYTES);
     let text = crate::error::blocking(move || web_page::to_text(&bytes, &content_type)).await?;
+    let text = text.map(|text| context.env.mask(&text));
     if !status.is_success() {
         return Err(format!(
             "{url} answered {status}.\n{}",

@@ -1,7 +1,6 @@
 //! Around a program that works on the real files: a checkpoint of what it changes, and a note of
 //! the edits that it can't see.
 
-use std::borrow::Cow;
 use std::path::PathBuf;
 
 use pinion_protocol::{Access, Level, ToolState};
@@ -18,7 +17,7 @@ use super::tool_call::ToolCallState;
 use crate::conversation::RecordBody;
 use crate::error::Result;
 use crate::session::{ChangeWatch, ReviewGuard};
-use crate::tools::{ToolResult, text_of};
+use crate::tools::{MaskGuard, ToolResult, text_of};
 
 const UNLISTED: &str =
     "Note: the workspace has too many files to compare, so what this changed can't be undone.";
@@ -74,7 +73,7 @@ impl ProgramWatch {
             if result.is_ok() {
                 call.written = Some(changes.digest());
             }
-            remarks.extend(block_in_place(|| guard_secrets(step, &changes, text_of(&mut result)))?);
+            remarks.extend(restore_secrets(step, &mut review, &changes).await?);
         }
         if self.is_command {
             let mut unseen: Vec<PathBuf> = review.view().upper_entries().into_keys().collect();
@@ -122,31 +121,33 @@ fn record(step: &Step, review: &mut ReviewGuard, watch: ChangeWatch) -> Result<C
     Ok(changes)
 }
 
-/// Masks in `output` the secrets that the program removed from their files. Where it wrote a mask
-/// over one, tells the user and gives the words for the model: an edit like that is refused, but a
-/// program's is seen only afterwards.
-fn guard_secrets(
-    step: &Step,
+/// Puts back the files in which the program wrote a mask over a secret, tells the user, and gives
+/// the words for the model. An edit like that is refused, but a program's is seen only afterwards.
+async fn restore_secrets(
+    step: &Step<'_>,
+    review: &mut ReviewGuard<'_>,
     changes: &CommandChanges,
-    output: &mut String,
 ) -> Result<Option<String>> {
-    let mut damaged = Vec::new();
-    for change in changes.replaced(step.turn.workspace.store()?) {
-        let former = change.before.bytes().unwrap_or_default();
-        if let Cow::Owned(masked) = step.env.policy.mask_former(output, &change.path, former) {
-            *output = masked;
-        }
-        if step.env.written_mask(&change).is_some() {
-            damaged.push(change.path);
-        }
+    if changes.paths.is_empty() {
+        return Ok(None);
     }
-    let Some(names) = step.env.name_paths(damaged.iter()) else { return Ok(None) };
-    let damage =
-        format!("A command wrote the mask of a secret into {names}, probably over the real value.");
-    let remedy = "To get it back, undo the turn, or use `pinion history rollback`.";
-    step.turn.conversation().notice(Level::Warning, format!("{damage} {remedy}"), &[]);
+    let workspace = &step.turn.workspace;
+    let conversation = step.turn.conversation();
+    let guard = MaskGuard { env: &step.env, workspace, conversation };
+    let store = workspace.store()?;
+    let paths = changes.paths.iter().map(PathBuf::as_path);
+    let repairs = block_in_place(|| guard.repairs(changes.replaced(store), paths));
+    let Some(names) = step.env.name_paths(repairs.iter().map(|repair| &repair.path)) else {
+        return Ok(None);
+    };
+    let outcome = match review.write(repairs).await {
+        Ok(()) => "Each is now as it was before.".to_owned(),
+        Err(error) => format!("That could not be undone: {error} Use `pinion history rollback`."),
+    };
+    let text = format!("A command put a mask in place of a secret in {names}. {outcome}");
+    conversation.notice(Level::Warning, &text, &[]);
     Ok(Some(format!(
-        "Warning: {damage} You can't see that value, so tell the user, who can undo the change."
+        "Warning: {text} A mask stands for a value that you can't see: change only the text around it."
     )))
 }
 

@@ -18,9 +18,12 @@ use crate::session::{SeenFiles, StaleFileWatch};
 pub(super) async fn begin<'a>(
     turn: &'a Turn,
     stats: &'a mut TurnStats,
-    input: Input,
+    mut input: Input,
     files: &mut StaleFileWatch,
 ) -> Result<(Step<'a>, ModelClient)> {
+    if let Input::Prompt(prompt) = &mut input {
+        mask_pasted(turn, prompt);
+    }
     set_title(turn, &input);
     tool_dispatch::answer_interrupted_calls(turn)?;
     if !turn.is_sub_agent() {
@@ -73,10 +76,19 @@ pub(super) async fn begin<'a>(
     }
     drop(review);
     client.introduce(&step);
+    step.env.masker.warm();
     if !turn.only_reads() && step.env.model.tools && !turn.workspace.is_copy() {
         turn.workspace.history()?.warm(step.env.config.history.limits());
     }
     Ok((step, client))
+}
+
+/// A message of several lines may hold a pasted or piped log. One line goes as the user typed it,
+/// so that they can give the model a value on purpose.
+fn mask_pasted(turn: &Turn, prompt: &mut PromptParams) {
+    if prompt.text.trim().contains('\n') {
+        prompt.text = turn.services.masker().mask(&prompt.text);
+    }
 }
 
 /// The first message names the conversation.
@@ -118,7 +130,8 @@ pub(super) async fn take_in_queue(step: &mut Step<'_>) -> Result<()> {
     outcome
 }
 
-async fn admit(step: &mut Step<'_>, prompt: PromptParams) -> Result<UserMessageBuilder> {
+async fn admit(step: &mut Step<'_>, mut prompt: PromptParams) -> Result<UserMessageBuilder> {
+    mask_pasted(step.turn, &mut prompt);
     let mut message = build_message(step, prompt).await?;
     hooks::before_message(step, &mut message).await?;
     Ok(message)

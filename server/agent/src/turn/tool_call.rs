@@ -90,9 +90,8 @@ impl<'a> ToolCallState<'a> {
         self.tool.state = state;
         self.tool.output = truncate::head_and_tail(&text, OUTPUT_BYTES).into();
         if let Some(diff) = output.diff.take() {
-            // The item is stored with the conversation, which never holds a key.
-            self.tool.diff =
-                Some(truncate::shorten(&env.masker.hide_keys(diff), DIFF_BYTES).into());
+            // The item is stored with the conversation, which never holds a secret.
+            self.tool.diff = Some(truncate::shorten(&env.mask(&diff), DIFF_BYTES).into());
         }
         self.tool.duration_ms =
             u32::try_from(self.started.elapsed().as_millis()).unwrap_or(u32::MAX);

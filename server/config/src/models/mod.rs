@@ -32,8 +32,6 @@ use self::environment::{Environment, names_for_keys};
 use crate::home::Home;
 use crate::settings::Config;
 
-pub const HIDDEN_KEY: &str = "[hidden key]";
-
 /// Finds models, and keeps their connections from turn to turn. Making one does no I/O.
 pub struct Models {
     environment: Environment,
@@ -76,15 +74,6 @@ impl Models {
         &self.relays
     }
 
-    pub fn hide_keys(&self, config: &Config, mut text: String) -> String {
-        for key in self.secrets(config) {
-            if text.contains(&key) {
-                text = text.replace(&key, HIDDEN_KEY);
-            }
-        }
-        text
-    }
-
     /// The variables that no child process inherits: those meant for a model's key, and any other
     /// that holds one.
     pub fn key_variables(&self, config: &Config) -> Vec<String> {
@@ -96,7 +85,7 @@ impl Models {
     }
 
     /// Every model key that this process knows, so that it can be masked wherever it turns up.
-    fn secrets(&self, config: &Config) -> Vec<String> {
+    pub fn secrets(&self, config: &Config) -> Vec<String> {
         let names = names_for_keys(config);
         let from_environment =
             names.iter().filter_map(|name| self.environment.get(name)).map(str::to_owned);

@@ -9,7 +9,8 @@ use pinion_protocol::Mode;
 use pinion_workspace::paths::real_path;
 
 use super::verdict::{Verdict, refused_in_plan};
-use super::{Confinement, Policy, Rule, places, secrets};
+use super::{Confinement, Policy, Rule, places, secret_names};
+use crate::secrets::MAX_SEARCHED_BYTES;
 
 /// More denied files than this are not hidden one by one.
 const MAX_HIDDEN: usize = 500;
@@ -75,6 +76,9 @@ impl CommandCheck<'_, '_> {
             || installs
             || (runs_programs && self.policy.config.sandbox.network);
         grant.unsandboxed |= self.command.unsandboxed;
+        // Programs run only if they are approved or listed, so they are never unasked.
+        self.verdict.grant.withholds_variables =
+            self.mode != Mode::All && !runs_programs && !self.is_listed(&judgement.parts);
 
         self.list(&real_path(self.command.cwd));
         for used in &judgement.uses {
@@ -88,6 +92,15 @@ impl CommandCheck<'_, '_> {
                 "It runs outside the sandbox, with all of your account's rights.".to_owned();
             self.always_ask(reason);
         }
+    }
+
+    /// Whether `allowedCommands` names the command line, or each of its parts.
+    fn is_listed(&self, parts: &[Part]) -> bool {
+        let entries = &self.policy.config.tools.terminal.allowed_commands;
+        let is_covered =
+            |part| entries.iter().any(|entry| covers(&Rule::from_config(entry), part, false));
+        entries.iter().any(|entry| entry.trim_end_matches('$') == self.command.text.trim())
+            || (!parts.is_empty() && parts.iter().all(is_covered))
     }
 
     fn parts(&mut self, parts: &[Part]) {
@@ -185,8 +198,8 @@ impl CommandCheck<'_, '_> {
                 let files = &self.policy.files;
                 let loses_rule = |path: &Path| {
                     files.denial(path).is_some()
-                        && !secrets::is_env_file(path)
-                        && !secrets::is_key_file(path)
+                        && !secret_names::is_env_file(path)
+                        && !secret_names::is_key_file(path)
                 };
                 match tree.find(&mut self.walked, loses_rule).as_deref() {
                     Some([]) => {}
@@ -270,7 +283,9 @@ impl CommandCheck<'_, '_> {
             Confinement::Reduced => grant.read_only,
             _ => false,
         };
-        let can_mask = !judgement.reshapes_lines
+        let sizes = grant.masked.iter().filter_map(|path| Some(path.metadata().ok()?.len()));
+        let can_mask = sizes.sum::<u64>() <= MAX_SEARCHED_BYTES
+            && !judgement.reshapes_lines
             && !judgement.uses.iter().any(|used| matches!(used, Use::Redirect(_)));
         if grant.masked.len() <= MAX_HIDDEN && can_hide {
             grant.hidden = grant.masked.clone();
@@ -324,7 +339,7 @@ impl CommandCheck<'_, '_> {
             .or_else(|| files.protected_under(real).cloned());
         if let Some(why) = files.secrecy(real) {
             // Making a first `.env` from its example is everyday set-up.
-            if secrets::is_env_file(real) && !real.exists() {
+            if secret_names::is_env_file(real) && !real.exists() {
                 self.always_ask(format!("It creates {name}, a file that the model can't read."));
             } else {
                 self.verdict

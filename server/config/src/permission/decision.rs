@@ -63,6 +63,8 @@ pub struct Grant {
     pub unsandboxed: bool,
     /// It runs programs that may read denied files, as the project's own do.
     pub may_read_secrets: bool,
+    /// Nobody approved or listed the command, so it runs without the secret variables.
+    pub withholds_variables: bool,
     /// Denied files that a search would reach. Their lines are masked in its output.
     pub masked: Vec<PathBuf>,
     /// Those of them that the sandbox is to hide.

@@ -11,7 +11,7 @@ use pinion_workspace::repository;
 
 use super::globs::Globs;
 use super::origin::Origin;
-use super::{places, secrets};
+use super::{places, secret_names};
 use crate::home::{Home, user_dir};
 use crate::settings::{Config, config_files, expand_path};
 
@@ -21,9 +21,9 @@ const GIT_CONFIG: &str = "part of git's own config, hooks or state";
 /// Every path given to it is absolute, with its links followed.
 pub struct FilePolicy {
     pub roots: Roots,
-    origin: Option<Arc<Origin>>,
+    pub origin: Option<Arc<Origin>>,
     config: Arc<Config>,
-    home: Home,
+    pub home: Home,
     deny: Globs,
     allow: Globs,
     /// A file must match each list.
@@ -96,9 +96,9 @@ impl FilePolicy {
         {
             return Some("it matches `tools.fileSystem.deny`");
         }
-        let why = if secrets::is_env_file(path) {
+        let why = if secret_names::is_env_file(path) {
             "it is an environment file, which may hold secrets"
-        } else if secrets::is_key_file(path) {
+        } else if secret_names::is_key_file(path) {
             "it may hold a private key or credentials"
         } else if self.is_own_state(path) {
             "it is Pinion's own state, which holds keys and copies of files"
@@ -127,7 +127,7 @@ impl FilePolicy {
         self.roots.contains(path) || places::is_dependency_source(path)
     }
 
-    fn own_folders(&self) -> &[PathBuf] {
+    pub fn own_folders(&self) -> &[PathBuf] {
         self.own_folders.get_or_init(|| self.home.folders().map(|folder| real_path(&folder)))
     }
 

@@ -1,193 +1,125 @@
-//! Takes secrets out of text on its way to the model.
-//!
-//! The user's own programs may read denied files, so what they print is checked against those
-//! files' contents.
+//! Which files and variables count as secret under this policy. [`crate::secrets`] does the rest.
 
-use std::borrow::Cow;
-use std::path::Path;
-use std::sync::LazyLock;
+use std::path::{Path, PathBuf};
 
-use aho_corasick::{AhoCorasick, MatchKind};
-use pinion_exec::shell::is_secret_name;
-use regex::Regex;
+use pinion_exec::shell::git_dirs;
 
-use super::{Grant, Policy, secrets};
+use super::{Grant, Policy, secret_names};
+use crate::home::user_dir;
+use crate::secrets::{self, Depth, Format, Places, SecretFile, Secrets};
+use crate::settings::config_files;
 
-pub const MASK: &str = "[masked]";
-
-const MAX_FILE_BYTES: u64 = 256 * 1024;
-/// A shorter value or line is too likely to be in other text by chance.
-const MIN_SECRET: usize = 4;
-const MIN_VALUE: usize = 8;
-const COMMON_VALUES: [&str; 21] = [
-    "true",
-    "false",
-    "null",
-    "none",
-    "test",
-    "testing",
-    "local",
-    "development",
-    "production",
-    "staging",
-    "localhost",
-    "password",
-    "secret",
-    "postgres",
-    "postgresql",
-    "disabled",
-    "enabled",
-    "required",
-    "root",
-    "admin",
-    "default",
+/// Where the user's tools keep credentials, from the home folder.
+const USERS_CONFIG: [&str; 10] = [
+    ".npmrc",
+    ".gitconfig",
+    ".git-credentials",
+    ".netrc",
+    ".pgpass",
+    ".pypirc",
+    ".aws/credentials",
+    ".cargo/credentials.toml",
+    ".config/gh/hosts.yml",
+    ".docker/config.json",
 ];
 
-struct Secret {
-    text: String,
-    /// It is short, so it counts only as a line of its own, or after grep's `path:`.
-    only_as_line: bool,
-}
-
 impl Policy {
-    /// Masks the values in `.env` files, and private keys.
-    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.mask_output(text, &Grant::default())
+    /// What to mask in any text, after a look for new and changed files.
+    pub fn secrets(&self) -> Secrets {
+        self.secrets_for(&Grant::default())
     }
 
-    /// Also masks the lines of the other denied files that a call with this grant may have read.
-    pub fn mask_output<'a>(&self, text: &'a str, grant: &Grant) -> Cow<'a, str> {
-        if text.len() < MIN_SECRET {
-            return text.into();
+    /// Also the lines of the denied files that a call with this grant may have read.
+    pub fn secrets_for(&self, grant: &Grant) -> Secrets {
+        self.with_places(|places| places.scan(Depth::Quick));
+        let known =
+            if grant.may_read_secrets { secrets::known_to_programs() } else { secrets::known() };
+        if grant.masked.is_empty() || grant.hidden == grant.masked {
+            return known;
         }
-        let mut found: Vec<Secret> =
-            grant.masked.iter().flat_map(|path| secrets_in(path, true)).collect();
-        let nearby = self.secret_files(grant.may_read_secrets);
-        found.extend(nearby.iter().flat_map(|path| secrets_in(path, !secrets::is_env_file(path))));
-        hide(text, &found)
+        secrets::lines_of(&grant.masked, known)
     }
 
-    /// Masks what a denied file held before a program changed or removed it, which no later look at
-    /// the disk finds.
-    pub fn mask_former<'a>(&self, text: &'a str, path: &Path, bytes: &[u8]) -> Cow<'a, str> {
-        if bytes.len() as u64 > MAX_FILE_BYTES || self.files.secrecy(path).is_none() {
-            return text.into();
-        }
-        hide(text, &secrets_of(bytes, !secrets::is_env_file(path)))
+    /// Reads every secret file that is new or has changed. Call it before a program runs, which may
+    /// print a file and then remove it, and after, when it may have made one.
+    pub fn learn_secrets(&self) {
+        self.with_places(|places| places.scan(Depth::Full));
     }
-}
 
-fn hide<'a>(text: &'a str, found: &[Secret]) -> Cow<'a, str> {
-    let Ok(matcher) = AhoCorasick::builder()
-        .match_kind(MatchKind::LeftmostLongest)
-        .build(found.iter().map(|it| &it.text))
-    else {
-        return MASK.into();
-    };
-    let mut masked = String::new();
-    let mut copied = 0;
-    for hit in matcher.find_iter(text) {
-        let before = text[..hit.start()].trim_end_matches([' ', '\t']);
-        let after = &text[hit.end()..];
-        let is_whole_line = (before.is_empty() || before.ends_with(['\n', ':']))
-            && (after.is_empty() || after.starts_with(['\n', '\r']));
-        if is_whole_line || !found[hit.pattern().as_usize()].only_as_line {
-            masked.extend([&text[copied..hit.start()], MASK]);
-            copied = hit.end();
-        }
+    /// The denied files under the roots, and directly in the repository's folders above them,
+    /// sorted. Links to folders are not followed, and dependencies' folders are not searched.
+    pub fn secret_files(&self) -> Vec<PathBuf> {
+        self.with_places(|places| places.denied_files())
     }
-    let text: Cow<'_, str> =
-        if copied == 0 { text.into() } else { (masked + &text[copied..]).into() };
-    if text.contains("PRIVATE KEY-----") { mask_private_keys(&text).into() } else { text }
-}
 
-fn secrets_in(path: &Path, whole_lines: bool) -> Vec<Secret> {
-    let is_small = path
-        .metadata()
-        .is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES);
-    let bytes = if is_small { std::fs::read(path).unwrap_or_default() } else { Vec::new() };
-    secrets_of(&bytes, whole_lines)
-}
-
-fn secrets_of(bytes: &[u8], whole_lines: bool) -> Vec<Secret> {
-    let Some(decoded) = pinion_workspace::text::decode(bytes) else { return Vec::new() };
-    let mut found = Vec::new();
-    let mut short_lines = Vec::new();
-    for line in decoded.text().lines().map(str::trim) {
-        if whole_lines && line.len() >= MIN_VALUE {
-            found.push(line.to_owned());
-        } else if whole_lines && line.len() >= MIN_SECRET && !COMMON_VALUES.contains(&line) {
-            short_lines.push(Secret { text: line.to_owned(), only_as_line: true });
-        }
-        // A line with no name may be the middle of a value that spans several.
-        let Some((name, value)) =
-            line.split_once(['=', ':']).filter(|(_, value)| !value.trim_matches('=').is_empty())
-        else {
-            if !line.starts_with('#') && line.len() >= 2 * MIN_VALUE {
-                found.push(line.trim_end_matches(['"', '\'']).to_owned());
+    /// The names of the variables that hold secrets, among those that a command would get from
+    /// Pinion's environment and from `tools.terminal.env`.
+    pub fn secret_variables(&self) -> Vec<String> {
+        let own = std::env::vars_os()
+            .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
+        let known = self.secrets();
+        let mut names = Vec::new();
+        for (name, value) in own.chain(self.config.tools.terminal.env.clone()) {
+            let (name, value): (String, String) = (name, value);
+            // A tool such as direnv exports the values of `.env` under any name.
+            if secrets::holds_secret(&name, &value) || known.mask(&value) == secrets::MASK {
+                names.push(name);
             }
-            continue;
+        }
+        // Git fails if it is told of more settings than it finds.
+        if names.iter().any(|name| name.starts_with("GIT_CONFIG_VALUE_")) {
+            names.push("GIT_CONFIG_COUNT".into());
+        }
+        names
+    }
+
+    fn with_places<T>(&self, work: impl FnOnce(&Places) -> T) -> T {
+        let mut roots = self.files.roots.outermost();
+        // A private copy may lack the user's ignored files, whose values are secret there too.
+        if let Some(origin) = &self.files.origin {
+            let originals: Vec<_> = roots.iter().filter_map(|root| origin.original(root)).collect();
+            roots.extend(originals);
+        }
+        let lists = &self.config.tools.file_system;
+        let is_skipped = |folder: &Path| {
+            self.files.own_folders().iter().any(|own| own == folder)
+                || ["/proc", "/sys", "/dev"].iter().any(|system| folder == Path::new(system))
         };
-        let value = unquoted(value.trim());
-        if is_worth_masking(name, value) {
-            found.push(value.to_owned());
-            found.extend(
-                value.split("\\n").filter(|piece| piece.len() >= 2 * MIN_VALUE).map(str::to_owned),
-            );
-            let password =
-                url::Url::parse(value).ok().and_then(|url| url.password().map(str::to_owned));
-            found.extend(password.filter(|password| is_worth_masking("PASSWORD", password)));
-        }
-    }
-    found.retain(|text| text.len() >= MIN_SECRET);
-    found.into_iter().map(|text| Secret { text, only_as_line: false }).chain(short_lines).collect()
-}
-
-fn unquoted(value: &str) -> &str {
-    match value.chars().next() {
-        Some(quote @ ('"' | '\'' | '`')) => {
-            value[1..].rsplit_once(quote).map_or(&value[1..], |(inside, _)| inside)
-        }
-        _ => value.split(" #").next().unwrap_or(value).trim_end(),
-    }
-}
-
-/// Masking `true`, `3000` or `http://localhost:3000` would hide nothing and garble much.
-fn is_worth_masking(name: &str, value: &str) -> bool {
-    let is_local = |url: url::Url| {
-        url.password().is_none()
-            && url.query().is_none()
-            && matches!(url.host_str(), Some("localhost" | "127.0.0.1"))
-    };
-    if COMMON_VALUES.contains(&value.to_lowercase().as_str())
-        || value == "127.0.0.1"
-        || url::Url::parse(value).is_ok_and(is_local)
-    {
-        return false;
-    }
-    let is_number = value.chars().all(|c| c.is_ascii_digit());
-    let is_word = value.chars().all(|c| c.is_ascii_lowercase());
-    match is_secret_name(name) {
-        true if is_number => value.len() >= 6,
-        true => value.len() >= MIN_SECRET,
-        false if is_number || is_word => value.len() >= 12,
-        false => {
-            value.len() >= MIN_VALUE
-                || (value.len() >= 6 && value.contains(|c: char| c.is_ascii_digit()))
-        }
-    }
-}
-
-/// A key is recognised by its PEM header, whatever its file is called.
-fn mask_private_keys(text: &str) -> String {
-    static BLOCK: LazyLock<Option<[Regex; 2]>> = LazyLock::new(|| {
-        let block = Regex::new(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END|\z)").ok()?;
-        Some([block, Regex::new(r"[A-Za-z0-9+/]{40,}=*").ok()?])
-    });
-    let Some([block, base64]) = &*BLOCK else { return MASK.into() };
-    block
-        .replace_all(text, |key: &regex::Captures<'_>| {
-            base64.replace_all(&key[0], MASK).into_owned()
+        work(&Places {
+            roots,
+            rules: [&lists.deny, &lists.allow],
+            classify: &|path| self.classify(path),
+            is_skipped: &is_skipped,
+            config_files: &|| self.config_with_credentials(),
         })
-        .into_owned()
+    }
+
+    fn classify(&self, path: &Path) -> Option<SecretFile> {
+        // This runs for every file of the workspace, and most are ruled out by name.
+        let may_be_denied =
+            !self.config.tools.file_system.deny.is_empty() || secret_names::may_be_secret(path);
+        let is_denied = may_be_denied && self.files.secrecy(path).is_some();
+        let format = if is_denied && secret_names::is_env_file(path) {
+            Format::Env
+        } else {
+            Format::of_name(&path.file_name()?.to_string_lossy())
+        };
+        if is_denied || format != Format::Other {
+            Some(SecretFile { format, is_denied })
+        } else {
+            None
+        }
+    }
+
+    fn config_with_credentials(&self) -> Vec<PathBuf> {
+        let mut files = vec![self.files.home.config_file()];
+        if let Some(home) = user_dir() {
+            files.extend(USERS_CONFIG.map(|name| home.join(name)));
+        }
+        for root in self.files.roots.all() {
+            files.extend(config_files().map(|name| root.join(name)));
+            files.extend(git_dirs(&root).into_iter().map(|folder| folder.join("config")));
+        }
+        files
+    }
 }

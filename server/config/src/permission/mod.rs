@@ -2,7 +2,7 @@
 //!
 //! A tool turns a call into [`Effect`]s, and [`Policy::authorise`] judges them by the config, the
 //! user's [`Rules`] and the mode. Nothing that the model says is an input. The same policy says
-//! which files may reach the model by any route, and masks secrets in what does.
+//! which files may reach the model by any route, and which files and variables are secret.
 
 mod authorise;
 mod commands;
@@ -10,11 +10,11 @@ mod decision;
 mod files;
 mod globs;
 mod mask;
-mod nearby;
+
 mod origin;
 mod places;
 mod rules;
-mod secrets;
+mod secret_names;
 #[cfg(all(test, unix))]
 mod tests;
 mod verdict;
@@ -28,7 +28,7 @@ use crate::home::Home;
 use crate::settings::Config;
 pub use decision::{Decision, Effect, Grant};
 use files::FilePolicy;
-pub use mask::MASK;
+
 pub use origin::Origin;
 pub use rules::{Rule, Rules};
 

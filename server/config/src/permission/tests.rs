@@ -306,7 +306,7 @@ fn a_search_never_prints_a_denied_file() {
         [".env", "private/id_rsa", "secrets/plan.txt"].map(|name| fixture.root.join(name))
     );
     assert_eq!(
-        policy.mask_output("./secrets/plan.txt:1:the launch is on Friday", &grant),
+        policy.secrets_for(&grant).mask("./secrets/plan.txt:1:the launch is on Friday"),
         "./secrets/plan.txt:1:[masked]"
     );
     let blob = format!("git show {}", fixture.git("rev-parse HEAD:secrets/plan.txt").trim());
@@ -391,15 +391,16 @@ fn secret_values_are_masked_and_trivial_ones_are_not() {
         ("your-key-here", "your-key-here"),
         (&key, "-----BEGIN RSA PRIVATE KEY-----\n[masked]\n-----END RSA PRIVATE KEY-----"),
     ] {
-        assert_eq!(policy.mask(text), expected);
+        assert_eq!(policy.secrets().mask(text), expected);
     }
     let program = Grant { may_read_secrets: true, ..Grant::default() };
     fixture.write("secrets/pin", "9042\n");
-    assert_eq!(
-        policy.mask_output("9042\npin:1:9042\n19042 ms", &program),
-        "[masked]\npin:1:[masked]\n19042 ms"
-    );
-    assert_eq!(policy.mask_output("> the launch is on Friday", &program), "> [masked]");
+    policy.learn_secrets();
+    let secrets = policy.secrets_for(&program);
+    assert_eq!(secrets.mask("9042\npin:1:9042\n19042 ms"), "[masked]\npin:1:[masked]\n19042 ms");
+    assert_eq!(secrets.mask("> the launch is on Friday"), "> [masked]");
+    let denied = [".env", "private/id_rsa", "secrets/pin", "secrets/plan.txt"];
+    assert_eq!(policy.secret_files(), denied.map(|name| fixture.root.join(name)));
 }
 
 #[test]

@@ -90,6 +90,7 @@ impl<'a> Verdict<'a> {
             self.reasons.push(format!("There are {more} more such reasons."));
         }
         self.grant.read_only |= mode == Mode::Plan;
+        self.grant.withholds_variables = false;
         let rules = if self.must_ask_again { Vec::new() } else { self.rules };
         Decision::Ask { reason: self.reasons.join(" "), rules, grant: self.grant }
     }

@@ -71,7 +71,7 @@ impl Job {
     ) -> (Self, impl Future<Output = ()>) {
         let Streams { stdin, stdout, stderr } = streams;
         let job = Self(Arc::new(Shared {
-            logs: Default::default(),
+            logs: std::array::from_fn(|_| Log::new(spec.mask.clone()).into()),
             last_output: Mutex::new(None),
             stdin: Some(stdin).into(),
             status: watch::Sender::default(),
@@ -219,38 +219,48 @@ impl Job {
         let mut is_stopping = false;
         loop {
             tokio::select! {
-                _ = self.collect(&mut sources), if is_open(&sources) => {}
-                () = self.0.stop.cancelled(), if !is_stopping => {
-                    is_stopping = true;
-                    end.get_or_insert(End::Cancelled);
-                    tree.end().await;
-                }
-                report = tree.next() => {
-                    let Some(report) = report else { break };
-                    if end.is_none() || matches!(report.end, End::LimitHit(_)) {
-                        end = Some(report.end);
-                    }
-                    if is_stopping {
-                        continue;
-                    }
-                    if !report.has_survivors {
-                        break;
-                    }
-                    self.drain(&mut sources).await;
-                    // A process that outlived the shell by only a moment has ended by now.
-                    match timeout(TRAILING_OUTPUT / 5, tree.next()).await {
-                        Ok(None) => break,
-                        Ok(Some(limit)) => end = Some(limit.end),
-                        Err(_) => self.0.status.send_modify(|status| status.end = end),
-                    }
-                }
+                            _ = self.collect(&mut sources), if is_open(&sources) => {}
+                            () = self.0.stop.cancelled(), if !is_stopping => {
+                                is_stopping = true;
+                                end.get_or_insert(End::Cancelled);
+                                tree.end().await;
+                            }
+                            report = tree.next() => {
+                                let Some(report) = report else { break };
+                                if end.is_none() || matches!(report.end, End::LimitHit(_)) {
+                                    end = Some(report.end);
+                                }
+                                if is_stopping {
+                                    continue;
+                                }
+                                if !report.has_survivors {
+                                    break;
+                                }
+                                self.drain(&mut sources).await;
+                                // A process that outlived the shell by only a moment has ended by now.
+                                match timeout(TRAILING_OUTPUT / 5, tree.next()).await {
+                                    Ok(None) => break,
+                                    Ok(Some(limit)) => end = Some(limit.end),
+                                    Err(_) => {
+            self.complete_logs();
+            self.0.status.send_modify(|status| status.end = end);
             }
+                                }
+                            }
+                        }
         }
         self.drain(&mut sources).await;
+        self.complete_logs();
         // With no report, something killed the supervisor, and the shell with it.
         self.0.status.send_replace(Status { end: end.or(Some(End::Signalled(9))), is_over: true });
         if let Ok(mut stdin) = self.0.stdin.try_lock() {
             *stdin = None;
+        }
+    }
+
+    fn complete_logs(&self) {
+        for log in &self.0.logs {
+            log.lock().complete();
         }
     }
 

@@ -4,10 +4,14 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
+use std::sync::Arc;
 
+use super::mask::Mask;
 use crate::outcome::Excerpt;
 
 const KEPT_BYTES: usize = 128 * 1024;
+/// How much text on each side of a cut the mask is shown: more than a private key.
+const CONTEXT_BYTES: usize = 16 * 1024;
 const SPILL_BYTES: u64 = 32 * 1024 * 1024;
 
 /// Who reads the log. Each has its own cursor.
@@ -36,9 +40,20 @@ pub(super) struct Log {
     cursors: [Cursor; 2],
     /// What the model's last excerpt left out, and it has not paged through since.
     omitted: Range<u64>,
+    mask: Option<Arc<dyn Mask>>,
+    /// The command has ended, so nothing is held back any more.
+    is_complete: bool,
 }
 
 impl Log {
+    pub fn new(mask: Option<Arc<dyn Mask>>) -> Log {
+        Log { mask, ..Log::default() }
+    }
+
+    pub fn complete(&mut self) {
+        self.is_complete = true;
+    }
+
     pub fn len(&self) -> u64 {
         self.evicted + self.recent.len() as u64
     }
@@ -106,7 +121,10 @@ impl Log {
     /// What `audience` has not seen yet, or its two ends if that is over `budget` bytes.
     pub fn take(&mut self, audience: Audience, budget: usize) -> Excerpt {
         let Cursor { offset: start, is_redrawn } = self.cursors[audience as usize];
-        let end = self.len() - unfinished_character(&self.recent) as u64;
+        if start >= self.len() {
+            return Excerpt::default();
+        }
+        let end = self.readable_end();
         if end <= start {
             return Excerpt::default();
         }
@@ -116,7 +134,7 @@ impl Log {
             end - start <= budget as u64 && (start >= self.evicted || self.evicted == self.spilled);
         let mut excerpt = if is_whole {
             Excerpt {
-                head: printable(&self.bytes(start, (end - start) as usize)),
+                head: self.text(start, &self.bytes(start, (end - start) as usize)),
                 ..Excerpt::default()
             }
         } else {
@@ -143,9 +161,9 @@ impl Log {
         let tail = self.bytes(tail_start, (end - tail_start) as usize);
         let tail = from_boundary(&tail);
         Excerpt {
-            head: printable(head),
+            head: self.text(start, head),
             omitted: head_end..end - tail.len() as u64,
-            tail: printable(tail),
+            tail: self.text(end - tail.len() as u64, tail),
         }
     }
 
@@ -153,10 +171,43 @@ impl Log {
     pub fn page(&mut self, offset: u64, budget: usize) -> (String, Range<u64>) {
         let is_lost = (self.spilled.max(self.first.len() as u64)..self.evicted).contains(&offset);
         let start = if is_lost { self.evicted } else { offset.min(self.len()) };
-        let bytes = self.bytes(start, budget);
+        let readable = self.readable_end().saturating_sub(start).min(budget as u64);
+        let bytes = self.bytes(start, readable as usize);
         let bytes = if bytes.len() == budget { up_to_boundary(&bytes) } else { &bytes };
         self.omitted.start = start + bytes.len() as u64;
-        (printable(bytes), start..self.omitted.start)
+        (self.text(start, bytes), start..self.omitted.start)
+    }
+
+    /// The end of the log, less an unfinished character and what may be the start of a secret.
+    fn readable_end(&self) -> u64 {
+        let whole = self.recent.len() - unfinished_character(&self.recent);
+        let mut held = 0;
+        if let Some(mask) = &self.mask
+            && !self.is_complete
+            && let Some(last) =
+                self.recent[whole.saturating_sub(CONTEXT_BYTES)..whole].utf8_chunks().last()
+            && last.invalid().is_empty()
+        {
+            held = mask.unfinished(last.valid());
+        }
+        self.evicted + (whole - held) as u64
+    }
+
+    /// The `bytes` that lie at `start`, as masked text.
+    fn text(&self, start: u64, bytes: &[u8]) -> String {
+        let part = printable(bytes);
+        let Some(mask) = &self.mask else { return part };
+        if part.is_empty() {
+            return part;
+        }
+        let mut from = start.saturating_sub(CONTEXT_BYTES as u64);
+        if start >= self.evicted && self.spilled < self.evicted {
+            from = from.max(self.evicted);
+        }
+        let before = printable(&self.bytes(from, (start - from) as usize));
+        let after = printable(&self.bytes(start + bytes.len() as u64, CONTEXT_BYTES));
+        let range = before.len()..before.len() + part.len();
+        mask.mask_part(&[before, part, after].concat(), range)
     }
 
     /// Stops early where the kept bytes do.

@@ -12,6 +12,7 @@ mod clean;
 mod error;
 mod job;
 mod log;
+mod mask;
 #[cfg(unix)]
 #[path = "unix/mod.rs"]
 mod os;
@@ -28,6 +29,7 @@ mod tests;
 pub use child::Child;
 pub use error::Error;
 pub use job::{Job, Page, Stream};
+pub use mask::Mask;
 pub use runner::Runner;
 pub use shell::Shell;
 pub use spec::{DEFAULT_OUTPUT_BYTES, MAX_OUTPUT_BYTES, Spec};

@@ -2,9 +2,11 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::error::Error;
+use super::mask::Mask;
 use super::shell::Shell;
 use crate::launch::{Input, Launch};
 use crate::sandbox::{Level, Plan, Policy};
@@ -54,6 +56,8 @@ pub struct Spec {
     pub background: bool,
     /// How much of stdout and stderr together the outcome holds; at most [`MAX_OUTPUT_BYTES`].
     pub output_bytes: usize,
+    /// Takes secrets out of the output before it is cut.
+    pub mask: Option<Arc<dyn Mask>>,
 }
 
 impl Spec {
@@ -78,6 +82,7 @@ impl Spec {
             pty: false,
             background: false,
             output_bytes: DEFAULT_OUTPUT_BYTES,
+            mask: None,
         }
     }
 

@@ -61,6 +61,7 @@ impl Run {
                 .map_err(|error| bad_patch(path, &error))?,
             None => unwritten = diff::unified(&changes, &engine.workspace().roots),
         }
+        let unwritten = output::masked_diff(&engine, unwritten);
         engine.shutdown().await;
         Ok(report::conclude(&engine, &tasks, &unwritten, was_interrupted, self.flags.json))
     }

@@ -22,6 +22,7 @@ use super::scope::{SearchScope, Source};
 use crate::disk::FileError;
 use crate::text::stream::{Piece, Pieces};
 use crate::text::{Charset, lines};
+use crate::view::Mask;
 use crate::{disk, truncate};
 
 const MAX_LINES: usize = 200;
@@ -29,6 +30,8 @@ const MAX_FILES: usize = 100;
 /// When there are too many lines to show, each file that is shown still gets this many.
 const MIN_LINES_PER_FILE: usize = 3;
 const MAX_SHOWN_LINE_BYTES: usize = 240;
+/// How much of a long line is masked on each side of the match.
+const MASKED_BYTES: usize = 8 << 10;
 const MAX_REGEX_BYTES: usize = 10 << 20;
 /// Small enough to stay in the processor's cache between reading, checking and searching.
 const PIECE_BYTES: usize = 64 << 10;
@@ -43,12 +46,14 @@ struct Hits {
     is_unreadable: bool,
 }
 
-/// The matching lines as `path:line:text`. Binary files and links are passed over.
+/// The matching lines as `path:line:text`. Binary files and links are passed over. `mask` is applied
+/// only to lines that are cut: the caller can mask the rest in the answer.
 pub fn grep(
     scope: SearchScope,
     pattern: &str,
     filter: Option<&Glob>,
     index: &SearchIndex,
+    mask: Mask,
 ) -> Result<String, SearchError> {
     check_length(pattern)?;
     let matcher = RegexMatcherBuilder::new()
@@ -69,7 +74,7 @@ pub fn grep(
     };
     let unreadable_files = &AtomicUsize::new(0);
     let unreadable_folders = scope.each_file(filter, || {
-        let (mut worker, query) = (Worker::new(&matcher, scope.cancel), query.as_ref());
+        let (mut worker, query) = (Worker::new(&matcher, mask, scope.cancel), query.as_ref());
         move |path: &Path, source: Source| {
             let configured = scope.view.roots().charset_of(path);
             let hits = match source {
@@ -126,16 +131,23 @@ struct Worker<'a> {
     matcher: RegexMatcher,
     searcher: Searcher,
     pieces: Pieces,
+    mask: Mask<'a>,
     cancel: &'a CancellationToken,
 }
 
 impl<'a> Worker<'a> {
-    fn new(matcher: &RegexMatcher, cancel: &'a CancellationToken) -> Worker<'a> {
+    fn new(matcher: &RegexMatcher, mask: Mask<'a>, cancel: &'a CancellationToken) -> Worker<'a> {
         let searcher = SearcherBuilder::new()
             .line_terminator(LineTerminator::crlf())
             .bom_sniffing(false)
             .build();
-        Worker { matcher: matcher.clone(), searcher, pieces: Pieces::new(PIECE_BYTES), cancel }
+        Worker {
+            matcher: matcher.clone(),
+            searcher,
+            pieces: Pieces::new(PIECE_BYTES),
+            mask,
+            cancel,
+        }
     }
 
     /// Opens the file only if its filter lets the pattern through, and makes the filter if there is
@@ -183,18 +195,8 @@ impl<'a> Worker<'a> {
                 if std::mem::replace(&mut last_hit, lines_before + number) != last_hit {
                     hits.total += 1;
                     if hits.lines.len() < MAX_LINES {
-                        let at = self
-                            .matcher
-                            .find(line.as_bytes())
-                            .ok()
-                            .flatten()
-                            .map_or(0, |found| found.start());
-                        let shown = truncate::around(
-                            line.trim_end_matches(['\r', '\n']),
-                            at,
-                            MAX_SHOWN_LINE_BYTES,
-                        );
-                        hits.lines.push((last_hit, shown.into()));
+                        let shown = shown_line(line, &self.matcher, self.mask);
+                        hits.lines.push((last_hit, shown));
                     }
                 }
                 Ok(true)
@@ -212,6 +214,25 @@ impl<'a> Worker<'a> {
         hits.is_unreadable = !matches!(outcome, Ok(_) | Err(FileError::Binary));
         hits
     }
+}
+
+/// A long line is cut around its match, once it is masked.
+fn shown_line(line: &str, matcher: &RegexMatcher, mask: Mask) -> String {
+    let line = line.trim_end_matches(['\r', '\n']);
+    if line.len() <= MAX_SHOWN_LINE_BYTES {
+        return line.into();
+    }
+    let start_in = |text: &str| Some(matcher.find(text.as_bytes()).ok()??.start());
+    // The rest of an enormous line is too far away to be shown, or to be part of a secret that is.
+    let at = start_in(line).unwrap_or(0);
+    let start = line.floor_char_boundary(at.saturating_sub(MASKED_BYTES));
+    let near = &line[start..line.ceil_char_boundary(at + MASKED_BYTES)];
+    let Cow::Owned(masked) = mask(near) else {
+        return truncate::around(line, at, MAX_SHOWN_LINE_BYTES).into();
+    };
+    // A match inside a secret has gone with it.
+    let same_start = near.bytes().zip(masked.bytes()).take_while(|(a, b)| a == b).count();
+    truncate::around(&masked, start_in(&masked).unwrap_or(same_start), MAX_SHOWN_LINE_BYTES).into()
 }
 
 /// The searcher knows LF and CRLF, so only text with a bare CR needs a copy.

@@ -17,6 +17,15 @@ use crate::view::View;
 
 /// Runs `search` over these files, with `typed.txt` unsaved, `new/made.txt` proposed and `gone.txt`
 /// proposed away.
+fn grep(
+    scope: SearchScope,
+    pattern: &str,
+    filter: Option<&Glob>,
+    index: &SearchIndex,
+) -> Result<String, SearchError> {
+    super::grep(scope, pattern, filter, index, &|text| text.into())
+}
+
 fn check(files: &[(&str, &[u8])], search: impl FnOnce(SearchScope) -> String) -> String {
     let folder = tempfile::tempdir().unwrap();
     let roots = Roots::new(vec![folder.path().into()]);

@@ -26,6 +26,20 @@ fn lowercase_name(path: &Path) -> String {
         .to_lowercase()
 }
 
+/// A quick test, which every file passes that [`is_env_file`] or [`is_key_file`] would accept.
+pub fn may_be_secret(path: &Path) -> bool {
+    let name = lowercase_name(path);
+    let Some((stem, extension)) = name.rsplit_once('.') else { return true };
+    stem.is_empty()
+        || KEY_EXTENSIONS.contains(&extension)
+        || ["env", "key", "id_"].iter().any(|part| name.contains(part))
+        || is_in_credential_folder(path)
+}
+
+fn is_in_credential_folder(path: &Path) -> bool {
+    path.iter().any(|part| CREDENTIAL_FOLDERS.iter().any(|folder| part == *folder))
+}
+
 pub fn is_env_file(path: &Path) -> bool {
     let name = lowercase_name(path);
     let is_named_so = name.ends_with(".env")
@@ -46,7 +60,7 @@ pub fn is_key_file(path: &Path) -> bool {
     // Git's objects have no extension either, and there are thousands.
     let may_be_key =
         || (!name.contains('.') || name.contains("key")) && !path.iter().any(|part| part == ".git");
-    if path.iter().any(|part| CREDENTIAL_FOLDERS.iter().any(|folder| part == *folder)) {
+    if is_in_credential_folder(path) {
         true
     } else if is_named_so {
         !(path.is_dir()

@@ -1,0 +1,219 @@
+//! Finds the files that hold secrets, and reads those that have changed.
+//!
+//! It runs for every tool result, so listings are remembered by their folders' stamps. Ignore files
+//! are not obeyed, because secrets are usually listed in them.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
+
+use parking_lot::Mutex;
+use pinion_workspace::repository::folders_above;
+use pinion_workspace::stamp::Stamp;
+
+use super::files::{self, Format, MAX_SEARCHED_BYTES, SecretFile};
+use super::known;
+
+/// Every folder is looked at once. After that, a quick look checks this many for new files, nearest
+/// first, and all of them if [`FULL_CHECK_INTERVAL`] has passed.
+const NEAR_FOLDERS: usize = 16;
+const FULL_CHECK_INTERVAL: Duration = Duration::from_secs(1);
+/// Only the files directly in these count.
+const DEPENDENCY_FOLDERS: [&str; 9] =
+    [".git", "node_modules", "target", "vendor", ".venv", "venv", "__pycache__", ".next", ".tox"];
+
+static SCANS: Mutex<Vec<Scan>> = Mutex::new(Vec::new());
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    Quick,
+    /// Before and after a program, which may read any denied file and make new ones.
+    Full,
+}
+
+/// Where to look, and for what.
+pub(crate) struct Places<'a> {
+    pub roots: Vec<PathBuf>,
+    /// The config that `classify` goes by. Listings hold for as long as it stays the same.
+    pub rules: [&'a [String]; 2],
+    pub classify: &'a dyn Fn(&Path) -> Option<SecretFile>,
+    pub is_skipped: &'a dyn Fn(&Path) -> bool,
+    /// Config files that the walk does not reach, or does not know by name.
+    pub config_files: &'a dyn Fn() -> Vec<PathBuf>,
+}
+
+#[derive(Default)]
+struct Scan {
+    roots: Vec<PathBuf>,
+    rules: [Vec<String>; 2],
+    /// The repository's folders above the roots. Only the files directly in them count.
+    above: Vec<PathBuf>,
+    folders: HashMap<PathBuf, Folder>,
+    files: BTreeMap<PathBuf, File>,
+    last_full_check: Option<Instant>,
+}
+
+#[derive(Default)]
+struct Folder {
+    /// Absent if the stamp can't be trusted to show the next change.
+    stamp: Option<Stamp>,
+    folders: Vec<PathBuf>,
+}
+
+struct File {
+    kind: SecretFile,
+    /// Its stamps when its values, and when its lines, were last read.
+    values_read: Option<Stamp>,
+    lines_read: Option<Stamp>,
+}
+
+impl Places<'_> {
+    /// Adds the secrets of new and changed files to the known ones.
+    pub fn scan(&self, depth: Depth) {
+        self.with_scan(|scan| scan.refresh(self, depth));
+    }
+
+    /// The denied files, sorted.
+    pub fn denied_files(&self) -> Vec<PathBuf> {
+        self.with_scan(|scan| {
+            scan.refresh(self, Depth::Full);
+            let denied = scan.files.iter().filter(|(_, file)| file.kind.is_denied);
+            denied.map(|(path, _)| path.clone()).collect()
+        })
+    }
+
+    fn with_scan<T>(&self, work: impl FnOnce(&mut Scan) -> T) -> T {
+        let mut scans = SCANS.lock();
+        let same =
+            scans.iter().position(|scan| scan.roots == self.roots && scan.rules == self.rules);
+        let index = same.unwrap_or_else(|| {
+            // A task's private copy goes with its task.
+            scans
+                .retain(|scan| scan.roots != self.roots && scan.roots.iter().all(|it| it.exists()));
+            scans.push(Scan {
+                roots: self.roots.clone(),
+                rules: self.rules.map(<[String]>::to_vec),
+                above: self.roots.iter().flat_map(|root| folders_above(root)).collect(),
+                ..Scan::default()
+            });
+            scans.len() - 1
+        });
+        work(&mut scans[index])
+    }
+}
+
+impl Scan {
+    fn refresh(&mut self, places: &Places, depth: Depth) {
+        let is_due = self.last_full_check.is_none_or(|time| time.elapsed() > FULL_CHECK_INTERVAL);
+        let checks_all = is_due || depth == Depth::Full;
+        self.walk(places, if checks_all { usize::MAX } else { NEAR_FOLDERS });
+        if is_due {
+            let kind = SecretFile { format: Format::Config, is_denied: false };
+            for path in (places.config_files)() {
+                self.add(path, kind);
+            }
+        }
+        self.read_changed(depth);
+        if is_due {
+            self.last_full_check = Some(Instant::now());
+        }
+    }
+
+    /// Lists every new folder, and those of the nearest `most` that have changed.
+    fn walk(&mut self, places: &Places, most: usize) {
+        let now = SystemTime::now();
+        let mut pending: VecDeque<PathBuf> =
+            self.roots.iter().chain(&self.above).cloned().collect();
+        let mut checked = 0;
+        while let Some(path) = pending.pop_front() {
+            let known = self.folders.get(&path);
+            if known.is_some() && checked >= most {
+                continue;
+            }
+            checked += 1;
+            // A folder's times change when a name in it does, but not on every Windows file system.
+            let stamp = Stamp::of(&path).filter(|stamp| cfg!(unix) && stamp.is_settled(now));
+            match known {
+                Some(folder) if stamp.is_some() && folder.stamp == stamp => {
+                    pending.extend(folder.folders.iter().cloned());
+                }
+                _ => {
+                    let folders = self.list(&path, places);
+                    pending.extend(folders.iter().cloned());
+                    self.folders.insert(path, Folder { stamp, folders });
+                }
+            }
+        }
+    }
+
+    /// Notes the folder's secret files, and gives the folders in it to look into.
+    fn list(&mut self, folder: &Path, places: &Places) -> Vec<PathBuf> {
+        let is_above = self.above.iter().any(|above| above == folder);
+        let is_root = self.roots.iter().any(|root| root == folder);
+        let mut is_dependency = DEPENDENCY_FOLDERS.iter().any(|name| folder.ends_with(name));
+        let mut folders = Vec::new();
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let path = entry.path();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.push(path);
+            } else if let Some(kind) = (places.classify)(&path) {
+                self.add(path, kind);
+            } else if path.ends_with("CACHEDIR.TAG") || path.ends_with("pyvenv.cfg") {
+                is_dependency = true;
+            }
+        }
+        if is_above && !is_root {
+            return Vec::new();
+        }
+        if is_dependency && !is_root {
+            folders.retain(|path| (places.classify)(path).is_some_and(|kind| kind.is_denied));
+        }
+        folders.retain(|path| !(places.is_skipped)(path));
+        folders
+    }
+
+    fn add(&mut self, path: PathBuf, kind: SecretFile) {
+        self.files.entry(path).or_insert(File { kind, values_read: None, lines_read: None });
+    }
+
+    fn read_changed(&mut self, depth: Depth) {
+        let now = SystemTime::now();
+        let mut for_lines = Vec::new();
+        self.files.retain(|path, file| {
+            // Only a program can print the other denied files, and they can be many.
+            if file.kind.format == Format::Other && depth == Depth::Quick {
+                return true;
+            }
+            let Ok(metadata) = path.metadata() else { return false };
+            // Opening a pipe would wait for its writer.
+            if !metadata.is_file() {
+                return false;
+            }
+            let stamp = Stamp::from(&metadata);
+            if file.kind.format != Format::Other && file.values_read != Some(stamp) {
+                let bytes = std::fs::read(path).unwrap_or_default();
+                known::add_values(files::values_of(path, file.kind.format, &bytes));
+                file.values_read = if stamp.is_settled(now) { Some(stamp) } else { None };
+            }
+            if depth == Depth::Full && file.kind.is_denied && file.kind.format != Format::Env {
+                for_lines.push((stamp, path.clone()));
+            }
+            true
+        });
+
+        // Credentials are small, so one huge data file must not take their room.
+        for_lines.sort_by_key(|(stamp, _)| stamp.len);
+        let mut room = MAX_SEARCHED_BYTES;
+        for (stamp, path) in for_lines {
+            let Some(left) = room.checked_sub(stamp.len) else { break };
+            room = left;
+            let Some(file) = self.files.get_mut(&path) else { continue };
+            if file.lines_read != Some(stamp) {
+                let bytes = std::fs::read(&path).unwrap_or_default();
+                known::add_values(files::values_of(&path, file.kind.format, &bytes));
+                known::add_lines(&bytes);
+                file.lines_read = if stamp.is_settled(now) { Some(stamp) } else { None };
+            }
+        }
+    }
+}
