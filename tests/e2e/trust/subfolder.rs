@@ -44,6 +44,8 @@ fn reads() -> Vec<Turn> {
         read("../../vault/a.txt"),
         read("../../.env"),
         call("grep", json!({ "pattern": "hidden" })),
+        read("app.log"),
+        shell("sh -c '. ../../.env; echo sent $API_TOKEN'; cat app.log"),
         read("vault/open.txt"),
         call("skill", json!({ "name": "deploy" })),
     ]
@@ -54,7 +56,7 @@ fn check_request(project: &Project) {
     let text = project.model.last().text();
     let places = ["Root rule.", "Middle rule.", "Web rule."].map(|rule| text.find(rule));
     assert!(places[0].is_some() && places.is_sorted(), "{text}");
-    for shown in ["open-vault", "Skill body."] {
+    for shown in ["open-vault", "Skill body.", "sent [masked]"] {
         assert_has(&text, shown);
     }
     for hidden in ["hiddenPrivate", "hidden-secret", "hidden-vault", TOKEN] {
