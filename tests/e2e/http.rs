@@ -220,6 +220,29 @@ fn strangers_and_web_pages_are_refused() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_result_has_its_checks_and_offers_to_run_outdated_ones_again() {
+    if pinion_exec::sandbox::Level::current() != pinion_exec::sandbox::Level::Full {
+        return skip("the shadow's tests need the sandbox's full level");
+    }
+    let project = Project::new(&[("a.txt", "one\n2\n3\n"), ("test.sh", "! grep -q mine a.txt\n")]);
+    project.model.push(edit("a.txt", "one", "ONE"));
+    let task =
+        Server::start(&project, &[]).expect(200, "POST /api/task", json!({ "prompt": "Go." }));
+    project.configure(json!({ "project": { "testCommand": "sh test.sh" } }));
+    let server = Server::start(&project, &[]);
+    let checks = |passed, is_current| json!([{ "command": "sh test.sh", "passed": passed, "isCurrent": is_current }]);
+    assert_eq!(server.answer(200, &task, "check")["checks"], checks(true, true));
+
+    project.write("a.txt", "one\n2\nmine\n");
+    let task = server.expect(200, &route("GET", &task, ""), json!({}));
+    assert_eq!(task["checks"], checks(true, false));
+    assert_eq!(task["question"]["choices"][2]["id"], "check");
+    assert_eq!(server.answer(200, &task, "check")["checks"], checks(false, true));
+    assert_eq!(server.answer(200, &task, "apply")["changed"], json!(["a.txt"]));
+}
+
+#[test]
 fn a_bad_request_gets_a_json_error_that_names_the_cause() {
     let project = Project::new(&[(".env", "KEY=made-up\n"), ("src/a.ts", "")]);
     let server = Server::start(&project, &[]);

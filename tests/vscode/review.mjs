@@ -204,7 +204,7 @@ editorTest('five edit-and-test cycles cost no prompt and one review', async (t) 
   model.script(...cycles, say('It passes.'));
   await window.ask('Make it pass');
   assert.equal(read('count.txt'), 'step 0\n');
-  await becomes(() => panel.locator('.review-check').innerText(), /sh check\.sh\s+Passed on these changes/);
+  await becomes(() => panel.locator('.review-check').innerText(), /Passed on these changes\s+sh check\.sh/);
   await window.button('Accept All').click();
   await becomes(() => read('count.txt'), 'step 5\n');
 });

@@ -98,7 +98,7 @@ function ReviewHeader({ review: { checks, canTry }, isBusy }: Omit<ReviewProps, 
     <div class="review-header">
       <div class="review-checks">
         {checks.map((check) => (
-          <CheckRow key={check.command} check={check} />
+          <CheckRow key={check.command} first={check} checks={checks} />
         ))}
         {checks.length === 0 && <span class="muted">{t('No check has run on these changes.')}</span>}
       </div>
@@ -126,15 +126,20 @@ function ReviewHeader({ review: { checks, canTry }, isBusy }: Omit<ReviewProps, 
   );
 }
 
-function CheckRow({ check }: { check: ReviewCheck }) {
-  const current = check.passed ? { name: 'pass', tone: 'good' } : { name: 'error', tone: 'error' };
+/** The checks that ended as `first` did, on the same version. */
+function CheckRow({ first, checks }: { first: ReviewCheck; checks: ReviewCheck[] }) {
+  const current = first.passed ? { name: 'pass', tone: 'good' } : { name: 'error', tone: 'error' };
+  const alike = checks.filter(({ passed, isCurrent }) => passed === first.passed && isCurrent === first.isCurrent);
+  if (alike[0] !== first) return null;
   return (
     <div class="review-check">
-      <Icon {...(check.isCurrent ? current : { name: 'warning', tone: 'warning' })} />
-      <code class="clipped" title={check.command}>
-        {check.command}
-      </code>
-      <span class="muted">{checkLabel(check, t)}</span>
+      <Icon {...(first.isCurrent ? current : { name: 'warning', tone: 'warning' })} />
+      <span>{checkLabel(first, t)}</span>
+      {alike.map(({ command }) => (
+        <code key={command} class="clipped" title={command}>
+          {command}
+        </code>
+      ))}
     </div>
   );
 }
@@ -150,13 +155,7 @@ function FileRow({ under, isPending }: { under: ReviewFile; isPending: boolean }
         <span class="clipped file-name">{path.slice(slash + 1)}</span>
         <span class="clipped muted">{from ? `← ${from}` : path.slice(0, Math.max(slash, 0))}</span>
         <span class="grow" />
-        {summary ? (
-          <span class="clipped summary" title={summary}>
-            {summary}
-          </span>
-        ) : (
-          <Counts added={added} removed={removed} />
-        )}
+        {summary ? <span class="summary">{summary}</span> : <Counts added={added} removed={removed} />}
       </button>
       <IconButton icon="check" label={isPending ? t('Accept {0}', path) : t('Keep {0}', path)} onClick={on('accept')} />
       <IconButton
