@@ -79,7 +79,8 @@ pub const CRATES: &[Crate] = &[
         root: "server/workspace/src/lib.rs",
         may_use: &[],
         layers: &[
-            &["copy", "rank", "shadow"],
+            &["copy"],
+            &["rank", "shadow"],
             &["checkpoint", "index"],
             &["git", "proposal", "read", "search"],
             &["ignore_file", "merge", "programs", "view"],

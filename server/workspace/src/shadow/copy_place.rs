@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Shadow;
 use super::record::Role;
+use super::tree::with_prefix;
 
 /// Past this many changed files, their folders are sealed instead.
 const MAX_SEALED_FILES: usize = 200;
@@ -58,10 +59,6 @@ impl CopyPlace {
         }
         line
     }
-}
-
-pub(super) fn with_prefix(prefix: &Path, real: &Path) -> PathBuf {
-    prefix.join(real.strip_prefix("/").unwrap_or(real))
 }
 
 /// Text that names real paths wherever `text` names those of the copy in the shadow's `folder`.

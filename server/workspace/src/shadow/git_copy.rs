@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::Tree;
-use super::copy_place::with_prefix;
+use super::tree::with_prefix;
 use crate::entry::Entry;
 use crate::stamp::Stamp;
 

@@ -9,8 +9,9 @@ use std::time::{Duration, SystemTime};
 
 use super::classify::{DATABASE_COMPANIONS, database_of};
 use super::record::{Known, Role, Source, file_stamp, stamp_digest};
+use super::unit::{Unit, fits};
 use super::{Shadow, Tree};
-use crate::disk::{self, MAX_STORED_BYTES, read_entry};
+use crate::disk::{self, read_entry};
 use crate::entry::{Entry, FileChange};
 use crate::stamp::Stamp;
 use crate::store::{at, format};
@@ -19,36 +20,6 @@ use crate::transaction::platform;
 /// Output that gets this time is older than any source, so the next build in the real tree makes it
 /// again.
 const LONG_AGO: Duration = Duration::from_secs(24 * 60 * 60);
-
-/// Held changes that are reviewed and decided as one: a folder, a file, or a database with its
-/// companions.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Unit {
-    pub path: PathBuf,
-    pub is_folder: bool,
-    pub added: u32,
-    pub overwritten: u32,
-    pub deleted: u32,
-    /// Of the real files that it replaces and its own, together.
-    bytes: u64,
-    largest: u64,
-}
-
-impl Unit {
-    /// Whether it can be undone with a store of this size.
-    pub fn fits(&self, max_bytes: u64) -> bool {
-        fits(self.bytes, self.largest, max_bytes)
-    }
-
-    /// Whether writing it destroys something that such a store can't keep.
-    pub fn is_past_undo(&self, max_bytes: u64) -> bool {
-        !self.fits(max_bytes) && self.overwritten + self.deleted > 0
-    }
-}
-
-fn fits(bytes: u64, largest: u64, max_bytes: u64) -> bool {
-    bytes <= max_bytes && largest <= MAX_STORED_BYTES
-}
 
 fn unit_of(path: &Path, depth: usize) -> PathBuf {
     if depth == 0 {

@@ -25,6 +25,7 @@ mod state;
 mod sync;
 mod take;
 mod tree;
+mod unit;
 mod upper;
 
 pub use self::caches::trim_caches;
@@ -33,8 +34,8 @@ pub(crate) use self::copy::{Listing, seed_cache};
 pub(crate) use self::copy_place::editable_sources;
 pub use self::copy_place::{CopyPlace, with_real_paths};
 pub use self::git_scratch::{GitOutcome, GitScratch};
-pub use self::held::Unit;
 pub use self::layer::Layer;
 pub use self::state::{InUse, Shadow, covered_folders};
 pub use self::take::{ChangedPath, Taken};
 pub use self::tree::Tree;
+pub use self::unit::Unit;

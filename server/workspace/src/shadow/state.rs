@@ -9,8 +9,8 @@ use std::time::SystemTime;
 
 use tempfile::TempDir;
 
-use super::copy_place::with_prefix;
 use super::record::{Record, Role};
+use super::tree::with_prefix;
 use super::{Layer, Unit};
 use crate::entry::Overlay;
 use crate::paths::Roots;

@@ -10,7 +10,6 @@ use std::time::SystemTime;
 
 use cap_std::fs::Dir;
 
-use super::copy_place::with_prefix;
 use crate::disk;
 use crate::entry::Entry;
 use crate::store::{at, format};
@@ -264,4 +263,9 @@ impl Tree {
             Err(_) => Ok(()),
         }
     }
+}
+
+/// Where a real path lies in a folder that stands for the root.
+pub(super) fn with_prefix(prefix: &Path, real: &Path) -> PathBuf {
+    prefix.join(real.strip_prefix("/").unwrap_or(real))
 }

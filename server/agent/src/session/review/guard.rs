@@ -337,13 +337,14 @@ impl<'a> ReviewGuard<'a> {
     fn load(&mut self) -> Result<()> {
         let StoredReview { pending, written, checks } =
             self.conversation.read(|transcript| transcript.review.clone());
+        if self.state.shadow.is_none() && Shadow::exists(&self.shadow_folder()) {
+            self.open_shadow()?;
+        }
         self.state.damage = None;
         self.state.pending = self.load_proposal(pending, true)?;
         self.state.written = self.load_proposal(written, false)?;
         self.state.checks = checks;
-        if self.state.shadow.is_none() && Shadow::exists(&self.shadow_folder()) {
-            self.open_shadow()?;
-        }
+
         self.state.generation = Some(self.conversation.generation());
         self.publish();
         Ok(())
@@ -379,7 +380,8 @@ impl<'a> ReviewGuard<'a> {
         );
         self.conversation.notice(Level::Warning, &text, &[]);
         // Written edits are shown only while none are pending.
-        if is_pending || self.state.pending.is_empty() {
+        let has_units = self.state.shadow.as_ref().is_some_and(|shadow| !shadow.units().is_empty());
+        if is_pending || (self.state.pending.is_empty() && !has_units) {
             self.state.damage.get_or_insert(Damage { is_pending, error: Error::Failed(text) });
         }
         Ok(Proposal::default())
