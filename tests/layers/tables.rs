@@ -79,7 +79,6 @@ pub const CRATES: &[Crate] = &[
         root: "server/workspace/src/lib.rs",
         may_use: &[],
         layers: &[
-            &["copy"],
             &["rank", "shadow"],
             &["checkpoint", "index"],
             &["git", "proposal", "read", "search"],

@@ -11,8 +11,8 @@
 //! - [`text`] finds an edit in decoded text and splices it into the original bytes.
 //! - [`proposal::Proposal`] holds changes under review, by file and by hunk.
 //! - [`transaction::apply_changes`] is the only writer. It writes all of its changes or none.
-//! - [`checkpoint::History`] records each turn's changes in a [`store::Store`], for undo and redo,
-//!   and [`copy::PrivateCopy`] gives a background task files of its own.
+//! - [`checkpoint::History`] records each turn's changes in a [`store::Store`], for undo and redo.
+//! - [`shadow::Shadow`] shows a view as real files, for commands to run in.
 //!
 //! # What this crate must not know
 //!
@@ -56,7 +56,6 @@ pub mod atomic;
 mod cache_log;
 pub mod change_set;
 pub mod checkpoint;
-pub mod copy;
 pub mod diff;
 pub mod disk;
 pub mod documents;

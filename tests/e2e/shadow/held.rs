@@ -109,3 +109,31 @@ fn what_is_past_the_stores_cap_is_written_only_if_the_user_agrees() {
         assert!(!project.exists("data"));
     }
 }
+
+#[test]
+fn packages_too_large_to_copy_can_be_read_replaced_and_added_to() {
+    for setting in settings() {
+        let project = setting.project(&[
+            (".gitignore", "node_modules/\n"),
+            ("node_modules/big/index.js", "big\n"),
+            ("node_modules/old/index.js", "old\n"),
+            ("node_modules/old/gone.js", "gone\n"),
+        ]);
+        user_runs(
+            &project,
+            "dd if=/dev/zero of=node_modules/big/data bs=1 count=1 seek=5000000000",
+        );
+        let mut chat = Chat::begin(&project);
+        let upgrade = "cd node_modules; rm -r old; mkdir old new; cp big/index.js old; touch new/a";
+        chat.run(&script(upgrade));
+        assert_eq!(chat.listed(), ["node_modules: 1 file added, 1 overwritten, 1 deleted"]);
+        assert_eq!(project.read("node_modules/old/index.js"), "old\n");
+
+        chat.reject();
+        assert_has(&chat.run(&script("cat node_modules/old/*")), "gone\nold");
+        chat.turn([edit("node_modules/old/index.js", "old", "edited")]);
+        assert_has(&chat.run(&script("cat node_modules/old/*")), "gone\nedited");
+        chat.accept();
+        assert_eq!(project.read("node_modules/old/index.js"), "edited\n");
+    }
+}

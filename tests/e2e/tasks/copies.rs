@@ -1,4 +1,4 @@
-//! Tasks that build and test in their private copies.
+//! Tasks that build and test in their own shadows.
 
 use std::path::{Path, PathBuf};
 
@@ -106,10 +106,10 @@ fn commands_work_in_the_copy_of_a_whole_repository_and_cannot_write_the_users_fi
         .iter()
         .for_each(|it| drop(project.git(it)));
     project.write("app/a.txt", "uncommitted\n");
-    // Too many to be copied, so the copy links to them.
-    (0..2100).for_each(|number| {
-        project.write(&format!("app/node_modules/big/{number}.js"), "installed\n")
-    });
+    project.write("app/node_modules/big/1.js", "installed\n");
+    // Too large to be copied, so the copy links to it.
+    let large = std::fs::File::create(project.path("app/node_modules/big/data")).unwrap();
+    large.set_len(1 << 30).unwrap();
     let outside = format!(
         "echo x > node_modules/big/1.js; echo x > '{}'",
         project.path("app/direct").display()
@@ -173,4 +173,38 @@ fn a_task_cannot_have_an_mcp_server_change_the_users_files() {
     run(&project, &["--approve", "all"], json!([{ "id": "a", "prompt": "Go." }])).exits(0);
     assert_has(&project.results()[0], "A background task can't call mcp__a__touch");
     assert!(!project.exists("touched.txt"));
+}
+
+#[test]
+fn edits_in_ignored_folders_come_back_and_build_output_does_not() {
+    let project = Project::new(&[(".gitignore", "build\ndata\nnode_modules\n"), ("data/a", "1\n")]);
+    project.git(&["init", "-q"]);
+    project.model.extend([
+        write("build/notes.txt", "written\n"),
+        shell("echo 2 > data/a; echo 1 > build/a.o; mkdir -p node_modules/a; echo 1 > node_modules/a/b"),
+    ]);
+    let run = run(&project, &["--approve", "all"], json!([{ "id": "a", "prompt": "Go." }]));
+    assert_eq!(
+        run.exits(0).result()["changed"],
+        json!(["build/notes.txt", "data/a", "node_modules/a/b"])
+    );
+}
+
+#[test]
+fn a_result_is_checked_again_with_what_the_user_saved_and_its_review_says_so() {
+    for (saved, code) in [("same\n", 1), ("other\n", 3)] {
+        let project = Project::new(&[("unique.sh", "test -z \"$(cat *.name | sort | uniq -d)\"")]);
+        let gate = Gate::new();
+        project.configure(json!({ "project": { "testCommand": "sh unique.sh" } }));
+        project.model.push(write("a.name", "same\n").after(&gate));
+        let file = super::task_file(&project, json!([{ "id": "a", "prompt": "Go." }]));
+        let child = project.spawn(&["tasks", "run", "--json", &file]);
+        project.model.wait_for_requests(1);
+        project.write("b.name", saved);
+        gate.open();
+        let run = Run::of(child).exits(code);
+        assert_eq!(run.stderr.contains("passed its checks alone"), code == 1);
+        let review = project.pinion(&["proposal"]).exits(0).stdout;
+        assert_eq!(review.contains("Passed on these changes: sh unique.sh"), code == 3, "{review}");
+    }
 }

@@ -11,12 +11,12 @@ use pinion_config::Config;
 use pinion_config::permission::{Origin, ShadowSupport};
 use pinion_exec::process::Runner;
 use pinion_workspace::checkpoint::History;
-use pinion_workspace::copy::PrivateCopy;
 use pinion_workspace::documents::Documents;
 use pinion_workspace::entry::Entry;
 use pinion_workspace::index::{Caching, Index, Patterns};
 use pinion_workspace::paths::{ResolvedPath, Roots, is_untitled, real_path};
 use pinion_workspace::repository;
+use pinion_workspace::shadow::TaskShadow;
 use pinion_workspace::store::Store;
 use pinion_workspace::transaction;
 use pinion_workspace::view::View;
@@ -34,8 +34,10 @@ pub struct Workspace {
     pub(crate) runner: Runner,
     /// [`Workspace::index`] applies the config to it first.
     pub(crate) index: Index,
-    /// Present in a private copy.
+    /// Present in a task's copy.
     pub(crate) origin: Option<Arc<Origin>>,
+    /// In a task's copy: the files that the agent edited, which are no build output wherever they lie.
+    pub(crate) edited_in_copy: Mutex<BTreeSet<PathBuf>>,
     home: Home,
     /// Opened on first use, so that a home that can't be written still lets the server start and
     /// say so.
@@ -73,6 +75,7 @@ impl Workspace {
             documents,
             runner: Runner::new(),
             origin: None,
+            edited_in_copy: Mutex::default(),
             home,
             storage: OnceLock::new(),
             editor: OnceLock::new(),
@@ -84,7 +87,7 @@ impl Workspace {
         }
     }
 
-    pub(crate) fn in_copy(&self, copy: &PrivateCopy) -> Workspace {
+    pub(crate) fn in_copy(&self, copy: &TaskShadow) -> Workspace {
         let origin = Origin::new(copy, self.roots.all());
         let workspace = Workspace::new(
             Home::at(origin.state_folder()),

@@ -51,6 +51,9 @@ impl Workspace {
     /// Writes all of the changes or none. Each `before` is the path's state in [`Workspace::view`].
     pub(crate) async fn write(&self, changes: &[FileChange]) -> Result<(), WriteError> {
         let _writing = self.writing.lock().await;
+        if self.is_copy() {
+            self.edited_in_copy.lock().extend(changes.iter().map(|change| change.path.clone()));
+        }
         let could_apply = self.editor_can_apply();
         match self.try_write(changes).await {
             // The editor has just turned out to take no edits, so its clean documents are edited on

@@ -22,6 +22,7 @@ impl RunningTask {
     pub async fn deliver_result(
         &self,
         changes: Vec<FileChange>,
+        checks: &[(String, bool)],
         result: &mut TurnResult,
     ) -> Result<()> {
         let holders = if succeeded(result) { self.holders()? } else { Vec::new() };
@@ -36,8 +37,10 @@ impl RunningTask {
         }
         let mut review = self.services.review(&self.session).await?;
         if succeeded(result) {
-            self.tell_other_tasks(&proposal);
             self.write_or_propose(&mut review, proposal.changes(), result).await?;
+            for (command, passed) in checks {
+                review.note_check(command, *passed)?;
+            }
             self.take_over(&holders, &mut reviews, !result.pending.is_empty())?;
         } else {
             self.propose_unfinished_work(&mut review, changes, result)?;

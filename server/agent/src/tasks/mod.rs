@@ -23,7 +23,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use pinion_protocol::{Mode, Task, TaskSpec, TaskState, TurnResult, TurnStatus, Usage};
-use pinion_workspace::copy::Copies;
+use pinion_workspace::shadow::TaskShadows;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio::task::block_in_place;
@@ -79,7 +79,7 @@ pub struct TaskQueue {
     /// When this process last looked for conversations to delete.
     swept: Mutex<Option<Instant>>,
     backoff: SharedBackoff,
-    copies: Mutex<Option<Copies>>,
+    shadows: Mutex<Option<TaskShadows>>,
 
     /// Locked from a result's last check until it is delivered, so that no other result comes
     /// between.
@@ -98,7 +98,7 @@ impl TaskQueue {
             unfinished: Mutex::default(),
             swept: Mutex::default(),
             backoff: SharedBackoff::default(),
-            copies: Mutex::default(),
+            shadows: Mutex::default(),
 
             merging: Default::default(),
         })

@@ -2,8 +2,7 @@
 //! the others.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use pinion_protocol::{Task, TaskSpec, TaskState, TurnResult};
@@ -29,8 +28,6 @@ pub(super) struct Entry {
     pub cancel: CancellationToken,
     pub conversation: Option<Arc<Conversation>>,
     pub watchers: watch::Sender<Task>,
-    /// The files that other results have changed since this task's copy was made.
-    pub changed_by_other_tasks: BTreeSet<PathBuf>,
     options: BatchOptions,
     waits_for: HashSet<String>,
 }
@@ -103,7 +100,6 @@ impl TaskQueue {
                 watchers: watch::channel(record.task()).0,
                 cancel: self.services.closing.child_token(),
                 conversation: None,
-                changed_by_other_tasks: BTreeSet::new(),
                 options: options.clone(),
                 record,
             });

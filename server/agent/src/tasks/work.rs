@@ -1,14 +1,15 @@
-//! One task's run: its private copy, its turn, and its time limit.
+//! One task's run: its shadow, its turn, and its time limit.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use pinion_exec::sandbox::git_folders;
 use pinion_protocol::{
     Attachment, Event, Item, ItemBody, Level, Mode, PromptParams, TaskSpec, TaskState, TaskType,
     TurnResult, TurnStatus, VerificationState,
 };
-use pinion_workspace::copy::{Copies, PrivateCopy};
 use pinion_workspace::entry::FileChange;
+use pinion_workspace::shadow::{TaskShadow, TaskShadows};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
@@ -16,7 +17,7 @@ use super::{BatchOptions, TaskQueue, graph, without_a_turn};
 use crate::conversation::Conversation;
 use crate::error::{Error, Result, blocking, internal};
 use crate::session::{Services, Session, Workspace};
-use crate::turn::{Input, TurnOptions};
+use crate::turn::{Input, TurnEnd, TurnOptions};
 
 /// So that a question that nobody answers doesn't hold a place in the queue for ever.
 const DEFAULT_TIMEOUT_MS: u64 = 60 * 60 * 1000;
@@ -38,7 +39,15 @@ pub(super) struct Work {
     /// By the user's paths.
     pub changes: Vec<FileChange>,
     /// Kept for as long as the changes may need checking again.
-    pub copy: Option<PrivateCopy>,
+    pub shadow: Option<TaskShadow>,
+    /// Each check that ran on the changes, and whether it passed.
+    pub checks: Vec<(String, bool)>,
+}
+
+impl Work {
+    fn without_changes(result: TurnResult) -> Work {
+        Work { result, changes: Vec::new(), shadow: None, checks: Vec::new() }
+    }
 }
 
 impl RunningTask {
@@ -47,13 +56,13 @@ impl RunningTask {
         let mut work = self.work().await.unwrap_or_else(|error| {
             let mut result = without_a_turn(String::new());
             self.fail(&mut result, error);
-            Work { result, changes: Vec::new(), copy: None }
+            Work::without_changes(result)
         });
         let _merging = self.make_ready_to_merge(&mut work).await;
-        let Work { mut result, changes, .. } = work;
+        let Work { mut result, changes, checks, .. } = work;
         // Keep the lock until the result is saved, because dependent tasks start from it.
         let _results = services.task_results.write().await;
-        if let Err(error) = self.deliver_result(changes, &mut result).await {
+        if let Err(error) = self.deliver_result(changes, &checks, &mut result).await {
             self.fail(&mut result, error);
         }
         if let Some((id, _)) = conversation.last_result().filter(|(_, shown)| *shown != result) {
@@ -79,25 +88,22 @@ impl RunningTask {
 
     async fn work(&self) -> Result<Work> {
         self.conversation.configure(Some(self.mode), None)?;
-        let Some(copy) = self.make_copy().await? else {
-            return Ok(Work {
-                result: self.take_turn(None).await?,
-                changes: Vec::new(),
-                copy: None,
-            });
+        let Some(mut shadow) = self.make_shadow().await? else {
+            return Ok(Work::without_changes(self.take_turn(None).await?.result));
         };
-        let workspace = Arc::new(self.services.workspace.in_copy(&copy));
-        let result = self.take_turn(Some(workspace.clone())).await;
+        let workspace = Arc::new(self.services.workspace.in_copy(&shadow));
+        let end = self.take_turn(Some(workspace.clone())).await;
         workspace.runner.shutdown().await;
+        let edited = std::mem::take(&mut *workspace.edited_in_copy.lock());
         drop(workspace);
-        let keeps_copy = result.as_ref().is_ok_and(is_verified);
-        let (harvest, copy) = blocking(move || {
-            let harvest = copy.harvest();
-            // Dropping the copy deletes its files, which takes time too.
-            (harvest, if keeps_copy { Some(copy) } else { None })
+        let keeps_shadow = end.as_ref().is_ok_and(|end| is_verified(&end.result));
+        let (harvest, shadow) = blocking(move || {
+            let harvest = shadow.harvest(&edited);
+            // Dropping the shadow deletes its files, which takes time too.
+            (harvest, if keeps_shadow { Some(shadow) } else { None })
         })
         .await?;
-        let mut result = result?;
+        let TurnEnd { mut result, checks, .. } = end?;
         let harvest = harvest.unwrap_or_else(|error| {
             self.fail(
                 &mut result,
@@ -105,14 +111,15 @@ impl RunningTask {
             );
             Default::default()
         });
-        harvest.notes.into_iter().for_each(|note| self.conversation.notice(Level::Info, note, &[]));
-        Ok(Work { result, changes: harvest.changes, copy })
+        if let Some(note) = harvest.note {
+            self.conversation.notice(Level::Warning, note, &[]);
+        }
+        Ok(Work { result, changes: harvest.changes, shadow, checks })
     }
 
     /// None for a task that can change nothing and has no proposal to start from.
-    async fn make_copy(&self) -> Result<Option<PrivateCopy>> {
+    async fn make_shadow(&self) -> Result<Option<TaskShadow>> {
         let results = self.services.task_results.read().await;
-        self.take_changed_by_other_tasks();
         let proposal = self.read_family_proposal(&results).await?;
         let only_reads = matches!(self.spec.task_type, Some(TaskType::Explain | TaskType::Review));
         if (only_reads || self.mode == Mode::Plan) && proposal.is_empty() {
@@ -120,9 +127,17 @@ impl RunningTask {
         }
         let queue = self.queue.clone();
         let view = self.view_with(&proposal);
-        let copy = blocking(move || queue.copies()?.create(&view)).await?;
-        copy.map(Some)
-            .map_err(|error| Error::Failed(format!("Can't make the task's private copy: {error}.")))
+        let create = move || {
+            let roots = view.roots().all();
+            let git_folders: Vec<_> = roots.iter().flat_map(|root| git_folders(root)).collect();
+            queue.shadows()?.create(&view, &git_folders)
+        };
+        match blocking(create).await? {
+            Ok(shadow) => Ok(Some(shadow)),
+            Err(error) => {
+                Err(Error::Failed(format!("Can't copy the workspace for the task: {error}.")))
+            }
+        }
     }
 
     pub fn turn_options(&self, workspace: Option<Arc<Workspace>>) -> TurnOptions {
@@ -139,7 +154,7 @@ impl RunningTask {
         }
     }
 
-    async fn take_turn(&self, workspace: Option<Arc<Workspace>>) -> Result<TurnResult> {
+    async fn take_turn(&self, workspace: Option<Arc<Workspace>>) -> Result<TurnEnd> {
         let options = self.turn_options(workspace);
         let (_, mut events) = self.conversation.watch();
         let mut turn =
@@ -147,9 +162,9 @@ impl RunningTask {
         let timeout = self.spec.timeout.unwrap_or(DEFAULT_TIMEOUT_MS);
         let mut deadline = std::pin::pin!(tokio::time::sleep(Duration::from_millis(timeout)));
         let mut is_late = false;
-        let mut result = loop {
+        let mut end = loop {
             tokio::select! {
-                end = &mut turn => break end.map_err(internal)?.result,
+                end = &mut turn => break end.map_err(internal)?,
                 () = &mut deadline, if !is_late => {
                     is_late = true;
                     self.conversation.cancel();
@@ -161,14 +176,14 @@ impl RunningTask {
                 }
             }
         };
-        if is_late && result.status == TurnStatus::Interrupted {
+        if is_late && end.result.status == TurnStatus::Interrupted {
             self.fail(
-                &mut result,
+                &mut end.result,
                 format!("The task timed out after {timeout} ms. Raise its `timeout`, or split it."),
             );
         }
-        self.require_acceptance(&mut result);
-        Ok(result)
+        self.require_acceptance(&mut end.result);
+        Ok(end)
     }
 
     /// A check that was skipped or timed out does not fail a turn, but it fails a task that has an
@@ -215,16 +230,14 @@ fn is_verified(result: &TurnResult) -> bool {
 }
 
 impl TaskQueue {
-    fn copies(&self) -> std::io::Result<Copies> {
-        let mut copies = self.copies.lock();
-        if let Some(copies) = &*copies {
-            return Ok(copies.clone());
+    fn shadows(&self) -> std::io::Result<TaskShadows> {
+        let mut shadows = self.shadows.lock();
+        if let Some(shadows) = &*shadows {
+            return Ok(shadows.clone());
         }
-        let folder = self
-            .services
-            .home
-            .workspace_cache_dir(&self.services.workspace.roots.primary())
-            .join("copies");
-        Ok(copies.insert(Copies::open(&folder, &self.services.home.folders())?).clone())
+        let home = &self.services.home;
+        let folder =
+            home.workspace_cache_dir(&self.services.workspace.roots.primary()).join("copies");
+        Ok(shadows.insert(TaskShadows::open(&folder, &home.folders())?).clone())
     }
 }

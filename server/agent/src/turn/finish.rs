@@ -14,6 +14,8 @@ pub struct TurnEnd {
     pub result: TurnResult,
     /// Why the turn failed, with the kind that picks an exit code.
     pub error: Option<Error>,
+    /// Each check of its last verification, and whether that passed.
+    pub checks: Vec<(String, bool)>,
 }
 
 /// What the runner does once the turn has ended.
@@ -84,7 +86,7 @@ pub(super) async fn finish(
     } else {
         Next::Nothing
     };
-    (TurnEnd { result, error }, next)
+    (TurnEnd { result, error, checks: stats.checks }, next)
 }
 
 async fn close_files(turn: &Turn, outcome: &mut Result<()>) -> Result<Files> {

@@ -19,6 +19,8 @@ pub(super) struct TurnStats {
     /// For each command that passed, the count of writes at that time.
     pub passed_at: HashMap<String, u32>,
     pub verification: Option<Verification>,
+    /// Each check of the last verification, and whether it passed.
+    pub checks: Vec<(String, bool)>,
     /// What would mend the error that ends the turn.
     pub remedies: Vec<Remedy>,
 }

@@ -80,6 +80,7 @@ impl Verifier {
     /// Nothing if there was nothing to check.
     async fn check(&self, step: &mut Step<'_>) -> Result<Option<Finding>> {
         let turn = step.turn;
+        step.stats.checks.clear();
         let mut review = turn.review().await?;
         let is_unlisted = review.recorder()?.has_unlisted_changes();
         let mut changed = review.changed_so_far();
@@ -185,6 +186,7 @@ async fn run(step: &mut Step<'_>, command: &str, is_acceptance: bool) -> Result<
     let turn = step.turn;
     let writes = turn.review().await?.state.writes;
     if step.stats.passed_at.get(command) == Some(&writes) {
+        step.stats.checks.push((command.into(), true));
         return Ok(Finding::Passed(String::new()));
     }
     let before =
@@ -206,6 +208,7 @@ async fn run(step: &mut Step<'_>, command: &str, is_acceptance: bool) -> Result<
     }
     let failure =
         if state == ToolState::Failed { Some(digest_without_times(&output)) } else { None };
+    step.stats.checks.push((command.into(), failure.is_none()));
     if failure != before {
         turn.conversation()
             .record(RecordBody::Check { command: command.into(), failure: failure.clone() })?;

@@ -1,9 +1,9 @@
-//! Maps a private copy's paths to the user's.
+//! Maps the paths of a task's copy to the user's.
 
 use std::path::{Path, PathBuf};
 
 use pinion_exec::sandbox;
-use pinion_workspace::copy::PrivateCopy;
+use pinion_workspace::shadow::TaskShadow;
 
 pub struct Origin {
     /// For every command.
@@ -15,12 +15,12 @@ pub struct Origin {
     state: PathBuf,
     /// Each root of the copy, and the user's root that it stands for.
     roots: Vec<(PathBuf, PathBuf)>,
-    dependencies: Vec<PathBuf>,
+    real_folders: Vec<PathBuf>,
 }
 
 impl Origin {
     /// `originals` are the user's roots, in the order of the copy's.
-    pub fn new(copy: &PrivateCopy, originals: Vec<PathBuf>) -> Origin {
+    pub fn new(copy: &TaskShadow, originals: Vec<PathBuf>) -> Origin {
         Origin {
             env: copy
                 .env()
@@ -30,7 +30,7 @@ impl Origin {
             folder: copy.folder().into(),
             state: copy.folder().join("state"),
             roots: copy.roots().into_iter().zip(originals).collect(),
-            dependencies: copy.read_only().to_vec(),
+            real_folders: copy.real_folders().to_vec(),
         }
     }
 
@@ -63,7 +63,8 @@ impl Origin {
 
     /// Whether the repository around a root was copied with it.
     pub fn has_repository(&self, root: &Path) -> bool {
-        root.ancestors().any(|folder| self.holds(folder) && folder.join(".git").exists())
+        let mut copied = root.ancestors().take_while(|folder| *folder != self.folder);
+        copied.any(|folder| folder.join(".git").exists())
     }
 
     /// Holds all that was copied.
@@ -81,7 +82,7 @@ impl Origin {
     pub fn confine(&self, policy: &mut sandbox::Policy) {
         let originals = self.roots.iter().map(|(_, original)| original);
         let users =
-            originals.chain(&self.dependencies).filter(|folder| !self.folder.starts_with(folder));
+            originals.chain(&self.real_folders).filter(|folder| !self.folder.starts_with(folder));
         policy.protected.extend(users.cloned());
         policy.roots.push(self.folder.clone());
         policy.hidden.push(self.state.clone());

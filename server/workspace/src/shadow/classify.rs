@@ -85,7 +85,7 @@ const DATABASE_HEADER: &[u8] = b"SQLite format 3\0";
 pub(super) const DATABASE_COMPANIONS: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Class {
+pub(super) enum Class {
     Source,
     /// `depth` counts the folders from the path up to its unit.
     Held {
@@ -95,7 +95,7 @@ pub(crate) enum Class {
 }
 
 /// Goes by the shadow's own `.gitignore` files, which may be proposed ones.
-pub(crate) struct Classifier<'a> {
+pub(super) struct Classifier<'a> {
     tree: &'a Tree,
     tops: &'a [PathBuf],
     rules: HashMap<PathBuf, Vec<Gitignore>>,
@@ -132,7 +132,8 @@ impl<'a> Classifier<'a> {
         }
     }
 
-    fn unit(&mut self, folder: &Path, top: &Path) -> Option<bool> {
+    /// Whether a folder is reviewed as one, and then whether it is build output.
+    pub fn unit(&mut self, folder: &Path, top: &Path) -> Option<bool> {
         if let Some(known) = self.units.get(folder) {
             return *known;
         }

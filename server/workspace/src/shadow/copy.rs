@@ -3,79 +3,27 @@
 //! The copy lies where an overlay's upper folder would, and mirrors every file. So the rest of the
 //! shadow treats both kinds alike.
 
-use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::listing::{Listing, is_link_to};
 use super::record::Record;
+use super::uncopied::Uncopied;
 use super::upper::Differences;
 use super::{InUse, Shadow, Tree, classify};
 use crate::disk;
-use crate::stamp::Stamp;
+use crate::entry::Overlay;
+use crate::paths::real_path;
 use crate::store::at;
 use crate::transaction::platform::{self, remove_tree};
 
-/// A workspace with more than this, not counting caches, is not copied.
-const MAX_FILES: usize = 300_000;
+/// A workspace with more than this to copy, not counting caches, has no copy.
 const MAX_BYTES: u64 = 4 << 30;
 /// The most of a cache that a new copy starts with. Past it, the first build there is cold.
 const MAX_SEEDED_BYTES: u64 = 4 << 30;
 /// How many of a copied folder's neighbours are linked to.
 const MAX_NEIGHBOURS: usize = 500;
-
-/// What lies in the real folders, or in their copy. The paths are the real ones.
-#[derive(Default)]
-pub(crate) struct Listing {
-    pub files: Vec<(PathBuf, Stamp)>,
-    pub folders: BTreeSet<PathBuf>,
-    caches: BTreeSet<PathBuf>,
-    /// Each `.git`, whether a folder or a file.
-    pub repositories: Vec<PathBuf>,
-}
-
-impl Listing {
-    /// `place` gives where a real path is to be found.
-    fn of(tops: &[PathBuf], place: &dyn Fn(&Path) -> PathBuf) -> io::Result<Listing> {
-        let mut listing = Listing::default();
-        let mut to_visit = tops.to_vec();
-        while let Some(folder) = to_visit.pop() {
-            for entry in fs::read_dir(place(&folder)).into_iter().flatten().flatten() {
-                let Ok(metadata) = entry.metadata() else { continue };
-                let path = folder.join(entry.file_name());
-                if entry.file_name() == ".git" {
-                    listing.repositories.push(path);
-                } else if metadata.is_file() || metadata.is_symlink() {
-                    listing.files.push((path, Stamp::from(&metadata)));
-                } else if !metadata.is_dir() {
-                    continue;
-                } else if is_kept_apart(&path, &entry.path()) {
-                    listing.caches.insert(path);
-                } else {
-                    listing.folders.insert(path.clone());
-                    to_visit.push(path);
-                }
-            }
-            if listing.files.len() > MAX_FILES {
-                return Err(io::Error::other(format!("it has over {MAX_FILES} files to copy")));
-            }
-        }
-        Ok(listing)
-    }
-
-    pub fn of_real(tops: &[PathBuf]) -> io::Result<Listing> {
-        Listing::of(tops, &Path::to_path_buf)
-    }
-}
-
-/// Caches, and CMake's build folders, which name their own place and so can't be shared with the
-/// real tree.
-fn is_kept_apart(real: &Path, found_at: &Path) -> bool {
-    let judged = if real.is_dir() { real } else { found_at };
-    let is_cmake_output =
-        judged.join("CMakeCache.txt").exists() && !judged.join("CMakeLists.txt").exists();
-    is_cmake_output || classify::is_cache_by(judged, Path::exists)
-}
 
 impl Shadow {
     /// Says why these folders can't have a copy in `folder`, if they can't.
@@ -83,11 +31,21 @@ impl Shadow {
         if tops.iter().any(|top| folder.starts_with(top)) {
             return Err(io::Error::other("the workspace holds Pinion's own folder"));
         }
-        let bytes: u64 = Listing::of_real(tops)?.files.iter().map(|(_, stamp)| stamp.len).sum();
-        if bytes > MAX_BYTES {
-            return Err(io::Error::other(format!("it has over {} GB to copy", MAX_BYTES >> 30)));
-        }
-        Ok(())
+        check_size(tops, &Uncopied::find(tops, &[]))
+    }
+
+    /// An empty copy, which will leave out Pinion's `own_folders`.
+    pub(super) fn new_copy(
+        folder: PathBuf,
+        tops: Vec<PathBuf>,
+        own_folders: &[PathBuf],
+    ) -> io::Result<Shadow> {
+        let uncopied = Uncopied::find(&tops, own_folders);
+        check_size(&tops, &uncopied)?;
+        let mut shadow = Shadow::open(folder, tops)?;
+        shadow.record.is_copy = true;
+        shadow.uncopied = Some(uncopied);
+        Ok(shadow)
     }
 
     pub fn is_copy(&self) -> bool {
@@ -115,14 +73,19 @@ impl Shadow {
     /// Opens the copy, which the next sync fills.
     pub fn open_copy(&mut self) -> io::Result<(Tree, InUse)> {
         let in_use = self.begin_use()?;
-        let mut folders = Vec::new();
+        let prefix = self.copy_prefix();
         for top in &self.tops {
             let copy = self.upper(top);
+            // It may have been a neighbour before it became a root.
+            for folder in copy.ancestors().take_while(|folder| *folder != prefix) {
+                if folder.is_symlink() && folder.parent().is_some_and(|it| real_path(it) == it) {
+                    fs::remove_file(folder).map_err(at(folder))?;
+                }
+            }
             fs::create_dir_all(&copy).map_err(at(&copy))?;
-            folders.push((top.clone(), File::open(&copy).map_err(at(&copy))?));
             self.link_neighbours(top);
         }
-        Ok((Tree::new(folders).in_copy(self.copy_prefix()), in_use))
+        Ok((Tree::with_prefix(&prefix, &self.tops)?.in_copy(prefix), in_use))
     }
 
     /// A real path lies in the copy with this before it.
@@ -139,6 +102,26 @@ impl Shadow {
                 let _ = platform::symlink(&path, &self.upper(&path));
             }
         }
+    }
+
+    /// Before the files are synced: lists the real ones, and removes the links that are in their
+    /// way.
+    pub(super) fn list_real(&mut self, tree: &Tree, proposed: &Overlay) -> io::Result<Listing> {
+        let uncopied = self.uncopied.get_or_insert_with(|| Uncopied::find(&self.tops, &[]));
+        let has_own_version = |path: &Path| {
+            self.record.under(path).next().is_some()
+                || proposed.keys().any(|proposed| proposed.starts_with(path))
+        };
+        let real = Listing::of_real(&self.tops, uncopied, &has_own_version)?;
+        let opened = real.folders.iter().filter(|folder| uncopied.is_linked(folder, true));
+        let in_the_way: Vec<PathBuf> =
+            self.linked.difference(&real.linked).chain(opened).cloned().collect();
+        for path in in_the_way {
+            if is_link_to(&self.upper(&path), &path) {
+                tree.remove_all(&path)?;
+            }
+        }
+        Ok(real)
     }
 
     /// After the files are synced: gives the copy the real folders, empty ones too, and no others.
@@ -162,6 +145,12 @@ impl Shadow {
                 tree.make_folder(folder)?;
             }
         }
+        for path in &real.linked {
+            if !is_link_to(&self.upper(path), path) {
+                tree.link(path, path)?;
+            }
+        }
+        self.linked = real.linked;
         self.synced_folders = wanted;
         self.real_repositories = real.repositories;
         Ok(())
@@ -176,7 +165,7 @@ impl Shadow {
 
     /// Lists the whole copy. The record then tells which files a command has changed.
     pub(super) fn differences_in_copy(&mut self) -> io::Result<Differences> {
-        let own = Listing::of(&self.tops, &|path| self.upper(path))?;
+        let own = Listing::of_copy(&self.tops, &|path| self.upper(path))?;
         let mut differences = Differences { caches: own.caches, ..Differences::default() };
         differences.folders = self.record.folders.clone();
         differences.folders.retain(|folder, mode| mode.is_some() == own.folders.contains(folder));
@@ -194,18 +183,32 @@ impl Shadow {
         self.synced_folders = own.folders;
         differences.files =
             own.files.into_iter().map(|(path, stamp)| (path, Some(stamp))).collect();
+        // Removing a link removes all that it stood for.
+        for unlinked in self.linked.difference(&own.linked) {
+            for path in classify::real_files(unlinked).into_iter().chain([unlinked.clone()]) {
+                differences.files.entry(path).or_insert(None);
+            }
+        }
+        self.linked = own.linked;
         differences.repositories = own.repositories;
         differences.repositories.retain(|path| path.symlink_metadata().is_err());
         Ok(differences)
     }
 }
 
-/// Starts a new copy with a real build cache, so that dependencies need not be built again. Gives
-/// whether it did. The copy's sources must then get new times, since what was built from them may
-/// hold their real paths.
-pub(crate) fn seed_cache(cache: &Path, to: &Path) -> bool {
+fn check_size(tops: &[PathBuf], uncopied: &Uncopied) -> io::Result<()> {
+    let listing = Listing::of_real(tops, uncopied, &|_| false)?;
+    if listing.files.iter().map(|(_, stamp)| stamp.len).sum::<u64>() > MAX_BYTES {
+        return Err(io::Error::other(format!("it has over {} GB to copy", MAX_BYTES >> 30)));
+    }
+    Ok(())
+}
+
+/// Starts a new copy with a real build cache, so that dependencies need not be built again. The
+/// copy's sources must then get new times, since what was built from them may hold their real paths.
+fn seed_cache(cache: &Path, to: &Path) {
     if !cache.join("CACHEDIR.TAG").exists() || to.exists() {
-        return false;
+        return;
     }
     let mut walk = ignore::WalkBuilder::new(cache);
     // This is of use only for the project's own code, which the copy builds anew.
@@ -216,7 +219,7 @@ pub(crate) fn seed_cache(cache: &Path, to: &Path) -> bool {
     });
     let files: Vec<_> = files.collect();
     if files.iter().map(|(_, metadata)| metadata.len()).sum::<u64>() > MAX_SEEDED_BYTES {
-        return false;
+        return;
     }
     let seeded = files.iter().try_for_each(|(inner, metadata)| {
         let copy = to.join(inner);
@@ -228,5 +231,4 @@ pub(crate) fn seed_cache(cache: &Path, to: &Path) -> bool {
         // A build may be changing it, and half a cache is worse than none.
         remove_tree(to);
     }
-    seeded.is_ok()
 }

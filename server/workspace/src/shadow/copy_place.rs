@@ -127,7 +127,7 @@ impl Shadow {
 }
 
 /// The folders that a Python environment's `.pth` files put on the path.
-pub(crate) fn editable_sources(environment: &Path) -> Vec<PathBuf> {
+fn editable_sources(environment: &Path) -> Vec<PathBuf> {
     let children = |folder: PathBuf| {
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
     };

@@ -1,13 +1,13 @@
 //! A git folder in a shadow's copy. It borrows the real objects, and the rest is made equal to the
 //! real folder before each command.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::Tree;
 use super::tree::with_prefix;
+use super::{Shadow, Tree};
 use crate::entry::Entry;
 use crate::stamp::Stamp;
 
@@ -22,14 +22,27 @@ pub(super) struct GitCopy {
 }
 
 impl GitCopy {
+    /// Call this after the shadow's sync. Nested repositories are added to `git_folders`.
+    pub fn refresh_all(shadow: &Shadow, git_folders: &[PathBuf]) -> io::Result<Vec<GitCopy>> {
+        let folders: BTreeSet<&PathBuf> =
+            git_folders.iter().chain(&shadow.real_repositories).collect();
+        folders.into_iter().map(|folder| GitCopy::refresh(&shadow.copy_prefix(), folder)).collect()
+    }
+
     /// `real` may also be the `.git` file of a linked work tree or a submodule.
-    pub fn refresh(prefix: &Path, real: &Path) -> io::Result<GitCopy> {
-        let tree = Tree::new(vec![("/".into(), File::open(prefix)?)]);
+    fn refresh(prefix: &Path, real: &Path) -> io::Result<GitCopy> {
+        let root = real.ancestors().last().unwrap_or(real);
+        fs::create_dir_all(with_prefix(prefix, root))?;
+        let tree = Tree::with_prefix(prefix, &[root.into()])?;
         let copy = with_prefix(prefix, real);
         let text = |text: String| Entry::File { bytes: text.into_bytes().into(), mode: 0o644 };
         if real.is_file() {
-            let moved = format!("gitdir: {}/", prefix.display());
-            tree.write(real, &text(fs::read_to_string(real)?.replace("gitdir: /", &moved)))?;
+            let mut pointer = fs::read_to_string(real)?;
+            let folder = pointer.trim_end().strip_prefix("gitdir: ").map(Path::new);
+            if let Some(folder) = folder.filter(|folder| folder.is_absolute()) {
+                pointer = format!("gitdir: {}\n", with_prefix(prefix, folder).display());
+            }
+            tree.write(real, &text(pointer))?;
             return Ok(GitCopy { real: real.into(), copy, before: BTreeMap::new() });
         }
         tree.make_folder(real)?;

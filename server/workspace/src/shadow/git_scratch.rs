@@ -1,6 +1,5 @@
 //! Git's folders as scratch space for one command line.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -52,11 +51,7 @@ impl GitScratch {
         git_folders: &[PathBuf],
     ) -> io::Result<GitScratch> {
         let mut scratch = GitScratch::create(parent, &[])?;
-        let folders: BTreeSet<&PathBuf> =
-            git_folders.iter().chain(&shadow.real_repositories).collect();
-        for folder in folders {
-            scratch.copies.push(GitCopy::refresh(&shadow.copy_prefix(), folder)?);
-        }
+        scratch.copies = GitCopy::refresh_all(shadow, git_folders)?;
         Ok(scratch)
     }
 

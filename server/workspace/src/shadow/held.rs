@@ -189,8 +189,7 @@ impl Shadow {
 
     /// The upper folder by itself, which needs no mount.
     fn upper_tree(&self) -> io::Result<Tree> {
-        let upper = self.upper(Path::new("/"));
-        let tree = Tree::new(vec![("/".into(), File::open(&upper).map_err(at(&upper))?)]);
+        let tree = Tree::with_prefix(&self.copy_prefix(), &["/".into()])?;
         Ok(if self.record.is_copy { tree.in_copy(self.copy_prefix()) } else { tree })
     }
 

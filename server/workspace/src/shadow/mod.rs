@@ -11,6 +11,8 @@
 //!   and are reviewed by [`Unit`], such as a whole `node_modules`. Build output is held too, but
 //!   needs no review.
 //! - **Caches** such as `target` are never looked into.
+//!
+//! A background task has a [`TaskShadow`]: a copy that is filled once, and taken once.
 
 mod caches;
 mod classify;
@@ -20,22 +22,26 @@ mod git_copy;
 mod git_scratch;
 mod held;
 mod layer;
+mod listing;
 mod record;
 mod state;
 mod sync;
 mod take;
+mod task;
+mod task_folders;
+#[cfg(test)]
+mod task_tests;
 mod tree;
+mod uncopied;
 mod unit;
 mod upper;
 
 pub use self::caches::trim_caches;
-pub(crate) use self::classify::{Class, Classifier};
-pub(crate) use self::copy::{Listing, seed_cache};
-pub(crate) use self::copy_place::editable_sources;
 pub use self::copy_place::{CopyPlace, with_real_paths};
 pub use self::git_scratch::{GitOutcome, GitScratch};
 pub use self::layer::Layer;
 pub use self::state::{InUse, Shadow, covered_folders};
 pub use self::take::{ChangedPath, Taken};
+pub use self::task::{Harvest, TaskShadow, TaskShadows};
 pub use self::tree::Tree;
 pub use self::unit::Unit;

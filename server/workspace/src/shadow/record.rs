@@ -184,3 +184,22 @@ pub(super) fn digest(bytes: &[u8]) -> u64 {
     let hash = blake3::hash(bytes);
     u64::from_le_bytes(std::array::from_fn(|index| hash.as_bytes()[index]))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn format_1_is_read_whole_and_a_newer_one_is_refused() {
+        let fixture = include_str!("../../../../tests/fixtures/formats/shadow-v1.json");
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("record.json");
+        fs::write(&path, fixture).unwrap();
+        Record::read(&path).unwrap().write(&path).unwrap();
+        assert_eq!(fs::read_to_string(&path).unwrap(), fixture.trim_end());
+
+        fs::write(&path, fixture.replace("\"version\":1", "\"version\":2")).unwrap();
+        let error = Record::read(&path).err().unwrap().to_string();
+        assert!(error.contains("newer"), "{error}");
+    }
+}

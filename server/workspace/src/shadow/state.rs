@@ -11,6 +11,7 @@ use tempfile::TempDir;
 
 use super::record::{Record, Role};
 use super::tree::with_prefix;
+use super::uncopied::Uncopied;
 use super::{Layer, Unit};
 use crate::entry::Overlay;
 use crate::paths::Roots;
@@ -37,9 +38,12 @@ pub struct Shadow {
     /// The proposed and unsaved content that the last sync put in, which is what a command then
     /// starts from.
     pub(super) synced: Overlay,
-    /// For a copy: its folders at the last look, and each real `.git`.
+    /// For a copy: its folders and its links to real paths at the last look, and each real `.git`.
     pub(super) synced_folders: BTreeSet<PathBuf>,
+    pub(super) linked: BTreeSet<PathBuf>,
     pub(super) real_repositories: Vec<PathBuf>,
+    /// For a copy, from its first sync.
+    pub(super) uncopied: Option<Uncopied>,
     held_files: Arc<HeldFiles>,
     pub(super) units: Vec<Unit>,
     /// For a scratch shadow: the folder of the one below it.
@@ -98,7 +102,9 @@ impl Shadow {
             has_unsaved_record: false,
             synced: Overlay::new(),
             synced_folders: BTreeSet::new(),
+            linked: BTreeSet::new(),
             real_repositories: Vec::new(),
+            uncopied: None,
             held_files: Arc::default(),
             units: Vec::new(),
             below: None,
@@ -164,7 +170,10 @@ impl Shadow {
 
     /// Follows a change of the workspace's roots. It must not be mounted.
     pub fn set_tops(&mut self, tops: Vec<PathBuf>) {
-        self.tops = tops;
+        if self.tops != tops {
+            self.tops = tops;
+            self.uncopied = None;
+        }
     }
 
     /// Whether it has nothing of its own, so that it shows just the real files.

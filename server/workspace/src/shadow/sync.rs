@@ -11,13 +11,11 @@
 //! - A real source file gets the present time when it is copied in, and real output keeps its own.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::classify::{Class, Classifier};
-use super::copy::Listing;
 use super::record::{Known, Role, Source, digest, entry_digest, file_stamp, stamp_digest};
 use super::{Shadow, Tree, classify};
 use crate::disk::read_disk;
@@ -40,7 +38,7 @@ impl Shadow {
         }
         let mut real = None;
         if self.record.is_copy {
-            let listing = real.insert(Listing::of_real(&self.tops)?);
+            let listing = real.insert(self.list_real(tree, &upper)?);
             if self.record.files.is_empty() {
                 self.seed_caches(listing)?;
             }
@@ -50,9 +48,7 @@ impl Shadow {
             paths.extend(files.map(|(path, _)| path.clone()));
         }
         let tops = self.tops.clone();
-        let real_tree = Tree::new(
-            tops.iter().filter_map(|top| Some((top.clone(), File::open(top).ok()?))).collect(),
-        );
+        let real_tree = Tree::of_real(&tops);
         let mut classifier = Classifier::new(&real_tree, &tops);
         let now = SystemTime::now();
         let mut time_for = |path: &Path| match file_stamp(path).and_then(|real| real.modified) {

@@ -53,27 +53,8 @@ impl Shadow {
         is_allowed: &dyn Fn(ChangedPath) -> bool,
     ) -> io::Result<Taken> {
         let started = self.running_since();
-        let mut differences = Differences::default();
-        if self.record.is_copy {
-            differences = self.differences_in_copy()?;
-        } else {
-            for top in &self.tops {
-                differences.add(tree, top, &self.upper(top))?;
-            }
-        }
-        let Differences { mut files, covered, mut folders, caches, repositories } = differences;
-        // A file that only the shadow had leaves no mark when it is removed.
-        for (path, known) in &self.record.files {
-            let is_in_cache = || path.ancestors().any(|folder| caches.contains(folder));
-            if known.stamp.is_some()
-                && !files.contains_key(path)
-                && self.covers(path)
-                && !is_in_cache()
-            {
-                files.insert(path.clone(), None);
-            }
-        }
-
+        let Differences { files, covered, mut folders, caches, repositories } =
+            self.differences(tree)?;
         let mut taken = Taken::default();
         let tops = self.tops.clone();
         let mut classifier = Classifier::new(tree, &tops);
@@ -170,6 +151,31 @@ impl Shadow {
         self.save()?;
         self.mark_taken();
         Ok(taken)
+    }
+
+    /// All that may have changed. The record's stamps tell which files have.
+    pub(super) fn differences(&mut self, tree: &Tree) -> io::Result<Differences> {
+        let mut differences = Differences::default();
+        if self.record.is_copy {
+            differences = self.differences_in_copy()?;
+        } else {
+            for top in &self.tops {
+                differences.add(tree, top, &self.upper(top))?;
+            }
+        }
+        // A file that only the shadow had leaves no mark when it is removed.
+        let Differences { files, caches, .. } = &mut differences;
+        for (path, known) in &self.record.files {
+            let is_in_cache = || path.ancestors().any(|folder| caches.contains(folder));
+            if known.stamp.is_some()
+                && !files.contains_key(path)
+                && self.covers(path)
+                && !is_in_cache()
+            {
+                files.insert(path.clone(), None);
+            }
+        }
+        Ok(differences)
     }
 
     /// Drops what a command changed that never ended, as when Pinion was killed. Files that were

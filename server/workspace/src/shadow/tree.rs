@@ -5,13 +5,14 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use cap_std::fs::Dir;
 
 use crate::disk;
 use crate::entry::Entry;
+use crate::paths::normalise;
 use crate::store::{at, format};
 use crate::transaction::platform;
 
@@ -31,6 +32,18 @@ impl Tree {
                 .collect(),
             prefix: None,
         }
+    }
+
+    /// The real folders themselves, less those that can't be opened.
+    pub(super) fn of_real(tops: &[PathBuf]) -> Tree {
+        let open = |top: &PathBuf| Some((top.clone(), open_folder(top).ok()?));
+        Tree { folders: tops.iter().filter_map(open).collect(), prefix: None }
+    }
+
+    /// What stands for the real folders in a folder that stands for the root.
+    pub(super) fn with_prefix(prefix: &Path, tops: &[PathBuf]) -> io::Result<Tree> {
+        let open = |top: &PathBuf| Ok((top.clone(), open_folder(&with_prefix(prefix, top))?));
+        Ok(Tree { folders: tops.iter().map(open).collect::<io::Result<_>>()?, prefix: None })
     }
 
     /// Makes links and text name the copy's paths while they are in it, and the real ones once they
@@ -153,7 +166,7 @@ impl Tree {
     pub(super) fn write(&self, path: &Path, entry: &Entry) -> io::Result<()> {
         match entry {
             Entry::Absent => self.remove_file(path),
-            Entry::Link(target) => self.link(path, target),
+            Entry::Link(target) => self.link(path, &self.target_in_tree(path, target)),
             Entry::File { bytes, mode } => {
                 self.fill(path, *mode, SystemTime::now(), |file| file.write_all(bytes))
             }
@@ -163,7 +176,9 @@ impl Tree {
     /// Makes a path hold what the real one does.
     pub(super) fn copy_real(&self, path: &Path, time: SystemTime) -> io::Result<()> {
         match path.symlink_metadata() {
-            Ok(real) if real.is_symlink() => self.link(path, &fs::read_link(path)?),
+            Ok(real) if real.is_symlink() => {
+                self.link(path, &self.target_in_tree(path, &fs::read_link(path)?))
+            }
             Ok(real) if real.is_file() => {
                 let mut source = disk::open(path).map_err(at(path))?;
                 self.fill(path, disk::mode(&real), time, |file| {
@@ -195,16 +210,29 @@ impl Tree {
         file.set_modified(time)
     }
 
-    fn link(&self, path: &Path, target: &Path) -> io::Result<()> {
+    /// In a copy, a link into the workspace must lead into the copy, and any other where it did.
+    fn target_in_tree(&self, link: &Path, target: &Path) -> PathBuf {
+        let Some(prefix) = &self.prefix else { return target.into() };
+        let absolute = normalise(&link.with_file_name(target));
+        if self.locate(&absolute).is_err() {
+            absolute
+        } else if target.is_absolute() {
+            with_prefix(prefix, target)
+        } else {
+            target.into()
+        }
+    }
+
+    pub(super) fn link(&self, path: &Path, target: &Path) -> io::Result<()> {
         let (root, inner) = self.make_way(path)?;
-        let target = match &self.prefix {
-            Some(prefix) if self.locate(target).is_ok() => with_prefix(prefix, target),
-            _ => target.into(),
-        };
         #[cfg(unix)]
         let linked = root.symlink_contents(target, inner);
         #[cfg(windows)]
-        let linked = root.symlink_file(target, inner);
+        let linked = if path.is_dir() {
+            root.symlink_dir(target, inner)
+        } else {
+            root.symlink_file(target, inner)
+        };
         linked.map_err(at(path))
     }
 
@@ -265,7 +293,22 @@ impl Tree {
     }
 }
 
+fn open_folder(folder: &Path) -> io::Result<Dir> {
+    Dir::open_ambient_dir(folder, cap_std::ambient_authority()).map_err(at(folder))
+}
+
 /// Where a real path lies in a folder that stands for the root.
 pub(super) fn with_prefix(prefix: &Path, real: &Path) -> PathBuf {
-    prefix.join(real.strip_prefix("/").unwrap_or(real))
+    let mut path = prefix.to_owned();
+    for component in real.components() {
+        match component {
+            // A Windows drive or share becomes a folder.
+            Component::Prefix(drive) => {
+                path.push(drive.as_os_str().to_string_lossy().replace(['\\', '?', ':'], ""));
+            }
+            Component::RootDir => {}
+            name => path.push(name),
+        }
+    }
+    path
 }

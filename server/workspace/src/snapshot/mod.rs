@@ -20,7 +20,7 @@ use std::time::SystemTime;
 pub(crate) use self::compare::{Difference, FolderChange, Gap};
 use self::pack::Pack;
 use self::scan::{IgnoreRules, Scan};
-pub(crate) use self::state::{Item, MAX_ENTRIES, MAX_FILE_BYTES, Snapshot};
+pub(crate) use self::state::{MAX_ENTRIES, MAX_FILE_BYTES, Snapshot};
 use crate::stamp::Stamp;
 use crate::store::{Lock, Store, format};
 use crate::walk::IGNORE_FILE;

@@ -2,13 +2,13 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::pack::Pack;
-use super::tree::{Node, Tree};
+use super::tree::{FileNode, Node, Tree};
+use crate::entry::Entry;
 use crate::store::checksum::{self, Checked};
-use crate::store::path_serde::StoredPath;
 use crate::store::{Store, at, format};
 
 const VERSION: u32 = 1;
@@ -24,14 +24,6 @@ const MAX_STALE_BYTES: u64 = 32 << 20;
 pub(crate) struct Snapshot {
     pub(super) tree: Arc<Tree>,
     pub(super) pack: Arc<Pack>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Item {
-    Folder,
-    IgnoredFolder,
-    File,
-    Link,
 }
 
 impl Snapshot {
@@ -62,34 +54,17 @@ impl Snapshot {
         file.write_all(&self.encode()?).map_err(at(index))
     }
 
-    /// Every covered folder and all that is directly in one. A folder comes before its contents.
-    pub fn items(&self) -> impl Iterator<Item = (PathBuf, Item)> {
-        self.tree.folders.iter().flat_map(|(path, folder)| {
-            let children = folder.entries.iter().filter_map(|(name, node)| {
-                let item = match node {
-                    Node::File(_) => Item::File,
-                    Node::Link(_) => Item::Link,
-                    Node::IgnoredFolder => Item::IgnoredFolder,
-                    Node::Folder | Node::Other => return None,
-                };
-                Some((path.0.join(&name.0), item))
-            });
-            std::iter::once((path.0.clone(), Item::Folder)).chain(children)
-        })
-    }
-
-    /// The starting point for snapshots of a copy, which then share this one's contents and ignore
-    /// decisions.
-    pub fn moved(&self, place: impl Fn(&Path) -> PathBuf) -> Snapshot {
-        let place = |path: &StoredPath| StoredPath(place(&path.0));
-        let folders =
-            self.tree.folders.iter().map(|(path, folder)| (place(path), folder.clone())).collect();
-        let tree = Tree {
-            roots: self.tree.roots.iter().map(place).collect(),
-            time: self.tree.time,
-            folders,
-        };
-        Snapshot { tree: Arc::new(tree), pack: self.pack.clone() }
+    /// The file or link at a path, if the snapshot covers one there.
+    pub fn entry(&self, path: &Path) -> Option<io::Result<Entry>> {
+        match self.tree.folder(path.parent()?)?.get(Path::new(path.file_name()?))? {
+            Node::File(FileNode { content: Some(content), mode, .. }) => Some(
+                self.pack
+                    .read(*content)
+                    .map(|bytes| Entry::File { bytes: bytes.into(), mode: *mode }),
+            ),
+            Node::Link(target) => Some(Ok(Entry::Link(target.0.clone()))),
+            _ => None,
+        }
     }
 
     pub(super) fn encode(&self) -> io::Result<Vec<u8>> {

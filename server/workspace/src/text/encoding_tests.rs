@@ -69,7 +69,7 @@ fn a_short_file_takes_any_text_in_its_configured_encoding() {
 
 #[test]
 fn a_configured_encoding_gives_way_only_to_a_mark() {
-    let cases: [(&str, &[u8], &str, &str, &[u8]); 5] = [
+    let cases: [(_, &[u8], _, _, &[u8]); 5] = [
         ("sjis", b"\x87\x90 a\n", "≒ a", "≒ b", b"\x87\x90 b\n"),
         ("latin1", b"x\n", "x", "é", b"\xe9\n"),
         ("utf-16be", b"\0x\0\n", "x", "é", b"\0\xe9\0\n"),
