@@ -137,3 +137,18 @@ fn packages_too_large_to_copy_can_be_read_replaced_and_added_to() {
         assert_eq!(project.read("node_modules/old/index.js"), "edited\n");
     }
 }
+
+#[test]
+fn a_file_of_the_users_is_reviewed_even_in_a_folder_named_like_output_or_a_cache() {
+    for setting in settings() {
+        let project = setting.project(&[
+            (".gitignore", "output\n"),
+            ("output/results.csv", "mine"),
+            (".gradle/settings", "tracked"),
+        ]);
+        project.write(".turbo/cache", "untracked");
+        let mut chat = Chat::begin(&project);
+        chat.run(&script("echo x | tee output/results.csv .gradle/settings .turbo/cache"));
+        assert_eq!(chat.listed(), [".gradle/settings", "output: 1 file overwritten"]);
+    }
+}

@@ -205,3 +205,14 @@ fn in_place_asks_and_writes_the_pending_edits_first() {
         assert_eq!(project.read("b.txt"), "a\n");
     }
 }
+
+#[test]
+fn a_listed_command_asks_before_it_runs_on_the_real_files() {
+    for setting in settings() {
+        let project = setting.project(&[]);
+        project.configure(json!({ "tools": { "terminal": { "allowedCommands": ["touch"] } } }));
+        let mut chat = Chat::begin(&project);
+        chat.turn([call("run_command", json!({ "command": "touch a", "in_place": true }))]);
+        assert_eq!((chat.asked, project.exists("a")), (vec!["touch a".to_owned()], true));
+    }
+}

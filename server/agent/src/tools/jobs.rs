@@ -25,7 +25,7 @@ impl JobList {
             cwd: spec.cwd.clone(),
             network: spec.sandbox.as_ref().is_some_and(|policy| policy.network),
             unsandboxed: spec.sandbox.is_none() && config.sandbox.enabled,
-            in_place: shadow.is_none(),
+            in_place: spec.sandbox.as_ref().is_none_or(|policy| policy.visit.is_none()),
             full_read: shadow.is_some_and(|shadow| !shadow.is_narrow),
         };
         Some((job.command_line(), effect))

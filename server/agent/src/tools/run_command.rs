@@ -45,7 +45,7 @@ impl BuiltIn for RunCommand {
     const NAME: &'static str = "run_command";
     const DESCRIPTION: &'static str = "Run a shell command: builds, tests, git. Each call is a new shell with no input. \
         Gives the exit code and the start and end of the output, so there is no need to pipe into head or tail. \
-        The sandbox allows writes to the workspace, $TMPDIR and build caches only, and no network unless asked for. \
+        It sees your pending edits, and its changes count as edits. The sandbox has no network unless asked for. \
         Read, search and edit files with the file tools instead.";
     const ACCESS: Access = Access::Execute;
 

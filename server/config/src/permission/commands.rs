@@ -122,11 +122,26 @@ impl CommandCheck<'_, '_> {
                 "It can read denied files such as .env, secret variables and your home folder.";
             self.verdict.ask_unless_allowed(reason.into(), self.script_rule());
         }
+        if self.skips_review(judgement) {
+            self.always_ask(
+                "It runs on your real files, so what it changes is not reviewed.".into(),
+            );
+        }
         if self.command.unsandboxed {
             let reason =
                 "It runs outside the sandbox, with all of your account's rights.".to_owned();
             self.always_ask(reason);
         }
+    }
+
+    /// Listing a command lets it propose changes, and not write them. Git's own can run nowhere
+    /// else, so listing one means the real files.
+    fn skips_review(&self, judgement: &Judgement) -> bool {
+        self.command.in_place
+            && self.mode == Mode::Ask
+            && self.policy.shadow != ShadowSupport::None
+            && !self.verdict.grant.read_only
+            && !real_git::is_meant_by(&judgement.parts)
     }
 
     /// Whether `allowedCommands` names the command line, or each of its parts.

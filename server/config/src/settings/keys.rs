@@ -211,7 +211,7 @@ impl Default for FileSystemConfig {
 pub struct TerminalConfig {
     /// Whether the agent may run commands at all.
     pub enabled: bool,
-    /// Commands that run unasked. Each is a prefix of whole words; a closing `$` makes it exact.
+    /// Commands that count as approved. Each is a prefix of whole words; a closing `$` makes it exact.
     pub allowed_commands: Vec<String>,
     /// How long a command may run, unless the call says.
     #[serde(deserialize_with = "checked::positive")]
@@ -239,7 +239,7 @@ impl Default for TerminalConfig {
 pub struct SandboxConfig {
     /// Whether commands run in the sandbox.
     pub enabled: bool,
-    /// Gives the network to every command that is not known to be read-only.
+    /// Gives the network to every command that is not known to be read-only, so each of those asks.
     pub network: bool,
     /// More folders that commands may write to.
     pub writable: Vec<String>,

@@ -1,18 +1,19 @@
 //! Whether a changed path is source, a held file, build output or a cache.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use parking_lot::Mutex;
 
 use super::Tree;
 use crate::disk::MAX_FILE_BYTES;
+use crate::git;
 
 /// Folders that tools fill and can fill again, whether or not git ignores them.
-const CACHE_FOLDERS: [&str; 11] = [
-    "__pycache__",
+const CACHE_FOLDERS: [&str; 10] = [
     ".pytest_cache",
     ".mypy_cache",
     ".ruff_cache",
@@ -51,6 +52,8 @@ const OUTPUT_FOLDERS: [&str; 22] = [
     "logs",
     "CMakeFiles",
 ];
+/// People also keep results and code of their own in these.
+const MIXED_FOLDERS: [&str; 3] = ["lib", "logs", "output"];
 const OUTPUT_EXTENSIONS: [&str; 24] = [
     "o",
     "obj",
@@ -117,7 +120,9 @@ impl<'a> Classifier<'a> {
             path.ancestors().skip(1).take_while(|folder| folder != top).collect();
         for (index, folder) in folders.iter().enumerate().rev() {
             if let Some(is_output) = self.unit(folder, top) {
-                return Class::Held { depth: index + 1, is_output };
+                let may_be_users =
+                    has_name(folder, &MIXED_FOLDERS) && path.exists() && !self.looks_built(path);
+                return Class::Held { depth: index + 1, is_output: is_output && !may_be_users };
             }
         }
         let is_output_file = has_name(path, &OUTPUT_FILES);
@@ -217,13 +222,23 @@ pub(super) fn is_cache(tree: &Tree, folder: &Path, has_real: bool) -> bool {
 
 pub(super) fn is_cache_by(folder: &Path, exists: impl Fn(&Path) -> bool) -> bool {
     let is_among_packages = folder.parent().is_some_and(|parent| parent.ends_with("node_modules"));
-    if has_name(folder, &CACHE_FOLDERS)
+    if folder.ends_with("__pycache__")
         || (is_among_packages && has_name(folder, &PACKAGE_CACHE_FOLDERS))
     {
         return true;
     }
-    // Some tools tag a virtual environment too, but that is something the user installed.
-    exists(&folder.join("CACHEDIR.TAG")) && !exists(&folder.join("pyvenv.cfg"))
+    if exists(&folder.join("CACHEDIR.TAG")) {
+        // Some tools tag a virtual environment too, but that is something the user installed.
+        return !exists(&folder.join("pyvenv.cfg"));
+    }
+    has_name(folder, &CACHE_FOLDERS) && !has_tracked_files(folder)
+}
+
+/// Some projects commit settings or examples in a tool's folder. Git is asked once for each.
+fn has_tracked_files(folder: &Path) -> bool {
+    static ANSWERS: Mutex<BTreeMap<PathBuf, bool>> = Mutex::new(BTreeMap::new());
+    let ask = || git::read(folder, &["ls-files"]).is_some_and(|names| !names.is_empty());
+    folder.is_dir() && *ANSWERS.lock().entry(folder.into()).or_insert_with(ask)
 }
 
 /// The files and links under a real folder, leaving out repositories and caches.
