@@ -326,7 +326,7 @@ fn a_command_that_writes_a_mask_over_its_secret_has_the_file_put_back() {
             ("plain.md", ""),
             ("set-up.sh", &script),
         ]);
-        let run = project.run(&["--approve", "all"], [shell("sh set-up.sh")]).exits(0);
+        let run = project.run(&["--approve", "all"], [in_place("sh set-up.sh")]).exits(0);
         let warning = format!("a mask in place of a secret in {file}. Each is now as it was");
         assert_has(&project.results()[0], &warning);
         assert_has(&run.stdout, &warning);

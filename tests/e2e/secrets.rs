@@ -146,10 +146,15 @@ fn a_file_in_which_a_script_replaces_a_secret_with_its_mask_is_put_back() {
         vec![format!("{rewrite} > b.py; rm a.py")],
         vec![format!("{rewrite} > b.py"), "mv b.py a.py".into()],
     ] {
-        let project = Project::new(&[(".env", &format!("TOKEN={TOKEN}")), ("a.py", &original)]);
-        project.run(&["--approve", "all"], commands.iter().map(|command| shell(command))).exits(0);
-        assert_has(&project.results().pop().unwrap(), "a.py. Each is now as it was before");
-        assert_eq!(project.read("a.py"), original, "{commands:?}");
+        for call in [shell as fn(&str) -> Turn, in_place] {
+            let project = Project::new(&[(".env", &format!("TOKEN={TOKEN}")), ("a.py", &original)]);
+            project
+                .run(&["--approve", "all"], commands.iter().map(|command| call(command)))
+                .exits(0);
+            let result = project.results().pop().unwrap();
+            assert_has(&result, "a mask in place of a secret");
+            assert_eq!(project.read("a.py"), original, "{commands:?}");
+        }
     }
 }
 

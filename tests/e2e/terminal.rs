@@ -239,7 +239,7 @@ fn the_flags_hold_for_a_turn_that_a_slash_command_starts() {
 fn a_question_stays_in_view_in_a_small_window() {
     let project = Project::new(&[("a.txt", LINES)]);
     project.model.extend([edit("a.txt", "one", "ONE"), in_place("touch made")]);
-    let mut terminal = Terminal::start(project.command(&["run", "Go."]), 40, 13);
+    let mut terminal = Terminal::start(project.command(&["run", "Go."]), 40, 9);
     let screen = answer(&mut terminal, "Choose and press Enter", "a");
     assert_has(&screen, "? Apply the edits and run");
     assert_lacks(&screen, "commands that");

@@ -56,7 +56,7 @@ pub async fn run_turn(
     let mut insisting =
         tokio::spawn(stop_on_interrupts(interrupts, engine.clone(), conversation.clone()));
     let mut report = Report::new(flags.json);
-    let TurnEnd { result, error } = loop {
+    let TurnEnd { result, error, .. } = loop {
         tokio::select! {
             biased;
             Some(event) = events.recv() => report.event(&event),

@@ -148,7 +148,9 @@ fn a_file_of_the_users_is_reviewed_even_in_a_folder_named_like_output_or_a_cache
         ]);
         project.write(".turbo/cache", "untracked");
         let mut chat = Chat::begin(&project);
-        chat.run(&script("echo x | tee output/results.csv .gradle/settings .turbo/cache"));
+        chat.run(&script(
+            "mkdir -p .turbo; echo x | tee output/results.csv .gradle/settings .turbo/cache",
+        ));
         assert_eq!(chat.listed(), [".gradle/settings", "output: 1 file overwritten"]);
     }
 }

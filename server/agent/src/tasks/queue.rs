@@ -2,7 +2,7 @@
 //! the others.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use pinion_protocol::{Task, TaskSpec, TaskState, TurnResult};

@@ -141,6 +141,7 @@ impl CommandCheck<'_, '_> {
             && self.mode == Mode::Ask
             && self.policy.shadow != ShadowSupport::None
             && !self.verdict.grant.read_only
+            && self.is_listed(&judgement.parts)
             && !real_git::is_meant_by(&judgement.parts)
     }
 

@@ -50,6 +50,8 @@ pub(super) struct ShadowPlan {
     /// Links to make in hidden folders, each with its target.
     pub links: Vec<(OsString, OsString)>,
     pub has_own_terminals: bool,
+    /// Hidden files that fail to open rather than seem empty, so that the model learns of them.
+    pub refused: Vec<OsString>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -78,6 +80,8 @@ impl ShadowPlan {
         if shadow.is_narrow {
             plan.hide_home(places, rules);
             plan.hide_devices(rules);
+            let denied = policy.hidden.iter().filter(|path| shadow.covers(path));
+            plan.refused = denied.map(OsString::from).collect();
         }
         plan.keep_outside_writes(shadow, policy, places, rules);
 

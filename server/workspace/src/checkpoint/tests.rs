@@ -301,7 +301,7 @@ fn a_version_1_store_opens_and_a_newer_one_is_refused() {
     let snapshot = crate::snapshot::Snapshot::load(store, &store.dir().join("snapshot/index"))
         .unwrap()
         .unwrap();
-    assert!(snapshot.entry(&workspace.root.join("a")).is_some());
+    assert!(snapshot.entry(Path::new("/tmp/fixture/root/a")).is_some());
     workspace.redo();
     assert_eq!(
         (workspace.ids(), workspace.read("d/link")),

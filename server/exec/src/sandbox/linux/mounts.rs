@@ -92,6 +92,11 @@ pub(super) fn arrange(plan: &Plan) -> io::Result<()> {
         if !access.is_writable() {
             make_read_only(path, libc::AT_RECURSIVE)?;
         }
+        let mut refused = plan.shadow.iter().flat_map(|shadow| &shadow.refused);
+        if access == Access::Hidden && refused.any(|refused| refused == path) {
+            // What covers it is a device.
+            restrict(path, libc::MOUNT_ATTR_NODEV, 0)?;
+        }
     }
     if let Some(shadow) = &plan.shadow {
         fill_hidden_folders(shadow)?;
@@ -170,9 +175,13 @@ fn attach(tree: &OwnedFd, target: &Path) -> io::Result<()> {
 }
 
 fn make_read_only(path: &Path, flags: i32) -> io::Result<()> {
+    restrict(path, libc::MOUNT_ATTR_RDONLY, flags)
+}
+
+fn restrict(path: &Path, attribute: u64, flags: i32) -> io::Result<()> {
     let target = CString::new(path.as_os_str().as_bytes())?;
     // Attributes to set, to clear, the propagation and a user namespace.
-    let change: [u64; 4] = [libc::MOUNT_ATTR_RDONLY, 0, 0, 0];
+    let change: [u64; 4] = [attribute, 0, 0, 0];
     // SAFETY: the string and the array outlive the call, which is told the array's size.
     let changed = unsafe {
         libc::syscall(
