@@ -81,6 +81,10 @@ diagnostics?: boolean,
  */
 save?: boolean,
 /**
+ * The client answers `pinion/editor/reformats`.
+ */
+reformats?: boolean,
+/**
  * The client answers `pinion/editor/locate` and `pinion/editor/rename`.
  */
 navigation?: boolean,
@@ -128,7 +132,7 @@ export type ConversationSummary = { id: string, title: string,
 updated: string, };
 
 /**
- * Decides one hunk, or else one file, or else everything.
+ * Decides one hunk or conflict, or else one file, or else everything. Accepting leaves what is in conflict.
  */
 export type DecideParams = { conversation: string, decision: Decision, file?: string, hunk?: string, };
 
@@ -247,6 +251,11 @@ export type ModelsResponse = { models: Array<ModelSummary>,
  */
 default: string | null, };
 
+/**
+ * A file's old and new `file`.
+ */
+export type MovedParams = { from: string, to: string, };
+
 export type Notice = { level: Level, text: string, remedies: Array<Remedy>, };
 
 export type OpenParams = {
@@ -303,6 +312,15 @@ export type QuestionKind = "approval" | "approvalWithEdits" | "save" | "plan" | 
 
 export type QueuedMessage = { id: number, text: string, };
 
+/**
+ * Names one conflict, or else those of one file, or else all.
+ */
+export type RedoParams = { conversation: string, file?: string, hunk?: string, };
+
+export type ReformatsResponse = { files: Array<string>, };
+
+export type Rejection = { conversation: string, paths: Array<string>, };
+
 export type RelayCancelParams = { request: number, };
 
 export type RelayMessage = { role: RelayRole, parts: Array<RelayPart>, };
@@ -332,6 +350,8 @@ export type RelayTool = { name: string, description: string, schema: JsonValue, 
  */
 export type Remedy = "retry" | "setUpModel" | "openConfig" | "trust";
 
+export type Rename = { from: string, to: string, };
+
 export type RenameParams = { conversation: string, title: string, };
 
 export type RenameSymbolParams = { place: Place, newName: string, };
@@ -355,7 +375,15 @@ conflicts: Array<string>,
  */
 notes: Array<string>, };
 
-export type Review = { kind: ReviewKind, files: Array<ReviewFile>,
+export type Review = { kind: ReviewKind,
+/**
+ * What applies to the user's text now. Empty if all is in conflict.
+ */
+files: Array<ReviewFile>,
+/**
+ * Pending changes that don't apply now. Each comes back by itself when the text does.
+ */
+conflicts: Array<ReviewConflict>,
 /**
  * What was run on the proposal, oldest first.
  */
@@ -371,11 +399,37 @@ export type ReviewCheck = { command: string, passed: boolean,
  */
 isCurrent: boolean, };
 
+export type ReviewConflict = {
+/**
+ * Stands where a hunk's id does. It stays the same while the change is in conflict.
+ */
+id: string, path: string, file: string, change: ChangeKind,
+/**
+ * The path that a renamed file had.
+ */
+from: string | null,
+/**
+ * It is about the whole file, so `start` and `lines` are 0.
+ */
+whole: boolean,
+/**
+ * The user's lines that stand in its place.
+ */
+start: number, lines: number,
+/**
+ * The text that it was made on, and the text that it proposed. Each is cut at 20,000 bytes.
+ */
+oldText: string, newText: string,
+/**
+ * Words that follow the file's name.
+ */
+reason: string, };
+
 export type ReviewFile = { path: string, file: string, change: ChangeKind,
 /**
  * The path that a renamed file had.
  */
-from: string | null, added: number, removed: number,
+from: string | null, fromFile: string | null, added: number, removed: number,
 /**
  * Empty for a binary file, a link or a change of mode, which are decided whole.
  */
@@ -393,16 +447,40 @@ export type ReviewResponse = {
 /**
  * What is left to decide.
  */
-review: Review | null, };
+review: Review | null,
+/**
+ * Whether the conversation has a rejection that can be taken back.
+ */
+canRestore: boolean, };
 
 /**
  * The two sides that a file's hunks refer to. A side with no text is empty.
  */
 export type ReviewTexts = { before: string, after: string, };
 
+export type ReviewsResponse = {
+/**
+ * The newest conversation first.
+ */
+reviews: Array<WaitingReview>,
+/**
+ * The workspace's latest rejection that can be taken back.
+ */
+rejected: Rejection | null, };
+
 export type RewordParams = { conversation: string, file: string,
 /**
  * The whole proposed text, as the user edited it.
+ */
+text: string,
+/**
+ * The proposed text that the user's edit began from. Only that edit is then made, and what has changed since stays.
+ */
+base?: string, };
+
+export type RewordResponse = { review: Review | null,
+/**
+ * The proposed text now.
  */
 text: string, };
 
@@ -556,6 +634,10 @@ text: string,
  */
 changed: Array<string>,
 /**
+ * The pairs of paths in `changed` that are one renamed file. Absent if there are none.
+ */
+renamed?: Array<Rename>,
+/**
  * Paths whose edits wait for review.
  */
 pending: Array<string>, usage: Usage,
@@ -600,6 +682,12 @@ export type Verification = { state: VerificationState, detail: string, };
 
 export type VerificationState = "verified" | "failing" | "not-checked";
 
+export type WaitingReview = { conversation: string, title: string,
+/**
+ * The background task whose result this is.
+ */
+task: string | null, review: Review, };
+
 export type WorkspaceStatus = {
 /**
  * Config keys that are ignored until the user trusts the workspace.
@@ -643,14 +731,20 @@ export interface ClientRequests {
   'pinion/question/answer': { params: AnswerParams; response: Empty };
   /** Completes a mention or a slash command. */
   'pinion/input/complete': { params: CompleteParams; response: CompleteResponse };
+  /** Lists what waits for review in every conversation and task. */
+  'pinion/review/list': { params: Empty; response: ReviewsResponse };
   /** Gives both sides of a file under review. */
   'pinion/review/read': { params: ReviewFileParams; response: ReviewTexts };
   /** Gives all that is under review as a unified diff. */
   'pinion/review/diff': { params: ConversationParams; response: TextResponse };
   /** Accepts or rejects a hunk, a file or everything. */
   'pinion/review/decide': { params: DecideParams; response: ReviewResponse };
-  /** Replaces a file's proposed text with the user's. */
-  'pinion/review/reword': { params: RewordParams; response: ReviewResponse };
+  /** Takes back the conversation's latest rejection. */
+  'pinion/review/restore': { params: ConversationParams; response: ReviewResponse };
+  /** Asks the agent to redo changes in conflict on the user's version, and returns at once. */
+  'pinion/review/redo': { params: RedoParams; response: Empty };
+  /** Merges the user's wording into a file's proposed text. */
+  'pinion/review/reword': { params: RewordParams; response: RewordResponse };
   /** Sends the agent a comment on a hunk. */
   'pinion/review/comment': { params: CommentParams; response: Empty };
   /** Runs the review's checks again, as a turn that calls no model. */
@@ -695,8 +789,10 @@ export interface ClientNotifications {
 export interface ServerRequests {
   /** Asks for the problems that the editor shows. */
   'pinion/editor/diagnostics': { params: DiagnosticsParams; response: DiagnosticsResponse };
-  /** Saves open documents. */
+  /** Saves open documents as they are, with no formatter. */
   'pinion/editor/save': { params: SaveParams; response: Empty };
+  /** Asks which of these open documents a save would reformat. Those are edited on disk. */
+  'pinion/editor/reformats': { params: SaveParams; response: ReformatsResponse };
   /** Asks the language's own server for definitions and references. */
   'pinion/editor/locate': { params: Place; response: LocateResponse };
   /** Asks the language's own server for the edits of a rename. */
@@ -710,6 +806,10 @@ export interface ServerNotifications {
   'pinion/conversation/event': { params: EventNotification; response: Empty };
   /** A code action began this conversation, so the panel should show it. */
   'pinion/conversation/show': { params: ConversationParams; response: Empty };
+  /** What `pinion/review/list` gives has changed. Sent only once that has been called. */
+  'pinion/review/changed': { params: Empty; response: Empty };
+  /** Pinion has renamed a file that is open, so its tabs should follow. */
+  'pinion/editor/moved': { params: MovedParams; response: Empty };
   /** A background task changed. */
   'pinion/task/changed': { params: Task; response: Empty };
   /** What `pinion/workspace/inspect` or `pinion/model/list` gives has changed. */

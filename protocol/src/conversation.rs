@@ -1,6 +1,6 @@
 //! A conversation as a front end draws it.
 
-use crate::{Question, Review};
+use crate::{Question, Rename, Review};
 
 wire! {
     /// How much the agent may do unasked.
@@ -163,6 +163,10 @@ wire! {
         pub text: String,
         /// Paths that the turn changed.
         pub changed: Vec<String>,
+        /// The pairs of paths in `changed` that are one renamed file. Absent if there are none.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[ts(optional)]
+        pub renamed: Option<Vec<Rename>>,
         /// Paths whose edits wait for review.
         pub pending: Vec<String>,
         pub usage: Usage,

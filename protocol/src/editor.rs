@@ -12,6 +12,8 @@ wire! {
         pub diagnostics: Option<bool>,
         /// The client answers `pinion/editor/save`.
         pub save: Option<bool>,
+        /// The client answers `pinion/editor/reformats`.
+        pub reformats: Option<bool>,
         /// The client answers `pinion/editor/locate` and `pinion/editor/rename`.
         pub navigation: Option<bool>,
         /// The editor's proxy setting.
@@ -49,6 +51,16 @@ wire! {
 
     pub struct SaveParams {
         pub files: Vec<String>,
+    }
+
+    pub struct ReformatsResponse {
+        pub files: Vec<String>,
+    }
+
+    /// A file's old and new `file`.
+    pub struct MovedParams {
+        pub from: String,
+        pub to: String,
     }
 
     /// A place in a file. `character` counts UTF-16 code units.

@@ -87,14 +87,20 @@ methods! {
         QuestionAnswer = "pinion/question/answer", AnswerParams => Empty;
         /// Completes a mention or a slash command.
         InputComplete = "pinion/input/complete", CompleteParams => CompleteResponse;
+        /// Lists what waits for review in every conversation and task.
+        ReviewList = "pinion/review/list", Empty => ReviewsResponse;
         /// Gives both sides of a file under review.
         ReviewRead = "pinion/review/read", ReviewFileParams => ReviewTexts;
         /// Gives all that is under review as a unified diff.
         ReviewDiff = "pinion/review/diff", ConversationParams => TextResponse;
         /// Accepts or rejects a hunk, a file or everything.
         ReviewDecide = "pinion/review/decide", DecideParams => ReviewResponse;
-        /// Replaces a file's proposed text with the user's.
-        ReviewReword = "pinion/review/reword", RewordParams => ReviewResponse;
+        /// Takes back the conversation's latest rejection.
+        ReviewRestore = "pinion/review/restore", ConversationParams => ReviewResponse;
+        /// Asks the agent to redo changes in conflict on the user's version, and returns at once.
+        ReviewRedo = "pinion/review/redo", RedoParams => Empty;
+        /// Merges the user's wording into a file's proposed text.
+        ReviewReword = "pinion/review/reword", RewordParams => RewordResponse;
         /// Sends the agent a comment on a hunk.
         ReviewComment = "pinion/review/comment", CommentParams => Empty;
         /// Runs the review's checks again, as a turn that calls no model.
@@ -137,8 +143,10 @@ methods! {
     ServerRequests {
         /// Asks for the problems that the editor shows.
         EditorDiagnostics = "pinion/editor/diagnostics", DiagnosticsParams => DiagnosticsResponse;
-        /// Saves open documents.
+        /// Saves open documents as they are, with no formatter.
         EditorSave = "pinion/editor/save", SaveParams => Empty;
+        /// Asks which of these open documents a save would reformat. Those are edited on disk.
+        EditorReformats = "pinion/editor/reformats", SaveParams => ReformatsResponse;
         /// Asks the language's own server for definitions and references.
         EditorLocate = "pinion/editor/locate", Place => LocateResponse;
         /// Asks the language's own server for the edits of a rename.
@@ -151,6 +159,10 @@ methods! {
         ConversationEvent = "pinion/conversation/event", EventNotification => Empty;
         /// A code action began this conversation, so the panel should show it.
         ConversationShow = "pinion/conversation/show", ConversationParams => Empty;
+        /// What `pinion/review/list` gives has changed. Sent only once that has been called.
+        ReviewsChanged = "pinion/review/changed", Empty => Empty;
+        /// Pinion has renamed a file that is open, so its tabs should follow.
+        EditorMoved = "pinion/editor/moved", MovedParams => Empty;
         /// A background task changed.
         TaskChanged = "pinion/task/changed", Task => Empty;
         /// What `pinion/workspace/inspect` or `pinion/model/list` gives has changed.

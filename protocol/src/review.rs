@@ -3,11 +3,34 @@
 wire! {
     pub struct Review {
         pub kind: ReviewKind,
+        /// What applies to the user's text now. Empty if all is in conflict.
         pub files: Vec<ReviewFile>,
+        /// Pending changes that don't apply now. Each comes back by itself when the text does.
+        pub conflicts: Vec<ReviewConflict>,
         /// What was run on the proposal, oldest first.
         pub checks: Vec<ReviewCheck>,
         /// Whether `pinion proposal shell` can open a shadow with these changes.
         pub can_try: bool,
+    }
+
+    pub struct ReviewConflict {
+        /// Stands where a hunk's id does. It stays the same while the change is in conflict.
+        pub id: String,
+        pub path: String,
+        pub file: String,
+        pub change: ChangeKind,
+        /// The path that a renamed file had.
+        pub from: Option<String>,
+        /// It is about the whole file, so `start` and `lines` are 0.
+        pub whole: bool,
+        /// The user's lines that stand in its place.
+        pub start: u32,
+        pub lines: u32,
+        /// The text that it was made on, and the text that it proposed. Each is cut at 20,000 bytes.
+        pub old_text: String,
+        pub new_text: String,
+        /// Words that follow the file's name.
+        pub reason: String,
     }
 
     pub struct ReviewCheck {
@@ -31,6 +54,7 @@ wire! {
         pub change: ChangeKind,
         /// The path that a renamed file had.
         pub from: Option<String>,
+        pub from_file: Option<String>,
         pub added: u32,
         pub removed: u32,
         /// Empty for a binary file, a link or a change of mode, which are decided whole.
@@ -63,7 +87,7 @@ wire! {
         Reject,
     }
 
-    /// Decides one hunk, or else one file, or else everything.
+    /// Decides one hunk or conflict, or else one file, or else everything. Accepting leaves what is in conflict.
     #[ts(optional_fields)]
     pub struct DecideParams {
         pub conversation: String,
@@ -75,6 +99,41 @@ wire! {
     pub struct ReviewResponse {
         /// What is left to decide.
         pub review: Option<Review>,
+        /// Whether the conversation has a rejection that can be taken back.
+        pub can_restore: bool,
+    }
+
+    /// Names one conflict, or else those of one file, or else all.
+    #[ts(optional_fields)]
+    pub struct RedoParams {
+        pub conversation: String,
+        pub file: Option<String>,
+        pub hunk: Option<String>,
+    }
+
+    pub struct ReviewsResponse {
+        /// The newest conversation first.
+        pub reviews: Vec<WaitingReview>,
+        /// The workspace's latest rejection that can be taken back.
+        pub rejected: Option<Rejection>,
+    }
+
+    pub struct WaitingReview {
+        pub conversation: String,
+        pub title: String,
+        /// The background task whose result this is.
+        pub task: Option<String>,
+        pub review: Review,
+    }
+
+    pub struct Rejection {
+        pub conversation: String,
+        pub paths: Vec<String>,
+    }
+
+    pub struct Rename {
+        pub from: String,
+        pub to: String,
     }
 
     pub struct ReviewFileParams {
@@ -88,10 +147,19 @@ wire! {
         pub after: String,
     }
 
+    #[ts(optional_fields)]
     pub struct RewordParams {
         pub conversation: String,
         pub file: String,
         /// The whole proposed text, as the user edited it.
+        pub text: String,
+        /// The proposed text that the user's edit began from. Only that edit is then made, and what has changed since stays.
+        pub base: Option<String>,
+    }
+
+    pub struct RewordResponse {
+        pub review: Option<Review>,
+        /// The proposed text now.
         pub text: String,
     }
 

@@ -1,6 +1,6 @@
 //! Edits as numbered rows, for the front ends that show them a piece at a time.
 
-use pinion_protocol::{ChangeKind, Hunk, ReviewFile, ReviewTexts};
+use pinion_protocol::{ChangeKind, Hunk, ReviewConflict, ReviewFile, ReviewTexts};
 use pinion_workspace::text::lines;
 
 const CONTEXT_LINES: usize = 3;
@@ -55,6 +55,16 @@ pub fn of_hunk(file: &ReviewFile, hunk: &Hunk, texts: &ReviewTexts) -> Vec<Row> 
         rows(&texts.after, Mark::Same, end, to),
     ];
     parts.into_iter().flatten().collect()
+}
+
+/// A change in conflict as it was made, numbered from where it would go.
+pub fn of_conflict(conflict: &ReviewConflict) -> Vec<Row> {
+    let rows = |text: &str, mark| -> Vec<Row> {
+        let numbered = lines::split(text).zip(conflict.start as usize + 1..);
+        numbered.map(|(line, number)| Row { mark, number, text: line.body.into() }).collect()
+    };
+    let sides = [rows(&conflict.old_text, Mark::Removed), rows(&conflict.new_text, Mark::Added)];
+    sides.into_iter().flatten().collect()
 }
 
 /// Reads one of the core's own unified diffs, which may have been cut short.

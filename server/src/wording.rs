@@ -2,10 +2,15 @@
 
 use std::borrow::Cow;
 
-use pinion_protocol::{ReviewCheck, ReviewFile, Verification, VerificationState};
+use pinion_protocol::{
+    Review, ReviewCheck, ReviewConflict, ReviewFile, Verification, VerificationState,
+};
+use pinion_workspace::text::lines;
 use pinion_workspace::truncate;
 
 pub const CHECK_AGAIN: &str = "Run the checks again";
+pub const REWORK: &str = "Redo on my version";
+pub const RESTORE: &str = "Take back the last rejection";
 const COMMAND_BYTES: usize = 200;
 
 /// The text with every control character but line ends and tabs made visible, and with no
@@ -55,6 +60,29 @@ pub fn has_outdated(checks: &[ReviewCheck]) -> bool {
 /// Such as "node_modules: 1,204 files added", for a part of a review that has no text.
 pub fn unit_line(file: &ReviewFile) -> Option<String> {
     Some(format!("{}: {}", single_line(&file.path), file.summary.as_ref()?))
+}
+
+pub fn conflict_line(conflict: &ReviewConflict) -> String {
+    format!("Conflict: {} {}.", single_line(&conflict.path), conflict.reason)
+}
+
+/// The change as it was made, with the marks of a diff.
+pub fn conflict_diff(conflict: &ReviewConflict) -> Vec<String> {
+    let sides = [('-', &conflict.old_text), ('+', &conflict.new_text)].into_iter();
+    sides
+        .flat_map(|(mark, text)| lines::split(text).map(move |line| format!("{mark}{}", line.body)))
+        .collect()
+}
+
+/// A review's files, and then those that have only conflicts.
+pub fn review_paths(review: &Review) -> Vec<String> {
+    let mut paths: Vec<String> = review.files.iter().map(|file| file.path.clone()).collect();
+    for conflict in &review.conflicts {
+        if !paths.contains(&conflict.path) {
+            paths.push(conflict.path.clone());
+        }
+    }
+    paths
 }
 
 /// What a tool is called in front of its title, as in "Read src/main.rs".

@@ -105,6 +105,25 @@ fn an_unsaved_buffer_is_read_reviewed_by_hunk_and_written_through_the_client() {
 }
 
 #[test]
+fn a_conflict_can_be_rejected_restored_and_redone() {
+    let project = Project::new(&[("a.txt", LINES)]);
+    project.model.extend([
+        edit("a.txt", "one", "ONE"),
+        say("Done."),
+        edit("a.txt", "mine", "MINE"),
+    ]);
+    let typed = LINES.replace("one", "mine");
+    let steps = json!([
+        { "prompt": "Shout.", "answers": ["apply", "reject"], "typedMeanwhile": { "a.txt": typed } },
+        { "prompt": "/restore", "answers": ["rework", "apply"] },
+    ]);
+    let Some(seen) = play(&project, json!({ "buffers": {}, "steps": steps })) else { return };
+    assert_eq!(stops(&seen), ["end_turn", "end_turn"]);
+    assert_has(&seen["permissions"][1].to_string(), "Conflict: a.txt has changed");
+    assert_eq!(seen["writes"], json!([LINES.replace("one", "MINE")]));
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_review_is_headed_by_its_checks_and_offers_to_run_outdated_ones_again() {
     if pinion_exec::sandbox::Level::current() != pinion_exec::sandbox::Level::Full {

@@ -133,7 +133,7 @@ fn commands_and_edits_wait_for_an_answer() {
 }
 
 #[test]
-fn edits_that_are_dropped_for_a_conflict_are_reported() {
+fn edits_in_conflict_are_reported_and_can_be_rejected_restored_and_redone() {
     let project = Project::new(&[("a.txt", "one\n"), ("b.txt", "one\n")]);
     project.model.extend([edit("a.txt", "one", "two"), say("done"), edit("b.txt", "one", "three")]);
     let server = Server::start(&project, &[]);
@@ -147,6 +147,22 @@ fn edits_that_are_dropped_for_a_conflict_are_reported() {
     assert_has(applied["warnings"][0].as_str().unwrap(), "Conflict in a.txt");
     let applied = project.pinion(&["tasks", "apply", second["id"].as_str().unwrap()]).exits(0);
     assert_has(&applied.stderr, "Conflict in b.txt");
+
+    let waiting = server.expect(200, &route("GET", &first, ""), Value::Null);
+    assert_eq!(
+        (&waiting["status"], &waiting["conflicts"][0]["newText"]),
+        (&json!("needs-approval"), &json!("two\n"))
+    );
+    assert_eq!(server.answer(200, &waiting, "reject")["status"], "done");
+    let restored = server.expect(200, &route("POST", &first, "/restore"), Value::Null);
+    assert_eq!(restored["conflicts"], waiting["conflicts"]);
+    server.expect(409, &route("POST", &first, "/restore"), Value::Null);
+
+    project.model.push(edit("a.txt", "mine", "mine, two"));
+    let redone = server.answer(200, &restored, "rework");
+    assert_eq!(redone["conflicts"], json!([]));
+    assert_eq!(server.answer(200, &redone, "apply")["status"], "done");
+    assert_eq!(project.read("a.txt"), "mine, two\n");
 }
 
 #[test]

@@ -107,6 +107,25 @@ fn a_change_in_conflict_with_a_save_is_marked_never_written_and_never_lost() {
 }
 
 #[test]
+fn the_hunks_beside_a_conflict_are_written_and_a_rejection_can_be_taken_back() {
+    let project = Project::new(&[("a.txt", LINES)]);
+    assert_has(&proposal(&project, &["restore"]).exits(2).stderr, "no rejection");
+    propose(&project, [edit("a.txt", "one", "ONE"), edit("a.txt", "five", "FIVE")]);
+    project.write("a.txt", LINES.replace("five", "mine"));
+    assert_has(&proposal(&project, &["reject"]).exits(0).stderr, "pinion proposal restore");
+    let restored = proposal(&project, &["restore", "--json"]).exits(0).events().remove(0);
+    assert_eq!(restored, json!({ "restored": ["a.txt"] }));
+
+    let patch = proposal(&project, &[]).exits(1).stdout;
+    assert_has(&patch, "(line 5).\n# -five\n# +FIVE\n");
+    std::fs::write(project.beside("patch"), patch).unwrap();
+    project.git(&["apply", "--check", "../patch"]);
+    proposal(&project, &["accept"]).exits(1);
+    assert_eq!(project.read("a.txt"), "ONE\ntwo\nthree\nfour\nmine\n");
+    assert_eq!(paths(&listing(&project, 1)), ["a.txt"]);
+}
+
+#[test]
 fn two_conversations_merge_unless_they_change_the_same_lines() {
     let project = Project::new(&[("a.txt", LINES), ("b.txt", LINES)]);
     let first = propose(&project, [edit("a.txt", "two", "first"), edit("b.txt", "one", "first")]);

@@ -1,6 +1,10 @@
 //! The proposal: nothing is written before the user accepts it, and their own typing always
 //! survives.
 
+mod formats;
+mod interleaving;
+mod kept;
+
 use crate::support::lsp::Editor;
 use crate::support::*;
 

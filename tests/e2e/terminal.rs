@@ -72,6 +72,25 @@ fn run_asks_about_a_command_and_reviews_by_hunk() {
 }
 
 #[test]
+fn a_rejection_is_taken_back_and_a_conflict_is_redone() {
+    let project = Project::new(&[("a.txt", LINES)]);
+    project.model.extend(two_edits());
+    let mut terminal = start(&project, &[]);
+    answer(&mut terminal, READY, "Go.\r");
+    answer(&mut terminal, "Reject all 2", "d\r");
+    project.write("a.txt", LINES.replace("nine", "mine"));
+    answer(&mut terminal, "/restore takes that back.", "/restore\r");
+    answer(&mut terminal, "wait for review again", "/review\r");
+    terminal.wait_until("the hunk again", |screen| screen.matches("1 + ONE").count() == 2);
+    terminal.press("y\r");
+    project.model.push(edit("a.txt", "mine", "MINE"));
+    assert_has(&answer(&mut terminal, "Redo on my version", "r\r"), "9 + NINE");
+    answer(&mut terminal, "9 + MINE", "y\r");
+    let accepted = LINES.replace("one", "ONE").replace("nine", "MINE");
+    wait_until("the acceptance", || project.read("a.txt") == accepted);
+}
+
+#[test]
 fn keys_typed_before_a_question_never_answer_it() {
     let (project, gate) = (Project::new(&[]), Gate::new());
     project.model.push(in_place("touch made").after(&gate));

@@ -14,7 +14,9 @@ use super::acp::{self, PermissionOptionKind as Kind, SessionUpdate};
 use super::session::Session;
 use super::updates;
 use crate::diff_rows;
-use crate::wording::{CHECK_AGAIN, check_line, has_outdated, unit_line};
+use crate::wording::{
+    CHECK_AGAIN, REWORK, check_line, conflict_diff, conflict_line, has_outdated, unit_line,
+};
 
 const IN_CHAT: &str = "inChat";
 const SAVED: &str = "saved";
@@ -25,6 +27,8 @@ pub enum ReviewEnd {
     /// All is decided, or the rest is left for later.
     Over,
     CheckAgain,
+    /// The model is to redo what is in conflict.
+    Rework,
 }
 
 impl Session {
@@ -84,7 +88,7 @@ impl Session {
         let mut by_hunk = false;
         loop {
             let pending = self.pending_files();
-            let Some(first) = pending.first() else { return Ok(ReviewEnd::Over) };
+            let Some(first) = pending.first() else { return self.review_conflicts(stop).await };
             let (files, hunk) = if by_hunk {
                 (&pending[..1], diff_rows::next_hunk(first))
             } else {
@@ -149,6 +153,32 @@ impl Session {
             }
             decided?;
         }
+    }
+
+    async fn review_conflicts(&self, stop: &CancellationToken) -> Result<ReviewEnd> {
+        let review = self.conversation.review().filter(|review| review.kind == ReviewKind::Pending);
+        let Some(review) = review else { return Ok(ReviewEnd::Over) };
+        let mut content = Vec::new();
+        for conflict in &review.conflicts {
+            let text =
+                format!("{}\n{}", conflict_line(conflict), conflict_diff(conflict).join("\n"));
+            content.push(fence::wrap(&text, "diff").into());
+        }
+        let options = vec![
+            acp::PermissionOption::new("rework", REWORK, Kind::AllowOnce),
+            acp::PermissionOption::new("later", "Decide later", Kind::RejectOnce),
+            acp::PermissionOption::new("reject", "Reject", Kind::RejectOnce),
+        ];
+        let title = "Redo the edits that are in conflict with your text?";
+        let asking = self.request_alone(title, acp::ToolKind::Edit, content, options);
+        match stop.run_until_cancelled(asking).await.flatten().as_deref() {
+            Some("rework") => return Ok(ReviewEnd::Rework),
+            Some("reject") => {}
+            _ => return Ok(ReviewEnd::Over),
+        }
+        let conversation = self.conversation.id().into();
+        let all = DecideParams { conversation, decision: Decision::Reject, file: None, hunk: None };
+        self.engine.decide(all).await.map(|_| ReviewEnd::Over)
     }
 
     fn pending_files(&self) -> Vec<ReviewFile> {

@@ -89,8 +89,10 @@ impl Session {
     /// to be unsaved.
     pub async fn read_buffers(&self, mut paths: Vec<PathBuf>) {
         self.files.speak_for(self.id());
-        let under_review = self.conversation.review().into_iter().flat_map(|review| review.files);
-        paths.extend(under_review.map(|file| file.file.into()));
+        if let Some(review) = self.conversation.review() {
+            paths.extend(review.files.into_iter().map(|file| file.file.into()));
+            paths.extend(review.conflicts.into_iter().map(|conflict| conflict.file.into()));
+        }
         paths.extend(self.engine.workspace().documents.dirty().into_iter().map(|(path, _)| path));
         self.files.refresh(&paths).await;
     }

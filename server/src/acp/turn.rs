@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pinion_agent::{Error, Result};
-use pinion_protocol::{Attachment, Event, ItemBody, TurnResult, TurnStatus};
+use pinion_protocol::{Attachment, Event, ItemBody, RedoParams, TurnResult, TurnStatus};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -34,16 +34,28 @@ impl ActivePrompt {
     }
 
     pub async fn answer(self, blocks: Vec<acp::ContentBlock>) -> Result<acp::StopReason> {
-        let result = self.run_turn(blocks).await?;
-        if result.as_ref().is_some_and(|result| result.status != TurnStatus::Interrupted) {
-            let session = &self.session;
-            while session.review_proposal(&self.stop).await? == ReviewEnd::CheckAgain {
-                session.read_buffers(Vec::new()).await;
+        let session = &self.session;
+        let earlier = session.conversation.review();
+        let mut result = self.run_turn(blocks).await?;
+        let mut has_news = match &result {
+            Some(result) => result.status != TurnStatus::Interrupted,
+            // Such as after /restore.
+            None => session.conversation.review() != earlier,
+        };
+        while has_news && !self.stop.is_cancelled() {
+            let end = session.review_proposal(&self.stop).await?;
+            if end == ReviewEnd::Over {
+                break;
+            }
+            session.read_buffers(Vec::new()).await;
+            let conversation = session.conversation.id();
+            if end == ReviewEnd::CheckAgain {
                 // A check that fails is in the next review's header, and does not fail the prompt.
-                self.follow(session.engine.check_again(session.conversation.id())).await?;
-                if self.stop.is_cancelled() {
-                    break;
-                }
+                self.follow(session.engine.check_again(conversation)).await?;
+            } else {
+                let all = RedoParams { conversation: conversation.into(), file: None, hunk: None };
+                result = self.follow(session.engine.rework(all)).await?;
+                has_news = result.as_ref().is_some_and(|it| it.status == TurnStatus::Done);
             }
         }
         match result {

@@ -25,6 +25,7 @@ pub fn router(engine: Arc<Engine>, port: u16, token: Option<&str>) -> Router {
         .route("/api/task/{id}", get(tasks::status))
         .route("/api/task/{id}/events", get(events::stream))
         .route("/api/task/{id}/answer", post(tasks::answer))
+        .route("/api/task/{id}/restore", post(tasks::restore))
         .route("/api/task/{id}/cancel", post(tasks::cancel))
         .route("/api/openapi.json", get(|| async { Json(openapi::document()) }))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))

@@ -54,6 +54,7 @@ pub fn document() -> Value {
             "/api/task/{id}": { "get": operation("getTask", "Get a task's status", json!([id, wait(false)]), &task) },
             "/api/task/{id}/events": { "get": operation("followTask", "Follow a task", json!([id]), &events) },
             "/api/task/{id}/answer": { "post": answer },
+            "/api/task/{id}/restore": { "post": operation("restoreTask", "Take back the rejection of a task's edits", json!([id]), &task) },
             "/api/task/{id}/cancel": { "post": operation("cancelTask", "Cancel a task", json!([id]), &task) },
         },
         "components": {

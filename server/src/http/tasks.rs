@@ -20,7 +20,7 @@ use super::failure::Failure;
 use super::wire::{
     AnswerRequest, Context, ListResponse, TaskRequest, TaskResponse, TaskSummary, Waiting,
 };
-use crate::wording::{CHECK_AGAIN, has_outdated};
+use crate::wording::{CHECK_AGAIN, REWORK, has_outdated};
 
 /// The id of the question whether to apply an ended task's edits. Those of a running task count up
 /// from 1.
@@ -108,14 +108,26 @@ pub async fn answer(
             drop(engine.decide_task(&id, Decision::Reject).await.map_err(conflict())?)
         }
         (None, Some("check")) => engine.check_task_again(&id).await.map_err(conflict())?,
+        (None, Some("rework")) => engine.rework_task(&id).await.map_err(conflict())?,
         (None, _) => {
             return Err(Error::Usage(
-                "Answer with one of the choices: apply, reject, check.".into(),
+                "Answer with one of the choices: apply, reject, check, rework.".into(),
             )
             .into());
         }
     }
     respond(&engine, &id, waiting.wait.unwrap_or(true)).await
+}
+
+pub async fn restore(State(engine): State<Arc<Engine>>, Path(id): Path<String>) -> Answer {
+    let conversation = watch(&engine, &id)?.borrow().conversation.clone().ok_or_else(|| {
+        Failure(StatusCode::CONFLICT, "This task has no rejection to take back.".into())
+    })?;
+    engine
+        .restore_rejected(Some(&conversation))
+        .await
+        .map_err(Failure::or(StatusCode::CONFLICT))?;
+    respond(&engine, &id, false).await
 }
 
 pub async fn cancel(State(engine): State<Arc<Engine>>, Path(id): Path<String>) -> Answer {
@@ -164,6 +176,10 @@ pub async fn describe(engine: &Engine, task: Task) -> Result<TaskResponse, Error
         diff = masked;
         warnings.push("Secrets are masked in `diff`, so don't apply it as a patch.".into());
     }
+    let (checks, mut conflicts) = review.map(|it| (it.checks, it.conflicts)).unwrap_or_default();
+    for text in conflicts.iter_mut().flat_map(|it| [&mut it.old_text, &mut it.new_text]) {
+        *text = engine.secrets().mask(text).into_owned();
+    }
     let known = secrets::known().without_patterns();
     let mask = |text: &str| known.mask(text).into_owned();
     let result = task.result.as_ref();
@@ -174,7 +190,8 @@ pub async fn describe(engine: &Engine, task: Task) -> Result<TaskResponse, Error
         result: result.map(|result| mask(&result.text)).unwrap_or_default(),
         error: result.and_then(|result| result.error.as_deref().map(mask)),
         diff,
-        checks: review.map(|review| review.checks).unwrap_or_default(),
+        checks,
+        conflicts,
         changed: result.map(|result| result.changed.clone()).unwrap_or_default(),
         verification: result.and_then(|result| result.verification.clone()),
         checkpoint: result.and_then(|result| result.checkpoint.clone()),
@@ -197,6 +214,9 @@ fn apply_question(task: &Task, review: &Review) -> Question {
         agrees,
     };
     let mut choices = vec![choice("apply", "Apply", true), choice("reject", "Reject", false)];
+    if !review.conflicts.is_empty() {
+        choices.push(choice("rework", REWORK, false));
+    }
     if has_outdated(&review.checks) {
         choices.push(choice("check", CHECK_AGAIN, false));
     }
@@ -205,7 +225,12 @@ fn apply_question(task: &Task, review: &Review) -> Question {
         kind: QuestionKind::Approval,
         title: "Apply these edits?".into(),
         subject: task.result.as_ref().map(|result| result.pending.join(", ")).unwrap_or_default(),
-        reason: "Nothing has been written yet.".into(),
+        reason: if review.conflicts.is_empty() {
+            "Nothing has been written yet."
+        } else {
+            "Some are in conflict with your files, and applying leaves those waiting."
+        }
+        .into(),
         item: None,
         choices,
     }

@@ -3,7 +3,9 @@
 
 use std::num::NonZeroU64;
 
-use pinion_protocol::{Question, ReviewCheck, TaskState, TaskType, Usage, Verification};
+use pinion_protocol::{
+    Question, ReviewCheck, ReviewConflict, TaskState, TaskType, Usage, Verification,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -62,7 +64,7 @@ pub struct TaskResponse {
     pub result: String,
     /// Why the task failed.
     pub error: Option<String>,
-    /// Once it has ended: what it warned of, such as edits that were dropped for a conflict with yours.
+    /// Once it has ended: what it warned of, such as edits that were left out for a conflict with yours.
     pub warnings: Vec<String>,
     /// What to answer while the status is `needs-approval`.
     pub question: Option<Question>,
@@ -70,6 +72,8 @@ pub struct TaskResponse {
     pub diff: String,
     /// What was run on those edits, oldest first.
     pub checks: Vec<ReviewCheck>,
+    /// The edits that wait, but don't apply to the files as they are now.
+    pub conflicts: Vec<ReviewConflict>,
     /// The paths that were written.
     pub changed: Vec<String>,
     pub verification: Option<Verification>,

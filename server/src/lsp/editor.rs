@@ -1,15 +1,17 @@
 //! Implements the core's `Editor` and `LanguageService` over LSP.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use pinion_agent::{BufferEdit, Editor, LanguageService};
-use pinion_protocol::methods::{EditorDiagnostics, EditorLocate, EditorRename, EditorSave, Method};
+use pinion_protocol::methods::{
+    EditorDiagnostics, EditorLocate, EditorMoved, EditorReformats, EditorRename, EditorSave, Method,
+};
 use pinion_protocol::{
-    Diagnostic, DiagnosticsParams, LocateResponse, Place, RenameSymbolParams, Replacement,
-    SaveParams,
+    Diagnostic, DiagnosticsParams, LocateResponse, MovedParams, Place, RenameSymbolParams,
+    Replacement, SaveParams,
 };
 use pinion_workspace::position;
 
@@ -78,10 +80,29 @@ impl Editor for LspEditor {
         self.session.options.save == Some(true)
     }
 
+    async fn reformats(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let params = SaveParams { files: self.files(paths) };
+        let answer = self.ask::<EditorReformats>(self.session.options.reformats, params).await;
+        let files = answer.map(|answer| answer.files).unwrap_or_default();
+        let is_named = |path: &&PathBuf| {
+            self.files(std::slice::from_ref(*path)).iter().any(|file| files.contains(file))
+        };
+        paths.iter().filter(is_named).cloned().collect()
+    }
+
     async fn save(&self, paths: &[PathBuf]) {
         self.ask::<EditorSave>(self.session.options.save, SaveParams { files: self.files(paths) })
             .await
             .ok();
+    }
+
+    async fn moved(&self, from: &Path, to: &Path) {
+        if self.session.has_panel()
+            && let Ok([from, to]) = <[_; 2]>::try_from(self.files(&[from.into(), to.into()]))
+        {
+            let moved = MovedParams { from, to };
+            self.session.client.send_notification::<Wire<EditorMoved>>(moved).await;
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pinion_agent::{Engine, Error, Notification};
 use pinion_protocol::Empty;
-use pinion_protocol::methods::{ConversationEvent, TaskChanged, WorkspaceChanged};
+use pinion_protocol::methods::{ConversationEvent, ReviewsChanged, TaskChanged, WorkspaceChanged};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tower_lsp::Client;
@@ -40,6 +40,9 @@ pub async fn forward(client: Client, mut notifications: UnboundedReceiver<Notifi
                 client.send_notification::<Wire<ConversationEvent>>(*event).await
             }
             Notification::Task(task) => client.send_notification::<Wire<TaskChanged>>(*task).await,
+            Notification::ReviewsChanged => {
+                client.send_notification::<Wire<ReviewsChanged>>(Empty {}).await
+            }
             Notification::WorkspaceChanged => {
                 client.send_notification::<Wire<WorkspaceChanged>>(Empty {}).await
             }

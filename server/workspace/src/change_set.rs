@@ -30,6 +30,15 @@ impl ChangeSet {
         self.files.iter().map(|file| &file.path)
     }
 
+    /// With the old names of renamed files too.
+    pub fn all_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.paths().chain(self.files.iter().filter_map(|file| Some(&file.from.as_ref()?.0)))
+    }
+
+    pub(crate) fn blobs(&self) -> impl Iterator<Item = BlobId> {
+        self.files.iter().flat_map(StoredChange::blobs).map(|(id, _)| id)
+    }
+
     pub(crate) fn expect_intact(&self) -> io::Result<()> {
         match &self.checksum {
             Some(checksum) if *checksum != self.expected_checksum()? => {

@@ -9,7 +9,7 @@ use crate::disk::{FileError, read_disk};
 use crate::documents::Documents;
 use crate::entry::{Entry, Overlay};
 use crate::paths::{Roots, real_path};
-use crate::text::{self, Charset};
+use crate::text::{self, Charset, lines};
 
 const MAX_LINKS: usize = 40;
 
@@ -129,8 +129,8 @@ impl View {
 
 /// The buffer in its file's encoding, or in UTF-8 where that would not read back as the same text.
 fn buffer_entry(path: &Path, buffer: &str, configured: Option<Charset>) -> Entry {
-    let buffer = text::without_mark(buffer);
     let file = read_disk(path).unwrap_or(Entry::Absent);
+    let buffer = &*with_misread_lines_mended(text::without_mark(buffer), &file, configured);
     if let Some(decoded) = text::decode_as(file.bytes().unwrap_or_default(), configured)
         && let Some(bytes) = decoded.encode(buffer)
         && text::decode_as(&bytes, configured).is_some_and(|again| again.text() == buffer)
@@ -140,6 +140,36 @@ fn buffer_entry(path: &Path, buffer: &str, configured: Option<Charset>) -> Entry
     // Only a mark keeps UTF-8 from being read in the configured encoding.
     let mark = if configured.is_some() { "\u{feff}" } else { "" };
     file.with_bytes([mark, buffer].concat().into_bytes())
+}
+
+/// An editor that opens an old encoding as UTF-8 shows U+FFFD for its letters. The user has not
+/// changed those lines, so they are given as the file has them.
+fn with_misread_lines_mended<'a>(
+    buffer: &'a str,
+    file: &Entry,
+    configured: Option<Charset>,
+) -> Cow<'a, str> {
+    let mended = || {
+        let bytes = file.bytes().filter(|_| buffer.contains(char::REPLACEMENT_CHARACTER))?;
+        let decoded = text::decode_as(bytes, configured)?;
+        if !matches!(decoded.charset(), Charset::Legacy(_)) {
+            return None;
+        }
+        let misread = String::from_utf8_lossy(bytes);
+        let [right, misread, typed] = [decoded.text(), &*misread, buffer]
+            .map(|text| lines::split(text).map(|line| line.body).collect::<Vec<_>>());
+        let mut bodies = Vec::new();
+        let mut copied = 0;
+        for (old, new) in lines::changes(&misread, &typed) {
+            bodies.extend_from_slice(right.get(copied..old.start)?);
+            bodies.extend_from_slice(&typed[new]);
+            copied = old.end;
+        }
+        bodies.extend_from_slice(right.get(copied..)?);
+        let ended = bodies.into_iter().zip(lines::split(buffer));
+        Some(ended.flat_map(|(body, line)| [body, line.end]).collect::<String>())
+    };
+    mended().map_or(Cow::Borrowed(buffer), Cow::Owned)
 }
 
 #[cfg(test)]

@@ -54,6 +54,28 @@ fn a_fix_arrives_by_progress_prompt_and_a_small_edit() {
 }
 
 #[test]
+fn a_conflict_is_shown_rejected_restored_and_redone_by_code_action() {
+    let project = project();
+    let mut editor = start(&project);
+    fix(&mut editor);
+    editor.answer_prompt("Show diff");
+    let diff = editor.open_page();
+    editor.type_over("a.ts", "a - 1", "a - 2");
+    editor.wait_for_text(&diff, "# Conflict: a.ts has changed");
+    assert_has(editor.text(&diff), "# +  return '😀é' + a + 1;");
+    assert_eq!(editor.commands_at(&diff, 1)[..2], ["pinion.rework", "pinion.reject"]);
+
+    editor.choose(&diff, 1, "Reject this hunk");
+    editor.wait_for_text(&diff, "Nothing is left");
+    editor.execute("pinion.restore").unwrap();
+    editor.wait_for_message("wait for review again");
+    project.model.push(edit("a.ts", "a - 2", "a + 2"));
+    editor.choose("a.ts", 0, "Redo on my version");
+    editor.wait_for_text(&diff, "\n+  return '😀é' + a + 2;");
+    assert_lacks(editor.text(&diff), "Conflict");
+}
+
+#[test]
 fn no_client_loses_the_fix() {
     let clients: [fn(&mut Editor, &Value); 4] = [
         |editor, prompt| editor.respond(prompt, Value::Null),

@@ -28,6 +28,8 @@ pub struct Editor {
     pub applied: Vec<Value>,
     /// Leaves the server's requests for the test to answer.
     pub holds_requests: bool,
+    /// Runs at every save.
+    pub formatter: Option<fn(&str) -> String>,
 }
 
 impl Editor {
@@ -69,6 +71,7 @@ impl Editor {
             diagnostics: Vec::new(),
             applied: Vec::new(),
             holds_requests: false,
+            formatter: None,
         };
         let root = Url::from_file_path(&project.root).unwrap();
         let params = json!({ "processId": null, "clientInfo": { "name": name }, "rootUri": root, "capabilities": capabilities, "initializationOptions": options });
@@ -182,6 +185,7 @@ impl Editor {
                     .for_each(|file| self.save(file.as_str().unwrap()));
                 json!({})
             }
+            "pinion/editor/reformats" if self.formatter.is_some() => params.clone(),
             "pinion/editor/diagnostics" => json!({ "diagnostics": self.diagnostics }),
             "window/workDoneProgress/create" => Value::Null,
             _ => return,
@@ -273,6 +277,10 @@ impl Editor {
     }
 
     pub fn save(&mut self, path: &str) {
+        if let Some(format) = self.formatter {
+            let text = self.text(path).to_owned();
+            self.type_over(path, &text, &format(&text));
+        }
         std::fs::write(self.root.join(path), self.text(path)).unwrap();
         self.notify("textDocument/didSave", json!({ "textDocument": { "uri": self.uri(path) } }));
     }

@@ -10,6 +10,7 @@ pub enum Notification {
     Event(Box<EventNotification>),
     Task(Box<Task>),
     WorkspaceChanged,
+    ReviewsChanged,
 }
 
 /// Unbounded, because a front end that misses one event draws a wrong conversation. The sources are

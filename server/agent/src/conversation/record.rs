@@ -117,10 +117,21 @@ pub(crate) struct Settings {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct StoredReview {
+    /// Absent in version 1, which had one change for each path, and so reads as it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<u32>,
+    /// Each change as it was made, whether or not it applies now.
     pub pending: Option<ChangeSet>,
     pub written: Option<ChangeSet>,
+    /// The user's rewordings that the model has not been told of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reworded: Option<ChangeSet>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<CheckRun>,
+}
+
+impl StoredReview {
+    pub const VERSION: u32 = 2;
 }
 
 /// A command that ran on a proposal.

@@ -69,15 +69,18 @@ impl ConversationStore {
         files.into_iter().filter_map(summarise).take(limit.unwrap_or(MAX_LISTED)).collect()
     }
 
-    /// The id of every stored conversation, newest first, and whether it is unlisted.
-    pub fn ids(&self) -> Vec<(String, bool)> {
+    /// The id of every stored conversation, newest first, and when it was last written. It reads
+    /// none of them.
+    pub fn times(&self) -> Vec<(String, SystemTime)> {
         let mut files: Vec<_> = self.logs().collect();
         files.sort_unstable_by(|a, b| b.cmp(a));
-        let describe = |(_, path): (SystemTime, PathBuf)| {
-            let is_unlisted = read_header(&path).is_some_and(|header| header.unlisted);
-            Some((path.file_stem()?.to_str()?.into(), is_unlisted))
-        };
+        let describe =
+            |(time, path): (SystemTime, PathBuf)| Some((path.file_stem()?.to_str()?.into(), time));
         files.into_iter().filter_map(describe).collect()
+    }
+
+    pub fn is_unlisted(&self, id: &str) -> bool {
+        read_header(&self.path(id)).is_some_and(|header| header.unlisted)
     }
 
     /// The ids of the unlisted conversations that were last written before a time.

@@ -59,9 +59,12 @@ impl Engine {
             },
             InputComplete(params) => self.complete(&params.text).await,
 
+            ReviewList(_) => self.reviews().await,
             ReviewRead(params) => self.read_review(params).await?,
             ReviewDiff(params) => TextResponse { text: self.review_diff(&*get(&params.conversation)?).await? },
             ReviewDecide(params) => self.decide(params).await?,
+            ReviewRestore(params) => self.restore(&params.conversation).await?,
+            ReviewRedo(params) => done(self.rework(params).await?),
             ReviewReword(params) => self.reword(params).await?,
             ReviewComment(params) => done(self.comment(params).await?),
 

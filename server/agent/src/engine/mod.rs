@@ -3,6 +3,7 @@
 
 mod completion;
 mod dispatch;
+mod follow;
 mod history;
 mod proposal;
 mod review;
@@ -26,6 +27,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
 pub use self::history::describe_restore;
+use self::proposal::ReviewList;
 pub use self::proposal::{
     Decided, ProposalListing, WaitingFile, WaitingProposal, workspace_around,
 };
@@ -44,6 +46,7 @@ pub struct Engine {
     services: Arc<Services>,
     runner: TurnRunner,
     tasks: Arc<TaskQueue>,
+    review_list: ReviewList,
 }
 
 impl Engine {
@@ -53,8 +56,11 @@ impl Engine {
         refuse_inside_shadow(&roots)?;
         let services = Services::open(roots, documents, overrides, Models::new)?;
         let runner = TurnRunner::new(services.clone(), ToolSet::All);
-        let engine = Arc::new(Engine { tasks: TaskQueue::new(runner.clone()), services, runner });
-        engine.follow_typing();
+        let tasks = TaskQueue::new(runner.clone());
+        let engine =
+            Arc::new(Engine { services, runner, tasks, review_list: ReviewList::default() });
+        engine.follow_files();
+        engine.follow_reviews();
         // Libraries log whole messages, so the secrets must be known before the first one.
         if tracing::level_filters::LevelFilter::current() >= tracing::Level::DEBUG {
             engine.secrets();

@@ -1,45 +1,36 @@
 //! The review commands of the protocol.
 
+use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use pinion_model::ModelInfo;
 use pinion_protocol::{
-    CommentParams, DecideParams, Decision, Item, ItemBody, PromptParams, Review, ReviewFileParams,
-    ReviewResponse, ReviewTexts, RewordParams, Task,
+    CommentParams, DecideParams, Decision, Item, ItemBody, PromptParams, RedoParams, Review,
+    ReviewFileParams, ReviewResponse, ReviewTexts, RewordParams, RewordResponse, Task,
 };
 use pinion_workspace::entry::Entry;
 use pinion_workspace::proposal::{Selection, UnknownSelection};
+use pinion_workspace::text::lines;
 use pinion_workspace::{diff, text};
-use tokio::sync::broadcast::error::RecvError;
-use tokio::task::JoinHandle;
-use tokio::time::timeout;
+use tokio::task::{JoinHandle, block_in_place};
 
 use super::Engine;
 use crate::conversation::Conversation;
 use crate::error::{Error, Result};
 use crate::plugins::hooks::HookContext;
-use crate::session::{ReviewGuard, quote_hunk};
+use crate::session::{ReviewGuard, quote_conflicts, quote_hunk};
 use crate::tools::ToolEnv;
 use crate::turn::{Input, TurnEnd, TurnOptions, after_review};
 
-/// Hunks follow the user's typing after this pause.
-const TYPING_PAUSE: Duration = Duration::from_millis(150);
-/// How soon an open review shows what another process, such as `pinion proposal`, has decided.
-const CATCH_UP_PERIOD: Duration = Duration::from_secs(2);
+/// Of the conflict that a comment is on.
+const QUOTED_BYTES: usize = 1500;
 
 impl Engine {
     pub async fn decide(&self, params: DecideParams) -> Result<ReviewResponse> {
         let session = self.services.sessions.get(&params.conversation)?;
         let conversation = &session.conversation;
         let _lock = conversation.lock_for_writing()?;
-        let path = params.file.map(|file| self.workspace().resolve(&file)).transpose()?;
-        let selection = match (path.map(|path| path.named().to_owned()), params.hunk) {
-            (None, None) => Selection::All,
-            (Some(path), None) => Selection::File(path),
-            (Some(path), Some(id)) => Selection::Hunk { path, id },
-            (None, Some(_)) => return Err(Error::Usage("Name the hunk's file too.".into())),
-        };
+        let selection = self.selection(params.file, params.hunk)?;
         let mut review = self.services.review(&session).await?;
         let decided = review.decide(params.decision, &selection).await;
         // A task whose edits can't be read keeps them in its record, and so fails again.
@@ -48,13 +39,73 @@ impl Engine {
         if !conversation.status().busy {
             close_checkpoint(&mut review);
         }
+        let can_restore = review.can_restore();
         drop(review);
         self.tasks.update_after_review(conversation);
         decided.and(hooks_ran)?;
         if params.decision == Decision::Accept {
             self.runner.follow_up_fix(&session);
         }
-        Ok(ReviewResponse { review: conversation.review() })
+        Ok(ReviewResponse { review: conversation.review(), can_restore })
+    }
+
+    fn selection(&self, file: Option<String>, hunk: Option<String>) -> Result<Selection> {
+        let path = file.map(|file| self.workspace().resolve(&file)).transpose()?;
+        match (path.map(|path| path.named().to_owned()), hunk) {
+            (None, None) => Ok(Selection::All),
+            (Some(path), None) => Ok(Selection::File(path)),
+            (Some(path), Some(id)) => Ok(Selection::Hunk { path, id }),
+            (None, Some(_)) => Err(Error::Usage("Name the hunk's file too.".into())),
+        }
+    }
+
+    /// Takes back the latest rejection of one conversation, or of any. Gives the paths that wait
+    /// again.
+    pub async fn restore_rejected(&self, conversation: Option<&str>) -> Result<Vec<String>> {
+        let id = match conversation {
+            Some(id) => id.to_owned(),
+            None => {
+                let latest = block_in_place(|| self.latest_rejection());
+                let nothing = || Error::usage("This workspace has no rejection to take back.");
+                latest.ok_or_else(nothing)?.conversation
+            }
+        };
+        let session = self.services.sessions.get(&id)?;
+        let _lock = session.conversation.lock_for_writing()?;
+        let paths = self.services.review(&session).await?.restore()?;
+        self.tasks.update_after_restore(&session.conversation);
+        Ok(paths.iter().map(|path| self.workspace().roots.display(path)).collect())
+    }
+
+    pub(super) async fn restore(&self, conversation: &str) -> Result<ReviewResponse> {
+        self.restore_rejected(Some(conversation)).await?;
+        let session = self.services.sessions.get(conversation)?;
+        let can_restore = self.services.review(&session).await?.can_restore();
+        Ok(ReviewResponse { review: session.conversation.review(), can_restore })
+    }
+
+    /// Asks the model to redo changes in conflict. Returns without waiting for it.
+    pub async fn rework(&self, params: RedoParams) -> Result<()> {
+        self.prompt(self.request_to_redo(params).await?).await
+    }
+
+    /// The same for all of a task's conflicts, to the end of that turn.
+    pub async fn rework_task(&self, id: &str) -> Result<()> {
+        let conversation = self.tasks.conversation_under_review(id)?;
+        let session = self.services.sessions.get(&conversation)?;
+        let all = RedoParams { conversation, file: None, hunk: None };
+        let input = Input::Prompt(self.request_to_redo(all).await?);
+        let options = TurnOptions { unattended: true, ..TurnOptions::default() };
+        let end = self.runner.start(&session, input, options)?.await.map_err(Error::failed)?;
+        self.tasks.update_after_review(&session.conversation);
+        end.error.map_or(Ok(()), Err)
+    }
+
+    pub(super) async fn request_to_redo(&self, params: RedoParams) -> Result<PromptParams> {
+        let session = self.services.sessions.get(&params.conversation)?;
+        let selection = self.selection(params.file, params.hunk)?;
+        let text = self.services.review(&session).await?.ask_to_redo(&selection)?;
+        Ok(PromptParams { conversation: params.conversation, text, ..PromptParams::default() })
     }
 
     /// Accepts or rejects all of a task's edits.
@@ -84,16 +135,18 @@ impl Engine {
                     "{name} has no text to show. Accept or reject it whole."
                 )));
             }
-            return Err(Error::usage(UnknownSelection));
+            if review.file_conflict(&path).is_none() {
+                return Err(Error::usage(UnknownSelection));
+            }
+            let text = self.text_of(&path, &review.view().entry(&path).unwrap_or(Entry::Absent));
+            return Ok(ReviewTexts { before: text.clone(), after: text });
         };
-        let text = |entry: &Entry| {
-            self.workspace()
-                .roots
-                .decode(&file.path, entry)
-                .map(text::Decoded::into_text)
-                .unwrap_or_default()
-        };
-        Ok(ReviewTexts { before: text(&file.before), after: text(&file.after) })
+        let [before, after] = [&file.before, &file.after].map(|it| self.text_of(&file.path, it));
+        Ok(ReviewTexts { before, after })
+    }
+
+    fn text_of(&self, path: &Path, entry: &Entry) -> String {
+        self.workspace().roots.decode(path, entry).map(text::Decoded::into_text).unwrap_or_default()
     }
 
     /// All that is under review, as a unified diff.
@@ -112,27 +165,35 @@ impl Engine {
         let review = self.services.review(&session).await?;
         review.expect_intact()?;
         let mut waiting = None;
-        if review.has_pending() {
+        if review.has_waiting() {
             waiting = session.conversation.review().map(|shown| (shown, unified_diff(&review)));
         }
         self.services.sessions.close_if_unused(&session);
         Ok(waiting)
     }
 
-    pub async fn reword(&self, params: RewordParams) -> Result<ReviewResponse> {
+    pub async fn reword(&self, params: RewordParams) -> Result<RewordResponse> {
         let session = self.services.sessions.get(&params.conversation)?;
         let _lock = session.conversation.lock_for_writing()?;
         let mut review = self.services.review(&session).await?;
-        review.reword(self.workspace().resolve(&params.file)?.named(), &params.text)?;
-        review.after_rewording()?;
-        Ok(ReviewResponse { review: session.conversation.review() })
+        let path = self.workspace().resolve(&params.file)?;
+        let proposed = review.reword(path.named(), params.base.as_deref(), &params.text)?;
+        drop(review);
+        self.tasks.update_after_review(&session.conversation);
+        let text = self.text_of(path.named(), &proposed);
+        Ok(RewordResponse { review: session.conversation.review(), text })
     }
 
     pub async fn comment(&self, params: CommentParams) -> Result<()> {
         let session = self.services.sessions.get(&params.conversation)?;
         let path = self.workspace().resolve(&params.file)?;
         let review = self.services.review(&session).await?;
-        let hunk = quote_hunk(review.shown(), path.named(), &params.hunk, &self.workspace().roots);
+        let roots = &self.workspace().roots;
+        let selection = Selection::Hunk { path: path.named().into(), id: params.hunk.clone() };
+        let hunk = match &review.conflicts_in(&selection)[..] {
+            [] => quote_hunk(review.shown(), path.named(), &params.hunk, roots),
+            conflicts => Some(quote_conflicts(conflicts, roots, QUOTED_BYTES)),
+        };
         drop(review);
         let hunk = hunk.ok_or_else(|| Error::usage(UnknownSelection))?;
         let text = format!("{}\n\nOn your edit to {hunk}", params.text);
@@ -166,39 +227,6 @@ impl Engine {
         self.runner.start(&session, Input::CheckAgain(commands), options)
     }
 
-    /// Keeps every open review in step with the editor's buffers and with other processes, for as
-    /// long as the engine lives.
-    pub(super) fn follow_typing(self: &Arc<Self>) {
-        let mut events = self.workspace().documents.subscribe();
-        let engine = Arc::downgrade(self);
-        tokio::spawn(async move {
-            loop {
-                let has_typed = match timeout(CATCH_UP_PERIOD, events.recv()).await {
-                    Ok(Err(RecvError::Closed)) => break,
-                    outcome => outcome.is_ok(),
-                };
-                if has_typed {
-                    tokio::time::sleep(TYPING_PAUSE).await;
-                    events = events.resubscribe();
-                }
-                let Some(engine) = engine.upgrade() else { break };
-                for session in engine.services.sessions.all_open() {
-                    let conversation = &session.conversation;
-                    if conversation.review().is_none() || conversation.works_in_a_copy() {
-                        continue;
-                    }
-                    // A rebase of a stale proposal would store again what was decided elsewhere.
-                    let generation = conversation.generation();
-                    conversation.catch_up().ok();
-                    if has_typed || conversation.generation() != generation {
-                        // Locking a review rebases it.
-                        engine.services.review(&session).await.ok();
-                    }
-                }
-            }
-        });
-    }
-
     /// For the hooks of accepted edits, which may run after the turn has ended.
     pub(super) fn hook_context(&self, conversation: &Conversation) -> HookContext {
         let services = &self.services;
@@ -216,13 +244,21 @@ impl Engine {
     }
 }
 
-/// What has no text comes first, as comment lines, which `git apply` and `patch` pass over.
+/// What has no text, or is in conflict, comes first, as comment lines, which `git apply` and `patch`
+/// pass over.
 pub(super) fn unified_diff(review: &ReviewGuard) -> String {
+    let Some(shown) = review.conversation.review() else { return String::new() };
+    let one_line = |path: &str| path.replace(char::is_control, "\u{fffd}");
     let mut text = String::new();
-    for file in review.conversation.review().into_iter().flat_map(|shown| shown.files) {
+    for file in shown.files {
         if let Some(summary) = file.summary {
-            let path = file.path.replace(char::is_control, "\u{fffd}");
-            text.push_str(&format!("# {path}: {summary}\n"));
+            text.push_str(&format!("# {}: {summary}\n", one_line(&file.path)));
+        }
+    }
+    for conflict in shown.conflicts {
+        text.push_str(&format!("# Conflict: {} {}.\n", one_line(&conflict.path), conflict.reason));
+        for (mark, side) in [('-', &conflict.old_text), ('+', &conflict.new_text)] {
+            text.extend(lines::split(side).map(|line| format!("# {mark}{}\n", line.body)));
         }
     }
     text + &diff::unified(&review.shown().changes(), &review.workspace.roots)
@@ -235,10 +271,13 @@ pub(super) fn close_checkpoint(review: &mut ReviewGuard) -> Option<String> {
     let Some((id, mut result)) = review.conversation.last_result() else {
         return recorder.checkpoint();
     };
-    let name = |path: &std::path::Path| review.workspace.roots.display(path);
+    let name = |path: &Path| review.workspace.roots.display(path);
     result.changed = review.changed_paths(&recorder).iter().map(|path| name(path)).collect();
     result.pending = review.pending().files().map(|file| name(&file.path)).collect();
     result.pending.extend(review.unit_paths().iter().map(|path| name(path)));
+    let in_conflict = review.waiting_paths().split_off(review.pending_paths().len());
+    result.pending.extend(in_conflict.iter().map(|path| name(path)));
+    result.renamed = review.renames_among(&result.changed);
     result.checkpoint = recorder.checkpoint();
     review.conversation.post(Item { id, body: ItemBody::TurnEnd(result) });
     recorder.checkpoint()

@@ -3,21 +3,26 @@
 use std::sync::Arc;
 
 use pinion_protocol::{
-    CompleteResponse, Completion, CompletionKind, Level, Mode, PromptParams, Usage,
+    CompleteResponse, Completion, CompletionKind, Level, Mode, PromptParams, RedoParams, Usage,
 };
 use pinion_workspace::checkpoint::OnDamage;
+use pinion_workspace::truncate;
 
 use super::{Engine, describe_restore};
 use crate::conversation::Conversation;
 use crate::error::{Error, Result};
 use crate::turn::{Input, TurnOptions};
 
-const COMMANDS: [(&str, &str); 8] = [
+const NAMED_PATHS: usize = 20;
+
+const COMMANDS: [(&str, &str); 10] = [
     ("plan", "Plan before changing anything; takes the request"),
     ("mode", "Set how much runs unasked: plan, ask, edits or all"),
     ("model", "Show the model, or change it"),
     ("undo", "Roll back the files of the last turn that changed any"),
     ("redo", "Take the last rollback back"),
+    ("restore", "Take back the last rejection of an edit"),
+    ("rework", "Have the edits that are in conflict redone on your version"),
     ("compact", "Summarise the conversation to make room"),
     ("cost", "Show this conversation's tokens and cost"),
     ("help", "List the commands"),
@@ -67,6 +72,18 @@ impl Engine {
             }
             "undo" => describe_restore(&self.undo().await?, "Restored"),
             "redo" => describe_restore(&self.redo(OnDamage::Refuse).await?, "Restored"),
+            "restore" => {
+                let paths = self.restore_rejected(Some(conversation.id())).await?;
+                let names = truncate::listed(paths, NAMED_PATHS, |path| path);
+                format!("The edits to {names} wait for review again.")
+            }
+            "rework" => {
+                let conversation = conversation.id().into();
+                let all = RedoParams { conversation, file: None, hunk: None };
+                let request = self.request_to_redo(all).await?.text;
+                let text = format!("{request}\n\n{argument}").trim_end().into();
+                return Ok(Some(PromptParams { text, ..prompt }));
+            }
             "cost" => describe_usage(conversation.status().usage),
             "help" => {
                 let lines: Vec<_> = self

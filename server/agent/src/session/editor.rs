@@ -1,7 +1,7 @@
 //! What only an editor can do: apply an edit to a buffer, and save it. Open buffers reach the core
 //! through `Documents`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -37,5 +37,14 @@ pub trait Editor: Send + Sync {
         false
     }
 
+    /// Those of the open documents that the editor can't save without running a formatter.
+    async fn reformats(&self, _paths: &[PathBuf]) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Saves the documents as they are, with no formatter.
     async fn save(&self, _paths: &[PathBuf]) {}
+
+    /// An open document's file has been renamed.
+    async fn moved(&self, _from: &Path, _to: &Path) {}
 }

@@ -27,11 +27,11 @@ pub(crate) use self::change_watch::ChangeWatch;
 pub use self::editor::{BufferEdit, Editor};
 pub use self::language_service::LanguageService;
 pub(crate) use self::masker::Masker;
+use self::review::ReviewState;
 pub use self::review::ShadowCommand;
-use self::review::{OnConflict, ReviewState};
 pub(crate) use self::review::{
-    ReviewGuard, ShadowEntrance, ShadowRequest, ShadowVisit, may_have_pending, quote_hunk,
-    refuse_inside_shadow, shadow_support,
+    ReviewGuard, ShadowEntrance, ShadowRequest, ShadowVisit, has_stored_changes, may_have_pending,
+    quote_conflicts, quote_hunk, refuse_inside_shadow, shadow_support,
 };
 
 pub(crate) use self::rewrite_target::RewriteTarget;
@@ -69,23 +69,13 @@ impl Session {
         })
     }
 
-    /// Locks the edits under review, and rebases them on what the user has typed in `workspace`.
+    /// Locks the edits under review, and works out which apply to the files of `workspace` now.
     pub async fn review<'a>(
         &'a self,
         workspace: &'a Workspace,
         config: &Config,
     ) -> Result<ReviewGuard<'a>> {
         let state = self.review.lock().await;
-        ReviewGuard::new(state, &self.conversation, workspace, config, OnConflict::Drop)
-    }
-
-    /// As [`Session::review`], but a file in conflict with the user's text stays in the proposal.
-    pub async fn review_keeping_conflicts<'a>(
-        &'a self,
-        workspace: &'a Workspace,
-        config: &Config,
-    ) -> Result<ReviewGuard<'a>> {
-        let state = self.review.lock().await;
-        ReviewGuard::new(state, &self.conversation, workspace, config, OnConflict::Keep)
+        ReviewGuard::new(state, &self.conversation, workspace, config)
     }
 }

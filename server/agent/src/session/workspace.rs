@@ -17,6 +17,7 @@ use pinion_workspace::index::{Caching, Index, Patterns};
 use pinion_workspace::paths::{ResolvedPath, Roots, is_untitled, real_path};
 use pinion_workspace::repository;
 use pinion_workspace::shadow::TaskShadow;
+use pinion_workspace::stamp::Stamp;
 use pinion_workspace::store::Store;
 use pinion_workspace::transaction;
 use pinion_workspace::view::View;
@@ -208,6 +209,11 @@ impl Workspace {
     /// Holds a folder for each conversation that has a shadow.
     pub(crate) fn shadows_folder(&self) -> PathBuf {
         real_path(&self.home.workspace_dir(&self.roots.primary()).join("shadows"))
+    }
+
+    /// Differs once any process has proposed or decided something. It creates no store.
+    pub(crate) fn pins_stamp(&self) -> Option<Stamp> {
+        self.store_dir().exists().then(|| self.store().ok()?.pins_stamp()).flatten()
     }
 
     fn store_dir(&self) -> PathBuf {

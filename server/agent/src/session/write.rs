@@ -68,11 +68,14 @@ impl Workspace {
     }
 
     async fn try_write(&self, changes: &[FileChange]) -> Result<(), WriteError> {
+        let reformatted = self.reformatted_on_save(changes).await;
         let mut on_disk = Vec::new();
         let mut in_buffers = Vec::new();
         let mut were_clean = Vec::new();
         for change in changes.iter().filter(|change| change.before != change.after) {
-            let Some((edit, was_clean)) = self.buffer_edit(change)? else {
+            let buffer_edit = (self.buffer_edit(change)?)
+                .filter(|(edit, is_clean)| !(*is_clean && reformatted.contains(&edit.path)));
+            let Some((edit, was_clean)) = buffer_edit else {
                 on_disk.push(change.clone());
                 continue;
             };
@@ -102,6 +105,16 @@ impl Workspace {
         self.edited_buffers.lock().extend(edited.filter(|path| !is_untitled(path)));
         self.save(&were_clean).await;
         Ok(())
+    }
+
+    /// The clean documents whose save would write more than was accepted.
+    async fn reformatted_on_save(&self, changes: &[FileChange]) -> Vec<PathBuf> {
+        let mut clean: Vec<PathBuf> = changes.iter().map(|change| change.path.clone()).collect();
+        clean.retain(|path| self.documents.get(path).is_some_and(|document| !document.dirty));
+        match self.editor() {
+            Some(editor) if !clean.is_empty() => editor.reformats(&clean).await,
+            _ => Vec::new(),
+        }
     }
 
     /// Asks the editor to save these documents, if it can, and waits until it has.

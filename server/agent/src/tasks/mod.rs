@@ -228,6 +228,7 @@ fn without_a_turn(why: String) -> TurnResult {
         status: TurnStatus::Failed,
         text: String::new(),
         changed: Vec::new(),
+        renamed: None,
         pending: Vec::new(),
         usage: Usage::default(),
         error: Some(why),

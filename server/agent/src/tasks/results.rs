@@ -1,11 +1,14 @@
 //! The edits of an ended task, while they wait for review.
 
-use pinion_protocol::{Item, ItemBody, Level, ReviewKind, Task};
+use std::collections::BTreeSet;
+
+use pinion_protocol::{Item, ItemBody, Level, Review, ReviewKind, Task};
 use pinion_workspace::entry::FileChange;
 use pinion_workspace::truncate;
 use tokio::task::block_in_place;
 
 use super::TaskQueue;
+use super::records::Record;
 use crate::conversation::{Conversation, Notification};
 use crate::error::{Error, Result};
 
@@ -27,7 +30,7 @@ impl TaskQueue {
         Ok(changes)
     }
 
-    /// What an ended task's conversation warns of, such as edits that were dropped for a conflict.
+    /// What an ended task's conversation warns of, such as edits that were left out for a conflict.
     pub async fn warnings(&self, task: &Task) -> Vec<String> {
         let _results = self.services.task_results.read().await;
         if !super::has_ended(task.state) {
@@ -74,22 +77,37 @@ impl TaskQueue {
 
     /// Brings a task's result in line with what is left to review in its conversation.
     pub(crate) fn update_after_review(&self, conversation: &Conversation) {
+        self.update_result(conversation, || self.records.reviewed_in(conversation.id()));
+    }
+
+    /// The same once a rejection has been taken back, when the task may have had nothing to review.
+    pub(crate) fn update_after_restore(&self, conversation: &Conversation) {
+        let is_own = |record: &Record| record.conversation.as_deref() == Some(conversation.id());
+        self.update_result(conversation, || self.records.all().into_iter().find(is_own));
+    }
+
+    fn update_result(&self, conversation: &Conversation, find: impl FnOnce() -> Option<Record>) {
         block_in_place(|| {
             // No new task of the same id can be stored meanwhile.
             let _unfinished = self.unfinished.lock();
-            let Some(mut record) = self.records.reviewed_in(conversation.id()) else { return };
+            let Some(mut record) = find() else { return };
             let (Some(result), Some((_, latest))) =
                 (&mut record.result, conversation.last_result())
             else {
                 return;
             };
-            let review = conversation.review().filter(|review| review.kind == ReviewKind::Pending);
-            result.pending =
-                review.into_iter().flat_map(|review| review.files).map(|file| file.path).collect();
+            result.pending = conversation.review().iter().flat_map(waiting_paths).collect();
+            result.renamed = latest.renamed;
             result.changed = latest.changed;
             result.checkpoint = latest.checkpoint;
             self.store_task(&record);
             self.services.notifier.send(&Notification::Task(Box::new(record.task())));
         });
     }
+}
+
+fn waiting_paths(review: &Review) -> BTreeSet<String> {
+    let files = review.files.iter().filter(|_| review.kind == ReviewKind::Pending);
+    let in_conflict = review.conflicts.iter().map(|conflict| conflict.path.clone());
+    files.map(|file| file.path.clone()).chain(in_conflict).collect()
 }

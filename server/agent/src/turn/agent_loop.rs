@@ -35,6 +35,7 @@ pub(super) async fn run(turn: &Turn, stats: &mut TurnStats, input: Input) -> Res
         limits::check(&mut step).await?;
         let mut review = turn.review().await?;
         review.expect_storage()?;
+        review.tell_model()?;
         hooks::after_review(&step.hook_context(), &mut review).await?;
         drop(review);
         step.refresh().await?;

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use pinion_protocol::{Item, ItemBody, Level, TurnResult, TurnStatus};
+use pinion_protocol::{Item, ItemBody, Level, Rename, TurnResult, TurnStatus};
 use tokio::task::block_in_place;
 
 use super::{Turn, TurnStats, tool_dispatch};
@@ -30,6 +30,7 @@ pub(super) enum Next {
 #[derive(Default)]
 struct Files {
     changed: Vec<String>,
+    renamed: Option<Vec<Rename>>,
     pending: Vec<String>,
     checkpoint: Option<String>,
 }
@@ -67,6 +68,7 @@ pub(super) async fn finish(
         status,
         text: stats.last_reply,
         changed: files.changed,
+        renamed: files.renamed,
         pending: files.pending,
         usage: stats.usage,
         error: error.as_ref().map(Error::to_string),
@@ -98,8 +100,11 @@ async fn close_files(turn: &Turn, outcome: &mut Result<()>) -> Result<Files> {
     }
     let this_turn = std::mem::take(&mut review.state.this_turn);
     turn.session.deleted.lock().clear();
+    if !turn.conversation().has_queued() {
+        review.state.redoing.clear();
+    }
     let name = |path: &Path| turn.workspace.roots.display(path);
-    let pending = review.pending_paths().iter().map(|path| name(path)).collect();
+    let pending = review.waiting_paths().iter().map(|path| name(path)).collect();
     let mut files = Files { pending, ..Files::default() };
     let Some(recorder) = review.take_recorder() else { return Ok(files) };
     if turn.workspace.is_copy() {
@@ -107,6 +112,7 @@ async fn close_files(turn: &Turn, outcome: &mut Result<()>) -> Result<Files> {
         return Ok(files);
     }
     files.changed = review.changed_paths(&recorder).iter().map(|path| name(path)).collect();
+    files.renamed = review.renames_among(&files.changed);
     files.checkpoint = recorder.checkpoint();
     // With nobody to look at it, a review would only cost time. The checkpoint undoes the same
     // changes.

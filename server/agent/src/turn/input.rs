@@ -33,6 +33,7 @@ pub(super) async fn begin<'a>(
         review.offer_written(Vec::new())?;
         review.take_recorder();
         review.state.storage_failure = None;
+        review.tell_model()?;
     }
 
     let client = ModelClient::choose(turn, stats).await;

@@ -5,7 +5,7 @@ use pinion_protocol::{Mode, ReviewKind};
 use super::Chat;
 use super::screen::Live;
 use super::text::*;
-use crate::wording::counted;
+use crate::wording::{counted, review_paths};
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 const SPINNER_STEP_MS: u128 = 100;
@@ -78,9 +78,10 @@ impl Chat {
         };
         if let Some(review) = self.conversation.review() {
             let state = if review.kind == ReviewKind::Pending { "pending" } else { "written" };
-            footer = footer
-                .and(" · ", DIM)
-                .and(&format!("{} {state}: /review", counted(review.files.len(), "file")), YELLOW);
+            footer = footer.and(" · ", DIM).and(
+                &format!("{} {state}: /review", counted(review_paths(&review).len(), "file")),
+                YELLOW,
+            );
         }
         let context =
             (u64::from(status.context_tokens) * 100).checked_div(status.context_limit.into());

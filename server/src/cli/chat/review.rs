@@ -2,15 +2,15 @@
 
 use pinion_agent::Result;
 use pinion_protocol::{
-    ChangeKind, CommentParams, DecideParams, Decision, Hunk, ReviewCheck, ReviewFile,
-    ReviewFileParams, ReviewKind,
+    ChangeKind, CommentParams, DecideParams, Decision, Hunk, RedoParams, ReviewCheck,
+    ReviewConflict, ReviewFile, ReviewFileParams, ReviewKind,
 };
 
 use super::dialog::{Answer, Dialog, DialogKind, choice};
 use super::text::*;
 use super::{Chat, diff};
 use crate::diff_rows;
-use crate::wording::{CHECK_AGAIN, check_line, has_outdated, unit_line};
+use crate::wording::{CHECK_AGAIN, REWORK, check_line, conflict_line, has_outdated, unit_line};
 
 /// Of one hunk or file. More than a terminal's scrollback would help nobody.
 const MAX_LINES: usize = 2_000;
@@ -21,13 +21,15 @@ impl Chat {
         let Some(kind) = self.reviewing else { return Ok(None) };
         // Opening the conversation carries its edits over what was saved meanwhile.
         let review = self.engine.conversation(self.conversation.id()).await?.review();
-        let (files, checks) = review
+        let (files, conflicts, checks) = review
             .filter(|review| review.kind == kind)
-            .map(|review| (review.files, review.checks))
+            .map(|review| (review.files, review.conflicts, review.checks))
             .unwrap_or_default();
         let Some(file) = files.first() else {
-            self.reviewing = None;
-            return Ok(None);
+            if conflicts.is_empty() {
+                self.reviewing = None;
+            }
+            return Ok(conflicts.first().map(|first| self.conflict_dialog(first, conflicts.len())));
         };
         let pieces = |file: &ReviewFile| diff_rows::next_hunk(file).map_or(1, |_| file.hunks.len());
         let left: usize = files.iter().map(pieces).sum();
@@ -49,6 +51,21 @@ impl Chat {
         let kind =
             DialogKind::Edit { file: file.file.clone(), hunk: hunk.map(|hunk| hunk.id.clone()) };
         Ok(Some(Dialog::new(kind, &title, body, choices)))
+    }
+
+    fn conflict_dialog(&self, conflict: &ReviewConflict, left: usize) -> Dialog {
+        let width = self.transcript.width;
+        let mut choices = vec![choice("r", "rework", REWORK), choice("n", "reject", "Reject")];
+        if left > 1 {
+            choices.push(choice("a", "reworkAll", &format!("Redo all {left}")));
+            choices.push(choice("d", "rejectAll", &format!("Reject all {left}")));
+        }
+        choices.push(choice("q", "later", "Decide later"));
+        let mut body = paragraph(&conflict_line(conflict), YELLOW, width);
+        body.extend(diff::render(&[diff_rows::of_conflict(conflict)], MAX_LINES, width));
+        let kind =
+            DialogKind::Edit { file: conflict.file.clone(), hunk: Some(conflict.id.clone()) };
+        Dialog::new(kind, &format!("Redo this change to {}?", conflict.path), body, choices)
     }
 
     pub(super) async fn pending_edits(&self) -> Result<Vec<Line>> {
@@ -126,6 +143,12 @@ impl Chat {
             "reject" => (Decision::Reject, Some(file), hunk),
             "acceptAll" => (Decision::Accept, None, None),
             "rejectAll" => (Decision::Reject, None, None),
+            "rework" | "reworkAll" => {
+                self.reviewing = None;
+                let (file, hunk) =
+                    if chosen == "rework" { (Some(file), hunk) } else { (None, None) };
+                return self.engine.rework(RedoParams { conversation, file, hunk }).await;
+            }
             "check" => {
                 // The end of that turn brings the review back.
                 self.reviewing = None;
@@ -136,6 +159,10 @@ impl Chat {
                 return Ok(());
             }
         };
-        self.engine.decide(DecideParams { conversation, decision, file, hunk }).await.map(drop)
+        let left = self.engine.decide(DecideParams { conversation, decision, file, hunk }).await?;
+        if chosen == "rejectAll" && left.can_restore {
+            self.transcript.say("/restore takes that back.", DIM);
+        }
+        Ok(())
     }
 }

@@ -15,7 +15,7 @@ use super::{Exit, output};
 
 #[derive(clap::Args)]
 pub struct Proposal {
-    /// Print one JSON object; accept and reject take it too
+    /// Print one JSON object; accept, reject and restore take it too
     #[arg(long, global = true)]
     json: bool,
     /// Only this conversation's changes; each of the commands below takes it too
@@ -34,6 +34,8 @@ enum Action {
     Accept(Paths),
     /// Drop the changes without asking
     Reject(Paths),
+    /// Take back the latest rejection, so that its changes wait again
+    Restore,
     /// Open your shell on the proposed files; what you change there is thrown away
     Shell {
         /// After `--`: one command and its arguments, to run in place of the shell
@@ -71,6 +73,9 @@ impl Proposal {
         let (decision, paths) = match self.action {
             None => return Ok(report::listing(&engine.proposals(only).await?, self.json)),
             Some(Action::Shell { command }) => return shell::run(&engine, only, command).await,
+            Some(Action::Restore) => {
+                return Ok(report::restored(&engine.restore_rejected(only).await?, self.json));
+            }
             Some(Action::Accept(Paths { paths })) => (Decision::Accept, paths),
             Some(Action::Reject(Paths { paths })) => (Decision::Reject, paths),
         };

@@ -12,8 +12,8 @@ use crate::wording::{check_line, has_outdated, single_line};
 const NOTHING: &str = "Nothing waits for review.";
 const NAMED_PATHS: usize = 20;
 const ABOUT_CONFLICTS: &str = "A change in conflict is never written. Drop it with `pinion \
-    proposal reject PATH`, choose one conversation's with --resume ID, or take the hunks that still \
-    fit with `pinion --resume ID`.";
+    proposal reject PATH`, choose one conversation's with --resume ID, or have it redone on your \
+    version with /rework in `pinion --resume ID`.";
 
 pub fn listing(listing: &ProposalListing, as_json: bool) -> Exit {
     output::warnings(&listing.warnings);
@@ -44,7 +44,9 @@ fn header(proposal: &WaitingProposal) -> String {
     } else if has_outdated(&proposal.checks) {
         lines.push(format!("To run the checks again: pinion --resume {id}"));
     }
-    lines.extend(proposal.files.iter().filter_map(conflict_line));
+    // The diff itself has those with the user's text.
+    let conflicts = proposal.files.iter().filter_map(conflict_line);
+    lines.extend(conflicts.filter(|line| !proposal.diff.contains(&format!("# {line}\n"))));
     lines.iter().map(|line| format!("# {}\n", single_line(line))).collect()
 }
 
@@ -75,6 +77,16 @@ fn print_json(proposals: &[WaitingProposal]) {
     output::json(&json!({ "files": files, "conversations": conversations, "diff": diff }));
 }
 
+pub fn restored(paths: &[String], as_json: bool) -> Exit {
+    if as_json {
+        output::json(&json!({ "restored": paths }));
+    } else {
+        let names = truncate::listed(paths, NAMED_PATHS, String::clone);
+        output::answer(&format!("Waiting again: {names}"));
+    }
+    Exit::Done
+}
+
 pub fn decided(decided: Decided, decision: Decision, as_json: bool) -> Result<Exit> {
     let Decided { paths, conflicts, checkpoint, warnings, error } = decided;
     output::warnings(warnings);
@@ -91,12 +103,14 @@ pub fn decided(decided: Decided, decision: Decision, as_json: bool) -> Result<Ex
         output::answer(&format!("{verb}: {names}"));
         if let Some(id) = checkpoint {
             output::progress(&format!("To undo it: pinion history rollback --id {id}"));
+        } else if decision == Decision::Reject {
+            output::progress("To take it back: pinion proposal restore");
         }
     } else if conflicts.is_empty() && error.is_none() {
         output::progress(NOTHING);
     }
     for line in conflicts.iter().filter_map(conflict_line) {
-        output::progress(&format!("{line} It stays as you have it."));
+        output::progress(&format!("{line} Your text stays there."));
     }
     if !conflicts.is_empty() {
         output::progress(ABOUT_CONFLICTS);

@@ -31,7 +31,7 @@ impl Progress {
         match notification {
             Notification::Task(task) => self.task(*task),
             Notification::Event(event) => self.event(&event),
-            Notification::WorkspaceChanged => {}
+            Notification::WorkspaceChanged | Notification::ReviewsChanged => {}
         }
     }
 

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use lsp_types::MessageType;
 use pinion_agent::{Conversation, Engine, Error, Input, Result, TurnOptions, describe_restore};
-use pinion_protocol::{ActionKind, ActionParams, DecideParams, Decision, PromptParams};
+use pinion_protocol::{ActionKind, ActionParams, DecideParams, Decision, PromptParams, RedoParams};
 use pinion_workspace::checkpoint::OnDamage;
 use serde_json::Value;
 
 use super::follow::follow;
 use super::message::{report, tell};
-use super::offers;
 use super::state::StandardClient;
 use super::verb::{Arguments, Verb};
+use super::{offers, transcript};
 
 /// Checks the command, starts it, and returns at once.
 pub fn execute(
@@ -36,8 +36,10 @@ pub fn execute(
             ))
         })?,
     };
-    if matches!(verb, Verb::Accept | Verb::Reject | Verb::ShowDiff | Verb::Check | Verb::Cancel)
-        && arguments.conversation.is_none()
+    if matches!(
+        verb,
+        Verb::Accept | Verb::Reject | Verb::ShowDiff | Verb::Check | Verb::Rework | Verb::Cancel
+    ) && arguments.conversation.is_none()
     {
         arguments = implied(client, verb, &arguments)?;
     }
@@ -112,6 +114,7 @@ fn implied(client: &StandardClient, verb: Verb, given: &Arguments) -> Result<Arg
         Error::usage(match verb {
             Verb::Cancel => "No turn is running.",
             Verb::Check => "No review has checks that ran on another version.",
+            Verb::Rework => "No edit is in conflict.",
             _ if has_question => {
                 "This question needs another answer. Choose one from the code actions."
             }
@@ -144,10 +147,28 @@ async fn run(
         (Verb::Answer, None) => Err(Error::usage("Run pinion.answer from a code action.")),
         (Verb::Accept | Verb::Reject, None) => {
             let decision = if verb == Verb::Accept { Decision::Accept } else { Decision::Reject };
-            engine
-                .decide(DecideParams { conversation: needed()?.id().into(), decision, file, hunk })
-                .await
-                .map(drop)
+            let params = DecideParams { conversation: needed()?.id().into(), decision, file, hunk };
+            let left = engine.decide(params).await?;
+            client.available.lock().restore |= left.can_restore;
+            Ok(())
+        }
+        (Verb::Rework, _) => {
+            let conversation = needed()?;
+            follow(client, &conversation);
+            engine.rework(RedoParams { conversation: conversation.id().into(), file, hunk }).await
+        }
+        (Verb::Restore, _) => {
+            let rejected = engine.latest_rejection().map(|rejection| rejection.conversation);
+            client.available.lock().restore = false;
+            let id = conversation.or(rejected);
+            let paths = engine.restore_rejected(id.as_deref()).await?;
+            if let Some(id) = id {
+                follow(client, &engine.conversation(&id).await?);
+            }
+            client.available.lock().restore = engine.latest_rejection().is_some();
+            let text = format!("The edits to {} wait for review again.", transcript::names(&paths));
+            tell(session, MessageType::INFO, &text).await;
+            Ok(())
         }
         (Verb::ShowDiff, _) => client.diff.show(session, needed()?).await.map(drop),
         (Verb::Check, _) => {

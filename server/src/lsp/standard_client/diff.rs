@@ -6,7 +6,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use pinion_agent::{Conversation, Result};
 use pinion_protocol::{
-    ChangeKind, Hunk, ReviewCheck, ReviewFile, ReviewFileParams, ReviewKind, ReviewTexts,
+    ChangeKind, Hunk, ReviewCheck, ReviewConflict, ReviewFile, ReviewFileParams, ReviewKind,
+    ReviewTexts,
 };
 use pinion_workspace::position;
 use pinion_workspace::text::lines;
@@ -14,7 +15,7 @@ use pinion_workspace::text::lines;
 use super::message::one_line;
 use super::page::Page;
 use crate::lsp::session::Session;
-use crate::wording::{check_line, harmless, has_outdated, unit_line};
+use crate::wording::{check_line, conflict_diff, conflict_line, harmless, has_outdated, unit_line};
 
 const CONTEXT_LINES: usize = 3;
 const PATH_BYTES: usize = 4_096;
@@ -122,6 +123,9 @@ impl Diff {
                     engine.read_review(params).await.map(|texts| drawing.add_file(file, &texts)),
                 );
             }
+            for conflict in review.iter().flat_map(|review| &review.conflicts) {
+                drawing.add_conflict(conflict);
+            }
             // The hunks and the texts are read separately, so start again if the review changed.
             if conversation.review() == review {
                 break outcome.map(|()| Arc::new(drawing))?;
@@ -167,6 +171,14 @@ impl Drawing {
         let path = one_line(&file.path, PATH_BYTES);
         self.parts.push((self.line_count, Part { path, file: file.file.clone(), hunk: None }));
         self.push(&format!("# {summary}"));
+    }
+
+    fn add_conflict(&mut self, conflict: &ReviewConflict) {
+        let path = one_line(&conflict.path, PATH_BYTES);
+        let part = Part { path, file: conflict.file.clone(), hunk: Some(conflict.id.clone()) };
+        self.parts.push((self.line_count, part));
+        self.push(&format!("# {} Redo or reject it by code action.", conflict_line(conflict)));
+        conflict_diff(conflict).iter().for_each(|line| self.push(&format!("# {line}")));
     }
 
     fn add_file(&mut self, file: &ReviewFile, texts: &ReviewTexts) {

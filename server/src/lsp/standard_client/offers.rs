@@ -12,7 +12,7 @@ use super::message::one_line;
 use super::state::StandardClient;
 use super::transcript;
 use super::verb::{Arguments, Verb};
-use crate::wording::{CHECK_AGAIN, has_outdated};
+use crate::wording::{CHECK_AGAIN, RESTORE, REWORK, has_outdated, review_paths};
 
 const SUBJECT_BYTES: usize = 70;
 const LABEL_BYTES: usize = 200;
@@ -127,6 +127,7 @@ pub fn others(client: &StandardClient, is_on_page: bool) -> Vec<Offer> {
         (available.retry.is_some(), "Try again", Verb::Retry),
         (available.undo || is_on_page, "Undo the last turn", Verb::Undo),
         (available.redo, "Redo", Verb::Redo),
+        (available.restore, RESTORE, Verb::Restore),
         (available.trust, "Trust this workspace's config", Verb::Trust),
     ];
     for (is_available, label, verb) in rare {
@@ -138,7 +139,7 @@ pub fn others(client: &StandardClient, is_on_page: bool) -> Vec<Offer> {
 }
 
 pub fn files(review: &Review) -> String {
-    transcript::names(&review.files.iter().map(|file| file.path.clone()).collect::<Vec<_>>())
+    transcript::names(&review_paths(review))
 }
 
 fn decisions(kind: ReviewKind) -> [(&'static str, Verb); 2] {
@@ -153,7 +154,14 @@ pub fn for_review(conversation: &Conversation, review: &Review) -> Vec<Offer> {
     let decide = |(label, verb)| Offer::new(label, verb, Arguments::of(conversation)).about(&about);
     let show = show_diff(conversation).about(format!(" of {}", files(review)));
     let mut offers = Vec::from(decisions(review.kind).map(decide));
+    if review.files.is_empty() {
+        offers.retain(|offer| offer.verb != Verb::Accept);
+    }
     offers.push(show);
+    if !review.conflicts.is_empty() {
+        let rework = Offer::new(REWORK, Verb::Rework, Arguments::of(conversation));
+        offers.push(rework.about(": all edits in conflict"));
+    }
     if has_outdated(&review.checks) {
         offers.push(Offer::new(CHECK_AGAIN, Verb::Check, Arguments::of(conversation)));
     }
@@ -168,9 +176,17 @@ fn for_part(client: &StandardClient, line: u32) -> Option<Vec<Offer>> {
     let conversation = client.diff.conversation()?;
     let Part { path, file, hunk } = client.diff.part_at(line as usize)?;
     let whole_file = Arguments { file: Some(file), ..Arguments::of(&conversation) };
+    let review = conversation.review()?;
+    if review.conflicts.iter().any(|conflict| Some(&conflict.id) == hunk.as_ref()) {
+        let conflict = Arguments { hunk, ..whole_file };
+        return Some(vec![
+            Offer::new(REWORK, Verb::Rework, conflict.clone()).about(": this hunk"),
+            Offer::new("Reject", Verb::Reject, conflict).about(" this hunk"),
+        ]);
+    }
     let one_hunk =
         hunk.is_some().then(|| (" this hunk".to_owned(), Arguments { hunk, ..whole_file.clone() }));
-    let decisions = decisions(conversation.review()?.kind);
+    let decisions = decisions(review.kind);
     let scopes = one_hunk.into_iter().chain([(format!(" the file {path}"), whole_file)]);
     let decide = |(about, arguments): (String, Arguments)| {
         decisions.map(|(label, verb)| Offer::new(label, verb, arguments.clone()).about(&about))

@@ -16,7 +16,7 @@ use super::offers::{self, Offer};
 use super::state::StandardClient;
 use super::verb::{Arguments, Verb};
 use crate::lsp::outgoing;
-use crate::wording::{check_line, harmless, unit_line};
+use crate::wording::{check_line, conflict_line, harmless, unit_line};
 
 const INLINE_DIFF_BYTES: usize = 2_000;
 
@@ -35,10 +35,16 @@ pub fn for_review(client: &Arc<StandardClient>, conversation: &Arc<Conversation>
         (added + u64::from(file.added), removed + u64::from(file.removed))
     });
     let verb = if review.kind == ReviewKind::Pending { "Apply" } else { "Keep" };
-    let headline = format!("{verb} the edits to {} (+{added} -{removed})?", offers::files(&review));
+    let files = offers::files(&review);
+    let headline = if review.files.is_empty() {
+        format!("Redo the edits to {files} on your version?")
+    } else {
+        format!("{verb} the edits to {files} (+{added} -{removed})?")
+    };
     let offers = offers::for_review(conversation, &review);
     let mut details: Vec<String> = review.checks.iter().map(check_line).collect();
     details.extend(review.files.iter().filter_map(unit_line));
+    details.extend(review.conflicts.iter().map(conflict_line));
     Prompt { client: client.clone(), conversation: conversation.clone(), headline, details, offers }
         .open()
 }

@@ -37,6 +37,7 @@ pub struct StandardClient {
 pub struct AvailableActions {
     pub undo: bool,
     pub redo: bool,
+    pub restore: bool,
     pub trust: bool,
     /// The conversation whose last turn failed.
     pub retry: Option<String>,

@@ -12,7 +12,10 @@ use pinion_workspace::text::lines;
 use pinion_workspace::truncate;
 
 use super::message::one_line;
-use crate::wording::{CHECK_AGAIN, check_line, harmless, has_outdated, unit_line, verdict};
+use crate::wording::{
+    CHECK_AGAIN, REWORK, check_line, conflict_line, harmless, has_outdated, review_paths,
+    unit_line, verdict,
+};
 
 pub const DRAFT_HEADING: &str = "## Your message";
 const OUTPUT_LINES: usize = 8;
@@ -79,8 +82,9 @@ pub fn strays(page: &str, written: &[&str]) -> String {
 /// What a turn came to, beyond its reply. Empty if there is nothing to add.
 pub fn outcome(result: &TurnResult) -> String {
     let stopped = (result.status == TurnStatus::Interrupted).then(|| "Stopped.".to_owned());
-    let changed =
-        (!result.changed.is_empty()).then(|| format!("Changed {}.", names(&result.changed)));
+    let is_old_name = |path: &String| result.renamed.iter().flatten().any(|it| it.from == *path);
+    let paths: Vec<String> = result.changed.iter().filter(|it| !is_old_name(it)).cloned().collect();
+    let changed = (!paths.is_empty()).then(|| format!("Changed {}.", names(&paths)));
     let checked = result
         .verification
         .as_ref()
@@ -141,16 +145,20 @@ fn open_matters(snapshot: &Snapshot) -> Vec<String> {
     } else if let Some(review) =
         snapshot.review.as_ref().filter(|review| review.kind == ReviewKind::Pending)
     {
-        let paths: Vec<_> = review.files.iter().map(|file| file.path.clone()).collect();
+        let paths = review_paths(review);
         let mut header: Vec<String> = review.checks.iter().map(check_line).collect();
         header.extend(review.files.iter().filter_map(unit_line));
+        header.extend(review.conflicts.iter().map(conflict_line));
         if !header.is_empty() {
             blocks.push(fence::wrap(&header.join("\n"), "text"));
         }
         let check =
             if has_outdated(&review.checks) { format!(", {CHECK_AGAIN}") } else { String::new() };
+        let apply = if review.files.is_empty() { "" } else { "Apply, " };
+        let rework =
+            if review.conflicts.is_empty() { String::new() } else { format!(", {REWORK}") };
         blocks.push(format!(
-            "**Edits to {} wait.** Code actions: Apply, Reject, Show diff{check}.",
+            "**Edits to {} wait.** Code actions: {apply}Reject, Show diff{rework}{check}.",
             names(&paths)
         ));
     }

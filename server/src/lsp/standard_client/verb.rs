@@ -11,6 +11,8 @@ pub enum Verb {
     Answer,
     ShowDiff,
     Check,
+    Rework,
+    Restore,
     Chat,
     NewChat,
     Continue,
@@ -24,12 +26,14 @@ pub enum Verb {
 }
 
 impl Verb {
-    pub const ALL: [(Verb, &str); 15] = [
+    pub const ALL: [(Verb, &str); 17] = [
         (Verb::Accept, "pinion.accept"),
         (Verb::Reject, "pinion.reject"),
         (Verb::Answer, "pinion.answer"),
         (Verb::ShowDiff, "pinion.showDiff"),
         (Verb::Check, "pinion.check"),
+        (Verb::Rework, "pinion.rework"),
+        (Verb::Restore, "pinion.restore"),
         (Verb::Chat, "pinion.chat"),
         (Verb::NewChat, "pinion.newChat"),
         (Verb::Continue, "pinion.continue"),

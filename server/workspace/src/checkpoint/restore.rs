@@ -176,7 +176,7 @@ impl History {
         let mut conflict = |path: &Path, found| {
             conflicts.push(FileConflict { path: path.to_owned(), conflicts: found })
         };
-        let whole_file = || vec![Conflict { lines: None, dropped: String::new() }];
+        let whole_file = || vec![Conflict::whole_file()];
         for (path, changes) in by_path(steps.iter().copied()) {
             if damage.lost.contains(path) {
                 continue;

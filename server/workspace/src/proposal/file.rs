@@ -1,10 +1,12 @@
 //! One file of a proposal, and its hunks as they change.
 
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::diff::{self, Hunk};
 use crate::entry::{Entry, FileChange};
+use crate::merge::{Conflict, merge_over_formatting};
 use crate::paths::Roots;
 use crate::text::Charset;
 
@@ -65,6 +67,50 @@ impl ProposedFile {
     /// The path that holds `before`.
     pub(super) fn origin(&self) -> &Path {
         self.from.as_deref().unwrap_or(&self.path)
+    }
+
+    /// A renamed file has two.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.path].into_iter().chain(&self.from)
+    }
+
+    /// This change on the text that `current` gives, and the parts that don't fit there. A file
+    /// that `current` cannot read is left as it is, for the write to refuse.
+    pub(super) fn fit(
+        &self,
+        is_written: bool,
+        current: &dyn Fn(&Path) -> io::Result<Entry>,
+    ) -> (Option<ProposedFile>, Vec<Conflict>) {
+        let (here, there) =
+            if is_written { (&*self.path, self.origin()) } else { (self.origin(), &*self.path) };
+        let mut file = self.clone();
+        let Ok(now) = current(here) else { return (Some(file), Vec::new()) };
+        if here != there
+            && (now == Entry::Absent || current(there).is_ok_and(|entry| entry != Entry::Absent))
+        {
+            return (None, vec![Conflict::whole_file()]);
+        }
+        let (base, incoming) =
+            if is_written { (&self.after, &self.before) } else { (&self.before, &self.after) };
+        let merged = merge_over_formatting(base, &now, incoming, self.configured);
+        if self.from.is_some() && merged.conflicts.iter().any(|part| part.lines.is_none()) {
+            return (None, merged.conflicts);
+        }
+        if is_written {
+            file.update(merged.entry, now);
+        } else {
+            file.update(now, merged.entry);
+        }
+        (Some(file).filter(|file| !file.is_unchanged()), merged.conflicts)
+    }
+
+    /// Gives the hunks that an earlier fit had too the ids that they had there.
+    pub(super) fn keep_ids_of(&mut self, earlier: &ProposedFile) {
+        if (&self.before, &self.after) == (&earlier.before, &earlier.after) {
+            self.hunks.clone_from(&earlier.hunks);
+        } else {
+            carry_ids(&earlier.hunks, &mut self.hunks);
+        }
     }
 
     pub(super) fn changes(&self) -> Vec<FileChange> {

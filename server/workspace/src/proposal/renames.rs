@@ -11,7 +11,7 @@ use crate::entry::{Entry, FileChange};
 const MAX_PAIRS: usize = 10_000;
 
 /// The renames among changes made in one step, as old and new path.
-pub(super) fn find(changes: &[FileChange]) -> Vec<(PathBuf, PathBuf)> {
+pub fn find(changes: &[FileChange]) -> Vec<(PathBuf, PathBuf)> {
     let changes = changes.iter().filter(|change| change.before != change.after);
     let mut deleted: Vec<_> =
         changes.clone().filter(|change| change.after == Entry::Absent).collect();

@@ -1,6 +1,11 @@
 use std::cell::RefCell;
+use std::path::Path;
 
 use super::*;
+use crate::change_set::ChangeSet;
+use crate::entry::{Entry, FileChange};
+use crate::paths::Roots;
+use crate::store::Store;
 
 fn file(text: &str) -> Entry {
     Entry::Absent.with_bytes(text.as_bytes())
@@ -97,7 +102,8 @@ fn equal_hunks_keep_their_own_ids() {
     assert_eq!(hunks(&proposal), ids);
 
     let conflicts = proposal.rebase(&|_| Ok(file("typed\ntyped\nx\n1\nmine\n2\nx\n")));
-    assert_eq!(conflicts[0].conflicts, [Conflict { lines: Some(4..5), dropped: "y\n".into() }]);
+    let [conflict] = &conflicts[0].conflicts[..] else { panic!("{conflicts:?}") };
+    assert_eq!((&conflict.lines, &*conflict.dropped), (&Some(4..5), "y\n"));
     assert_eq!(hunks(&proposal), [ids[0].clone(), ids[2].clone()]);
 
     proposal.mark_accepted(&ids[0]).unwrap();
@@ -152,20 +158,54 @@ fn undoing_a_written_hunk_keeps_later_typing() {
 fn a_saved_proposal_outlives_pruning_until_it_is_decided() {
     let dir = tempfile::tempdir().unwrap();
     let store = Store::open(dir.path()).unwrap();
-    let mut proposal = pending(vec![
+    let proposal = pending(vec![
         change("/binary", Entry::Absent, Entry::Absent.with_bytes(&b"\0\0\x01\x02"[..])),
         change("/link", Entry::Link("a".into()), Entry::Link("b".into())),
         change("/mode", file("x"), Entry::File { bytes: b"x"[..].into(), mode: 0o755 }),
     ]);
-    let saved = proposal.save(&store, "chat").unwrap();
+    let mut kept = KeptProposal::from(proposal.clone());
+    let saved = kept.save(&store, "chat").unwrap();
     let saved: ChangeSet = serde_json::from_str(&serde_json::to_string(&saved).unwrap()).unwrap();
-    let released = saved.files.iter().flat_map(StoredChange::blobs).map(|(id, _)| id).collect();
+    let released = saved.blobs().collect();
     let prune = || store.prune(Default::default(), &released, &store.lock().unwrap()).unwrap();
     prune();
-    assert_eq!(Proposal::load(&store, &saved, &roots()).unwrap(), proposal);
+    let mut loaded = KeptProposal::load(&store, &saved, &roots()).unwrap();
+    loaded.refresh(&|path| proposal.file(path).unwrap().before.clone(), &roots());
+    assert_eq!(*loaded.applying(), proposal);
 
-    proposal.reject(&Selection::All).unwrap();
-    proposal.save(&store, "chat").unwrap();
+    // A rejection keeps the contents too.
+    Rejections(&store).add("chat", &kept.selected(&Selection::All).unwrap()).unwrap();
+    kept.reject(&Selection::All).unwrap();
+    kept.save(&store, "chat").unwrap();
     prune();
-    assert!(Proposal::load(&store, &saved, &roots()).is_err());
+    let rejection = Rejections(&store).latest(None).unwrap().unwrap();
+    assert_eq!(Rejections(&store).load(&rejection, &roots()).unwrap().len(), 3);
+
+    Rejections(&store).remove(&rejection).unwrap();
+    prune();
+    assert!(KeptProposal::load(&store, &saved, &roots()).is_err());
+}
+
+#[test]
+fn a_conflict_outlasts_decisions_on_the_rest_of_a_renamed_file() {
+    let mut kept = KeptProposal::from(pending(vec![
+        change("/a", file("1\n2\n3\n4\n5\n6\n7"), Entry::Absent),
+        change("/b", Entry::Absent, file("one\n2\n3\n4\n5\n6\nseven")),
+    ]));
+    let refresh = |kept: &mut KeptProposal, name: &str, text: &str| {
+        let current =
+            |path: &Path| if path == Path::new(name) { file(text) } else { Entry::Absent };
+        kept.refresh(&current, &roots());
+    };
+    refresh(&mut kept, "/a", "1\n2\n3\n4\n5\n6\nmine");
+    let id = kept.conflicts()[0].id.clone();
+    kept.mark_accepted(&Selection::All).unwrap();
+
+    refresh(&mut kept, "/b", "0\none\n2\n3\n4\n5\n6\nmine");
+    let [conflict] = kept.conflicts() else { panic!("{kept:?}") };
+    assert_eq!((&conflict.id, &conflict.place.lines), (&id, &Some(7..8)));
+    assert!(kept.applying().is_empty());
+
+    refresh(&mut kept, "/b", "one\n2\n3\n4\n5\n6\n7");
+    assert_eq!(kept.applying().changes()[0].after, file("one\n2\n3\n4\n5\n6\nseven"));
 }

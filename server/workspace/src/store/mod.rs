@@ -15,6 +15,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::format::at;
+use crate::stamp::Stamp;
 use crate::truncate;
 
 const VERSION: u32 = 1;
@@ -157,12 +158,26 @@ impl Store {
 
     /// Keeps these contents through pruning, in place of whatever `owner` pinned before.
     pub(crate) fn pin(&self, owner: &str, ids: &[BlobId], _: &Lock) -> io::Result<()> {
-        let path = self.folder("pins")?.join(String::from(BlobId::of(owner.as_bytes())));
+        self.folder("pins")?;
+        let path = self.pin_path(owner);
         if ids.is_empty() {
             return format::remove(&path);
         }
         let lines: Vec<String> = ids.iter().copied().map(String::from).collect();
         format::replace(&path, lines.join("\n").as_bytes())
+    }
+
+    pub fn has_pins_of(&self, owner: &str) -> bool {
+        self.pin_path(owner).exists()
+    }
+
+    /// Differs once any process has pinned something else.
+    pub fn pins_stamp(&self) -> Option<Stamp> {
+        Stamp::of(&self.dir.join("pins"))
+    }
+
+    fn pin_path(&self, owner: &str) -> PathBuf {
+        self.dir.join("pins").join(String::from(BlobId::of(owner.as_bytes())))
     }
 
     /// Deletes the `released` contents and old orphans, unless they are `live` or pinned.

@@ -47,7 +47,7 @@ impl Engine {
                 proposal.files.retain(|file| wanted.iter().any(|path| is_under(file, path)));
             }
             let (conflicts, files): (Vec<_>, Vec<_>) = (proposal.files.into_iter())
-                .partition(|file| decision == Decision::Accept && file.conflict.is_some());
+                .partition(|file| decision == Decision::Accept && file.is_blocked);
             decided.conflicts.extend(conflicts);
             if files.is_empty() {
                 continue;
@@ -85,21 +85,22 @@ impl Engine {
     ) -> Result<()> {
         let conversation = &session.conversation;
         let (_, mut events) = conversation.watch();
-        let config = self.config().current();
-        let mut review = session.review_keeping_conflicts(self.workspace(), &config).await?;
+        let mut review = self.services.review(session).await?;
         let mut paths = Vec::new();
         for mut file in files {
             // A hook that ran for an earlier conversation may have changed the file.
             file.conflict = review.file_conflict(&file.path);
-            if decision == Decision::Accept && file.conflict.is_some() {
+            let is_left = decision == Decision::Accept && file.conflict.is_some();
+            if !is_left || review.pending().file(&file.path).is_some() {
+                paths.push(file.path.clone());
+            }
+            if is_left {
                 decided.conflicts.push(file);
-            } else {
-                paths.push(file.path);
             }
         }
         let outcome = review.decide_paths(decision, &paths).await;
         if outcome.is_err() {
-            let pending = review.pending_paths();
+            let pending = review.waiting_paths();
             paths.retain(|path| !pending.contains(path));
         }
         decided.paths.extend(paths.iter().map(|path| self.workspace().roots.display(path)));

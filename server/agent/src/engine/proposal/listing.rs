@@ -1,12 +1,13 @@
 //! Finding the proposals that wait, and what in them is in conflict.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use pinion_protocol::{Event, EventNotification, ItemBody, ReviewCheck, ReviewFile};
 use pinion_workspace::entry::FileChange;
 use pinion_workspace::merge::merge;
 use pinion_workspace::paths::Roots;
+use pinion_workspace::text::lines;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::block_in_place;
 
@@ -35,18 +36,19 @@ pub struct WaitingProposal {
 
 pub struct WaitingFile {
     pub shown: ReviewFile,
-    /// Why it can't be accepted, in words that follow its name.
+    /// Why it, or a part of it, can't be accepted, in words that follow its name.
     pub conflict: Option<String>,
+    /// No part of it can be accepted.
+    pub is_blocked: bool,
     pub(super) path: PathBuf,
-    /// Two for a rename, and none for an ignored folder.
+    /// Two for a rename, and none for an ignored folder or a file that has only conflicts.
     changes: Vec<FileChange>,
 }
 
 impl WaitingFile {
     /// A renamed file has two.
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        let others = self.changes.iter().map(|change| &change.path).filter(|it| **it != self.path);
-        [&self.path].into_iter().chain(others).map(PathBuf::as_path)
+        [self.path.as_path()].into_iter().chain(self.shown.from_file.as_deref().map(Path::new))
     }
 
     /// Whether accepting one of the two would put the other in conflict at this path.
@@ -77,9 +79,10 @@ impl Engine {
             })?;
             return Ok(listing);
         }
-        for (id, is_unlisted) in block_in_place(|| self.services.sessions.store.ids()) {
+        let store = &self.services.sessions.store;
+        for (id, _) in block_in_place(|| store.times()) {
             // What a task left before it was run again no longer waits.
-            if is_unlisted && !of_tasks.contains(&id) {
+            if store.is_unlisted(&id) && !of_tasks.contains(&id) {
                 continue;
             }
             if let Err(error) = self.add_proposal(&id, &mut listing).await {
@@ -94,8 +97,7 @@ impl Engine {
         let session = block_in_place(|| self.services.sessions.get(id))?;
         if block_in_place(|| may_have_pending(&session.conversation, self.workspace())) {
             let (_, mut events) = session.conversation.watch();
-            let config = self.config().current();
-            let review = session.review_keeping_conflicts(self.workspace(), &config).await?;
+            let review = self.services.review(&session).await?;
             match review.expect_intact() {
                 Ok(()) => listing.proposals.extend(describe(&review)),
                 Err(_) => listing.damaged.push(id.into()),
@@ -108,7 +110,7 @@ impl Engine {
 }
 
 fn describe(review: &ReviewGuard) -> Option<WaitingProposal> {
-    if !review.has_pending() {
+    if !review.has_waiting() {
         return None;
     }
     let shown = review.conversation.review()?;
@@ -124,14 +126,44 @@ fn describe(review: &ReviewGuard) -> Option<WaitingProposal> {
         files.push(WaitingFile {
             shown,
             conflict: review.file_conflict(&file.path),
+            is_blocked: false,
             path: file.path.clone(),
             changes: paths.filter_map(|path| changes.remove(path)).collect(),
         });
     }
     for (path, shown) in review.unit_paths().into_iter().zip(shown_files) {
         let conflict = review.unit_conflict(&path);
-        files.push(WaitingFile { shown, conflict, path, changes: Vec::new() });
+        let is_blocked = conflict.is_some();
+        files.push(WaitingFile { shown, conflict, is_blocked, path, changes: Vec::new() });
     }
+    let mut in_conflict: BTreeMap<&PathBuf, ReviewFile> = BTreeMap::new();
+    for (conflict, shown) in review.conflicts().iter().zip(shown.conflicts) {
+        let made = &conflict.made;
+        if review.pending().file(&made.path).is_some() {
+            continue;
+        }
+        let file = in_conflict.entry(&made.path).or_insert_with(|| ReviewFile {
+            path: shown.path,
+            file: shown.file,
+            change: shown.change,
+            from: shown.from,
+            from_file: made.from.as_deref().map(|from| review.workspace.file(from)),
+            added: 0,
+            removed: 0,
+            hunks: Vec::new(),
+            summary: None,
+        });
+        let count = |text: &str| u32::try_from(lines::split(text).count()).unwrap_or_default();
+        file.added += count(&conflict.new_text);
+        file.removed += count(&conflict.old_text);
+    }
+    for (path, shown) in in_conflict {
+        let (conflict, path) = (review.file_conflict(path), path.clone());
+        files.push(WaitingFile { shown, conflict, is_blocked: true, path, changes: Vec::new() });
+    }
+    files.sort_by(|a, b| {
+        (a.shown.summary.is_some(), &a.path).cmp(&(b.shown.summary.is_some(), &b.path))
+    });
     Some(WaitingProposal {
         conversation: review.conversation.id().into(),
         title: review.conversation.status().title,
@@ -147,7 +179,7 @@ fn mark_clashes(proposals: &mut [WaitingProposal], roots: &Roots) {
     let mut clashes = Vec::new();
     for (index, proposal) in proposals.iter().enumerate() {
         for (place, file) in proposal.files.iter().enumerate() {
-            if file.conflict.is_some() {
+            if file.is_blocked {
                 continue;
             }
             for path in file.paths() {
@@ -164,7 +196,8 @@ fn mark_clashes(proposals: &mut [WaitingProposal], roots: &Roots) {
     for (index, place, other) in clashes {
         let other = &proposals[other].conversation;
         let conflict = format!("is changed in the same place by conversation {other}");
-        proposals[index].files[place].conflict = Some(conflict);
+        let file = &mut proposals[index].files[place];
+        (file.conflict, file.is_blocked) = (Some(conflict), true);
     }
 }
 

@@ -1,10 +1,11 @@
 //! All that waits for review in a workspace, whichever conversation or task proposed it.
 //!
-//! Nothing here drops a change in conflict: it is listed and marked, is never written, and waits
-//! until it is rejected or its conversation goes on.
+//! A change in conflict is listed and marked, is never written, and waits until it applies again or
+//! is rejected.
 
 mod decide;
 mod listing;
+mod reviews;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use pinion_workspace::paths::real_path;
 
 pub use self::decide::Decided;
 pub use self::listing::{ProposalListing, WaitingFile, WaitingProposal};
+pub(super) use self::reviews::ReviewList;
 use super::Engine;
 use crate::conversation::Storage;
 use crate::error::{Error, Result};
@@ -51,8 +53,7 @@ impl Engine {
             Some(id) => self.services.sessions.get(id)?,
             None => self.services.sessions.begin(Storage::None),
         };
-        let config = self.config().current();
-        let mut review = session.review_keeping_conflicts(self.workspace(), &config).await?;
+        let mut review = self.services.review(&session).await?;
         review.command_for_user(words, conversation.is_some())
     }
 }

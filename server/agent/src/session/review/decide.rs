@@ -1,15 +1,17 @@
-//! Accepting and rejecting.
+//! Accepting, rejecting, and taking a rejection back.
 
 use std::path::PathBuf;
 
 use pinion_protocol::Decision;
-use pinion_workspace::proposal::Selection;
+use pinion_workspace::proposal::{ProposedFile, Rejections, Selection};
 use tokio::task::block_in_place;
 
 use super::describe;
-use super::guard::ReviewGuard;
+use super::guard::{ReviewGuard, storage_error};
 use crate::conversation::RecordBody;
 use crate::error::{Error, Result};
+
+const MAX_NAMES: usize = 20;
 
 impl ReviewGuard<'_> {
     pub async fn accept_all_pending(&mut self) -> Result<()> {
@@ -19,7 +21,8 @@ impl ReviewGuard<'_> {
         self.decide(Decision::Accept, &Selection::All).await
     }
 
-    /// Accepts or rejects part of what is shown, and tells the model.
+    /// Accepts or rejects part of what is shown, and tells the model. Accepting leaves what is in
+    /// conflict.
     pub async fn decide(&mut self, decision: Decision, selection: &Selection) -> Result<()> {
         if let Some(damage) = &self.state.damage {
             let writes_nothing = damage.is_pending == (decision == Decision::Reject);
@@ -29,53 +32,120 @@ impl ReviewGuard<'_> {
             self.state.damage = None;
             return block_in_place(|| self.commit());
         }
-        let mut notes = Vec::from_iter(describe::decision(
-            self.shown(),
-            decision,
-            selection,
-            &self.workspace.roots,
-        ));
-        if self.has_pending() {
-            let mut units = self.unit_paths();
-            let is_one_unit = matches!(selection, Selection::File(path) if units.contains(path));
-            units.retain(|unit| {
-                *selection == Selection::All || *selection == Selection::File(unit.clone())
-            });
-            let files = if is_one_unit { None } else { Some(selection) };
-            match decision {
-                Decision::Accept => self.accept(files, &units).await?,
-                Decision::Reject => self.reject(files, &units)?,
-            }
-            if is_one_unit {
-                notes.clear();
-            }
-            notes.extend(describe::unit_decision(&units, decision, &self.workspace.roots));
+        self.tell_model()?;
+        let is_about_written = self.shown().is_written()
+            && match selection {
+                Selection::All => true,
+                Selection::Files(_) => self.conflicts_in(selection).is_empty(),
+                Selection::File(path) => self.shown().file(path).is_some(),
+                Selection::Hunk { .. } => self.conflicts_in(selection).is_empty(),
+            };
+        let notes = if is_about_written {
+            self.keep_or_undo(decision, selection).await?
         } else {
-            self.keep_or_undo(decision, selection).await?;
-        }
+            self.decide_pending(decision, selection).await?
+        };
+        // Saving may have formatted the file.
+        self.refresh();
         block_in_place(|| self.commit())?;
         for note in notes {
             self.conversation.record(RecordBody::Note(note))?;
         }
-        // Saving may have formatted the file.
-        block_in_place(|| self.rebase())?;
         self.update_running_shadow();
         Ok(())
     }
 
-    /// What was built from the earlier wording must not be written, and running processes should
-    /// see the new one.
-    pub fn after_rewording(&mut self) -> Result<()> {
+    /// Brings back what the conversation's latest rejection took out, and gives its paths.
+    pub fn restore(&mut self) -> Result<Vec<PathBuf>> {
+        self.expect_intact()?;
+        let roots = &self.workspace.roots;
+        let rejections = Rejections(self.workspace.store()?);
+        let rejection = block_in_place(|| rejections.latest(Some(self.conversation.id())))
+            .map_err(Error::failed)?
+            .ok_or_else(|| Error::usage("This conversation has no rejection to take back."))?;
+        let mut paths: Vec<PathBuf> = rejection.changes.paths().cloned().collect();
+        paths.sort();
+        paths.dedup();
+        let names = roots.display_list(&paths, MAX_NAMES);
+        let restored = block_in_place(|| rejections.load(&rejection, roots));
+        if let Ok(files) = &restored {
+            self.state.pending.add(files.clone());
+            self.state.writes += 1;
+            self.refresh();
+            block_in_place(|| self.commit())?;
+        }
+        // One that is damaged goes too, or it would hide those before it.
+        block_in_place(|| rejections.remove(&rejection)).map_err(storage_error)?;
+        restored.map_err(|cause| {
+            Error::Failed(format!(
+                "Pinion's store is damaged, so the rejected edits to {names} can't be read: {cause}. Ask for them again."
+            ))
+        })?;
+        let note = format!("The user took back their rejection of your edits to {names}.");
+        self.conversation.record(RecordBody::Note(note))?;
         self.drop_output()?;
         self.update_running_shadow();
-        Ok(())
+        Ok(paths)
+    }
+
+    pub fn can_restore(&self) -> bool {
+        let latest = |store| Rejections(store).latest(Some(self.conversation.id()));
+        block_in_place(|| self.workspace.store().is_ok_and(|it| matches!(latest(it), Ok(Some(_)))))
+    }
+
+    /// Gives the notes for the model.
+    async fn decide_pending(
+        &mut self,
+        decision: Decision,
+        selection: &Selection,
+    ) -> Result<Vec<String>> {
+        let roots = &self.workspace.roots;
+        let mut units = self.unit_paths();
+        let is_one_unit = matches!(selection, Selection::File(path) if units.contains(path));
+        units.retain(|unit| {
+            *selection == Selection::All || *selection == Selection::File(unit.clone())
+        });
+        let files = if is_one_unit { None } else { Some(selection) };
+        let mut applying = None;
+        if let Some(selection) = files {
+            applying = self.state.pending.applying_part(selection).map_err(Error::usage)?;
+        }
+        let mut notes = Vec::from_iter(
+            applying
+                .as_ref()
+                .and_then(|it| describe::decision(self.pending(), decision, it, roots)),
+        );
+        notes.extend(describe::unit_decision(&units, decision, roots));
+        if decision == Decision::Reject {
+            notes.extend(describe::discarding(&self.conflicts_in(selection), roots));
+            self.reject(files, &units)?;
+            return Ok(notes);
+        }
+        if let (None, Selection::Hunk { path, .. }) = (&applying, selection) {
+            return Err(Error::Usage(format!(
+                "That change is in conflict with your text in {}, so nothing was written. Reject it, \
+                 or have Pinion redo it on your version.",
+                roots.display(path)
+            )));
+        }
+        if self.has_pending() {
+            self.accept(applying.as_ref(), &units).await?;
+        } else {
+            // This forgets the changes that the user's files have come to hold.
+            self.state.pending.mark_accepted(selection).map_err(Error::usage)?;
+        }
+        self.warn_of_conflicts(selection);
+        Ok(notes)
     }
 
     async fn accept(&mut self, files: Option<&Selection>, units: &[PathBuf]) -> Result<()> {
         let changes = match files {
-            Some(selection) => self.state.pending.plan(selection).map_err(Error::usage)?,
+            Some(selection) => self.pending().plan(selection).map_err(Error::usage)?,
             None => Vec::new(),
         };
+        let is_written = |path: &PathBuf| changes.iter().any(|change| change.path == *path);
+        let mut renames = renames_of(self.pending().files());
+        renames.retain(|(from, _)| is_written(from));
         let mut units = units.to_vec();
         if let Some(shadow) = &self.state.shadow {
             // An edit to a file that only the shadow has builds on that file.
@@ -83,6 +153,7 @@ impl ReviewGuard<'_> {
         }
         self.write_units(&units).await?;
         self.write_now(&changes).await?;
+        self.note_renames(renames).await;
         self.state.accepted.extend(changes.into_iter().map(|change| change.path));
         if let Some(selection) = files {
             self.state.pending.mark_accepted(selection).map_err(Error::usage)?;
@@ -92,11 +163,18 @@ impl ReviewGuard<'_> {
         }
         // The edits are written now, whatever becomes of the output.
         block_in_place(|| self.commit())?;
+        if !self.conflicts().is_empty() {
+            // It may have been built with them.
+            self.drop_output()?;
+        }
         self.write_output().await
     }
 
     fn reject(&mut self, files: Option<&Selection>, units: &[PathBuf]) -> Result<()> {
         if let Some(selection) = files {
+            self.keep_rejected(&self.state.pending.selected(selection).map_err(Error::usage)?)?;
+            let ids: Vec<_> = self.conflicts_in(selection).iter().map(|it| it.id.clone()).collect();
+            self.state.told_conflicts.retain(|id, _| !ids.contains(id));
             self.state.pending.reject(selection).map_err(Error::usage)?;
         }
         self.state.writes += 1;
@@ -105,12 +183,34 @@ impl ReviewGuard<'_> {
         if self.has_pending() { Ok(()) } else { self.release_folders() }
     }
 
-    async fn keep_or_undo(&mut self, decision: Decision, selection: &Selection) -> Result<()> {
+    /// Gives the notes for the model.
+    async fn keep_or_undo(
+        &mut self,
+        decision: Decision,
+        selection: &Selection,
+    ) -> Result<Vec<String>> {
         if decision == Decision::Accept {
-            return self.state.written.mark_accepted(selection).map_err(Error::usage);
+            self.state.written.mark_accepted(selection).map_err(Error::usage)?;
+            return Ok(Vec::new());
         }
-        let changes = self.state.written.plan_undo(selection).map_err(Error::usage)?;
+        let written = self.state.written.applying();
+        let note = describe::decision(written, decision, selection, &self.workspace.roots);
+        let changes = written.plan_undo(selection).map_err(Error::usage)?;
+        let undone = written.selected(selection).map_err(Error::usage)?;
         self.write_now(&changes).await?;
-        self.state.written.reject(selection).map_err(Error::usage)
+        let renames = renames_of(undone.iter()).into_iter().map(|(from, to)| (to, from));
+        self.note_renames(renames.collect()).await;
+        self.state.written.reject(selection).map_err(Error::usage)?;
+        self.keep_rejected(&undone)?;
+        Ok(Vec::from_iter(note))
     }
+
+    fn keep_rejected(&self, files: &[ProposedFile]) -> Result<()> {
+        let rejections = Rejections(self.workspace.store()?);
+        block_in_place(|| rejections.add(self.conversation.id(), files)).map_err(storage_error)
+    }
+}
+
+fn renames_of<'a>(files: impl Iterator<Item = &'a ProposedFile>) -> Vec<(PathBuf, PathBuf)> {
+    files.filter_map(|file| Some((file.from.clone()?, file.path.clone()))).collect()
 }

@@ -1,11 +1,14 @@
 //! A proposal in the protocol's terms, and what the user did to it in words for the model.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use pinion_protocol::{ChangeKind, Decision, Hunk, Review, ReviewCheck, ReviewFile, ReviewKind};
+use pinion_protocol::{
+    ChangeKind, Decision, Hunk, Review, ReviewCheck, ReviewConflict, ReviewFile, ReviewKind,
+};
 use pinion_workspace::entry::FileChange;
 use pinion_workspace::paths::Roots;
-use pinion_workspace::proposal::{FileConflict, Kind, Proposal, ProposedFile, Selection};
+use pinion_workspace::proposal::{ChangeInConflict, Kind, Proposal, ProposedFile, Selection};
 use pinion_workspace::shadow::Unit;
 use pinion_workspace::text::lines;
 use pinion_workspace::{diff, truncate};
@@ -14,9 +17,12 @@ use crate::fence;
 use crate::session::workspace::Workspace;
 
 const QUOTED_BYTES: usize = 1500;
+/// Of each side of a conflict, since every change to the review sends them again.
+const SHOWN_BYTES: usize = 20_000;
 
 pub(super) fn review(
     proposal: &Proposal,
+    conflicts: &[ChangeInConflict],
     units: &[Unit],
     checks: Vec<ReviewCheck>,
     can_try: bool,
@@ -26,11 +32,50 @@ pub(super) fn review(
     let kind = if proposal.is_written() { ReviewKind::Written } else { ReviewKind::Pending };
     let mut files: Vec<_> = proposal.files().map(|file| review_file(file, workspace)).collect();
     files.extend(units.iter().map(|unit| review_unit(unit, workspace, store_bytes)));
-    if files.is_empty() { None } else { Some(Review { kind, files, checks, can_try }) }
+    if files.is_empty() && conflicts.is_empty() {
+        return None;
+    }
+    let conflicts = conflicts.iter().map(|it| review_conflict(it, workspace)).collect();
+    Some(Review { kind, files, conflicts, checks, can_try })
+}
+
+fn number(count: usize) -> u32 {
+    u32::try_from(count).unwrap_or(u32::MAX)
+}
+
+fn change_kind(file: &ProposedFile) -> ChangeKind {
+    match file.kind() {
+        Kind::Created => ChangeKind::Added,
+        Kind::Deleted => ChangeKind::Deleted,
+        Kind::Renamed => ChangeKind::Renamed,
+        Kind::Modified => ChangeKind::Modified,
+    }
+}
+
+fn review_conflict(conflict: &ChangeInConflict, workspace: &Workspace) -> ReviewConflict {
+    let ChangeInConflict { id, made, place, old_text, new_text } = conflict;
+    let lines = place.lines.clone().unwrap_or_default();
+    ReviewConflict {
+        id: id.clone(),
+        path: workspace.roots.display(&made.path),
+        file: workspace.file(&made.path),
+        change: change_kind(made),
+        from: made.from.as_deref().map(|from| workspace.roots.display(from)),
+        whole: place.lines.is_none(),
+        start: number(lines.start),
+        lines: number(lines.len()),
+        old_text: truncate::head_and_tail(old_text, SHOWN_BYTES).into(),
+        new_text: truncate::head_and_tail(new_text, SHOWN_BYTES).into(),
+        reason: reason(&place.to_string()),
+    }
+}
+
+/// Why a change is in conflict at these places, in words that follow its file's name.
+pub(super) fn reason(places: &str) -> String {
+    format!("has changed since this edit was made ({places})")
 }
 
 fn review_file(file: &ProposedFile, workspace: &Workspace) -> ReviewFile {
-    let number = |count: usize| u32::try_from(count).unwrap_or(u32::MAX);
     let hunks: Vec<Hunk> = (file.hunks.iter())
         .map(|hunk| Hunk {
             id: hunk.id.clone(),
@@ -43,12 +88,8 @@ fn review_file(file: &ProposedFile, workspace: &Workspace) -> ReviewFile {
     ReviewFile {
         path: workspace.roots.display(&file.path),
         file: workspace.file(&file.path),
-        change: match file.kind() {
-            Kind::Created => ChangeKind::Added,
-            Kind::Deleted => ChangeKind::Deleted,
-            Kind::Renamed => ChangeKind::Renamed,
-            Kind::Modified => ChangeKind::Modified,
-        },
+        change: change_kind(file),
+        from_file: file.from.as_deref().map(|from| workspace.file(from)),
         from: file.from.as_deref().map(|from| workspace.roots.display(from)),
         added: hunks.iter().map(|hunk| hunk.new_lines).sum(),
         removed: hunks.iter().map(|hunk| hunk.old_lines).sum(),
@@ -69,6 +110,7 @@ fn review_unit(unit: &Unit, workspace: &Workspace, store_bytes: u64) -> ReviewFi
         file: workspace.file(&unit.path),
         change,
         from: None,
+        from_file: None,
         added: 0,
         removed: 0,
         hunks: Vec::new(),
@@ -156,35 +198,53 @@ pub(crate) fn quote_hunk(
     roots: &Roots,
 ) -> Option<String> {
     let hunk = proposal.file(path)?.hunks.iter().find(|hunk| hunk.id == id)?;
-    let marked = |mark: char, text: &str| {
-        lines::split(text).map(|line| format!("{mark}{}\n", line.body)).collect()
-    };
-    let sides: [String; 2] = [marked('-', &hunk.old_text), marked('+', &hunk.new_text)];
-    let quoted = fence::wrap(&truncate::head_and_tail(&sides.concat(), QUOTED_BYTES), "diff");
+    let quoted = quote_sides(&hunk.old_text, &hunk.new_text, QUOTED_BYTES);
     Some(format!("{}:{}:\n{quoted}", roots.display(path), hunk.new_lines.start + 1))
 }
 
-pub(super) fn rewording(change: &FileChange, roots: &Roots) -> Option<String> {
-    if change.before == change.after {
-        return None;
-    }
-    let diff = diff::unified(std::slice::from_ref(change), roots);
-    let quoted = fence::wrap(&truncate::head_and_tail(&diff, QUOTED_BYTES), "diff");
-    Some(format!("The user reworded your proposed text:\n{quoted}"))
+fn quote_sides(old: &str, new: &str, bytes: usize) -> String {
+    let marked = |mark: char, text: &str| {
+        lines::split(text).map(|line| format!("{mark}{}\n", line.body)).collect()
+    };
+    let sides: [String; 2] = [marked('-', old), marked('+', new)];
+    fence::wrap(&truncate::head_and_tail(&sides.concat(), bytes), "diff")
 }
 
-/// For the user, and for the model.
-pub(super) fn conflict(conflict: &FileConflict, roots: &Roots) -> (String, String) {
-    let name = roots.display(&conflict.path);
-    let dropped: String = conflict.conflicts.iter().map(|part| part.dropped.as_str()).collect();
-    let dropped = truncate::head_and_tail(&dropped, QUOTED_BYTES);
-    (
-        format!(
-            "Conflict in {name}: you changed lines that Pinion had edited, so your text stays. Dropped:\n{dropped}"
-        ),
-        format!(
-            "The user changed the same lines of {name} as you, so this part of your edit was dropped:\n{}",
-            fence::wrap(&dropped, "")
-        ),
-    )
+/// Each conflict's place, and its lines as a diff, in about so many bytes.
+pub(crate) fn quote_conflicts(
+    conflicts: &[&ChangeInConflict],
+    roots: &Roots,
+    bytes: usize,
+) -> String {
+    let each = (bytes / conflicts.len().max(1)).max(QUOTED_BYTES);
+    let mut text = String::new();
+    for (index, conflict) in conflicts.iter().enumerate() {
+        if text.len() > bytes {
+            return format!("{text}And {} more.", conflicts.len() - index);
+        }
+        let made = &conflict.made;
+        let about = match (&conflict.place.lines, made.kind(), &made.from) {
+            (Some(lines), _, _) => format!(":{}", lines.start + 1),
+            (None, _, Some(from)) => format!(", renamed from {}", roots.display(from)),
+            (None, Kind::Created, _) => ", as a new file".into(),
+            (None, Kind::Deleted, _) => ", deleted".into(),
+            (None, _, _) => String::new(),
+        };
+        let quoted = quote_sides(&conflict.old_text, &conflict.new_text, each);
+        text += &format!("{}{about}:\n{quoted}\n", roots.display(&made.path));
+    }
+    text.trim_end().into()
+}
+
+pub(super) fn discarding(conflicts: &[&ChangeInConflict], roots: &Roots) -> Option<String> {
+    conflicts.first()?;
+    let paths: BTreeSet<&PathBuf> = conflicts.iter().map(|it| &it.made.path).collect();
+    let names = roots.display_list(paths, 20);
+    Some(format!("The user rejected edits of yours to {names} that were set aside."))
+}
+
+pub(super) fn rewording(change: &FileChange, roots: &Roots) -> String {
+    let diff = diff::unified(std::slice::from_ref(change), roots);
+    let quoted = fence::wrap(&truncate::head_and_tail(&diff, QUOTED_BYTES), "diff");
+    format!("The user reworded your proposed text:\n{quoted}")
 }

@@ -7,12 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use pinion_config::Config;
-use pinion_protocol::Level;
-use pinion_workspace::change_set::ChangeSet;
-use pinion_workspace::checkpoint::{self, CommandChanges, Limits, TurnRecorder};
+use pinion_workspace::checkpoint::{Limits, TurnRecorder};
 use pinion_workspace::entry::{Entry, FileChange, Overlay};
 use pinion_workspace::merge::merge;
-use pinion_workspace::proposal::{FileConflict, Proposal};
+use pinion_workspace::proposal::{ChangeInConflict, KeptProposal, Proposal, Selection};
 use pinion_workspace::shadow::{Shadow, Unit, covered_folders};
 use pinion_workspace::view::View;
 use tokio::sync::MutexGuard;
@@ -20,21 +18,24 @@ use tokio::task::block_in_place;
 
 use super::mounted_shadow::MountedShadow;
 use super::{checks, describe};
-use crate::conversation::{CheckRun, Conversation, RecordBody, StoredReview, title_of};
+use crate::conversation::{CheckRun, Conversation};
 use crate::error::{Error, Result};
-use crate::session::change_watch::ChangeWatch;
 use crate::session::workspace::Workspace;
-use crate::session::write::WriteError;
-
-/// An error names this many files.
-const MAX_NAMES: usize = 20;
 
 #[derive(Default)]
 pub(crate) struct ReviewState {
     /// The conversation's generation that these were loaded from.
-    generation: Option<u32>,
-    pub(super) pending: Proposal,
-    pub(super) written: Proposal,
+    pub(super) generation: Option<u32>,
+    pub(super) pending: KeptProposal,
+    pub(super) written: KeptProposal,
+    /// The user's net rewording since the model was last told.
+    pub(super) reworded: KeptProposal,
+    /// The conflicts that the model was last told of, each with its file.
+    pub(super) told_conflicts: BTreeMap<String, PathBuf>,
+    /// The conflicts that the running turn was asked to redo.
+    pub redoing: BTreeSet<String>,
+    /// The old and the new path of each file that the current checkpoint has renamed.
+    pub(super) renames: BTreeSet<(PathBuf, PathBuf)>,
     pub(super) overlay: Arc<Overlay>,
     /// Present once a command has run in it.
     pub(super) shadow: Option<Shadow>,
@@ -73,15 +74,6 @@ pub(crate) struct TurnChanges {
     pub wrote_unreviewed: bool,
 }
 
-/// What becomes of a pending edit to lines that the user has changed since.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum OnConflict {
-    /// It is dropped, and the user and the model are told.
-    Drop,
-    /// Its file stays in the proposal as it was, and must not be accepted.
-    Keep,
-}
-
 /// Exclusive access to a session's edits under review.
 pub(crate) struct ReviewGuard<'a> {
     pub conversation: &'a Conversation,
@@ -89,9 +81,6 @@ pub(crate) struct ReviewGuard<'a> {
     pub(super) limits: Limits,
     /// The cap on the shadows' caches. Absent where the config turns the sandbox off.
     pub(super) max_cache_bytes: Option<u64>,
-    on_conflict: OnConflict,
-    /// Those that [`OnConflict::Keep`] has left in the proposal.
-    pub(super) conflicts: Vec<FileConflict>,
     pub state: MutexGuard<'a, ReviewState>,
 }
 
@@ -101,7 +90,6 @@ impl<'a> ReviewGuard<'a> {
         conversation: &'a Conversation,
         workspace: &'a Workspace,
         config: &Config,
-        on_conflict: OnConflict,
     ) -> Result<ReviewGuard<'a>> {
         let max_cache_bytes = config.sandbox.max_cache_mb.saturating_mul(1 << 20);
         let mut review = ReviewGuard {
@@ -109,20 +97,17 @@ impl<'a> ReviewGuard<'a> {
             workspace,
             limits: config.history.limits(),
             max_cache_bytes: config.sandbox.enabled.then_some(max_cache_bytes),
-            on_conflict,
-            conflicts: Vec::new(),
             state,
         };
-        if review.state.generation != Some(conversation.generation()) {
+        let mut has_changed = review.state.generation != Some(conversation.generation());
+        if has_changed {
             block_in_place(|| review.load())?;
         }
-        if let Some(shadow) = &mut review.state.shadow
-            && shadow.catch_up().map_err(shadow_error)?
-        {
-            review.publish();
+        if let Some(shadow) = &mut review.state.shadow {
+            has_changed |= shadow.catch_up().map_err(shadow_error)?;
         }
-        if !review.shown().is_empty() {
-            block_in_place(|| review.rebase())?;
+        if review.refresh() || has_changed {
+            block_in_place(|| review.publish());
         }
         Ok(review)
     }
@@ -143,94 +128,86 @@ impl<'a> ReviewGuard<'a> {
         }
     }
 
-    /// Whether anything waits to be written: edits, or what commands changed in ignored folders.
-    pub fn has_pending(&self) -> bool {
-        !self.state.pending.is_empty() || !self.state.units.is_empty()
+    /// The files as the user has them, with what only the shadow holds.
+    pub(super) fn user_files(&self) -> impl Fn(&Path) -> Entry + use<> {
+        let view = self.with_held(self.workspace.view());
+        // A path that has become a folder, or too big to read, is no longer the file that was
+        // edited.
+        move |path: &Path| view.entry(path).unwrap_or(Entry::Absent)
     }
 
-    /// The paths that wait to be written. An ignored folder counts as one.
+    /// Works out what applies to the user's files now, and says whether that has changed. It stores
+    /// nothing.
+    pub(super) fn refresh(&mut self) -> bool {
+        let (current, roots) = (self.user_files(), &self.workspace.roots);
+        let ReviewState { pending, written, .. } = &mut *self.state;
+        let mut has_changed = false;
+        for kept in [pending, written].into_iter().filter(|kept| !kept.is_empty()) {
+            has_changed |= block_in_place(|| kept.refresh(&current, roots));
+        }
+        has_changed
+    }
+
+    /// Whether anything could be written now: edits that apply, or what commands changed in ignored
+    /// folders.
+    pub fn has_pending(&self) -> bool {
+        !self.pending().is_empty() || !self.state.units.is_empty()
+    }
+
+    /// Whether anything waits for the user, if only in conflict.
+    pub fn has_waiting(&self) -> bool {
+        self.has_pending() || !self.conflicts().is_empty()
+    }
+
+    /// The paths that could be written now. An ignored folder counts as one.
     pub fn pending_paths(&self) -> Vec<PathBuf> {
-        let files = self.state.pending.changes().into_iter().map(|change| change.path);
+        let files = self.pending().changes().into_iter().map(|change| change.path);
         files.chain(self.state.units.iter().map(|unit| unit.path.clone())).collect()
     }
 
+    /// The same, and then the paths that have only conflicts.
+    pub fn waiting_paths(&self) -> Vec<PathBuf> {
+        let mut paths = self.pending_paths();
+        let mut known: HashSet<PathBuf> = paths.iter().cloned().collect();
+        let in_conflict = self.conflicts().iter().map(|conflict| conflict.made.path.clone());
+        paths.extend(in_conflict.filter(|path| known.insert(path.clone())));
+        paths
+    }
+
+    /// The pending edits that apply to the user's text.
     pub fn pending(&self) -> &Proposal {
-        &self.state.pending
+        self.state.pending.applying()
+    }
+
+    /// The pending edits that don't.
+    pub fn conflicts(&self) -> &[ChangeInConflict] {
+        self.state.pending.conflicts()
     }
 
     /// Pending edits come first, since the agent's work waits on them.
     pub fn shown(&self) -> &Proposal {
-        if self.has_pending() { &self.state.pending } else { &self.state.written }
-    }
-
-    /// Fails if the stored review is damaged, so that nobody takes it for an empty one.
-    pub fn expect_intact(&self) -> Result<()> {
-        match &self.state.damage {
-            Some(damage) => Err(damage.error.clone()),
-            None => Ok(()),
-        }
-    }
-
-    /// Lets the conversation go on without a damaged review. Fails, this once, if edits that the
-    /// model counts on are lost with it.
-    pub fn drop_damaged(&mut self) -> Result<()> {
-        let Some(damage) = self.state.damage.take() else { return Ok(()) };
-        block_in_place(|| self.commit())?;
-        if !damage.is_pending {
-            return Ok(());
-        }
-        let note = "Your edits that waited for review were lost, and none of them was written.";
-        self.conversation.record(RecordBody::Note(note.into()))?;
-        Err(damage.error)
-    }
-
-    /// Fails once something could not be stored for undo in this turn.
-    pub fn expect_storage(&self) -> Result<()> {
-        self.state.storage_failure.clone().map_or(Ok(()), Err)
-    }
-
-    fn fail_turn(&mut self, error: Error) -> Error {
-        self.state.storage_failure.get_or_insert_with(|| error.clone());
-        error
-    }
-
-    /// Call this before a program that may write. After an error it must not run.
-    pub fn begin_watch(&mut self) -> Result<ChangeWatch> {
-        let workspace = self.workspace;
-        let watch = self.recorder().and_then(|recorder| ChangeWatch::begin(workspace, recorder));
-        watch.map_err(|error| self.fail_turn(error))
-    }
-
-    /// Adds what the program changed to the turn's checkpoint.
-    pub fn end_watch(&mut self, watch: ChangeWatch) -> Result<CommandChanges> {
-        let workspace = self.workspace;
-        let changes = self.recorder().and_then(|recorder| watch.end(workspace, recorder));
-        changes.map_err(|error| self.fail_turn(error))
+        let written = self.state.written.applying();
+        if self.has_pending() || written.is_empty() { self.pending() } else { written }
     }
 
     /// Adds to the proposal.
     pub fn propose(&mut self, changes: Vec<FileChange>) -> Result<()> {
         let changes = self.merge_with_now(changes)?;
         let before = self.state.pending.clone();
+        let retired = self.retire_redone(&changes);
         self.state.pending.stage(changes, &self.workspace.roots);
         self.state.writes += 1;
-        block_in_place(|| self.commit()).map_err(|error| {
+        retired.and_then(|_| block_in_place(|| self.commit())).map_err(|error| {
             self.state.pending = before;
             self.publish();
             self.fail_turn(error)
         })
     }
 
-    /// Writes changes with no review. The proposal must be empty.
-    pub async fn write(&mut self, changes: Vec<FileChange>) -> Result<()> {
-        let changes = self.merge_with_now(changes)?;
-        self.write_now(&changes).await
-    }
-
-    /// Drops the proposal with no word to the model, because another conversation has taken it
-    /// over.
+    /// Drops what applies of the proposal with no word to the model, because another conversation
+    /// has taken that over.
     pub fn drop_pending(&mut self) -> Result<()> {
-        self.state.pending = Proposal::default();
+        self.state.pending.mark_accepted(&Selection::All).map_err(Error::usage)?;
         block_in_place(|| self.commit())
     }
 
@@ -239,71 +216,8 @@ impl<'a> ReviewGuard<'a> {
         if changes.is_empty() && self.state.written.is_empty() {
             return Ok(());
         }
-        self.state.written = Proposal::written(changes, &self.workspace.roots);
+        self.state.written = Proposal::written(changes, &self.workspace.roots).into();
         block_in_place(|| self.commit())
-    }
-
-    /// Puts the user's own wording in place of a file's proposed text.
-    pub fn reword(&mut self, path: &Path, text: &str) -> Result<()> {
-        let name = self.workspace.roots.display(path);
-        let proposed = self.pending().file(path).map(|file| file.after.clone());
-        let proposed = proposed
-            .ok_or_else(|| Error::Usage(format!("{name} has no pending edit to reword.")))?;
-        let raw = self.workspace.roots.raw_file(path, proposed.bytes().unwrap_or_default());
-        let bytes = pinion_workspace::text::rewrite(raw, text).map_err(Error::usage)?;
-        let change =
-            FileChange { path: path.into(), after: proposed.with_bytes(bytes), before: proposed };
-        let note = describe::rewording(&change, &self.workspace.roots);
-        self.propose(vec![change])?;
-        if let Some(note) = note {
-            self.conversation.record(RecordBody::Note(note))?;
-        }
-        Ok(())
-    }
-
-    /// The checkpoint of the latest message's turn. Edits accepted after the turn join it too.
-    pub fn recorder(&mut self) -> Result<&mut TurnRecorder> {
-        let recorder = match self.state.recorder.take() {
-            Some(recorder) => recorder,
-            None => {
-                let (item, text) = self
-                    .conversation
-                    .read(|transcript| transcript.last_request())
-                    .unwrap_or_default();
-                let turn = checkpoint::Turn {
-                    label: title_of(&text),
-                    conversation: self.conversation.id().into(),
-                    turn: item.to_string(),
-                    run: None,
-                };
-                self.state.written_units.clear();
-                self.workspace.history()?.begin(turn, self.limits)
-            }
-        };
-        Ok(self.state.recorder.insert(recorder))
-    }
-
-    pub fn take_recorder(&mut self) -> Option<TurnRecorder> {
-        self.state.recorder.take()
-    }
-
-    pub(super) async fn write_now(&mut self, changes: &[FileChange]) -> Result<()> {
-        if changes.is_empty() {
-            return Ok(());
-        }
-        let recorded = self.recorder().and_then(|recorder| {
-            block_in_place(|| recorder.record_edit(changes)).map_err(storage_error)
-        });
-        recorded.map_err(|error| self.fail_turn(error))?;
-        if let Err(error) = self.workspace.write(changes).await {
-            self.recorder()?.edit_failed().ok();
-            return Err(match error {
-                WriteError::Store(error) => self.fail_turn(error),
-                WriteError::Other(error) => error,
-            });
-        }
-        self.state.writes += 1;
-        Ok(())
     }
 
     /// Merges in what has happened to the files since the changes were worked out.
@@ -334,22 +248,6 @@ impl<'a> ReviewGuard<'a> {
         Ok(changes)
     }
 
-    fn load(&mut self) -> Result<()> {
-        let StoredReview { pending, written, checks } =
-            self.conversation.read(|transcript| transcript.review.clone());
-        if self.state.shadow.is_none() && Shadow::exists(&self.shadow_folder()) {
-            self.open_shadow()?;
-        }
-        self.state.damage = None;
-        self.state.pending = self.load_proposal(pending, true)?;
-        self.state.written = self.load_proposal(written, false)?;
-        self.state.checks = checks;
-
-        self.state.generation = Some(self.conversation.generation());
-        self.publish();
-        Ok(())
-    }
-
     pub(super) fn shadow_folder(&self) -> PathBuf {
         self.workspace.shadows_folder().join(self.conversation.id())
     }
@@ -363,82 +261,8 @@ impl<'a> ReviewGuard<'a> {
         Ok(self.state.shadow.insert(shadow))
     }
 
-    fn load_proposal(&mut self, stored: Option<ChangeSet>, is_pending: bool) -> Result<Proposal> {
-        let Some(stored) = stored else { return Ok(Proposal::default()) };
-        let cause = match Proposal::load(self.workspace.store()?, &stored, &self.workspace.roots) {
-            Ok(proposal) => return Ok(proposal),
-            Err(cause) => cause,
-        };
-        let names = self.workspace.roots.display_list(stored.paths(), MAX_NAMES);
-        let advice = if is_pending {
-            "None of them was written. Ask for them again."
-        } else {
-            "They stay in the files."
-        };
-        let text = format!(
-            "Pinion's store is damaged, so the edits under review to {names} can't be read: {cause}. {advice}"
-        );
-        self.conversation.notice(Level::Warning, &text, &[]);
-        // Written edits are shown only while none are pending.
-        let has_units = self.state.shadow.as_ref().is_some_and(|shadow| !shadow.units().is_empty());
-        if is_pending || (self.state.pending.is_empty() && !has_units) {
-            self.state.damage.get_or_insert(Damage { is_pending, error: Error::Failed(text) });
-        }
-        Ok(Proposal::default())
-    }
-
-    pub(super) fn rebase(&mut self) -> Result<()> {
-        let view = self.with_held(self.workspace.view());
-        let before = self.shown().clone();
-        // A path that has become a folder, or too big to read, is no longer the file that was
-        // edited.
-        let current = |path: &Path| Ok(view.entry(path).unwrap_or(Entry::Absent));
-        let is_written = !self.has_pending();
-        let proposal = if is_written { &mut self.state.written } else { &mut self.state.pending };
-        let mut conflicts = Vec::new();
-        if self.on_conflict == OnConflict::Keep && !is_written {
-            self.conflicts = proposal.rebase_keeping_conflicts(&current);
-        } else {
-            conflicts = proposal.rebase(&current);
-        }
-        if is_written || conflicts.is_empty() {
-            // The stored form rebases to the same thing, so typing costs no writes.
-            if *self.shown() != before {
-                self.publish();
-            }
-            return Ok(());
-        }
-        self.commit()?;
-        for conflict in &conflicts {
-            let (for_user, for_model) = describe::conflict(conflict, &self.workspace.roots);
-            self.conversation.notice(Level::Warning, for_user, &[]);
-            self.conversation.record(RecordBody::Note(for_model))?;
-        }
-        Ok(())
-    }
-
-    pub(super) fn commit(&mut self) -> Result<()> {
-        self.publish();
-        if !self.has_pending() {
-            self.state.checks.clear();
-        }
-        let save = |proposal: &Proposal, kind: &str| -> Result<_> {
-            let owner = owner(self.conversation.id(), kind);
-            let stored = proposal.save(self.workspace.store()?, &owner).map_err(storage_error)?;
-            Ok(if proposal.is_empty() { None } else { Some(stored) })
-        };
-        let stored = StoredReview {
-            pending: save(&self.state.pending, "pending")?,
-            written: save(&self.state.written, "written")?,
-            checks: self.state.checks.clone(),
-        };
-        self.conversation.record(RecordBody::Review(stored))?;
-        self.state.generation = Some(self.conversation.generation());
-        Ok(())
-    }
-
     pub(super) fn publish(&mut self) {
-        self.state.overlay = Arc::new(self.state.pending.overlay());
+        self.state.overlay = Arc::new(self.pending().overlay());
         self.state.units = self.state.shadow.as_ref().map(Shadow::units).unwrap_or_default();
         let mut checks = Vec::new();
         if self.has_pending() {
@@ -446,6 +270,7 @@ impl<'a> ReviewGuard<'a> {
         }
         self.conversation.show_review(describe::review(
             self.shown(),
+            self.conflicts(),
             &self.state.units,
             checks,
             self.has_pending() && self.has_shadow(),
@@ -453,23 +278,6 @@ impl<'a> ReviewGuard<'a> {
             self.limits.max_bytes,
         ));
     }
-}
-
-/// Deletes a deleted conversation's shadow, and lets the store prune the contents of its proposal.
-pub(in crate::session) fn release_pending_edits(
-    workspace: &Workspace,
-    conversation: &str,
-) -> Result<()> {
-    Shadow::delete(&workspace.shadows_folder().join(conversation));
-    Proposal::default()
-        .save(workspace.store()?, &owner(conversation, "pending"))
-        .map_err(storage_error)?;
-    Ok(())
-}
-
-/// The name under which the store keeps a review's contents from being pruned.
-fn owner(conversation: &str, kind: &str) -> String {
-    format!("{conversation}-{kind}")
 }
 
 pub(crate) fn storage_error(error: io::Error) -> Error {

@@ -1,12 +1,16 @@
 //! Three-way merge of entries, in which the user's side always wins.
 
+mod layout;
+
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::fmt;
 use std::ops::Range;
 
+use self::layout::Reformatting;
 use crate::diff::lines::{self, Edit, Text, Unit};
 use crate::entry::Entry;
-use crate::text::Charset;
+use crate::text::{self, Charset};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Merged {
@@ -22,6 +26,21 @@ pub struct Conflict {
     pub lines: Option<Range<usize>>,
     /// The text that would have been put there.
     pub dropped: String,
+    /// Its lines in the base and in the incoming text. `None` means the whole file.
+    pub(crate) edit: Option<Edit>,
+}
+
+impl Conflict {
+    pub(crate) fn whole_file() -> Conflict {
+        Conflict { lines: None, dropped: String::new(), edit: None }
+    }
+}
+
+/// What becomes of a change to lines that the user has only laid out anew.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnFormatting {
+    Conflict,
+    Carry,
 }
 
 impl fmt::Display for Conflict {
@@ -39,11 +58,64 @@ impl fmt::Display for Conflict {
 /// Applies the change from `base` to `incoming` on top of `user`, which also came from `base`.
 /// Edits to different lines merge, even when the lines touch.
 pub fn merge(base: &Entry, user: &Entry, incoming: &Entry, configured: Option<Charset>) -> Merged {
-    let clean = |entry: &Entry| Merged { entry: entry.clone(), conflicts: Vec::new() };
-    let whole_file = || Merged {
-        conflicts: vec![Conflict { lines: None, dropped: String::new() }],
-        ..clean(user)
+    merge_entries(base, user, incoming, configured, OnFormatting::Conflict)
+}
+
+/// As [`merge`], but a change also takes the place of lines that a formatter has laid out anew. It
+/// is for a result that the user will review.
+pub(crate) fn merge_over_formatting(
+    base: &Entry,
+    user: &Entry,
+    incoming: &Entry,
+    configured: Option<Charset>,
+) -> Merged {
+    merge_entries(base, user, incoming, configured, OnFormatting::Carry)
+}
+
+/// `base` with only those of the changes to `incoming` that a merge gave as these conflicts.
+pub(crate) fn only_conflicts(
+    base: &Entry,
+    incoming: &Entry,
+    conflicts: &[&Conflict],
+    configured: Option<Charset>,
+) -> Entry {
+    let in_lines = || {
+        let old = Text::new(base.bytes()?, configured)?;
+        let new = Text::new(incoming.bytes()?, configured)?;
+        let unit = old.unit;
+        let [old_lines, new_lines] = [old.body, new.body].map(|body| unit.split(body));
+        let mut kept: Vec<&[u8]> = Vec::new();
+        let mut copied = 0;
+        for conflict in conflicts {
+            let edit = conflict.edit.as_ref()?;
+            kept.extend(old_lines.get(copied..edit.old.start)?);
+            kept.extend(new_lines.get(edit.new.clone())?);
+            copied = edit.old.end;
+        }
+        kept.extend(old_lines.get(copied..)?);
+        let mut endings = kept.iter().map(|line| unit.ending(line));
+        let ending = endings.find(|ending| !ending.is_empty()).unwrap_or(unit.lf);
+        let mut bytes = old.mark.to_vec();
+        for (index, line) in kept.iter().enumerate() {
+            bytes.extend_from_slice(line);
+            if index + 1 < kept.len() && unit.ending(line).is_empty() {
+                bytes.extend_from_slice(ending);
+            }
+        }
+        Some(base.with_bytes(bytes))
     };
+    in_lines().unwrap_or_else(|| incoming.clone())
+}
+
+fn merge_entries(
+    base: &Entry,
+    user: &Entry,
+    incoming: &Entry,
+    configured: Option<Charset>,
+    on_formatting: OnFormatting,
+) -> Merged {
+    let clean = |entry: &Entry| Merged { entry: entry.clone(), conflicts: Vec::new() };
+    let whole_file = || Merged { conflicts: vec![Conflict::whole_file()], ..clean(user) };
     if let Some(entry) = pick(base, user, incoming) {
         return clean(entry);
     }
@@ -56,8 +128,11 @@ pub fn merge(base: &Entry, user: &Entry, incoming: &Entry, configured: Option<Ch
             let mode = *pick(base_mode, user_mode, mode).unwrap_or(user_mode);
             let merged = match pick(base, user, incoming) {
                 Some(bytes) => Some((bytes.clone(), Vec::new())),
-                None => merge_text(base, user, incoming, configured)
-                    .map(|(bytes, conflicts)| (bytes.into(), conflicts)),
+                None => {
+                    let [base, incoming] = follow_recoding(base, user, incoming, configured);
+                    merge_text(&base, user, &incoming, configured, on_formatting)
+                        .map(|(bytes, conflicts)| (bytes.into(), conflicts))
+                }
             };
             merged.map_or_else(whole_file, |(bytes, conflicts)| Merged {
                 entry: Entry::File { bytes, mode },
@@ -80,12 +155,36 @@ fn pick<'a, T: PartialEq + ?Sized>(base: &T, user: &'a T, incoming: &'a T) -> Op
     }
 }
 
+/// The base and the incoming text, in UTF-8 if the user has converted the file to that from an old
+/// encoding.
+fn follow_recoding<'a>(
+    base: &'a [u8],
+    user: &[u8],
+    incoming: &'a [u8],
+    configured: Option<Charset>,
+) -> [Cow<'a, [u8]>; 2] {
+    let recoded = || {
+        let user = str::from_utf8(user).ok().filter(|_| configured.is_none())?;
+        let charset = text::decode(base)?.charset();
+        if !matches!(charset, Charset::Legacy(_)) || str::from_utf8(incoming).is_ok() {
+            return None;
+        }
+        let [base, incoming] = [base, incoming].map(|bytes| charset.decode(bytes).into_owned());
+        // The encoding is a guess, which holds only if the user's text has the same letters.
+        let mut accented = base.lines().filter(|line| !line.is_ascii());
+        let is_confirmed = accented.any(|line| user.contains(line));
+        is_confirmed.then(|| [base, incoming].map(|text| Cow::Owned(text.into_bytes())))
+    };
+    recoded().unwrap_or([Cow::Borrowed(base), Cow::Borrowed(incoming)])
+}
+
 /// `None` where the three are not texts that can be compared line by line.
 fn merge_text(
     base: &[u8],
     user: &[u8],
     incoming: &[u8],
     configured: Option<Charset>,
+    on_formatting: OnFormatting,
 ) -> Option<(Vec<u8>, Vec<Conflict>)> {
     let texts = [
         Text::new(base, configured)?,
@@ -119,22 +218,35 @@ fn merge_text(
         && !user.body.is_ascii()
         && str::from_utf8(user.body).is_ok() != str::from_utf8(incoming.body).is_ok();
 
+    let reformatting = LazyCell::new(|| Reformatting::between(&base_lines, &user_lines));
+
     let mut merged = pick(base.mark, user.mark, incoming.mark).unwrap_or(user.mark).to_vec();
     let mark_len = merged.len();
     let mut conflicts = Vec::new();
     let mut copied = 0;
     for edit in lines::edits(&base_lines, &incoming_lines) {
         let ended = |line: &&[u8]| [*line, evened.unwrap_or_default()].concat();
-        let new: Vec<u8> =
+        let mut new: Vec<u8> =
             comparable(&incoming_lines[edit.new.clone()]).iter().flat_map(ended).collect();
-        let (clashing, place) = locate(&edit.old, &user_edits);
+        let (clashing, mut place) = locate(&edit.old, &user_edits);
         if matches!(clashing, [only] if only.old == edit.old && user_lines[only.new.clone()].concat() == new)
         {
             continue;
         }
-        if !clashing.is_empty() || is_recoded && !new.is_ascii() {
-            conflicts
-                .push(Conflict { lines: Some(place), dropped: incoming.decoded_lines(&edit.new) });
+        let mut fits = clashing.is_empty();
+        // New lines beside reformatted ones clash with nothing, but need their indentation.
+        let touches =
+            |other: &Edit| other.old.start <= edit.old.end && edit.old.start <= other.old.end;
+        if on_formatting == OnFormatting::Carry
+            && unit == Unit::BYTE
+            && (!fits || (edit.old.is_empty() && user_edits.iter().any(touches)))
+            && let Some(carried) = reformatting.carry(&edit.old, &new)
+        {
+            (place, new, fits) = (carried.place, carried.text, true);
+        }
+        if !fits || place.start < copied || (is_recoded && !new.is_ascii()) {
+            let dropped = incoming.decoded_lines(&edit.new);
+            conflicts.push(Conflict { lines: Some(place), dropped, edit: Some(edit) });
             continue;
         }
         merged.extend(user_lines.get(copied..place.start)?.concat());
@@ -229,11 +341,47 @@ mod tests {
             (Entry::Absent, file("u\n"), file("i\n")),
             (file(b"\0\0\x01\n\n"), file(b"\0\0\x02\n\n"), file(b"\0\0\x01\n\n\x03")),
             (file("a\nb\n"), utf16("a\nb\n"), file("a\nB\n")),
-            (file(b"caf\xe9\nb\n"), file("café\nb\n"), file(b"caf\xe9\nd\xe9j\xe0\n")),
+            (file(b"caf\xe9\nb\n"), file("caf\u{fffd}\nb\n"), file(b"caf\xe9\nd\xe9j\xe0\n")),
         ];
         for (base, user, incoming) in cases {
             let merged = merge(&base, &user, &incoming, None);
             assert_eq!((merged.entry, merged.conflicts.len()), (user, 1));
+        }
+    }
+
+    #[test]
+    fn a_change_follows_its_file_into_utf8() {
+        let merged = merge(
+            &file(b"un caf\xe9 cr\xe8me\nb\n"),
+            &file("un café crème\nb\n"),
+            &file(b"un caf\xe9 cr\xe8me\nd\xe9j\xe0\n"),
+            None,
+        );
+        assert_eq!((merged.entry, merged.conflicts), (file("un café crème\ndéjà\n"), Vec::new()));
+    }
+
+    #[test]
+    fn a_change_is_carried_over_a_formatter_but_not_over_typing() {
+        // base, user, incoming, result; no result for a conflict
+        let cases = [
+            ("a=1\nb='x'\n", "a = 1;\nb = \"x\";\n", "a=2\nb='x'\n", "a=2\nb = \"x\";\n"),
+            ("f(a,b)\nc=1\n", "f(\n  a,\n  b,\n)\nc = 1\n", "f(a)\nc=1\n", "f(a)\nc = 1\n"),
+            (
+                "if a:\n  b\n  c\n",
+                "if a:\n    b\n    c\n",
+                "if a:\n  if x:\n    b\n  c\n",
+                "if a:\n    if x:\n      b\n    c\n",
+            ),
+            ("if a:\n  b\nc\n", "if a:\n\tb\nc\n", "if a:\n  b\n  i\nc\n", "if a:\n\tb\n\ti\nc\n"),
+            ("a=1\nb=1\n", "a =1\nb=1\n", "a=2\nb=1\n", ""),
+            ("a=1\nb=1\n", "a=1 \nb = 1\n", "a=2\nb=1\n", ""),
+            ("a=1\nb=1\n", "a = 1 + 1\nb = 1\n", "a=2\nb=1\n", ""),
+            ("f(\na\n)\nb=1\n", "f(a)\nb = 1\n", "f(\nx\n)\nb=1\n", ""),
+        ];
+        for (base, user, incoming, result) in cases {
+            let merged = merge_over_formatting(&file(base), &file(user), &file(incoming), None);
+            let expected = if result.is_empty() { (file(user), 1) } else { (file(result), 0) };
+            assert_eq!((merged.entry, merged.conflicts.len()), expected, "{base:?} {user:?}");
         }
     }
 

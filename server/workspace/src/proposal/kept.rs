@@ -1,0 +1,233 @@
+//! A proposal that outlasts whatever happens to its files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::changes::{Proposal, Selection, UnknownSelection};
+use super::conflict::{ChangeInConflict, as_made};
+use super::file::ProposedFile;
+use super::stored;
+use crate::change_set::ChangeSet;
+use crate::entry::{Entry, FileChange, Overlay};
+use crate::paths::Roots;
+use crate::store::{BlobId, Store};
+
+/// Holds each change as it was made, on the text that it was made on. What of that applies to the
+/// user's text is worked out by [`KeptProposal::refresh`], and is never stored.
+///
+/// A new edit or a decision is made on the user's text, so the changes to that file which apply
+/// then move onto that text with it. Those in conflict stay on their own.
+#[derive(Clone, Debug, Default)]
+pub struct KeptProposal {
+    /// A path may have several. Each goes on top of those before it that apply.
+    made: Vec<Arc<ProposedFile>>,
+    applying: Proposal,
+    /// Empty for written changes: one that the user has typed over is not there to keep or undo.
+    conflicts: Vec<ChangeInConflict>,
+    /// The user's files at the last refresh, unless `made` has changed since.
+    fitted_to: Option<Overlay>,
+}
+
+impl From<Proposal> for KeptProposal {
+    fn from(applying: Proposal) -> KeptProposal {
+        let made = applying.files().cloned().map(Arc::new).collect();
+        KeptProposal { made, applying, ..KeptProposal::default() }
+    }
+}
+
+impl KeptProposal {
+    /// As of the last refresh.
+    pub fn applying(&self) -> &Proposal {
+        &self.applying
+    }
+
+    /// As of the last refresh.
+    pub fn conflicts(&self) -> &[ChangeInConflict] {
+        &self.conflicts
+    }
+
+    /// A change that the user's text has already neither applies nor is in conflict, but is kept.
+    pub fn is_empty(&self) -> bool {
+        self.made.is_empty()
+    }
+
+    /// Works out what applies to the files that `current` gives, and says whether that has changed.
+    pub fn refresh(&mut self, current: &dyn Fn(&Path) -> Entry, roots: &Roots) -> bool {
+        let paths = self.made.iter().flat_map(|file| file.paths());
+        let files: Overlay = paths.map(|path| (path.clone(), current(path))).collect();
+        if self.fitted_to.as_ref() == Some(&files) {
+            return false;
+        }
+        let written = self.applying.written;
+        let mut applying = Proposal { written, files: BTreeMap::new() };
+        let mut conflicts = Vec::new();
+        let mut proposed = Overlay::new();
+        for made in &self.made {
+            let so_far = |path: &Path| {
+                Ok(proposed.get(path).or(files.get(path)).cloned().unwrap_or(Entry::Absent))
+            };
+            let (fitted, parts) = made.fit(written, &so_far);
+            if !written {
+                let under = applying.files.get(&made.path).map_or(&[][..], |file| &file.hunks);
+                conflicts.extend(ChangeInConflict::all_of(made, parts, under));
+            }
+            let Some(fitted) = fitted else { continue };
+            let changes = fitted.changes();
+            if fitted.paths().any(|path| proposed.contains_key(path)) {
+                applying.stage(changes.clone(), roots);
+            } else {
+                applying.insert(fitted);
+            }
+            proposed.extend(changes.into_iter().map(|change| (change.path, change.after)));
+        }
+        for (path, file) in &mut applying.files {
+            if let Some(earlier) = self.applying.files.get(path) {
+                file.keep_ids_of(earlier);
+            }
+        }
+        let has_changed = applying != self.applying || conflicts != self.conflicts;
+        (self.applying, self.conflicts, self.fitted_to) = (applying, conflicts, Some(files));
+        has_changed
+    }
+
+    /// Adds one step's changes, which were made on top of what applies.
+    pub fn stage(&mut self, changes: Vec<FileChange>, roots: &Roots) {
+        let paths = self.with_other_names(changes.iter().map(|change| change.path.clone()));
+        self.applying.stage(changes, roots);
+        self.keep(&paths);
+    }
+
+    /// Adds changes that were made on some other text. The next refresh fits them in.
+    pub fn add(&mut self, files: Vec<ProposedFile>) {
+        self.made.extend(files.into_iter().map(Arc::new));
+        self.fitted_to = None;
+    }
+
+    /// Merges in an edit to an earlier version of a file's proposed text. Where that has changed in
+    /// the same lines since, the edit is kept as a conflict.
+    pub fn merge_in(&mut self, edit: FileChange, current: &dyn Fn(&Path) -> Entry, roots: &Roots) {
+        let FileChange { path, before, after } = edit;
+        self.add(vec![ProposedFile::new(path.clone(), None, before, after, roots)]);
+        self.refresh(current, roots);
+        self.keep(&self.with_other_names([path]));
+    }
+
+    /// Ends the review of what applies of a selection, once that was written or is kept.
+    pub fn mark_accepted(&mut self, selection: &Selection) -> Result<(), UnknownSelection> {
+        let paths = self.paths_of(selection);
+        if let Some(applying) = self.applying_part(selection)? {
+            self.applying.mark_accepted(&applying)?;
+        }
+        self.keep(&paths);
+        Ok(())
+    }
+
+    /// The selection, with its conflicts, as changes that [`KeptProposal::add`] takes back.
+    pub fn selected(&self, selection: &Selection) -> Result<Vec<ProposedFile>, UnknownSelection> {
+        let mut files = match self.applying_part(selection)? {
+            Some(applying) => self.applying.selected(&applying)?,
+            None => Vec::new(),
+        };
+        files.extend(as_made(self.conflicts.iter().filter(|it| it.is_in(selection))));
+        Ok(files)
+    }
+
+    /// Ends the review of a selection that is unwanted or has been undone, with its conflicts.
+    pub fn reject(&mut self, selection: &Selection) -> Result<(), UnknownSelection> {
+        let paths = self.paths_of(selection);
+        if let Some(applying) = self.applying_part(selection)? {
+            self.applying.reject(&applying)?;
+        }
+        self.conflicts.retain(|conflict| !conflict.is_in(selection));
+        self.keep(&paths);
+        Ok(())
+    }
+
+    /// The selection without what has only conflicts. Fails if it names what is not here at all.
+    pub fn applying_part(
+        &self,
+        selection: &Selection,
+    ) -> Result<Option<Selection>, UnknownSelection> {
+        let has_conflict = |part: &Selection| self.conflicts.iter().any(|it| it.is_in(part));
+        let wanted = match selection {
+            Selection::Hunk { .. } if has_conflict(selection) => return Ok(None),
+            Selection::All | Selection::Hunk { .. } => return Ok(Some(selection.clone())),
+            Selection::File(path) => std::slice::from_ref(path),
+            Selection::Files(paths) => paths.as_slice(),
+        };
+        let mut paths = Vec::new();
+        for path in wanted {
+            if self.applying.file(path).is_some() {
+                paths.push(path.clone());
+            } else if !has_conflict(&Selection::File(path.clone())) {
+                return Err(UnknownSelection);
+            }
+        }
+        Ok(if paths.is_empty() { None } else { Some(Selection::Files(paths)) })
+    }
+
+    /// Stores the changes as they were made. The contents of pending ones outlive pruning until
+    /// `owner` saves others, or none.
+    pub fn save(&self, store: &Store, owner: &str) -> io::Result<ChangeSet> {
+        let lock = store.lock()?;
+        let files = self.made.iter().map(Arc::as_ref);
+        let saved = stored::save(files, self.applying.written, store, &lock)?;
+        if !saved.written {
+            let mut blobs: Vec<BlobId> = saved.blobs().collect();
+            // A pin also tells that something waits, and a link has no contents to pin.
+            if blobs.is_empty() && !self.is_empty() {
+                blobs.push(BlobId::of(&[]));
+            }
+            store.pin(owner, &blobs, &lock)?;
+        }
+        Ok(saved)
+    }
+
+    /// Until the first refresh, the files are taken to be as the changes were made on them.
+    pub fn load(store: &Store, saved: &ChangeSet, roots: &Roots) -> io::Result<KeptProposal> {
+        let files = stored::load(saved, store, roots)?;
+        let mut kept = KeptProposal::default();
+        kept.applying.written = saved.written;
+        files.iter().rev().for_each(|file| kept.applying.insert(file.clone()));
+        kept.add(files);
+        Ok(kept)
+    }
+
+    /// Makes what now applies at these paths, and what is in conflict there, the changes as made.
+    fn keep(&mut self, paths: &BTreeSet<PathBuf>) {
+        let is_there = |file: &ProposedFile| file.paths().any(|path| paths.contains(path));
+        self.made.retain(|file| !is_there(file));
+        let mut files: Vec<_> =
+            self.applying.files().filter(|file| is_there(file)).cloned().collect();
+        files.extend(as_made(self.conflicts.iter().filter(|conflict| is_there(&conflict.made))));
+        self.add(files);
+    }
+
+    fn paths_of(&self, selection: &Selection) -> BTreeSet<PathBuf> {
+        self.with_other_names(match selection {
+            Selection::All => self.made.iter().map(|file| file.path.clone()).collect(),
+            Selection::File(path) | Selection::Hunk { path, .. } => vec![path.clone()],
+            Selection::Files(paths) => paths.clone(),
+        })
+    }
+
+    /// These paths, and all that renames tie to them.
+    fn with_other_names(&self, paths: impl IntoIterator<Item = PathBuf>) -> BTreeSet<PathBuf> {
+        let mut paths: BTreeSet<PathBuf> = paths.into_iter().collect();
+        let files = self.made.iter().map(Arc::as_ref).chain(self.applying.files());
+        let renames: Vec<&ProposedFile> = files.filter(|file| file.from.is_some()).collect();
+        loop {
+            let count = paths.len();
+            for rename in &renames {
+                if rename.paths().any(|path| paths.contains(path)) {
+                    paths.extend(rename.paths().cloned());
+                }
+            }
+            if paths.len() == count {
+                return paths;
+            }
+        }
+    }
+}
