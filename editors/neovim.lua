@@ -53,9 +53,12 @@ vim.lsp.config('pinion', {
       return { diagnostics = found }
     end,
     ['pinion/editor/save'] = function(_, params) -- asked for buffers that were clean before Pinion's edit
+      local ignored = vim.o.eventignore
+      vim.opt.eventignore:append('BufWritePre') -- no formatter: the file gets only what you accepted
       for _, file in ipairs(params.files) do
-        vim.api.nvim_buf_call(vim.fn.bufadd(file), function() vim.cmd('silent update') end)
+        pcall(vim.api.nvim_buf_call, vim.fn.bufadd(file), function() vim.cmd('silent update') end)
       end
+      vim.o.eventignore = ignored
       return vim.empty_dict()
     end,
     ['window/showDocument'] = function(_, params, context) -- the chat and the diff open in a split

@@ -99,7 +99,7 @@ wire! {
     pub struct ReviewResponse {
         /// What is left to decide.
         pub review: Option<Review>,
-        /// Whether the conversation has a rejection that can be taken back.
+        /// After a decision: it was a rejection that can be taken back. After taking one back: there is an earlier one.
         pub can_restore: bool,
     }
 

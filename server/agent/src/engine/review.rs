@@ -39,7 +39,7 @@ impl Engine {
         if !conversation.status().busy {
             close_checkpoint(&mut review);
         }
-        let can_restore = review.can_restore();
+        let can_restore = review.has_kept_rejection;
         drop(review);
         self.tasks.update_after_review(conversation);
         decided.and(hooks_ran)?;

@@ -88,7 +88,7 @@ pub fn restored(paths: &[String], as_json: bool) -> Exit {
 }
 
 pub fn decided(decided: Decided, decision: Decision, as_json: bool) -> Result<Exit> {
-    let Decided { paths, conflicts, checkpoint, warnings, error } = decided;
+    let Decided { paths, conflicts, checkpoint, can_restore, warnings, error } = decided;
     output::warnings(warnings);
     if as_json {
         let conflicts: Vec<_> = (conflicts.iter())
@@ -103,7 +103,7 @@ pub fn decided(decided: Decided, decision: Decision, as_json: bool) -> Result<Ex
         output::answer(&format!("{verb}: {names}"));
         if let Some(id) = checkpoint {
             output::progress(&format!("To undo it: pinion history rollback --id {id}"));
-        } else if decision == Decision::Reject {
+        } else if can_restore {
             output::progress("To take it back: pinion proposal restore");
         }
     } else if conflicts.is_empty() && error.is_none() {

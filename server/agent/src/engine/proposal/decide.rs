@@ -19,6 +19,8 @@ pub struct Decided {
     pub conflicts: Vec<WaitingFile>,
     /// Rolling this back undoes all that was accepted.
     pub checkpoint: Option<String>,
+    /// Some of what was rejected can be taken back.
+    pub can_restore: bool,
     pub warnings: Vec<String>,
     /// What ended the work early. The paths above are decided even so.
     pub error: Option<Error>,
@@ -99,6 +101,7 @@ impl Engine {
             }
         }
         let outcome = review.decide_paths(decision, &paths).await;
+        decided.can_restore |= review.has_kept_rejection;
         if outcome.is_err() {
             let pending = review.waiting_paths();
             paths.retain(|path| !pending.contains(path));

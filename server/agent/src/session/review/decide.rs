@@ -172,7 +172,8 @@ impl ReviewGuard<'_> {
 
     fn reject(&mut self, files: Option<&Selection>, units: &[PathBuf]) -> Result<()> {
         if let Some(selection) = files {
-            self.keep_rejected(&self.state.pending.selected(selection).map_err(Error::usage)?)?;
+            let rejected = self.state.pending.selected(selection).map_err(Error::usage)?;
+            self.keep_rejected(&rejected)?;
             let ids: Vec<_> = self.conflicts_in(selection).iter().map(|it| it.id.clone()).collect();
             self.state.told_conflicts.retain(|id, _| !ids.contains(id));
             self.state.pending.reject(selection).map_err(Error::usage)?;
@@ -205,7 +206,8 @@ impl ReviewGuard<'_> {
         Ok(Vec::from_iter(note))
     }
 
-    fn keep_rejected(&self, files: &[ProposedFile]) -> Result<()> {
+    fn keep_rejected(&mut self, files: &[ProposedFile]) -> Result<()> {
+        self.has_kept_rejection |= !files.is_empty();
         let rejections = Rejections(self.workspace.store()?);
         block_in_place(|| rejections.add(self.conversation.id(), files)).map_err(storage_error)
     }

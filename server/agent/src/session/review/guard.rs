@@ -81,6 +81,8 @@ pub(crate) struct ReviewGuard<'a> {
     pub(super) limits: Limits,
     /// The cap on the shadows' caches. Absent where the config turns the sandbox off.
     pub(super) max_cache_bytes: Option<u64>,
+    /// Something was rejected under this lock, and can be taken back.
+    pub has_kept_rejection: bool,
     pub state: MutexGuard<'a, ReviewState>,
 }
 
@@ -97,6 +99,7 @@ impl<'a> ReviewGuard<'a> {
             workspace,
             limits: config.history.limits(),
             max_cache_bytes: config.sandbox.enabled.then_some(max_cache_bytes),
+            has_kept_rejection: false,
             state,
         };
         let mut has_changed = review.state.generation != Some(conversation.generation());
