@@ -449,7 +449,7 @@ export type ReviewResponse = {
  */
 review: Review | null,
 /**
- * Whether the conversation has a rejection that can be taken back.
+ * After a decision: it was a rejection that can be taken back. After taking one back: there is an earlier one.
  */
 canRestore: boolean, };
 
