@@ -87,8 +87,11 @@ impl ShadowRun {
 
     /// Call this when the command has ended, or gone to the background.
     pub async fn end(self, succeeded: bool) -> Result<ShadowOutcome> {
-        self.visit.leave_foreground();
         let job = self.running_job();
+        // Otherwise the mount ends here, and need not be brought up to date.
+        if job.is_some() || self.visit.is_shared() {
+            self.visit.leave_foreground();
+        }
         let mut outcome = Ok(ShadowOutcome::default());
         if job.as_ref().is_none_or(Job::has_shell_ended) {
             outcome = self.take(succeeded).await;

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 use pinion_workspace::repository::folders_above;
 use pinion_workspace::stamp::Stamp;
+use rayon::prelude::*;
 
 use super::files::{self, Format, MAX_SEARCHED_BYTES, SecretFile};
 use super::known;
@@ -17,6 +18,8 @@ use super::known;
 /// Every folder is looked at once. After that, a quick look checks this many for new files, nearest
 /// first, and all of them if [`FULL_CHECK_INTERVAL`] has passed.
 const NEAR_FOLDERS: usize = 16;
+/// Fewer are not worth waking other threads for.
+const MANY_FOLDERS: usize = 1_000;
 const FULL_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 /// Only the files directly in these count.
 const DEPENDENCY_FOLDERS: [&str; 9] =
@@ -121,6 +124,9 @@ impl Scan {
 
     /// Lists every new folder, and those of the nearest `most` that have changed.
     fn walk(&mut self, places: &Places, most: usize) {
+        if (MANY_FOLDERS..=most).contains(&self.folders.len()) && self.is_as_listed() {
+            return;
+        }
         let now = SystemTime::now();
         let mut pending: VecDeque<PathBuf> =
             self.roots.iter().chain(&self.above).cloned().collect();
@@ -144,6 +150,15 @@ impl Scan {
                 }
             }
         }
+    }
+
+    /// Whether no folder has changed. This runs before every narrow command, so it uses all cores.
+    fn is_as_listed(&self) -> bool {
+        // If one is gone, its parent has changed.
+        let is_same = |(path, folder): (&PathBuf, &Folder)| {
+            Stamp::of(path).is_none_or(|stamp| folder.stamp == Some(stamp))
+        };
+        self.folders.par_iter().all(is_same)
     }
 
     /// Notes the folder's secret files, and gives the folders in it to look into.

@@ -45,9 +45,12 @@ impl ShadowMounts {
             for (index, folder) in
                 places.temporary.iter().cloned().chain(places.cache_folders()).enumerate()
             {
+                if !folder.is_dir() {
+                    continue;
+                }
                 let folder = real_path(&folder);
                 // An overlay's upper folder can't lie in its lower one.
-                let is_usable = folder.is_dir() && !outside_folder.starts_with(&folder);
+                let is_usable = !outside_folder.starts_with(&folder);
                 if is_usable && !layers.iter().any(|layer| layer.target == folder) {
                     let upper = InShadow::outside_upper(&outside_folder, &folder);
                     layers.push(Layer::create(

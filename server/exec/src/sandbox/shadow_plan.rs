@@ -117,8 +117,11 @@ impl ShadowPlan {
             return;
         }
         for path in places.toolchains().into_iter().chain(places.cache_folders()) {
+            if !path.exists() {
+                continue;
+            }
             let real = real_path(&path);
-            if real == home || !real.exists() || rules.access(&real) == Access::Hidden {
+            if real == home || rules.access(&real) == Access::Hidden {
                 continue;
             }
             if real.starts_with(&home) {
@@ -150,6 +153,7 @@ impl ShadowPlan {
         places: &Places,
         rules: &mut Rules,
     ) {
+        let temporary: Vec<PathBuf> = places.temporary.iter().map(|it| real_path(it)).collect();
         let mut folders = places.temporary.clone();
         folders.extend(Places::build_folders());
         if shadow.is_narrow {
@@ -160,8 +164,7 @@ impl ShadowPlan {
             if folder.parent().is_none() || shadow.covers(&folder) || own.contains(&folder) {
                 continue;
             }
-            let is_temporary =
-                places.temporary.iter().any(|temporary| real_path(temporary) == folder);
+            let is_temporary = temporary.contains(&folder);
             let overlay = shadow.outside.iter().find(|layer| layer.target == folder);
             let source = match overlay {
                 Some(layer) => layer.mount_point(),

@@ -5,9 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::git_copy::GitCopy;
+use super::scratch_folder::remove_later;
 use super::upper::is_whiteout;
 use super::{Layer, Shadow};
-use crate::transaction::platform::remove_tree;
 
 /// A change to any of these outlasts a command in the user's eyes: a commit, a branch, a stash, a
 /// merge under way.
@@ -130,6 +130,6 @@ fn differs(upper: &Path, real: &Path) -> bool {
 
 impl Drop for GitScratch {
     fn drop(&mut self) {
-        remove_tree(&self.folder);
+        remove_later(&self.folder);
     }
 }

@@ -24,6 +24,7 @@ mod held;
 mod layer;
 mod listing;
 mod record;
+mod scratch_folder;
 mod state;
 mod sync;
 mod take;

@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use tempfile::TempDir;
 
 use super::record::{Record, Role};
+use super::scratch_folder::remove_later;
 use super::tree::with_prefix;
 use super::uncopied::Uncopied;
 use super::{Layer, Unit};
@@ -361,6 +362,6 @@ impl InUse {
 impl Drop for InUse {
     fn drop(&mut self) {
         let _ = self.lock.unlock();
-        remove_tree(&self.scratch);
+        remove_later(&self.scratch);
     }
 }

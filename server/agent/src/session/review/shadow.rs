@@ -59,6 +59,11 @@ impl ShadowVisit {
         self.git.outcome()
     }
 
+    /// Whether another command is in the shadow too.
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.mounted) > 1
+    }
+
     /// Call this when the command has ended or gone to the background.
     pub fn leave_foreground(&self) {
         self.mounted.is_busy.store(false, Ordering::Relaxed);
