@@ -82,7 +82,17 @@ impl<'a> CodeSearch<'a> {
     fn line(&mut self, line: &str, dir: &Path) {
         let judgement = shell::judge_with_variables(line, dir, &self.variables);
         self.found.is_unsure |= judgement.has_unknown_program;
+        // The judge does not follow `pushd`, so what comes after it may run in either folder.
+        let mut pushed: Option<PathBuf> = None;
         for part in &judgement.parts {
+            if let Some(pushed) = pushed.as_deref() {
+                self.command(&part.words, pushed);
+            }
+            if let [program, folder] = &part.words[..]
+                && program == "pushd"
+            {
+                pushed = Some(expand_path(folder, part.dir.as_deref().unwrap_or(dir)));
+            }
             match part.nature {
                 Nature::ReadOnly => {}
                 Nature::Unparsed(_) => {
@@ -128,7 +138,7 @@ impl<'a> CodeSearch<'a> {
             for word in arguments {
                 match assignment(word) {
                     Some((name, value)) => self.variable(name, value, dir),
-                    None => self.if_code(&expand_path(option_value(word), dir)),
+                    None => self.argument(option_value(word), dir),
                 }
             }
         }
@@ -136,8 +146,33 @@ impl<'a> CodeSearch<'a> {
             self.interpreter(&name, arguments, dir);
         } else if is_listed(&name, known::WRAPPERS) {
             self.wrapper(&name, arguments, dir);
+        } else if is_listed(&name, known::FILTERS) {
+            for pair in arguments.windows(2).filter(|pair| pair[0] == "-f") {
+                self.script(&expand_path(&pair[1], dir));
+            }
+        } else if tool.is_none() && !is_listed(&name, known::CONTAINER_TOOLS) {
+            // Many programs run the command that they are given, as in `op run -- npm test`.
+            let after_dashes = arguments.iter().position(|word| word == "--").map(|at| at + 1);
+            let is_interpreter =
+                |word: &String| word != "." && is_listed(word, known::INTERPRETERS);
+            let interpreter = arguments.windows(2).position(|pair| is_interpreter(&pair[0]));
+            if let Some(start) = after_dashes.or(interpreter) {
+                self.command(&arguments[start..], dir);
+            }
         }
         self.depth -= 1;
+    }
+
+    /// A word for a program that is not known. `server:app` is how Python's servers name a module.
+    fn argument(&mut self, word: &str, dir: &Path) {
+        self.if_code(&expand_path(word, dir));
+        if let Some((module, _)) = word.split_once(':')
+            && module.starts_with(char::is_alphabetic)
+        {
+            let module = dir.join(module.replace('.', "/"));
+            self.if_present(&module.with_extension("py"));
+            self.if_present(&module.join("__init__.py"));
+        }
     }
 
     fn program(&mut self, program: &str, dir: &Path) {
@@ -160,6 +195,14 @@ impl<'a> CodeSearch<'a> {
         let is_option = |word: &&String| {
             word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
                 || word.eq_ignore_ascii_case("/c")
+        };
+        let arguments = match arguments {
+            [option, folder, rest @ ..] if name == "env" && is_listed(option, "-C --chdir") => {
+                return self.command(rest, &expand_path(folder, dir));
+            }
+            [line, ..] if name == "trap" => return self.line(line, dir),
+            [lock, rest @ ..] if name == "flock" && !lock.starts_with('-') => rest,
+            _ => arguments,
         };
         let inner = &arguments[arguments.iter().take_while(is_option).count()..];
         if name == "eval" || matches!(inner, [line] if line.contains(' ')) {
@@ -224,7 +267,7 @@ impl<'a> CodeSearch<'a> {
             let letters = letters.unwrap_or_default();
             if is_shell && (letters.ends_with('c') || letters.eq_ignore_ascii_case("command")) {
                 let rest = &arguments[index + 1..];
-                let rest = if next == "--" { &rest[1..] } else { rest };
+                let rest = &rest[rest.iter().take_while(|it| it.starts_with('-')).count()..];
                 let Some((line, parameters)) = rest.split_first() else { return };
                 for (number, value) in parameters.iter().enumerate() {
                     self.variables.insert(number.to_string(), value.clone());
@@ -232,7 +275,11 @@ impl<'a> CodeSearch<'a> {
                 self.line(line, dir);
                 return;
             }
-            if is_python && matches!(letters, "I" | "P") {
+            if name == "node" && word == "--run" {
+                return self.project_tool("package.json", &[], dir);
+            } else if name == "node" && word == "--test" {
+                self.if_present(dir);
+            } else if is_python && matches!(letters, "I" | "P") {
                 imports_from_dir = false;
             } else if is_python && (letters.starts_with('m') || letters.ends_with(['c', 'm'])) {
                 let attached = letters.strip_prefix('m').filter(|module| !module.is_empty());
@@ -251,7 +298,8 @@ impl<'a> CodeSearch<'a> {
             } else if !word.starts_with('-') && !word.is_empty() {
                 let is_code =
                     index > 0 && is_listed(&arguments[index - 1], "-e -E -p -r --eval --print");
-                self.found.is_unsure |= !is_code && word.contains(['$', '`']);
+                // `find` and `xargs` put a file's name in place of `{}`.
+                self.found.is_unsure |= !is_code && (word.contains(['$', '`']) || word == "{}");
                 let path = expand_path(word, dir);
                 if !is_code {
                     self.script(&path);
@@ -412,76 +460,4 @@ fn is_executable(_: &Path) -> bool {
 }
 
 #[cfg(all(test, unix))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn finds_what_a_command_would_run_and_nothing_else() {
-        let folder = tempfile::tempdir().unwrap();
-        let base = real_path(folder.path());
-        let root = base.join("my clone");
-        let files = "guard.sh server.py index.js notes.txt Makefile package.json pyproject.toml sub/run.sh \
-                     pkg/__main__.py node_modules/left-pad/index.js ../own/guard.py ../own/guard.js";
-        for name in files.split_whitespace() {
-            std::fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
-            std::fs::write(root.join(name), "").unwrap();
-        }
-        std::os::unix::fs::symlink(root.join("guard.sh"), base.join("own/link")).unwrap();
-        let folders = [root.clone()];
-        let env = [("OWN".to_owned(), base.join("own").to_string_lossy().into_owned())];
-        let search = |line: &str| CodeSearch::new(&folders, &env).in_line(line, &root);
-
-        for (line, expected) in [
-            ("./guard.sh", "guard.sh"),
-            ("sh notes.txt", "notes.txt"),
-            ("bash -eu guard.sh", "guard.sh"),
-            (". ./guard.sh", "guard.sh"),
-            ("sh < notes.txt", "notes.txt"),
-            ("cat notes.txt | sh", "notes.txt"),
-            ("eval \"$(cat notes.txt)\"", "notes.txt"),
-            ("zsh -ic 'cd sub && ./run.sh'", "sub/run.sh"),
-            ("for f in sub/*.sh; do sh \"$f\"; done", "sub/run.sh"),
-            ("[ -f guard.sh ] && \"$CLAUDE_PROJECT_DIR\"/guard.sh", "guard.sh"),
-            ("\"$(git rev-parse --show-toplevel)/guard.sh\"", "guard.sh"),
-            ("env -u A B=1 python3.12 -X utf8 server.py", "server.py"),
-            ("sh -c 'sh \"$0\"' notes.txt", "notes.txt"),
-            ("python3 -m pkg", "pkg/__main__.py"),
-            ("python3 -c 'import json'", "server.py"),
-            ("python3 pkg", "pkg"),
-            ("node index", "index.js"),
-            ("node .", ""),
-            ("node -e \"require('./index')\"", "index.js"),
-            ("node -r left-pad $OWN/guard.js", "node_modules/left-pad"),
-            ("NODE_OPTIONS='--require ./index.js' node $OWN/guard.js", "index.js"),
-            ("PYTHONPATH=sub python3 $OWN/guard.py", "sub"),
-            ("jq -r .path | xargs npx prettier --write", "package.json"),
-            ("cd sub && npm run lint", "package.json"),
-            ("timeout 5 make check", "Makefile"),
-            ("uv run tool", "pyproject.toml"),
-            ("uvx --from . tool", ""),
-            ("$OWN/link", "../own/link"),
-            ("$OWN/runner --plugin=index.js", "index.js"),
-        ] {
-            let found = search(line);
-            assert_eq!(found.files.first(), Some(&normalise(&root.join(expected))), "{line}");
-        }
-        for line in ["$(cat notes.txt)", "sh \"$NOT_SET/guard.sh\""] {
-            assert!(search(line).is_unsure, "{line}");
-        }
-        for line in [
-            "python3 $OWN/guard.py notes.txt -m pkg",
-            "cd $OWN && node guard.js",
-            "node $OWN/guard.js \"$CLAUDE_PROJECT_DIR\" >> notes.txt",
-            "python3 -I -c 'import json'",
-            "node -e 'console.log(`${1}`)'",
-            "grep -qE 'npm publish|make install' && exit 2",
-            "cat guard.sh; echo ./guard.sh | tee -a index.js",
-            "uv --directory $OWN run guard.py",
-            "uvx some-server",
-            "./missing.sh",
-        ] {
-            let found = search(line);
-            assert!(found.files.is_empty() && !found.is_unsure, "{line}: {found:?}");
-        }
-    }
-}
+mod tests;

@@ -2,17 +2,22 @@
 
 /// They run the file that is their first operand, or code from an option or from their input.
 pub const INTERPRETERS: &str = "sh bash zsh dash ash ksh fish source . python pypy py node nodejs tsx ts-node bun deno \
-    ruby perl php lua luajit java rscript julia pwsh powershell osascript tclsh";
+    ruby perl php lua luajit java rscript julia pwsh powershell osascript tclsh run-parts";
 pub const SHELLS: &str = "sh bash zsh dash ash ksh fish pwsh powershell";
 pub const PYTHONS: &str = "python pypy py";
 /// They run the command that follows their own options.
-pub const WRAPPERS: &str = "env exec eval command builtin sudo doas time nice nohup timeout setsid stdbuf xargs busybox cmd call";
+pub const WRAPPERS: &str = "env exec eval command builtin sudo doas time nice nohup timeout setsid stdbuf xargs busybox cmd call \
+    flock ionice taskset chrt caffeinate trap";
+/// They run the file that follows `-f`.
+pub const FILTERS: &str = "awk gawk mawk sed";
+/// The command that they are given runs among other files.
+pub const CONTAINER_TOOLS: &str = "docker podman kubectl ssh";
 /// They write or print the files that they are given, and run none.
 pub const FILE_TOOLS: &str = "tee touch echo printf cat mkdir rm mv cp chmod test [";
 
 /// Programs that take code or commands from the project that they are started in, and the files
 /// that they take it from. A folder that is given to one of them counts too.
-pub const PROJECT_TOOLS: [(&str, &str); 20] = [
+pub const PROJECT_TOOLS: [(&str, &str); 21] = [
     (
         "npm npx pnpm pnpx yarn corepack bun bunx deno turbo nx",
         "package.json node_modules .npmrc .yarnrc .yarnrc.yml .pnpmfile.cjs bunfig.toml deno.json deno.jsonc",
@@ -35,6 +40,7 @@ pub const PROJECT_TOOLS: [(&str, &str); 20] = [
          mypy.ini .pylintrc .flake8 tasks.py .venv tests",
     ),
     ("uvx pipx pip", ""),
+    ("flask fastapi", "app.py app wsgi.py main.py api.py"),
     ("bundle rake rspec rubocop rails", "Gemfile Rakefile .rspec .rubocop.yml spec"),
     ("mvn", "pom.xml .mvn"),
     ("gradle sbt", "build.gradle build.gradle.kts settings.gradle settings.gradle.kts build.sbt"),
