@@ -36,6 +36,9 @@ const MAX_REGEX_BYTES: usize = 10 << 20;
 /// Small enough to stay in the processor's cache between reading, checking and searching.
 const PIECE_BYTES: usize = 64 << 10;
 
+/// How much on each side of a cut in an enormous line is searched for a match across it.
+const SEAM_BYTES: usize = 64 << 10;
+
 /// The first matching lines of one file, and how many there are in all.
 #[derive(Default)]
 struct Hits {
@@ -44,6 +47,22 @@ struct Hits {
     /// Whether the file was read to its end, or is known to be binary.
     is_whole: bool,
     is_unreadable: bool,
+    /// The number of the last line that matched.
+    last_line: u64,
+    /// A line that was searched in pieces had no match.
+    may_miss: bool,
+}
+
+impl Hits {
+    /// An enormous line comes in several pieces, and counts once.
+    fn add(&mut self, number: u64, shown: impl FnOnce() -> String) {
+        if std::mem::replace(&mut self.last_line, number) != number {
+            self.total += 1;
+            if self.lines.len() < MAX_LINES {
+                self.lines.push((number, shown()));
+            }
+        }
+    }
 }
 
 /// The matching lines as `path:line:text`. Binary files and links are passed over. `mask` is
@@ -73,6 +92,7 @@ pub fn grep(
         _ => None,
     };
     let unreadable_files = &AtomicUsize::new(0);
+    let in_doubt = &Mutex::new(Vec::new());
     let unreadable_folders = scope.each_file(filter, || {
         let (mut worker, query) = (Worker::new(&matcher, mask, scope.cancel), query.as_ref());
         move |path: &Path, source: Source| {
@@ -84,6 +104,9 @@ pub fn grep(
             };
             if hits.is_unreadable && (scope.may_show)(path) {
                 unreadable_files.fetch_add(1, Ordering::Relaxed);
+            }
+            if hits.may_miss && (scope.may_show)(path) {
+                in_doubt.lock().push(scope.view.roots().display(path));
             }
             if hits.total > 0 && (scope.may_show)(path) {
                 let (files, total) = &mut *found.lock();
@@ -98,7 +121,20 @@ pub fn grep(
     }
     let (files, total) = &*found.lock();
     let unreadable = unreadable_folders + unreadable_files.load(Ordering::Relaxed);
-    Ok(note_unreadable(render(scope, files, *total), unreadable))
+    let answer = note_long_lines(render(scope, files, *total), &mut in_doubt.lock());
+    Ok(note_unreadable(answer, unreadable))
+}
+
+fn note_long_lines(answer: String, names: &mut [String]) -> String {
+    if names.is_empty() {
+        return answer;
+    }
+    names.sort();
+    format!(
+        "{answer}\n[A line of over 4 MB is searched in pieces, so a match of over {} may be missed in {}.]",
+        truncate::size(SEAM_BYTES as u64),
+        truncate::listed(&*names, 5, String::clone)
+    )
 }
 
 fn render(scope: SearchScope, files: &FirstResults<PathBuf, Hits>, total: usize) -> String {
@@ -184,24 +220,38 @@ impl<'a> Worker<'a> {
         configured: Option<Charset>,
         mut builder: Option<&mut FilterBuilder>,
     ) -> Hits {
-        let (mut hits, mut lines_before, mut last_hit) = (Hits::default(), 0, 0);
+        let (mut hits, mut lines_before) = (Hits::default(), 0);
+        // The end of the last piece, if that was cut in the middle of a line.
+        let mut seam = String::new();
         let visit = |piece: Piece| {
             let text = without_bare_cr(piece.text);
+            let cut = seam.len();
+            let mut ends_cut_line = false;
+            if cut > 0 {
+                let line_end = text.find('\n');
+                seam += &text
+                    [..text.floor_char_boundary(SEAM_BYTES.min(line_end.unwrap_or(text.len())))];
+                ends_cut_line = piece.is_last || line_end.is_some();
+                if matches_across(&self.matcher, &seam, cut) {
+                    hits.add(lines_before + 1, || shown_line(&seam, &self.matcher, self.mask));
+                }
+            }
             if let Some(builder) = &mut builder {
+                builder.add(&seam);
                 builder.add(&text);
             }
+            let mut first_line_matched = hits.last_line == lines_before + 1;
             let sink = sinks::UTF8(|number, line| {
-                // An enormous line comes in several pieces, and counts once.
-                if std::mem::replace(&mut last_hit, lines_before + number) != last_hit {
-                    hits.total += 1;
-                    if hits.lines.len() < MAX_LINES {
-                        let shown = shown_line(line, &self.matcher, self.mask);
-                        hits.lines.push((last_hit, shown));
-                    }
-                }
+                first_line_matched |= number == 1;
+                hits.add(lines_before + number, || shown_line(line, &self.matcher, self.mask));
                 Ok(true)
             });
             let failed = self.searcher.search_slice(&self.matcher, text.as_bytes(), sink).is_err();
+            hits.may_miss |= ends_cut_line && !first_line_matched;
+            seam.clear();
+            if !piece.is_last && !text.ends_with('\n') {
+                seam += &text[text.ceil_char_boundary(text.len().saturating_sub(SEAM_BYTES))..];
+            }
             hits.is_whole = piece.is_last;
             if failed || piece.is_last || self.cancel.is_cancelled() {
                 return ControlFlow::Break(());
@@ -214,6 +264,16 @@ impl<'a> Worker<'a> {
         hits.is_unreadable = !matches!(outcome, Ok(_) | Err(FileError::Binary));
         hits
     }
+}
+
+/// Other matches are found in the pieces, and here they could be anchored at the seam's own ends.
+fn matches_across(matcher: &RegexMatcher, seam: &str, cut: usize) -> bool {
+    let mut is_found = false;
+    let searched = matcher.find_iter(seam.as_bytes(), |found| {
+        is_found = found.start() < cut && cut < found.end();
+        found.end() <= cut
+    });
+    searched.is_ok() && is_found
 }
 
 /// A long line is cut around its match, once it is masked.

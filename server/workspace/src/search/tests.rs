@@ -262,3 +262,29 @@ fn version_1_filters_still_open() {
     builder.add("def parse_date(text)");
     assert_eq!(SearchIndex::load(&fixtures).all(), [builder.finish()]);
 }
+
+#[test]
+fn a_match_across_the_pieces_of_an_enormous_line_is_found_or_the_answer_says_so() {
+    let first_cut = {
+        let mut length = 0;
+        let line = "x".repeat(7 << 20);
+        let first = |piece: crate::text::stream::Piece| {
+            length = piece.text.len();
+            std::ops::ControlFlow::Break(())
+        };
+        crate::text::stream::Pieces::new(64 << 10).each(line.as_bytes(), None, first).unwrap();
+        length
+    };
+    let line = format!("start{}needle{}end", "x".repeat(first_cut - 8), "x".repeat(100));
+    check(&[("a.js", line.as_bytes())], |scope| {
+        let index = SearchIndex::default();
+        let found = grep(scope, "needle", None, &index).unwrap();
+        assert!(
+            found.starts_with("a.js:1:") && found.contains("xneedlex") && !found.contains('['),
+            "{found}"
+        );
+        let missed = grep(scope, "start.*end", None, &index).unwrap();
+        assert!(missed.ends_with("may be missed in a.js.]"), "{missed}");
+        found
+    });
+}
