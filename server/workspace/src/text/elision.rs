@@ -225,6 +225,14 @@ mod tests {
             "// f70 to f99 as before",
             "// ... helpers unchanged\nfunction added() {}",
             "function f() { /* unchanged */ }",
+            "[...]",
+            "@@ ... @@",
+            ". . .",
+            "<unchanged>",
+            "(snip)",
+            "// The rest of the code is now unchanged",
+            "// ... nothing to change here",
+            "// code removed for clarity; keep as is",
         ];
         for text in placeholders {
             assert_eq!(verdicts(text, 30), [true; 3], "{text}");
@@ -235,9 +243,13 @@ mod tests {
 
     #[test]
     fn a_lone_comment_in_place_of_much_code_is_refused_in_any_words() {
-        for text in
-            ["// 其余代码保持不变", "# der Rest bleibt", "// f70-f99", "// you know\n// these"]
-        {
+        for text in [
+            "// 其余代码保持不变",
+            "# der Rest bleibt",
+            "// f70-f99",
+            "// you know\n// these",
+            "（中略）",
+        ] {
             assert_eq!(verdicts(text, 30), [true; 3], "{text}");
             assert_eq!(verdicts(text, 1), [false; 3], "{text}");
         }
@@ -261,6 +273,8 @@ mod tests {
             "const all = [\n  ...rest,\n  ...existing\n];",
             "const [first, ...rest] = items;\nremaining -= 1\nexisting = previous",
             "#include <rest.h>",
+            "[other]",
+            "// Removed for clarity: add() covers them.",
             "log('the rest is unchanged...');",
         ];
         for text in texts {

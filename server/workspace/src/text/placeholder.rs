@@ -18,11 +18,17 @@ const FILLERS: &str = "a above add all and are as be before below body case case
     code config content contents continue continues data definitions entries everything else \
     exactly fields file for from function functions go goes handlers helper helpers here \
     implementation implementations imports in is it items keep kept left line lines logic method \
-    methods module more my of on remain remains routes section sections settings so stay stays \
+    methods module more my now of on remain remains routes section sections settings so stay stays \
     test tests text the these this through to your";
 
+/// Alone between brackets these are placeholders, where `[other]` or `<rest>` may be markup.
+const OMISSION_WORDS: &str = "unchanged unmodified omitted elided truncated snip snipped";
+
 static CERTAIN: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[r"for brevity|to save space|^\W*\.\.\. .* \.\.\.\W*$", r"^\W*\.\.\.\W*$"])
+    pattern(&[
+        r"for brevity|to save space|\b(omitted|removed|hidden) for (clarity|length|space)\W*(keep.*)?$|^\W*\.\.\. .* \.\.\.\W*$",
+        r"^\W*\.\.\.\W*$",
+    ])
 });
 static LIKELY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
@@ -77,15 +83,16 @@ pub(super) fn classify(line: &str, is_prose: bool) -> Kind {
         && has_only_stock_words(line.strip_prefix("REM ").unwrap_or(&line));
     let trailing = trailing_comment(&line).map(|(_, comment)| comment);
     if is_only_stock_words
+        || is_bare_omission(&line)
         || (is_remark && is_certain(&line))
         || trailing.is_some_and(|comment| has_only_stock_words(comment) || is_certain(comment))
     {
         Kind::Certain
-    } else if is_comment && EXPLAINS_REMOVAL.is_match(&line) {
+    } else if is_comment && EXPLAINS_REMOVAL.is_match(&line) && after_dots(&line).is_none() {
         Kind::Explanation
     } else if is_remark && LIKELY.is_match(&line) {
         Kind::Likely
-    } else if is_comment {
+    } else if is_comment || is_foreign_aside(&line) {
         Kind::Comment
     } else {
         Kind::Code
@@ -99,8 +106,29 @@ pub(super) fn trailing_comment(line: &str) -> Option<(&str, &str)> {
 }
 
 fn is_certain(remark: &str) -> bool {
-    let after_dots = remark.trim_start_matches(|it: char| it != '.' && !it.is_alphanumeric());
-    CERTAIN.is_match(remark) || after_dots.strip_prefix("...").is_some_and(|it| LIKELY.is_match(it))
+    CERTAIN.is_match(remark) || after_dots(remark).is_some_and(|rest| LIKELY.is_match(rest))
+}
+
+/// The words of a remark that opens with an ellipsis.
+fn after_dots(remark: &str) -> Option<&str> {
+    remark.trim_start_matches(|it: char| it != '.' && !it.is_alphanumeric()).strip_prefix("...")
+}
+
+/// Such as `[...]`, `. . .`, `@@ ... @@` or `<unchanged>`.
+fn is_bare_omission(line: &str) -> bool {
+    let inner = line.trim_matches(|it: char| " [](){}<>@*~-=".contains(it));
+    let is_word = inner.len() < line.len()
+        && OMISSION_WORDS.split(' ').any(|it| it.eq_ignore_ascii_case(inner));
+    let is_enclosed = line.starts_with(['[', '(', '<']) && line.ends_with([']', ')', '>']);
+    matches!(inner, "..." | ". . .") || (is_word && is_enclosed)
+}
+
+/// Words of another script between brackets, such as `（中略）`.
+fn is_foreign_aside(line: &str) -> bool {
+    line.starts_with(['(', '[', '（', '【'])
+        && line.ends_with([')', ']', '）', '】'])
+        && line.contains(char::is_alphabetic)
+        && !line.contains(|it: char| it.is_ascii_alphabetic() || matches!(it, '"' | '\''))
 }
 
 /// Several words with no operators between them, whatever marks stand around them.
