@@ -71,10 +71,23 @@ fn findings_point_at_changed_lines_and_decide_the_exit() {
 fn prose_is_the_assessment_and_a_failure_is_no_pass() {
     let project = branch(&[], &[]);
     project.model.extend([say("Looks fine."), truncated(say("Looks")), status(401, "bad key")]);
-    let text = review(&project, &["--fail-on", "info"]).exits(0).stdout;
+    let text = review(&project, &[]).exits(0).stdout;
     assert!(text.starts_with("Looks fine.") && text.contains("no findings list"), "{text}");
     assert_eq!(review(&project, &[]).exits(1).stdout, "");
     assert_eq!(review(&project, &[]).exits(1).stdout, "");
+}
+
+#[test]
+fn a_gate_does_not_pass_on_prose_or_for_want_of_a_line() {
+    let project = branch(&[], &[]);
+    let prose = || say("Line 8 divides by zero.");
+    let finding = json!([{ "file": "a.ts", "severity": "error", "message": "Zero." }]);
+    project.model.extend([prose(), found(finding), prose(), found(json!([])), prose(), prose()]);
+    assert_has(&review(&project, &["--fail-on", "error"]).exits(4).stdout, "a.ts:8: error: Zero.");
+    review(&project, &["--fail-on", "error"]).exits(0);
+    let run = review(&project, &["--fail-on", "error"]).exits(1);
+    assert_has(&run.stderr, "no verdict");
+    assert_has(&run.stderr, "Line 8 divides by zero.");
 }
 
 #[test]

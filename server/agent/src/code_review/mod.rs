@@ -18,5 +18,5 @@ mod surroundings;
 pub use findings::severity_named;
 pub(crate) use message::commit_message;
 pub use repository::Repository;
-pub use review::CodeReview;
 pub(crate) use review::review_code;
+pub use review::{CodeReview, OnProse};

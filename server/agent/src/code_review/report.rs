@@ -58,9 +58,11 @@ impl CodeReview {
             .filter(|piece| piece.change == index)
             .flat_map(|piece| &piece.changed);
         let change = &self.changes[index];
-        // A deleted file has no line left to name.
+        // A deleted file has no line left to name, and a finding with none is about the file's change.
         let line = changed.find(|line| {
-            change.new.is_empty() || (claim.lines.0..=claim.lines.1).contains(*line)
+            change.new.is_empty()
+                || claim.lines == (0, 0)
+                || (claim.lines.0..=claim.lines.1).contains(*line)
         })?;
         Some(Finding {
             path: self.name(change),

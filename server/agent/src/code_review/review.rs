@@ -24,7 +24,7 @@ use super::parts::{self, Piece};
 use super::range::{End, Range};
 use crate::conversation::Storage;
 use crate::error::{Error, Result, internal};
-use crate::session::Services;
+use crate::session::{Services, Session};
 use crate::tools::{built_in_tools, output_limit};
 use crate::turn::{Input, ToolSet, TurnEnd, TurnOptions, TurnRunner};
 
@@ -34,6 +34,17 @@ const MAX_PARTS: usize = 50;
 /// Of the old and new texts together.
 const MAX_LOADED_BYTES: usize = 64 << 20;
 const TOO_MUCH: &str = "the change is too large; review it in smaller ranges";
+
+const ASK_AGAIN: &str = "Give that review as the JSON that was asked for, in one fenced block. With nothing to report, `findings` is empty.";
+
+/// What a reply counts as if it holds no list of findings.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnProse {
+    /// An assessment, for a person to read.
+    Report,
+    /// No verdict, since an exit code is to rest on the findings. The model is asked once more.
+    Fail,
+}
 
 /// A change that has been gathered, and is ready to be reviewed.
 pub struct CodeReview {
@@ -52,7 +63,7 @@ pub(crate) async fn review_code(services: &Services, range: Option<&str>) -> Res
     let review = block_in_place(|| {
         CodeReview::gather(&view, overrides, range, |home| services.models.share(home))
     })?;
-    let findings = services.closing.run_until_cancelled(review.run(&|_| {})).await;
+    let findings = services.closing.run_until_cancelled(review.run(OnProse::Report, &|_| {})).await;
     review.shutdown().await;
     findings.unwrap_or_else(|| Err(Error::failed("Pinion was stopped during the review.")))
 }
@@ -143,7 +154,11 @@ impl CodeReview {
     }
 
     /// Fails if any part does, so that half a review never passes for a whole one.
-    pub async fn run(&self, progress: &(dyn Fn(&str) + Sync)) -> Result<Findings> {
+    pub async fn run(
+        &self,
+        on_prose: OnProse,
+        progress: &(dyn Fn(&str) + Sync),
+    ) -> Result<Findings> {
         let mut report = Findings { skipped: self.skipped.clone(), ..Findings::default() };
         self.services
             .config
@@ -183,7 +198,7 @@ impl CodeReview {
                 parts.len(),
                 model.info().qualified_id()
             ));
-            self.ask(&parts[index], parts.len() > 1, limit, options.clone())
+            self.ask(&parts[index], parts.len() > 1, limit, &options, on_prose)
         };
         let asking = stream::iter(0..parts.len())
             .map(ask)
@@ -234,7 +249,8 @@ impl CodeReview {
         part: &[Piece],
         has_others: bool,
         limit: usize,
-        options: TurnOptions,
+        options: &TurnOptions,
+        on_prose: OnProse,
     ) -> Result<Reply> {
         let mut others = String::new();
         if has_others {
@@ -261,7 +277,29 @@ impl CodeReview {
             ..PromptParams::default()
         };
         let session = self.services.sessions.begin(Storage::None);
-        let turn = self.runner.start(&session, Input::Prompt(prompt), options)?;
+        let reply = self.reply_to(prompt, &session, options).await?;
+        if reply.claims.is_some() || on_prose == OnProse::Report {
+            return Ok(reply);
+        }
+        let again = PromptParams { text: ASK_AGAIN.into(), ..PromptParams::default() };
+        let second = self.reply_to(again, &session, options).await?;
+        if second.claims.is_none() {
+            return Err(Error::Failed(format!(
+                "The model gave no list of findings, though it was asked twice, so the review has no verdict. \
+                 Try again, or choose another model. It said: {}",
+                truncate::shorten(&reply.assessment, 2000)
+            )));
+        }
+        Ok(second)
+    }
+
+    async fn reply_to(
+        &self,
+        prompt: PromptParams,
+        session: &Arc<Session>,
+        options: &TurnOptions,
+    ) -> Result<Reply> {
+        let turn = self.runner.start(session, Input::Prompt(prompt), options.clone())?;
         match turn.await.map_err(internal)? {
             TurnEnd { error: Some(error), .. } => Err(error),
             TurnEnd { result, .. } if result.status == TurnStatus::Interrupted || result.text.trim().is_empty() => {

@@ -3,7 +3,7 @@
 mod formats;
 
 use pinion_agent::Result;
-use pinion_agent::code_review::{CodeReview, Repository, severity_named};
+use pinion_agent::code_review::{CodeReview, OnProse, Repository, severity_named};
 use pinion_config::Overrides;
 use pinion_protocol::Severity;
 use pinion_workspace::paths::Roots;
@@ -50,7 +50,8 @@ impl Review {
             ..Overrides::default()
         };
         let review = CodeReview::open(roots, overrides, self.diff.as_deref())?;
-        let report = output::interrupts()?.race(review.run(&output::progress)).await;
+        let on_prose = if self.fail_on.is_some() { OnProse::Fail } else { OnProse::Report };
+        let report = output::interrupts()?.race(review.run(on_prose, &output::progress)).await;
         review.shutdown().await;
         let Some(report) = report.transpose()? else { return Ok(Exit::Interrupted) };
         self.format.print(&report, &repository);
