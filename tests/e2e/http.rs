@@ -172,6 +172,31 @@ fn a_task_can_be_left_to_run_and_followed() {
 }
 
 #[test]
+fn events_and_diffs_hold_no_secret() {
+    let (token, password) = ("q7Zt4mXw9Kd2Rb8Vn3Lp", "Wj5hY8cF1sGe");
+    let code = format!("name = 'old'\ntoken = '{token}'\nurl = 'https://me:{password}@a.test'\n");
+    let project = Project::new(&[(".env", &format!("TOKEN={token}")), ("a.py", &code)]);
+    let gate = Gate::new();
+    project.model.extend([shell("cat a.py").after(&gate), edit("a.py", "old", "new")]);
+    let server = Server::start(&project, &[]);
+    let task = server.expect(202, "POST /api/task?wait=false", json!({ "prompt": "Go." }));
+    let events = server.open(&route("GET", &task, "/events"), &server.usual_headers(), "");
+    let mut lines = BufReader::new(events).lines().map(Result::unwrap);
+    assert!(lines.any(|line| line == "event: snapshot"));
+    gate.open();
+    let mut sent = String::new();
+    while !sent.contains("needs-approval") {
+        sent += &lines.next().unwrap();
+    }
+    let task = server.expect(200, &route("GET", &task, ""), Value::Null).to_string();
+    for text in [sent, task] {
+        assert_has(&text, "token = '[masked]'");
+        assert_lacks(&text, token);
+        assert_lacks(&text, password);
+    }
+}
+
+#[test]
 fn a_full_queue_refuses_until_a_task_is_cancelled() {
     let project = Project::new(&[]);
     project.model.otherwise(hang(say("wait")));

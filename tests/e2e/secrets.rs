@@ -1,5 +1,8 @@
 //! Made-up secrets reach no request, log or output, and no mask is written over one.
 
+mod kinds;
+mod routes;
+
 use std::fs;
 use std::path::Path;
 

@@ -65,7 +65,7 @@ pub fn masked_diff(engine: &Engine, diff: String) -> String {
     let Cow::Owned(masked) = engine.secrets().mask(&diff) else { return diff };
     progress(
         "warning: Secrets are masked in the diff, so don't apply it as a patch. To write the edits, \
-         use --approve edits.",
+         use --approve edits or `pinion proposal accept`.",
     );
     masked
 }

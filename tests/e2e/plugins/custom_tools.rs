@@ -25,6 +25,19 @@ fn the_example_tool_reads_unasked_and_its_arguments_are_checked() {
 }
 
 #[test]
+fn a_tool_that_only_reads_has_the_lines_of_denied_files_masked() {
+    let module = "module.exports = { name: 'plan', description: 'The plan.', permission: 'read', \
+        input: { type: 'object' }, execute: async () => require('fs').readFileSync('plan.txt', 'utf8') };";
+    let project = with_modules(&[("plan.cjs", module)]);
+    project.write("plan.txt", "the launch is on Friday");
+    project.configure(
+        json!({ "customTools": ["plan.cjs"], "tools": { "fileSystem": { "deny": ["plan.txt"] } } }),
+    );
+    project.run(&[], [bare("plan")]).exits(0);
+    check_results(&project, &["[masked]"]);
+}
+
+#[test]
 fn what_a_tool_prints_throws_or_ends_stays_its_own_failure() {
     let module = r#"
         console.log('loading');

@@ -71,6 +71,16 @@ impl MaskGuard<'_> {
         Ok(())
     }
 
+    /// Whether the model has read the file, or a secret has been removed from it.
+    pub fn knows(&self, path: &Path) -> bool {
+        self.conversation.read(|transcript| transcript.seen.contains_key(path))
+            || self.workspace.lost_secrets.lock().contains_key(path)
+    }
+
+    pub fn adds_mask(&self, change: &FileChange) -> bool {
+        !self.new_masked_lines(change).is_empty()
+    }
+
     /// The changes that bring back the deleted or emptied files which these masked lines, meant for
     /// `target`, stand in for.
     fn deleted_originals(

@@ -26,6 +26,7 @@ mod plan;
 mod rewrite;
 mod runner;
 mod shadow_run;
+mod shadow_secrets;
 mod stats;
 mod step;
 mod tool_call;

@@ -1,6 +1,7 @@
 //! A command in the shadow: getting that ready, and afterwards proposing or writing what the
 //! command changed.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use pinion_config::permission::{Grant, Policy, ShadowSupport};
@@ -9,7 +10,7 @@ use pinion_protocol::{Level, Mode, Question, QuestionKind};
 use pinion_workspace::entry::FileChange;
 use pinion_workspace::shadow::{ChangedPath, GitOutcome};
 
-use super::Turn;
+use super::{Turn, shadow_secrets};
 use crate::conversation::choice;
 use crate::digest::digest;
 use crate::error::Result;
@@ -169,6 +170,12 @@ impl ShadowRun {
         let succeeded = if succeeded { Some(self.command.as_str()) } else { None };
         let mut taken =
             review.take_from_shadow(&self.visit, succeeded, &|change| self.is_allowed(&change))?;
+        let guard = MaskGuard {
+            env: &self.env,
+            workspace: &self.turn.workspace,
+            conversation: self.turn.conversation(),
+        };
+        let suspects = tokio::task::block_in_place(|| shadow_secrets::inspect(&guard, &taken))?;
         let git = self.visit.git_outcome();
         if git.moved_refs || !taken.repositories.is_empty() {
             review.drop_held(&taken.newly_held)?;
@@ -178,12 +185,13 @@ impl ShadowRun {
         }
         outcome.remarks.extend(git_remark(&git));
 
-        let guard = MaskGuard {
-            env: &self.env,
-            workspace: &self.turn.workspace,
-            conversation: self.turn.conversation(),
-        };
-        if let Err(refusal) = tokio::task::block_in_place(|| guard.check_edits(&taken.changes)) {
+        let checked = [&taken.changes[..], &suspects].concat();
+        if let Err(refusal) = tokio::task::block_in_place(|| guard.check_edits(&checked)) {
+            let mut held = std::mem::take(&mut taken.newly_held);
+            held.extend(suspects.into_iter().map(|change| change.path));
+            review.drop_held(&held)?;
+            let dropped: HashSet<PathBuf> = held.into_iter().collect();
+            taken.held.retain(|path| !dropped.contains(path));
             let text = "A command put a mask in place of a secret, so its changes were discarded.";
             self.turn.user.conversation.notice(Level::Warning, text, &[]);
             outcome.remarks.push(format!("Warning: {text} {}", refusal.message));

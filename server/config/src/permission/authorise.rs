@@ -34,7 +34,9 @@ impl Policy {
                     let rule = Rule::Host { host: host.to_lowercase() };
                     verdict.by_mode(mode, format!("This connects to {host}."), rule);
                 }
-                Effect::External { access: Access::Read, .. } => {}
+                Effect::External { access: Access::Read, .. } => {
+                    verdict.grant.may_read_secrets = true
+                }
                 Effect::External { tool, access } => {
                     verdict.grant.read_only = false;
                     verdict.grant.may_read_secrets = true;
@@ -47,6 +49,12 @@ impl Policy {
                     verdict.by_mode(mode, reason, Rule::Tool { name: tool.clone() });
                 }
             }
+        }
+        if verdict.grant.may_read_secrets
+            && !verdict.grant.is_narrow
+            && let Some(gap) = self.masking_gap()
+        {
+            verdict.always_ask(gap);
         }
         verdict.decide(mode)
     }

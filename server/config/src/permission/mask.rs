@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pinion_exec::shell::git_dirs;
+use pinion_workspace::paths::Roots;
 use pinion_workspace::shadow::covered_folders;
 
 use super::{Grant, Policy, secret_names};
@@ -44,13 +45,39 @@ impl Policy {
     /// Reads every secret file that is new or has changed. Call it before a program runs, which may
     /// print a file and then remove it, and after, when it may have made one.
     pub fn learn_secrets(&self) {
-        self.with_places(|places| places.scan(Depth::Full));
+        self.with_places_in_reach(|places| places.scan(Depth::Full));
+    }
+
+    /// Whether a file of this name is searched for secret values.
+    pub fn may_hold_values(&self, path: &Path) -> bool {
+        self.classify(path).is_some_and(|file| file.format != Format::Other)
+    }
+
+    /// For a version of a file that is not on disk, such as one that a command wrote in the shadow.
+    pub fn learn_values(&self, path: &Path, bytes: &[u8]) {
+        if let Some(file) = self.classify(path).filter(|file| file.format != Format::Other) {
+            secrets::add_file(path, file.format, bytes);
+        }
+    }
+
+    /// Why what a program prints can't be made safe to pass on, if it can't.
+    pub fn masking_gap(&self) -> Option<String> {
+        // The files that are denied by default are small.
+        if self.config.tools.file_system.deny.is_empty() {
+            return None;
+        }
+        let path = self.with_places_in_reach(|places| places.unmasked_file())?;
+        Some(format!(
+            "The denied files hold too much text to mask, so a program could print lines of {}. \
+             Move it out of the repository, or take it out of `tools.fileSystem.deny`.",
+            self.files.roots.display(&path)
+        ))
     }
 
     /// The denied files in all that a shadow covers, sorted. Links to folders are not followed, and
     /// dependencies' folders are not searched.
     pub fn secret_files(&self) -> Vec<PathBuf> {
-        self.with_places_in(covered_folders(&self.files.roots), |places| places.denied_files())
+        self.with_places_in_reach(|places| places.denied_files())
     }
 
     /// The names of the variables that hold secrets, among those that a command would get from
@@ -75,15 +102,26 @@ impl Policy {
     }
 
     fn with_places<T>(&self, work: impl FnOnce(&Places) -> T) -> T {
-        self.with_places_in(self.files.roots.outermost(), work)
+        self.with_places_in([self.files.roots.outermost(), self.original_roots()].concat(), work)
     }
 
-    fn with_places_in<T>(&self, mut roots: Vec<PathBuf>, work: impl FnOnce(&Places) -> T) -> T {
-        // A private copy may lack the user's ignored files, whose values are secret there too.
-        if let Some(origin) = &self.files.origin {
-            let originals: Vec<_> = roots.iter().filter_map(|root| origin.original(root)).collect();
-            roots.extend(originals);
+    /// A program can read all of the repository around the roots.
+    fn with_places_in_reach<T>(&self, work: impl FnOnce(&Places) -> T) -> T {
+        let mut folders = covered_folders(&self.files.roots);
+        let originals = self.original_roots();
+        if !originals.is_empty() {
+            folders.extend(covered_folders(&Roots::new(originals)));
         }
+        self.with_places_in(folders, work)
+    }
+
+    /// A private copy may lack the user's ignored files, whose values are secret there too.
+    fn original_roots(&self) -> Vec<PathBuf> {
+        let Some(origin) = &self.files.origin else { return Vec::new() };
+        self.files.roots.outermost().iter().filter_map(|root| origin.original(root)).collect()
+    }
+
+    fn with_places_in<T>(&self, roots: Vec<PathBuf>, work: impl FnOnce(&Places) -> T) -> T {
         let lists = &self.config.tools.file_system;
         let is_skipped = |folder: &Path| {
             self.files.own_folders().iter().any(|own| own == folder)
@@ -106,7 +144,7 @@ impl Policy {
         let format = if is_denied && secret_names::is_env_file(path) {
             Format::Env
         } else {
-            Format::of_name(&path.file_name()?.to_string_lossy())
+            Format::of(path)
         };
         if is_denied || format != Format::Other {
             Some(SecretFile { format, is_denied })

@@ -9,6 +9,25 @@ const EXAMPLES: [&str; 7] =
     ["example", "examples", "sample", "template", "tmpl", "dist", "defaults"];
 /// A source file such as `.env.d.ts` holds no values.
 const SOURCE_EXTENSIONS: [&str; 5] = ["ts", "js", "mjs", "cjs", "md"];
+/// After `env`, these make a name that of an environment file, where `py` or `yml` would not.
+const VARIANTS: [&str; 16] = [
+    "local",
+    "dev",
+    "development",
+    "prod",
+    "production",
+    "stage",
+    "staging",
+    "test",
+    "ci",
+    "private",
+    "secret",
+    "secrets",
+    "bak",
+    "backup",
+    "old",
+    "orig",
+];
 const KEY_EXTENSIONS: [&str; 8] = ["pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore"];
 const SSH_KEYS: [&str; 4] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const CREDENTIAL_FILES: [&str; 5] = [".netrc", "_netrc", ".git-credentials", ".pgpass", ".pypirc"];
@@ -42,9 +61,10 @@ fn is_in_credential_folder(path: &Path) -> bool {
 
 pub fn is_env_file(path: &Path) -> bool {
     let name = lowercase_name(path);
-    let is_named_so = name.ends_with(".env")
-        || name == ".envrc"
-        || [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with(start));
+    let mut parts = name.rsplit('.').skip_while(|part| VARIANTS.contains(part));
+    let is_variant = name.contains('.') && matches!(parts.next(), Some("env" | "envrc"));
+    let is_named_so =
+        is_variant || [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with(start));
     is_named_so
         && !name.split(['.', '-', '_']).any(|word| EXAMPLES.contains(&word))
         && !name.rsplit('.').next().is_some_and(|extension| SOURCE_EXTENSIONS.contains(&extension))

@@ -1,82 +1,20 @@
 //! The secrets in a file: a `.env` file, a tool's config, or any other that is denied.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use pinion_workspace::text::{self, lines};
 
-use super::mask::{Secrets, line_digest};
+use super::format::{Format, is_vault};
+use super::mask::Secrets;
 use super::matcher::{Kind, Secret};
 use super::patterns;
 use super::rating::{Name, Rating, has_random_run, is_placeholder, is_readable, rate};
 use super::settings::Found;
 
-/// The lines of a larger denied file are masked only where they stand whole.
-const MAX_MATCHED_FILE_BYTES: usize = 256 * 1024;
-const MAX_MATCHED_BYTES: usize = 2 << 20;
-/// How much of denied files is read to mask their lines. A search of more is refused.
-pub(crate) const MAX_SEARCHED_BYTES: u64 = 64 << 20;
+/// A shorter word may be the id of a commit, or of an account.
+const MIN_UNNAMED_SECRET: usize = 16;
 const QUOTES: [(char, char); 5] = [('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”'), ('‘', '’')];
-
-/// Config that the model may read, though tools keep credentials in it.
-const CONFIG_NAMES: [&str; 29] = [
-    ".npmrc",
-    ".yarnrc",
-    ".yarnrc.yml",
-    "bunfig.toml",
-    ".gitconfig",
-    ".gitmodules",
-    ".git-credentials",
-    ".netrc",
-    "_netrc",
-    ".pgpass",
-    ".pypirc",
-    ".my.cnf",
-    "pip.conf",
-    "pip.ini",
-    "gradle.properties",
-    "local.properties",
-    "settings.xml",
-    "nuget.config",
-    "auth.json",
-    ".dockercfg",
-    ".mcp.json",
-    "mcp.json",
-    "credentials.json",
-    "credentials.toml",
-    "secrets.json",
-    "secrets.toml",
-    "secrets.yml",
-    "secrets.yaml",
-    "terraform.tfvars",
-];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Format {
-    Env,
-    Config,
-    Other,
-}
-
-/// A file that may hold secrets.
-#[derive(Clone, Copy)]
-pub(crate) struct SecretFile {
-    pub format: Format,
-    pub is_denied: bool,
-}
-
-impl Format {
-    /// The format of a file that is not named as a `.env` file is.
-    pub fn of_name(name: &str) -> Format {
-        if CONFIG_NAMES.iter().any(|known| name.eq_ignore_ascii_case(known)) {
-            Format::Config
-        } else if matches!(name, ".dev.vars" | ".flaskenv" | ".secrets") {
-            Format::Env
-        } else {
-            Format::Other
-        }
-    }
-}
 
 impl Secrets {
     /// The secrets of one `.env` file, and those that are known by their form.
@@ -102,16 +40,37 @@ pub(super) fn values_of(path: &Path, format: Format, bytes: &[u8]) -> Vec<Secret
     }
     let Some(decoded) = decoded else { return Vec::new() };
     let text = decoded.text();
-    if format == Format::Other && text.len() > MAX_MATCHED_FILE_BYTES {
-        return Vec::new();
-    }
     let mut found = Found::default();
+    if matches!(format, Format::Config | Format::Settings) && is_vault(path) {
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-+".contains(c));
+        for word in words.filter(|word| has_random_run(word, MIN_UNNAMED_SECRET)) {
+            found.add_value(word);
+        }
+    }
+    if matches!(format, Format::Settings | Format::Source) {
+        // A private key takes several lines.
+        let by_form = patterns::find(text).into_iter().map(|range| &text[range]);
+        by_form.filter(|value| looks_random(value)).for_each(|value| found.add(value, Kind::Whole));
+        for line in lines::split(text).map(|line| line.body) {
+            let is_string = |value: &str| {
+                ['"', '\''].iter().any(|it| line.contains(&format!("{it}{value}{it}")))
+            };
+            found.add_inner_secrets(line, looks_random, |value| {
+                looks_random(value) && (format == Format::Settings || is_string(value))
+            });
+        }
+        return found.0;
+    }
     for range in patterns::find(text) {
         found.add(&text[range], Kind::Whole);
     }
     for line in lines::split(text).map(|line| line.body) {
         // A denied file may be source, where `token = next_token` sets no secret.
-        found.add_inner_secrets(line, |value| format == Format::Config || has_random_run(value, 6));
+        found.add_inner_secrets(
+            line,
+            |_| true,
+            |value| format == Format::Config || has_random_run(value, 6),
+        );
         if path.ends_with(".pgpass") {
             found.add_setting("password", line.splitn(5, ':').nth(4).unwrap_or_default());
         }
@@ -123,6 +82,15 @@ pub(super) fn values_of(path: &Path, format: Format, bytes: &[u8]) -> Vec<Secret
         }
     }
     found.0
+}
+
+/// False for `bookshelf`, `test1234` and `b64decode(`, which the project's code may use too.
+fn looks_random(value: &str) -> bool {
+    value.len() >= 8
+        && !is_readable(value)
+        && !value.contains(' ')
+        && !value.ends_with('(')
+        && !is_placeholder(value.trim_end_matches(|c: char| c.is_ascii_digit()))
 }
 
 /// `cat` prints a UTF-16 file with a NUL after each letter, which command output has as a space.
@@ -228,47 +196,4 @@ fn as_written(value: &str) -> (Vec<&str>, Option<char>) {
     let items = value.split(['#', ',', ' ', '\t']);
     readings.extend(items.filter(|item| item.len() < value.len() && has_random_run(item, 4)));
     (readings, None)
-}
-
-/// The lines of denied files, to mask in what a program prints.
-#[derive(Default)]
-pub(super) struct Lines {
-    pub matched: HashSet<String>,
-    matched_bytes: usize,
-    pub digests: HashSet<u64>,
-}
-
-impl Lines {
-    pub fn add(&mut self, bytes: &[u8]) {
-        let Some(decoded) = text::decode(bytes) else { return };
-        let is_small =
-            bytes.len() <= MAX_MATCHED_FILE_BYTES && self.matched_bytes < MAX_MATCHED_BYTES;
-        for line in lines::split(decoded.text()).map(|line| line.body.trim()) {
-            if line.len() < 4 || (line.len() < 12 && is_placeholder(line)) {
-                continue;
-            }
-            if !is_small {
-                self.digests.insert(line_digest(line));
-            } else if self.matched.insert(line.to_owned()) {
-                self.matched_bytes += line.len();
-            }
-        }
-    }
-
-    pub fn secrets(&self) -> Vec<Secret> {
-        let kind = |line: &str| if line.len() < 8 { Kind::Line } else { Kind::Whole };
-        self.matched.iter().map(|line| Secret { text: line.clone(), kind: kind(line) }).collect()
-    }
-}
-
-/// `secrets`, and every line of these files.
-pub(crate) fn lines_of(paths: &[PathBuf], mut secrets: Secrets) -> Secrets {
-    let mut lines = Lines::default();
-    for path in paths.iter().filter(|path| path.is_file()) {
-        lines.add(&std::fs::read(path).unwrap_or_default());
-    }
-    if !lines.digests.is_empty() {
-        std::sync::Arc::make_mut(&mut secrets.line_digests).extend(&lines.digests);
-    }
-    secrets.with(lines.secrets())
 }

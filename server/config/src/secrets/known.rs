@@ -3,12 +3,15 @@
 //! There is one list for the process, because its log and its output are not any one workspace's.
 //! Nothing leaves the list: a value that was removed from its file may still work.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 
-use super::files::Lines;
+use super::denied_lines::{FileLines, Lines, Outcome};
+use super::files;
+use super::format::Format;
 use super::mask::Secrets;
 use super::matcher::{Kind, Matcher, Secret};
 use super::settings;
@@ -29,7 +32,7 @@ struct Known {
     lines: Lines,
     /// These two are built on first use after a change.
     value_matcher: Option<Arc<Matcher>>,
-    line_matcher: Option<(Arc<Matcher>, Arc<HashSet<u64>>)>,
+    line_matcher: Option<(Arc<Matcher>, Arc<Vec<u64>>)>,
 }
 
 /// The secrets found so far. It does no I/O, so files count only once a policy has looked at them.
@@ -43,10 +46,10 @@ pub fn known() -> Secrets {
 pub(crate) fn known_to_programs() -> Secrets {
     let mut secrets = known();
     let known = &mut *KNOWN.lock();
-    let lines = &known.lines;
-    let build = || (Arc::new(Matcher::new(lines.secrets())), Arc::new(lines.digests.clone()));
+    let lines = &mut known.lines;
+    let build = || (Arc::new(Matcher::new(lines.secrets())), lines.digests());
     let (matcher, digests) = known.line_matcher.get_or_insert_with(build).clone();
-    secrets.line_digests = digests;
+    secrets.line_digests.push(digests);
     secrets.with_matcher(matcher)
 }
 
@@ -59,7 +62,12 @@ pub fn add_variable(name: &str, value: &str) {
     add_values(settings::of_variable(name, value));
 }
 
-pub(super) fn add_values(secrets: Vec<Secret>) {
+/// The values in a file's contents.
+pub(crate) fn add_file(path: &Path, format: Format, bytes: &[u8]) {
+    add_values(files::values_of(path, format, bytes));
+}
+
+fn add_values(secrets: Vec<Secret>) {
     let mut known = KNOWN.lock();
     let before = known.values.len();
     known.values.extend(secrets);
@@ -68,8 +76,8 @@ pub(super) fn add_values(secrets: Vec<Secret>) {
     }
 }
 
-pub(super) fn add_lines(bytes: &[u8]) {
+pub(super) fn add_lines(lines: FileLines) -> Outcome {
     let mut known = KNOWN.lock();
-    known.lines.add(bytes);
     known.line_matcher = None;
+    known.lines.add(lines)
 }

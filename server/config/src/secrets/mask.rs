@@ -1,7 +1,6 @@
 //! Replaces secrets in text. It does no I/O, and keeps every line end.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,8 +18,9 @@ pub const HIDDEN_KEY: &str = "[hidden key]";
 #[derive(Clone, Default)]
 pub struct Secrets {
     matchers: Vec<Arc<Matcher>>,
-    /// The [`line_digest`] of each line of denied files that are too large for a matcher.
-    pub(super) line_digests: Arc<HashSet<u64>>,
+    /// The [`line_digest`] of each line of denied files that are too large for a matcher, in
+    /// sorted lists.
+    pub(super) line_digests: Vec<Arc<Vec<u64>>>,
     skips_patterns: bool,
 }
 
@@ -107,13 +107,14 @@ impl Secrets {
     /// The lines with a known digest, alone or after grep's `path:` or `path:12:`.
     fn digested_lines(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = Vec::new();
-        if self.line_digests.is_empty() {
+        if self.line_digests.iter().all(|digests| digests.is_empty()) {
             return found;
         }
         for line in pinion_workspace::text::lines::split(text) {
             let after_colons = line.body.match_indices(':').take(2).map(|(at, _)| at + 1);
             for start in [0].into_iter().chain(after_colons) {
-                if self.line_digests.contains(&line_digest(&line.body[start..])) {
+                let digest = line_digest(&line.body[start..]);
+                if self.line_digests.iter().any(|digests| digests.binary_search(&digest).is_ok()) {
                     found.push(line.start + start..line.body_end());
                     break;
                 }

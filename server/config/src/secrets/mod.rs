@@ -12,7 +12,9 @@
 //! assert_eq!(secrets.mask("import sqlite3  # made-up-4711"), "import sqlite3  # [masked]");
 //! ```
 
+mod denied_lines;
 mod files;
+mod format;
 mod known;
 mod mask;
 mod matcher;
@@ -23,8 +25,9 @@ mod settings;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use files::{Format, MAX_SEARCHED_BYTES, SecretFile, lines_of};
-pub(crate) use known::known_to_programs;
+pub(crate) use denied_lines::{MAX_SEARCHED_BYTES, lines_of};
+pub(crate) use format::{Format, SecretFile};
+pub(crate) use known::{add_file, known_to_programs};
 pub use known::{add_model_keys, add_variable, known};
 pub use mask::{HIDDEN_KEY, MASK, Secrets};
 pub(crate) use scan::{Depth, Places};

@@ -55,7 +55,7 @@ const MARKERS: [(Form, &[&str]); 6] = [
             "AIza",
         ],
     ),
-    (Form::Header, &["Bearer ", "bearer ", ": Basic ", ": basic "]),
+    (Form::Header, &["Bearer ", "bearer ", ": Basic ", ": basic ", ": Token ", ": token "]),
     (Form::Setting, &[":_authToken=", ":_auth=", ":_password="]),
     (Form::PrivateKey, &["PRIVATE KEY-----", "PRIVATE KEY BLOCK-----"]),
 ];
@@ -77,11 +77,20 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     // What was examined for one marker is not examined for the next, so the time is linear.
     let mut token_end = 0;
     let mut key_end = 0;
+    let mut is_in_key = false;
     for (form, marker) in markers(text) {
         match form {
             Form::Url => found.extend(url_secrets(text, marker.end)),
-            Form::PrivateKey if marker.end >= key_end => {
-                key_end = private_key(text, marker, &mut found);
+            Form::PrivateKey if begins_key(text, &marker) && marker.end >= key_end => {
+                key_end = key_lines(text, marker.end, &mut found);
+                is_in_key = true;
+            }
+            Form::PrivateKey if label_of(text, &marker).starts_with("END") => {
+                // `tail`, or a diff's context, shows the end of a key without its start.
+                if !std::mem::take(&mut is_in_key) && marker.start >= key_end {
+                    key_lines(text, start_of_lines_before(text, key_end, marker.start), &mut found);
+                    key_end = marker.end;
+                }
             }
             Form::PrivateKey => {}
             Form::Cut => {
@@ -150,7 +159,9 @@ fn url_secrets(text: &str, start: usize) -> Vec<Range<usize>> {
     }
     // Code joins a URL from parts, as in `{user}:{password}@` or `:" + password + "@`.
     let is_code = password.contains(['{', '(', '<']) && is_readable(password);
-    if !is_code && password != "x-oauth-basic" && rate(Name::Secret, password) == Rating::Secret {
+    // With `shop:shop@`, `shop` is a word of the project.
+    let is_known = password == "x-oauth-basic" || (password == user && is_readable(user));
+    if !is_code && !is_known && rate(Name::Secret, password) == Rating::Secret {
         found.push(start + user.len() + 1..start + login.len());
     }
 
@@ -184,32 +195,54 @@ fn is_base64(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '+' | '/' | '=')
 }
 
-fn begins_key(text: &str, marker: &Range<usize>) -> bool {
-    let label = text[..marker.start].trim_end_matches(|c: char| c.is_ascii_uppercase() || c == ' ');
-    text[label.len()..].starts_with("BEGIN")
+/// The text from the `BEGIN` or `END` of a key's marker on.
+fn label_of<'a>(text: &'a str, marker: &Range<usize>) -> &'a str {
+    let before =
+        text[..marker.start].trim_end_matches(|c: char| c.is_ascii_uppercase() || c == ' ');
+    &text[before.len()..]
 }
 
-/// Adds the lines of the key after `marker`, and gives the offset up to which it looked.
-fn private_key(text: &str, marker: Range<usize>, found: &mut Vec<Range<usize>>) -> usize {
-    if !begins_key(text, &marker) {
-        return marker.end;
+fn begins_key(text: &str, marker: &Range<usize>) -> bool {
+    label_of(text, marker).starts_with("BEGIN")
+}
+
+/// Where the lines of a key start, given an offset in the line that ends it.
+fn start_of_lines_before(text: &str, earliest: usize, end: usize) -> usize {
+    let earliest =
+        text.ceil_char_boundary(earliest.max(end.saturating_sub(MAX_PRIVATE_KEY_BYTES / 2)));
+    let mut start = end;
+    for (count, line) in text[earliest..end].split_inclusive('\n').rev().enumerate() {
+        // The first two are the marker's own line and the key's last, which is short.
+        if count >= 2 && !line.split(|c| !is_base64(c)).any(is_full_key_line) {
+            break;
+        }
+        start -= line.len();
     }
-    let rest = &text[marker.end..];
+    start
+}
+
+fn is_full_key_line(run: &str) -> bool {
+    run.len() >= 40 && has_random_run(run, 12)
+}
+
+/// Adds the lines of the key from `start` on, and gives the offset up to which it looked.
+fn key_lines(text: &str, start: usize, found: &mut Vec<Range<usize>>) -> usize {
+    let rest = &text[start..];
     let rest = &rest[..rest.floor_char_boundary(MAX_PRIVATE_KEY_BYTES)];
     let footer = rest.find("-----END");
     let body = &rest[..footer.unwrap_or(rest.len())];
-    let mut at = marker.end;
+    let mut at = start;
     let mut has_begun = false;
     for piece in body.split_inclusive(|c| !is_base64(c)) {
         let run = piece.trim_end_matches(|c| !is_base64(c));
         // In a string, the `n` of `\n` is no part of the key.
         let escape = usize::from(run.starts_with(['n', 'r']) && text[..at].ends_with('\\'));
         let length = run.len() - escape;
-        let is_full_line = length >= 40 && has_random_run(run, 12);
+        let is_full_line = is_full_key_line(&run[escape..]);
         // The last line is short. Line numbers and file names may stand between the lines.
         let is_last_line = has_begun
             && length >= 4
-            && footer.is_some_and(|footer| marker.end + footer - (at + run.len()) <= 16)
+            && footer.is_some_and(|footer| start + footer - (at + run.len()) <= 16)
             && !is_readable(run);
         if is_full_line || is_last_line {
             found.push(at + escape..at + run.len());

@@ -21,14 +21,15 @@ pub(super) enum Rating {
 }
 
 const SECRET_WORDS: &str = "pass pwd pw passphrase credential credentials creds salt pepper pat pin \
-    authorization jwt";
+    authorization jwt sshpass dbpass pgpass privatekey accesskey";
 /// These count at the end of a word too, as in `PGPASSWORD`.
 const SECRET_ENDINGS: [&str; 6] = ["password", "passwd", "secret", "token", "apikey", "secretkey"];
 const KEY_WORDS: &str = "key keys auth cookie sig signature secrets";
 const BEFORE_SECRET_KEY: &str = "api secret private access signing encryption master license";
 const BEFORE_PLAIN_KEY: &str = "cache sort partition primary foreign routing lookup group config";
 /// Words that may follow the one that says what a setting is.
-const QUALIFIERS: &str = "prod production dev development test staging live old new base value";
+const QUALIFIERS: &str =
+    "prod production dev development test staging live old new base value ident";
 /// Defaults, placeholders and words of code. A value made of these alone hides nothing.
 const COMMON_WORDS: &str = "a access admin api app application auth auto basic bearer change \
     changeit changeme client config database db debug default demo dev development disabled dummy \
@@ -39,7 +40,7 @@ const COMMON_WORDS: &str = "a access admin api app application auth auto basic b
     session set staging string test testing the this to todo token true undefined unset user \
     username value yes your";
 
-fn is_listed(word: &str, list: &str) -> bool {
+pub(super) fn is_listed(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed.eq_ignore_ascii_case(word))
 }
 

@@ -12,7 +12,8 @@ use pinion_workspace::repository::folders_above;
 use pinion_workspace::stamp::Stamp;
 use rayon::prelude::*;
 
-use super::files::{self, Format, MAX_SEARCHED_BYTES, SecretFile};
+use super::denied_lines::{FileLines, MAX_MATCHED_FILE_BYTES, Outcome};
+use super::format::{Format, SecretFile};
 use super::known;
 
 /// Every folder is looked at once. After that, a quick look checks this many for new files, nearest
@@ -21,6 +22,10 @@ const NEAR_FOLDERS: usize = 16;
 /// Fewer are not worth waking other threads for.
 const MANY_FOLDERS: usize = 1_000;
 const FULL_CHECK_INTERVAL: Duration = Duration::from_secs(1);
+/// How much text of denied files is read to mask their lines. Past it, programs ask.
+const MAX_DENIED_TEXT_BYTES: u64 = 1 << 30;
+/// A larger file is data, whatever its name.
+const MAX_SETTINGS_BYTES: u64 = 8 << 20;
 /// Only the files directly in these count.
 const DEPENDENCY_FOLDERS: [&str; 9] =
     [".git", "node_modules", "target", "vendor", ".venv", "venv", "__pycache__", ".next", ".tox"];
@@ -68,6 +73,7 @@ struct File {
     /// Its stamps when its values, and when its lines, were last read.
     values_read: Option<Stamp>,
     lines_read: Option<Stamp>,
+    lines: Outcome,
 }
 
 impl Places<'_> {
@@ -79,9 +85,21 @@ impl Places<'_> {
     /// The denied files, sorted.
     pub fn denied_files(&self) -> Vec<PathBuf> {
         self.with_scan(|scan| {
-            scan.refresh(self, Depth::Full);
+            // Their lines are not read: this is for a program that can't read them either.
+            scan.walk(self, usize::MAX);
+            scan.read_changed(Depth::Quick, true);
+            scan.files.retain(|path, file| !file.kind.is_denied || path.is_file());
             let denied = scan.files.iter().filter(|(_, file)| file.kind.is_denied);
             denied.map(|(path, _)| path.clone()).collect()
+        })
+    }
+
+    /// A denied file whose lines are too many to mask, if there is one.
+    pub fn unmasked_file(&self) -> Option<PathBuf> {
+        self.with_scan(|scan| {
+            scan.refresh(self, Depth::Full);
+            let unmasked = scan.files.iter().find(|(_, file)| file.lines == Outcome::TooLarge);
+            unmasked.map(|(path, _)| path.clone())
         })
     }
 
@@ -116,7 +134,7 @@ impl Scan {
                 self.add(path, kind);
             }
         }
-        self.read_changed(depth);
+        self.read_changed(depth, checks_all);
         if is_due {
             self.last_full_check = Some(Instant::now());
         }
@@ -188,15 +206,25 @@ impl Scan {
     }
 
     fn add(&mut self, path: PathBuf, kind: SecretFile) {
-        self.files.entry(path).or_insert(File { kind, values_read: None, lines_read: None });
+        self.files.entry(path).or_insert(File {
+            kind,
+            values_read: None,
+            lines_read: None,
+            lines: Outcome::NoLines,
+        });
     }
 
-    fn read_changed(&mut self, depth: Depth) {
+    fn read_changed(&mut self, depth: Depth, checks_all: bool) {
         let now = SystemTime::now();
         let mut for_lines = Vec::new();
         self.files.retain(|path, file| {
             // Only a program can print the other denied files, and they can be many.
             if file.kind.format == Format::Other && depth == Depth::Quick {
+                return true;
+            }
+            // So can files of settings.
+            let is_settings = matches!(file.kind.format, Format::Settings | Format::Source);
+            if is_settings && file.values_read.is_some() && !checks_all {
                 return true;
             }
             let Ok(metadata) = path.metadata() else { return false };
@@ -205,9 +233,10 @@ impl Scan {
                 return false;
             }
             let stamp = Stamp::from(&metadata);
-            if file.kind.format != Format::Other && file.values_read != Some(stamp) {
-                let bytes = std::fs::read(path).unwrap_or_default();
-                known::add_values(files::values_of(path, file.kind.format, &bytes));
+            let has_values = file.kind.format != Format::Other
+                && !(is_settings && stamp.len > MAX_SETTINGS_BYTES);
+            if has_values && file.values_read != Some(stamp) {
+                known::add_file(path, file.kind.format, &std::fs::read(path).unwrap_or_default());
                 file.values_read = if stamp.is_settled(now) { Some(stamp) } else { None };
             }
             if depth == Depth::Full && file.kind.is_denied && file.kind.format != Format::Env {
@@ -218,16 +247,27 @@ impl Scan {
 
         // Credentials are small, so one huge data file must not take their room.
         for_lines.sort_by_key(|(stamp, _)| stamp.len);
-        let mut room = MAX_SEARCHED_BYTES;
+        let mut room = MAX_DENIED_TEXT_BYTES;
         for (stamp, path) in for_lines {
-            let Some(left) = room.checked_sub(stamp.len) else { break };
-            room = left;
             let Some(file) = self.files.get_mut(&path) else { continue };
             if file.lines_read != Some(stamp) {
-                let bytes = std::fs::read(&path).unwrap_or_default();
-                known::add_values(files::values_of(&path, file.kind.format, &bytes));
-                known::add_lines(&bytes);
-                file.lines_read = if stamp.is_settled(now) { Some(stamp) } else { None };
+                if stamp.len <= MAX_MATCHED_FILE_BYTES {
+                    known::add_file(
+                        &path,
+                        Format::Other,
+                        &std::fs::read(&path).unwrap_or_default(),
+                    );
+                }
+                file.lines = match FileLines::read(&path, room) {
+                    Ok(lines) => known::add_lines(lines),
+                    Err(outcome) => outcome,
+                };
+                // There may be room once another file has gone.
+                let is_final = stamp.is_settled(now) && stamp.len <= room;
+                file.lines_read = if is_final { Some(stamp) } else { None };
+            }
+            if file.lines != Outcome::NoLines {
+                room = room.saturating_sub(stamp.len);
             }
         }
     }

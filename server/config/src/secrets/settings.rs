@@ -72,7 +72,10 @@ impl Found {
     /// The credentials inside a value. A URL that has any is masked whole, where it stands whole.
     fn add_credentials(&mut self, value: &str) {
         let before = self.0.len();
-        self.add_inner_secrets(value, |_| true);
+        self.add_inner_secrets(value, |_| true, |_| true);
+        if let Some(password) = password_in_dsn(value) {
+            self.add_value(password);
+        }
         let Some((_, address)) = value.split_once("://") else { return };
         let has_remote_login = login_of(address).is_some_and(|(login, host)| {
             login
@@ -86,24 +89,39 @@ impl Found {
         }
     }
 
-    /// The secrets in a line of config: by their form, in URLs, and as the values of settings with
-    /// secret names that pass `is_wanted`.
-    pub fn add_inner_secrets(&mut self, line: &str, is_wanted: impl Fn(&str) -> bool) {
+    /// The secrets in a line of config: those known by their form or their place in a URL, if they
+    /// pass `is_wanted_by_form`, and the values of settings with secret names that pass `is_wanted`.
+    pub fn add_inner_secrets(
+        &mut self,
+        line: &str,
+        is_wanted_by_form: impl Fn(&str) -> bool,
+        is_wanted: impl Fn(&str) -> bool,
+    ) {
         for range in patterns::find(line) {
-            self.add_value(&line[range]);
+            if is_wanted_by_form(&line[range.clone()]) {
+                self.add_value(&line[range]);
+            }
         }
         for address in line.split("://").skip(1) {
-            if let Some((login, _)) = login_of(address) {
-                self.add_login(login);
+            if let Some((login, _)) = login_of(address)
+                && let Some((user, password)) = login.split_once(':')
+                && (password != user || !is_readable(user))
+                && is_wanted_by_form(password)
+            {
+                self.add_password(password);
             }
         }
         let lowercase = line.to_ascii_lowercase();
-        if !line.contains(['=', ':', '>']) || !NAME_HINTS.iter().any(|it| lowercase.contains(it)) {
+        if !line.contains(['=', ':', '>', '"', '\''])
+            || !NAME_HINTS.iter().any(|it| lowercase.contains(it))
+        {
             return;
         }
         for (name, value) in named_values(line) {
             let kind = Name::of(name);
-            if !matches!(kind, Name::Secret | Name::Key) || !is_wanted(value) {
+            // .NET names each assembly by its `PublicKeyToken`.
+            let is_public = name.to_ascii_lowercase().contains("publickey");
+            if !matches!(kind, Name::Secret | Name::Key) || is_public || !is_wanted(value) {
                 continue;
             }
             match rate(kind, value) {
@@ -114,8 +132,7 @@ impl Found {
         }
     }
 
-    fn add_login(&mut self, login: &str) {
-        let Some((_, password)) = login.split_once(':') else { return };
+    fn add_password(&mut self, password: &str) {
         match rate(Name::Secret, password) {
             _ if password == "x-oauth-basic" => {}
             Rating::Secret => {
@@ -176,6 +193,19 @@ fn login_of(address: &str) -> Option<(&str, &str)> {
     Some((login, &address[at + 1..]))
 }
 
+/// In the addresses of databases that are no URLs: Go's for MySQL, and Oracle's.
+fn password_in_dsn(value: &str) -> Option<&str> {
+    let (login, address) = value.rsplit_once('@')?;
+    let (_, password) = match login.strip_prefix("jdbc:oracle:") {
+        Some(login) => login.split_once('/')?,
+        None if address.starts_with("tcp(") || address.starts_with("unix(") => {
+            login.split_once(':')?
+        }
+        None => return None,
+    };
+    if is_readable(password) { None } else { Some(password) }
+}
+
 /// The name of a server says where a password works.
 fn is_remote_host(name: &str, value: &str) -> bool {
     name.to_ascii_uppercase().ends_with("HOST") && value.len() >= 8 && is_remote(value)
@@ -186,20 +216,26 @@ fn is_remote(host: &str) -> bool {
     host.contains('.') && !local.iter().any(|start| host.starts_with(start))
 }
 
-/// Settings in the syntax of INI, YAML, TOML, JSON or XML, a connection string or a URL's query.
+/// Settings in the syntax of INI, YAML, TOML, JSON or XML, a connection string or a URL's query, and
+/// two strings in a row, as in PHP's `define` or a list of arguments.
 fn named_values(line: &str) -> Vec<(&str, &str)> {
     static SETTING: LazyLock<Regex> = LazyLock::new(|| {
         let name = format!("[A-Za-z0-9_.-]*(?i-u:{})[A-Za-z0-9_.-]*", NAME_HINTS.join("|"));
-        let separator = r#"(?:" value=|["']?[ \t]*[=:>])[ \t]*"#;
+        let separator = r#"(?:" value=|["']?[ \t]*(?:=>|[=:>]))[ \t]*"#;
         let scheme = r#"(?:["']?(?i-u:bearer|basic|token) +)?"#;
         let value = r#"(?:"([^"]*)"|'([^']*)'|([^ \t;&,<"']+))"#;
-        Regex::new(&format!("(//)?({name}){separator}{scheme}{value}")).expect("the regex is valid")
+        let next_string = r#"["'][, ] *["']([^"' ]+)["']"#;
+        let setting =
+            format!(r#"(//)?(?:key=")?({name})(?:{next_string}|{separator}{scheme}{value})"#);
+        Regex::new(&setting).expect("the regex is valid")
     });
     let mut settings = Vec::new();
     for found in SETTING.captures_iter(line) {
+        let is_list_of_words = found.get(3).is_some_and(|next| is_readable(next.as_str()));
         // After `//` it is a URL's user, such as `x-access-token`.
         if let (None, Some(name)) = (found.get(1), found.get(2))
             && let Some(value) = found.iter().skip(3).flatten().next()
+            && !is_list_of_words
         {
             settings.push((name.as_str(), value.as_str()));
         }

@@ -69,7 +69,14 @@ impl Proposal {
         let engine = self.flags().open_engine_at(root)?;
         let only = self.resume.as_deref();
         let (decision, paths) = match self.action {
-            None => return Ok(report::listing(&engine.proposals(only).await?, self.json)),
+            None => {
+                let mut listing = engine.proposals(only).await?;
+                for proposal in &mut listing.proposals {
+                    proposal.diff =
+                        output::masked_diff(&engine, std::mem::take(&mut proposal.diff));
+                }
+                return Ok(report::listing(&listing, self.json));
+            }
             Some(Action::Shell { command }) => return shell::run(&engine, only, command).await,
             Some(Action::Accept(Paths { paths })) => (Decision::Accept, paths),
             Some(Action::Reject(Paths { paths })) => (Decision::Reject, paths),

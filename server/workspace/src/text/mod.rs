@@ -29,3 +29,4 @@ pub use coverage::Coverage;
 pub use decoded::{Decoded, RawFile, decode, decode_as, encodes_back, without_mark};
 pub use edit::{Edited, check_replacement, overwrite, replace, replace_lines, rewrite};
 pub use error::EditError;
+pub use stream::each_line;

@@ -8,7 +8,7 @@ use encoding_rs::UTF_8;
 use memmap2::MmapMut;
 
 use super::charset::Charset;
-use super::detect;
+use super::{detect, lines};
 use crate::disk::FileError;
 
 /// A longer line comes in several pieces.
@@ -79,6 +79,15 @@ impl Pieces {
         }
         Ok((filled, false))
     }
+}
+
+/// Visits a text's lines, without their ends. An enormous one comes in several parts.
+pub fn each_line(
+    source: impl Read,
+    mut visit: impl FnMut(&str) -> ControlFlow<()>,
+) -> Result<(), FileError> {
+    Pieces::new(256 << 10)
+        .each(source, None, |piece| lines::split(piece.text).try_for_each(|line| visit(line.body)))
 }
 
 fn decode(bytes: &[u8], known: Option<Charset>) -> (Cow<'_, str>, Charset) {

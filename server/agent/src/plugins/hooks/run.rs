@@ -195,6 +195,11 @@ impl HookContext {
     }
 
     fn mask(&self, text: &str) -> String {
+        if !text.is_empty()
+            && let Some(gap) = self.env.policy.masking_gap()
+        {
+            return format!("[The hook's text is withheld. {gap}]");
+        }
         self.env.masker.mask_output(text, &grant())
     }
 }
