@@ -34,7 +34,12 @@ impl World<'_> {
         let gate = self.chat.project.beside("gate");
         let line = format!("{change}; cat '{}'", gate.display());
         self.chat.project.write("change.sh", line);
+        let seen = self.chat.editor.snapshot(&self.chat.id)["seq"].as_u64();
         self.chat.start([shell("sh change.sh")]);
+        // The editor answers the server's requests only while it waits for something.
+        self.chat.editor.wait_for_event("the call", |event| {
+            event["seq"].as_u64() > seen && event["item"]["kind"] == "tool"
+        });
         std::fs::File::create(gate).unwrap()
     }
 
