@@ -78,3 +78,15 @@ fn it_reaches_no_port_process_or_terminal_of_the_user() {
         assert!(results.iter().all(|result| result.starts_with("Error:")), "{results:?}");
     }
 }
+
+#[test]
+fn a_first_env_file_that_the_user_agreed_to_is_proposed() {
+    for setting in settings() {
+        let project = setting.project(&[(".gitignore", ".env\n"), (".env.example", "PORT=80\n")]);
+        let mut chat = Chat::begin(&project);
+        chat.run("cp .env.example .env");
+        assert_eq!((chat.asked.len(), project.exists(".env")), (1, false));
+        chat.accept();
+        assert_eq!(project.read(".env"), "PORT=80\n");
+    }
+}

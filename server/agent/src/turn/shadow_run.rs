@@ -237,9 +237,9 @@ impl ShadowRun {
                 "A command's changes to denied or protected files were discarded: {names}."
             );
             self.turn.user.conversation.notice(Level::Warning, text.clone(), &[]);
-            outcome
-                .remarks
-                .push(format!("{text} Use write_file, which asks the user where that is allowed."));
+            outcome.remarks.push(format!(
+                "{text} Use write_file, or run it with in_place: true. Both ask the user."
+            ));
         }
         outcome.digest = Some(digest_of(&changes, &taken.held));
         outcome.changed_sources =

@@ -426,6 +426,7 @@ impl CommandCheck<'_, '_> {
             // Making a first `.env` from its example is everyday set-up.
             if secret_names::is_env_file(real) && !real.exists() {
                 self.always_ask(format!("It creates {name}, a file that the model can't read."));
+                self.verdict.grant.writable.push(real.to_owned());
             } else {
                 self.verdict
                     .deny(format!("The command would change {name}, which is denied: {why}."));
