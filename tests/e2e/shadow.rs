@@ -2,12 +2,15 @@
 //! has.
 
 mod builds;
+mod checks;
 mod git;
 mod held;
 mod interleaving;
 mod narrow;
+mod paths;
 mod processes;
 mod proposing;
+mod untaken;
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;

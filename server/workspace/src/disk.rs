@@ -39,6 +39,12 @@ impl From<io::Error> for FileError {
     }
 }
 
+/// Whether a link stands where one of the path's folders did. What seems to be at the path is then
+/// another file.
+pub(crate) fn is_below_link(path: &Path) -> bool {
+    path.ancestors().skip(1).any(Path::is_symlink)
+}
+
 /// The state of a path on disk. A link is not followed, and nothing but a regular file is opened.
 pub fn read_disk(path: &Path) -> Result<Entry, FileError> {
     read_up_to(path, MAX_FILE_BYTES)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::disk::{FileError, read_disk};
+use crate::disk::{FileError, is_below_link, read_disk};
 use crate::documents::Documents;
 use crate::entry::{Entry, Overlay};
 use crate::paths::{Roots, real_path};
@@ -85,6 +85,19 @@ impl View {
     /// it would write.
     pub fn entry(&self, path: &Path) -> Result<Entry, FileError> {
         self.upper_entry(path).map_or_else(|| read_disk(path), Ok)
+    }
+
+    /// The same for the subject of a change, which may put a file in a folder's place, or a folder
+    /// in a link's. Neither a folder nor what lies behind a link is a file at this path.
+    pub fn file_entry(&self, path: &Path) -> Result<Entry, FileError> {
+        if let Some(entry) = self.upper_entry(path) {
+            return Ok(entry);
+        }
+        match read_disk(path) {
+            Err(FileError::Folder) => Ok(Entry::Absent),
+            _ if is_below_link(path) => Ok(Entry::Absent),
+            entry => entry,
+        }
     }
 
     /// The state of a path where the proposal or an unsaved buffer hides the disk.

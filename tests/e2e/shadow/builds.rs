@@ -153,3 +153,90 @@ fn tsc_is_never_stale() {
         tsc.is_never_stale(&project, &[ORDERS[3]]);
     }
 }
+
+#[test]
+fn output_that_a_rollback_restores_is_built_again() {
+    for setting in kinds().filter(|_| is_installed("make")) {
+        let project = setting.project(&[
+            ("Makefile", "dist/all: a.txt b.txt\n\tmkdir -p dist; cat $^ > $@\n"),
+            ("a.txt", "a0\n"),
+            ("b.txt", "b0\n"),
+            (".gitignore", "dist\n"),
+        ]);
+        user_runs(&project, "make");
+        let mut chat = Chat::begin(&project);
+        chat.turn([read("a.txt"), edit("a.txt", "a0", "a1"), shell("make")]);
+        chat.accept();
+        project.write("b.txt", "b1\n");
+        undo(&project);
+        assert_eq!(user_runs(&project, "make -s; cat dist/all"), "a0\nb1\n");
+    }
+}
+
+#[test]
+fn with_no_proposal_the_users_newer_output_takes_the_place_of_the_shadows() {
+    for setting in kinds() {
+        let project = setting.project(&[(".gitignore", "dist\n")]);
+        let mut chat = Chat::begin(&project);
+        chat.run(&script("mkdir dist; echo older > dist/a.js"));
+        project.write("dist/a.js", "newer\n");
+        assert_has(&chat.run(&script("cat dist/a.js")), "newer");
+    }
+}
+
+#[test]
+fn python_runs_no_bytecode_of_an_earlier_edit() {
+    for setting in kinds().filter(|_| is_installed("python3")) {
+        let project = setting.project(&[("word.py", "print('w0')\n")]);
+        // Such a file is not checked at all, as if each edit fell in the same second.
+        let compile = "python3 -m compileall -q --invalidation-mode unchecked-hash word.py";
+        let mut chat = Chat::begin(&project);
+        chat.run(compile);
+        chat.turn([read("word.py"), edit("word.py", "w0", "w1")]);
+        assert_has(&chat.run("python3 -c 'import word'"), "\nw1");
+    }
+}
+
+#[test]
+fn an_editable_install_runs_the_proposal_and_never_the_real_bytecode() {
+    for setting in kinds().filter(|_| is_installed("python3")) {
+        let project = setting.project(&[("word.py", "print('old')\n"), (".gitignore", "venv\n")]);
+        // As setuptools does it for a flat layout, the path is in code and not in the `.pth` file.
+        let install = r#"python3 -m venv --without-pip venv; site=$(echo venv/lib/*/site-packages)
+            echo "import sys; sys.path.append('$PWD')" > $site/__editable___word_finder.py
+            echo 'import __editable___word_finder' > $site/__editable__.word.pth
+            echo "exec '$PWD/venv/bin/python' -Ic 'import word'" > venv/bin/word
+            chmod +x venv/bin/word; python3 -m compileall -q word.py; venv/bin/word"#;
+        assert_eq!(user_runs(&project, install), "old\n");
+        let by_stored_path = format!(
+            "cd /; python3 -c \"import sys; sys.path.append('{}'); import word\"",
+            project.root.display()
+        );
+        let mut chat = Chat::begin(&project);
+        let [_, _, installed, stored] = chat.turn([
+            read("word.py"),
+            edit("word.py", "old", "new"),
+            shell("touch venv/bin/word; venv/bin/word"),
+            shell(&script(&by_stored_path)),
+        ]);
+        assert_has(&installed, "code 0.\nnew");
+        assert_lacks(&stored, "\nold");
+        assert_eq!(chat.listed(), ["word.py"]);
+    }
+}
+
+#[test]
+fn python_runs_each_of_several_edits_that_are_written_within_a_second() {
+    for setting in kinds().filter(|_| is_installed("python3")) {
+        let project = setting.project(&[("word.py", "print('w0')\n")]);
+        let mut chat = Chat::in_mode(&project, "all");
+        let import = "python3 -Sc 'import word'";
+        for step in 1..5 {
+            let word = format!("w{step}");
+            let edit = edit("word.py", &format!("w{}", step - 1), &word);
+            assert_has(&chat.turn([read("word.py"), edit, shell(import)])[2], &format!("\n{word}"));
+        }
+        undo(&project);
+        assert_eq!(user_runs(&project, import), "w3\n");
+    }
+}

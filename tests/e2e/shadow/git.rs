@@ -75,3 +75,50 @@ fn a_branch_is_renamed_or_tracked_whole_or_not_at_all() {
         }
     }
 }
+
+#[test]
+fn git_works_in_a_linked_work_tree_and_the_users_shell_commits_nothing() {
+    for setting in settings() {
+        let project = setting.project(&[("a.txt", "old\n")]);
+        let root = project.root.display();
+        let link = format!(
+            "mkdir ../main; mv .git ../main; rm a.txt; cd ../main; git worktree add -q '{root}' -b side"
+        );
+        user_runs(&project, &link);
+        let mut chat = Chat::begin(&project);
+        let stash = shell("git stash -q && cat a.txt && git stash pop -q");
+        let [_, _, stashed] = chat.turn([read("a.txt"), edit("a.txt", "old", "new"), stash]);
+        assert_has(&stashed, "code 0.\nold");
+        project.pinion(&["proposal", "shell", "--", "git", "commit", "-qam", "Mine"]).exits(0);
+        assert_eq!(project.git(&["log", "--format=%s"]), "First\n");
+    }
+}
+
+#[test]
+fn git_passes_over_a_committed_file_that_a_narrow_command_cannot_read() {
+    for setting in isolated_settings() {
+        let project = setting
+            .project(&[("a.txt", "old\n"), ("tests/.env.test", "TOKEN=not-for-the-model\n")]);
+        let before = fingerprint(&project);
+        let mut chat = Chat::begin(&project);
+        chat.turn([read("a.txt"), edit("a.txt", "old", "new")]);
+        assert_lacks(&chat.run(&script("! grep TOKEN tests/.env.test")), "index");
+        let line = "git status -s; git stash -q; cat a.txt; git stash pop -q; cat a.txt";
+        assert_has(&chat.run(&script(line)), "\n M a.txt\nold\nnew");
+        assert_eq!(chat.listed(), ["a.txt"]);
+        assert_untouched(&project, &before);
+    }
+}
+
+#[test]
+fn a_line_that_fails_with_the_stash_full_is_not_run_on_the_real_files() {
+    for setting in kinds() {
+        let project = setting.project(&[("a.txt", "old\n"), ("test.sh", "echo broken; exit 1\n")]);
+        project.write("a.txt", "the user's\n");
+        let mut chat = Chat::in_mode(&project, "all");
+        let [result] = chat.turn([shell("git stash && sh test.sh && git stash pop")]);
+        assert_has(&result, "broken");
+        assert_has(&result, "taken back");
+        assert_eq!(project.read("a.txt"), "the user's\n");
+    }
+}

@@ -154,3 +154,52 @@ fn a_file_of_the_users_is_reviewed_even_in_a_folder_named_like_output_or_a_cache
         assert_eq!(chat.listed(), [".gradle/settings", "output: 1 file overwritten"]);
     }
 }
+
+#[test]
+fn a_tracked_file_is_reviewed_whatever_the_ignore_rules_say() {
+    for setting in kinds() {
+        let project =
+            setting.project(&[("src/lib/a.py", "a\n"), ("dist/a.js", "a\n"), ("a.o", "a\n")]);
+        project.write(".gitignore", "lib/\ndist\n*.o\n");
+        let mut chat = Chat::begin(&project);
+        chat.run(&script("echo b | tee src/lib/a.py src/lib/b.py dist/a.js a.o b.o"));
+        assert_eq!(chat.listed(), ["a.o", "dist/a.js", "src/lib/a.py", "src/lib: 1 file added"]);
+    }
+}
+
+#[test]
+fn only_what_a_build_can_make_again_goes_unreviewed() {
+    for setting in kinds() {
+        let project = setting.project(&[
+            (".gitignore", "*.js\nout\nlogs\nbuild/*\n!.gitkeep\n"),
+            ("build/.gitkeep", ""),
+            ("a.ts", ""),
+            ("local.js", "mine"),
+            ("logs/old.log", "mine"),
+        ]);
+        let mut chat = Chat::begin(&project);
+        chat.run(&script(
+            "mkdir out build/deep; touch a.js out/a.js logs/new.log build/a.css build/deep/a.css",
+        ));
+        assert_eq!(chat.review(), Value::Null);
+        chat.run(&script("echo x | tee local.js out/report.csv; rm logs/old.log"));
+        assert_eq!(
+            chat.listed(),
+            ["local.js: 1 file overwritten", "logs: 1 file deleted", "out: 1 file added"]
+        );
+    }
+}
+
+#[test]
+fn the_history_has_one_line_for_an_ignored_folder() {
+    for setting in kinds() {
+        let project = setting.project(&[(".gitignore", "data\n")]);
+        let mut chat = Chat::in_mode(&project, "edits");
+        chat.run(&script("touch a.txt; mkdir data; cd data; touch $(seq 101)"));
+        let list: Value =
+            serde_json::from_str(&project.pinion(&["history", "--json"]).exits(0).stdout).unwrap();
+        assert_eq!(list[0]["files"], json!(["a.txt", "data"]));
+        let run = project.pinion(&["history", "rollback", "--id", "1"]).exits(0);
+        assert_has(&run.stdout, "Restored 102 files:\n  a.txt\n  data: 101 files\n");
+    }
+}

@@ -128,6 +128,9 @@ pub(crate) struct StoredReview {
 pub(crate) struct CheckRun {
     pub command: String,
     pub passed: bool,
+    /// Nobody approved it, so it gets no more when it runs again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_narrow: bool,
     /// A digest of each proposed file as the command had it. `None` once something else that it had
     /// was dropped.
     pub files: Option<BTreeMap<String, String>>,

@@ -12,6 +12,7 @@ use pinion_workspace::checkpoint::{
     ChatPosition, Current, History, OnDamage, Restore, RestoreError,
 };
 use pinion_workspace::disk::{FileError, read_entry};
+use pinion_workspace::shadow::{collapse_ignored, outdate_output};
 use tokio::task::block_in_place;
 
 use super::Engine;
@@ -20,6 +21,8 @@ use crate::error::{Error, Result};
 
 /// The model is told this many of the restored paths.
 const MAX_NAMES: usize = 20;
+/// A report counts the files of a folder that has more than this, such as `node_modules`.
+const MAX_LISTED_IN_FOLDER: usize = 100;
 const CHAT_GONE: &str = "The chat stays as it is, because its conversation is gone or damaged.";
 
 /// A conversation with a turn among those restored. It is locked, so that no turn runs in it
@@ -34,7 +37,9 @@ struct Affected {
 impl Engine {
     pub fn checkpoints(&self) -> Result<CheckpointsResponse> {
         let history = self.workspace().history()?;
-        let listing = block_in_place(|| history.list()).map_err(RestoreError::from)?;
+        let mut listing = block_in_place(|| history.list()).map_err(RestoreError::from)?;
+        let files = listing.checkpoints.iter_mut().map(|checkpoint| &mut checkpoint.files);
+        block_in_place(|| collapse_ignored(files, &self.workspace().roots));
         let checkpoints = listing.checkpoints.into_iter().map(|checkpoint| Checkpoint {
             id: checkpoint.id,
             time: format!("{:.0}", jiff::Timestamp::try_from(checkpoint.time).unwrap_or_default()),
@@ -208,6 +213,8 @@ impl Engine {
             ))
         })?;
         self.workspace().write(&restore.changes).await.map_err(|error| error.into_error())?;
+        let written = restore.changes.iter().map(|change| change.path.as_path());
+        block_in_place(|| outdate_output(written, &self.workspace().roots));
         block_in_place(|| restore.commit()).map_err(|error| {
             Error::Failed(format!("The files were restored, but that was not recorded: {error}."))
         })
@@ -272,6 +279,15 @@ pub fn describe_restore(report: &RestoreReport, verb: &str) -> String {
         1 => format!("{verb} 1 file:"),
         count => format!("{verb} {count} files:"),
     };
-    let files = report.restored.iter().map(|path| format!("  {path}"));
+    let top_folder = |path: &str| path.split(['/', '\\']).next().unwrap_or_default().to_owned();
+    let mut files = Vec::new();
+    for group in report.restored.chunk_by(|path, next| top_folder(path) == top_folder(next)) {
+        let folder = top_folder(&group[0]);
+        if group.len() > MAX_LISTED_IN_FOLDER && !folder.is_empty() {
+            files.push(format!("  {folder}: {} files", group.len()));
+        } else {
+            files.extend(group.iter().map(|path| format!("  {path}")));
+        }
+    }
     report.notes.iter().cloned().chain([summary]).chain(files).collect::<Vec<_>>().join("\n")
 }

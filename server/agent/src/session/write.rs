@@ -8,6 +8,7 @@ use pinion_workspace::documents::Documents;
 use pinion_workspace::entry::{Entry, FileChange};
 use pinion_workspace::merge::merge;
 use pinion_workspace::paths::is_untitled;
+use pinion_workspace::shadow::remove_stale_bytecode;
 use pinion_workspace::text::{self, lines};
 use pinion_workspace::transaction::{TransactionError, apply_changes};
 use tokio::task::block_in_place;
@@ -83,6 +84,7 @@ impl Workspace {
         }
         let store = self.store().map_err(WriteError::Store)?;
         block_in_place(|| apply_changes(store, &on_disk))?;
+        block_in_place(|| on_disk.iter().for_each(|change| remove_stale_bytecode(&change.path)));
         let Some(editor) = self.editor() else { return Ok(()) };
         if in_buffers.is_empty() {
             return Ok(());

@@ -87,7 +87,12 @@ impl Commands {
         spec: Spec,
         on_output: &mut (dyn FnMut(&str) + Send),
     ) -> Result<Outcome, process::Error> {
-        self.workspace.runner.run(spec, on_output, &self.cancel).await
+        let mut held_back = String::new();
+        let mut with_real_paths = |piece: &str| match self.copy() {
+            Some(copy) => on_output(&copy.output(piece, &mut held_back)),
+            None => on_output(piece),
+        };
+        self.workspace.runner.run(spec, &mut with_real_paths, &self.cancel).await
     }
 
     /// A command that runs in the background, or whose output was cut.
@@ -125,8 +130,10 @@ impl Commands {
                 processes: Some(config.max_processes.into()),
             },
         };
-        if grant.is_narrow {
-            policy.hidden.extend(self.env.policy.secret_files());
+        match &self.shadow {
+            Some(shadow) => policy.hidden.extend(shadow.secret_files.iter().cloned()),
+            None if grant.is_narrow => policy.hidden.extend(self.env.policy.secret_files()),
+            None => {}
         }
         if let Some(origin) = &self.workspace.origin {
             origin.confine(&mut policy);

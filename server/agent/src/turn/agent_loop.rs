@@ -15,10 +15,10 @@ const LOOP_DETECTED: &str = "The model was going in circles, making the same cal
 
 pub(super) async fn run(turn: &Turn, stats: &mut TurnStats, input: Input) -> Result<()> {
     match &input {
-        Input::Check(changed) => return verify::check_only(turn, stats, changed, &[]).await,
+        Input::Check(changed) => return verify::check_only(turn, stats, changed, None).await,
         Input::CheckAgain(commands) => {
             let pending = turn.review().await?.pending_paths();
-            return verify::check_only(turn, stats, &pending, commands).await;
+            return verify::check_only(turn, stats, &pending, Some(commands)).await;
         }
         _ => {}
     }

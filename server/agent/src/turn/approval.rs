@@ -23,12 +23,16 @@ pub(super) async fn obtain(
     let step = call.step;
     let turn = step.turn;
     let repeatable = repeatable(effects);
-    let is_check = call.caller == Caller::Check;
+    let is_check = matches!(call.caller, Caller::Check | Caller::CheckAgain { is_narrow: false });
     let is_approved = is_check
         || repeatable
             .as_ref()
             .is_some_and(|command| step.stats.keep_going.commands.contains(command));
-    let mode = if is_check { Mode::All } else { step.mode() };
+    let mode = match call.caller {
+        Caller::Model => step.mode(),
+        Caller::CheckAgain { is_narrow: true } => Mode::Ask,
+        Caller::Check | Caller::CheckAgain { is_narrow: false } => Mode::All,
+    };
     let decision = judge(step, effects, mode);
     let verdict = match &decision {
         Decision::Allow(_) => "allow",

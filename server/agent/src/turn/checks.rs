@@ -1,10 +1,36 @@
 //! Which commands check a turn's work.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pinion_config::project::narrow;
+use pinion_exec::shell::{self, Nature};
 
 use super::Step;
+
+pub(super) const CHANGES_FILES: &str =
+    "It changed files of the proposal, so it is no check of this version. That was discarded.";
+/// These run none of the project's code, so their success says nothing of a proposal.
+const FILE_PROGRAMS: [&str; 24] = [
+    "awk", "cat", "chmod", "chown", "cp", "echo", "find", "gzip", "install", "kill", "ln", "mkdir",
+    "mv", "patch", "printf", "rm", "rmdir", "sed", "sleep", "tar", "tee", "touch", "unzip",
+    "xargs",
+];
+
+/// Whether a command of the model's belongs in a review's header, from where it may be run again.
+pub(super) fn may_be_check(command: &str, root: &Path) -> bool {
+    let mut runs_code = false;
+    for part in shell::judge(command, root).parts {
+        let program = part.words.first().map(String::as_str).unwrap_or_default();
+        match part.nature {
+            Nature::ReadOnly => {}
+            Nature::Unparsed(_) => runs_code = true,
+            // As in `git stash && npm test`, the rest may have run on other code.
+            _ if program == "git" => return false,
+            _ => runs_code |= !FILE_PROGRAMS.contains(&program),
+        }
+    }
+    runs_code
+}
 
 /// The build, the tests and the acceptance command, in the order in which they run, for the
 /// packages that changed.

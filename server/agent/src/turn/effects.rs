@@ -11,10 +11,10 @@ use tokio::task::block_in_place;
 use pinion_config::permission::{Effect, Grant};
 
 use super::Step;
-use super::checks::checks;
+use super::checks::{CHANGES_FILES, checks, may_be_check};
 use super::loop_detector::digest_without_times;
 use super::shadow_run::ShadowRun;
-use super::tool_call::ToolCallState;
+use super::tool_call::{Caller, ToolCallState};
 use crate::conversation::RecordBody;
 use crate::error::Result;
 use crate::session::{ChangeWatch, ReviewGuard};
@@ -59,7 +59,7 @@ impl ProgramWatch {
         if call.grant.in_shadow
             && let [Effect::Command { text, .. }] = effects
         {
-            shadow = ShadowRun::begin(turn, &context.env, &call.grant, text).await?;
+            shadow = ShadowRun::begin(turn, &context.env, &call.grant, text, call.caller).await?;
         }
         if let Some(shadow) = &shadow {
             context.commands.enter(shadow.visit.entrance.clone());
@@ -136,7 +136,9 @@ async fn end_in_shadow(
     }
     if outcome.needs_real_files {
         // What had the network may have done something there, which must not happen twice.
-        call.needs_real_files = !call.grant.network;
+        // What failed would stop halfway again, as `git stash && npm test && git stash pop` does
+        // with the user's work in the stash.
+        call.needs_real_files = !call.grant.network && result.is_ok();
         let output = text_of(&mut result);
         return Err(ToolError::refused(format!(
             "{output}\nThe command changed git's refs, HEAD or stash, or made a repository, so all that it changed \
@@ -157,8 +159,15 @@ async fn end_in_shadow(
         if result.is_ok() && !outcome.changed_sources && !call.grant.is_narrow {
             call.report.passed = Some((command.clone(), review.state.writes));
         }
-        if !call.grant.read_only && !call.grant.network && !outcome.changed_sources {
-            review.note_check(&command, result.is_ok())?;
+        let is_check = call.caller != Caller::Model
+            || checks(step, &[]).contains(&command)
+            || (!call.grant.network && may_be_check(&command, &step.env.roots().primary()));
+        if is_check && !outcome.changed_sources {
+            review.note_run(&command, result.is_ok(), call.grant.is_narrow)?;
+        }
+        if matches!(call.caller, Caller::CheckAgain { .. }) && outcome.changed_sources {
+            review.forget_check(&command)?;
+            return Err(ToolError::refused(format!("{}\n{CHANGES_FILES}", text_of(&mut result))));
         }
         if was_untouched {
             note_earlier_outcome(step, command, &result)?;

@@ -10,6 +10,7 @@ use pinion_protocol::{Level, Mode, Question, QuestionKind};
 use pinion_workspace::entry::FileChange;
 use pinion_workspace::shadow::{ChangedPath, GitOutcome};
 
+use super::tool_call::Caller;
 use super::{Turn, shadow_secrets};
 use crate::conversation::choice;
 use crate::digest::digest;
@@ -37,6 +38,8 @@ pub(super) struct ShadowRun {
     turn: Turn,
     env: ToolEnv,
     grant: Grant,
+    /// What it changes is discarded, but for build output and what the shadow already holds.
+    only_checks: bool,
 }
 
 /// What became of a command's changes.
@@ -62,6 +65,7 @@ impl ShadowRun {
         env: &ToolEnv,
         grant: &Grant,
         command: &str,
+        caller: Caller,
     ) -> Result<Option<ShadowRun>> {
         let mut review = turn.review().await?;
         if grant.read_only
@@ -70,10 +74,15 @@ impl ShadowRun {
         {
             return Ok(None);
         }
+        let mut secret_files = Vec::new();
+        if grant.is_narrow {
+            secret_files = tokio::task::block_in_place(|| env.policy.secret_files());
+        }
         let visit = review.enter_shadow(&ShadowRequest {
             command,
             may_write: !grant.read_only,
             is_narrow: grant.is_narrow,
+            secret_files,
             is_throwaway: env.mode == Mode::Plan,
             keeps_outside: env.mode != Mode::All,
         })?;
@@ -83,6 +92,7 @@ impl ShadowRun {
             turn: turn.clone(),
             env: env.clone(),
             grant: grant.clone(),
+            only_checks: matches!(caller, Caller::CheckAgain { .. }),
         }))
     }
 
@@ -184,6 +194,11 @@ impl ShadowRun {
             return Ok(outcome);
         }
         outcome.remarks.extend(git_remark(&git));
+        if self.only_checks {
+            outcome.changed_sources = changes_sources(&taken.changes);
+            review.update_running_shadow();
+            return Ok(outcome);
+        }
 
         let checked = [&taken.changes[..], &suspects].concat();
         if let Err(refusal) = tokio::task::block_in_place(|| guard.check_edits(&checked)) {
@@ -242,8 +257,7 @@ impl ShadowRun {
             ));
         }
         outcome.digest = Some(digest_of(&changes, &taken.held));
-        outcome.changed_sources =
-            changes.iter().any(|change| !LOCK_FILES.iter().any(|name| change.path.ends_with(name)));
+        outcome.changed_sources = changes_sources(&changes);
         if self.writes() {
             outcome.remarks.extend(self.write(&mut review, changes).await?);
         } else {
@@ -273,6 +287,9 @@ impl ShadowRun {
     fn is_allowed(&self, change: &ChangedPath) -> bool {
         let path = change.path;
         let policy: &Policy = &self.env.policy;
+        if self.only_checks && change.is_newly_held {
+            return false;
+        }
         if self.grant.writable.iter().any(|allowed| path.starts_with(allowed)) {
             return true;
         }
@@ -358,6 +375,10 @@ pub(super) fn support(turn: &Turn, env: &ToolEnv) -> ShadowSupport {
     }
     let max_cache_bytes = env.config.sandbox.max_cache_mb.saturating_mul(1 << 20);
     tokio::task::block_in_place(|| shadow_support(&turn.workspace, max_cache_bytes))
+}
+
+fn changes_sources(changes: &[FileChange]) -> bool {
+    changes.iter().any(|change| !LOCK_FILES.iter().any(|name| change.path.ends_with(name)))
 }
 
 /// A database's companions have its name and an ending.

@@ -20,6 +20,11 @@ const DIFF_BYTES: usize = 16_000;
 pub(super) enum Caller {
     Model,
     Check,
+    /// The user wants a command of the review's header run again. It must leave the proposal as it
+    /// is, and one that was narrow stays so.
+    CheckAgain {
+        is_narrow: bool,
+    },
 }
 
 pub(super) struct ToolCallState<'a> {

@@ -96,9 +96,13 @@ async fn run_batch(
 }
 
 /// Runs one of the project's checks as a command that the user sees, outside the model's history.
-pub(super) async fn run_check(step: &mut Step<'_>, command: &str) -> (ToolState, String) {
+pub(super) async fn run_check(
+    step: &mut Step<'_>,
+    command: &str,
+    caller: Caller,
+) -> (ToolState, String) {
     let (name, prepared) = prepare_check(command, &step.env);
-    let mut call = ToolCallState::new(step, name, Caller::Check);
+    let mut call = ToolCallState::new(step, name, caller);
     call.tool.access = Access::Execute;
     let result = match prepared {
         _ if step.turn.cancel.is_cancelled() => Err(ToolError::interrupted(NOT_STARTED)),
@@ -314,7 +318,7 @@ async fn execute<T: Send + 'static>(
             joined = &mut work => break Some(joined),
             () = cancel.cancelled() => break tokio::time::timeout(CANCEL_GRACE, &mut work).await.ok(),
             () = turn.detach.notified(), if is_command => match call.caller {
-                Caller::Check => cancel.cancel(),
+                Caller::Check | Caller::CheckAgain { .. } => cancel.cancel(),
                 Caller::Model => drop(turn.workspace.runner.move_to_background()),
             },
         }

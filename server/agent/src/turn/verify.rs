@@ -11,8 +11,9 @@ use pinion_protocol::{
 use pinion_workspace::truncate;
 use regex::Regex;
 
-use super::checks::checks;
+use super::checks::{CHANGES_FILES, checks};
 use super::loop_detector::digest_without_times;
+use super::tool_call::Caller;
 use super::{Step, Turn, TurnStats, rewrite, tool_dispatch};
 use crate::conversation::RecordBody;
 use crate::error::{Error, Result};
@@ -103,7 +104,8 @@ impl Verifier {
         }
         let mut old_failure = None;
         for command in &commands {
-            match run(step, command, Some(command.as_str()) == acceptance).await? {
+            let is_acceptance = Some(command.as_str()) == acceptance;
+            match run(step, command, is_acceptance, Caller::Check).await? {
                 Finding::Passed(_) => {}
                 Finding::OldFailure(summary) => old_failure = Some(summary),
                 finding => return Ok(Some(finding)),
@@ -144,29 +146,41 @@ impl Verifier {
     }
 }
 
-/// A whole turn that runs the checks and calls no model, so a failure ends it.
+/// A whole turn that runs the checks and calls no model, so a failure ends it. `again` has the
+/// commands of a review's header.
 pub(super) async fn check_only(
     turn: &Turn,
     stats: &mut TurnStats,
     changed: &[PathBuf],
-    also: &[String],
+    again: Option<&[String]>,
 ) -> Result<()> {
     let mut step = Step::new(turn, stats, ModelInfo::unknown("", "")).await?;
 
-    let mut commands = also.to_vec();
-    commands.extend(checks(&step, changed).into_iter().filter(|command| !also.contains(command)));
+    let own = checks(&step, changed);
+    let header = again.unwrap_or_default();
+    let mut commands = header.to_vec();
+    commands.extend(own.iter().filter(|command| !header.contains(command)).cloned());
     if commands.is_empty() {
         return Err(Error::usage(
             "There is no check to run. Set project.testCommand in the config.",
         ));
     }
+    let mut not_checked = None;
     for command in &commands {
-        match run(&mut step, command, true).await? {
+        let mut caller = Caller::Check;
+        if again.is_some() {
+            let is_narrow =
+                !own.contains(command) && turn.review().await?.was_check_narrow(command);
+            caller = Caller::CheckAgain { is_narrow };
+        }
+        match run(&mut step, command, true, caller).await? {
             Finding::Passed(_) => {}
             Finding::NotChecked(detail) => {
-                step.stats.verification =
-                    Some(Verification { state: VerificationState::NotChecked, detail });
-                return Ok(());
+                not_checked = Some(detail);
+                // The project's checks build on each other, and a header's other commands need not.
+                if own.contains(command) {
+                    break;
+                }
             }
             Finding::OldFailure(summary) | Finding::Failure { summary, .. } => {
                 step.stats.verification = Some(Verification {
@@ -177,12 +191,20 @@ pub(super) async fn check_only(
             }
         }
     }
-    let detail = format!("Passed: {}", commands.join(", "));
-    step.stats.verification = Some(Verification { state: VerificationState::Verified, detail });
+    let (state, detail) = match not_checked {
+        Some(detail) => (VerificationState::NotChecked, detail),
+        None => (VerificationState::Verified, format!("Passed: {}", commands.join(", "))),
+    };
+    step.stats.verification = Some(Verification { state, detail });
     Ok(())
 }
 
-async fn run(step: &mut Step<'_>, command: &str, is_acceptance: bool) -> Result<Finding> {
+async fn run(
+    step: &mut Step<'_>,
+    command: &str,
+    is_acceptance: bool,
+    caller: Caller,
+) -> Result<Finding> {
     let turn = step.turn;
     let writes = turn.review().await?.state.writes;
     if step.stats.passed_at.get(command) == Some(&writes) {
@@ -194,12 +216,14 @@ async fn run(step: &mut Step<'_>, command: &str, is_acceptance: bool) -> Result<
     let is_first_run = step.stats.verification.is_none();
     turn.conversation()
         .update_status(|status| status.activity = Some(format!("Checking: {command}")));
-    let (state, output) = tool_dispatch::run_check(step, command).await;
+    let (state, output) = tool_dispatch::run_check(step, command, caller).await;
     turn.conversation().update_status(|status| status.activity = None);
     turn.check_cancelled()?;
     turn.review().await?.expect_storage()?;
     if !matches!(state, ToolState::Done | ToolState::Failed) {
-        let cause = if state == ToolState::Refused {
+        let cause = if output.ends_with(CHANGES_FILES) {
+            "changes files, so it is no check of this version"
+        } else if state == ToolState::Refused {
             "was not allowed to run"
         } else {
             "was skipped or timed out"

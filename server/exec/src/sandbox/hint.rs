@@ -58,6 +58,8 @@ const NOT_THERE: &[&str] = &[
     "unbound variable",
     "is required",
     "missing",
+    // A folder can't be renamed while it holds a hidden file.
+    "cross-device link",
 ];
 const NARROW: &str = "Nobody approved this command, so it could not read denied files such as .env, secret variables \
     or the home folder, nor write outside the workspace. If that stood in its way, run it again with full_read: true, \

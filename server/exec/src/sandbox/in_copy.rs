@@ -8,6 +8,7 @@ impl Policy {
     /// Turns a policy for the real files into one that can write only to their copy.
     pub fn move_to_copy(&mut self, place: &CopyPlace) {
         self.roots = place.tops.iter().map(|top| place.path(top)).collect();
+        self.roots.extend(place.git_folders.iter().cloned());
         self.writable.retain(|path| !place.covers(path));
         self.protected.retain(|path| !place.covers(path));
         self.protected.extend(place.tops.iter().cloned());

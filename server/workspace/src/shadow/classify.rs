@@ -9,6 +9,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 
 use super::Tree;
+use super::tracked::Tracked;
 use crate::disk::MAX_FILE_BYTES;
 use crate::git;
 
@@ -52,9 +53,17 @@ const OUTPUT_FOLDERS: [&str; 22] = [
     "logs",
     "CMakeFiles",
 ];
-/// People also keep results and code of their own in these.
-const MIXED_FOLDERS: [&str; 3] = ["lib", "logs", "output"];
-const OUTPUT_EXTENSIONS: [&str; 24] = [
+/// Programs also leave results in these, which somebody asked for and no build makes again.
+const RESULT_FOLDERS: [&str; 3] = ["logs", "out", "output"];
+/// People also keep code of their own in this.
+const LIBRARY_FOLDER: &str = "lib";
+/// Outside a folder of output, a file with one of these endings may as well be a local setting.
+const SCRIPT_EXTENSIONS: [&str; 4] = ["js", "mjs", "cjs", "ts"];
+/// A script is generated if a file with its stem and one of these endings lies beside it.
+const SCRIPT_COMPANIONS: [&str; 9] =
+    ["ts", "tsx", "mts", "cts", "coffee", "d.ts", "js.map", "mjs.map", "cjs.map"];
+const GENERATED_SCRIPT_MARKS: [&str; 3] = [".d.ts", ".min.", "bundle"];
+const OUTPUT_EXTENSIONS: [&str; 23] = [
     "o",
     "obj",
     "a",
@@ -75,7 +84,6 @@ const OUTPUT_EXTENSIONS: [&str; 24] = [
     "map",
     "ts",
     "tsbuildinfo",
-    "log",
     "profraw",
     "lcov",
     "egg-info",
@@ -104,11 +112,18 @@ pub(super) struct Classifier<'a> {
     rules: HashMap<PathBuf, Vec<Gitignore>>,
     /// For each folder that was asked about, whether it is a unit, and then whether of output.
     units: HashMap<PathBuf, Option<bool>>,
+    tracked: Tracked,
 }
 
 impl<'a> Classifier<'a> {
     pub fn new(tree: &'a Tree, tops: &'a [PathBuf]) -> Classifier<'a> {
-        Classifier { tree, tops, rules: HashMap::new(), units: HashMap::new() }
+        Classifier {
+            tree,
+            tops,
+            rules: HashMap::new(),
+            units: HashMap::new(),
+            tracked: Tracked::default(),
+        }
     }
 
     /// `size` is the larger of the path's two versions.
@@ -118,18 +133,25 @@ impl<'a> Classifier<'a> {
         };
         let folders: Vec<&Path> =
             path.ancestors().skip(1).take_while(|folder| folder != top).collect();
-        for (index, folder) in folders.iter().enumerate().rev() {
-            if let Some(is_output) = self.unit(folder, top) {
-                let may_be_users =
-                    has_name(folder, &MIXED_FOLDERS) && path.exists() && !self.looks_built(path);
-                return Class::Held { depth: index + 1, is_output: is_output && !may_be_users };
-            }
+        let mut from_the_top = folders.into_iter().enumerate().rev();
+        let unit = from_the_top
+            .find_map(|(index, folder)| Some((index + 1, folder, self.unit(folder, top)?)));
+        if let Some((depth, folder, is_output)) = unit
+            && (folder.ends_with("node_modules")
+                || !self.tracked.has(path, folder.parent().unwrap_or(top)))
+        {
+            return Class::Held { depth, is_output: is_output && self.is_output_of(folder, path) };
         }
+        let parent = path.parent().unwrap_or(top);
         let is_output_file = has_name(path, &OUTPUT_FILES);
         if self.is_database(path) {
             Class::Held { depth: 0, is_output: false }
-        } else if is_output_file || self.is_ignored(path, false, top) {
-            Class::Held { depth: 0, is_output: is_output_file || self.looks_built(path) }
+        } else if (is_output_file || self.is_ignored(path, false, top))
+            && !self.tracked.has(path, parent)
+        {
+            let is_output =
+                is_output_file || self.holds_only_output(parent, top) || self.is_lone_output(path);
+            Class::Held { depth: 0, is_output }
         } else if size > MAX_FILE_BYTES {
             Class::Held { depth: 0, is_output: false }
         } else {
@@ -146,7 +168,10 @@ impl<'a> Classifier<'a> {
         let unit = if folder.ends_with("node_modules") || holds("pyvenv.cfg") {
             Some(false)
         } else if self.is_ignored(folder, true, top) {
-            Some(has_name(folder, &OUTPUT_FOLDERS) || has_extension(folder, &["egg-info"]))
+            let is_named_as_output = has_name(folder, &OUTPUT_FOLDERS)
+                || has_extension(folder, &["egg-info"])
+                || self.holds_only_output(folder.parent().unwrap_or(top), top);
+            Some(is_named_as_output && !self.tracked.has_any_in(folder))
         } else {
             None
         };
@@ -154,7 +179,38 @@ impl<'a> Classifier<'a> {
         unit
     }
 
+    /// Whether a rule such as `dist/*` ignores the contents of a folder of output, and not itself.
+    fn holds_only_output(&mut self, folder: &Path, top: &Path) -> bool {
+        folder != top
+            && has_name(folder, &OUTPUT_FOLDERS)
+            && !has_name(folder, &RESULT_FOLDERS)
+            && self.is_ignored(&folder.join("any name"), false, top)
+            && !self.tracked.has_any_in(folder)
+    }
+
+    /// Output is written with no review, so a folder's name alone is not always enough.
+    fn is_output_of(&self, folder: &Path, path: &Path) -> bool {
+        let may_be_users = has_name(folder, &RESULT_FOLDERS)
+            || (folder.ends_with(LIBRARY_FOLDER) && path.exists());
+        !may_be_users || self.looks_built(path)
+    }
+
+    /// The same for an ignored file in a folder that is not ignored.
+    fn is_lone_output(&self, path: &Path) -> bool {
+        if !has_extension(path, &SCRIPT_EXTENSIONS) {
+            return self.looks_built(path);
+        }
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut companions = SCRIPT_COMPANIONS.iter().map(|ending| path.with_extension(ending));
+        GENERATED_SCRIPT_MARKS.iter().any(|mark| name.contains(mark))
+            || companions.any(|other| other != path && (self.tree.exists(&other) || other.exists()))
+    }
+
     fn looks_built(&self, path: &Path) -> bool {
+        if has_extension(path, &["log"]) {
+            // Nothing makes a removed log again.
+            return self.tree.exists(path);
+        }
         has_extension(path, &OUTPUT_EXTENSIONS)
             || PROGRAM_HEADERS.contains(&&self.tree.head(path, 4)[..])
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Shadow;
 use super::record::Role;
+use super::redirect::{bytecode_of, with_copy_paths};
 use super::tree::with_prefix;
 
 /// Past this many changed files, their folders are sealed instead.
@@ -16,6 +17,8 @@ pub struct CopyPlace {
     prefix: PathBuf,
     /// The real folders, which a command must not write to.
     pub tops: Vec<PathBuf>,
+    /// The copies of git's folders that lie elsewhere, as a linked work tree's or a submodule's do.
+    pub git_folders: Vec<PathBuf>,
     /// The real versions of what has changed. A tool that reaches for one would run the wrong code,
     /// so it must fail.
     pub sealed: Vec<PathBuf>,
@@ -33,31 +36,26 @@ impl CopyPlace {
         self.tops.iter().any(|top| real.starts_with(top))
     }
 
+    pub fn add_git_folders(&mut self, real: &[PathBuf]) {
+        let elsewhere = real.iter().filter(|folder| !self.covers(folder));
+        self.git_folders = elsewhere.map(|folder| with_prefix(&self.prefix, folder)).collect();
+    }
+
+    /// The next piece of a command's output, with real paths. What may be the start of one of the
+    /// copy's paths waits in `held_back` for the piece after it.
+    pub fn output(&self, piece: &str, held_back: &mut String) -> String {
+        let prefix = self.prefix.to_string_lossy();
+        let mut text = (std::mem::take(held_back) + piece).replace(&*prefix, "");
+        let mut starts = (1..prefix.len()).rev().filter_map(|length| prefix.get(..length));
+        if let Some(start) = starts.find(|start| text.ends_with(start)) {
+            *held_back = text.split_off(text.len() - start.len());
+        }
+        text
+    }
+
     /// A command line that names the copy wherever this one names the workspace.
     pub fn command(&self, line: &str) -> String {
-        let is_in_name = |letter: char| letter.is_alphanumeric() || "/._-+@".contains(letter);
-        let prefix = self.prefix.to_string_lossy();
-        // It could not be put into a word without knowing how that is quoted.
-        if !prefix.chars().all(is_in_name) {
-            return line.into();
-        }
-        let mut starts = Vec::new();
-        for top in self.tops.iter().filter_map(|top| top.to_str()) {
-            for (start, _) in line.match_indices(top) {
-                let rest = &line[start + top.len()..];
-                if !line[..start].ends_with(is_in_name)
-                    && (rest.starts_with('/') || !rest.starts_with(is_in_name))
-                {
-                    starts.push(start);
-                }
-            }
-        }
-        starts.sort_unstable();
-        let mut line = line.to_owned();
-        for start in starts.into_iter().rev() {
-            line.insert_str(start, &prefix);
-        }
-        line
+        with_copy_paths(line, &self.prefix, &self.tops)
     }
 }
 
@@ -76,6 +74,9 @@ impl Shadow {
             .filter(|(_, known)| matches!(known.role, Role::Held { is_output: false, .. }));
         let mut sealed: Vec<PathBuf> =
             self.synced.keys().chain(held.map(|(path, _)| path)).cloned().collect();
+        // Python runs these without reading their source.
+        let bytecode: Vec<PathBuf> = sealed.iter().flat_map(|path| bytecode_of(path)).collect();
+        sealed.extend(bytecode);
         // Sealing a link would seal what it leads to.
         sealed.retain(|path| path.symlink_metadata().is_ok_and(|real| real.is_file()));
         while sealed.len() > MAX_SEALED_FILES
@@ -88,6 +89,7 @@ impl Shadow {
         let mut place = CopyPlace {
             prefix: self.copy_prefix(),
             tops: self.tops.clone(),
+            git_folders: Vec::new(),
             sealed,
             env: Vec::new(),
         };
@@ -137,4 +139,26 @@ fn editable_sources(environment: &Path) -> Vec<PathBuf> {
     let files = sites.flat_map(children).filter(|path| path.extension() == Some("pth".as_ref()));
     let texts: Vec<_> = files.filter_map(|path| fs::read_to_string(path).ok()).collect();
     texts.iter().flat_map(|text| text.lines()).map(|line| PathBuf::from(line.trim())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn live_output_names_real_paths_wherever_it_is_cut() {
+        let place = CopyPlace {
+            prefix: "/home/é/upper".into(),
+            tops: Vec::new(),
+            git_folders: Vec::new(),
+            sealed: Vec::new(),
+            env: Vec::new(),
+        };
+        let text = "at /home/é/upper/home/é/a.rs:1\n";
+        for (cut, _) in text.char_indices() {
+            let mut held_back = String::new();
+            let first = place.output(&text[..cut], &mut held_back);
+            assert_eq!(first + &place.output(&text[cut..], &mut held_back), "at /home/é/a.rs:1\n");
+        }
+    }
 }

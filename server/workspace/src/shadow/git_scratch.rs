@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use super::git_copy::GitCopy;
 use super::scratch_folder::remove_later;
 use super::upper::is_whiteout;
-use super::{Layer, Shadow};
+use super::{HiddenFromGit, Layer, Shadow};
+use crate::stamp::Stamp;
+use crate::store::at;
 
 /// A change to any of these outlasts a command in the user's eyes: a commit, a branch, a stash, a
 /// merge under way.
@@ -20,6 +22,8 @@ pub struct GitScratch {
     folder: PathBuf,
     layers: Vec<Layer>,
     copies: Vec<GitCopy>,
+    /// The indexes that the command starts with in place of the real ones.
+    own_indexes: Vec<(PathBuf, Option<Stamp>)>,
 }
 
 /// What a command left changed in git's folders.
@@ -36,7 +40,8 @@ impl GitScratch {
     /// It lies in a new folder under `parent`.
     pub fn create(parent: &Path, git_folders: &[PathBuf]) -> io::Result<GitScratch> {
         let folder = parent.join(format!("git-{:012x}", fastrand::u64(..1 << 48)));
-        let mut scratch = GitScratch { folder, layers: Vec::new(), copies: Vec::new() };
+        let mut scratch =
+            GitScratch { folder, layers: Vec::new(), copies: Vec::new(), own_indexes: Vec::new() };
         for (index, git_folder) in git_folders.iter().enumerate() {
             let own = scratch.folder.join(index.to_string());
             scratch.layers.push(Layer::create(git_folder, own.join("upper"), own)?);
@@ -55,6 +60,31 @@ impl GitScratch {
         Ok(scratch)
     }
 
+    /// Has git pass over these files, which the command can't read. Call it before the layers are
+    /// mounted.
+    pub fn hide(&mut self, files: &[PathBuf], known: &mut HiddenFromGit) -> io::Result<()> {
+        if self.layers.is_empty() {
+            return Ok(());
+        }
+        for index in known.indexes(files, &self.folder) {
+            let in_layer = |layer: &Layer| {
+                Some(layer.upper.join(index.real.strip_prefix(&layer.target).ok()?))
+            };
+            let (Some(bytes), Some(own)) = (&index.bytes, self.layers.iter().find_map(in_layer))
+            else {
+                continue;
+            };
+            fs::create_dir_all(own.parent().unwrap_or(&own)).map_err(at(&own))?;
+            fs::write(&own, bytes).map_err(at(&own))?;
+            if let Some(time) = index.stamp.and_then(|stamp| stamp.modified) {
+                fs::File::open(&own)?.set_modified(time)?;
+            }
+            let stamp = Stamp::of(&own);
+            self.own_indexes.push((own, stamp));
+        }
+        Ok(())
+    }
+
     pub fn layers(&self) -> &[Layer] {
         &self.layers
     }
@@ -63,6 +93,10 @@ impl GitScratch {
         let mut outcome = GitOutcome::default();
         for layer in &self.layers {
             outcome.add(&layer.upper, &layer.target);
+        }
+        if !self.own_indexes.is_empty() {
+            outcome.changed_index =
+                self.own_indexes.iter().any(|(own, stamp)| Stamp::of(own) != *stamp);
         }
         for git in &self.copies {
             for inner in git.changed() {

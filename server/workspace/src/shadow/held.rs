@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::classify::{DATABASE_COMPANIONS, database_of};
-use super::record::{Known, Role, Source, file_stamp, stamp_digest};
+use super::record::{Known, Role, Source, file_stamp, real_stamp, stamp_digest};
 use super::unit::{Unit, fits};
 use super::{Shadow, Tree};
 use crate::disk::{self, read_entry};
@@ -19,7 +19,7 @@ use crate::transaction::platform;
 
 /// Output that gets this time is older than any source, so the next build in the real tree makes it
 /// again.
-const LONG_AGO: Duration = Duration::from_secs(24 * 60 * 60);
+pub(super) const LONG_AGO: Duration = Duration::from_secs(24 * 60 * 60);
 
 fn unit_of(path: &Path, depth: usize) -> PathBuf {
     if depth == 0 {
@@ -97,7 +97,24 @@ impl Shadow {
         self.release(&self.output_files())
     }
 
-    fn held(&self, is_wanted: impl Fn(&Path, usize, bool) -> bool) -> Vec<PathBuf> {
+    /// Drops the build output if the user has built since, or a command left it unfinished. It goes
+    /// whole, because a build's files and its record of them must agree.
+    pub fn drop_outdated_output(&mut self) -> io::Result<()> {
+        let output = self.output_files();
+        let was_interrupted = self.was_interrupted();
+        let is_outdated = |path: &PathBuf| {
+            self.is_in_conflict(path) || (was_interrupted && self.has_untaken_change(path))
+        };
+        if output.iter().any(is_outdated) { self.release(&output) } else { Ok(()) }
+    }
+
+    /// Drops only the files of output that the user has replaced, for when a running server needs
+    /// the rest.
+    pub fn drop_replaced_output(&mut self) -> io::Result<()> {
+        self.release(&self.held(|path, _, is_output| is_output && self.is_in_conflict(path)))
+    }
+
+    pub(super) fn held(&self, is_wanted: impl Fn(&Path, usize, bool) -> bool) -> Vec<PathBuf> {
         let mut paths = Vec::new();
         for (path, known) in &self.record.files {
             if let Role::Held { depth, is_output, .. } = known.role
@@ -110,12 +127,15 @@ impl Shadow {
     }
 
     /// Whether the real file has changed since the shadow's version was made from it.
-    pub fn is_in_conflict(&self, path: &Path) -> bool {
+    fn is_in_conflict(&self, path: &Path) -> bool {
         let Some(Known { role: Role::Held { real, .. }, .. }) = self.record.files.get(path) else {
             return false;
         };
+        if *real == stamp_digest(path) || (real.is_none() && real_stamp(path).is_none()) {
+            return false;
+        }
         // A write that a kill cut short leaves some of the files written.
-        *real != stamp_digest(path) && !self.upper_tree().is_ok_and(|tree| tree.equals_real(path))
+        !self.upper_tree().is_ok_and(|tree| tree.equals_real(path))
     }
 
     /// Why a unit can't be written now, in words that follow its name.
@@ -127,6 +147,15 @@ impl Shadow {
                 Some(name) => format!("has changed since the command ran ({})", name.display()),
                 None => "has changed since the command ran".into(),
             });
+        }
+        if self.was_interrupted() && files.iter().any(|path| self.has_untaken_change(path)) {
+            return Some("was changed by a command that has not ended".into());
+        }
+        let has_inner_files = files.iter().any(|path| path != unit && path.starts_with(unit));
+        let is_behind_link = disk::is_below_link(unit)
+            || (has_inner_files && unit.is_symlink() && !files.iter().any(|path| path == unit));
+        if is_behind_link {
+            return Some("would be written through a link".into());
         }
         if !unit.is_dir() && is_database_in_use(unit) {
             return Some("is open in another program".into());
@@ -176,7 +205,7 @@ impl Shadow {
         let tree = self.upper_tree()?;
         let mut changes = Vec::new();
         for path in paths {
-            let before = if file_stamp(path).is_some() { read_entry(path)? } else { Entry::Absent };
+            let before = if real_stamp(path).is_some() { read_entry(path)? } else { Entry::Absent };
             let exists = self.record.files.get(path).is_some_and(|known| known.stamp.is_some());
             let after = if exists { tree.read(path)? } else { Entry::Absent };
             if exists && after == Entry::Absent {
@@ -188,7 +217,7 @@ impl Shadow {
     }
 
     /// The upper folder by itself, which needs no mount.
-    fn upper_tree(&self) -> io::Result<Tree> {
+    pub(super) fn upper_tree(&self) -> io::Result<Tree> {
         let tree = Tree::with_prefix(&self.copy_prefix(), &["/".into()])?;
         Ok(if self.record.is_copy { tree.in_copy(self.copy_prefix()) } else { tree })
     }

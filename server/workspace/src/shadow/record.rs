@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::disk::is_below_link;
 use crate::entry::Entry;
 use crate::stamp::Stamp;
 use crate::store::path_serde::{self, StoredPath};
@@ -166,6 +167,12 @@ impl Record {
 pub(super) fn file_stamp(path: &Path) -> Option<Stamp> {
     let metadata = path.symlink_metadata().ok()?;
     if metadata.is_file() || metadata.is_symlink() { Some(Stamp::from(&metadata)) } else { None }
+}
+
+/// The same for a real path, which a link may have cut off from its file.
+pub(super) fn real_stamp(path: &Path) -> Option<Stamp> {
+    let stamp = file_stamp(path)?;
+    if is_below_link(path) { None } else { Some(stamp) }
 }
 
 pub(super) fn stamp_digest(path: &Path) -> Option<u64> {

@@ -9,6 +9,7 @@ use std::time::SystemTime;
 
 use tempfile::TempDir;
 
+use super::git_hidden::HiddenFromGit;
 use super::record::{Record, Role};
 use super::scratch_folder::remove_later;
 use super::tree::with_prefix;
@@ -45,6 +46,7 @@ pub struct Shadow {
     pub(super) real_repositories: Vec<PathBuf>,
     /// For a copy, from its first sync.
     pub(super) uncopied: Option<Uncopied>,
+    pub hidden_from_git: HiddenFromGit,
     held_files: Arc<HeldFiles>,
     pub(super) units: Vec<Unit>,
     /// For a scratch shadow: the folder of the one below it.
@@ -106,6 +108,7 @@ impl Shadow {
             linked: BTreeSet::new(),
             real_repositories: Vec::new(),
             uncopied: None,
+            hidden_from_git: HiddenFromGit::default(),
             held_files: Arc::default(),
             units: Vec::new(),
             below: None,
@@ -251,6 +254,15 @@ impl Shadow {
         Stamp::of(&folder.join(LOCK_FILE))?.modified
     }
 
+    /// Whether some process has it mounted.
+    pub fn is_in_use(&self) -> io::Result<bool> {
+        let lock = self.lock_file()?;
+        if lock.try_lock().is_err() {
+            return Ok(true);
+        }
+        lock.unlock().map(|()| false)
+    }
+
     /// Runs `work` unless some process has the shadow mounted. The upper folder may be changed
     /// directly only then.
     pub(super) fn while_unmounted(
@@ -280,10 +292,25 @@ impl Shadow {
                     continue;
                 }
                 shadow.forget_under(&unit);
+                shadow.remove_empty_parents(&unit);
             }
             shadow.has_unsaved_record = true;
             Ok(())
         })
+    }
+
+    /// Removes an overlay's folders that were there only to hold this path. They would stay when
+    /// the real ones go.
+    fn remove_empty_parents(&self, path: &Path) {
+        for folder in path.ancestors().skip(1) {
+            let is_needed = !folder.parent().is_some_and(|parent| self.covers(parent))
+                || self.record.folders.contains_key(folder)
+                || self.record.files.contains_key(folder)
+                || self.record.covered.iter().any(|covered| folder.starts_with(covered));
+            if is_needed || fs::remove_dir(self.upper(folder)).is_err() {
+                break;
+            }
+        }
     }
 
     /// Removes the shadow's own version of a file or folder.

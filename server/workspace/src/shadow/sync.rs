@@ -10,17 +10,19 @@
 //!   succeeded on it. After that, the shadow's own output hides the user's.
 //! - A real source file gets the present time when it is copied in, and real output keeps its own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::classify::{Class, Classifier};
+use super::listing::Listing;
 use super::record::{Known, Role, Source, digest, entry_digest, file_stamp, stamp_digest};
 use super::{Shadow, Tree, classify};
-use crate::disk::read_disk;
+use crate::disk::{is_below_link, read_disk};
 use crate::entry::{Entry, Overlay};
 use crate::paths::is_untitled;
+use crate::stamp::Stamp;
 
 impl Shadow {
     /// Makes the tree show `upper`, the proposed and unsaved content, over the real files.
@@ -32,11 +34,17 @@ impl Shadow {
                 paths.insert(path.clone());
             }
         }
-        for folder in self.record.covered.iter().filter(|folder| self.covers(folder)) {
-            let hidden = classify::real_files(folder);
+        if !self.record.is_copy {
+            self.cover_new_folders(&paths);
+        }
+        for folder in self.covered() {
+            let mut hidden = classify::real_files(folder);
+            hidden.extend(file_stamp(folder).map(|_| folder.clone()));
             paths.extend(hidden.into_iter().filter(|path| !self.record.files.contains_key(path)));
         }
         let mut real = None;
+        // Only this process knows of the folders that it has synced.
+        let is_resumed = self.synced_folders.is_empty() && !self.is_empty();
         if self.record.is_copy {
             let listing = real.insert(self.list_real(tree, &upper)?);
             if self.record.files.is_empty() {
@@ -56,20 +64,55 @@ impl Shadow {
             _ => now,
         };
         // Removals come first, so that a folder can take a file's place and a file a folder's.
-        let is_removal = |path: &PathBuf| match upper.get(path) {
+        let is_removal = |(path, real): &(PathBuf, Option<Stamp>)| match upper.get(path) {
             Some(entry) => *entry == Entry::Absent,
-            None => file_stamp(path).is_none(),
+            None => real.is_none(),
         };
-        let (removals, writes): (Vec<PathBuf>, Vec<PathBuf>) =
-            paths.into_iter().partition(is_removal);
-        let outcome = removals
-            .iter()
-            .chain(&writes)
-            .try_for_each(|path| self.mirror(tree, path, upper.get(path), &mut time_for));
+        let (removals, writes): (Vec<_>, Vec<_>) =
+            with_real_stamps(paths).into_iter().partition(is_removal);
+        let outcome = removals.iter().chain(&writes).try_for_each(|(path, real)| {
+            self.mirror(tree, path, *real, upper.get(path), &mut time_for)
+        });
         self.synced = upper;
         self.save()?;
         outcome?;
-        real.map_or(Ok(()), |real| self.sync_folders(tree, real))
+        let Some(real) = real else { return self.uncover_folders(tree) };
+        if is_resumed {
+            self.synced_folders = Listing::of_copy(&self.tops, &|path| self.upper(path))?.folders;
+        }
+        self.sync_folders(tree, real)
+    }
+
+    /// A real folder may have taken the place of a file that an overlay has or removed, which then
+    /// hides all of it.
+    fn cover_new_folders(&mut self, paths: &BTreeSet<PathBuf>) {
+        let is_folder = |path: &Path| path.symlink_metadata().map(|found| found.is_dir()).ok();
+        for path in paths {
+            if is_folder(path) == Some(true) && is_folder(&self.upper(path)) == Some(false) {
+                self.has_unsaved_record |= self.record.covered.insert(path.clone());
+            }
+        }
+    }
+
+    /// The covered folders that matter, since a cache is never mirrored.
+    fn covered(&self) -> impl Iterator<Item = &PathBuf> {
+        let covered = self.record.covered.iter().filter(|folder| self.covers(folder));
+        covered.filter(|folder| !classify::is_cache_by(folder, Path::exists))
+    }
+
+    /// Gives an overlay the empty real folders that it hides, unless their removal is pending.
+    fn uncover_folders(&self, tree: &Tree) -> io::Result<()> {
+        for covered in self.covered() {
+            for folder in classify::real_folders(covered) {
+                let is_missing = !self.record.folders.contains_key(&folder)
+                    && !tree.exists(&folder)
+                    && tree.is_reached_directly(&folder);
+                if is_missing {
+                    tree.make_folder(&folder)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Call this after [`Shadow::sync`], just before a command that may write.
@@ -99,10 +142,11 @@ impl Shadow {
         &mut self,
         tree: &Tree,
         path: &Path,
+        real: Option<Stamp>,
         proposed: Option<&Entry>,
         time_for: &mut dyn FnMut(&Path) -> SystemTime,
     ) -> io::Result<()> {
-        let source = match (proposed, file_stamp(path)) {
+        let source = match (proposed, real) {
             (Some(entry), _) => Source::Text(entry_digest(entry)),
             // A write in the same tick of the clock could leave the same stamp.
             (None, Some(stamp)) if !stamp.is_settled(SystemTime::now()) => Source::Unknown,
@@ -120,6 +164,7 @@ impl Shadow {
         match proposed {
             Some(entry) if tree.read(path).is_ok_and(|shown| shown == *entry) => {}
             Some(entry) => tree.write(path, entry)?,
+            None if real.is_none() => tree.write(path, &Entry::Absent)?,
             None if tree.equals_real(path) => {}
             None => match tree.copy_real(path, time_for(path)) {
                 // What the user can't read, a command could not have read either.
@@ -128,13 +173,15 @@ impl Shadow {
             },
         }
         self.has_unsaved_record = true;
-        let hides_nothing = self.upper(path).symlink_metadata().is_err()
-            && (tree.exists(path) || file_stamp(path).is_none());
+        let is_absent = proposed.map_or(real.is_none(), |entry| *entry == Entry::Absent);
+        let has_own = self.upper(path).symlink_metadata().is_ok()
+            && (!is_absent || tree.is_reached_directly(path));
+        let hides_nothing = !has_own && (real.is_none() || (!is_absent && tree.exists(path)));
         if hides_nothing {
             self.record.files.remove(path);
             return Ok(());
         }
-        let stamp = stamp_digest(&self.upper(path));
+        let stamp = if has_own { stamp_digest(&self.upper(path)) } else { None };
         let known = match role {
             // An edit to a file that only the shadow has becomes part of that change.
             Some(role @ Role::Held { .. }) => Known { stamp, role },
@@ -160,4 +207,17 @@ impl Shadow {
             _ => true,
         }
     }
+}
+
+/// Links are looked for once in each folder, since a copy has every file here.
+fn with_real_stamps(paths: BTreeSet<PathBuf>) -> Vec<(PathBuf, Option<Stamp>)> {
+    let mut is_cut_off: HashMap<PathBuf, bool> = HashMap::new();
+    let mut stamps = Vec::new();
+    for path in paths {
+        let folder = path.parent().unwrap_or(&path).to_owned();
+        let is_cut_off = *is_cut_off.entry(folder).or_insert_with(|| is_below_link(&path));
+        let stamp = if is_cut_off { None } else { file_stamp(&path) };
+        stamps.push((path, stamp));
+    }
+    stamps
 }

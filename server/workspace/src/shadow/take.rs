@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::classify::{Class, Classifier};
-use super::record::{Known, Role, Source, digest, entry_digest, file_stamp};
+use super::record::{Known, Role, Source, digest, entry_digest, real_stamp};
 use super::upper::Differences;
 use super::{GitOutcome, Shadow, Tree};
 use crate::disk::read_disk;
@@ -41,6 +41,8 @@ pub struct ChangedPath<'a> {
     /// It is new, and lies in an ignored folder, as a package's own files do.
     pub is_installed: bool,
     pub is_output: bool,
+    /// It would be held for review, and is not yet.
+    pub is_newly_held: bool,
 }
 
 impl Shadow {
@@ -68,7 +70,7 @@ impl Shadow {
             self.has_unsaved_record = true;
             // Unless it is taken below, the next sync undoes the change.
             self.record.files.insert(path.clone(), Known::mirror(stamp, Source::Unknown));
-            let real = file_stamp(&path);
+            let real = real_stamp(&path);
             let size = own.map_or(0, |own| own.len).max(real.map_or(0, |real| real.len));
             let was_copied_before_a_save = matches!(
                 known,
@@ -79,7 +81,11 @@ impl Shadow {
                 _ => None,
             };
             let is_proposed = self.synced.contains_key(&path) && held_over.is_none();
-            if !is_proposed && tree.equals_real(&path) {
+            let equals_real = || match (own, real) {
+                (Some(_), Some(_)) => tree.equals_real(&path),
+                _ => own == real,
+            };
+            if !is_proposed && equals_real() {
                 continue;
             }
             let mut class =
@@ -99,7 +105,9 @@ impl Shadow {
                 }
                 continue;
             }
-            let is_allowed = is_allowed(ChangedPath { path: &path, is_installed, is_output });
+            let is_newly_held = class != Class::Source && !is_output && held_over.is_none();
+            let is_allowed =
+                is_allowed(ChangedPath { path: &path, is_installed, is_output, is_newly_held });
             match class {
                 Class::Source => {
                     source_bytes += size;
@@ -112,7 +120,7 @@ impl Shadow {
                         path.clone(),
                         Known { stamp, role: Role::Held { real, depth, is_output } },
                     );
-                    if !is_output && held_over.is_none() {
+                    if is_newly_held {
                         taken.newly_held.push(path.clone());
                     }
                     if !is_output {
@@ -135,8 +143,14 @@ impl Shadow {
             }
         }
 
-        folders.retain(|path, _| {
-            is_allowed(ChangedPath { path, is_installed: false, is_output: false })
+        folders.retain(|path, mode| {
+            let change =
+                ChangedPath { path, is_installed: false, is_output: false, is_newly_held: false };
+            let is_taken = self.record.folders.get(path) == Some(&*mode) || is_allowed(change);
+            if !is_taken {
+                tree.prune(path);
+            }
+            is_taken
         });
         let record = &mut self.record;
         if record.covered != covered || record.folders != folders || record.caches != caches {
@@ -178,14 +192,6 @@ impl Shadow {
         Ok(differences)
     }
 
-    /// Drops what a command changed that never ended, as when Pinion was killed. Files that were
-    /// held already stay.
-    pub fn discard_untaken(&mut self, tree: &Tree) -> io::Result<()> {
-        let held = self.held_files();
-        self.take(tree, None, &|change| change.is_output || held.files.contains_key(change.path))
-            .map(drop)
-    }
-
     fn take_source(
         &mut self,
         tree: &Tree,
@@ -196,10 +202,11 @@ impl Shadow {
     ) {
         let before = match self.synced.get(&path) {
             Some(entry) => Some(entry.clone()),
-            None if file_stamp(&path).is_none() => Some(Entry::Absent),
+            None if real_stamp(&path).is_none() => Some(Entry::Absent),
             None => read_disk(&path).ok(),
         };
-        let (Some(before), Ok(after)) = (before, tree.read(&path)) else {
+        let after = if stamp.is_some() { tree.read(&path) } else { Ok(Entry::Absent) };
+        let (Some(before), Ok(after)) = (before, after) else {
             return taken.refused.push(path);
         };
         if before != after && !is_allowed {

@@ -10,6 +10,7 @@ use std::time::SystemTime;
 
 use cap_std::fs::Dir;
 
+use super::redirect::{bytecode_start, redirected};
 use crate::disk;
 use crate::entry::Entry;
 use crate::paths::normalise;
@@ -147,6 +148,9 @@ impl Tree {
             {
                 self.has_real_content(path).unwrap_or(false)
             }
+            (Some(own), Some(_)) if own.is_file() && self.redirected(path).is_some() => {
+                self.read(path).is_ok_and(|own| disk::read_disk(path).is_ok_and(|real| own == real))
+            }
             _ => false,
         }
     }
@@ -164,28 +168,81 @@ impl Tree {
 
     /// Makes a path hold `entry`, with the present time.
     pub(super) fn write(&self, path: &Path, entry: &Entry) -> io::Result<()> {
-        match entry {
+        self.change(path, || match entry {
             Entry::Absent => self.remove_file(path),
             Entry::Link(target) => self.link(path, &self.target_in_tree(path, target)),
             Entry::File { bytes, mode } => {
                 self.fill(path, *mode, SystemTime::now(), |file| file.write_all(bytes))
             }
-        }
+        })
     }
 
     /// Makes a path hold what the real one does.
     pub(super) fn copy_real(&self, path: &Path, time: SystemTime) -> io::Result<()> {
-        match path.symlink_metadata() {
-            Ok(real) if real.is_symlink() => {
-                self.link(path, &self.target_in_tree(path, &fs::read_link(path)?))
+        if let Some(text) = self.redirected(path)
+            && let Some(real) = path.symlink_metadata().ok().filter(fs::Metadata::is_file)
+        {
+            let fill = |file: &mut File| file.write_all(text.as_bytes());
+            return self.change(path, || self.fill(path, disk::mode(&real), time, fill));
+        }
+        self.copy_from(path, path, time)
+    }
+
+    fn redirected(&self, path: &Path) -> Option<String> {
+        let prefix = self.prefix.as_ref()?;
+        let tops: Vec<PathBuf> = self.folders.iter().map(|(top, _)| top.clone()).collect();
+        redirected(path, prefix, &tops)
+    }
+
+    /// Makes a path hold what `source`, which lies outside the tree, does.
+    pub(super) fn copy_from(&self, source: &Path, path: &Path, time: SystemTime) -> io::Result<()> {
+        self.change(path, || match source.symlink_metadata() {
+            Ok(found) if found.is_symlink() => {
+                self.link(path, &self.target_in_tree(path, &fs::read_link(source)?))
             }
-            Ok(real) if real.is_file() => {
-                let mut source = disk::open(path).map_err(at(path))?;
-                self.fill(path, disk::mode(&real), time, |file| {
+            Ok(found) if found.is_file() => {
+                let mut source = disk::open(source).map_err(at(source))?;
+                self.fill(path, disk::mode(&found), time, |file| {
                     io::copy(&mut source, file).map(drop)
                 })
             }
             _ => self.remove_file(path),
+        })
+    }
+
+    /// Does `work` on a path, even in a folder that a command has made read-only.
+    fn change(&self, path: &Path, work: impl Fn() -> io::Result<()>) -> io::Result<()> {
+        self.remove_bytecode(path);
+        let refusal = match work() {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => error,
+            outcome => return outcome,
+        };
+        let Some(folder) = path.ancestors().skip(1).find(|folder| self.is_folder(folder)) else {
+            return Err(refusal);
+        };
+        let (root, inner) = self.locate(folder)?;
+        let permissions = root.metadata(inner)?.permissions();
+        let mut writable = permissions.clone();
+        writable.set_readonly(false);
+        if !permissions.readonly() || root.set_permissions(inner, writable).is_err() {
+            return Err(refusal);
+        }
+        let outcome = work();
+        // The folder may have gone with its last file.
+        let _ = root.set_permissions(inner, permissions);
+        outcome
+    }
+
+    /// Python takes a module for unchanged if it has the same size and the same whole second.
+    fn remove_bytecode(&self, path: &Path) {
+        let Some(start) = bytecode_start(path) else { return };
+        let cache = path.with_file_name("__pycache__");
+        let Ok((root, inner)) = self.locate(&cache) else { return };
+        for entry in root.read_dir(inner).into_iter().flatten().flatten() {
+            if entry.file_name().to_str().is_some_and(|name| name.starts_with(start)) {
+                // Python could not have replaced what can't be removed.
+                let _ = entry.remove_file();
+            }
         }
     }
 
@@ -264,19 +321,29 @@ impl Tree {
     /// Also removes the folders above it that are then empty, unless the real workspace has them.
     fn remove_file(&self, path: &Path) -> io::Result<()> {
         let (root, inner) = self.locate(path)?;
-        // Where a link has taken a folder's place, what seems to be below it is another file.
-        let is_reached_directly =
-            path.ancestors().skip(1).take(inner.iter().count()).all(|it| self.is_folder(it));
-        if !is_reached_directly || !self.exists(path) || self.is_folder(path) {
+        if !self.is_reached_directly(path) || !self.exists(path) || self.is_folder(path) {
             return Ok(());
         }
         root.remove_file(inner).map_err(at(path))?;
-        for folder in path.ancestors().skip(1) {
+        self.prune(path.parent().unwrap_or(path));
+        Ok(())
+    }
+
+    /// Where a link has taken a folder's place, what seems to be below it is another file.
+    pub(super) fn is_reached_directly(&self, path: &Path) -> bool {
+        self.locate(path).is_ok_and(|(_, inner)| {
+            path.ancestors().skip(1).take(inner.iter().count()).all(|it| self.is_folder(it))
+        })
+    }
+
+    /// Removes a folder and those above it, as far as they are empty and the real workspace lacks
+    /// them.
+    pub(super) fn prune(&self, folder: &Path) {
+        for folder in folder.ancestors() {
             if folder.is_dir() || !self.remove_empty_folder(folder) {
                 break;
             }
         }
-        Ok(())
     }
 
     pub(super) fn remove_empty_folder(&self, path: &Path) -> bool {

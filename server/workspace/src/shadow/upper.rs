@@ -68,11 +68,18 @@ impl Differences {
                 } else if real.is_some_and(|real| disk::mode(&real) != disk::mode(&metadata)) {
                     self.folders.insert(path.clone(), Some(disk::mode(&metadata)));
                 }
-                let is_opaque = has_real && (folder.is_opaque || is_opaque(&entry.path()));
+                let is_marked = folder.has_real && is_opaque(&entry.path());
+                if is_marked {
+                    // It also hides a real folder that comes later.
+                    self.covered.insert(path.clone());
+                }
+                let is_opaque = has_real && (folder.is_opaque || is_marked);
                 to_visit.push(Folder { real: path, upper: entry.path(), is_opaque, has_real });
             } else {
                 if real.is_some() {
                     self.remove(tree, &path);
+                } else if is_whiteout(&metadata) && !path.ends_with(".git") {
+                    self.covered.insert(path.clone());
                 }
                 if metadata.is_file() || metadata.is_symlink() {
                     self.files.insert(path, Some(Stamp::from(&metadata)));

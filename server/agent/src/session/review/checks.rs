@@ -14,7 +14,13 @@ use crate::digest::digest;
 const MAX_CHECKS: usize = 4;
 
 /// Notes that a command has run on the view's proposal.
-pub(super) fn add(checks: &mut Vec<CheckRun>, command: &str, passed: bool, view: &View) {
+pub(super) fn add(
+    checks: &mut Vec<CheckRun>,
+    command: &str,
+    passed: bool,
+    is_narrow: bool,
+    view: &View,
+) {
     let files = view
         .overlay()
         .iter()
@@ -24,7 +30,7 @@ pub(super) fn add(checks: &mut Vec<CheckRun>, command: &str, passed: bool, view:
     if checks.len() == MAX_CHECKS {
         checks.remove(0);
     }
-    checks.push(CheckRun { command: command.into(), passed, files: Some(files) });
+    checks.push(CheckRun { command: command.into(), passed, is_narrow, files: Some(files) });
 }
 
 pub(super) fn describe(checks: &[CheckRun], view: &View) -> Vec<ReviewCheck> {

@@ -317,7 +317,7 @@ impl<'a> ReviewGuard<'a> {
             }
             let name = self.workspace.roots.display(&change.path);
             let now = view
-                .entry(&change.path)
+                .file_entry(&change.path)
                 .map_err(|error| Error::Failed(format!("{name} {error}.")))?;
             if now != change.before {
                 let configured = self.workspace.roots.charset_of(&change.path);
@@ -392,7 +392,7 @@ impl<'a> ReviewGuard<'a> {
         let before = self.shown().clone();
         // A path that has become a folder, or too big to read, is no longer the file that was
         // edited.
-        let current = |path: &Path| Ok(view.entry(path).unwrap_or(Entry::Absent));
+        let current = |path: &Path| Ok(view.file_entry(path).unwrap_or(Entry::Absent));
         let is_written = !self.has_pending();
         let proposal = if is_written { &mut self.state.written } else { &mut self.state.pending };
         let mut conflicts = Vec::new();

@@ -90,12 +90,13 @@ impl ReviewGuard<'_> {
     /// Once nothing waits for review: writes the build output and the folder changes that go with
     /// what was written.
     pub async fn write_output(&mut self) -> Result<()> {
+        let is_mounted = self.state.mounted.strong_count() > 0;
         let Some(shadow) = &mut self.state.shadow else { return Ok(()) };
         shadow.drop_rejected_output().map_err(shadow_error)?;
-        // Where the user has built since, their output stays.
-        let (outdated, output): (Vec<_>, Vec<_>) =
-            shadow.output_files().into_iter().partition(|path| shadow.is_in_conflict(path));
-        shadow.release(&outdated).map_err(shadow_error)?;
+        let dropped =
+            if is_mounted { shadow.drop_replaced_output() } else { shadow.drop_outdated_output() };
+        dropped.map_err(shadow_error)?;
+        let output = shadow.output_files();
         let folders = shadow.folder_changes();
         self.write_held(output, true).await?;
         if !folders.is_empty() {

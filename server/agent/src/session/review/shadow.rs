@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 use pinion_config::permission::ShadowSupport;
 use pinion_exec::sandbox::{InShadow, Level, ShadowMounts, git_folders};
 use pinion_workspace::entry::FileChange;
-use pinion_workspace::paths::is_untitled;
+use pinion_workspace::paths::{Roots, is_untitled};
 use pinion_workspace::shadow::{
     ChangedPath, CopyPlace, GitOutcome, GitScratch, Layer, Shadow, Taken, covered_folders,
     trim_caches,
@@ -19,13 +19,19 @@ use tokio::task::block_in_place;
 use super::checks;
 use super::guard::{ReviewGuard, shadow_error};
 use super::mounted_shadow::{Files, MountedShadow};
-use crate::error::Result;
+use crate::conversation::RecordBody;
+use crate::error::{Error, Result};
 use crate::session::workspace::Workspace;
+
+/// A notice names this many paths.
+const MAX_NAMES: usize = 20;
 
 pub(crate) struct ShadowRequest<'a> {
     pub command: &'a str,
     pub may_write: bool,
     pub is_narrow: bool,
+    /// Those that a narrow command can't read.
+    pub secret_files: Vec<PathBuf>,
     /// Its changes are thrown away, as in a plan.
     pub is_throwaway: bool,
     /// What it writes to temporary folders stays in the shadow.
@@ -39,6 +45,8 @@ pub(crate) struct ShadowEntrance {
     pub visit: u64,
     pub overlay: Option<InShadow>,
     pub copy: Option<CopyPlace>,
+    /// As in the request.
+    pub secret_files: Vec<PathBuf>,
 }
 
 /// One command's stay in the shadow, which is mounted for as long as any lasts.
@@ -68,6 +76,27 @@ impl ShadowVisit {
     pub fn leave_foreground(&self) {
         self.mounted.is_busy.store(false, Ordering::Relaxed);
     }
+}
+
+/// The folder of a copy in which the user's shell is open.
+struct ShellEnd(PathBuf);
+
+impl Drop for ShellEnd {
+    fn drop(&mut self) {
+        let ended = Shadow::open(self.0.clone(), Vec::new()).and_then(|mut it| it.end_shell());
+        // The next command tries again, and until then a file that the shell changed is in conflict.
+        if let Err(error) = ended {
+            tracing::warn!("could not take back what the shell changed: {error}");
+        }
+    }
+}
+
+/// The roots' git folders. None lies inside another.
+fn repositories(roots: &Roots) -> Vec<PathBuf> {
+    let mut folders: Vec<PathBuf> = roots.all().iter().flat_map(|root| git_folders(root)).collect();
+    folders.sort();
+    folders.dedup_by(|inner, outer| inner.starts_with(outer));
+    folders
 }
 
 /// Which kind of shadow commands can run in here. The first call tries them, and blocks.
@@ -109,8 +138,37 @@ impl ReviewGuard<'_> {
 
     /// Mounts the shadow if need be, and brings it up to date.
     pub fn enter_shadow(&mut self, request: &ShadowRequest) -> Result<ShadowVisit> {
-        self.open_shadow()?;
+        if self.state.mounted.strong_count() == 0 {
+            self.discard_untaken()?;
+        }
         block_in_place(|| self.try_enter(request)).map_err(shadow_error)
+    }
+
+    /// Takes back what a command left in the shadow when Pinion was killed.
+    fn discard_untaken(&mut self) -> Result<()> {
+        let needs_copy = self.workspace.shadow_support.get() == Some(&ShadowSupport::Copy);
+        let shadow = self.open_shadow()?;
+        // One of the other kind can't be opened here, and is made anew.
+        if !shadow.was_interrupted() || shadow.is_copy() != needs_copy {
+            return Ok(());
+        }
+        let discard = || {
+            let mounted = MountedShadow::new(shadow, false)?;
+            shadow.discard_untaken(mounted.tree())
+        };
+        let units = block_in_place(discard).map_err(shadow_error)?;
+        if units.is_empty() {
+            return Ok(());
+        }
+        let names = self.workspace.roots.display_list(units.iter(), MAX_NAMES);
+        let text = format!(
+            "A command that never ended had begun to change {names}, so all that waited for review \
+             there was dropped. Have the commands that made it run again."
+        );
+        self.conversation.notice(pinion_protocol::Level::Warning, &text, &[]);
+        self.conversation.record(RecordBody::Note(text))?;
+        self.outdate_checks();
+        block_in_place(|| self.commit())
     }
 
     fn try_enter(&mut self, request: &ShadowRequest) -> io::Result<ShadowVisit> {
@@ -129,6 +187,10 @@ impl ReviewGuard<'_> {
         let running = state.mounted.upgrade();
         if running.is_none() {
             shadow.drop_rejected_output()?;
+            // With a proposal, the user's own output would be that of other code.
+            if state.pending.is_empty() {
+                shadow.drop_outdated_output()?;
+            }
             shadow.set_tops(covered_folders(roots));
             shadow.set_kind(self.workspace.shadow_support.get() == Some(&ShadowSupport::Copy))?;
         }
@@ -146,9 +208,6 @@ impl ReviewGuard<'_> {
             mounted
         } else {
             let mounted = Arc::new(MountedShadow::new(shadow, request.keeps_outside)?);
-            if shadow.was_interrupted() {
-                shadow.discard_untaken(mounted.tree())?;
-            }
             state.mounted = Arc::downgrade(&mounted);
             mounted
         };
@@ -160,44 +219,65 @@ impl ReviewGuard<'_> {
         if has_changes_taken {
             shadow.begin_command(tree, request.command);
         }
-        let mut repositories: Vec<PathBuf> =
-            roots.all().iter().flat_map(|root| git_folders(root)).collect();
-        repositories.sort();
-        repositories.dedup_by(|inner, outer| inner.starts_with(outer));
-        let mut entrance = ShadowEntrance { visit: fastrand::u64(..), overlay: None, copy: None };
-        let git;
+        let repositories = repositories(roots);
+        let mut entrance = ShadowEntrance {
+            visit: fastrand::u64(..),
+            overlay: None,
+            copy: None,
+            secret_files: request.secret_files.clone(),
+        };
+        let mut git;
         if let Files::Overlay(mounts) = &mounted.files {
             git = GitScratch::create(
                 mounted.in_use.scratch(),
                 if has_changes_taken { &repositories } else { &[] },
             )?;
+            if request.is_narrow {
+                git.hide(&request.secret_files, &mut shadow.hidden_from_git)?;
+            }
             entrance.overlay = Some(mounts.for_command(git.layers(), request.is_narrow));
         } else {
             git = GitScratch::in_copy(shadow, mounted.in_use.scratch(), &repositories)?;
-            entrance.copy = Some(shadow.copy_place());
+            entrance.copy.insert(shadow.copy_place()).add_git_folders(&repositories);
         }
         mounted.is_busy.store(true, Ordering::Relaxed);
         Ok(ShadowVisit { entrance, git, mounted, throwaway })
     }
 
-    /// The copy, brought up to date for the user's own shell, and what keeps it. The next command
-    /// there discards the shell's changes.
-    pub(super) fn copy_for_user(&mut self) -> Result<(CopyPlace, ShadowVisit)> {
+    /// The copy, brought up to date for the user's own shell, and what keeps it. The shell's changes
+    /// are thrown away.
+    pub(super) fn copy_for_user(&mut self) -> Result<(CopyPlace, impl Sized + Send + use<>)> {
+        let shadow = self.open_shadow()?;
+        if shadow.is_in_use().map_err(shadow_error)? && !shadow.has_shell() {
+            return Err(Error::Failed(
+                "One of the agent's commands is running in this conversation's copy, and your \
+                 changes there would be taken for its own. Wait until it has ended, or stop it."
+                    .into(),
+            ));
+        }
         let request = ShadowRequest {
             command: "",
             may_write: true,
             is_narrow: false,
+            secret_files: Vec::new(),
             is_throwaway: false,
             keeps_outside: false,
         };
         let visit = self.enter_shadow(&request)?;
-        Ok((self.open_shadow()?.copy_place(), visit))
+        let shadow = self.open_shadow()?;
+        block_in_place(|| shadow.begin_shell()).map_err(shadow_error)?;
+        // The visit is dropped first, which lets go of the copy.
+        Ok((shadow.copy_place(), (visit, ShellEnd(shadow.folder().into()))))
     }
 
     /// The layers of a shadow for the user's own shell, and what keeps them. Its changes are thrown
     /// away.
     pub(super) fn layers_for_user(&mut self) -> Result<(Vec<Layer>, impl Sized + Send + use<>)> {
+        if !self.open_shadow()?.is_in_use().map_err(shadow_error)? {
+            self.discard_untaken()?;
+        }
         let upper = self.view().upper_entries();
+        let repositories = repositories(&self.workspace.roots);
         let shadow = self.open_shadow()?;
         let prepare = || {
             let (mut scratch, folder) = shadow.scratch()?;
@@ -205,6 +285,8 @@ impl ReviewGuard<'_> {
             scratch.sync(mounted.tree(), upper)?;
             scratch.begin_command(mounted.tree(), "");
             drop(mounted);
+            // A linked work tree or a submodule has its git folder elsewhere.
+            scratch.set_tops(Roots::new([scratch.tops(), &repositories].concat()).outermost());
             let (layers, in_use) = scratch.layers()?;
             Ok((layers, (in_use, folder)))
         };
@@ -263,12 +345,26 @@ impl ReviewGuard<'_> {
 
     /// Notes for the review's header that a command has run on the proposal as it is now.
     pub fn note_check(&mut self, command: &str, passed: bool) -> Result<()> {
+        self.note_run(command, passed, false)
+    }
+
+    /// The same for a command that may have been narrow.
+    pub fn note_run(&mut self, command: &str, passed: bool, is_narrow: bool) -> Result<()> {
         if !self.has_pending() {
             return Ok(());
         }
         let view = self.view();
-        checks::add(&mut self.state.checks, command, passed, &view);
+        checks::add(&mut self.state.checks, command, passed, is_narrow, &view);
         block_in_place(|| self.commit())
+    }
+
+    pub fn forget_check(&mut self, command: &str) -> Result<()> {
+        self.state.checks.retain(|check| check.command != command);
+        block_in_place(|| self.commit())
+    }
+
+    pub fn was_check_narrow(&self, command: &str) -> bool {
+        self.state.checks.iter().any(|check| check.command == command && check.is_narrow)
     }
 
     pub fn checked_commands(&self) -> Vec<String> {
