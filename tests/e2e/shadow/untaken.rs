@@ -24,7 +24,12 @@ fn what_a_killed_command_had_begun_to_change_is_dropped() {
             .configure(json!({ "tools": { "terminal": { "allowedCommands": ["sh spoil.sh"] } } }));
         let mut chat = Chat::begin(&project);
         propose(&mut chat);
+        let seen = chat.editor.snapshot(&chat.id)["seq"].as_u64();
         chat.start([shell("sh spoil.sh")]);
+        // The editor answers the server's requests only while it waits for something.
+        chat.editor.wait_for_event("the call", |event| {
+            event["seq"].as_u64() > seen && event["item"]["kind"] == "tool"
+        });
         let gate = std::fs::File::create(project.beside("gate")).unwrap();
         chat.restart();
         drop(gate);
