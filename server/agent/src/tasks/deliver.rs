@@ -188,7 +188,8 @@ impl RunningTask {
             let view = self.view_with(proposal);
             let mut added = Proposal::default();
             added.stage(changes, view.roots());
-            let conflicts = added.rebase(&|path| Ok(view.entry(path).unwrap_or(Entry::Absent)));
+            let conflicts =
+                added.rebase(&|path| Ok(view.file_entry(path).unwrap_or(Entry::Absent)));
             proposal.stage(added.changes(), view.roots());
             conflicts
         })

@@ -1,6 +1,7 @@
 //! A command in the shadow: getting that ready, and afterwards proposing or writing what the
 //! command changed.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use pinion_config::permission::{Grant, Policy, ShadowSupport};
@@ -9,7 +10,8 @@ use pinion_protocol::{Level, Mode, Question, QuestionKind};
 use pinion_workspace::entry::FileChange;
 use pinion_workspace::shadow::{ChangedPath, GitOutcome};
 
-use super::Turn;
+use super::tool_call::Caller;
+use super::{Turn, shadow_secrets};
 use crate::conversation::choice;
 use crate::digest::digest;
 use crate::error::Result;
@@ -36,6 +38,8 @@ pub(super) struct ShadowRun {
     turn: Turn,
     env: ToolEnv,
     grant: Grant,
+    /// What it changes is discarded, but for build output and what the shadow already holds.
+    only_checks: bool,
 }
 
 /// What became of a command's changes.
@@ -61,6 +65,7 @@ impl ShadowRun {
         env: &ToolEnv,
         grant: &Grant,
         command: &str,
+        caller: Caller,
     ) -> Result<Option<ShadowRun>> {
         let mut review = turn.review().await?;
         if grant.read_only
@@ -69,10 +74,15 @@ impl ShadowRun {
         {
             return Ok(None);
         }
+        let mut secret_files = Vec::new();
+        if grant.is_narrow {
+            secret_files = tokio::task::block_in_place(|| env.policy.secret_files());
+        }
         let visit = review.enter_shadow(&ShadowRequest {
             command,
             may_write: !grant.read_only,
             is_narrow: grant.is_narrow,
+            secret_files,
             is_throwaway: env.mode == Mode::Plan,
             keeps_outside: env.mode != Mode::All,
         })?;
@@ -82,13 +92,17 @@ impl ShadowRun {
             turn: turn.clone(),
             env: env.clone(),
             grant: grant.clone(),
+            only_checks: matches!(caller, Caller::CheckAgain { .. }),
         }))
     }
 
     /// Call this when the command has ended, or gone to the background.
     pub async fn end(self, succeeded: bool) -> Result<ShadowOutcome> {
-        self.visit.leave_foreground();
         let job = self.running_job();
+        // Otherwise the mount ends here, and need not be brought up to date.
+        if job.is_some() || self.visit.is_shared() {
+            self.visit.leave_foreground();
+        }
         let mut outcome = Ok(ShadowOutcome::default());
         if job.as_ref().is_none_or(Job::has_shell_ended) {
             outcome = self.take(succeeded).await;
@@ -166,6 +180,12 @@ impl ShadowRun {
         let succeeded = if succeeded { Some(self.command.as_str()) } else { None };
         let mut taken =
             review.take_from_shadow(&self.visit, succeeded, &|change| self.is_allowed(&change))?;
+        let guard = MaskGuard {
+            env: &self.env,
+            workspace: &self.turn.workspace,
+            conversation: self.turn.conversation(),
+        };
+        let suspects = tokio::task::block_in_place(|| shadow_secrets::inspect(&guard, &taken))?;
         let git = self.visit.git_outcome();
         if git.moved_refs || !taken.repositories.is_empty() {
             review.drop_held(&taken.newly_held)?;
@@ -174,13 +194,19 @@ impl ShadowRun {
             return Ok(outcome);
         }
         outcome.remarks.extend(git_remark(&git));
+        if self.only_checks {
+            outcome.changed_sources = changes_sources(&taken.changes);
+            review.update_running_shadow();
+            return Ok(outcome);
+        }
 
-        let guard = MaskGuard {
-            env: &self.env,
-            workspace: &self.turn.workspace,
-            conversation: self.turn.conversation(),
-        };
-        if let Err(refusal) = tokio::task::block_in_place(|| guard.check_edits(&taken.changes)) {
+        let checked = [&taken.changes[..], &suspects].concat();
+        if let Err(refusal) = tokio::task::block_in_place(|| guard.check_edits(&checked)) {
+            let mut held = std::mem::take(&mut taken.newly_held);
+            held.extend(suspects.into_iter().map(|change| change.path));
+            review.drop_held(&held)?;
+            let dropped: HashSet<PathBuf> = held.into_iter().collect();
+            taken.held.retain(|path| !dropped.contains(path));
             let text = "A command put a mask in place of a secret, so its changes were discarded.";
             self.turn.user.conversation.notice(Level::Warning, text, &[]);
             outcome.remarks.push(format!("Warning: {text} {}", refusal.message));
@@ -226,13 +252,12 @@ impl ShadowRun {
                 "A command's changes to denied or protected files were discarded: {names}."
             );
             self.turn.user.conversation.notice(Level::Warning, text.clone(), &[]);
-            outcome
-                .remarks
-                .push(format!("{text} Use write_file, which asks the user where that is allowed."));
+            outcome.remarks.push(format!(
+                "{text} Use write_file, or run it with in_place: true. Both ask the user."
+            ));
         }
         outcome.digest = Some(digest_of(&changes, &taken.held));
-        outcome.changed_sources =
-            changes.iter().any(|change| !LOCK_FILES.iter().any(|name| change.path.ends_with(name)));
+        outcome.changed_sources = changes_sources(&changes);
         if self.writes() {
             outcome.remarks.extend(self.write(&mut review, changes).await?);
         } else {
@@ -262,6 +287,9 @@ impl ShadowRun {
     fn is_allowed(&self, change: &ChangedPath) -> bool {
         let path = change.path;
         let policy: &Policy = &self.env.policy;
+        if self.only_checks && change.is_newly_held {
+            return false;
+        }
         if self.grant.writable.iter().any(|allowed| path.starts_with(allowed)) {
             return true;
         }
@@ -347,6 +375,10 @@ pub(super) fn support(turn: &Turn, env: &ToolEnv) -> ShadowSupport {
     }
     let max_cache_bytes = env.config.sandbox.max_cache_mb.saturating_mul(1 << 20);
     tokio::task::block_in_place(|| shadow_support(&turn.workspace, max_cache_bytes))
+}
+
+fn changes_sources(changes: &[FileChange]) -> bool {
+    changes.iter().any(|change| !LOCK_FILES.iter().any(|name| change.path.ends_with(name)))
 }
 
 /// A database's companions have its name and an ending.

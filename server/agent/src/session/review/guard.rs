@@ -136,7 +136,7 @@ impl<'a> ReviewGuard<'a> {
         let view = self.with_held(self.workspace.view());
         // A path that has become a folder, or too big to read, is no longer the file that was
         // edited.
-        move |path: &Path| view.entry(path).unwrap_or(Entry::Absent)
+        move |path: &Path| view.file_entry(path).unwrap_or(Entry::Absent)
     }
 
     /// Works out what applies to the user's files now, and says whether that has changed. It stores
@@ -234,7 +234,7 @@ impl<'a> ReviewGuard<'a> {
             }
             let name = self.workspace.roots.display(&change.path);
             let now = view
-                .entry(&change.path)
+                .file_entry(&change.path)
                 .map_err(|error| Error::Failed(format!("{name} {error}.")))?;
             if now != change.before {
                 let configured = self.workspace.roots.charset_of(&change.path);
