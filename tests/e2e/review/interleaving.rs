@@ -9,7 +9,8 @@ use crate::support::*;
 const FILE: &str = "a.ini";
 /// The file is this many settings, with a line that only the formatter touches above each.
 const SLOTS: usize = 4;
-const SEEDS: u64 = 8;
+/// `PINION_SEEDS` asks for more.
+const SEEDS: u64 = 5;
 const STEPS: usize = 60;
 
 /// Every value is used once, so it tells who wrote it.

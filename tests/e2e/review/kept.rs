@@ -278,6 +278,22 @@ fn a_rename_is_one_change_and_the_editor_is_told_to_follow_it() {
 }
 
 #[test]
+fn a_turns_result_has_all_that_was_accepted_file_by_file() {
+    let project = Project::new(&[("old.txt", LINES)]);
+    let moves = call("move_file", json!({ "from": "old.txt", "to": "a.txt" }));
+    let (mut editor, id) = start(&project, [moves, write("b.txt", "b\n"), write("c.txt", "c\n")]);
+    editor.turn(&id, "go");
+    let mut result = Value::Null;
+    for path in ["a.txt", "b.txt", "c.txt"] {
+        let params = json!({ "conversation": id, "decision": "accept", "file": editor.file(path) });
+        editor.request("pinion/review/decide", params);
+        result = editor.snapshot(&id)["items"].as_array_mut().unwrap().pop().unwrap();
+    }
+    assert_eq!(result["changed"], json!(["a.txt", "b.txt", "c.txt", "old.txt"]));
+    assert_eq!(result["renamed"], json!([{ "from": "old.txt", "to": "a.txt" }]));
+}
+
+#[test]
 fn rejections_are_taken_back_one_by_one_even_after_a_restart() {
     let project = Project::new(&[("a.txt", LINES), ("b.txt", "bee\n")]);
     let others = [edit("b.txt", "bee", "BEE"), write("c.txt", "sea\n")];

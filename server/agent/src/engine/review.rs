@@ -1,5 +1,6 @@
 //! The review commands of the protocol.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use super::Engine;
 use crate::conversation::Conversation;
 use crate::error::{Error, Result};
 use crate::plugins::hooks::HookContext;
-use crate::session::{ReviewGuard, quote_conflicts, quote_hunk};
+use crate::session::{ReviewGuard, Workspace, quote_conflicts, quote_hunk};
 use crate::tools::ToolEnv;
 use crate::turn::{Input, TurnEnd, TurnOptions, after_review};
 
@@ -272,13 +273,36 @@ pub(super) fn close_checkpoint(review: &mut ReviewGuard) -> Option<String> {
         return recorder.checkpoint();
     };
     let name = |path: &Path| review.workspace.roots.display(path);
-    result.changed = review.changed_paths(&recorder).iter().map(|path| name(path)).collect();
+    let mut changed: Vec<String> =
+        review.changed_paths(&recorder).iter().map(|path| name(path)).collect();
+    let mut renamed = review.renames_among(&changed).unwrap_or_default();
+    // The recorder knows only this decision. What came before counts too, unless it was rolled back.
+    let still_holds = |id: &String| {
+        Some(id) == recorder.checkpoint().as_ref() || has_checkpoint(review.workspace, id)
+    };
+    result.checkpoint = result.checkpoint.filter(still_holds);
+    if result.checkpoint.is_some() {
+        let all: BTreeSet<String> = result.changed.into_iter().chain(changed).collect();
+        changed = all.into_iter().collect();
+        let earlier = result.renamed.into_iter().flatten();
+        // Undoing a written rename renames the file back.
+        for rename in earlier {
+            renamed.retain(|later| later.from != rename.to);
+            renamed.push(rename);
+        }
+    }
+    result.changed = changed;
+    result.renamed = if renamed.is_empty() { None } else { Some(renamed) };
     result.pending = review.pending().files().map(|file| name(&file.path)).collect();
     result.pending.extend(review.unit_paths().iter().map(|path| name(path)));
     let in_conflict = review.waiting_paths().split_off(review.pending_paths().len());
     result.pending.extend(in_conflict.iter().map(|path| name(path)));
-    result.renamed = review.renames_among(&result.changed);
-    result.checkpoint = recorder.checkpoint();
+    result.checkpoint = result.checkpoint.or(recorder.checkpoint());
     review.conversation.post(Item { id, body: ItemBody::TurnEnd(result) });
     recorder.checkpoint()
+}
+
+fn has_checkpoint(workspace: &Workspace, id: &str) -> bool {
+    let listing = block_in_place(|| workspace.history().ok()?.list().ok());
+    listing.is_some_and(|it| it.checkpoints.iter().any(|checkpoint| checkpoint.id == id))
 }

@@ -8,7 +8,6 @@ use super::changes::Selection;
 use super::file::ProposedFile;
 use crate::diff::lines::Text;
 use crate::diff::{self, Hunk};
-use crate::entry::Entry;
 use crate::merge::{Conflict, only_conflicts};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,7 +67,7 @@ pub(super) fn as_made<'a>(
         let mut file = ProposedFile::clone(&group[0].made);
         let parts: Vec<&Conflict> = group.iter().map(|conflict| &conflict.place).collect();
         if parts.iter().all(|part| part.edit.is_some()) {
-            let after: Entry = only_conflicts(&file.before, &file.after, &parts, file.configured);
+            let after = only_conflicts(&file.before, &file.after, &parts, file.configured);
             // The new name is with the part that fits.
             file.from = None;
             file.update(file.before.clone(), after);
