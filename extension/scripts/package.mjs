@@ -13,6 +13,7 @@ const SHIPPED = [
   'package.nls.json',
   'package.nls.zh-cn.json',
   'README.md',
+  'review-language.json',
   'l10n',
   'media',
   'schemas',

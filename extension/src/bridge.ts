@@ -10,6 +10,7 @@ import type {
   PromptParams,
   ReviewCheck,
   Snapshot,
+  WaitingReview,
   WorkspaceStatus,
 } from './protocol';
 
@@ -37,8 +38,7 @@ export const PANEL_COMMANDS = [
   'pinion.review.open',
   'pinion.review.acceptAll',
   'pinion.review.rejectAll',
-  'pinion.review.check',
-  'pinion.review.try',
+  'pinion.review.restore',
 ] as const;
 
 export type PanelCommand = (typeof PANEL_COMMANDS)[number];
@@ -63,8 +63,23 @@ export interface HostCalls {
   copy: Call<string>;
   insert: Call<string>;
   attachUris: Call<string[]>;
-  reviewFile: Call<{ file: string; action: 'open' | 'accept' | 'reject' }>;
+  review: Call<ReviewCall>;
+  dismissRejection: Call<null>;
   restore: Call<string>;
+}
+
+/** An action on one file of a conversation's review, or on all of it. */
+export interface ReviewCall {
+  action: 'open' | 'accept' | 'reject' | 'openConflicts' | 'redo' | 'discard' | 'check' | 'try';
+  conversation: string;
+  file?: string;
+}
+
+/** All that waits for review in the workspace. */
+export interface Waiting {
+  reviews: WaitingReview[];
+  /** How many files the rejection had that Undo would take back. */
+  rejectedFiles: number;
 }
 
 export type Calls = HostCalls & Pick<ClientRequests, (typeof FORWARDED)[number]>;
@@ -106,6 +121,7 @@ export type HostMessage =
   | { type: 'snapshot'; snapshot: Snapshot }
   | { type: 'events'; events: EventNotification[] }
   | { type: 'surroundings'; surroundings: Surroundings }
+  | { type: 'waiting'; waiting: Waiting }
   | { type: 'activeFile'; activeFile: ActiveFile | null }
   | { type: 'attach'; chips: Chip[] }
   | { type: 'focus' }
@@ -113,6 +129,14 @@ export type HostMessage =
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+/** A file counts once for each conversation that changes it. */
+export function countFiles(reviews: WaitingReview[]): number {
+  const counts = reviews.map(
+    ({ review }) => new Set([...review.files, ...review.conflicts].map(({ file }) => file)).size,
+  );
+  return counts.reduce((sum, count) => sum + count, 0);
 }
 
 /** How a check ended, and on which version of the proposal. */

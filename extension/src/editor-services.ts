@@ -2,6 +2,7 @@
 
 import * as vscode from 'vscode';
 import type { Place } from './protocol';
+import { cannotSaveUnformatted, saveAsItIs } from './review/save';
 import type { Server } from './server/server';
 import { diagnostics } from './editor/diagnostics';
 import { fileOf, isShared, openDocument, uriOf } from './editor/files';
@@ -12,11 +13,14 @@ export function serveEditor(server: Server): void {
   server.handle('pinion/editor/save', async ({ files }) => {
     for (const file of files) {
       const document = openDocument(uriOf(file));
-      if (document?.isDirty && !(await document.save()) && document.isDirty) {
-        throw new Error(vscode.l10n.t('{0} could not be saved.', file));
-      }
+      if (document?.isDirty) await saveAsItIs(document);
     }
     return {};
+  });
+
+  server.handle('pinion/editor/reformats', ({ files }) => {
+    const documents = files.flatMap((file) => openDocument(uriOf(file)) ?? []);
+    return Promise.resolve({ files: documents.filter(cannotSaveUnformatted).map(({ uri }) => fileOf(uri)) });
   });
 
   server.handle('pinion/editor/locate', async (place) => {

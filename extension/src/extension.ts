@@ -15,6 +15,7 @@ import { answerPanel } from './panel-calls';
 import type { Parts } from './parts';
 import { Relay } from './relay';
 import { ReviewActions } from './review/actions';
+import { ReviewList } from './review/list';
 import { Server } from './server/server';
 import { Session } from './session';
 import { settingsCommands } from './settings';
@@ -28,8 +29,9 @@ export function activate(context: vscode.ExtensionContext): void {
   const server = new Server(context);
   const session = new Session(server, context.workspaceState);
   const overview = new Overview(server);
-  const panel = new Panel(context.extensionUri, session, overview, (...call) => answerPanel(parts, ...call));
-  const review = new ReviewActions(server, session);
+  const waiting = new ReviewList(server);
+  const panel = new Panel(context.extensionUri, session, overview, waiting, (...call) => answerPanel(parts, ...call));
+  const review = new ReviewActions(server, session, waiting, () => panel.isVisible);
   const tasks = new Tasks(server);
   const relay = new Relay(server);
   const parts: Parts = { server, session, overview, panel, relay, review, tasks };
@@ -40,7 +42,7 @@ export function activate(context: vscode.ExtensionContext): void {
     panel.showConversation(conversation).catch(showError);
   });
   context.subscriptions.push(
-    ...[server, session, overview, panel, relay, review, tasks, git],
+    ...[server, session, overview, waiting, panel, relay, review, tasks, git],
     new McpServers(overview),
     new StatusDisplay(parts),
     overview.onChange(({ models }) => setContext('hasModel', Boolean(models?.default))),

@@ -42,14 +42,14 @@ const HANDLERS: Handlers = {
     const editor = requireEditor();
     await editor.edit((edit) => edit.replace(editor.selection, text));
   },
+  dismissRejection: (_, { review }) => Promise.resolve(review.list.offerUndo(undefined)),
   submitTask: (prompt, { tasks }) => tasks.submit(prompt),
   showConversation: (conversation, { session }) => session.open(conversation),
   openFile: ({ place, line }) => openPlace(place, line),
   openText: (text) => openText(text),
   copy: (text) => vscode.env.clipboard.writeText(text),
   attachUris: (uris, { panel }) => panel.attach(droppedChips(uris)),
-  reviewFile: ({ file, action }, { review }) =>
-    action === 'open' ? review.openFile(file) : review.decide(action, file),
+  review: (call, { review }) => review.answer(call),
   restore: (checkpoint, parts) => restore(parts, checkpoint),
 };
 

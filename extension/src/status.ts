@@ -1,7 +1,7 @@
-// The status bar item, the view's badge, and notices for what the user can't see.
+// The status bar items, the view's badge, and notices for what the user can't see.
 
 import * as vscode from 'vscode';
-import type { ServerState } from './bridge';
+import { countFiles, type ServerState } from './bridge';
 import { offer } from './notify';
 import { Owner, setContext } from './owner';
 import type { Parts } from './parts';
@@ -9,18 +9,23 @@ import type { EventNotification } from './protocol';
 
 export class StatusDisplay extends Owner {
   private readonly item = this.own(vscode.window.createStatusBarItem('pinion', vscode.StatusBarAlignment.Right, 100));
+  /** Apart from the other, so that it stays while Pinion works or asks. */
+  private readonly count = this.own(vscode.window.createStatusBarItem('review', vscode.StatusBarAlignment.Right, 99));
   /** The conversation of each open question, whether or not it is the one on show. */
   private readonly questions = new Map<string, string>();
 
   constructor(private readonly parts: Parts) {
     super();
-    const { server, session, panel } = parts;
+    const { server, session, panel, review } = parts;
     this.item.name = 'Pinion';
+    this.count.name = vscode.l10n.t("Pinion's changes");
+    this.count.command = 'pinion.review.open';
+    this.own(review.list.onChange(() => this.drawCount()));
     this.own(server.onState((state) => this.serverChanged(state)));
     this.own(panel.onVisibility(() => this.draw()));
     this.own(
       session.onChange((event) => {
-        if (!event || event.type === 'statusChanged' || event.type === 'reviewChanged') this.draw();
+        if (!event || event.type === 'statusChanged') this.draw();
       }),
     );
     server.listen('pinion/conversation/event', (event) => this.trackQuestions(event));
@@ -62,7 +67,6 @@ export class StatusDisplay extends Owner {
   private draw(): void {
     const { server, session, panel } = this.parts;
     const [asking] = this.questions.values();
-    const files = session.snapshot?.review?.files.length ?? 0;
     const busy = server.state.kind === 'running' && (session.snapshot?.status.busy ?? false);
     if ('message' in server.state) {
       this.show('error', vscode.l10n.t('Stopped'), 'pinion.open', 'error');
@@ -71,13 +75,23 @@ export class StatusDisplay extends Owner {
       this.show('bell-dot', vscode.l10n.t('Needs your answer'), command, 'warning');
     } else if (busy) {
       this.show('loading~spin', vscode.l10n.t('Working'), 'pinion.open');
-    } else if (files > 0) {
-      this.show('diff-multiple', vscode.l10n.t('{0} to review', files), 'pinion.review.open');
     } else {
       this.show('sparkle', '', 'pinion.open');
     }
     setContext('busy', busy);
     panel.setBadge({ value: this.questions.size, tooltip: vscode.l10n.t('Needs your answer') });
+  }
+
+  private drawCount(): void {
+    const { t } = vscode.l10n;
+    const { reviews } = this.parts.review.list.current;
+    if (reviews.length === 0) return this.count.hide();
+    const label = t('{0} to review', countFiles(reviews));
+    const hasConflicts = reviews.some(({ review }) => review.conflicts.length > 0);
+    this.count.text = `$(${hasConflicts ? 'warning' : 'diff-multiple'}) ${label}`;
+    this.count.accessibilityInformation = { label: `Pinion: ${label}` };
+    this.count.tooltip = hasConflicts ? t("Some of Pinion's changes are in conflict") : t('Review all changes');
+    this.count.show();
   }
 
   private show(icon: string, state: string, command: string | vscode.Command, level?: 'warning' | 'error'): void {

@@ -19,7 +19,7 @@ export function taskCommands({ server, tasks, panel, review }: Parts): Commands 
     'pinion.task.review': async ({ conversation }: Task) => {
       if (!conversation) return;
       await panel.showConversation(conversation);
-      await review.openAll();
+      await review.openAll(conversation);
     },
   };
 }

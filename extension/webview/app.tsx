@@ -7,7 +7,8 @@ import { QuestionCard } from './chat/question';
 import { Transcript } from './chat/transcript';
 import { Composer } from './composer/composer';
 import { dropHandlers } from './composer/files';
-import { QueueTray, RedoTray, ReviewTray, TodoTray } from './composer/trays';
+import { RejectionTray, ReviewTray } from './composer/review';
+import { QueueTray, RedoTray, TodoTray } from './composer/trays';
 import { Button, Callout, Icon, Logo } from './controls';
 import { t } from './l10n';
 import { SetUp } from './set-up';
@@ -61,13 +62,8 @@ function Chat({ state, snapshot, surroundings }: { state: State; snapshot: Snaps
         <div class="trays">
           {surroundings.canRedo && !snapshot.status.busy && <RedoTray />}
           <TodoTray todos={snapshot.todos} isBusy={snapshot.status.busy} />
-          {snapshot.review && (
-            <ReviewTray
-              review={snapshot.review}
-              isAsking={snapshot.questions.length > 0}
-              isBusy={snapshot.status.busy}
-            />
-          )}
+          <RejectionTray files={state.waiting.rejectedFiles} />
+          <ReviewTray reviews={state.waiting.reviews} snapshot={snapshot} />
           <QueueTray conversation={conversation} queued={snapshot.queued} />
         </div>
         <Composer state={state} snapshot={snapshot} surroundings={surroundings} />

@@ -1,7 +1,15 @@
 // All that the panel draws. The server holds the truth; only the draft is the panel's own.
 
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { type ActiveFile, type Calls, type Chip, messageOf, type PanelCommand, type Surroundings } from '../src/bridge';
+import {
+  type ActiveFile,
+  type Calls,
+  type Chip,
+  messageOf,
+  type PanelCommand,
+  type Surroundings,
+  type Waiting,
+} from '../src/bridge';
 import type { Snapshot } from '../src/protocol';
 import { applyEvent } from '../src/snapshot';
 import { call, listen, vscode } from './host';
@@ -14,6 +22,7 @@ export interface Draft {
 export interface State {
   snapshot?: Snapshot;
   surroundings?: Surroundings;
+  waiting: Waiting;
   activeFile: ActiveFile | null;
   /** The active file, cursor and selection go with a message. */
   withEditor: boolean;
@@ -30,6 +39,7 @@ export interface State {
 export const EMPTY_DRAFT: Draft = { text: '', chips: [] };
 
 let state: State = {
+  waiting: { reviews: [], rejectedFiles: 0 },
   activeFile: null,
   withEditor: true,
   draft: { ...EMPTY_DRAFT, ...(vscode.getState() as Draft | undefined) },
@@ -116,6 +126,8 @@ export function connect(): void {
         return updateSoon({ snapshot: state.snapshot && message.events.reduce(applyEvent, state.snapshot) });
       case 'surroundings':
         return update({ surroundings: message.surroundings });
+      case 'waiting':
+        return update({ waiting: message.waiting });
       case 'activeFile':
         return update({ activeFile: message.activeFile });
       case 'attach':

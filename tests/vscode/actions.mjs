@@ -18,7 +18,7 @@ editorTest('"Fix this" from the light bulb mends an unsaved buffer', async (t) =
   await window.turnsEnd();
   assert.match(model.heard, /41 \+ BROKEN[^]*cannot find value `BROKEN`/);
 
-  await window.hunk('42 + BROKEN').getByRole('button', { name: 'Accept Change' }).click();
+  await window.lens('Accept').click();
   await panel.getByText('The problem is still there').waitFor();
   await window.turnsEnd(2);
   await window.button('Accept All').click();
@@ -78,7 +78,7 @@ editorTest('an inline edit of an untitled document is reviewed in place', async 
   model.script(say('```\nHELLO WORLD\n```'));
   await page.keyboard.press('Alt+I');
   await window.input('Use capitals');
-  await window.hunk('HELLO WORLD').getByRole('button', { name: 'Accept Change' }).click();
+  await window.lens('Accept').click();
   assert.match(model.heard, /hello world[^]*Use capitals/);
   await becomes(async () => (await window.control('active')).text, 'HELLO WORLD');
 });

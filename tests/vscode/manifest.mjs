@@ -34,6 +34,15 @@ test('every text has a Chinese translation with the same placeholders', () => {
   }
 });
 
+test("each language of a review has the review's settings, and no other language has", () => {
+  const { languages, grammars, configurationDefaults } = JSON.parse(read('package.json')).contributes;
+  const own = languages.map(({ id }) => id).filter((id) => id.startsWith('pinion-'));
+  const configured = Object.keys(configurationDefaults).flatMap((key) => key.slice(1, -1).split(']['));
+  assert.deepEqual(configured.toSorted(), own.toSorted());
+  const coloured = grammars.map(({ language }) => language);
+  assert.deepEqual([...coloured, 'pinion-deleted', 'pinion-plaintext'].toSorted(), own.toSorted());
+});
+
 test("the panel's script is under 400 KB", async () => {
   await build();
   assert.ok(fs.statSync(inExtension('dist/webview/panel.js')).size < 400_000);

@@ -1,22 +1,12 @@
-// Reviewing the agent's edits.
+// Reading and deciding the agent's edits.
 import assert from 'node:assert/strict';
-import fs from 'node:fs';
-import { call, calls, edit, gate, say } from './support/model.mjs';
+import { call, calls, edit, say } from './support/model.mjs';
+import { count, LINES, listed, openDiff, tab, twoHunks, withSettings } from './support/review.mjs';
 import { editorTest } from './support/suite.mjs';
 import { becomes, until } from './support/until.mjs';
 
-const LINES = 'one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\n';
-const twoHunks = (name) => [edit(name, 'two', 'TWO'), edit(name, 'eight', 'EIGHT')];
-const decide = (window, hunk, action) => window.hunk(hunk).getByRole('button', { name: action }).click();
-
-/** Types at the end of a line of the diff's proposed side. */
-async function reword(window, line, more) {
-  const { page } = window;
-  await page.locator('.editor.modified .view-line', { hasText: line }).click();
-  await page.keyboard.press('End');
-  await page.keyboard.insertText(more);
-  await until(async () => (await window.control('active')).text.includes(line + more), `${line + more} in the diff`);
-}
+const cursor = async (window) => (await window.control('active')).line;
+const titleAction = ({ page }, name) => page.locator('.editor-actions').getByRole('button', { name, exact: true });
 
 editorTest('edits wait for review; one hunk is accepted and one rejected', async (t) => {
   const { window, page, panel, model, write, read } = t;
@@ -29,13 +19,16 @@ editorTest('edits wait for review; one hunk is accepted and one rejected', async
   );
   await window.ask('Shout a little');
   assert.deepEqual([read('first.txt'), read('other.txt')], [LINES, 'alpha\n']);
-  await becomes(() => panel.locator('.review .tray-bar').innerText(), /2 files\s+\+3\s+−3/);
+  await becomes(() => panel.locator('.review .tray-bar').textContent(), /2 files\s*\+3\s*−3/);
 
-  await panel.locator('.review-file .toggle', { hasText: 'first.txt' }).click();
-  await page.locator('.monaco-diff-editor .line-insert').first().waitFor();
-  await decide(window, 'Change 1 of 2', 'Accept Change');
-  await decide(window, 'Change 1 of 1', 'Reject Change');
-  await page.locator('.tab', { hasText: 'first.txt' }).waitFor({ state: 'detached' });
+  await openDiff(window, 'first.txt');
+  // Old lines are above the new ones, although the window has room for two sides.
+  await becomes(() => page.locator('.editor.modified .view-lines.line-delete').allInnerTexts(), ['two', 'eight']);
+  await window.lens('Accept', '1 of 2').click();
+  await window.lens('Reject', '2 of 2').waitFor({ state: 'detached' });
+  await window.lens('Reject').click();
+  await tab(window, 'first.txt').waitFor({ state: 'detached' });
+  await tab(window, "other.txt (Pinion's changes)").waitFor();
   assert.deepEqual([read('first.txt'), read('other.txt')], [LINES.replace('two', 'TWO'), 'alpha\n']);
   await window.button('Accept other.txt').click();
   await becomes(() => read('other.txt'), 'ALPHA\n');
@@ -45,152 +38,168 @@ editorTest('edits wait for review; one hunk is accepted and one rejected', async
   assert.match(model.heard, /rejected[^]*first\.txt/i);
 });
 
-editorTest('an accepted edit is one undo step, and typing meanwhile survives', async (t) => {
+editorTest('keys move through a file, and show a change before they decide it', async (t) => {
   const { window, page, model, write, read } = t;
-  const file = write('typed.txt', LINES);
-  await window.edit(file);
-  model.script(calls(...twoHunks('typed.txt')), say('Edited.'));
-  await window.ask('Shout');
-  await window.edit(file, [4, 4, 4, 4]);
-  await page.keyboard.insertText(' 😀 mine');
-  const typed = LINES.replace('five', 'five 😀 mine');
-  await becomes(() => window.control('buffer', file), { text: typed, isDirty: true });
-
-  await window.button('Accept All').click();
-  const both = typed.replace('two', 'TWO').replace('eight', 'EIGHT');
-  await becomes(() => window.control('buffer', file), { text: both, isDirty: true });
-  assert.equal(read('typed.txt'), LINES, "the user's typing is not saved for them");
-  await window.edit(file);
-  await window.run('undo');
-  await becomes(() => window.control('buffer', file), { text: typed, isDirty: true });
-});
-
-editorTest('keys move through a review and decide it in place', async ({ window, page, model, write, read }) => {
   const file = write('keys.txt', LINES);
   model.script(calls(...twoHunks('keys.txt')), say('Edited.'));
   await window.ask('Shout');
   await window.edit(file);
-  await window.hunk('Change 1 of 2').getByText('TWO').waitFor();
+  await becomes(() => window.lens("Review Pinion's change").count(), 2);
   for (const line of [1, 7]) {
     await page.keyboard.press('Alt+J');
-    await becomes(async () => (await window.control('active')).line, line);
+    await becomes(() => cursor(window), line);
   }
   await page.keyboard.press('Alt+Y');
-  await becomes(() => read('keys.txt'), LINES.replace('eight', 'EIGHT'));
-  await window.hunk('Change 1 of 1').waitFor();
+  await window.lens('Accept', '2 of 2').waitFor();
+  assert.deepEqual([read('keys.txt'), await cursor(window)], [LINES, 7]);
+  await page.keyboard.press('Alt+Y');
+  await window.lens('Accept', '2 of 2').waitFor({ state: 'detached' });
+  await becomes(() => cursor(window), 1);
   await page.keyboard.press('Alt+N');
   await window.button('Accept All').waitFor({ state: 'detached' });
   assert.deepEqual(await window.control('buffer', file), { text: LINES.replace('eight', 'EIGHT'), isDirty: false });
 });
 
-editorTest('proposed text can be reworded, and a comment goes to the agent', async (t) => {
-  const { window, panel, model, write, read } = t;
-  write('reword.txt', LINES);
-  model.script(calls(...twoHunks('reword.txt')), say('Edited.'), say('I see.'));
+editorTest('a decision moves to the next change, and a key never decides one off screen', async (t) => {
+  const { window, page, model, write, read } = t;
+  const long = Array.from({ length: 200 }, (_, index) => `line ${index + 1}.\n`).join('');
+  write('long.txt', long);
+  model.script(calls(edit('long.txt', 'line 5.', 'FIVE'), edit('long.txt', 'line 150.', 'FAR')), say('Edited.'));
   await window.ask('Shout');
-  await panel.locator('.review-file .toggle').click();
-  await decide(window, 'Change 2 of 2', 'Comment on Change');
-  await window.input('Why this one?');
-  await window.turnsEnd(2);
-  assert.match(model.heard, /Why this one\?[^]*EIGHT/);
+  await openDiff(window, 'long.txt');
+  await window.lens('Accept', '1 of 2').waitFor();
+  const far = page.locator('.editor.modified .view-line', { hasText: 'FAR' });
+  await page.keyboard.press('Alt+Y');
+  await far.waitFor();
+  await window.lens('Accept').waitFor();
+  const first = long.replace('line 5.', 'FIVE');
+  assert.deepEqual([read('long.txt'), await cursor(window)], [first, 149]);
 
-  await reword(window, 'TWO', ' and a half');
-  await decide(window, 'Change 1 of 2', 'Accept Change');
-  await becomes(() => read('reword.txt'), LINES.replace('two', 'TWO and a half'));
-});
-
-editorTest('a message and an approval both take unsaved rewording with them', async (t) => {
-  const { window, panel, model, write, read } = t;
-  write('approve.txt', LINES);
-  const [first, second] = twoHunks('approve.txt');
-  model.script(
-    calls(first),
-    say('Edited.'),
-    calls(second, ['run_command', { command: 'touch ran', in_place: true }]),
-    say('Ran.'),
-  );
-  await window.ask('Shout');
-  await panel.locator('.review-file .toggle').click();
-  await reword(window, 'TWO', '!');
-  await window.send('Shout more, and run');
-  await panel.locator('.question').waitFor();
-  await reword(window, 'EIGHT', '?');
-  await window.button('Apply and run once').click();
-  await window.turnsEnd(2);
-  assert.equal(read('approve.txt'), LINES.replace('two', 'TWO!').replace('eight', 'EIGHT?'));
-});
-
-editorTest('unsaved rewording never silently replaces an edit that came meanwhile', async (t) => {
-  const { window, page, panel, model, write, read } = t;
-  write('race.txt', LINES);
-  const [[first, second], later] = [twoHunks('race.txt'), gate()];
-  model.script(calls(first), later.before(calls(second)), say('Edited.'));
-  await window.send('Shout');
-  await panel.locator('.review-file .toggle').click();
-  await reword(window, 'TWO', '!');
-  later.open();
-  await window.turnsEnd();
-  await window.button('Accept All').click();
-  await page.locator('.notification-toast', { hasText: 'The content of the file is newer' }).waitFor();
-  assert.equal(read('race.txt'), LINES);
-});
-
-editorTest('review keeps the encoding and line ends of an open file', async ({ window, panel, model, write }) => {
-  const forms = {
-    'legacy.txt': (line) => Buffer.from(`café crème brûlée\r\n${line}\r\n`, 'latin1'),
-    'mixed.txt': (line) => Buffer.from(`a\r\n${line}\nb\r\nc`),
-    'wide.txt': (line) => Buffer.from(`\ufeffé\r\n${line}\r\n`, 'utf16le'),
-  };
-  for (const [name, bytesWith] of Object.entries(forms)) {
-    await window.reset();
-    const file = write(name, bytesWith('old'));
-    await window.edit(file);
-    model.script(calls(edit(name, 'old', 'new')), say('Edited.'));
-    await window.ask('Renew it');
-    await panel.locator('.review-file .toggle').click();
-    await reword(window, 'new', '!');
-    await window.button('Accept All').click();
-    await becomes(() => fs.readFileSync(file), bytesWith('new!'));
-  }
+  await page.keyboard.press('Control+Home');
+  await far.waitFor({ state: 'detached' });
+  await page.keyboard.press('Alt+Y');
+  await far.waitFor();
+  await window.lens('Accept').waitFor();
+  assert.equal(read('long.txt'), first);
+  await page.keyboard.press('Alt+Y');
+  await becomes(() => read('long.txt'), first.replace('line 150.', 'FAR'));
 });
 
 editorTest('with review in place turned off, a key leads to the diff', async ({ window, page, model, write }) => {
   const file = write('unseen.txt', LINES);
-  try {
-    await window.control('configure', 'pinion.review.inPlace', false);
+  await withSettings(window, { 'pinion.review.inPlace': false }, async () => {
     model.script(calls(...twoHunks('unseen.txt')), say('Edited.'));
     await window.ask('Shout');
+    await count(window).waitFor();
     await window.edit(file);
     for (const key of ['Alt+N', 'Alt+J']) await page.keyboard.press(key);
-    await page.locator('.monaco-diff-editor .review-widget', { hasText: 'Change 2 of 2' }).waitFor();
-  } finally {
-    await window.control('configure', 'pinion.review.inPlace', null);
-  }
+    await window.lens('Accept', '2 of 2').waitFor();
+  });
 });
 
-editorTest('new, deleted and renamed files are in the multi-file diff', async (t) => {
+editorTest('a change of indentation alone is shown, in the colours of its language', async (t) => {
+  const { window, page, model, write } = t;
+  write('indent.py', 'if ready:\n    start()\nstop()\n');
+  model.script(calls(edit('indent.py', 'stop()', '    stop()')), say('Edited.'));
+  await window.ask('Stop only when ready');
+  await openDiff(window, 'indent.py');
+  await page.locator('.editor.modified .view-lines.line-delete', { hasText: 'stop()' }).waitFor();
+  await page.locator('.editor.modified .view-line span span:not(.mtk1)', { hasText: /^if$/ }).waitFor();
+});
+
+editorTest('new, deleted and renamed files read as such in the diff of all files', async (t) => {
   const { window, page, panel, model, write, read, exists } = t;
   write('old.txt', 'going\n');
-  write('from.txt', 'moving\n');
+  write('spared.txt', 'staying\n');
+  await window.edit(write('from.txt', 'moving\n'));
   model.script(
     calls(
       ['write_file', { path: 'deep/new.txt', content: 'coming\n' }],
       ['delete_file', { path: 'old.txt' }],
+      ['delete_file', { path: 'spared.txt' }],
       ['move_file', { from: 'from.txt', to: 'to.txt' }],
     ),
     say('Tidied.'),
   );
   await window.ask('Tidy up');
   for (const name of ['New file', 'Deleted', 'Renamed'])
-    await panel.locator('.review').getByRole('img', { name }).waitFor();
-  await window.button('Review all changes').click();
+    await panel.locator('.review').getByRole('img', { name }).first().waitFor();
+  await count(window).click();
+  const row = (name) => page.locator('.multiDiffEntry:visible', { hasText: name });
+  for (const [name, status] of Object.entries({ 'new.txt': 'A', 'old.txt': 'D', 'to.txt': 'R' }))
+    await becomes(() => row(name).locator('.status').innerText(), status);
   for (const text of ['coming', 'going'])
     await page.locator('.multiDiffEditor .view-line', { hasText: text }).first().waitFor();
 
-  await window.button('Accept All').click();
-  await page.locator('.tab', { hasText: "Pinion's changes" }).waitFor({ state: 'detached' });
-  assert.deepEqual([read('deep/new.txt'), read('to.txt')], ['coming\n', 'moving\n']);
+  await row('spared.txt').locator('.codelens-decoration a', { hasText: 'Reject' }).click();
+  await becomes(() => tab(window, "Pinion's changes").allInnerTexts(), ["Pinion's changes (3 files)"]);
+  await titleAction(window, 'Accept All Changes').click();
+  await tab(window, "Pinion's changes").waitFor({ state: 'detached' });
+  assert.deepEqual(['deep/new.txt', 'to.txt', 'spared.txt'].map(read), ['coming\n', 'moving\n', 'staying\n']);
   assert.deepEqual([exists('old.txt'), exists('from.txt')], [false, false]);
+  await becomes(() => page.locator('.tab .label-name').allInnerTexts(), ['to.txt']);
+  await panel.getByText('Changed 3 files').waitFor();
+});
+
+editorTest("the diff's Accept All decides no file that came after it opened", async (t) => {
+  const { window, model, write, read } = t;
+  const names = ['seen.txt', 'seen-too.txt', 'late.txt'];
+  const [first, second, late] = names.map((name) => write(name, 'old\n') && edit(name, 'old', 'new'));
+  model.script(calls(first, second), say('Edited.'), calls(late), say('Edited more.'));
+  await window.ask('Renew two');
+  await window.button('Review all changes').click();
+  await tab(window, '(2 files)').waitFor();
+  await window.ask('And the third');
+  await becomes(() => count(window).innerText(), /3 to review/);
+  await titleAction(window, 'Accept All Changes').click();
+  await tab(window, '(3 files)').waitFor();
+  assert.deepEqual(names.map(read), ['old\n', 'old\n', 'old\n']);
+});
+
+editorTest('one list and one count cover every conversation, and Reject All can be taken back', async (t) => {
+  const { window, page, panel, model, write, read } = t;
+  const [chat, inline] = [write('chat.txt', LINES), write('inline.txt', 'quiet\n')];
+  model.script(calls(...twoHunks('chat.txt')), say('Edited.'), say('```\nLOUD\n```'), say('It counts.'));
+  await window.ask('Shout');
+  await window.edit(inline, [0, 0, 0, 5]);
+  await page.keyboard.press('Alt+I');
+  await window.input('Louder');
+  await window.lens("Review Pinion's change").waitFor();
+  await window.edit(chat);
+  await window.run('pinion.editor.explain');
+  await panel.getByText('It counts.').first().waitFor();
+  await becomes(async () => (await listed(window)).sort(), ['chat.txt', 'inline.txt']);
+  await becomes(() => window.lens("Review Pinion's change").count(), 2);
+  assert.match(await count(window).innerText(), /2 to review/);
+
+  await window.button('Reject All').click();
+  await panel.getByText('Rejected changes to 2 files.').waitFor();
+  await count(window).waitFor({ state: 'hidden' });
+  await window.button('Undo').click();
+  await becomes(async () => (await listed(window)).sort(), ['chat.txt', 'inline.txt']);
+  await window.button('Accept All').click();
+  const shouted = LINES.replace('two', 'TWO').replace('eight', 'EIGHT');
+  await becomes(() => [read('chat.txt'), read('inline.txt')], [shouted, 'LOUD\n']);
+});
+
+editorTest('a half-written comment survives a click elsewhere, and then goes to the agent', async (t) => {
+  const { window, page, model, write } = t;
+  write('comment.txt', LINES);
+  model.script(calls(...twoHunks('comment.txt')), say('Edited.'), say('I see.'));
+  await window.ask('Shout');
+  await openDiff(window, 'comment.txt');
+  const box = page.locator('.quick-input-widget:visible input[type=text]');
+  await window.lens('Comment', '2 of 2').click();
+  await box.fill('Why this');
+  await page.locator('.editor.modified .view-line', { hasText: 'nine' }).click();
+  await becomes(() => cursor(window), 8);
+  await box.press('Escape');
+  await box.waitFor({ state: 'hidden' });
+  await window.lens('Comment', '2 of 2').click();
+  await becomes(() => box.inputValue(), 'Why this');
+  await page.keyboard.type(' one?\n');
+  await window.turnsEnd(2);
+  assert.match(model.heard, /Why this one\?[^]*EIGHT/);
 });
 
 editorTest('five edit-and-test cycles cost no prompt and one review', async (t) => {
@@ -223,9 +232,8 @@ editorTest('a review says what ran on it, lists an ignored folder, and can be tr
   assert.equal(await window.button('Run Checks Again').count(), 0);
 
   await panel.locator('.review-file .toggle', { hasText: '2 files added' }).click();
-  await page.locator('.notification-toast', { hasText: 'vendor: 2 files added' }).waitFor();
-  assert.equal(await page.locator('.monaco-diff-editor').count(), 0);
-  await window.run('notifications.clearAll');
+  await page.locator('.view-line', { hasText: /2.files.added/ }).waitFor();
+  await window.lens('Accept').waitFor();
   await window.button('Review all changes').click();
   await page.locator('.multiDiffEditor .view-line', { hasText: /2.files.added/ }).waitFor();
   await window.control('closeEverything');
@@ -238,9 +246,9 @@ editorTest('a review says what ran on it, lists an ignored folder, and can be tr
   await page.keyboard.type('exit\n');
   assert.deepEqual([read('tried.txt'), exists('vendor')], [LINES, false]);
 
-  await panel.locator('.review-file .toggle', { hasText: 'tried.txt' }).click();
-  await window.hunk('Passed on these changes').first().waitFor();
-  await decide(window, 'Change 2 of 2', 'Reject Change');
+  await openDiff(window, 'tried.txt');
+  await window.lens('Accept', 'Passed on these changes').waitFor();
+  await window.lens('Reject', '2 of 2').click();
   await becomes(header, /Passed on another version/);
   await window.button('Run Checks Again').click();
   await becomes(header, /Failed on these changes/);

@@ -2,6 +2,7 @@
 // One of them alone: node --test-name-pattern='part of its name' tests/vscode/run.mjs
 import './manifest.mjs';
 import './review.mjs';
+import './review-editing.mjs';
 import './actions.mjs';
 import './chat.mjs';
 import './composer.mjs';

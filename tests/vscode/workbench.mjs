@@ -60,8 +60,10 @@ editorTest('background tasks are listed, reviewed and cancelled', async ({ windo
   await submit('Do the chore');
   await row('Do the chore').getByText('Done · 1 to review').waitFor();
   assert.equal(read('task.txt'), 'to do\n');
+  await window.panel.locator('.review-group', { hasText: 'Do the chore' }).waitFor();
+  await window.button('Accept task.txt').waitFor();
   await act('Do the chore', 'Review Result');
-  await window.hunk('Change 1 of 1').getByRole('button', { name: 'Accept Change' }).click();
+  await window.lens('Accept').click();
   await becomes(() => read('task.txt'), 'done\n');
 
   await submit('Take for ever');

@@ -6,6 +6,7 @@ import { activeFile } from '../editor/context';
 import type { Overview } from '../overview';
 import { Owner } from '../owner';
 import type { EventNotification } from '../protocol';
+import type { ReviewList } from '../review/list';
 import type { Session } from '../session';
 import { page } from './page';
 
@@ -29,6 +30,7 @@ export class Panel extends Owner {
     extension: vscode.Uri,
     private readonly session: Session,
     private readonly overview: Overview,
+    private readonly reviews: ReviewList,
     private readonly answer: Answer,
   ) {
     super();
@@ -42,6 +44,7 @@ export class Panel extends Owner {
     );
     this.own(session.onChange((event) => (event ? this.sendEvent(event) : this.sendSnapshot())));
     this.own(overview.onChange((surroundings) => this.post({ type: 'surroundings', surroundings })));
+    this.own(reviews.onChange(() => this.post({ type: 'waiting', waiting: reviews.waiting })));
     this.own(vscode.window.onDidChangeActiveTextEditor(() => this.sendActiveFile()));
     this.own(vscode.window.onDidChangeTextEditorSelection(() => this.sendActiveFile()));
   }
@@ -96,6 +99,7 @@ export class Panel extends Owner {
     this.isReady = true;
     this.shownFile = '';
     this.post({ type: 'surroundings', surroundings: this.overview.current });
+    this.post({ type: 'waiting', waiting: this.reviews.waiting });
     this.sendSnapshot();
     this.sendActiveFile();
     for (const message of this.waiting.splice(0)) this.post(message);

@@ -1,242 +1,378 @@
-// What the user can do with a review: open it, move through it, decide and comment.
+// What the user can do with a review: open it, move through it, decide, take a rejection back and comment.
 
 import * as vscode from 'vscode';
-import { nameOf, openDocument, uriOf } from '../editor/files';
-import { type Commands, offer } from '../notify';
+import type { ReviewCall } from '../bridge';
+import { nameOf, uriOf } from '../editor/files';
+import { type Commands, inert, offer } from '../notify';
 import { Owner, setContext } from '../owner';
-import type { Decision, Hunk, Review, ReviewFile } from '../protocol';
+import type { DecideParams, Decision } from '../protocol';
 import type { Server } from '../server/server';
 import type { Session } from '../session';
-import { ReviewDocuments, SCHEME, type Side, sideUri } from './documents';
-import { drawnIn, nearestHunk, rangeOf, type Shown, shownIn } from './places';
-import { HunkThreads } from './threads';
+import { CommentBox } from './comment';
+import { addressOf, ReviewDocuments } from './documents';
+import { type Entry, isSameEntry, isSameFile, type Rejection, type ReviewList } from './list';
+import { Marks } from './marks';
+import { entriesAt, idOf, inDiff, isOnScreen, nearest, type Place, placesIn, type Target, targetOf } from './places';
+import { reveal, ReviewTabs } from './tabs';
 import { openShadowTerminal } from './try';
 
+type Selection = Omit<DecideParams, 'decision'>;
+
 export class ReviewActions extends Owner {
-  private readonly threads: HunkThreads;
+  private readonly documents: ReviewDocuments;
+  private readonly tabs: ReviewTabs;
+  private readonly commentBox = new CommentBox();
+  private deciding: Promise<unknown> | undefined;
 
   constructor(
     private readonly server: Server,
     private readonly session: Session,
+    readonly list: ReviewList,
+    private readonly isPanelVisible: () => boolean,
   ) {
     super();
-    this.own(new ReviewDocuments(server, session));
-    this.threads = this.own(new HunkThreads(server, session));
+    this.documents = this.own(new ReviewDocuments(server, list));
+    this.tabs = this.own(new ReviewTabs(server, list, this.documents));
+    this.own(new Marks(list));
+    this.own(list.onChange(() => this.setContexts()));
     this.own(vscode.window.onDidChangeActiveTextEditor(() => this.setContexts()));
     this.own(
       vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration('pinion') && this.setContexts()),
     );
     this.own(
       session.onChange((event) => {
-        if (event && event.type !== 'reviewChanged') return;
-        this.setContexts();
-        this.closeFinished();
+        const hasMovedOn = !event || (event.type === 'itemAdded' && event.item.kind === 'user');
+        if (hasMovedOn && list.rejection) list.offerUndo(undefined);
       }),
     );
   }
 
   commands(): Commands {
-    const hunk = (decision: Decision) => (thread?: unknown) => this.decideHunk(decision, thread);
-    const file = (decision: Decision) => (uri?: unknown) => this.decide(decision, this.shownAt(uri).file.file);
+    const change = (decision: Decision) => (from?: unknown) => this.decideChange(decision, from);
+    const file = (decision: Decision) => (from?: unknown) => this.decideFile(decision, from);
     return {
       'pinion.review.open': () => this.openAll(),
-      'pinion.review.openDiff': (from?: unknown) => this.openFile(this.shownAt(from).file.file),
+      'pinion.review.openDiff': (from?: unknown) => this.openDiff(from),
       'pinion.review.next': () => this.step(1),
       'pinion.review.previous': () => this.step(-1),
-      'pinion.review.acceptHunk': hunk('accept'),
-      'pinion.review.rejectHunk': hunk('reject'),
-      'pinion.review.keepHunk': hunk('accept'),
-      'pinion.review.undoHunk': hunk('reject'),
+      'pinion.review.acceptHunk': change('accept'),
+      'pinion.review.rejectHunk': change('reject'),
+      'pinion.review.keepHunk': change('accept'),
+      'pinion.review.undoHunk': change('reject'),
       'pinion.review.acceptFile': file('accept'),
       'pinion.review.rejectFile': file('reject'),
-      'pinion.review.acceptAll': () => this.decide('accept'),
-      'pinion.review.rejectAll': () => this.decide('reject'),
-      'pinion.review.comment': (thread?: unknown) => this.comment(thread),
-      'pinion.review.check': () => this.checkAgain(),
-      'pinion.review.try': () => this.tryIt(),
+      // For the title bar, which would print a command's key under its label.
+      'pinion.review.acceptShownFile': file('accept'),
+      'pinion.review.rejectShownFile': file('reject'),
+      'pinion.review.acceptAll': (from?: unknown) => this.decideAll('accept', from),
+      'pinion.review.rejectAll': (from?: unknown) => this.decideAll('reject', from),
+      'pinion.review.restore': () => this.restore(this.list.rejection),
+      'pinion.review.comment': (from?: unknown) => this.comment(from),
+      'pinion.review.redo': (from?: unknown) => this.redo(from),
+      'pinion.review.check': (from?: unknown) => this.checkAgain(required(this.entryAtHand(from)).conversation),
+      'pinion.review.try': (from?: unknown) => this.tryIt(required(this.entryAtHand(from)).conversation),
     };
   }
 
-  async openAll(): Promise<void> {
-    const { files } = this.review();
-    if (files.length === 1 && files[0]) return this.openFile(files[0].file);
-    const rows = files.map(({ file, change, summary }) => [
-      uriOf(file),
-      change === 'added' || summary ? undefined : this.side(file, 'before'),
-      this.side(file, 'after'),
-    ]);
-    await vscode.commands.executeCommand('vscode.changes', allTitle(), rows);
+  /** A button in the panel's list. */
+  async answer({ action, conversation, file }: ReviewCall): Promise<void> {
+    switch (action) {
+      case 'open':
+        return file === undefined ? this.openAll(conversation) : this.openFile(conversation, file);
+      case 'openConflicts':
+        return this.tabs.open(required(file === undefined ? undefined : this.list.conflictsIn({ conversation, file })));
+      case 'accept':
+      case 'reject':
+        return this.decide(action, [{ conversation, file }]);
+      case 'discard': {
+        const conflicts = file === undefined ? [] : (this.list.conflictsIn({ conversation, file })?.conflicts ?? []);
+        return this.decide(
+          'reject',
+          conflicts.map(({ id }) => ({ conversation, file, hunk: id })),
+        );
+      }
+      case 'redo':
+        return this.goOn(conversation, () => this.server.request('pinion/review/redo', { conversation, file }));
+      case 'check':
+        return this.checkAgain(conversation);
+      case 'try':
+        return this.tryIt(conversation);
+    }
   }
 
-  async openFile(path: string, at?: Hunk): Promise<void> {
-    const file = this.review().files.find((candidate) => candidate.file === path);
-    if (file?.summary) return this.offerWhole(file, file.summary);
-    const hunk = at ?? file?.hunks[0];
-    const start = hunk && rangeOf(hunk, 'after').start;
-    const name = [file?.from, nameOf(uriOf(path))].filter(Boolean).join(' → ');
-    const title = hunk
-      ? vscode.l10n.t("{0} (Pinion's changes)", name)
-      : vscode.l10n.t('{0} (no lines to compare)', name);
-    const options = { selection: start && new vscode.Range(start, start) };
-    await vscode.commands.executeCommand(
-      'vscode.diff',
-      this.side(path, 'before'),
-      this.side(path, 'after'),
-      title,
-      options,
+  /** Opens all that waits, or one conversation's part of it. */
+  async openAll(conversation?: string): Promise<void> {
+    await this.list.refresh();
+    const entries = this.list.entries.filter((entry) => !conversation || entry.conversation === conversation);
+    const first = required(entries[0]);
+    await (entries.length === 1 ? this.tabs.open(first) : this.tabs.openAll(entries));
+  }
+
+  async openFile(conversation: string, file: string): Promise<void> {
+    await this.list.refresh();
+    await this.tabs.open(required(this.list.entries.find((entry) => isSameFile(entry, { conversation, file }))));
+  }
+
+  /** Sends typing in a proposed side that has not gone yet. */
+  saveRewordings(): Promise<void> {
+    return this.documents.flush();
+  }
+
+  private async openDiff(from: unknown): Promise<void> {
+    const place = isTarget(from) ? this.placeOf(from) : undefined;
+    if (place) return this.tabs.open(place.entry, place);
+    const entry = this.entryAt(from);
+    const near = this.placeAtCursor();
+    await this.tabs.open(entry, near?.entry === entry ? this.placeOf(targetOf(near)) : undefined);
+  }
+
+  private async decideChange(decision: Decision, from: unknown): Promise<void> {
+    // A second press or click, made before the first has shown its result, is not meant for the next change.
+    if (this.deciding) return;
+    const editor = vscode.window.activeTextEditor;
+    const place = isTarget(from) ? this.placeOf(from) : required(this.placeAtCursor());
+    if (!place) return;
+    if (!isTarget(from) && editor && !isOnScreen(place, editor)) {
+      return place.isInFile && place.entry.review.kind === 'pending'
+        ? this.openDiff(targetOf(place))
+        : reveal(editor, place);
+    }
+    const { conversation, file } = place.entry;
+    await this.decide(decision, [{ conversation, file, hunk: idOf(place) }], place.entry, place);
+  }
+
+  private async decideFile(decision: Decision, from: unknown): Promise<void> {
+    if (this.deciding) return;
+    const entry = this.entryAt(from);
+    const { conversation, file } = entry;
+    if (!entry.changes && decision === 'reject') return this.answer({ action: 'discard', conversation, file });
+    await this.decide(decision, [{ conversation, file }], entry);
+  }
+
+  /** From the title bar of the diff of all files, this decides the files in it, and none that came after it opened. */
+  private async decideAll(decision: Decision, from: unknown): Promise<void> {
+    required(this.list.entries[0]);
+    const shown = from instanceof vscode.Uri && this.tabs.isShowingAll ? this.tabs.shownRows : this.list.entries;
+    const conversations = new Set(shown.map(({ conversation }) => conversation));
+    const all = this.list.entries.filter(({ conversation }) => conversations.has(conversation));
+    if (shown.length === 0 || all.length > shown.length) {
+      await this.tabs.openAll(shown.length === 0 ? this.list.entries : all);
+      return offer('info', vscode.l10n.t('More changes have come, so nothing was decided. All of them are shown now.'));
+    }
+    const decidable = all.filter(({ changes }) => changes || decision === 'reject');
+    const chosen = new Set((decidable.length > 0 ? decidable : all).map(({ conversation }) => conversation));
+    // Oldest first, which is the order in which they were made.
+    await this.decide(
+      decision,
+      [...chosen].reverse().map((conversation) => ({ conversation })),
     );
   }
 
-  /** Decides one file, or everything. */
-  async decide(decision: Decision, file?: string): Promise<void> {
-    for (const under of this.review().files) {
-      if (file === undefined || under.file === file) await this.saveRewording(under.file);
+  /** Decisions run one at a time. One that was made in an editor, on `entry`, moves on to the next change. */
+  private async decide(decision: Decision, selections: Selection[], entry?: Entry, place?: Place): Promise<void> {
+    const work = async () => {
+      const order = this.tabs.isShowingAll ? this.tabs.shownRows : this.list.entries;
+      const editor = vscode.window.activeTextEditor;
+      const places = editor ? placesIn(this.list, editor.document.uri) : [];
+      const index = places.findIndex((other) => place && other.entry === entry && idOf(other) === idOf(place));
+      await this.documents.flush();
+      await this.send(decision, selections);
+      if (index >= 0 && editor && (await this.moveOnWithin(editor, index))) return;
+      await this.moveOnFrom(entry, order);
+    };
+    const decided = (this.deciding ?? Promise.resolve()).then(() => this.tabs.holdDuring(work));
+    const ended = (this.deciding = decided.catch(() => undefined));
+    try {
+      await decided;
+    } finally {
+      if (this.deciding === ended) this.deciding = undefined;
     }
-    await this.server.request('pinion/review/decide', { conversation: this.session.conversation, decision, file });
   }
 
-  async saveRewordings(): Promise<void> {
-    for (const { file } of this.session.snapshot?.review?.files ?? []) await this.saveRewording(file);
+  private async send(decision: Decision, selections: Selection[]): Promise<void> {
+    const { t } = vscode.l10n;
+    const entries = this.list.entries;
+    const restorable: Selection[] = [];
+    let conflicts = 0;
+    try {
+      for (const selection of selections) {
+        const hunk = selection.hunk && this.documents.successorOf(selection.hunk);
+        const response = await this.server.request('pinion/review/decide', { ...selection, hunk, decision });
+        const chosen = entries.filter((entry) => isIn(selection, entry));
+        // What commands changed in an ignored folder is not kept.
+        if (response.canRestore && chosen.some(({ changes }) => !changes?.summary)) restorable.push(selection);
+        if (!hunk) conflicts += response.review?.conflicts.filter(({ file }) => isIn(selection, { file })).length ?? 0;
+      }
+    } finally {
+      await this.list.refresh();
+    }
+    if (decision === 'accept') {
+      if (conflicts > 0) offer('info', t('Changes that are in conflict were not accepted, and are still listed.'));
+    } else if (restorable.length > 0) {
+      const rejected = entries.filter((entry) => restorable.some((selection) => isIn(selection, entry)));
+      const files = new Set(rejected.map(({ file }) => file)).size;
+      const rejection = { conversations: restorable.map(({ conversation }) => conversation), files };
+      this.list.offerUndo(rejection);
+      // The panel has its own Undo. A hunk gets no notification, which would cover the next one.
+      if (!this.isPanelVisible() && restorable.some(({ hunk }) => !hunk)) {
+        const text = files === 1 ? t('Rejected changes to 1 file.') : t('Rejected changes to {0} files.', files);
+        offer('info', text, { [t('Undo')]: () => this.restore(rejection) });
+      }
+    }
   }
 
-  /** For what has no text to open, such as an ignored folder. */
-  private offerWhole({ path, file }: ReviewFile, summary: string): void {
-    // The notification may still be there when another conversation is shown.
-    const { conversation } = this.session;
-    const decide = (decision: Decision) => () =>
-      this.server.request('pinion/review/decide', { conversation, decision, file });
-    offer('info', `${path}: ${summary}`, {
-      [vscode.l10n.t('Accept')]: decide('accept'),
-      [vscode.l10n.t('Reject')]: decide('reject'),
-    });
-  }
-
-  private async checkAgain(): Promise<void> {
-    await this.saveRewordings();
-    await this.server.request('pinion/review/check', { conversation: this.session.conversation });
-  }
-
-  private async tryIt(): Promise<void> {
-    await this.saveRewordings();
-    openShadowTerminal(this.server, this.session.conversation);
-  }
-
-  private async decideHunk(decision: Decision, thread: unknown): Promise<void> {
-    const clicked = this.threads.hunkOf(thread);
-    const file = clicked?.file ?? this.shownAt(thread).file.file;
-    const known = clicked && this.review().files.find((under) => under.file === file);
-    const before = known?.hunks.find(({ id }) => id === clicked?.hunk);
-    const reworded = await this.saveRewording(file);
-    // A reworded hunk has a new id, but replaces the same lines.
-    const hunk = !clicked ? this.hunkAtCursor() : reworded && before ? this.hunkReplacing(file, before) : clicked.hunk;
-    await this.server.request('pinion/review/decide', {
-      conversation: this.session.conversation,
-      decision,
-      file,
-      hunk,
-    });
-  }
-
-  private hunkAtCursor(): string | undefined {
-    return nearestHunk(this.shownAt(), vscode.window.activeTextEditor?.selection.active.line ?? 0)?.id;
-  }
-
-  private hunkReplacing(path: string, old: Hunk): string {
-    const hunks = this.review().files.find(({ file }) => file === path)?.hunks ?? [];
-    const overlaps = (hunk: Hunk) =>
-      hunk.oldStart <= old.oldStart + old.oldLines && old.oldStart <= hunk.oldStart + hunk.oldLines;
-    return (hunks.find(overlaps) ?? old).id;
-  }
-
-  /** Sends what the user typed into the proposed side, so that a decision is about what they see. */
-  private async saveRewording(file: string): Promise<boolean> {
-    const document = openDocument(this.side(file, 'after'));
-    if (!document?.isDirty) return false;
-    if (!(await document.save())) throw new Error(vscode.l10n.t('{0} could not be saved.', nameOf(document.uri)));
-    // The event that reports the new hunks may come after the response.
-    await this.session.open(this.session.conversation);
+  /** Goes to what has taken the decided change's place in the document, if anything is left there. */
+  private async moveOnWithin(editor: vscode.TextEditor, index: number): Promise<boolean> {
+    const places = placesIn(this.list, editor.document.uri);
+    const next = places[index] ?? places[0];
+    if (!next) return false;
+    await this.documents.caughtUp(editor.document);
+    reveal(editor, next);
     return true;
   }
 
-  private async comment(thread: unknown): Promise<void> {
-    const { conversation } = this.session;
-    const { file, hunk } = this.threads.hunkOf(thread) ?? { file: this.shownAt().file.file, hunk: this.hunkAtCursor() };
-    if (hunk === undefined) return;
-    const text = await vscode.window.showInputBox({
-      title: vscode.l10n.t('Comment on This Change'),
-      placeHolder: vscode.l10n.t('Tell Pinion what to do differently'),
-    });
-    if (text?.trim()) await this.server.request('pinion/review/comment', { conversation, file, hunk, text });
-  }
-
-  /** Goes to the next or previous hunk, on into other files and round the end. */
-  private async step(direction: 1 | -1): Promise<void> {
-    const files = this.review().files.filter(({ summary }) => !summary);
-    const editor = vscode.window.activeTextEditor;
-    const shown = editor && drawnIn(this.session.snapshot, editor.document.uri);
-    const ordered = (file: ReviewFile) => (direction > 0 ? file.hunks : file.hunks.toReversed());
-    if (shown) {
-      const { line } = editor.selection.active;
-      const next = ordered(shown.file).find((hunk) => (rangeOf(hunk, shown.side).start.line - line) * direction > 0);
-      if (next) {
-        const range = rangeOf(next, shown.side);
-        editor.selection = new vscode.Selection(range.start, range.start);
-        editor.revealRange(range, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
-        return;
-      }
+  private async moveOnFrom(entry: Entry | undefined, order: Entry[]): Promise<void> {
+    const at = entry ? order.findIndex((other) => isSameEntry(other, entry)) : 0;
+    const left = [...order.slice(at), ...order.slice(0, at)].flatMap(
+      (old) => this.list.entries.find((other) => isSameEntry(other, old)) ?? [],
+    );
+    if (this.tabs.isShowingAll) {
+      // It opens at its top, so the next file goes first.
+      const rows = left.length > 0 ? left : this.list.entries;
+      if (this.tabs.hasDecidedRows && rows.length > 0) await this.tabs.openAll(rows);
+      return;
     }
-    const file = files.at(shown ? (files.indexOf(shown.file) + direction) % files.length : Math.min(direction, 0));
-    if (file) await this.openFile(file.file, ordered(file)[0]);
+    const uri = vscode.window.activeTextEditor?.document.uri;
+    const address = uri && addressOf(uri);
+    const next = left.find(({ conversation }) => conversation === entry?.conversation);
+    if (entry && address && isSameFile(address, entry) && next) await this.tabs.open(next);
   }
 
-  private review(): Review {
-    const review = this.session.snapshot?.review;
-    if (!review) throw new Error(vscode.l10n.t('There are no changes to review.'));
-    return review;
+  /** Without a rejection from this window, it takes back the workspace's latest. */
+  private async restore(rejection: Rejection | undefined): Promise<void> {
+    const latest = this.list.current.rejected;
+    if (!latest) throw new Error(vscode.l10n.t('There is no rejection to take back.'));
+    if (rejection === this.list.rejection) this.list.offerUndo(undefined);
+    for (const conversation of rejection?.conversations ?? [latest.conversation]) {
+      await this.server.request('pinion/review/restore', { conversation });
+    }
+    await this.list.refresh();
   }
 
-  /** The file that a menu's argument names, or else the active editor's. */
-  private shownAt(from?: unknown): Shown {
-    const named = from instanceof vscode.Uri ? from : (from as { uri?: vscode.Uri } | undefined)?.uri;
-    const uri = named ?? vscode.window.activeTextEditor?.document.uri;
-    const shown = uri && shownIn(this.session.snapshot, uri);
-    if (!shown) throw new Error(vscode.l10n.t('This file has no changes to review.'));
-    return shown;
+  private async comment(from: unknown): Promise<void> {
+    const place = isTarget(from) ? this.placeOf(from) : required(this.placeAtCursor());
+    const id = place && (idOf(place) ?? place.entry.changes?.hunks[0]?.id);
+    if (!id) return;
+    const { conversation, file } = place.entry;
+    const title = vscode.l10n.t('Comment on the change at {0}', `${nameOf(uriOf(file))}:${place.start + 1}`);
+    await this.commentBox.ask(`${file} ${id}`, inert(title), (text) =>
+      this.goOn(conversation, () => {
+        const hunk = this.documents.successorOf(id);
+        return this.server.request('pinion/review/comment', { conversation, file, hunk, text });
+      }),
+    );
   }
 
-  private side(file: string, side: Side): vscode.Uri {
-    return sideUri({ conversation: this.session.conversation, file, side });
+  private async redo(from: unknown): Promise<void> {
+    const { conversation, file, id } = isTarget(from) ? from : { ...this.entryAt(from), id: undefined };
+    await this.goOn(conversation, () => this.server.request('pinion/review/redo', { conversation, file, hunk: id }));
+  }
+
+  private checkAgain(conversation: string): Promise<void> {
+    return this.goOn(conversation, () => this.server.request('pinion/review/check', { conversation }));
+  }
+
+  /** Starts a turn on what the user sees. The panel turns to it, but stays shut if it is. */
+  private async goOn(conversation: string, start: () => Promise<unknown>): Promise<void> {
+    await this.documents.flush();
+    if (conversation !== this.session.snapshot?.conversation) await this.session.open(conversation);
+    await start();
+  }
+
+  private async tryIt(conversation: string): Promise<void> {
+    await this.documents.flush();
+    openShadowTerminal(this.server, conversation);
+  }
+
+  /** Goes to the next or previous change, on into other files and round the end. */
+  private async step(direction: 1 | -1): Promise<void> {
+    const { entries } = this.list;
+    const editor = vscode.window.activeTextEditor;
+    const ordered = (places: Place[]) => (direction > 0 ? places : places.toReversed());
+    const here = editor ? ordered(placesIn(this.list, editor.document.uri)) : [];
+    if (editor) {
+      const line = ({ start }: Place) => Math.min(start, editor.document.lineCount - 1);
+      const next = here.find((place) => (line(place) - editor.selection.active.line) * direction > 0);
+      if (next) return reveal(editor, next);
+    }
+    const at = here[0] && entries.indexOf(here[0].entry);
+    const entry = required(entries.at(at === undefined ? Math.min(direction, 0) : (at + direction) % entries.length));
+    await this.tabs.open(entry, ordered(inDiff(entry))[0]);
+  }
+
+  /** A lens's change, as its diff has it. Absent once it has been decided or replaced. */
+  private placeOf(target: Target): Place | undefined {
+    const id = target.id && this.documents.successorOf(target.id);
+    // A conflict is in both of a file's entries, and its own comes last.
+    return this.list.entries
+      .filter((entry) => isSameFile(entry, target))
+      .flatMap(inDiff)
+      .findLast((place) => idOf(place) === id);
+  }
+
+  private placeAtCursor(): Place | undefined {
+    const editor = vscode.window.activeTextEditor;
+    return editor && nearest(placesIn(this.list, editor.document.uri), editor.selection.active.line);
+  }
+
+  /** The entry that a menu's argument names, or else the active editor's. */
+  private entryAt(from: unknown): Entry {
+    const [entry] = this.entriesNamed(from);
+    if (!entry) throw new Error(vscode.l10n.t('This file has no changes to review.'));
+    return entry;
+  }
+
+  private entriesNamed(from: unknown): Entry[] {
+    if (isTarget(from)) return this.list.entries.filter((entry) => isSameFile(entry, from));
+    const uri = from instanceof vscode.Uri ? from : vscode.window.activeTextEditor?.document.uri;
+    return uri ? entriesAt(this.list, uri) : [];
+  }
+
+  /** That of the diff at hand, or else one of the conversation on show, or else the newest. */
+  private entryAtHand(from?: unknown): Entry | undefined {
+    const { entries } = this.list;
+    const shown = entries.find(({ conversation }) => conversation === this.session.snapshot?.conversation);
+    return this.entriesNamed(from)[0] ?? shown ?? entries[0];
   }
 
   private setContexts(): void {
+    const { entries, current } = this.list;
     const uri = vscode.window.activeTextEditor?.document.uri;
-    setContext('hasReview', Boolean(this.session.snapshot?.review));
-    setContext('canTry', Boolean(this.session.snapshot?.review?.canTry));
-    setContext('hasOutdatedChecks', Boolean(this.session.snapshot?.review?.checks.some(({ isCurrent }) => !isCurrent)));
-    const files = this.session.snapshot?.review?.files ?? [];
+    const review = this.entryAtHand()?.review;
+    setContext('hasReview', entries.length > 0);
+    setContext('canRestore', current.rejected !== null);
+    setContext('canTry', Boolean(review?.canTry));
+    setContext('hasOutdatedChecks', Boolean(review?.checks.some(({ isCurrent }) => !isCurrent)));
     // `resourcePath` is the path in the window's form on the desktop, and the URI's path elsewhere.
     setContext(
       'reviewPaths',
-      files.map(({ file }) => uriOf(file)).flatMap(({ path, fsPath }) => [path, fsPath]),
+      entries.map(({ file }) => uriOf(file)).flatMap(({ path, fsPath }) => [path, fsPath]),
     );
-    setContext('inReview', Boolean(uri && drawnIn(this.session.snapshot, uri)));
-  }
-
-  /** Closes the diffs of what has been decided, unless the user has typed in them. */
-  private closeFinished(): void {
-    const { snapshot } = this.session;
-    const finished = vscode.window.tabGroups.all
-      .flatMap((group) => group.tabs)
-      .filter(({ input, label, isDirty }) => {
-        if (isDirty) return false;
-        // The stable API has no type for the tab of a multi-file diff.
-        if (!(input instanceof vscode.TabInputTextDiff)) return !snapshot?.review && label.startsWith(allTitle());
-        return input.modified.scheme === SCHEME && !shownIn(snapshot, input.modified);
-      });
-    if (finished.length > 0) void vscode.window.tabGroups.close(finished, true);
+    setContext('inReview', Boolean(uri && placesIn(this.list, uri).length > 0));
+    setContext('inConflictsDiff', Boolean(uri && addressOf(uri) && !entriesAt(this.list, uri)[0]?.changes));
+    setContext('inConflict', Boolean(uri && entriesAt(this.list, uri).some(({ conflicts }) => conflicts.length > 0)));
   }
 }
 
-function allTitle(): string {
-  return vscode.l10n.t("Pinion's changes");
+function isTarget(from: unknown): from is Target {
+  return typeof from === 'object' && from !== null && 'conversation' in from;
+}
+
+function isIn(selection: Selection, { conversation, file }: { conversation?: string; file: string }): boolean {
+  return (conversation ?? selection.conversation) === selection.conversation && (selection.file ?? file) === file;
+}
+
+function required<T>(found: T | undefined): T {
+  if (found === undefined) throw new Error(vscode.l10n.t('There are no changes to review.'));
+  return found;
 }

@@ -1,27 +1,36 @@
-// The two sides of each file under review, as documents. Saving the proposed side rewords the proposal.
+// The sides of each file under review, as documents. Typing in the proposed side rewords the proposal.
+//
+// A moment after each keystroke the document is saved, and a save sends the edit together with the text that it was
+// made on. The server merges it with whatever came meanwhile, and the document is then loaded again.
 
 import * as vscode from 'vscode';
-import { uriOf } from '../editor/files';
+import { sameUri, uriOf } from '../editor/files';
 import { Owner } from '../owner';
-import type { ReviewTexts } from '../protocol';
+import type { Hunk, ReviewConflict } from '../protocol';
 import type { Server } from '../server/server';
-import type { Session } from '../session';
+import { useReviewLanguage } from './language';
+import type { Entry, FileKey, ReviewList } from './list';
+import { saveWith } from './save';
 
 export const SCHEME = 'pinion-review';
 
-export type Side = keyof ReviewTexts;
+const TYPING_PAUSE_MS = 200;
+/** How long the editor gets to load a document's new text. */
+const RELOAD_MS = 2000;
 
-export interface Address {
-  conversation: string;
-  file: string;
+/** `deleted` is the old text of a file that has no new one. `conflicts` is the user's, with those forced into it. */
+export type Side = 'before' | 'after' | 'deleted' | 'conflicts';
+
+export interface Address extends FileKey {
   side: Side;
 }
 
-export function sideUri({ conversation, file, side }: Address): vscode.Uri {
-  const { path } = uriOf(file);
+/** `namedAs` is the file whose name the document has, which for a rename's old side is the old one. */
+export function sideUri({ conversation, file, side }: Address, namedAs = file): vscode.Uri {
   const query = JSON.stringify({ conversation, file, side });
-  // The path is the file's own, so that the editor picks its language and icon.
-  return vscode.Uri.from({ scheme: SCHEME, path: path.startsWith('/') ? path : `/${path}`, query });
+  const real = uriOf(namedAs);
+  const path = real.scheme === 'file' ? vscode.workspace.asRelativePath(real).replaceAll('\\', '/') : real.path;
+  return vscode.Uri.from({ scheme: SCHEME, path: path.replace(/^\/*/, '/'), query });
 }
 
 export function addressOf(uri: vscode.Uri): Address | undefined {
@@ -32,53 +41,117 @@ export function addressOf(uri: vscode.Uri): Address | undefined {
   }
 }
 
+/** Absent once the document has nothing left to show. */
+export function entryOf(list: ReviewList, address: Address): Entry | undefined {
+  if (address.side === 'conflicts') return list.conflictsIn(address);
+  const entry = list.changesTo(address);
+  if (address.side === 'before') return entry ?? list.conflictsIn(address);
+  return (entry?.changes?.change === 'deleted') === (address.side === 'deleted') ? entry : undefined;
+}
+
 interface Content {
-  bytes: Buffer;
-  /** Rises only when the text changes, or the editor would refuse to save over a "newer" file. */
+  /** What the editor gets when it loads the document. */
+  text: string;
+  /** Rises with each new text, which is how the editor knows to load it. */
   mtime: number;
-  /** Rises with each change too: the editor overwrites a newer file unasked if its size is the same. */
-  size: number;
+  isEditable: boolean;
+  /** What the document held when it was last loaded or saved. */
+  base: string;
+  /** The user's own typing left nothing to review in the file. */
+  isTypedAway?: boolean;
+  saveTimer?: NodeJS.Timeout;
 }
 
 export class ReviewDocuments extends Owner implements vscode.FileSystemProvider {
   private readonly contents = new Map<string, Content>();
+  /** A reworded hunk gets a new id, and a lens may still have the old one. */
+  private readonly successors = new Map<string, string>();
   private readonly changed = this.own(new vscode.EventEmitter<vscode.FileChangeEvent[]>());
   readonly onDidChangeFile = this.changed.event;
+  private refreshTimer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly server: Server,
-    private readonly session: Session,
+    private readonly list: ReviewList,
   ) {
     super();
-    this.own(vscode.workspace.registerFileSystemProvider(SCHEME, this, { isCaseSensitive: true }));
-    this.own(vscode.workspace.onDidCloseTextDocument(({ uri }) => this.contents.delete(uri.toString())));
-    this.own(
-      session.onChange((event) => {
-        if (event && event.type !== 'reviewChanged') return;
-        const open = vscode.workspace.textDocuments.filter(({ uri }) => uri.scheme === SCHEME);
-        this.changed.fire(open.map(({ uri }) => ({ type: vscode.FileChangeType.Changed, uri })));
-      }),
-    );
+    const { workspace } = vscode;
+    this.own(workspace.registerFileSystemProvider(SCHEME, this, { isCaseSensitive: true }));
+    this.own(list.onChange(() => this.refreshSoon(0)));
+    this.own(workspace.onDidOpenTextDocument((document) => this.opened(document)));
+    this.own(workspace.onDidChangeTextDocument(({ document }) => this.edited(document)));
+    this.own(workspace.onDidSaveTextDocument(({ uri }) => uri.scheme === SCHEME && this.refreshSoon(0)));
+    // A change of language closes a document too, and opens it again at once.
+    this.own(workspace.onDidCloseTextDocument(({ uri, isClosed }) => isClosed && this.contents.delete(uri.toString())));
+  }
+
+  /** Loads a document ahead of its editor, which then lays it out by its language's settings from the start. */
+  async prepare(uri: vscode.Uri): Promise<void> {
+    const address = addressOf(uri);
+    const document = await vscode.workspace.openTextDocument(uri);
+    if (address) await useReviewLanguage(document, address.file, address.side === 'deleted');
+    await this.caughtUp(document);
+  }
+
+  /** Sends any typing that has not gone yet, so that what follows is about what the user sees. */
+  async flush(): Promise<void> {
+    for (const document of openSides()) await this.send(document);
+  }
+
+  /** Waits until a document shows the proposal as it is now. */
+  async caughtUp(document: vscode.TextDocument): Promise<void> {
+    if (document.uri.scheme !== SCHEME) return;
+    const { text } = await this.fetch(document.uri);
+    if (document.isDirty || holds(document, text)) return;
+    await new Promise<void>((resolve) => {
+      const deadline = setTimeout(finish, RELOAD_MS);
+      const listener = vscode.workspace.onDidChangeTextDocument((event) => event.document === document && finish());
+      function finish() {
+        clearTimeout(deadline);
+        listener.dispose();
+        resolve();
+      }
+    });
+  }
+
+  successorOf(hunk: string): string {
+    return this.successors.get(hunk) ?? hunk;
+  }
+
+  isTypedAway(uri: vscode.Uri): boolean {
+    return this.contents.get(uri.toString())?.isTypedAway ?? false;
   }
 
   async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
-    const { mtime, size } = await this.fetch(uri);
-    const address = addressOf(uri);
-    const isEditable =
-      address?.side === 'after' && !this.summaryOf(address) && this.session.snapshot?.review?.kind !== 'written';
+    const { mtime, isEditable } = await this.contentOf(uri);
     const permissions = isEditable ? undefined : vscode.FilePermission.Readonly;
-    return { type: vscode.FileType.File, ctime: 0, mtime, size, permissions };
+    // The editor reports a save conflict only if the size has changed. Here there is none: the server merges.
+    return { type: vscode.FileType.File, ctime: 0, mtime, size: 0, permissions };
   }
 
   async readFile(uri: vscode.Uri): Promise<Uint8Array> {
-    return (await this.fetch(uri)).bytes;
+    const { text } = await this.contentOf(uri);
+    const settings = vscode.workspace.getConfiguration('files');
+    const readsUtf8 = settings.get('encoding') === 'utf8' && !settings.get('autoGuessEncoding');
+    // A byte-order mark overrides those settings.
+    return Buffer.from(readsUtf8 ? text : `\ufeff${text}`);
   }
 
   async writeFile(uri: vscode.Uri, bytes: Uint8Array): Promise<void> {
     const address = addressOf(uri);
+    const content = await this.contentOf(uri);
     if (address?.side !== 'after') throw vscode.FileSystemError.NoPermissions(uri);
     const { conversation, file } = address;
-    await this.server.request('pinion/review/reword', { conversation, file, text: new TextDecoder().decode(bytes) });
+    const text = new TextDecoder().decode(bytes);
+    // Such as a tab that a reload brought back, after its review had ended.
+    if (text === content.base || !content.isEditable) return;
+    const before = this.list.changesTo(address)?.changes?.hunks ?? [];
+    const params = { conversation, file, text, base: content.base };
+    const { review } = await this.server.request('pinion/review/reword', params);
+    const after = review?.files.find((under) => under.file === file);
+    Object.assign(content, { text, base: text, mtime: content.mtime + 1, isTypedAway: !after });
+    this.noteSuccessors(before, after?.hunks ?? []);
+    await this.list.refresh();
   }
 
   watch(): vscode.Disposable {
@@ -90,35 +163,109 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
   delete = refuse;
   rename = refuse;
 
-  /** An ignored folder has no text, so in the diff of all files it is one line that says what changed. */
-  private summaryOf({ conversation, file }: Address): string | undefined {
-    const { snapshot } = this.session;
-    if (snapshot?.conversation !== conversation) return undefined;
-    return snapshot.review?.files.find((under) => under.file === file)?.summary ?? undefined;
+  private opened(document: vscode.TextDocument): void {
+    const address = addressOf(document.uri);
+    if (!address) return;
+    this.edited(document);
+    this.server.inBackground(useReviewLanguage(document, address.file, address.side === 'deleted'));
+    this.refreshSoon(0);
+  }
+
+  private edited(document: vscode.TextDocument): void {
+    const content = this.contents.get(document.uri.toString());
+    if (!content) {
+      // Typing in the file itself changes both sides, even when it moves no hunk.
+      if (this.list.entries.some(({ file }) => sameUri(uriOf(file), document.uri))) this.refreshSoon(TYPING_PAUSE_MS);
+      return;
+    }
+    // The editor drops a text that it was loading if the user types meanwhile, so only the document can tell its base.
+    if (holds(document, content.text)) content.base = document.getText();
+    clearTimeout(content.saveTimer);
+    content.saveTimer = setTimeout(() => this.server.inBackground(this.send(document)), TYPING_PAUSE_MS);
+  }
+
+  private async send(document: vscode.TextDocument): Promise<void> {
+    if (document.isDirty) await saveWith(document, () => document.save());
+  }
+
+  private noteSuccessors(before: Hunk[], after: Hunk[]): void {
+    for (const old of before) {
+      const overlaps = (hunk: Hunk) =>
+        hunk.oldStart <= old.oldStart + old.oldLines && old.oldStart <= hunk.oldStart + hunk.oldLines;
+      const successor = after.find(overlaps)?.id ?? old.id;
+      for (const [first, last] of this.successors) if (last === old.id) this.successors.set(first, successor);
+      this.successors.set(old.id, successor);
+    }
+  }
+
+  private refreshSoon(delay: number): void {
+    clearTimeout(this.refreshTimer);
+    this.refreshTimer = setTimeout(() => {
+      for (const { uri } of openSides()) this.server.inBackground(this.fetch(uri));
+    }, delay);
+  }
+
+  private async contentOf(uri: vscode.Uri): Promise<Content> {
+    return this.contents.get(uri.toString()) ?? this.fetch(uri);
   }
 
   private async fetch(uri: vscode.Uri): Promise<Content> {
     const address = addressOf(uri);
     if (!address) throw vscode.FileSystemError.FileNotFound(uri);
-    const { conversation, file, side } = address;
-    const summary = this.summaryOf(address);
-    const texts = summary
-      ? { before: '', after: summary }
-      : await this.server.request('pinion/review/read', { conversation, file }).catch(() => undefined);
+    await this.list.loaded();
+    const asked = this.contents.get(uri.toString())?.mtime;
+    const text = await this.read(address);
+    const entry = address.side === 'after' ? entryOf(this.list, address) : undefined;
+    const isEditable = entry?.review.kind === 'pending' && Boolean(entry.changes?.hunks.length);
     const known = this.contents.get(uri.toString());
-    // A file that has just left the review keeps its text until its tab has closed.
-    if (!texts && known) return known;
-    if (!texts) throw vscode.FileSystemError.FileNotFound(uri);
-    const settings = vscode.workspace.getConfiguration('files');
-    const readsUtf8 = settings.get('encoding') === 'utf8' && !settings.get('autoGuessEncoding');
-    // A byte-order mark overrides those settings.
-    const bytes = Buffer.from(readsUtf8 ? texts[side] : `\ufeff${texts[side]}`);
-    if (known?.bytes.equals(bytes)) return known;
-    const size = Math.max(bytes.length, (known?.size ?? -1) + 1);
-    const content = { bytes, size, mtime: Math.max(Date.now(), (known?.mtime ?? 0) + 1) };
-    this.contents.set(uri.toString(), content);
-    return content;
+    if (!known) {
+      const content = { text: text ?? '', base: text ?? '', mtime: Date.now(), isEditable };
+      this.contents.set(uri.toString(), content);
+      return content;
+    }
+    // A file that has left the review keeps its text until its tab has closed, and a save may have overtaken the read.
+    if (text === undefined || known.mtime !== asked) return known;
+    if (text !== known.text || isEditable !== known.isEditable) {
+      Object.assign(known, { text, isEditable, mtime: known.mtime + 1 });
+      this.changed.fire([{ type: vscode.FileChangeType.Changed, uri }]);
+    }
+    return known;
   }
+
+  private async read(address: Address): Promise<string | undefined> {
+    const { conversation, file, side } = address;
+    const entry = entryOf(this.list, address);
+    if (!entry) return undefined;
+    // An ignored folder has no text, so it is one line that says what changed.
+    if (entry.changes?.summary) return side === 'after' ? entry.changes.summary : '';
+    const texts = await this.server.request('pinion/review/read', { conversation, file });
+    if (side === 'conflicts') return withConflicts(texts.before, entry.conflicts);
+    return side === 'after' ? texts.after : texts.before;
+  }
+}
+
+function openSides(): vscode.TextDocument[] {
+  return vscode.workspace.textDocuments.filter(({ uri }) => uri.scheme === SCHEME);
+}
+
+/** The editor evens out line ends. */
+function holds(document: vscode.TextDocument, text: string): boolean {
+  return document.getText().replace(/\r\n?/g, '\n') === text.replace(/\r\n?/g, '\n');
+}
+
+/** Each line has its line end. */
+export function splitLines(text: string): string[] {
+  return text ? text.split(/(?<=\n)/) : [];
+}
+
+function withConflicts(text: string, conflicts: ReviewConflict[]): string {
+  const whole = conflicts.find((conflict) => conflict.whole);
+  if (whole) return whole.newText;
+  const lines = splitLines(text);
+  for (const { start, lines: count, newText } of conflicts.toSorted((a, b) => b.start - a.start)) {
+    lines.splice(start, count, newText);
+  }
+  return lines.join('');
 }
 
 function refuse(uri: vscode.Uri): never {

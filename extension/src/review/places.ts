@@ -1,53 +1,119 @@
-// Where a review's hunks are in a document: a side of the diff, or the file itself.
+// Where the changes under review are in a document: a side of a diff, or the file itself.
 
 import * as vscode from 'vscode';
-import { isShared, sameUri, uriOf } from '../editor/files';
-import type { Hunk, ReviewFile, Snapshot } from '../protocol';
-import { addressOf, type Side } from './documents';
+import { sameUri, uriOf } from '../editor/files';
+import type { Hunk, ReviewConflict } from '../protocol';
+import { addressOf, entryOf, splitLines } from './documents';
+import type { Entry, FileKey, ReviewList } from './list';
 
-export interface Shown {
-  file: ReviewFile;
-  /** The side whose line numbers the document has. */
-  side: Side;
+/** One thing to decide: a hunk, a conflict, or else a whole file. */
+export interface Place {
+  entry: Entry;
+  hunk?: Hunk;
+  conflict?: ReviewConflict;
+  start: number;
+  count: number;
+  /** The line that has the actions above it. */
+  head: number;
   /** The document is the file itself. */
-  inPlace: boolean;
+  isInFile: boolean;
 }
 
-export function shownIn(snapshot: Snapshot | undefined, uri: vscode.Uri): Shown | undefined {
-  if (!snapshot?.review) return undefined;
-  const { files, kind } = snapshot.review;
+/** What a lens passes to its command. Without `id`, it is about the whole file. */
+export interface Target extends FileKey {
+  id?: string;
+}
+
+/** The entries that a document shows, or is the file of. */
+export function entriesAt(list: ReviewList, uri: vscode.Uri): Entry[] {
   const address = addressOf(uri);
-  if (address?.conversation === snapshot.conversation) {
-    const file = files.find((candidate) => candidate.file === address.file);
-    return file && { file, side: address.side, inPlace: false };
+  if (!address) {
+    const names = (entry: Entry) => [entry.file, entry.changes?.fromFile ?? entry.file];
+    return list.entries.filter((entry) => names(entry).some((file) => sameUri(uriOf(file), uri)));
   }
-  const file = isShared(uri) ? files.find((candidate) => sameUri(uriOf(candidate.file), uri)) : undefined;
-  return file && { file, side: kind === 'pending' ? 'before' : 'after', inPlace: true };
+  const entry = entryOf(list, address);
+  return entry ? [entry] : [];
 }
 
-/** Like `shownIn`, but only where the hunks are drawn, so that a key can't decide what the user does not see. */
-export function drawnIn(snapshot: Snapshot | undefined, uri: vscode.Uri): Shown | undefined {
-  const shown = shownIn(snapshot, uri);
-  return shown?.inPlace && !vscode.workspace.getConfiguration('pinion').get('review.inPlace') ? undefined : shown;
+/** From the top of the document down. */
+export function placesIn(list: ReviewList, uri: vscode.Uri): Place[] {
+  const side = addressOf(uri)?.side;
+  if (!side && !vscode.workspace.getConfiguration('pinion').get('review.inPlace')) return [];
+  const places = entriesAt(list, uri).flatMap((entry) => {
+    if (!side) return inFile(entry);
+    return side === 'before' ? [] : inDiff(entry);
+  });
+  return places.sort((a, b) => a.start - b.start);
 }
 
-export function spanOf(hunk: Hunk, side: Side): { start: number; count: number } {
-  return side === 'before'
-    ? { start: hunk.oldStart, count: hunk.oldLines }
-    : { start: hunk.newStart, count: hunk.newLines };
+export function inDiff(entry: Entry): Place[] {
+  const { changes, review } = entry;
+  const place = (start: number, count: number, removed: number): Place => ({
+    entry,
+    start,
+    count,
+    // An inline diff puts removed lines above a lens, so the lens goes a line higher, like a hunk's header in a patch.
+    head: removed > 0 ? Math.max(start - 1, 0) : start,
+    isInFile: false,
+  });
+  if (!changes) {
+    let shift = 0;
+    return entry.conflicts
+      .toSorted((a, b) => a.start - b.start)
+      .map((conflict) => {
+        const [start, count] = [conflict.start + shift, splitLines(conflict.newText).length];
+        shift += count - conflict.lines;
+        return { ...place(start, count, conflict.lines), conflict };
+      });
+  }
+  if (isDecidedWhole(entry)) return [place(0, changes.added + changes.removed, 0)];
+  const proposedLine = (line: number) =>
+    changes.hunks
+      .filter(({ oldStart, oldLines }) => review.kind === 'pending' && oldStart + oldLines <= line)
+      .reduce((sum, { newLines, oldLines }) => sum + newLines - oldLines, line);
+  return [
+    ...changes.hunks.map((hunk) => ({ ...place(hunk.newStart, hunk.newLines, hunk.oldLines), hunk })),
+    ...entry.conflicts.map((conflict) => ({ ...place(proposedLine(conflict.start), conflict.lines, 0), conflict })),
+  ];
 }
 
-/** A hunk with no lines on this side is put on the line above it. */
-export function rangeOf(hunk: Hunk, side: Side): vscode.Range {
-  const { start, count } = spanOf(hunk, side);
-  const last = Math.max(0, start + count - 1);
-  return new vscode.Range(Math.min(start, last), 0, last, 0);
+function inFile(entry: Entry): Place[] {
+  const place = (start: number, count: number): Place => ({ entry, start, count, head: start, isInFile: true });
+  if (!entry.changes)
+    return entry.conflicts.map((conflict) => ({ ...place(conflict.start, conflict.lines), conflict }));
+  if (isDecidedWhole(entry)) return [place(0, 0)];
+  return entry.changes.hunks.map((hunk) => ({
+    ...(entry.review.kind === 'pending' ? place(hunk.oldStart, hunk.oldLines) : place(hunk.newStart, hunk.newLines)),
+    hunk,
+  }));
 }
 
-export function nearestHunk({ file, side }: Shown, line: number): Hunk | undefined {
-  const distance = (hunk: Hunk) => {
-    const { start, end } = rangeOf(hunk, side);
-    return Math.max(start.line - line, line - end.line, 0);
-  };
-  return file.hunks.toSorted((a, b) => distance(a) - distance(b))[0];
+function isDecidedWhole({ changes }: Entry): boolean {
+  return changes?.change === 'added' || changes?.change === 'deleted' || changes?.hunks.length === 0;
+}
+
+/** Absent for a whole file. */
+export function idOf({ hunk, conflict }: Place): string | undefined {
+  return (hunk ?? conflict)?.id;
+}
+
+export function targetOf(place: Place): Target {
+  return { conversation: place.entry.conversation, file: place.entry.file, id: idOf(place) };
+}
+
+/** From the actions to the last changed line. */
+export function rangeOf({ head, start, count }: Place): vscode.Range {
+  return new vscode.Range(head, 0, start + Math.max(count - 1, 0), 0);
+}
+
+export function nearest(places: Place[], line: number): Place | undefined {
+  const distance = ({ start, count }: Place) => Math.max(start - line, line - (start + Math.max(count - 1, 0)), 0);
+  return places.toSorted((a, b) => distance(a) - distance(b))[0];
+}
+
+/** The file itself does not hold a pending change's new lines, so it never shows one. */
+export function isOnScreen(place: Place, { document, visibleRanges }: vscode.TextEditor): boolean {
+  if (place.isInFile && !place.conflict && place.entry.review.kind === 'pending') return false;
+  const last = document.validateRange(rangeOf(place)).end.line;
+  return visibleRanges.some(({ start, end }) => start.line <= last && end.line >= Math.min(place.start, last));
 }

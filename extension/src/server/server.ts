@@ -153,6 +153,7 @@ export class Server extends Owner {
       panel: true,
       diagnostics: true,
       save: true,
+      reformats: true,
       navigation: true,
       proxy: settings.get<string>('http.proxy') || undefined,
     };

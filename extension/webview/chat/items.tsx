@@ -135,7 +135,9 @@ function NoticeView({ notice, conversation, canRetry }: Place & { notice: Notice
 }
 
 function TurnEnd({ result, conversation, canRetry }: Place & { result: TurnResult }) {
-  const { status, verification, checkpoint, changed, text } = result;
+  const { status, verification, checkpoint, changed, renamed = [], text } = result;
+  // `changed` has both names of a renamed file.
+  const files = changed.length - renamed.length;
   const looks = {
     verified: ['pass', 'good'],
     failing: ['error', 'error'],
@@ -162,7 +164,7 @@ function TurnEnd({ result, conversation, canRetry }: Place & { result: TurnResul
               onClick={() => act('pinion/turn/retry', { conversation })}
             />
           )}
-          {changed.length > 0 && <span title={changed.join('\n')}>{t('Changed {0}', fileCount(changed.length))}</span>}
+          {changed.length > 0 && <span title={changed.join('\n')}>{t('Changed {0}', fileCount(files))}</span>}
           {checkpoint && (
             <Button
               look="quiet"

@@ -29,6 +29,14 @@ const navigation = {
   },
 };
 
+/** Puts a space on each side of `=`. */
+const formatter = {
+  provideDocumentFormattingEdits: (document) =>
+    [...document.getText().matchAll(/(?<=\w)=(?=\w)/g)].map(({ index }) =>
+      vscode.TextEdit.replace(new vscode.Range(document.positionAt(index), document.positionAt(index + 1)), ' = '),
+    ),
+};
+
 /** Reads the file that the user names, then repeats what it read. */
 const languageModel = {
   provideLanguageModelChatInformation: () => [
@@ -76,6 +84,7 @@ const controls = {
       line: selection?.active.line,
     };
   },
+  problems: () => vscode.languages.getDiagnostics().flatMap(([uri, found]) => found.map(() => uri.toString())),
   configure: (key, value) => vscode.workspace.getConfiguration().update(key, value ?? undefined, true),
   offerModel: () => void vscode.lm.registerLanguageModelChatProvider('companion', languageModel),
   async closeEverything() {
@@ -93,6 +102,7 @@ exports.activate = () => {
 
   vscode.languages.registerReferenceProvider('rust', navigation);
   vscode.languages.registerRenameProvider('rust', navigation);
+  vscode.languages.registerDocumentFormattingEditProvider({ pattern: '**/*.formatted' }, formatter);
 
   const socket = net.connect(Number(process.env.COMPANION_PORT), '127.0.0.1').on('error', () => socket.destroy());
   readline.createInterface(socket).on('line', async (line) => {

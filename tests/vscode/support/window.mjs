@@ -71,6 +71,12 @@ export class Window {
     await this.run('workbench.action.closePanel');
     await this.run('pinion.newConversation');
     await this.panel.locator('.hero').waitFor();
+    // What an earlier conversation left to review would still be listed.
+    await until(async () => {
+      if ((await this.panel.locator('.review').count()) === 0) return true;
+      await this.run('pinion.review.rejectAll');
+      await this.run('pinion.newConversation');
+    }, 'an empty review');
     await this.run('notifications.clearAll');
     await this.box.fill('');
   }
@@ -129,7 +135,12 @@ export class Window {
     });
   }
 
-  /** The bar under a hunk. */
+  /** An action above a change. `beside` is other text on its line, such as "2 of 3". */
+  lens(action, beside = '') {
+    return this.page.locator('.codelens-decoration:visible', { hasText: beside }).locator('a', { hasText: action });
+  }
+
+  /** A comment thread. */
   hunk(label) {
     return this.page.locator('.review-widget:visible', { hasText: label });
   }

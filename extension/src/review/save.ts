@@ -1,0 +1,60 @@
+// Pinion's own saves, which write exactly what a document holds.
+
+import * as vscode from 'vscode';
+import { nameOf, sameUri } from '../editor/files';
+
+const TIDYING = ['files.trimTrailingWhitespace', 'files.insertFinalNewline', 'files.trimFinalNewlines'];
+
+/** The server writes such a file on disk, and the editor loads it from there. */
+export function cannotSaveUnformatted(document: vscode.TextDocument): boolean {
+  return isReformattedOnSave(document) && !isActive(document);
+}
+
+function isReformattedOnSave(document: vscode.TextDocument): boolean {
+  const settings = vscode.workspace.getConfiguration(undefined, document);
+  const actions = Object.values(settings.get<object | null>('editor.codeActionsOnSave') ?? {});
+  return (
+    ['editor.formatOnSave', ...TIDYING].some((key) => settings.get(key)) ||
+    actions.some((when) => when && when !== 'never')
+  );
+}
+
+export function saveAsItIs(document: vscode.TextDocument): Promise<void> {
+  return saveWith(document, () => {
+    if (!isReformattedOnSave(document)) return document.save();
+    if (isActive(document)) return vscode.commands.executeCommand('workbench.action.files.saveWithoutFormatting');
+    return saveAndPutBack(document);
+  });
+}
+
+/** Fails if `save` did not save. */
+export async function saveWith(document: vscode.TextDocument, save: () => Thenable<unknown>): Promise<void> {
+  const { version } = document;
+  await save();
+  // Typing during a save leaves a document dirty too.
+  if (document.isDirty && document.version === version) {
+    throw new Error(vscode.l10n.t('{0} could not be saved.', nameOf(document.uri)));
+  }
+}
+
+function isActive(document: vscode.TextDocument): boolean {
+  if (vscode.window.activeTextEditor?.document !== document) return false;
+  const input = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
+  return !(input instanceof vscode.TabInputTextDiff) || sameUri(input.modified, document.uri);
+}
+
+/** Only the active editor can be saved without formatting. Extensions come last in a save, and so can undo the rest. */
+async function saveAndPutBack(document: vscode.TextDocument): Promise<void> {
+  const text = document.getText();
+  const listener = vscode.workspace.onWillSaveTextDocument((event) => {
+    // If the user has gone to the document meanwhile, the difference may be their typing.
+    if (event.document !== document || document.getText() === text || isActive(document)) return;
+    const whole = new vscode.Range(0, 0, document.lineCount, 0);
+    event.waitUntil(Promise.resolve([vscode.TextEdit.replace(document.validateRange(whole), text)]));
+  });
+  try {
+    await document.save();
+  } finally {
+    listener.dispose();
+  }
+}

@@ -1,0 +1,161 @@
+// The tabs of a review: one file's diff and the diff of all files. They close when nothing in them is left to decide.
+
+import * as vscode from 'vscode';
+import { nameOf, sameUri, uriOf } from '../editor/files';
+import { Owner, setContext } from '../owner';
+import type { Server } from '../server/server';
+import { type ReviewDocuments, SCHEME, type Side, sideUri } from './documents';
+import { type Entry, isSameEntry, type ReviewList } from './list';
+import { entriesAt, inDiff, type Place, rangeOf } from './places';
+
+/** How much of a long change is brought into view with its actions. */
+const REVEALED_LINES = 10;
+/** More than the diff of all files has room for when it opens. */
+const FIRST_ROWS = 15;
+
+export class ReviewTabs extends Owner {
+  /** The rows of the diff of all files, which can't be changed once it is open. */
+  private rows: Entry[] = [];
+  private isHeld = false;
+
+  constructor(
+    server: Server,
+    private readonly list: ReviewList,
+    private readonly documents: ReviewDocuments,
+  ) {
+    super();
+    const update = () => {
+      setContext('inAllChanges', this.isShowingAll);
+      server.inBackground(this.closeFinished());
+    };
+    this.own(list.onChange(update));
+    this.own(vscode.window.tabGroups.onDidChangeTabs(update));
+    this.own(vscode.window.tabGroups.onDidChangeTabGroups(update));
+    server.listen('pinion/editor/moved', ({ from, to }) => server.inBackground(follow(uriOf(from), uriOf(to))));
+  }
+
+  get isShowingAll(): boolean {
+    const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+    return tab !== undefined && isAllFiles(tab);
+  }
+
+  /** The entries that are still waiting, in the order of the diff of all files. */
+  get shownRows(): Entry[] {
+    return this.rows.flatMap((row) => this.list.entries.find((entry) => isSameEntry(entry, row)) ?? []);
+  }
+
+  /** Whether the diff of all files has a row that has been decided. */
+  get hasDecidedRows(): boolean {
+    return this.shownRows.length < this.rows.length;
+  }
+
+  async open(entry: Entry, at = inDiff(entry)[0]): Promise<void> {
+    const { t } = vscode.l10n;
+    const [before, after] = sidesOf(entry);
+    const name = [entry.changes?.from, nameOf(uriOf(entry.file))].filter(Boolean).join(' → ');
+    const options = { selection: at && new vscode.Range(at.start, 0, at.start, 0) };
+    await this.prepare([entry]);
+    if (before && after) {
+      const title = entry.changes ? t("{0} (Pinion's changes)", name) : t('{0} (in conflict)', name);
+      await vscode.commands.executeCommand('vscode.diff', before, after, title, options);
+    } else {
+      // Half of a diff would be empty.
+      const title = after ? t("{0} (Pinion's changes)", name) : t('{0} (deleted)', name);
+      await vscode.commands.executeCommand('vscode.open', after ?? before, options, title);
+    }
+    const editor = vscode.window.activeTextEditor;
+    if (at && editor?.document.uri.scheme === SCHEME) reveal(editor, at);
+  }
+
+  async openAll(entries: Entry[]): Promise<void> {
+    await this.prepare(entries.slice(0, FIRST_ROWS));
+    const old = allTabs().filter(isAllFiles);
+    this.rows = entries;
+    const rows = entries.map((entry) => [uriOf(entry.file), ...sidesOf(entry)]);
+    await vscode.commands.executeCommand('vscode.changes', allTitle(), rows);
+    const replaced = allTabs().filter((tab) => old.includes(tab));
+    if (allTabs().filter(isAllFiles).length > replaced.length) await vscode.window.tabGroups.close(replaced, true);
+  }
+
+  /** Closes nothing until `work` has ended, so that the next diff opens before the last one closes. */
+  async holdDuring(work: () => Promise<void>): Promise<void> {
+    this.isHeld = true;
+    try {
+      await work();
+    } finally {
+      this.isHeld = false;
+      await this.closeFinished();
+    }
+  }
+
+  private async prepare(entries: Entry[]): Promise<void> {
+    const sides = entries.flatMap(sidesOf).filter((uri) => uri !== undefined);
+    await Promise.all(sides.map((uri) => this.documents.prepare(uri)));
+  }
+
+  private async closeFinished(): Promise<void> {
+    if (!allTabs().some((tab) => isAllFiles(tab) || shownUri(tab))) return;
+    await this.list.loaded();
+    const finished = allTabs().filter((tab) => {
+      if (tab.isDirty || this.isHeld) return false;
+      if (isAllFiles(tab)) return this.list.entries.length === 0;
+      const uri = shownUri(tab);
+      // The user may be in the middle of rewording.
+      if (!uri || (tab.isActive && this.documents.isTypedAway(uri))) return false;
+      return entriesAt(this.list, uri).length === 0;
+    });
+    if (finished.length > 0) await vscode.window.tabGroups.close(finished, true);
+  }
+}
+
+/** Puts the cursor on a change, and scrolls only if its start or its actions are out of sight. */
+export function reveal(editor: vscode.TextEditor, place: Place): void {
+  const { start, end } = rangeOf(place);
+  const top = Math.max(start.line - 1, 0);
+  const range = editor.document.validateRange(new vscode.Range(top, 0, Math.min(end.line, top + REVEALED_LINES), 0));
+  editor.selection = new vscode.Selection(place.start, 0, place.start, 0);
+  editor.revealRange(range, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+}
+
+/** VS Code marks a row as added, deleted or renamed by a missing side, or by two names. */
+function sidesOf({ conversation, file, changes }: Entry): [vscode.Uri | undefined, vscode.Uri | undefined] {
+  const side = (side: Side, namedAs?: string | null) => sideUri({ conversation, file, side }, namedAs ?? file);
+  if (!changes) return [side('before'), side('conflicts')];
+  if (changes.summary || changes.change === 'added') return [undefined, side('after')];
+  if (changes.change === 'deleted') return [side('deleted'), undefined];
+  return [side('before', changes.fromFile), side('after')];
+}
+
+function allTabs(): vscode.Tab[] {
+  return vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+}
+
+function shownUri({ input }: vscode.Tab): vscode.Uri | undefined {
+  const uri =
+    input instanceof vscode.TabInputTextDiff ? input.modified : input instanceof vscode.TabInputText && input.uri;
+  return uri && uri.scheme === SCHEME ? uri : undefined;
+}
+
+/** The stable API has no type for the tab of a multi-file diff. */
+function isAllFiles({ input, label }: vscode.Tab): boolean {
+  const isOther = [vscode.TabInputText, vscode.TabInputTextDiff, vscode.TabInputTerminal].some(
+    (type) => input instanceof type,
+  );
+  return !isOther && label.startsWith(allTitle());
+}
+
+function allTitle(): string {
+  return vscode.l10n.t("Pinion's changes");
+}
+
+/** Puts a renamed file in the place of its old name's tabs. */
+async function follow(from: vscode.Uri, to: vscode.Uri): Promise<void> {
+  const isOld = ({ input }: vscode.Tab) => input instanceof vscode.TabInputText && sameUri(input.uri, from);
+  const { selection } = vscode.window.visibleTextEditors.find(({ document }) => sameUri(document.uri, from)) ?? {};
+  for (const { group, isActive, isPreview } of allTabs().filter(isOld)) {
+    const options = { viewColumn: group.viewColumn, preview: isPreview, background: !isActive, selection };
+    await vscode.commands.executeCommand('vscode.open', to, { ...options, preserveFocus: true });
+  }
+  const old = allTabs().filter((tab) => isOld(tab) && !tab.isDirty);
+  await vscode.window.tabGroups.close(old, true);
+}
