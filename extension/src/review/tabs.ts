@@ -8,8 +8,8 @@ import { type ReviewDocuments, SCHEME, type Side, sideUri } from './documents';
 import { type Entry, isSameEntry, type ReviewList } from './list';
 import { entriesAt, inDiff, type Place, rangeOf } from './places';
 
-/** How much of a long change is brought into view with its actions. */
-const REVEALED_LINES = 10;
+/** A longer change starts at the top of the editor, so that more of it shows. */
+const LONG_CHANGE_LINES = 10;
 /** More than the diff of all files has room for when it opens. */
 const FIRST_ROWS = 15;
 
@@ -108,13 +108,14 @@ export class ReviewTabs extends Owner {
   }
 }
 
-/** Puts the cursor on a change, and scrolls only if its start or its actions are out of sight. */
+/** Puts the cursor on a change, and brings it into view with its actions. */
 export function reveal(editor: vscode.TextEditor, place: Place): void {
+  const { AtTop, InCenterIfOutsideViewport } = vscode.TextEditorRevealType;
   const { start, end } = rangeOf(place);
-  const top = Math.max(start.line - 1, 0);
-  const range = editor.document.validateRange(new vscode.Range(top, 0, Math.min(end.line, top + REVEALED_LINES), 0));
+  const top = new vscode.Position(Math.max(start.line - 1, 0), 0);
   editor.selection = new vscode.Selection(place.start, 0, place.start, 0);
-  editor.revealRange(range, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+  if (place.count > LONG_CHANGE_LINES) editor.revealRange(new vscode.Range(top, top), AtTop);
+  else editor.revealRange(editor.document.validateRange(new vscode.Range(top, end)), InCenterIfOutsideViewport);
 }
 
 /** VS Code marks a row as added, deleted or renamed by a missing side, or by two names. */
