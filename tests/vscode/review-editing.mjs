@@ -8,7 +8,7 @@ import { becomes, until } from './support/until.mjs';
 
 const SHOUTED = LINES.replace('two', 'TWO').replace('eight', 'EIGHT');
 const shownText = async (window) => (await window.control('active')).text;
-const nothingUnsaved = ({ page }) => becomes(() => page.locator('.tab.dirty').count(), 0);
+const nothingUnsaved = (window) => becomes(() => window.control('unsaved'), []);
 
 editorTest('an accepted edit is one undo step, and typing meanwhile survives', async (t) => {
   const { window, page, model, write, read } = t;

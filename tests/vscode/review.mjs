@@ -125,19 +125,27 @@ editorTest('new, deleted and renamed files read as such in the diff of all files
   for (const name of ['New file', 'Deleted', 'Renamed'])
     await panel.locator('.review').getByRole('img', { name }).first().waitFor();
   await count(window).click();
+  const tabs = () => page.locator('.tab .label-name').allInnerTexts();
   const row = (name) => page.locator('.multiDiffEntry:visible', { hasText: name });
   for (const [name, status] of Object.entries({ 'new.txt': 'A', 'old.txt': 'D', 'to.txt': 'R' }))
     await becomes(() => row(name).locator('.status').innerText(), status);
   for (const text of ['coming', 'going'])
     await page.locator('.multiDiffEditor .view-line', { hasText: text }).first().waitFor();
 
+  await row('new.txt').locator('.editor.modified .view-line', { hasText: 'coming' }).click();
+  await page.keyboard.press('End');
+  await page.keyboard.type(' in a while', { delay: 100 });
   await row('spared.txt').locator('.codelens-decoration a', { hasText: 'Reject' }).click();
-  await becomes(() => tab(window, "Pinion's changes").allInnerTexts(), ["Pinion's changes (3 files)"]);
+  await becomes(tabs, ['from.txt', "Pinion's changes (3 files)"]);
   await titleAction(window, 'Accept All Changes').click();
   await tab(window, "Pinion's changes").waitFor({ state: 'detached' });
-  assert.deepEqual(['deep/new.txt', 'to.txt', 'spared.txt'].map(read), ['coming\n', 'moving\n', 'staying\n']);
+  assert.deepEqual(['deep/new.txt', 'to.txt', 'spared.txt'].map(read), [
+    'coming in a while\n',
+    'moving\n',
+    'staying\n',
+  ]);
   assert.deepEqual([exists('old.txt'), exists('from.txt')], [false, false]);
-  await becomes(() => page.locator('.tab .label-name').allInnerTexts(), ['to.txt']);
+  await becomes(tabs, ['to.txt']);
   await panel.getByText('Changed 3 files').waitFor();
 });
 

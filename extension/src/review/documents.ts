@@ -1,7 +1,7 @@
 // The sides of each file under review, as documents. Typing in the proposed side rewords the proposal.
 //
-// A moment after each keystroke the document is saved, and a save sends the edit together with the text that it was
-// made on. The server merges it with whatever came meanwhile, and the document is then loaded again.
+// Their languages have auto-save, a moment after each keystroke. A save sends the edit together with the text that it
+// was made on. The server merges it with whatever came meanwhile, and the document is then loaded again.
 
 import * as vscode from 'vscode';
 import { sameUri, uriOf } from '../editor/files';
@@ -59,7 +59,6 @@ interface Content {
   base: string;
   /** The user's own typing left nothing to review in the file. */
   isTypedAway?: boolean;
-  saveTimer?: NodeJS.Timeout;
 }
 
 export class ReviewDocuments extends Owner implements vscode.FileSystemProvider {
@@ -95,7 +94,7 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
 
   /** Sends any typing that has not gone yet, so that what follows is about what the user sees. */
   async flush(): Promise<void> {
-    for (const document of openSides()) await this.send(document);
+    for (const document of openSides()) if (document.isDirty) await saveWith(document, () => document.save());
   }
 
   /** Waits until a document shows the proposal as it is now. */
@@ -180,12 +179,6 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
     }
     // The editor drops a text that it was loading if the user types meanwhile, so only the document can tell its base.
     if (holds(document, content.text)) content.base = document.getText();
-    clearTimeout(content.saveTimer);
-    content.saveTimer = setTimeout(() => this.server.inBackground(this.send(document)), TYPING_PAUSE_MS);
-  }
-
-  private async send(document: vscode.TextDocument): Promise<void> {
-    if (document.isDirty) await saveWith(document, () => document.save());
   }
 
   private noteSuccessors(before: Hunk[], after: Hunk[]): void {

@@ -1,8 +1,8 @@
 // The documents of a review have languages of their own, such as `pinion-typescript`, with the real one's colours.
 //
 // A language is the only thing that an extension can hang settings on without changing them for the user's other diffs.
-// package.json uses it to show a review inline, with lenses and changes of whitespace, and to keep formatters out of
-// its saves. Language servers leave it alone too, and so find no errors in a file that is cut off from its project.
+// package.json uses it to show a review inline, with lenses and changes of whitespace, and to save it as it is typed.
+// Formatters and language servers leave it alone, and so find no errors in a file that is cut off from its project.
 
 import * as vscode from 'vscode';
 import { openDocument, uriOf } from '../editor/files';

@@ -24,8 +24,11 @@ export class ReviewTabs extends Owner {
     private readonly documents: ReviewDocuments,
   ) {
     super();
+    let wasShowingAll = false;
     const update = () => {
-      setContext('inAllChanges', this.isShowingAll);
+      if (this.isShowingAll && !wasShowingAll && !this.isHeld) server.inBackground(this.renewAll());
+      wasShowingAll = this.isShowingAll;
+      setContext('inAllChanges', wasShowingAll);
       server.inBackground(this.closeFinished());
     };
     this.own(list.onChange(update));
@@ -69,12 +72,14 @@ export class ReviewTabs extends Owner {
 
   async openAll(entries: Entry[]): Promise<void> {
     await this.prepare(entries.slice(0, FIRST_ROWS));
-    const old = allTabs().filter(isAllFiles);
     this.rows = entries;
     const rows = entries.map((entry) => [uriOf(entry.file), ...sidesOf(entry)]);
     await vscode.commands.executeCommand('vscode.changes', allTitle(), rows);
-    const replaced = allTabs().filter((tab) => old.includes(tab));
-    if (allTabs().filter(isAllFiles).length > replaced.length) await vscode.window.tabGroups.close(replaced, true);
+    if (!this.isShowingAll) return;
+    // The keyboard would be in the empty side of a deleted file.
+    if (entries[0]?.changes?.change === 'deleted') await vscode.commands.executeCommand('diffEditor.switchSide');
+    const replaced = allTabs().filter((tab) => isAllFiles(tab) && !(tab.isActive && tab.group.isActive));
+    await vscode.window.tabGroups.close(replaced, true);
   }
 
   /** Closes nothing until `work` has ended, so that the next diff opens before the last one closes. */
@@ -86,6 +91,14 @@ export class ReviewTabs extends Owner {
       this.isHeld = false;
       await this.closeFinished();
     }
+  }
+
+  /** For when the user comes back to the diff of all files, after a reload or after deciding elsewhere. */
+  private async renewAll(): Promise<void> {
+    await this.list.loaded();
+    if (this.rows.length > 0 && !this.hasDecidedRows) return;
+    const rows = this.shownRows.length > 0 ? this.shownRows : this.list.entries;
+    if (rows.length > 0) await this.openAll(rows);
   }
 
   private async prepare(entries: Entry[]): Promise<void> {

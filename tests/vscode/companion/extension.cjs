@@ -84,6 +84,7 @@ const controls = {
       line: selection?.active.line,
     };
   },
+  unsaved: () => vscode.workspace.textDocuments.filter(({ isDirty }) => isDirty).map(({ uri }) => uri.toString()),
   problems: () => vscode.languages.getDiagnostics().flatMap(([uri, found]) => found.map(() => uri.toString())),
   configure: (key, value) => vscode.workspace.getConfiguration().update(key, value ?? undefined, true),
   offerModel: () => void vscode.lm.registerLanguageModelChatProvider('companion', languageModel),
