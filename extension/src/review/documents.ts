@@ -4,13 +4,14 @@
 // was made on. The server merges it with whatever came meanwhile, and the document is then loaded again.
 
 import * as vscode from 'vscode';
-import { sameUri, uriOf } from '../editor/files';
+import { openDocument, sameUri, uriOf } from '../editor/files';
 import { Owner } from '../owner';
 import type { Hunk, ReviewConflict } from '../protocol';
 import type { Server } from '../server/server';
 import { useReviewLanguage } from './language';
 import type { Entry, FileKey, ReviewList } from './list';
 import { saveWith } from './save';
+import { waitFor } from './wait';
 
 export const SCHEME = 'pinion-review';
 
@@ -101,16 +102,7 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
   async caughtUp(document: vscode.TextDocument): Promise<void> {
     if (document.uri.scheme !== SCHEME) return;
     const { text } = await this.fetch(document.uri);
-    if (document.isDirty || holds(document, text)) return;
-    await new Promise<void>((resolve) => {
-      const deadline = setTimeout(finish, RELOAD_MS);
-      const listener = vscode.workspace.onDidChangeTextDocument((event) => event.document === document && finish());
-      function finish() {
-        clearTimeout(deadline);
-        listener.dispose();
-        resolve();
-      }
-    });
+    await waitFor(document, () => document.isDirty || holds(document, text), RELOAD_MS);
   }
 
   successorOf(hunk: string): string {
@@ -218,7 +210,10 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
     }
     // A file that has left the review keeps its text until its tab has closed, and a save may have overtaken the read.
     if (text === undefined || known.mtime !== asked) return known;
-    if (text !== known.text || isEditable !== known.isEditable) {
+    // The editor ignores word of a new text while it has typing to save, so it is told again.
+    const document = openDocument(uri);
+    const isBehind = document !== undefined && !document.isDirty && !holds(document, text);
+    if (isBehind || text !== known.text || isEditable !== known.isEditable) {
       Object.assign(known, { text, isEditable, mtime: known.mtime + 1 });
       this.changed.fire([{ type: vscode.FileChangeType.Changed, uri }]);
     }

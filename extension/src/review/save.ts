@@ -2,7 +2,9 @@
 
 import * as vscode from 'vscode';
 import { nameOf, sameUri } from '../editor/files';
+import { waitFor } from './wait';
 
+const AUTO_SAVE_MS = 5000;
 const TIDYING = ['files.trimTrailingWhitespace', 'files.insertFinalNewline', 'files.trimFinalNewlines'];
 
 /** The server writes such a file on disk, and the editor loads it from there. */
@@ -31,8 +33,8 @@ export function saveAsItIs(document: vscode.TextDocument): Promise<void> {
 export async function saveWith(document: vscode.TextDocument, save: () => Thenable<unknown>): Promise<void> {
   const { version } = document;
   await save();
-  // Typing during a save leaves a document dirty too.
-  if (document.isDirty && document.version === version) {
+  // A save is refused while an auto-save is under way, and typing during one leaves the document dirty.
+  if (!(await waitFor(document, () => !document.isDirty || document.version !== version, AUTO_SAVE_MS))) {
     throw new Error(vscode.l10n.t('{0} could not be saved.', nameOf(document.uri)));
   }
 }

@@ -67,7 +67,7 @@ export class ReviewTabs extends Owner {
       await vscode.commands.executeCommand('vscode.open', after ?? before, options, title);
     }
     const editor = vscode.window.activeTextEditor;
-    if (at && editor?.document.uri.scheme === SCHEME) reveal(editor, at);
+    if (at && editor?.document.uri.scheme === SCHEME) scrollTo(editor, at);
   }
 
   async openAll(entries: Entry[]): Promise<void> {
@@ -123,10 +123,14 @@ export class ReviewTabs extends Owner {
 
 /** Puts the cursor on a change, and brings it into view with its actions. */
 export function reveal(editor: vscode.TextEditor, place: Place): void {
+  editor.selection = new vscode.Selection(place.start, 0, place.start, 0);
+  scrollTo(editor, place);
+}
+
+function scrollTo(editor: vscode.TextEditor, place: Place): void {
   const { AtTop, InCenterIfOutsideViewport } = vscode.TextEditorRevealType;
   const { start, end } = rangeOf(place);
   const top = new vscode.Position(Math.max(start.line - 1, 0), 0);
-  editor.selection = new vscode.Selection(place.start, 0, place.start, 0);
   if (place.count > LONG_CHANGE_LINES) editor.revealRange(new vscode.Range(top, top), AtTop);
   else editor.revealRange(editor.document.validateRange(new vscode.Range(top, end)), InCenterIfOutsideViewport);
 }
