@@ -210,6 +210,7 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
     }
     // A file that has left the review keeps its text until its tab has closed, and a save may have overtaken the read.
     if (text === undefined || known.mtime !== asked) return known;
+    known.isTypedAway = false;
     // The editor ignores word of a new text while it has typing to save, so it is told again.
     const document = openDocument(uri);
     const isBehind = document !== undefined && !document.isDirty && !holds(document, text);

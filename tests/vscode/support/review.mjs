@@ -16,6 +16,8 @@ export async function openDiff(window, name) {
     const { scheme, path } = await window.control('active');
     return scheme === 'pinion-review' && path.endsWith(name);
   }, `the diff of ${name}`);
+  // These move the lines when they come.
+  for (const part of ['.codelens-decoration a', '.line-insert']) await window.page.locator(part).first().waitFor();
 }
 
 /** Types at the end of a line of the diff's proposed side. */
