@@ -10,6 +10,7 @@ import { entriesAt, inDiff, type Place, rangeOf } from './places';
 
 /** A longer change starts at the top of the editor, so that more of it shows. */
 const LONG_CHANGE_LINES = 10;
+const CONTEXT_LINES = 4;
 /** More than the diff of all files has room for when it opens. */
 const FIRST_ROWS = 15;
 
@@ -130,7 +131,7 @@ export function reveal(editor: vscode.TextEditor, place: Place): void {
 function scrollTo(editor: vscode.TextEditor, place: Place): void {
   const { AtTop, InCenterIfOutsideViewport } = vscode.TextEditorRevealType;
   const { start, end } = rangeOf(place);
-  const top = new vscode.Position(Math.max(start.line - 1, 0), 0);
+  const top = new vscode.Position(Math.max(start.line - CONTEXT_LINES, 0), 0);
   if (place.count > LONG_CHANGE_LINES) editor.revealRange(new vscode.Range(top, top), AtTop);
   else editor.revealRange(editor.document.validateRange(new vscode.Range(top, end)), InCenterIfOutsideViewport);
 }
