@@ -22,6 +22,8 @@ export class ReviewActions extends Owner {
   private readonly documents: ReviewDocuments;
   private readonly tabs: ReviewTabs;
   private readonly commentBox = new CommentBox();
+  /** By conversation. The server takes back only the latest, and a notification's Undo can outlast that. */
+  private readonly latestRejections = new Map<string, Rejection>();
   private deciding: Promise<unknown> | undefined;
 
   constructor(
@@ -175,7 +177,9 @@ export class ReviewActions extends Owner {
       const editor = vscode.window.activeTextEditor;
       const places = editor ? placesIn(this.list, editor.document.uri) : [];
       const index = places.findIndex((other) => place && other.entry === entry && idOf(other) === idOf(place));
-      await this.documents.flush();
+      const flushed = this.documents.flush((key) => selections.some((selection) => isIn(selection, key)));
+      // A rewording that can't be saved stays in its tab, and is no reason to refuse a rejection.
+      await (decision === 'reject' ? flushed.catch(() => undefined) : flushed);
       await this.send(decision, selections);
       if (index >= 0 && editor && (await this.moveOnWithin(editor, index))) return;
       await this.moveOnFrom(entry, order);
@@ -196,7 +200,8 @@ export class ReviewActions extends Owner {
     let conflicts = 0;
     try {
       for (const selection of selections) {
-        const hunk = selection.hunk && this.documents.successorOf(selection.hunk);
+        const { conversation, file, hunk: id } = selection;
+        const hunk = id && file ? this.documents.successorOf({ conversation, file }, id) : id;
         const response = await this.server.request('pinion/review/decide', { ...selection, hunk, decision });
         const chosen = entries.filter((entry) => isIn(selection, entry));
         // What commands changed in an ignored folder is not kept.
@@ -212,6 +217,7 @@ export class ReviewActions extends Owner {
       const rejected = entries.filter((entry) => restorable.some((selection) => isIn(selection, entry)));
       const files = new Set(rejected.map(({ file }) => file)).size;
       const rejection = { conversations: restorable.map(({ conversation }) => conversation), files };
+      for (const conversation of rejection.conversations) this.latestRejections.set(conversation, rejection);
       this.list.offerUndo(rejection);
       // The panel has its own Undo. A hunk gets no notification, which would cover the next one.
       if (!this.isPanelVisible() && restorable.some(({ hunk }) => !hunk)) {
@@ -252,9 +258,17 @@ export class ReviewActions extends Owner {
   private async restore(rejection: Rejection | undefined): Promise<void> {
     const latest = this.list.current.rejected;
     if (!latest) throw new Error(vscode.l10n.t('There is no rejection to take back.'));
+    if (rejection?.conversations.some((conversation) => this.latestRejections.get(conversation) !== rejection)) {
+      throw new Error(
+        vscode.l10n.t(
+          'That is no longer the last rejection. Use "Pinion: Take Back the Last Rejection" to go back one at a time.',
+        ),
+      );
+    }
     if (rejection === this.list.rejection) this.list.offerUndo(undefined);
     for (const conversation of rejection?.conversations ?? [latest.conversation]) {
       await this.server.request('pinion/review/restore', { conversation });
+      this.latestRejections.delete(conversation);
     }
     await this.list.refresh();
   }
@@ -267,7 +281,7 @@ export class ReviewActions extends Owner {
     const title = vscode.l10n.t('Comment on the change at {0}', `${nameOf(uriOf(file))}:${place.start + 1}`);
     await this.commentBox.ask(`${file} ${id}`, inert(title), (text) =>
       this.goOn(conversation, () => {
-        const hunk = this.documents.successorOf(id);
+        const hunk = this.documents.successorOf({ conversation, file }, id);
         return this.server.request('pinion/review/comment', { conversation, file, hunk, text });
       }),
     );
@@ -312,7 +326,7 @@ export class ReviewActions extends Owner {
 
   /** A lens's change, as its diff has it. Absent once it has been decided or replaced. */
   private placeOf(target: Target): Place | undefined {
-    const id = target.id && this.documents.successorOf(target.id);
+    const id = target.id && this.documents.successorOf(target, target.id);
     // A conflict is in both of a file's entries, and its own comes last.
     return this.list.entries
       .filter((entry) => isSameFile(entry, target))

@@ -56,16 +56,16 @@ interface Content {
   /** Rises with each new text, which is how the editor knows to load it. */
   mtime: number;
   isEditable: boolean;
-  /** What the document held when it was last loaded or saved. */
-  base: string;
+  /** What the document held when it was last loaded or saved. Unknown for typing that a reload brought back. */
+  base: string | undefined;
   /** The user's own typing left nothing to review in the file. */
   isTypedAway?: boolean;
 }
 
 export class ReviewDocuments extends Owner implements vscode.FileSystemProvider {
   private readonly contents = new Map<string, Content>();
-  /** A reworded hunk gets a new id, and a lens may still have the old one. */
-  private readonly successors = new Map<string, string>();
+  /** A reworded hunk gets a new id, and a lens may still have the old one. An id is unique only within its file. */
+  private readonly successors = new Map<string, Map<string, string>>();
   private readonly changed = this.own(new vscode.EventEmitter<vscode.FileChangeEvent[]>());
   readonly onDidChangeFile = this.changed.event;
   private refreshTimer: NodeJS.Timeout | undefined;
@@ -94,8 +94,14 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
   }
 
   /** Sends any typing that has not gone yet, so that what follows is about what the user sees. */
-  async flush(): Promise<void> {
-    for (const document of openSides()) if (document.isDirty) await saveWith(document, () => document.save());
+  async flush(isWanted: (key: FileKey) => boolean = () => true): Promise<void> {
+    for (const document of openSides()) {
+      const address = addressOf(document.uri);
+      // Typing that has no proposal left to go to must not hold up the rest.
+      const isEditable = this.contents.get(document.uri.toString())?.isEditable ?? true;
+      if (document.isDirty && isEditable && address && isWanted(address))
+        await saveWith(document, () => document.save());
+    }
   }
 
   /** Waits until a document shows the proposal as it is now. */
@@ -105,8 +111,8 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
     await waitFor(document, () => document.isDirty || holds(document, text), RELOAD_MS);
   }
 
-  successorOf(hunk: string): string {
-    return this.successors.get(hunk) ?? hunk;
+  successorOf(key: FileKey, hunk: string): string {
+    return this.successors.get(keyOf(key))?.get(hunk) ?? hunk;
   }
 
   isTypedAway(uri: vscode.Uri): boolean {
@@ -121,7 +127,9 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
   }
 
   async readFile(uri: vscode.Uri): Promise<Uint8Array> {
-    const { text } = await this.contentOf(uri);
+    const content = await this.contentOf(uri);
+    const { text } = content;
+    content.base ??= text;
     const settings = vscode.workspace.getConfiguration('files');
     const readsUtf8 = settings.get('encoding') === 'utf8' && !settings.get('autoGuessEncoding');
     // A byte-order mark overrides those settings.
@@ -134,14 +142,24 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
     if (address?.side !== 'after') throw vscode.FileSystemError.NoPermissions(uri);
     const { conversation, file } = address;
     const text = new TextDecoder().decode(bytes);
+    if (text === (content.base ?? content.text)) return;
+    const { t } = vscode.l10n;
     // Such as a tab that a reload brought back, after its review had ended.
-    if (text === content.base || !content.isEditable) return;
+    if (!content.isEditable)
+      throw new Error(
+        t('This change can no longer be reworded. Copy what you typed, then close the tab without saving.'),
+      );
+    // With a guessed base, whatever has reached the proposal since would count as deleted by the user.
+    if (content.base === undefined)
+      throw new Error(
+        t('The change may be newer than this unsaved text. Copy what you typed, revert the tab, then type it again.'),
+      );
     const before = this.list.changesTo(address)?.changes?.hunks ?? [];
     const params = { conversation, file, text, base: content.base };
     const { review } = await this.server.request('pinion/review/reword', params);
     const after = review?.files.find((under) => under.file === file);
     Object.assign(content, { text, base: text, mtime: content.mtime + 1, isTypedAway: !after });
-    this.noteSuccessors(before, after?.hunks ?? []);
+    this.noteSuccessors(address, before, after?.hunks ?? []);
     await this.list.refresh();
   }
 
@@ -173,13 +191,15 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
     if (holds(document, content.text)) content.base = document.getText();
   }
 
-  private noteSuccessors(before: Hunk[], after: Hunk[]): void {
+  private noteSuccessors(key: FileKey, before: Hunk[], after: Hunk[]): void {
+    const successors = this.successors.get(keyOf(key)) ?? new Map<string, string>();
+    this.successors.set(keyOf(key), successors);
     for (const old of before) {
       const overlaps = (hunk: Hunk) =>
         hunk.oldStart <= old.oldStart + old.oldLines && old.oldStart <= hunk.oldStart + hunk.oldLines;
       const successor = after.find(overlaps)?.id ?? old.id;
-      for (const [first, last] of this.successors) if (last === old.id) this.successors.set(first, successor);
-      this.successors.set(old.id, successor);
+      for (const [first, last] of successors) if (last === old.id) successors.set(first, successor);
+      successors.set(old.id, successor);
     }
   }
 
@@ -203,8 +223,11 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
     const entry = address.side === 'after' ? entryOf(this.list, address) : undefined;
     const isEditable = entry?.review.kind === 'pending' && Boolean(entry.changes?.hunks.length);
     const known = this.contents.get(uri.toString());
+    const document = openDocument(uri);
     if (!known) {
-      const content = { text: text ?? '', base: text ?? '', mtime: Date.now(), isEditable };
+      // A document that is not open yet gets its base when the editor reads it.
+      const base = document && !document.isDirty ? (text ?? '') : undefined;
+      const content = { text: text ?? '', base, mtime: Date.now(), isEditable };
       this.contents.set(uri.toString(), content);
       return content;
     }
@@ -212,7 +235,6 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
     if (text === undefined || known.mtime !== asked) return known;
     known.isTypedAway = false;
     // The editor ignores word of a new text while it has typing to save, so it is told again.
-    const document = openDocument(uri);
     const isBehind = document !== undefined && !document.isDirty && !holds(document, text);
     if (isBehind || text !== known.text || isEditable !== known.isEditable) {
       Object.assign(known, { text, isEditable, mtime: known.mtime + 1 });
@@ -231,6 +253,10 @@ export class ReviewDocuments extends Owner implements vscode.FileSystemProvider 
     if (side === 'conflicts') return withConflicts(texts.before, entry.conflicts);
     return side === 'after' ? texts.after : texts.before;
   }
+}
+
+function keyOf({ conversation, file }: FileKey): string {
+  return JSON.stringify([conversation, file]);
 }
 
 function openSides(): vscode.TextDocument[] {

@@ -120,6 +120,7 @@ function actionsOn(place: Place, document: vscode.TextDocument): vscode.Command[
       action('warning', isShown ? t('In conflict') : t("Pinion's change is in conflict"), 'openDiff', why),
       action('sync', t('Redo on my version'), 'redo'),
       action('trash', t('Discard'), 'rejectHunk'),
+      ...(isShown ? [{ title: t("Red is your version, green is Pinion's"), command: '' }] : []),
     ];
   }
   const key = (letter: string) => (process.platform === 'darwin' ? `⌃⌘${letter}` : `Alt+${letter}`);
