@@ -370,3 +370,16 @@ fn one_list_has_the_reviews_of_every_conversation_task_and_process() {
     project.pinion(&["proposal", "reject"]).exits(0);
     list_when(&mut editor, &|reviews| reviews.is_empty());
 }
+
+#[test]
+fn a_change_that_the_user_made_too_is_not_written_again_once_they_take_it_out() {
+    let project = Project::new(&[("a.txt", LINES)]);
+    let (mut editor, id) = start(&project, [edit("a.txt", "one", "ONE")]);
+    editor.turn(&id, "go");
+    project.write("a.txt", LINES.replace("one", "ONE"));
+    editor.request("pinion/conversation/configure", json!({ "conversation": id, "mode": "edits" }));
+    editor.turn(&id, "go on");
+    project.write("a.txt", LINES);
+    editor.turn(&id, "and on");
+    assert_eq!(project.read("a.txt"), LINES);
+}

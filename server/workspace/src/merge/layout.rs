@@ -1,7 +1,7 @@
 //! Finds lines again after a formatter has been over them.
 //!
-//! Two texts are compared by their words and signs. Spaces, line breaks, the kind of quotation
-//! mark, and a comma or semicolon that ends a line or a list are layout.
+//! Two texts are compared by their words and signs. Spaces outside a string, line breaks, the kind
+//! of quotation mark, and a comma or semicolon that ends a line or a list are layout.
 
 use std::ops::Range;
 
@@ -69,6 +69,12 @@ impl<'a> Reformatting<'a> {
         if self.user[place.clone()].iter().any(|line| ends_in_space(line)) {
             return None;
         }
+        let concerned =
+            if old.is_empty() { old.start.saturating_sub(1)..old.end + 1 } else { old.clone() };
+        if concerned.take_while(|line| *line < self.base.len()).any(|line| self.may_be_typing(line))
+        {
+            return None;
+        }
         let mut text = Vec::new();
         for line in new.split_inclusive(|byte| *byte == b'\n') {
             let indent = if line.trim_ascii().is_empty() { &[][..] } else { indent_of(line) };
@@ -76,6 +82,27 @@ impl<'a> Reformatting<'a> {
             text.extend_from_slice(&line[indent.len()..]);
         }
         Some(Carried { place, text })
+    }
+
+    /// Indentation and semicolons can carry meaning, so a change to them is layout only if the rest
+    /// of the file had it too.
+    fn may_be_typing(&self, line: usize) -> bool {
+        let Some(place) = self.place_of(&(line..line + 1)) else { return false };
+        let has_semicolon = |line: &[u8]| line.trim_ascii_end().ends_with(b";");
+        if has_semicolon(self.base[line])
+            && !has_semicolon(self.user[place.end - 1])
+            && self.user.iter().any(|other| has_semicolon(other))
+        {
+            return true;
+        }
+        let (was, is) = (indent_of(self.base[line]), indent_of(self.user[place.start]));
+        let stayed_at_either = |other: usize| {
+            let indent = indent_of(self.base[other]);
+            (indent == was || indent == is)
+                && (self.place_of(&(other..other + 1)))
+                    .is_some_and(|place| indent_of(self.user[place.start]) == indent)
+        };
+        was != is && (0..self.base.len()).any(stayed_at_either)
     }
 
     /// The user's lines that hold the tokens of these lines, and no others.
@@ -133,12 +160,18 @@ fn tokens<'a>(lines: &[&'a [u8]]) -> Vec<Token<'a>> {
     for (line, bytes) in lines.iter().enumerate() {
         let bytes = bytes.trim_ascii_end();
         let bytes = bytes.strip_suffix(b";").unwrap_or(bytes);
+        let mut quote = None;
+        let mut is_escaped = false;
         for text in bytes.chunk_by(|a, b| is_word(a) && is_word(b)) {
-            if matches!(text, b")" | b"]" | b"}") {
+            if matches!(text, b"\"" | b"'" | b"`") && !is_escaped {
+                quote = if quote == Some(text) { None } else { quote.or(Some(text)) };
+            }
+            is_escaped = text == b"\\" && !is_escaped;
+            if quote.is_none() && matches!(text, b")" | b"]" | b"}") {
                 tokens.pop_if(|last| last.text == b",");
             }
             match text {
-                [byte] if byte.is_ascii_whitespace() => {}
+                [byte] if byte.is_ascii_whitespace() && quote.is_none() => {}
                 b"'" => tokens.push(Token { text: b"\"", line }),
                 _ => tokens.push(Token { text, line }),
             }

@@ -376,6 +376,9 @@ mod tests {
             ("a=1\nb=1\n", "a =1\nb=1\n", "a=2\nb=1\n", ""),
             ("a=1\nb=1\n", "a=1 \nb = 1\n", "a=2\nb=1\n", ""),
             ("a=1\nb=1\n", "a = 1 + 1\nb = 1\n", "a=2\nb=1\n", ""),
+            ("j(' ',1)\nc=3\n", "j('',1)\nc = 3\n", "j(' ',2)\nc=3\n", ""),
+            ("f(1);\nc=3;\n", "f(1)\nc = 3;\n", "f(2);\nc=3;\n", ""),
+            ("if a:\n  b\n  c\n  d\n", "if a:\n  b\nc\nd\n", "if a:\n  b\n  x\n  d\n", ""),
             ("f(\na\n)\nb=1\n", "f(a)\nb = 1\n", "f(\nx\n)\nb=1\n", ""),
         ];
         for (base, user, incoming, result) in cases {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::diff::{self, Hunk};
 use crate::entry::{Entry, FileChange};
-use crate::merge::{Conflict, merge_over_formatting};
+use crate::merge::{Conflict, merge, merge_over_formatting};
 use crate::paths::Roots;
 use crate::text::Charset;
 
@@ -92,7 +92,9 @@ impl ProposedFile {
         }
         let (base, incoming) =
             if is_written { (&self.after, &self.before) } else { (&self.before, &self.after) };
-        let merged = merge_over_formatting(base, &now, incoming, self.configured);
+        // An undo is written with no review, so it takes nothing for layout.
+        let merge = if is_written { merge } else { merge_over_formatting };
+        let merged = merge(base, &now, incoming, self.configured);
         if self.from.is_some() && merged.conflicts.iter().any(|part| part.lines.is_none()) {
             return (None, merged.conflicts);
         }

@@ -15,10 +15,17 @@ const MAX_NAMES: usize = 20;
 
 impl ReviewGuard<'_> {
     pub async fn accept_all_pending(&mut self) -> Result<()> {
-        if !self.has_pending() {
+        if self.has_pending() {
+            return self.decide(Decision::Accept, &Selection::All).await;
+        }
+        if self.state.pending.is_empty() {
             return Ok(());
         }
-        self.decide(Decision::Accept, &Selection::All).await
+        // What the user's files already hold is accepted too, or it would be written over them once
+        // they take it out.
+        self.state.pending.mark_accepted(&Selection::All).map_err(Error::usage)?;
+        self.refresh();
+        block_in_place(|| self.commit())
     }
 
     /// Accepts or rejects part of what is shown, and tells the model. Accepting leaves what is in
