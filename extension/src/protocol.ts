@@ -12,9 +12,17 @@ export type ActionKind = "fix" | "fixAll" | "explain" | "refactor" | "test" | "e
 /**
  * An action on code. It is also the one argument of the `pinion.fix` family of commands.
  */
-export type ActionParams = { action: ActionKind, file: string, lines: Lines, diagnostics?: Array<Diagnostic>, instruction?: string,
+export type ActionParams = { action: ActionKind, file: string, lines: Lines,
 /**
- * Absent for a new conversation.
+ * Present if text is selected. Without it, one line stands for a cursor.
+ */
+selected?: Columns, diagnostics?: Array<Diagnostic>, instruction?: string,
+/**
+ * The id of the code review's finding that this fixes. It is closed once the fix is accepted.
+ */
+finding?: string,
+/**
+ * Absent for a new conversation. In one that has a proposal, `lines` are those of the proposed text.
  */
 conversation?: string, };
 
@@ -93,13 +101,22 @@ navigation?: boolean,
  */
 proxy?: string, };
 
+/**
+ * Where a selection starts on its first line and ends on its last, in UTF-16 code units.
+ */
+export type Columns = { start: number, end: number, };
+
 export type CommentParams = { conversation: string, file: string, hunk: string, text: string, };
 
 export type CommitMessageParams = {
 /**
  * The repository's folder. Absent for that of the first root.
  */
-folder?: string, };
+folder?: string,
+/**
+ * What to describe if nothing is staged. Without it, that is an error.
+ */
+unstaged?: Unstaged, };
 
 export type CompleteParams = {
 /**
@@ -154,7 +171,11 @@ files: Array<string>,
  */
 settle: boolean, };
 
-export type DiagnosticsResponse = { diagnostics: Array<Diagnostic>, };
+export type DiagnosticsResponse = { diagnostics: Array<Diagnostic>,
+/**
+ * Those of the files that nothing has checked since they last changed, so that their problems may be out of date.
+ */
+unchecked?: Array<string>, };
 
 /**
  * Where the user is.
@@ -172,9 +193,21 @@ export type EventNotification = { conversation: string,
  */
 seq: number, } & ({ "type": "itemAdded", item: Item, } | { "type": "itemUpdated", item: Item, } | { "type": "itemsRemoved", from: number, } | { "type": "textDelta", id: number, text: string, } | { "type": "reasoningDelta", id: number, text: string, } | { "type": "outputDelta", id: number, text: string, } | { "type": "questionAsked", question: Question, } | { "type": "questionClosed", id: number, } | { "type": "todosChanged", todos: Array<Todo>, } | { "type": "reviewChanged", review: Review | null, } | { "type": "queueChanged", queued: Array<QueuedMessage>, } | { "type": "statusChanged", status: Status, } | { "type": "reset" });
 
-export type Finding = { path: string, file: string, line: number, severity: Severity, message: string, suggestion: string | null, };
+export type FileLines = { file: string, lines: Lines, };
 
-export type Findings = { assessment: string, findings: Array<Finding>,
+export type Finding = { id: string, path: string, file: string, line: number, severity: Severity, message: string, suggestion: string | null, };
+
+export type FindingParams = {
+/**
+ * Its id.
+ */
+finding: string, };
+
+export type Findings = {
+/**
+ * The name of the repository's folder.
+ */
+repository: string, assessment: string, findings: Array<Finding>,
 /**
  * What was not reviewed, and why.
  */
@@ -184,7 +217,17 @@ export type FindingsParams = {
 /**
  * A git range. Absent for uncommitted work.
  */
-range?: string, };
+range?: string,
+/**
+ * The repository's folder. Absent for that of the first root.
+ */
+folder?: string, };
+
+export type FindingsResponse = {
+/**
+ * Each on its line of the file as it is now.
+ */
+findings: Array<Finding>, };
 
 /**
  * Changed lines, with no context around them.
@@ -284,7 +327,11 @@ export type PromptParams = { conversation: string, text: string, context?: Edito
 /**
  * The id of a user item to send again as this text. The chat is rewound to it; files are not.
  */
-replaces?: number, };
+replaces?: number,
+/**
+ * The proposed lines that the text is a comment on. After an action, a reply of one code block replaces them.
+ */
+about?: FileLines, };
 
 export type Question = { id: number, kind: QuestionKind,
 /**
@@ -662,6 +709,11 @@ export type TurnStatus = "done" | "failed" | "needs-approval" | "interrupted";
 
 export type UnqueueParams = { conversation: string, message: number, };
 
+/**
+ * The saved changes that a commit takes when nothing is staged.
+ */
+export type Unstaged = "all" | "tracked";
+
 export type Usage = {
 /**
  * Includes the cached tokens.
@@ -775,10 +827,14 @@ export interface ClientRequests {
   'pinion/task/cancel': { params: TaskParams; response: Empty };
   /** Runs an ended task again. */
   'pinion/task/retry': { params: TaskParams; response: Empty };
-  /** Reviews a git range, or uncommitted work. */
+  /** Reviews a git range, or uncommitted work. `$/cancelRequest` stops it. */
   'pinion/git/review': { params: FindingsParams; response: Findings };
   /** Writes a commit message for the staged diff. */
   'pinion/git/message': { params: CommitMessageParams; response: TextResponse };
+  /** Lists the findings of code reviews that have not been fixed or dismissed. */
+  'pinion/finding/list': { params: Empty; response: FindingsResponse };
+  /** Closes a finding. */
+  'pinion/finding/dismiss': { params: FindingParams; response: Empty };
 }
 
 export interface ClientNotifications {
@@ -810,6 +866,8 @@ export interface ServerNotifications {
   'pinion/review/changed': { params: Empty; response: Empty };
   /** Pinion has renamed a file that is open, so its tabs should follow. */
   'pinion/editor/moved': { params: MovedParams; response: Empty };
+  /** Findings were added or closed. It is not sent when their lines move. */
+  'pinion/finding/changed': { params: Empty; response: Empty };
   /** A background task changed. */
   'pinion/task/changed': { params: Task; response: Empty };
   /** What `pinion/workspace/inspect` or `pinion/model/list` gives has changed. */

@@ -45,8 +45,11 @@ wire! {
         pub settle: bool,
     }
 
+    #[ts(optional_fields)]
     pub struct DiagnosticsResponse {
         pub diagnostics: Vec<Diagnostic>,
+        /// Those of the files that nothing has checked since they last changed, so that their problems may be out of date.
+        pub unchecked: Option<Vec<String>>,
     }
 
     pub struct SaveParams {

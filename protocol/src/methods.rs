@@ -131,10 +131,14 @@ methods! {
         TaskCancel = "pinion/task/cancel", TaskParams => Empty;
         /// Runs an ended task again.
         TaskRetry = "pinion/task/retry", TaskParams => Empty;
-        /// Reviews a git range, or uncommitted work.
+        /// Reviews a git range, or uncommitted work. `$/cancelRequest` stops it.
         GitReview = "pinion/git/review", FindingsParams => Findings;
         /// Writes a commit message for the staged diff.
         GitMessage = "pinion/git/message", CommitMessageParams => TextResponse;
+        /// Lists the findings of code reviews that have not been fixed or dismissed.
+        FindingList = "pinion/finding/list", Empty => FindingsResponse;
+        /// Closes a finding.
+        FindingDismiss = "pinion/finding/dismiss", FindingParams => Empty;
     }
     ClientNotifications {
         /// More of a relayed model's reply.
@@ -163,6 +167,8 @@ methods! {
         ReviewsChanged = "pinion/review/changed", Empty => Empty;
         /// Pinion has renamed a file that is open, so its tabs should follow.
         EditorMoved = "pinion/editor/moved", MovedParams => Empty;
+        /// Findings were added or closed. It is not sent when their lines move.
+        FindingsChanged = "pinion/finding/changed", Empty => Empty;
         /// A background task changed.
         TaskChanged = "pinion/task/changed", Task => Empty;
         /// What `pinion/workspace/inspect` or `pinion/model/list` gives has changed.

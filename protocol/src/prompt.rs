@@ -13,6 +13,13 @@ wire! {
         pub attachments: Option<Vec<Attachment>>,
         /// The id of a user item to send again as this text. The chat is rewound to it; files are not.
         pub replaces: Option<u32>,
+        /// The proposed lines that the text is a comment on. After an action, a reply of one code block replaces them.
+        pub about: Option<FileLines>,
+    }
+
+    pub struct FileLines {
+        pub file: String,
+        pub lines: Lines,
     }
 
     /// Where the user is.
@@ -67,10 +74,21 @@ wire! {
         pub action: ActionKind,
         pub file: String,
         pub lines: Lines,
+        /// Present if text is selected. Without it, one line stands for a cursor.
+        pub selected: Option<Columns>,
         pub diagnostics: Option<Vec<Diagnostic>>,
         pub instruction: Option<String>,
-        /// Absent for a new conversation.
+        /// The id of the code review's finding that this fixes. It is closed once the fix is accepted.
+        pub finding: Option<String>,
+        /// Absent for a new conversation. In one that has a proposal, `lines` are those of the proposed text.
         pub conversation: Option<String>,
+    }
+
+    /// Where a selection starts on its first line and ends on its last, in UTF-16 code units.
+    #[derive(Copy, Eq)]
+    pub struct Columns {
+        pub start: u32,
+        pub end: u32,
     }
 
     pub struct UnqueueParams {

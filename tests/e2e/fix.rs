@@ -137,6 +137,8 @@ fn a_fix_of_an_unsaved_buffer_is_tried_again_until_the_problem_is_gone() {
         .as_str()
         .unwrap()
         .to_owned();
+    // Once for the file, and once for the whole workspace.
+    editor.wait_for_method("pinion/editor/diagnostics");
     editor.wait_for_method("pinion/editor/diagnostics");
     project.model.wait_for_requests(1);
     editor.type_over("a.ts", "interface", "// typed meanwhile\ninterface");
@@ -168,4 +170,80 @@ fn an_untitled_document_can_be_edited() {
     editor.decide_all(&id, "accept");
     assert_eq!(editor.text("untitled:Untitled-1"), "two\n");
     assert_eq!(std::fs::read_dir(&project.root).unwrap().count(), 0);
+}
+
+#[test]
+fn a_language_that_is_not_parsed_gets_the_block_around_the_problem() {
+    let json = "{\n  \"far\": 0,\n  \"scripts\": {\n    \"build\": \"tsc\"\n    \"test\": \"jest\"\n  }\n}\n";
+    let css = ".far {\n  top: 0;\n}\n\n.a {\n  color: red\n  margin: 0;\n}\n";
+    let script = "const far = 0;\nconst a = {\n  b: 1\n  c: 2,\n};\n";
+    // Each is reported on the line after the faulty one.
+    let cases = [
+        ("a.json", json, 4, "\"tsc\"", "\"tsc\",", 2..6),
+        ("a.css", css, 6, "red", "red;", 4..8),
+        ("untitled:Untitled-1", script, 3, "b: 1", "b: 1,", 1..5),
+    ];
+    for (name, source, line, faulty, mended, around) in cases {
+        let fixed = source.replace(faulty, mended);
+        let rows: Vec<&str> = fixed.split_inclusive('\n').collect();
+        // The model gives the whole block, or only the line that it changed.
+        for reply in [rows[around.clone()].concat(), rows[line - 1].to_owned()] {
+            let project = Project::new(&[("a.json", json), ("a.css", css)]);
+            project.model.push(block(&reply));
+            let mut editor = Editor::with_panel(&project);
+            editor.open_with(name, source);
+            let actions = editor.code_actions(name, line as u32, Some("Expected a comma"));
+            let id = editor.act(actions[0]["command"]["arguments"][0].clone());
+            let sent = project.model.last().user_texts().pop().unwrap();
+            assert_has(&sent, &rows[around.clone()].concat().replace(mended, faulty));
+            assert_lacks(&sent, "far");
+            editor.decide_all(&id, "accept");
+            assert_eq!(editor.text(name), fixed, "{reply}");
+        }
+    }
+}
+
+fn cell(editor: &Editor, notebook: &str, handle: &str) -> String {
+    let path = editor.uri(notebook).replace("file://", "");
+    format!("vscode-notebook-cell:{path}#{handle}sZmlsZQ%3D%3D")
+}
+
+#[test]
+fn a_notebooks_cell_is_fixed_in_its_buffer() {
+    let project = Project::new(&[("book.ipynb", "{}")]);
+    let mut editor = Editor::with_panel(&project);
+    let [first, second] = ["W0", "W1"].map(|handle| cell(&editor, "book.ipynb", handle));
+    editor.open_with(&first, "import os");
+    editor.open_with(&second, "total = 1\nprint(totl)");
+    project.model.push(block("total = 1\nprint(total)\n"));
+    let actions = editor.code_actions(&second, 1, Some("totl is not defined"));
+    let id = editor.act(actions[0]["command"]["arguments"][0].clone());
+    assert_has(&project.model.last().text(), "total = 1\nprint(totl)");
+    let snapshot = editor.snapshot(&id);
+    assert_eq!(snapshot["review"]["files"][0]["file"], second);
+    assert_has(snapshot["status"]["title"].as_str().unwrap(), "Fix book.ipynb (cell):2");
+
+    editor.decide_all(&id, "accept");
+    assert_eq!(editor.text(&second), "total = 1\nprint(total)");
+    assert_eq!(editor.text(&first), "import os");
+    assert_eq!(std::fs::read_dir(&project.root).unwrap().count(), 1);
+    assert_eq!(project.read("book.ipynb"), "{}");
+}
+
+#[test]
+fn the_cells_of_a_denied_notebook_are_denied_and_no_cell_is_searched() {
+    let project = Project::new(&[("private.ipynb", "{}"), ("book.ipynb", "{}")]);
+    project.configure(json!({ "tools": { "fileSystem": { "deny": ["private.ipynb"] } } }));
+    let mut editor = Editor::with_panel(&project);
+    let [private, other] = ["private.ipynb", "book.ipynb"].map(|name| cell(&editor, name, "W0"));
+    editor.open_with(&private, "salary = 1");
+    editor.open_with(&other, "salary = 2");
+    let action = json!({ "action": "fix", "file": private, "lines": { "first": 0, "last": 0 } });
+    editor.request("pinion/turn/action", action);
+    assert_has(editor.turn_end()["error"].as_str().unwrap(), "denied");
+
+    project.model.extend([call("grep", json!({ "pattern": "salary" })), say("None.")]);
+    let id = editor.begin();
+    editor.turn(&id, "Search");
+    assert_lacks(&project.model.last().text(), "salary =");
 }

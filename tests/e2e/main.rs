@@ -12,7 +12,9 @@ mod edits;
 mod encodings;
 mod failures;
 mod fix;
+mod fix_report;
 mod http;
+mod inline_edit;
 mod knowledge;
 #[cfg(unix)]
 mod limits;
@@ -32,6 +34,7 @@ mod secrets;
 mod setup;
 #[cfg(target_os = "linux")]
 mod shadow;
+mod source_control;
 mod standard_client;
 #[cfg(unix)]
 mod streams;

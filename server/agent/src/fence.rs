@@ -28,6 +28,12 @@ pub(crate) fn only_block(reply: &str) -> Option<String> {
     None
 }
 
+/// The language that a reply's first block names.
+pub(crate) fn first_language(reply: &str) -> Option<&str> {
+    let fence = reply.lines().find(|line| opening(line).is_some())?;
+    fence.trim_start_matches([' ', '`', '~']).split_whitespace().next()
+}
+
 /// An opening fence's indentation, character and length.
 fn opening(line: &str) -> Option<(usize, char, usize)> {
     let fence = line.trim_start_matches(' ');

@@ -35,7 +35,7 @@ impl Commit {
         output::warnings(engine.config().take_warnings());
         let staged = repository.staged()?;
         let agreeing = async {
-            let message = engine.commit_message(None).await?;
+            let message = engine.commit_message(&Default::default()).await?;
             output::answer(&message);
             let answer = match self.yes {
                 true => Answer::Yes,

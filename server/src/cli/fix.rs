@@ -38,7 +38,9 @@ impl Fix {
             file: file.into(),
             lines: Lines { first: line, last: line },
             diagnostics: Some(self.message.iter().map(problem).collect()),
+            selected: None,
             instruction: None,
+            finding: None,
             conversation: None,
         };
         run_turn(&self.flags, async { Ok(Input::Action(action)) }, TaskType::Fix).await

@@ -10,7 +10,7 @@ use lsp_types::{
 use pinion_agent::{Error, InstructionComment, Result};
 use pinion_protocol::methods::ConversationShow;
 use pinion_protocol::{
-    ActionKind, ActionParams, ConversationParams, EditorContext, Lines, Selection,
+    ActionKind, ActionParams, Columns, ConversationParams, EditorContext, Lines, Selection,
 };
 use pinion_workspace::position;
 use pinion_workspace::syntax::Language;
@@ -91,7 +91,13 @@ fn in_document(backend: &Backend, path: &Path, params: &CodeActionParams) -> Vec
 
     let mut actions = Vec::from_iter(for_comment(&file, &text, lines));
     if is_on_code {
-        actions.extend(on_code(session, &file, lines, params));
+        actions.extend(on_code(
+            session,
+            &file,
+            lines,
+            columns(session, &text, range, lines),
+            params,
+        ));
     }
     if !session.has_panel() && (is_on_code || !is_automatic) {
         let selected = position::offsets(&text, convert::range(range), session.encoding);
@@ -102,6 +108,17 @@ fn in_document(backend: &Backend, path: &Path, params: &CodeActionParams) -> Vec
         actions.extend(standard_client::list_others(&backend.standard, context));
     }
     actions
+}
+
+/// Where a range starts and ends on its lines, in the protocol's units whatever the editor's are.
+fn columns(session: &Session, text: &str, range: lsp_types::Range, lines: Lines) -> Columns {
+    let column = |place: lsp_types::Position| {
+        let before = lsp_types::Range::new(lsp_types::Position::new(place.line, 0), place);
+        let before = &text[position::offsets(text, convert::range(before), session.encoding)];
+        u32::try_from(before.encode_utf16().count()).unwrap_or(u32::MAX)
+    };
+    let end = if range.end.line == lines.last { column(range.end) } else { u32::MAX };
+    Columns { start: column(range.start), end }
 }
 
 /// Whether the line may be part of a declaration. Parsing would tell for certain, but takes too
@@ -123,8 +140,10 @@ fn for_comment(file: &str, text: &str, lines: Lines) -> Option<CodeAction> {
         action: ActionKind::Edit,
         file: file.into(),
         lines: Lines { first: line, last: line },
+        selected: None,
         diagnostics: None,
         instruction: Some(comment.instruction.into()),
+        finding: None,
         conversation: None,
     };
     let title =
@@ -148,6 +167,7 @@ fn on_code(
     session: &Session,
     file: &str,
     lines: Lines,
+    columns: Columns,
     params: &CodeActionParams,
 ) -> Vec<CodeAction> {
     let problems: Vec<_> = params
@@ -179,7 +199,9 @@ fn on_code(
                 .filter(|_| fixes_problem && !has_selection)
                 .map_or(lines, |first| Lines { first: first.line, last: first.line }),
             diagnostics: (action != ActionKind::FixAll).then(|| problems.clone()),
+            selected: if has_selection { Some(columns) } else { None },
             instruction: None,
+            finding: None,
             conversation: None,
         };
         let diagnostics = is_quick_fix.then(|| params.context.diagnostics.clone());

@@ -115,6 +115,18 @@ impl LanguageService for LspEditor {
         Some(tokio::time::timeout(limit, asking).await.ok()?.ok()?.diagnostics)
     }
 
+    async fn fresh_diagnostics(&self, path: &Path) -> Option<Vec<Diagnostic>> {
+        // Most language servers check only what is open, and withdraw its problems when it closes.
+        self.session.documents.get(path)?;
+        let params = DiagnosticsParams { files: self.files(&[path.into()]), settle: true };
+        let asking = self.ask::<EditorDiagnostics>(self.session.options.diagnostics, params);
+        let response = asking.await.ok()?;
+        if response.unchecked.is_some_and(|files| !files.is_empty()) {
+            return None;
+        }
+        Some(response.diagnostics)
+    }
+
     fn knows_symbols(&self) -> bool {
         self.session.options.navigation == Some(true)
     }

@@ -108,6 +108,9 @@ impl LanguageServer for Handlers {
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
         let document = params.text_document;
         let Some((backend, path)) = self.document(&document.uri) else { return };
+        if document.uri.scheme() != "file" {
+            backend.session.documents.set_uri(&path, document.uri.as_str());
+        }
         backend.session.uris.insert(path.clone(), document.uri);
         backend.buffers(&path).open(&path, &document.text, document.version);
         backend.standard.opened(&path);

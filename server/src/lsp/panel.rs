@@ -4,9 +4,13 @@ use std::sync::Arc;
 
 use pinion_agent::{Engine, Error, Notification};
 use pinion_protocol::Empty;
-use pinion_protocol::methods::{ConversationEvent, ReviewsChanged, TaskChanged, WorkspaceChanged};
+use pinion_protocol::methods::{
+    ConversationEvent, FindingsChanged, GitMessage, GitReview, Method, ReviewsChanged, TaskChanged,
+    WorkspaceChanged,
+};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio_util::task::AbortOnDropHandle;
 use tower_lsp::Client;
 use tower_lsp::jsonrpc::{self, ErrorCode};
 
@@ -16,13 +20,19 @@ use super::outgoing::Wire;
 const REQUEST_FAILED: i64 = -32803;
 
 /// The work has its own task: a client that cancels the request must not stop an edit halfway.
+/// Those that only wait for a model do stop.
 pub async fn request(
     engine: Arc<Engine>,
     name: &'static str,
     params: Value,
 ) -> jsonrpc::Result<Value> {
     let answering = tokio::spawn(async move { engine.call(name, params).await });
-    answering.await.map_err(|panic| to_rpc(Error::failed(panic)))?.map_err(to_rpc)
+    let answer = if [GitReview::NAME, GitMessage::NAME].contains(&name) {
+        AbortOnDropHandle::new(answering).await
+    } else {
+        answering.await
+    };
+    answer.map_err(|panic| to_rpc(Error::failed(panic)))?.map_err(to_rpc)
 }
 
 pub fn to_rpc(error: Error) -> jsonrpc::Error {
@@ -42,6 +52,9 @@ pub async fn forward(client: Client, mut notifications: UnboundedReceiver<Notifi
             Notification::Task(task) => client.send_notification::<Wire<TaskChanged>>(*task).await,
             Notification::ReviewsChanged => {
                 client.send_notification::<Wire<ReviewsChanged>>(Empty {}).await
+            }
+            Notification::FindingsChanged => {
+                client.send_notification::<Wire<FindingsChanged>>(Empty {}).await
             }
             Notification::WorkspaceChanged => {
                 client.send_notification::<Wire<WorkspaceChanged>>(Empty {}).await

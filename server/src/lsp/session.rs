@@ -11,7 +11,7 @@ use pinion_agent::Engine;
 use pinion_config::home::Home;
 use pinion_protocol::ClientOptions;
 use pinion_workspace::documents::Documents;
-use pinion_workspace::paths::{Roots, real_path};
+use pinion_workspace::paths::{Roots, cell_path, real_path};
 use pinion_workspace::position::Encoding;
 use tower_lsp::Client;
 
@@ -110,12 +110,25 @@ impl Session {
         self.engine.lock().clone()
     }
 
-    /// Nothing for a document that is neither a file nor untitled, such as one side of a diff.
+    /// Nothing for a document that is not a file, untitled or a cell, such as one side of a diff.
     pub fn path(&self, uri: &Url) -> Option<PathBuf> {
         match uri.scheme() {
             "file" => Some(real_path(&uri.to_file_path().ok()?)),
             "untitled" => Some(self.roots.untitled(uri.path())),
+            // A cell with a query is of another version of its notebook, such as git's.
+            "vscode-notebook-cell" if uri.query().is_none() => {
+                Some(cell_path(&self.notebook(uri.path()), uri.fragment()?))
+            }
             _ => None,
+        }
+    }
+
+    /// A notebook that has never been saved has only a name.
+    fn notebook(&self, uri_path: &str) -> PathBuf {
+        let saved = Url::parse(&format!("file://{uri_path}")).ok();
+        match saved.and_then(|uri| uri.to_file_path().ok()) {
+            Some(path) if uri_path.starts_with('/') => real_path(&path),
+            _ => self.roots.primary().join(uri_path.replace(['/', '\\', ':'], "_")),
         }
     }
 

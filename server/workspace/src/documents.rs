@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
 use crate::disk::read_disk;
-use crate::paths::Roots;
+use crate::paths::{Roots, notebook_of};
 use crate::position::{self, Encoding, Range};
 use crate::stamp::Stamp;
 use crate::text::{self, Charset, lines};
@@ -48,6 +48,8 @@ pub struct Documents {
     buffers: Arc<Mutex<BTreeMap<PathBuf, Buffer>>>,
     events: broadcast::Sender<DocumentEvent>,
     roots: Arc<OnceLock<Roots>>,
+    /// The URIs of documents with no file, which their paths are too short to hold.
+    uris: Arc<Mutex<BTreeMap<PathBuf, String>>>,
 }
 
 #[derive(Debug)]
@@ -63,6 +65,7 @@ impl Default for Documents {
         Documents {
             buffers: Arc::default(),
             roots: Arc::default(),
+            uris: Arc::default(),
             events: broadcast::Sender::new(EVENT_BACKLOG),
         }
     }
@@ -76,6 +79,19 @@ impl Documents {
     /// From now on, buffers are compared with their files in the encodings of this workspace.
     pub fn use_encodings_of(&self, roots: &Roots) {
         self.roots.get_or_init(|| roots.clone());
+    }
+
+    /// Notes which document a path with no file stands for.
+    pub fn set_uri(&self, path: &Path, uri: &str) {
+        self.uris.lock().insert(path.into(), uri.into());
+    }
+
+    pub fn uri_of(&self, path: &Path) -> Option<String> {
+        self.uris.lock().get(path).cloned()
+    }
+
+    pub fn path_of(&self, uri: &str) -> Option<PathBuf> {
+        self.uris.lock().iter().find(|(_, known)| *known == uri).map(|(path, _)| path.clone())
     }
 
     pub fn open(&self, path: &Path, text: &str, version: i32) {
@@ -135,9 +151,12 @@ impl Documents {
             .collect()
     }
 
-    /// The buffers with unsaved typing, in the order of their paths.
+    /// The buffers with unsaved typing, in the order of their paths. A notebook's cells are left
+    /// out, or listings and searches would have each beside its notebook.
     pub fn dirty(&self) -> Vec<(PathBuf, Document)> {
-        self.all().into_iter().filter(|(_, document)| document.dirty).collect()
+        let mut buffers = self.all();
+        buffers.retain(|(path, document)| document.dirty && notebook_of(path).is_none());
+        buffers
     }
 
     /// Events from now on. Each is sent after it has taken effect.

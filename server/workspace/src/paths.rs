@@ -16,6 +16,8 @@ const MAX_LINKS: usize = 40;
 /// Editor documents that have no file are given a path in this folder of the first root. It is
 /// never created.
 const UNTITLED_FOLDER: &str = ".pinion-untitled";
+/// Stands between a notebook's name and its cell's.
+const CELL_MARK: &str = "#";
 
 #[derive(Debug, thiserror::Error)]
 pub enum PathError {
@@ -265,9 +267,27 @@ impl Roots {
     }
 }
 
-/// Whether a path came from [`Roots::untitled`], and so must never be written to disk.
+/// Whether a path came from [`Roots::untitled`] or [`cell_path`], and so must never be written to
+/// disk.
 pub fn is_untitled(path: &Path) -> bool {
     path.parent().is_some_and(|parent| parent.ends_with(UNTITLED_FOLDER))
+}
+
+/// The path that stands for a notebook's cell. Like an untitled document, it has no file.
+pub fn cell_path(notebook: &Path, cell: &str) -> PathBuf {
+    let mut name = notebook.file_name().unwrap_or_default().to_owned();
+    name.push(CELL_MARK);
+    name.push(cell.replace(|character: char| !character.is_ascii_alphanumeric(), ""));
+    notebook.with_file_name(UNTITLED_FOLDER).join(name)
+}
+
+/// The notebook, if the path came from [`cell_path`].
+pub fn notebook_of(path: &Path) -> Option<PathBuf> {
+    if !is_untitled(path) {
+        return None;
+    }
+    let (notebook, _cell) = path.file_name()?.to_str()?.rsplit_once(CELL_MARK)?;
+    Some(path.parent()?.with_file_name(notebook))
 }
 
 /// The absolute path with its links followed, as far as it exists.

@@ -24,6 +24,8 @@ pub struct Editor {
     pub initialized: Value,
     /// What `pinion/editor/diagnostics` answers.
     pub diagnostics: Vec<Value>,
+    /// The files whose problems it calls out of date.
+    pub unchecked: Vec<String>,
     /// Every `workspace/applyEdit`.
     pub applied: Vec<Value>,
     /// Leaves the server's requests for the test to answer.
@@ -69,6 +71,7 @@ impl Editor {
             buffers: HashMap::new(),
             initialized: Value::Null,
             diagnostics: Vec::new(),
+            unchecked: Vec::new(),
             applied: Vec::new(),
             holds_requests: false,
             formatter: None,
@@ -81,7 +84,7 @@ impl Editor {
     }
 
     pub fn uri(&self, path: &str) -> String {
-        if path.starts_with("untitled:") {
+        if path.starts_with("untitled:") || path.starts_with("vscode-notebook-cell:") {
             path.into()
         } else {
             Url::from_file_path(self.root.join(path)).unwrap().into()
@@ -120,12 +123,18 @@ impl Editor {
         self.send(json!({ "id": request["id"], "error": { "code": -32601, "message": "Method not found" } }));
     }
 
-    /// The result, or the error's message.
-    #[track_caller]
-    pub fn try_request(&mut self, method: &str, params: Value) -> Result<Value, String> {
+    /// Sends a request without waiting for its response, and gives its id.
+    pub fn start_request(&mut self, method: &str, params: Value) -> String {
         self.last_id += 1;
         let id = format!("client-{}", self.last_id);
         self.send(json!({ "id": id, "method": method, "params": params }));
+        id
+    }
+
+    /// The result, or the error's message.
+    #[track_caller]
+    pub fn try_request(&mut self, method: &str, params: Value) -> Result<Value, String> {
+        let id = self.start_request(method, params);
         let response = self.wait_for(method, |message| message["id"] == id);
         response["error"]["message"]
             .as_str()
@@ -186,7 +195,9 @@ impl Editor {
                 json!({})
             }
             "pinion/editor/reformats" if self.formatter.is_some() => params.clone(),
-            "pinion/editor/diagnostics" => json!({ "diagnostics": self.diagnostics }),
+            "pinion/editor/diagnostics" => {
+                json!({ "diagnostics": self.diagnostics, "unchecked": self.unchecked })
+            }
             "window/workDoneProgress/create" => Value::Null,
             _ => return,
         };
@@ -303,6 +314,14 @@ impl Editor {
             "workspace/executeCommand",
             json!({ "command": command, "arguments": action["command"]["arguments"] }),
         );
+    }
+
+    /// Runs an action on code to the end of its turn, and gives its conversation.
+    #[track_caller]
+    pub fn act(&mut self, action: Value) -> String {
+        let id = self.request("pinion/turn/action", action)["conversation"].take();
+        self.turn_end();
+        id.as_str().unwrap().into()
     }
 
     /// Begins a conversation, and gives its id.

@@ -70,9 +70,10 @@ pub(super) fn list(repository: &Repository, range: &Range, view: &View) -> Resul
     let (command, ends): (&[&str], &[&str]) = match &range.new {
         End::Commit(new) => (&["diff-tree", "-r"], &[range.old.as_str(), new.as_str()]),
         End::Staged => (&["diff-index", "--cached"], &[range.old.as_str()]),
-        End::Working => (&["diff-index"], &[range.old.as_str()]),
+        End::Working | End::Tracked => (&["diff-index"], &[range.old.as_str()]),
     };
     let raw = repository.read(&[command, &options[..], ends, &["--"][..]].concat())?;
+    let is_in_workspace = matches!(range.new, End::Working | End::Tracked);
     let mut fields = raw.split('\0');
     let mut files = BTreeMap::new();
     while let (Some(summary), Some(old_name)) = (fields.next(), fields.next()) {
@@ -83,7 +84,7 @@ pub(super) fn list(repository: &Repository, range: &Range, view: &View) -> Resul
         let old = Side { mode: old_mode.into(), object: Some(old_object.into()) };
         let new = Side {
             mode: new_mode.into(),
-            object: if range.new == End::Working { None } else { Some(new_object.into()) },
+            object: if is_in_workspace { None } else { Some(new_object.into()) },
         };
         let path = repository.path_of(name);
         files.insert(

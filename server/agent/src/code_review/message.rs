@@ -1,15 +1,17 @@
 //! A commit message for the staged changes, in the style of the repository's log.
 
 use pinion_model::{Message, Request, Stop};
+use pinion_protocol::{CommitMessageParams, Unstaged};
 use pinion_workspace::truncate;
+use pinion_workspace::view::View;
 use tokio::task::block_in_place;
 
 use super::Repository;
-use super::changes::{self, Loaded};
+use super::changes::{self, Listed, Loaded};
 use super::range::{End, Range};
 use crate::error::{Error, Result};
 use crate::fence;
-use crate::session::{Services, Workspace};
+use crate::session::Services;
 use crate::tools::output_limit;
 
 const SYSTEM: &str = "You write the git commit message for a staged diff. Follow the style of the earlier messages: \
@@ -22,23 +24,17 @@ const EXAMPLE_BYTES: usize = 400;
 const MIN_FILE_BYTES: usize = 400;
 
 /// Makes one model call, and commits nothing.
-pub(crate) async fn commit_message(services: &Services, folder: Option<&str>) -> Result<String> {
-    let folder = match folder {
-        Some(folder) => within_roots(&services.workspace, folder)?,
-        None => services.workspace.roots.primary(),
-    };
-    let view = services.workspace.view();
+pub(crate) async fn commit_message(
+    services: &Services,
+    params: &CommitMessageParams,
+) -> Result<String> {
+    // A commit takes no unsaved typing.
+    let view = View::of_disk(services.workspace.roots.clone());
     let (repository, staged) = block_in_place(|| {
-        let repository = Repository::around(&folder)?;
-        let staged =
-            changes::list(&repository, &Range::since_head(&repository, End::Staged)?, &view)?;
+        let repository = Repository::in_workspace(&services.workspace, params.folder.as_deref())?;
+        let staged = to_commit(&repository, params.unstaged, &view)?;
         Ok::<_, Error>((repository, staged))
     })?;
-    if staged.is_empty() {
-        return Err(Error::usage(
-            "Nothing is staged. Stage what you want to commit with `git add`.",
-        ));
-    }
     let config = services.config.current();
     let model = services.models.choose(&config, None, None).await?;
     let limit = output_limit(&config, model.info());
@@ -90,16 +86,39 @@ pub(crate) async fn commit_message(services: &Services, folder: Option<&str>) ->
     Ok(message)
 }
 
-/// A repository's folder may be in a root, or around one.
-fn within_roots(workspace: &Workspace, folder: &str) -> Result<std::path::PathBuf> {
-    let path = workspace.resolve(folder)?;
-    if path.is_inside() {
-        return Ok(path.real().to_owned());
+/// What is staged, or else what the editor would stage for its commit.
+fn to_commit(
+    repository: &Repository,
+    unstaged: Option<Unstaged>,
+    view: &View,
+) -> Result<Vec<Listed>> {
+    let list = |end| changes::list(repository, &Range::since_head(repository, end)?, view);
+    let staged = list(End::Staged)?;
+    if !staged.is_empty() {
+        return Ok(staged);
     }
-    let found = workspace.roots.all().into_iter().find(|root| root.starts_with(path.real()));
-    found.ok_or_else(|| {
-        Error::Usage(format!("{folder} is not in this workspace. Add it to the workspace first."))
-    })
+    let files = match unstaged {
+        Some(Unstaged::All) => list(End::Working)?,
+        Some(Unstaged::Tracked) => list(End::Tracked)?,
+        None => {
+            return Err(Error::usage(
+                "Nothing is staged. Stage what you want to commit with `git add`.",
+            ));
+        }
+    };
+    // Git also lists a file that was only touched.
+    let mut objects = repository.objects()?;
+    let mut changed = Vec::new();
+    for file in files {
+        if !matches!(file.load(&mut objects, view)?, Loaded::Same) {
+            changed.push(file);
+        }
+    }
+    if changed.is_empty() {
+        let name = repository.name();
+        return Err(Error::Usage(format!("{name} has no saved changes to commit.")));
+    }
+    Ok(changed)
 }
 
 fn examples(repository: &Repository) -> String {

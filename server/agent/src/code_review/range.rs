@@ -20,6 +20,8 @@ pub(super) enum End {
     Staged,
     /// The files as the user sees them, new ones and unsaved typing included.
     Working,
+    /// The same without the files that git doesn't track.
+    Tracked,
 }
 
 impl Range {

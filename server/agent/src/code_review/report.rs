@@ -1,10 +1,14 @@
 //! Putting the replies together as one report, with each finding checked against the diff.
 
+use std::collections::BTreeMap;
+
 use pinion_protocol::{Finding, Findings};
 
 use super::CodeReview;
 use super::findings::{Claim, Reply};
 use super::parts::Piece;
+use crate::digest::digest;
+use crate::session::ReviewedFile;
 
 const NO_LIST: &str = "The model's reply held no findings list, so none are counted.";
 
@@ -42,6 +46,17 @@ impl CodeReview {
         };
     }
 
+    /// Each reviewed file's findings, with the text that their lines count in.
+    pub(super) fn by_file(&self, findings: &[Finding]) -> BTreeMap<String, ReviewedFile> {
+        let mut files = BTreeMap::new();
+        for change in &self.changes {
+            let file = self.services.workspace.file(&change.path);
+            let findings = findings.iter().filter(|it| it.file == file).cloned().collect();
+            files.insert(file, ReviewedFile { text: change.new.clone(), findings });
+        }
+        files
+    }
+
     /// The finding, at the first changed line among those that it names.
     fn check(&self, claim: &Claim, parts: &[Vec<Piece>]) -> Option<Finding> {
         let workspace = &self.services.workspace;
@@ -64,13 +79,16 @@ impl CodeReview {
                 || claim.lines == (0, 0)
                 || (claim.lines.0..=claim.lines.1).contains(*line)
         })?;
+        let file = workspace.file(&change.path);
+        let Claim { severity, message, suggestion, .. } = claim;
         Some(Finding {
+            id: digest(format!("{:?}", (&file, line, severity, message, suggestion))),
             path: self.name(change),
-            file: workspace.file(&change.path),
+            file,
             line: u32::try_from(line.saturating_sub(1)).ok()?,
-            severity: claim.severity,
-            message: claim.message.clone(),
-            suggestion: claim.suggestion.clone(),
+            severity: *severity,
+            message: message.clone(),
+            suggestion: suggestion.clone(),
         })
     }
 }

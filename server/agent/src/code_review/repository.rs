@@ -8,6 +8,7 @@ use pinion_workspace::git;
 use pinion_workspace::paths::real_path;
 
 use crate::error::{Error, Result};
+use crate::session::Workspace;
 use pinion_config::CONFIG_FILE;
 
 /// A larger file is named, and not read.
@@ -19,15 +20,36 @@ pub struct Repository {
 }
 
 impl Repository {
-    /// The repository that holds a folder.
+    /// The repository that holds the folder where a command is run.
     pub fn around(folder: &Path) -> Result<Repository> {
+        Repository::find(folder, "Name one with -C.")
+    }
+
+    /// The repository that an editor names, which may be in a root or around one. With none named,
+    /// that of the first root.
+    pub(super) fn in_workspace(workspace: &Workspace, folder: Option<&str>) -> Result<Repository> {
+        let advice = "Choose a repository, or make one with `git init`.";
+        let Some(folder) = folder else {
+            return Repository::find(&workspace.roots.primary(), advice);
+        };
+        let path = workspace.resolve(folder)?;
+        let holds_a_root = workspace.roots.all().iter().any(|root| root.starts_with(path.real()));
+        if !path.is_inside() && !holds_a_root {
+            return Err(Error::Usage(format!(
+                "{folder} is not in this workspace. Add it to the workspace first."
+            )));
+        }
+        Repository::find(path.real(), advice)
+    }
+
+    fn find(folder: &Path, advice: &str) -> Result<Repository> {
         let settings = git::without_filters(folder).ok_or_else(|| {
             Error::usage("A filter in git's config has `=` in its name, so it can't be switched off. Rename it.")
         })?;
         let inside = Repository { top: folder.into(), settings };
         let top = inside.attempt(&["rev-parse", "--show-toplevel"])?.map_err(|cause| {
             Error::Usage(format!(
-                "{} is not in a usable git repository ({cause}). Name one with -C.",
+                "{} is not in a usable git repository ({cause}). {advice}",
                 folder.display()
             ))
         })?;
@@ -36,6 +58,11 @@ impl Repository {
 
     pub fn top(&self) -> &Path {
         &self.top
+    }
+
+    /// The name of its folder.
+    pub(super) fn name(&self) -> String {
+        self.top.file_name().unwrap_or(self.top.as_os_str()).to_string_lossy().into_owned()
     }
 
     /// The workspace of a command that is run in `folder`: the nearest folder with a config, or

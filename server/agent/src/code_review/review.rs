@@ -2,10 +2,11 @@
 //! range's base.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use pinion_protocol::{Attachment, Findings, PromptParams, TaskType, TurnStatus};
+use pinion_protocol::{Attachment, Findings, FindingsParams, PromptParams, TaskType, TurnStatus};
 use pinion_workspace::documents::Documents;
 use pinion_workspace::paths::Roots;
 use pinion_workspace::truncate;
@@ -24,7 +25,7 @@ use super::parts::{self, Piece};
 use super::range::{End, Range};
 use crate::conversation::Storage;
 use crate::error::{Error, Result, internal};
-use crate::session::{Services, Session};
+use crate::session::{OpenFindings, Services, Session};
 use crate::tools::{built_in_tools, output_limit};
 use crate::turn::{Input, ToolSet, TurnEnd, TurnOptions, TurnRunner};
 
@@ -51,48 +52,69 @@ pub struct CodeReview {
     /// Its own, since the config is that of the base and the files are those of the range's end.
     pub(super) services: Arc<Services>,
     runner: TurnRunner,
+    repository: String,
     pub(super) base: Base,
     pub(super) changes: Vec<Change>,
     skipped: Vec<String>,
 }
 
-/// Reviews a git range, or else uncommitted work with the editor's unsaved typing.
-pub(crate) async fn review_code(services: &Services, range: Option<&str>) -> Result<Findings> {
+/// Reviews a git range, or else uncommitted work with the editor's unsaved typing, and stores the
+/// findings. Dropping the future stops the review.
+pub(crate) async fn review_code(services: &Services, params: &FindingsParams) -> Result<Findings> {
     let view = services.workspace.view();
     let overrides = services.config.overrides();
+    let range = params.range.as_deref();
     let review = block_in_place(|| {
-        CodeReview::gather(&view, overrides, range, |home| services.models.share(home))
+        let repository = Repository::in_workspace(&services.workspace, params.folder.as_deref())?;
+        CodeReview::gather(&view, &repository, overrides, range, |home| services.models.share(home))
     })?;
-    let findings = services.closing.run_until_cancelled(review.run(OnProse::Report, &|_| {})).await;
+    let _stops_turns = review.services.closing.clone().drop_guard();
+    let report = services.closing.run_until_cancelled(review.run(OnProse::Report, &|_| {})).await;
     review.shutdown().await;
-    findings.unwrap_or_else(|| Err(Error::failed("Pinion was stopped during the review.")))
+    let mut report =
+        report.unwrap_or_else(|| Err(Error::failed("Pinion was stopped during the review.")))?;
+
+    let reviewed = review.by_file(&report.findings);
+    if range.is_none() {
+        // The user may have typed while the model read.
+        for (file, reviewed) in reviewed.iter().filter(|(_, it)| !it.findings.is_empty()) {
+            for moved in reviewed.findings_in(&view.text(Path::new(file)).unwrap_or_default()) {
+                if let Some(finding) = report.findings.iter_mut().find(|it| it.id == moved.id) {
+                    *finding = moved;
+                }
+            }
+        }
+    }
+    OpenFindings(services).replace(reviewed)?;
+    Ok(report)
 }
 
 impl CodeReview {
     /// Reads the change. It blocks.
     pub fn open(roots: Roots, overrides: Overrides, range: Option<&str>) -> Result<CodeReview> {
-        CodeReview::gather(&View::of_disk(roots), overrides, range, Models::new)
+        let repository = Repository::around(&roots.primary())?;
+        CodeReview::gather(&View::of_disk(roots), &repository, overrides, range, Models::new)
     }
 
     fn gather(
         view: &View,
+        repository: &Repository,
         overrides: Overrides,
         written: Option<&str>,
         models: impl FnOnce(&Home) -> Models,
     ) -> Result<CodeReview> {
         let root = view.roots().primary();
-        let repository = Repository::around(&root)?;
         let range = match written {
-            Some(written) => Range::parse(&repository, written)?,
-            None => Range::since_head(&repository, End::Working)?,
+            Some(written) => Range::parse(repository, written)?,
+            None => Range::since_head(repository, End::Working)?,
         };
         let mut objects = repository.objects()?;
-        let base = Base::read(&repository, &range.base, &mut objects)?;
+        let base = Base::read(repository, &range.base, &mut objects)?;
         // Uncommitted config is the user's own, and a rule that they have just added to deny a file
-        // must hold.
+        // must hold. Nor can a change to another repository have written it.
         let mut terms = ReviewTerms::default();
-        if written.is_some() {
-            terms.configs = base.configs(&repository, &root)?;
+        if written.is_some() && root.starts_with(repository.top()) {
+            terms.configs = base.configs(repository, &root)?;
         }
         let roots = Roots::new(view.roots().all());
         let documents = Documents::new();
@@ -116,7 +138,7 @@ impl CodeReview {
         let mut changes = Vec::new();
         let mut skipped = Vec::new();
         let mut size = 0;
-        for file in changes::list(&repository, &range, view)? {
+        for file in changes::list(repository, &range, view)? {
             let is_excluded = file.path.starts_with(&root)
                 && excluded.matched_path_or_any_parents(&file.path, false).is_ignore();
             let loaded = if let Some(cause) = file.withheld(&policy, view) {
@@ -150,7 +172,7 @@ impl CodeReview {
         let tools =
             built_in_tools().iter().filter(|tool| TOOLS.contains(&tool.name())).cloned().collect();
         let runner = TurnRunner::new(services.clone(), ToolSet::Only(tools));
-        Ok(CodeReview { services, runner, base, changes, skipped })
+        Ok(CodeReview { services, runner, repository: repository.name(), base, changes, skipped })
     }
 
     /// Fails if any part does, so that half a review never passes for a whole one.
@@ -159,7 +181,11 @@ impl CodeReview {
         on_prose: OnProse,
         progress: &(dyn Fn(&str) + Sync),
     ) -> Result<Findings> {
-        let mut report = Findings { skipped: self.skipped.clone(), ..Findings::default() };
+        let mut report = Findings {
+            repository: self.repository.clone(),
+            skipped: self.skipped.clone(),
+            ..Findings::default()
+        };
         self.services
             .config
             .take_warnings()

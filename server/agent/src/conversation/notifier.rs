@@ -9,6 +9,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 pub enum Notification {
     Event(Box<EventNotification>),
     Task(Box<Task>),
+    FindingsChanged,
     WorkspaceChanged,
     ReviewsChanged,
 }

@@ -2,7 +2,8 @@
 
 use pinion_protocol::methods::{self as method, Method};
 use pinion_protocol::{
-    ConversationParams, Empty, ListResponse, SetupOptionsResponse, TasksResponse, TextResponse,
+    ConversationParams, Empty, FindingsResponse, ListResponse, SetupOptionsResponse, TasksResponse,
+    TextResponse,
 };
 use pinion_workspace::checkpoint::OnDamage;
 use serde_json::Value;
@@ -11,6 +12,7 @@ use super::Engine;
 use crate::code_review::review_code;
 use crate::conversation::Notification;
 use crate::error::{Error, Result, internal};
+use crate::session::OpenFindings;
 use crate::tasks::BatchOptions;
 use crate::turn::{Input, TurnOptions};
 
@@ -74,8 +76,10 @@ impl Engine {
             HistoryRollback(params) => self.roll_back(params, OnDamage::Refuse).await?,
             HistoryRedo(_) => self.redo(OnDamage::Refuse).await?,
 
-            GitReview(params) => review_code(&self.services, params.range.as_deref()).await?,
-            GitMessage(params) => TextResponse { text: self.commit_message(params.folder.as_deref()).await? },
+            GitReview(params) => review_code(&self.services, &params).await?,
+            GitMessage(params) => TextResponse { text: self.commit_message(&params).await? },
+            FindingList(_) => FindingsResponse { findings: OpenFindings(&self.services).list()? },
+            FindingDismiss(params) => done(OpenFindings(&self.services).close(&params.finding)?),
 
             TaskSubmit(params) => TasksResponse { tasks: self.tasks.submit(params.tasks, BatchOptions::default())? },
             TaskList(_) => TasksResponse { tasks: self.tasks.list() },

@@ -17,7 +17,8 @@ use pinion_config::secrets::Secrets;
 use pinion_config::{ConfigStore, Layer, McpServer, Overrides};
 use pinion_exec::sandbox;
 use pinion_protocol::{
-    ActionParams, ConversationSummary, PromptParams, SandboxStatus, WorkspaceStatus,
+    ActionParams, CommitMessageParams, ConversationSummary, PromptParams, SandboxStatus,
+    WorkspaceStatus,
 };
 use pinion_workspace::documents::Documents;
 use pinion_workspace::index::Progress;
@@ -173,8 +174,8 @@ impl Engine {
     }
 
     /// Writes a message for the staged changes with one model call, and commits nothing.
-    pub async fn commit_message(&self, folder: Option<&str>) -> Result<String> {
-        code_review::commit_message(&self.services, folder).await
+    pub async fn commit_message(&self, params: &CommitMessageParams) -> Result<String> {
+        code_review::commit_message(&self.services, params).await
     }
 
     /// Ranks the files for a task. It brings the index up to date on the calling thread.

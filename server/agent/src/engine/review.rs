@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use pinion_model::ModelInfo;
 use pinion_protocol::{
-    CommentParams, DecideParams, Decision, Item, ItemBody, PromptParams, RedoParams, Review,
-    ReviewFileParams, ReviewResponse, ReviewTexts, RewordParams, RewordResponse, Task,
+    CommentParams, DecideParams, Decision, FileLines, Item, ItemBody, Lines, PromptParams,
+    RedoParams, Review, ReviewFileParams, ReviewResponse, ReviewTexts, RewordParams,
+    RewordResponse, Task,
 };
 use pinion_workspace::entry::Entry;
 use pinion_workspace::proposal::{Selection, UnknownSelection};
@@ -195,12 +196,15 @@ impl Engine {
             [] => quote_hunk(review.shown(), path.named(), &params.hunk, roots),
             conflicts => Some(quote_conflicts(conflicts, roots, QUOTED_BYTES)),
         };
+        let about = proposed_lines(&review, path.named(), &params.hunk)
+            .map(|lines| FileLines { file: params.file, lines });
         drop(review);
         let hunk = hunk.ok_or_else(|| Error::usage(UnknownSelection))?;
         let text = format!("{}\n\nOn your edit to {hunk}", params.text);
         self.prompt(PromptParams {
             conversation: params.conversation,
             text,
+            about,
             ..PromptParams::default()
         })
         .await
@@ -243,6 +247,14 @@ impl Engine {
             &services.closing,
         )
     }
+}
+
+/// A hunk that only removes lines stands for the line below it.
+fn proposed_lines(review: &ReviewGuard, path: &Path, id: &str) -> Option<Lines> {
+    let hunk = review.shown().file(path)?.hunks.iter().find(|hunk| hunk.id == id)?;
+    let first = u32::try_from(hunk.new_lines.start).ok()?;
+    let last = u32::try_from(hunk.new_lines.end.saturating_sub(1)).ok()?;
+    Some(Lines { first, last: last.max(first) })
 }
 
 /// What has no text, or is in conflict, comes first, as comment lines, which `git apply` and `patch`

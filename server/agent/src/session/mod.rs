@@ -6,12 +6,14 @@ mod editor;
 pub(crate) mod instruction_file;
 mod language_service;
 mod masker;
+mod open_findings;
 mod registry;
 mod review;
 
 mod rewrite_target;
 mod seen;
 mod services;
+mod unchecked_fix;
 mod user;
 mod workspace;
 mod write;
@@ -27,6 +29,7 @@ pub(crate) use self::change_watch::ChangeWatch;
 pub use self::editor::{BufferEdit, Editor};
 pub use self::language_service::LanguageService;
 pub(crate) use self::masker::Masker;
+pub(crate) use self::open_findings::{OpenFindings, ReviewedFile};
 use self::review::ReviewState;
 pub use self::review::ShadowCommand;
 pub(crate) use self::review::{
@@ -34,9 +37,10 @@ pub(crate) use self::review::{
     quote_conflicts, quote_hunk, refuse_inside_shadow, shadow_support,
 };
 
-pub(crate) use self::rewrite_target::RewriteTarget;
+pub(crate) use self::rewrite_target::{Extent, RewriteTarget};
 pub(crate) use self::seen::{Seen, SeenFiles, StaleFileWatch};
 pub(crate) use self::services::Services;
+pub(crate) use self::unchecked_fix::UncheckedFix;
 pub(crate) use self::user::User;
 pub(crate) use self::workspace::FolderAbove;
 pub use self::workspace::Workspace;
@@ -50,6 +54,8 @@ pub(crate) struct Session {
     pub rules: Rules,
     /// The code that the last action was about, while a reply may still replace it.
     pub rewrite: Mutex<Option<RewriteTarget>>,
+    /// The last fix, until its edits are accepted.
+    pub fix: Mutex<Option<UncheckedFix>>,
     /// The files that the model has deleted in this turn, as they were. Putting a file in the place
     /// of one replaces its text.
     pub deleted: Mutex<Overlay>,
@@ -64,6 +70,7 @@ impl Session {
             conversation,
             rules,
             rewrite: Mutex::default(),
+            fix: Mutex::default(),
             deleted: Mutex::default(),
             review: Default::default(),
         })

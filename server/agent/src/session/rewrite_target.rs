@@ -3,29 +3,27 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use pinion_protocol::ActionParams;
-use pinion_workspace::diff;
 use pinion_workspace::entry::Entry;
-use pinion_workspace::paths::Roots;
 
 #[derive(Clone)]
 pub(crate) struct RewriteTarget {
-    pub action: ActionParams,
     pub path: PathBuf,
     /// The file as the model knows it. What the user types meanwhile is merged in.
     pub base: Entry,
-    pub lines: Range<usize>,
-    /// How often the fix was tried again because the editor still showed the problem.
-    pub follow_ups: u32,
+    pub extent: Extent,
 }
 
-impl RewriteTarget {
-    /// Where the lines begin after what the user has typed above them.
-    pub fn first_line_in(&self, now: &Entry, roots: &Roots) -> usize {
-        let hunks = diff::hunks(&self.base, now, roots.charset_of(&self.path));
-        match hunks.iter().rfind(|hunk| hunk.old_lines.end <= self.lines.start) {
-            Some(above) => above.new_lines.end + (self.lines.start - above.old_lines.end),
-            None => self.lines.start,
-        }
-    }
+/// The lines that the model was asked for, and what it may give in their place. Lines count from
+/// zero.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Extent {
+    pub lines: Range<usize>,
+    /// These lines with the code around them that the model was shown.
+    pub shown: Range<usize>,
+    /// The line of the cursor or the problem, if Pinion chose the lines around it.
+    pub focus: Option<usize>,
+    /// What stands before a selection on its first line.
+    pub before: String,
+    /// What stands after a selection on its last line.
+    pub after: String,
 }

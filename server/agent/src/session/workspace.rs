@@ -14,7 +14,7 @@ use pinion_workspace::checkpoint::History;
 use pinion_workspace::documents::Documents;
 use pinion_workspace::entry::Entry;
 use pinion_workspace::index::{Caching, Index, Patterns};
-use pinion_workspace::paths::{ResolvedPath, Roots, is_untitled, real_path};
+use pinion_workspace::paths::{ResolvedPath, Roots, is_untitled, notebook_of, real_path};
 use pinion_workspace::repository;
 use pinion_workspace::shadow::TaskShadow;
 use pinion_workspace::stamp::Stamp;
@@ -172,17 +172,21 @@ impl Workspace {
 
     /// The path that the protocol's `file` stands for.
     pub fn resolve(&self, file: &str) -> Result<ResolvedPath> {
-        let path = match file.strip_prefix(UNTITLED_SCHEME) {
-            Some(name) => self.roots.untitled(name),
-            None => file.into(),
+        let path = match (self.documents.path_of(file), file.strip_prefix(UNTITLED_SCHEME)) {
+            (Some(path), _) => path,
+            (None, Some(name)) => self.roots.untitled(name),
+            (None, None) => file.into(),
         };
         self.roots.resolve_path(&path).map_err(Error::usage)
     }
 
     /// The protocol's `file` for a path.
     pub fn file(&self, path: &Path) -> String {
+        if let Some(uri) = self.documents.uri_of(path) {
+            return uri;
+        }
         match path.file_name() {
-            Some(name) if is_untitled(path) => {
+            Some(name) if is_untitled(path) && notebook_of(path).is_none() => {
                 format!("{UNTITLED_SCHEME}{}", name.to_string_lossy())
             }
             _ => path.to_string_lossy().into_owned(),

@@ -1,24 +1,25 @@
-//! Actions on code, such as "Fix this": which lines they are about, and what the model is sent.
+//! Actions on code, such as "Fix this": what the model is sent.
 
+use std::ops::Range;
 use std::path::Path;
 
 use pinion_protocol::{ActionKind, ActionParams, Diagnostic, Lines};
-use pinion_workspace::paths::is_untitled;
-use pinion_workspace::{syntax, text};
+use pinion_workspace::paths::{is_untitled, notebook_of};
+use pinion_workspace::text::lines;
 
-use super::Step;
 use super::comment_source::CommentSource;
+use super::target::{self, to_lines};
+use super::{Step, follow_up};
 use crate::error::{Error, Result};
 use crate::fence;
 use crate::prompt::user_message::{UserMessageBuilder, excerpt, label, language};
-use crate::session::{RewriteTarget, Workspace};
+use crate::session::{Extent, RewriteTarget, Workspace};
 
-/// How far below an instruction comment its declaration may start.
-const MAX_COMMENT_LINES: usize = 20;
+pub(super) const ASKS_FOR_A_BLOCK: &str = "If only these lines need to change, reply with their whole new text in \
+    one fenced code block, which replaces them. Otherwise use your tools.";
 
 pub(super) fn title(action: &ActionParams, workspace: &Workspace) -> String {
-    let saved = workspace.resolve(&action.file).ok().filter(|path| !is_untitled(path.real()));
-    let name = saved.map_or(action.file.clone(), |path| workspace.roots.display(path.real()));
+    let name = name_for_user(&action.file, workspace);
     let place = label(&name, action.lines);
     let problem =
         action.diagnostics.iter().flatten().next().map(|problem| problem.message.as_str());
@@ -37,9 +38,18 @@ pub(super) fn title(action: &ActionParams, workspace: &Workspace) -> String {
         .map_or(subject.clone(), |detail| format!("{subject}: {detail}"))
 }
 
+fn name_for_user(file: &str, workspace: &Workspace) -> String {
+    let Ok(path) = workspace.resolve(file) else { return file.into() };
+    match notebook_of(path.real()) {
+        Some(notebook) => format!("{} (cell)", workspace.roots.display(&notebook)),
+        None if is_untitled(path.real()) => file.into(),
+        None => workspace.roots.display(path.real()),
+    }
+}
+
 pub(super) async fn build_message(
     step: &mut Step<'_>,
-    action: ActionParams,
+    mut action: ActionParams,
 ) -> Result<UserMessageBuilder> {
     let context = step.turn.prompt_context(&step.env);
     let path = context.readable(&action.file)?;
@@ -47,28 +57,24 @@ pub(super) async fn build_message(
     let unreadable = |error| Error::Usage(format!("{name} {error}."));
     let base = step.env.view.entry(&path).map_err(unreadable)?;
     let source = step.env.view.text(&path).map_err(unreadable)?;
-    let lines = target(&action, &path, &source).map_err(|count| {
+    let mut extent = target::of_action(&action, &path, &source).map_err(|count| {
         Error::Usage(format!(
             "{name} has {count} lines, so there is no line {}.",
             u64::from(action.lines.first) + 1
         ))
     })?;
-    let comment = CommentSource::of(&action, &path, &source);
-    let lines = if comment.is_some() { with_code_below(&path, &source, lines) } else { lines };
-    step.comment = comment;
-    let code = excerpt(&source, lines);
-    let shown_whole = code.len() <= step.env.output_limit();
-
-    let problems = match action.diagnostics.clone().filter(|given| !given.is_empty()) {
-        Some(given) => given,
-        None if action.action == ActionKind::FixAll => {
-            context.code().problems(std::slice::from_ref(&path), false).await.unwrap_or_default()
-        }
-        None => Vec::new(),
-    };
-    // A block made from masked or shortened code would write the mask, or drop the rest.
-    let rewrites = shown_whole
-        && step.env.mask(&code) == code
+    step.comment = CommentSource::of(&action, &path, &source);
+    if step.comment.is_some() && extent.focus.is_some() {
+        extent.lines = target::with_code_below(&path, &source, extent.lines);
+        extent.shown = extent.lines.clone();
+    }
+    // The middle lines of a private key are known only by the lines around them.
+    let masked = step.env.mask(&source);
+    let is_shown_whole = |range: &Range<usize>| is_shown_whole(step, &source, &masked, range);
+    if !is_shown_whole(&extent.shown) {
+        extent.shown = extent.lines.clone();
+    }
+    let rewrites = is_shown_whole(&extent.lines)
         && match action.action {
             ActionKind::Fix | ActionKind::Edit | ActionKind::Refactor => true,
             ActionKind::FixAll => !step.env.model.tools,
@@ -78,84 +84,74 @@ pub(super) async fn build_message(
         shown: title(&action, &step.turn.workspace),
         ..UserMessageBuilder::default()
     };
+    let mut problems = action.diagnostics.take().unwrap_or_default();
+    if problems.is_empty() && action.action == ActionKind::FixAll {
+        let asking = std::slice::from_ref(&path);
+        problems = context.code().problems(asking, false).await.unwrap_or_default();
+    }
+
+    let lines = to_lines(&extent.lines);
+    let code = excerpt(&masked, lines);
     let quote = |code: &str| fence::wrap(&step.env.mask(code), language(&path));
     let used = definitions_used(step, &path, lines);
-    if rewrites && !step.env.model.tools {
-        let used: Vec<String> = used.into_iter().map(|(_, definition)| definition).collect();
-        if !used.is_empty() {
-            message.sections.push(format!("It uses:\n{}", quote(&used.join("\n"))));
-        }
-        message.sections.push(brief_request(step, &action, &quote(&code), &problems));
-        message.labels.push(label(&name, lines));
-    } else {
+    let is_brief = rewrites && !step.env.model.tools;
+    if !is_brief {
         message.sections.extend(
             used.iter().map(|(place, code)| format!("For reference, {place}:\n{}", quote(code))),
         );
+    } else if !used.is_empty() {
+        let used: Vec<String> = used.into_iter().map(|(_, definition)| definition).collect();
+        message.sections.push(format!("It uses:\n{}", quote(&used.join("\n"))));
+    }
+    if extent.shown != extent.lines {
+        let around = quote(&excerpt(&masked, to_lines(&extent.shown)));
+        message.sections.push(format!("For reference, the code around the selection:\n{around}"));
+    }
+    // Where a secret is masked, a part of a line could be a part of the secret.
+    let selection = selection(&extent, &code).filter(|_| is_shown_whole(&extent.lines));
+    if is_brief {
+        message.sections.extend(selection);
+        message.sections.push(brief_request(step, &action, &quote(&code), &problems));
+        message.labels.push(label(&name, lines));
+    } else {
         message.quote(context, label(&name, lines), &code, language(&path));
+        message.sections.extend(selection);
         if !problems.is_empty() {
             message.sections.push(format!(
                 "Problems:\n{}",
                 step.env.mask(&context.code().describe_problems(&problems))
             ));
         }
-        message.sections.push(instruction(&action, rewrites));
+        message.sections.push(instruction(&action, &extent, rewrites));
     }
     context.seen().record(&path, &base)?;
 
-    let mut rewrite = step.turn.session.rewrite.lock();
-    let follow_ups = rewrite
-        .take()
-        .filter(|earlier| earlier.path == path)
-        .map_or(0, |earlier| earlier.follow_ups);
-    let lines = lines.first as usize..lines.last as usize + 1;
-    if rewrites {
-        *rewrite = Some(RewriteTarget { action, path, base, lines, follow_ups });
-    }
+    action.diagnostics = Some(problems);
+    follow_up::begin(step, action, &path, &source, extent.lines.clone()).await;
+    *step.turn.session.rewrite.lock() =
+        if rewrites { Some(RewriteTarget { path, base, extent }) } else { None };
     Ok(message)
 }
 
-/// The lines that an action is about. The error is the file's count of lines.
-fn target(action: &ActionParams, path: &Path, source: &str) -> Result<Lines, u32> {
-    let count = u32::try_from(text::lines::split(source).count()).unwrap_or(u32::MAX);
-    // An editor's cursor can stand on the empty line after the last line end.
-    if action.lines.first > count {
-        return Err(count);
-    }
-    let end = count.saturating_sub(1);
-    let given = Lines {
-        first: action.lines.first.min(end),
-        last: action.lines.last.clamp(action.lines.first, u32::MAX).min(end),
-    };
-    Ok(match action.action {
-        ActionKind::FixAll => Lines { first: 0, last: end },
-        ActionKind::Edit | ActionKind::Explain if given.last > given.first => given,
-        _ => {
-            let around = |line: u32| {
-                declaration(path, source, line).unwrap_or(Lines { first: line, last: line })
-            };
-            let top = around(given.first);
-            let bottom = around(given.last);
-            Lines { first: top.first.min(bottom.first), last: top.last.max(bottom.last) }
-        }
-    })
+/// A block made from masked or shortened code would write the mask, or drop the rest.
+pub(super) fn is_shown_whole(
+    step: &Step,
+    source: &str,
+    masked: &str,
+    range: &Range<usize>,
+) -> bool {
+    let code = excerpt(source, to_lines(range));
+    code.len() <= step.env.output_limit() && code == excerpt(masked, to_lines(range))
 }
 
-/// A comment between declarations is about the one right below it.
-fn with_code_below(path: &Path, source: &str, lines: Lines) -> Lines {
-    if declaration(path, source, lines.first).is_some() {
-        return lines;
+/// Says what is selected, if that is less than the whole lines of `code`.
+fn selection(extent: &Extent, code: &str) -> Option<String> {
+    if extent.before.trim().is_empty() && extent.after.trim().is_empty() {
+        return None;
     }
-    let below = (lines.last..).zip(text::lines::split(source).skip(lines.last as usize)).skip(1);
-    let mut paragraph =
-        below.take_while(|(_, line)| !line.body.trim().is_empty()).take(MAX_COMMENT_LINES);
-    let found = paragraph.find_map(|(line, _)| declaration(path, source, line));
-    Lines { last: found.map_or(lines.last, |found| found.last), ..lines }
-}
-
-pub(super) fn declaration(path: &Path, source: &str, line: u32) -> Option<Lines> {
-    let found = syntax::declaration_at(path, source, line as usize + 1)?.lines;
-    let from_zero = |line: usize| u32::try_from(line.saturating_sub(1)).ok();
-    Some(Lines { first: from_zero(*found.start())?, last: from_zero(*found.end())? })
+    let end = lines::split(code).last()?.body_end().checked_sub(extent.after.len())?;
+    let selected = code.get(extent.before.len()..end)?;
+    Some(format!("The user selected only this part:\n{}", fence::wrap(selected, "")))
 }
 
 /// The place and text of each definition that the lines use.
@@ -199,22 +195,27 @@ fn brief_request(
     }
 }
 
-fn instruction(action: &ActionParams, rewrites: bool) -> String {
-    let task = match action.action {
-        ActionKind::Fix => "Fix this code, at the cause of its problem.",
-        ActionKind::FixAll => "Fix every problem in this file.",
-        ActionKind::Explain => "Explain what this code does, and why.",
-        ActionKind::Refactor => "Refactor this code to be clearer, keeping its behaviour.",
-        ActionKind::Test => "Write tests for this code.",
-        ActionKind::Edit => "Change this code as follows.",
+fn instruction(action: &ActionParams, extent: &Extent, rewrites: bool) -> String {
+    let is_selection = extent.focus.is_none();
+    let task: String = match action.action {
+        ActionKind::Fix => "Fix this code, at the cause of its problem.".into(),
+        ActionKind::FixAll => "Fix every problem in this file.".into(),
+        ActionKind::Explain if is_selection => {
+            "Explain what the selected code does, and why.".into()
+        }
+        ActionKind::Explain => "Explain what this code does, and why.".into(),
+        ActionKind::Refactor => "Refactor this code to be clearer, keeping its behaviour.".into(),
+        ActionKind::Test => "Write tests for this code.".into(),
+        ActionKind::Edit if is_selection => "Change the selected code as follows.".into(),
+        ActionKind::Edit => format!(
+            "The cursor is on line {}. Change this code as follows.",
+            u64::from(action.lines.first) + 1
+        ),
     };
-    let mut lines = vec![task];
+    let mut lines = vec![task.as_str()];
     lines.extend(action.instruction.as_deref());
     if rewrites {
-        lines.push(
-            "If only these lines need to change, reply with their whole new text in one fenced code block, which \
-             replaces them. Otherwise use your tools.",
-        );
+        lines.push(ASKS_FOR_A_BLOCK);
     }
     lines.join("\n")
 }

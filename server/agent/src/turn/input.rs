@@ -5,7 +5,9 @@ use pinion_model::{Message, ModelInfo};
 use pinion_protocol::{Level, Mode, PromptParams};
 
 use super::model_client::ModelClient;
-use super::{Input, Step, Turn, TurnStats, action, hooks, rewrite, tool_dispatch};
+use super::{
+    Input, Step, Turn, TurnStats, action, follow_up, hooks, review_comment, rewrite, tool_dispatch,
+};
 use crate::conversation::title_of;
 use crate::error::{Error, Result};
 use crate::prompt::map::RepositoryMap;
@@ -51,7 +53,10 @@ pub(super) async fn begin<'a>(
     }
     let message = match input {
         Input::Prompt(prompt) => {
-            turn.session.rewrite.lock().take();
+            if prompt.about.is_none() {
+                turn.session.rewrite.lock().take();
+                follow_up::forget_if_rejected(&turn.session);
+            }
             Some(build_message(&mut step, prompt).await?)
         }
         Input::Action(params) => Some(action::build_message(&mut step, params).await?),
@@ -155,7 +160,11 @@ async fn build_message(
         }
     }
     let task = prompt.text.clone();
-    let (message, focus) = typed_prompt::build(step.prompt_context(), prompt);
+    let about = prompt.about.take();
+    let (mut message, focus) = typed_prompt::build(step.prompt_context(), prompt);
+    if let Some(about) = about {
+        review_comment::offer_rewrite(step, &about, &mut message)?;
+    }
     step.map = RepositoryMap::begin(step.prompt_context(), &task, focus).await;
     Ok(UserMessageBuilder { shown: typed, ..message })
 }

@@ -81,9 +81,7 @@ impl TurnRunner {
         let runner = self.clone();
         let session = session.clone();
         tokio::spawn(async move {
-            if let Some(action) =
-                follow_up::next_try(&runner.services.workspace, &session, fix).await
-            {
+            if let Some(action) = follow_up::next_try(&runner.services, &session, fix).await {
                 let options = TurnOptions::for_action(action.action);
                 runner.start(&session, Input::Action(action), options).ok();
             }

@@ -75,6 +75,9 @@ impl FilePolicy {
 
     /// Why the model may never see this file.
     pub fn denial(&self, path: &Path) -> Option<&'static str> {
+        if let Some(notebook) = pinion_workspace::paths::notebook_of(path) {
+            return self.denial(&notebook);
+        }
         if let Some(why) = self.secrecy(path) {
             return Some(why);
         }

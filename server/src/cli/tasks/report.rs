@@ -31,7 +31,9 @@ impl Progress {
         match notification {
             Notification::Task(task) => self.task(*task),
             Notification::Event(event) => self.event(&event),
-            Notification::WorkspaceChanged | Notification::ReviewsChanged => {}
+            Notification::WorkspaceChanged
+            | Notification::ReviewsChanged
+            | Notification::FindingsChanged => {}
         }
     }
 

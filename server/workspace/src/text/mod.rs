@@ -10,6 +10,7 @@ mod elision;
 #[cfg(test)]
 mod encoding_tests;
 mod error;
+mod follow;
 mod indent;
 #[cfg(test)]
 mod limit_tests;
@@ -29,4 +30,5 @@ pub use coverage::Coverage;
 pub use decoded::{Decoded, RawFile, decode, decode_as, encodes_back, without_mark};
 pub use edit::{Edited, check_replacement, overwrite, replace, replace_lines, rewrite};
 pub use error::EditError;
+pub use follow::LineMap;
 pub use stream::each_line;

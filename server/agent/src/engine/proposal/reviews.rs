@@ -152,6 +152,8 @@ fn may_change_list(notification: &Notification) -> bool {
             _ => false,
         },
         Notification::Task(_) => true,
-        Notification::WorkspaceChanged | Notification::ReviewsChanged => false,
+        Notification::WorkspaceChanged
+        | Notification::ReviewsChanged
+        | Notification::FindingsChanged => false,
     }
 }
