@@ -2,42 +2,32 @@
 
 import * as vscode from 'vscode';
 import { labelLines } from './bridge';
+import type { CodeActions } from './code-actions';
 import { type Commands, inert } from './notify';
 import type { Panel } from './panel/panel';
-import type { ActionKind, ActionParams } from './protocol';
-import type { Server } from './server/server';
+import type { ActionKind } from './protocol';
+import { requireCode } from './editor/code';
 import { fileChip, problemChip, selectionChips, terminalChip } from './editor/context';
 import { problemsIn } from './editor/diagnostics';
-import { fileOf, linesOf, nameOf, requireEditor } from './editor/files';
+import { nameOf, requireEditor } from './editor/files';
 
-export async function startAction(server: Server, panel: Panel, params: ActionParams): Promise<void> {
-  const { conversation } = await server.request('pinion/turn/action', params);
-  await panel.showConversation(conversation);
-}
-
-export function editorCommands(server: Server, panel: Panel): Commands {
-  function act(action: ActionKind, instruction?: string, { document, selection } = requireEditor()) {
+export function editorCommands(actions: CodeActions, panel: Panel): Commands {
+  function act(action: ActionKind, instruction?: string, { document, selection, place } = requireCode()) {
     const { uri } = document;
-    const diagnostics =
-      action === 'fix' ? problemsIn(uri, selection) : action === 'fixAll' ? problemsIn(uri) : undefined;
-    if (action === 'fixAll' && !diagnostics?.length) throw new Error(vscode.l10n.t('This file has no problems.'));
-    return startAction(server, panel, {
-      action,
-      file: fileOf(uri),
-      lines: linesOf(selection),
-      diagnostics,
-      instruction,
-    });
+    const problems = action === 'fix' ? problemsIn(uri, selection) : action === 'fixAll' ? problemsIn(uri) : undefined;
+    if (action === 'fixAll' && !problems?.length) throw new Error(vscode.l10n.t('This file has no problems.'));
+    const diagnostics = problems?.map((problem) => ({ ...problem, file: place.file }));
+    return actions.start({ action, ...place, diagnostics, instruction }, uri);
   }
 
   async function inlineEdit() {
-    const editor = requireEditor();
-    const place = labelLines(nameOf(editor.document.uri), linesOf(editor.selection));
+    const code = requireCode();
+    const place = labelLines(nameOf(code.document.uri), code.place.lines);
     const instruction = await vscode.window.showInputBox({
       title: inert(vscode.l10n.t('Edit {0} with Pinion', place)),
       placeHolder: vscode.l10n.t('Describe the change'),
     });
-    if (instruction?.trim()) await act('edit', instruction, editor);
+    if (instruction?.trim()) await act('edit', instruction, code);
   }
 
   return {

@@ -1,13 +1,16 @@
 // Puts the parts together. Activation only registers things; the server starts after it has returned.
 
 import type * as vscode from 'vscode';
+import { CodeActions } from './code-actions';
 import { conversationCommands } from './conversations';
 import { editorCommands } from './editor-commands';
 import { serveEditor } from './editor-services';
+import { watchChecks } from './editor/diagnostics';
+import { FindingThreads } from './findings';
 import { GitFeatures } from './git';
 import { historyCommands } from './history';
 import { McpServers } from './mcp';
-import { registerCommands, showError } from './notify';
+import { registerCommands } from './notify';
 import { Overview } from './overview';
 import { setContext } from './owner';
 import { Panel } from './panel/panel';
@@ -35,25 +38,27 @@ export function activate(context: vscode.ExtensionContext): void {
   const tasks = new Tasks(server);
   const relay = new Relay(server);
   const parts: Parts = { server, session, overview, panel, relay, review, tasks };
-  const git = new GitFeatures(parts);
+  const actions = new CodeActions(server, session, panel);
+  const findings = new FindingThreads(server, actions);
+  const git = new GitFeatures(server, context.workspaceState);
 
   serveEditor(server);
-  server.listen('pinion/conversation/show', ({ conversation }) => {
-    panel.showConversation(conversation).catch(showError);
-  });
   context.subscriptions.push(
-    ...[server, session, overview, waiting, panel, relay, review, tasks, git],
+    ...[server, session, overview, waiting, panel, relay, review, tasks, actions, findings],
+    watchChecks(),
     new McpServers(overview),
     new StatusDisplay(parts),
     overview.onChange(({ models }) => setContext('hasModel', Boolean(models?.default))),
     ...registerCommands({
       'pinion.showConversation': (conversation: string) => panel.showConversation(conversation),
       ...conversationCommands(parts),
-      ...editorCommands(server, panel),
+      ...editorCommands(actions, panel),
       ...historyCommands(parts),
       ...settingsCommands(parts),
       ...taskCommands(parts),
       ...review.commands(),
+      ...actions.commands(),
+      ...findings.commands(),
       ...git.commands(),
     }),
   );

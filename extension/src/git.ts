@@ -1,12 +1,10 @@
-// Source Control: a commit message, and a code review's findings as comments.
+// Source Control: a commit message, and a code review, for the repository that was clicked.
 
 import * as vscode from 'vscode';
-import { startAction } from './editor-commands';
-import { uriOf } from './editor/files';
-import { type Commands, fenced, offer } from './notify';
-import { Owner } from './owner';
-import type { Parts } from './parts';
-import type { Finding } from './protocol';
+import { nameOf } from './editor/files';
+import { type Commands, inert, offer, withoutIcons } from './notify';
+import type { Unstaged } from './protocol';
+import type { Server } from './server/server';
 
 /** The part of the built-in Git extension's API that is used here. */
 interface GitExtension {
@@ -14,81 +12,87 @@ interface GitExtension {
 }
 
 interface Repository {
-  rootUri?: vscode.Uri;
+  rootUri: vscode.Uri;
   inputBox: { value: string };
 }
 
-export class GitFeatures extends Owner {
-  private readonly controller = this.own(
-    vscode.comments.createCommentController('pinion.findings', vscode.l10n.t('Pinion code review')),
-  );
-  private readonly findings = new Map<vscode.CommentThread, Finding>();
+export class GitFeatures {
+  /** The folders of the reviews that are running. */
+  private readonly reviewing = new Set<string>();
 
-  constructor(private readonly parts: Parts) {
-    super();
-  }
+  constructor(
+    private readonly server: Server,
+    private readonly storage: vscode.Memento,
+  ) {}
 
   commands(): Commands {
+    const on = (run: (repository: Repository) => Promise<void>) => async (clicked?: Partial<Repository>) => {
+      const repository = clicked?.rootUri && clicked.inputBox ? (clicked as Repository) : await chooseRepository();
+      if (repository) await run(repository);
+    };
     return {
-      'pinion.git.message': (clicked?: Repository) => this.writeMessage(clicked),
-      'pinion.git.review': () => this.review(),
-      'pinion.finding.fix': (thread: vscode.CommentThread) => this.fix(thread),
-      'pinion.finding.dismiss': (thread: vscode.CommentThread) => this.dismiss(thread),
+      'pinion.git.message': on((repository) => this.writeMessage(repository)),
+      'pinion.git.review': on((repository) => this.review(repository)),
     };
   }
 
-  private async writeMessage(clicked: Repository | undefined): Promise<void> {
-    const git = await vscode.extensions.getExtension<GitExtension>('vscode.git')?.activate();
-    const repository = clicked?.inputBox ? clicked : git?.getAPI(1).repositories[0];
-    if (!repository) throw new Error(vscode.l10n.t('No Git repository is open.'));
+  private async writeMessage({ rootUri, inputBox }: Repository): Promise<void> {
     const { text } = await vscode.window.withProgress({ location: vscode.ProgressLocation.SourceControl }, () =>
-      this.parts.server.request('pinion/git/message', { folder: repository.rootUri?.fsPath }),
+      this.server.request('pinion/git/message', { folder: rootUri.fsPath, unstaged: smartCommit(rootUri) }),
     );
-    repository.inputBox.value = [repository.inputBox.value.trim(), text].filter(Boolean).join('\n\n');
+    // It is stored because the box, too, keeps its text over a reload.
+    const key = `commitMessage ${rootUri.toString()}`;
+    const earlier = this.storage.get<string>(key);
+    const typed = inputBox.value.replaceAll('\r\n', '\n');
+    inputBox.value =
+      earlier && typed.includes(earlier)
+        ? typed.replace(earlier, () => text)
+        : [typed.trim(), text].filter(Boolean).join('\n\n');
+    await this.storage.update(key, text);
   }
 
-  private async review(): Promise<void> {
-    const { assessment, findings, skipped } = await vscode.window.withProgress(
-      { location: vscode.ProgressLocation.Notification, title: vscode.l10n.t('Pinion is reviewing your changes…') },
-      () => this.parts.server.request('pinion/git/review', {}),
-    );
-    for (const thread of this.findings.keys()) this.dismiss(thread);
-    for (const finding of findings) this.findings.set(this.threadOf(finding), finding);
-    const summary = [vscode.l10n.t('Findings: {0}.', findings.length), assessment, ...skipped].join(' ');
-    const show = () => vscode.commands.executeCommand('workbench.action.focusCommentsPanel');
-    offer('info', summary, findings.length > 0 ? { [vscode.l10n.t('Show')]: show } : {});
-  }
-
-  private threadOf({ file, line, severity, message, suggestion }: Finding): vscode.CommentThread {
+  private async review({ rootUri }: Repository): Promise<void> {
     const { t } = vscode.l10n;
-    const body = new vscode.MarkdownString().appendText(message);
-    if (suggestion) body.appendMarkdown(fenced(suggestion));
-    const comment = { body, mode: vscode.CommentMode.Preview, author: { name: 'Pinion' } };
-    const thread = this.controller.createCommentThread(uriOf(file), new vscode.Range(line, 0, line, 0), [comment]);
-    thread.label = { error: t('Error'), warning: t('Warning'), info: t('Note') }[severity];
-    thread.canReply = false;
-    thread.state = vscode.CommentThreadState.Unresolved;
-    thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
-    return thread;
-  }
-
-  private async fix(thread: vscode.CommentThread): Promise<void> {
-    const finding = this.findings.get(thread);
-    if (!finding) return;
-    const { file, severity, message, suggestion } = finding;
-    const line = thread.range?.start.line ?? finding.line;
-    await startAction(this.parts.server, this.parts.panel, {
-      action: 'fix',
-      file,
-      lines: { first: line, last: line },
-      diagnostics: [{ file, line, severity, message }],
-      instruction: suggestion ?? undefined,
+    const folder = rootUri.fsPath;
+    if (this.reviewing.has(folder)) return;
+    this.reviewing.add(folder);
+    const title = inert(t('Pinion is reviewing your changes in {0}…', nameOf(rootUri)));
+    const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
+    const report = await vscode.window.withProgress(options, async (_, cancel) => {
+      try {
+        return await this.server.request('pinion/git/review', { folder }, cancel);
+      } catch (error) {
+        if (cancel.isCancellationRequested) return undefined;
+        throw error;
+      } finally {
+        this.reviewing.delete(folder);
+      }
     });
-    this.dismiss(thread);
+    if (!report) return;
+    const { repository, assessment, findings, skipped } = report;
+    const summary = [t('Findings in {0}: {1}.', repository, findings.length), assessment, ...skipped].join(' ');
+    const show = () => vscode.commands.executeCommand('workbench.action.focusCommentsPanel');
+    offer('info', summary, findings.length > 0 ? { [t('Show')]: show } : {});
   }
+}
 
-  private dismiss(thread: vscode.CommentThread): void {
-    this.findings.delete(thread);
-    thread.dispose();
-  }
+/** For the command palette, where no repository was clicked. */
+async function chooseRepository(): Promise<Repository | undefined> {
+  const git = await vscode.extensions.getExtension<GitExtension>('vscode.git')?.activate();
+  const repositories = git?.getAPI(1).repositories ?? [];
+  if (repositories.length === 0) throw new Error(vscode.l10n.t('No Git repository is open.'));
+  if (repositories.length === 1) return repositories[0];
+  const rows = repositories.map((repository) => ({
+    label: withoutIcons(nameOf(repository.rootUri)),
+    description: withoutIcons(repository.rootUri.fsPath),
+    repository,
+  }));
+  return (await vscode.window.showQuickPick(rows, { placeHolder: vscode.l10n.t('Choose a repository') }))?.repository;
+}
+
+/** What the Commit button takes when nothing is staged. */
+function smartCommit(repository: vscode.Uri): Unstaged {
+  const settings = vscode.workspace.getConfiguration('git', repository);
+  const takesUntracked = settings.get('smartCommitChanges') === 'all' && settings.get('untrackedChanges') === 'mixed';
+  return takesUntracked ? 'all' : 'tracked';
 }

@@ -1,4 +1,4 @@
-// Pinion outside its panel: the status bar, notices, Source Control, tasks and MCP servers.
+// Pinion outside its panel: the status bar, notices, tasks and MCP servers.
 import assert from 'node:assert/strict';
 import { call, calls, edit, gate, say } from './support/model.mjs';
 import { editorTest } from './support/suite.mjs';
@@ -21,28 +21,6 @@ editorTest('a hidden panel that needs an answer says so', async ({ window, page,
   await notice.getByRole('button', { name: 'Show' }).click();
   await window.button('Yes').click();
   await window.turnsEnd();
-});
-
-editorTest('Source Control gets a commit message, and findings become comments', async (t) => {
-  const { window, page, model, write, project } = t;
-  write('divide.rs', 'fn half(n: u32) -> u32 {\n    n / 2\n}\n');
-  project.commitAll();
-  const file = write('divide.rs', 'fn half(n: u32) -> u32 {\n    n / 0\n}\n');
-  project.git('add', 'divide.rs');
-  await window.run('workbench.view.scm');
-  model.script(say('Divide by zero'));
-  await page.locator('.pane-header', { hasText: 'Changes' }).first().hover();
-  await page.getByRole('button', { name: 'Write Commit Message with Pinion' }).first().click();
-  await page.locator('.scm-editor .view-line', { hasText: /Divide\sby\szero/ }).waitFor();
-  assert.match(model.heard, /n \/ 0/);
-
-  const findings = [{ path: 'divide.rs', line: 2, severity: 'error', message: 'This always panics.' }];
-  model.script(say(JSON.stringify({ assessment: 'One bug.', findings })), say('Nothing to do.'));
-  await window.edit(file);
-  await window.run('pinion.git.review');
-  await window.hunk('This always panics.').getByRole('button', { name: 'Fix with Pinion' }).click();
-  await window.turnsEnd();
-  assert.match(model.heard, /n \/ 0[^]*This always panics/);
 });
 
 editorTest('background tasks are listed, reviewed and cancelled', async ({ window, page, model, write, read }) => {

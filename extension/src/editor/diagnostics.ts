@@ -14,6 +14,19 @@ const QUIET_MS = 600;
 
 const SEVERITIES: Severity[] = ['error', 'warning', 'info'];
 
+/** The open documents whose text has changed since their problems were last reported. */
+const unchecked = new Set<string>();
+
+export function watchChecks(): vscode.Disposable {
+  return vscode.Disposable.from(
+    vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+      if (contentChanges.length > 0) unchecked.add(document.uri.toString());
+    }),
+    vscode.workspace.onDidCloseTextDocument(({ uri }) => unchecked.delete(uri.toString())),
+    vscode.languages.onDidChangeDiagnostics(({ uris }) => uris.forEach((uri) => unchecked.delete(uri.toString()))),
+  );
+}
+
 /** A file's problems, or those on some of its lines. Hints are left out. */
 export function problemsIn(uri: vscode.Uri, range?: vscode.Range): Diagnostic[] {
   return vscode.languages.getDiagnostics(uri).flatMap((diagnostic) => {
@@ -34,7 +47,10 @@ export async function diagnostics({ files, settle }: DiagnosticsParams): Promise
   const collect = () => uris().flatMap((uri) => problemsIn(uri));
   if (settle) await settled(files.map(uriOf), collect().length > 0 ? WITHDRAWAL_MS : ARRIVAL_MS);
   const worstFirst = collect().sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
-  return { diagnostics: worstFirst.slice(0, MOST_DIAGNOSTICS) };
+  return {
+    diagnostics: worstFirst.slice(0, MOST_DIAGNOSTICS),
+    unchecked: files.filter((file) => unchecked.has(uriOf(file).toString())),
+  };
 }
 
 function settled(uris: vscode.Uri[], patience: number): Promise<void> {

@@ -4,8 +4,9 @@ import * as path from 'node:path';
 import * as vscode from 'vscode';
 import type { Lines } from '../protocol';
 
-export function isShared(uri: vscode.Uri): boolean {
-  return uri.scheme === 'file' || uri.scheme === 'untitled';
+/** Whether the server has this document. A cell with a query is of another version of its notebook, such as Git's. */
+export function isShared({ scheme, query }: vscode.Uri): boolean {
+  return scheme === 'file' || scheme === 'untitled' || (scheme === 'vscode-notebook-cell' && !query);
 }
 
 export function isConfigFile(uri: vscode.Uri): boolean {

@@ -1,14 +1,16 @@
 // The language client. It is a bundle of its own, loaded after activation, because it is most of the host's code.
 
 import type { ChildProcess } from 'node:child_process';
-import type * as vscode from 'vscode';
+import * as vscode from 'vscode';
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from 'vscode-languageclient/node';
 import type { ClientOptions } from '../protocol';
 
 export class Client extends LanguageClient {
   constructor(child: ChildProcess, options: ClientOptions, log: vscode.LogOutputChannel) {
     super('pinion', 'Pinion', () => Promise.resolve(child), {
-      documentSelector: [{ scheme: 'file' }, { scheme: 'untitled' }],
+      documentSelector: [{ scheme: 'file' }, { scheme: 'untitled' }, { scheme: 'vscode-notebook-cell' }],
+      // Each of the light bulb's commands starts an action on code, which then goes as it does from a menu.
+      middleware: { executeCommand: (_, [action]: unknown[]) => vscode.commands.executeCommand('pinion.act', action) },
       initializationOptions: { pinion: options },
       outputChannel: log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,

@@ -62,9 +62,11 @@ export class Server extends Owner {
   async request<M extends keyof ClientRequests>(
     method: M,
     params: ClientRequests[M]['params'],
+    cancel?: vscode.CancellationToken,
   ): Promise<ClientRequests[M]['response']> {
     await this.started;
-    return this.requireRunning().client.sendRequest(method, params);
+    const { client } = this.requireRunning();
+    return cancel ? client.sendRequest(method, params, cancel) : client.sendRequest(method, params);
   }
 
   launch(): Launch {

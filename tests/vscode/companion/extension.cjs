@@ -11,7 +11,7 @@ function rangesOf(word, document) {
 
 /** Flags each `BROKEN`. A real language server would make the tests wait on its start-up. */
 function lint(problems, document) {
-  if (!['file', 'untitled'].includes(document.uri.scheme)) return;
+  if (!['file', 'untitled', 'vscode-notebook-cell'].includes(document.uri.scheme)) return;
   const flag = (range) => new vscode.Diagnostic(range, 'cannot find value `BROKEN` in this scope');
   problems.set(document.uri, rangesOf('BROKEN', document).map(flag));
 }
@@ -74,6 +74,10 @@ const controls = {
       selection: new vscode.Range(...selection),
     });
   },
+  async openNotebook(file) {
+    await vscode.window.showNotebookDocument(await vscode.workspace.openNotebookDocument(vscode.Uri.file(file)));
+  },
+  cells: () => vscode.window.activeNotebookEditor.notebook.getCells().map(({ document }) => document.getText()),
   buffer: (file) => ({ text: documentOf(file)?.getText(), isDirty: documentOf(file)?.isDirty }),
   active() {
     const { document, selection } = vscode.window.activeTextEditor ?? {};
