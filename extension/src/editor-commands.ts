@@ -4,20 +4,21 @@ import * as vscode from 'vscode';
 import { labelLines } from './bridge';
 import type { CodeActions } from './code-actions';
 import { type Commands, inert } from './notify';
-import type { Panel } from './panel/panel';
+import type { Parts } from './parts';
 import type { ActionKind } from './protocol';
 import { requireCode } from './editor/code';
 import { fileChip, problemChip, selectionChips, terminalChip } from './editor/context';
 import { problemsIn } from './editor/diagnostics';
 import { nameOf, requireEditor } from './editor/files';
 
-export function editorCommands(actions: CodeActions, panel: Panel): Commands {
-  function act(action: ActionKind, instruction?: string, { document, selection, place } = requireCode()) {
+export function editorCommands(actions: CodeActions, { panel, review }: Parts): Commands {
+  async function act(action: ActionKind, instruction?: string, { document, selection, place } = requireCode()) {
     const { uri } = document;
     const problems = action === 'fix' ? problemsIn(uri, selection) : action === 'fixAll' ? problemsIn(uri) : undefined;
     if (action === 'fixAll' && !problems?.length) throw new Error(vscode.l10n.t('This file has no problems.'));
     const diagnostics = problems?.map((problem) => ({ ...problem, file: place.file }));
-    return actions.start({ action, ...place, diagnostics, instruction }, uri);
+    if (place.conversation) await review.saveRewordings();
+    await actions.start({ action, ...place, diagnostics, instruction }, uri);
   }
 
   async function inlineEdit() {

@@ -52,7 +52,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...registerCommands({
       'pinion.showConversation': (conversation: string) => panel.showConversation(conversation),
       ...conversationCommands(parts),
-      ...editorCommands(actions, panel),
+      ...editorCommands(actions, parts),
       ...historyCommands(parts),
       ...settingsCommands(parts),
       ...taskCommands(parts),
