@@ -6,7 +6,7 @@ import type { CodeActions } from './code-actions';
 import { type Commands, inert } from './notify';
 import type { Parts } from './parts';
 import type { ActionKind } from './protocol';
-import { requireCode } from './editor/code';
+import { requireCode } from './selected-code';
 import { fileChip, problemChip, selectionChips, terminalChip } from './editor/context';
 import { problemsIn } from './editor/diagnostics';
 import { nameOf, requireEditor } from './editor/files';

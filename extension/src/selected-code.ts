@@ -1,9 +1,9 @@
 // The code that an action is about: in a file, a notebook's cell, or the proposed side of the review's diff.
 
 import * as vscode from 'vscode';
-import type { ActionParams } from '../protocol';
-import { addressOf } from '../review/documents';
-import { fileOf, isShared, linesOf } from './files';
+import type { ActionParams } from './protocol';
+import { addressOf } from './review/documents';
+import { fileOf, isShared, linesOf } from './editor/files';
 
 export interface Code {
   document: vscode.TextDocument;
