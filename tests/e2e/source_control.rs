@@ -90,7 +90,12 @@ fn a_finding_lasts_until_its_fix_is_accepted() {
     let project = Project::new(&[]);
     repository(&project, ".");
     let fixed = || say(format!("```ts\n{OLD}```"));
-    project.model.extend([found("a.ts"), status(401, "bad key"), status(401, "bad key")]);
+    project.model.extend([
+        found("a.ts"),
+        status(401, "bad key"),
+        say("Hm."),
+        status(401, "bad key"),
+    ]);
     project.model.extend([fixed(), edit("a.ts", "half", "part"), say("Renamed."), fixed()]);
     let mut editor = Editor::with_panel(&project);
     editor.open("a.ts");
@@ -104,8 +109,10 @@ fn a_finding_lasts_until_its_fix_is_accepted() {
         "finding": finding["id"],
     });
     editor.try_request("pinion/git/review", json!({})).unwrap_err();
+    editor.request("pinion/git/review", json!({}));
+    editor.wait_for_method("pinion/finding/changed");
     editor.act(fix.clone());
-    assert_eq!(places(&mut editor), ["a.ts:1"], "after a review and a fix that failed");
+    assert_eq!(places(&mut editor), ["a.ts:1"], "after two reviews and a fix that failed");
 
     let id = editor.act(fix.clone());
     editor.decide_all(&id, "reject");

@@ -47,12 +47,16 @@ impl CodeReview {
     }
 
     /// Each reviewed file's findings, with the text that their lines count in.
-    pub(super) fn by_file(&self, findings: &[Finding]) -> BTreeMap<String, ReviewedFile> {
+    pub(super) fn by_file(&self, report: &Findings) -> BTreeMap<String, ReviewedFile> {
         let mut files = BTreeMap::new();
         for change in &self.changes {
             let file = self.services.workspace.file(&change.path);
-            let findings = findings.iter().filter(|it| it.file == file).cloned().collect();
+            let findings = report.findings.iter().filter(|it| it.file == file).cloned().collect();
             files.insert(file, ReviewedFile { text: change.new.clone(), findings });
+        }
+        // A reply in prose doesn't say that a file is free of its earlier findings.
+        if report.assessment.contains(NO_LIST) {
+            files.retain(|_, file| !file.findings.is_empty());
         }
         files
     }

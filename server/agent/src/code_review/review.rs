@@ -74,7 +74,7 @@ pub(crate) async fn review_code(services: &Services, params: &FindingsParams) ->
     let mut report =
         report.unwrap_or_else(|| Err(Error::failed("Pinion was stopped during the review.")))?;
 
-    let reviewed = review.by_file(&report.findings);
+    let reviewed = review.by_file(&report);
     if range.is_none() {
         // The user may have typed while the model read.
         for (file, reviewed) in reviewed.iter().filter(|(_, it)| !it.findings.is_empty()) {
