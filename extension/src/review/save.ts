@@ -25,7 +25,7 @@ export function saveAsItIs(document: vscode.TextDocument): Promise<void> {
   return saveWith(document, () => {
     if (!isReformattedOnSave(document)) return document.save();
     if (isActive(document)) return vscode.commands.executeCommand('workbench.action.files.saveWithoutFormatting');
-    return saveAndPutBack(document);
+    return saveInFront(document);
   });
 }
 
@@ -45,18 +45,10 @@ function isActive(document: vscode.TextDocument): boolean {
   return !(input instanceof vscode.TabInputTextDiff) || sameUri(input.modified, document.uri);
 }
 
-/** Only the active editor can be saved without formatting. Extensions come last in a save, and so can undo the rest. */
-async function saveAndPutBack(document: vscode.TextDocument): Promise<void> {
-  const text = document.getText();
-  const listener = vscode.workspace.onWillSaveTextDocument((event) => {
-    // If the user has gone to the document meanwhile, the difference may be their typing.
-    if (event.document !== document || document.getText() === text || isActive(document)) return;
-    const whole = new vscode.Range(0, 0, document.lineCount, 0);
-    event.waitUntil(Promise.resolve([vscode.TextEdit.replace(document.validateRange(whole), text)]));
-  });
-  try {
-    await document.save();
-  } finally {
-    listener.dispose();
-  }
+/** Only the active editor can be saved without formatting, so the document comes to the front for a moment. */
+async function saveInFront(document: vscode.TextDocument): Promise<void> {
+  const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+  await vscode.window.showTextDocument(document, { preview: false });
+  await vscode.commands.executeCommand('workbench.action.files.saveWithoutFormatting');
+  if (tab) await vscode.commands.executeCommand('workbench.action.openPreviousRecentlyUsedEditorInGroup');
 }
